@@ -1,0 +1,1 @@
+//! opwright's generator: compiles a YAML registry of ATen ops into Rust.

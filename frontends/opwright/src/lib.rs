@@ -1,0 +1,1 @@
+//! Runs PyTorch models on XLA from a checked, generated registry of ops.

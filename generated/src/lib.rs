@@ -1,0 +1,1 @@
+//! The Rust that opwright's generator makes from the built-in registry.

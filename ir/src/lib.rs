@@ -1,0 +1,32 @@
+//! The vocabulary that opwright's generated code and its runtime share.
+//!
+//! Each strategy of a registry entry sees one kind of tensor, and nothing else:
+//!
+//! | Strategy | Sees | Through |
+//! | --- | --- | --- |
+//! | rules, `view` | [`Meta`] | |
+//! | `lower` | `Value` | `Lowering` |
+//! | `decompose`, `read` | [`Tensor`] | [`Dispatch`] |
+//! | `host` | [`HostTensor`] | [`Host`] |
+
+mod arg;
+mod dtype;
+mod error;
+mod host_tensor;
+mod meta;
+mod op;
+mod output;
+mod scalar;
+mod strides;
+mod tensor;
+
+pub use arg::*;
+pub use dtype::*;
+pub use error::*;
+pub use host_tensor::*;
+pub use meta::*;
+pub use op::*;
+pub use output::*;
+pub use scalar::*;
+pub use strides::*;
+pub use tensor::*;

@@ -1,0 +1,133 @@
+//! A row of the generated table, and the two traits through which its functions reach the runtime.
+
+use crate::{Arg, HostTensor, Meta, Output, Result, Scalar, Tensor};
+
+/// One overload of an op, as the generator compiled it.
+#[derive(Debug)]
+pub struct OpDef {
+    /// The full name, such as `aten::add.Tensor`.
+    pub name: &'static str,
+    /// The file and line of its entry.
+    pub source: &'static str,
+    /// The schema's arguments, in order.
+    pub params: &'static [Param],
+    #[doc(hidden)]
+    pub rule: Option<Rule>,
+    #[doc(hidden)]
+    pub strategy: Strategy,
+    #[doc(hidden)]
+    pub fallback: Option<Fallback>,
+    /// The arguments whose new values follow the outputs of the rule, the lowering and the kernel.
+    #[doc(hidden)]
+    pub mutates: &'static [usize],
+    #[doc(hidden)]
+    pub returns: &'static [Return],
+}
+
+/// One argument in an op's schema.
+#[derive(Debug)]
+pub struct Param {
+    /// Its name in the schema.
+    pub name: &'static str,
+    #[doc(hidden)]
+    pub kind: ParamKind,
+    #[doc(hidden)]
+    pub optional: bool,
+    #[doc(hidden)]
+    pub default: Option<Literal>,
+}
+
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ParamKind {
+    Bool,
+    Int,
+    Float,
+    Scalar,
+    Str,
+    DType,
+    MemoryFormat,
+    Tensor,
+    Bools,
+    /// With the length to which a single number is repeated, as in `int[2]`.
+    Ints(Option<usize>),
+    Floats,
+    Scalars,
+    Tensors,
+    OptionalTensors,
+    /// A device, a layout or the like, which no entry can read.
+    Opaque,
+}
+
+/// A default in a schema.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug)]
+pub enum Literal {
+    None,
+    Scalar(Scalar),
+    Str(&'static str),
+    Ints(&'static [i64]),
+    DType(crate::DType),
+    MemoryFormat(crate::MemoryFormat),
+}
+
+/// Where one of a schema's returns comes from, under `lower` and `host`.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug)]
+pub enum Return {
+    /// The next output.
+    Output,
+    /// All the outputs, as a list.
+    OutputList,
+    /// The mutated argument at this position.
+    Argument(usize),
+}
+
+/// Checks a call, and predicts each output and then each mutated argument. `None` is absent.
+#[doc(hidden)]
+pub type Rule = fn(&[Arg<Meta>]) -> Result<Vec<Option<Output>>>;
+
+#[doc(hidden)]
+#[derive(Debug)]
+pub enum Strategy {
+    /// The fallback does all the work.
+    Host,
+}
+
+/// An op's way to the host.
+#[doc(hidden)]
+#[derive(Debug)]
+pub struct Fallback {
+    pub reason: &'static str,
+    /// Whether this call takes it. With `None`, every call does.
+    pub when: Option<fn(&[Arg<Meta>]) -> Result<bool>>,
+    pub shim: fn(&mut dyn Host, &[Arg]) -> Result<Vec<Arg>>,
+}
+
+/// What the runtime offers a decomposition: calls to other entries, and copies. No memory.
+pub trait Dispatch {
+    /// Calls the op with this full name.
+    fn call(&self, op: &str, args: Vec<Arg>) -> Result<Vec<Arg>>;
+
+    /// A new tensor laid out as `meta`, with the values of `source`, broadcast and cast.
+    fn copy(&self, source: &Tensor, meta: &Meta) -> Result<Tensor>;
+
+    /// Writes `source`, broadcast and cast, to the elements of `target`. The storage grows if
+    /// `target` reaches past its end.
+    fn assign(&self, target: &Tensor, source: &Tensor) -> Result<()>;
+
+    /// Computes a tensor of one element, and gives its value.
+    fn item(&self, tensor: &Tensor) -> Result<Scalar>;
+}
+
+/// What the runtime offers a shim, and nothing else: the way to host memory and back.
+pub trait Host {
+    /// Computes every tensor among `args`, and brings it to the host.
+    fn fetch(&mut self, args: &[Arg]) -> Result<Vec<Arg<HostTensor>>>;
+
+    /// Runs PyTorch's own CPU kernel for this op.
+    fn pytorch_kernel(&mut self, args: &[Arg<HostTensor>]) -> Result<Vec<Option<HostTensor>>>;
+
+    /// Checks a kernel's results against the rule, uploads them, and writes back what was mutated.
+    fn finish(&mut self, results: Vec<Option<HostTensor>>) -> Result<Vec<Arg>>;
+}

@@ -1,0 +1,116 @@
+//! What a shape rule says about one output.
+
+use crate::{DType, Error, Meta, Residence, Result, dense_strides, memory_order};
+
+/// One size in a rule's `shape`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Size {
+    /// It follows from the arguments' metadata.
+    Known(i64),
+    /// It depends on the data, and is at most this.
+    AtMost(i64),
+}
+
+impl From<i64> for Size {
+    fn from(size: i64) -> Self {
+        Self::Known(size)
+    }
+}
+
+impl From<&i64> for Size {
+    fn from(size: &i64) -> Self {
+        Self::Known(*size)
+    }
+}
+
+/// Stands in for an unknown size, so that strides still tell the order of the axes.
+const PLACEHOLDER: i64 = 2;
+
+/// A rule's prediction of one output, which is dense and starts a new storage.
+#[derive(Clone, Debug)]
+pub struct Output {
+    meta: Meta,
+    /// Each axis whose size depends on the data, with its bound.
+    bounds: Vec<(usize, i64)>,
+}
+
+impl From<Meta> for Output {
+    fn from(meta: Meta) -> Self {
+        Self { meta, bounds: Vec::new() }
+    }
+}
+
+impl Output {
+    /// A contiguous output of this shape.
+    pub fn with_shape(self, shape: impl IntoIterator<Item: Into<Size>>) -> Result<Self> {
+        let mut bounds = Vec::new();
+        let resolve = |(axis, size)| match size {
+            Size::Known(size) => size,
+            Size::AtMost(bound) => {
+                bounds.push((axis, bound));
+                PLACEHOLDER
+            }
+        };
+        let sizes: Vec<i64> = shape.into_iter().map(Into::into).enumerate().map(resolve).collect();
+        Ok(Self { meta: Meta::contiguous(self.meta.dtype(), &sizes)?, bounds })
+    }
+
+    /// The same output with another dtype.
+    pub fn with_dtype(self, dtype: DType) -> Self {
+        Self { meta: self.meta.with_dtype(dtype), ..self }
+    }
+
+    /// The same output with other strides.
+    pub fn with_strides(self, strides: impl AsRef<[i64]>) -> Result<Self> {
+        Ok(Self { meta: self.meta.with_geometry(self.meta.sizes(), strides.as_ref(), 0)?, ..self })
+    }
+
+    /// The same output, kept on the CPU.
+    pub fn on_cpu(self) -> Self {
+        Self { meta: self.meta.with_residence(Residence::Cpu), ..self }
+    }
+
+    /// The metadata, with a placeholder for each size that depends on the data.
+    pub fn meta(&self) -> &Meta {
+        &self.meta
+    }
+
+    /// The metadata, for a strategy that must know every size beforehand.
+    pub fn known(&self) -> Result<&Meta> {
+        if self.bounds.is_empty() {
+            return Ok(&self.meta);
+        }
+        Err(Error::FaultyEntry(
+            "only a host kernel can give a size that depends on the data".into(),
+        ))
+    }
+
+    /// The metadata of a computed result, once it is seen to agree with this prediction.
+    pub fn confirm(&self, dtype: DType, sizes: &[i64]) -> Result<Meta> {
+        let fits = |(axis, (&actual, &predicted)): (usize, (&i64, &i64))| {
+            let bound = self.bounds.iter().find(|bounded| bounded.0 == axis);
+            bound.map_or(actual == predicted, |&(_, bound)| actual <= bound)
+        };
+        let agrees = dtype == self.meta.dtype()
+            && sizes.len() == self.meta.rank()
+            && sizes.iter().zip(self.meta.sizes()).enumerate().all(fits);
+        if !agrees {
+            let message = format!("the result is {dtype}{sizes:?}, but the rule gives {self}");
+            return Err(Error::FaultyEntry(message));
+        }
+        if self.bounds.is_empty() {
+            return Ok(self.meta.clone());
+        }
+        self.meta.with_geometry(sizes, &dense_strides(sizes, &memory_order(self.meta.strides())), 0)
+    }
+}
+
+impl std::fmt::Display for Output {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let mut sizes: Vec<String> = self.meta.sizes().iter().map(i64::to_string).collect();
+        for &(axis, bound) in &self.bounds {
+            sizes[axis] = format!("at most {bound}");
+        }
+        write!(f, "{}[{}]", self.meta.dtype(), sizes.join(", "))
+    }
+}

@@ -1,0 +1,1 @@
+//! The Rust that registry entries name.

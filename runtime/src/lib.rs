@@ -1,0 +1,3 @@
+//! opwright's runtime: lazy tensors, the graph, the executable cache and the XLA backends.
+
+pub mod backend;

@@ -1,0 +1,1 @@
+//! opwright's end-to-end tests, and PyTorch's recorded answers.
