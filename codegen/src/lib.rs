@@ -1,1 +1,3 @@
 //! opwright's generator: compiles a YAML registry of ATen ops into Rust.
+
+pub mod schema;
