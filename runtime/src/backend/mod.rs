@@ -1,5 +1,12 @@
 //! What the runtime needs from XLA.
 
+mod error;
+mod pjrt;
+pub mod plugin;
+
+pub use error::BackendError;
+pub use pjrt::{Pjrt, PluginDescription};
+
 use opwright_ir::HostTensor;
 use std::any::Any;
 use std::sync::Arc;
@@ -38,13 +45,4 @@ pub trait Backend: Send + Sync {
 
     /// Waits for a buffer, and copies it to the host in row-major order.
     fn download(&self, buffer: &Buffer) -> Result<HostTensor, BackendError>;
-}
-
-/// Why a backend failed.
-#[derive(Clone, Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum BackendError {
-    /// XLA refused a program.
-    #[error("XLA could not compile the graph: {0}")]
-    Compile(String),
 }

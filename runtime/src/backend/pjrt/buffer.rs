@@ -1,0 +1,124 @@
+//! Tensors on the device, and their way there and back.
+
+use super::api::{Event, Status, call};
+use super::client::Client;
+use super::ffi;
+use super::process::Permit;
+use crate::backend::BackendError;
+use opwright_ir::{DType, HostTensor};
+use std::fmt;
+use std::sync::Arc;
+
+/// A dtype and sizes. An executable shares these with the outputs of all its runs.
+#[derive(Clone, PartialEq)]
+pub struct Shape {
+    pub dtype: DType,
+    pub sizes: Arc<[i64]>,
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{:?}", self.dtype, self.sizes)
+    }
+}
+
+/// A PJRT buffer, which may still be being computed.
+pub struct Buffer {
+    pub client: Arc<Client>,
+    pub shape: Shape,
+    handle: *mut ffi::Buffer,
+}
+
+// SAFETY: PJRT's buffers are thread-safe.
+unsafe impl Send for Buffer {}
+// SAFETY: as above.
+unsafe impl Sync for Buffer {}
+
+impl Buffer {
+    /// # Safety
+    /// `handle` must be a live buffer of this client and this shape, with no other owner.
+    pub unsafe fn new(client: Arc<Client>, shape: Shape, handle: *mut ffi::Buffer) -> Self {
+        Self { client, shape, handle }
+    }
+
+    pub fn handle(&self) -> *mut ffi::Buffer {
+        self.handle
+    }
+
+    pub fn upload(client: &Arc<Client>, tensor: HostTensor) -> Result<Self, BackendError> {
+        let _permit = Permit::acquire()?;
+        let failed = |status: Status| status.during("upload a tensor");
+        let shape = Shape { dtype: tensor.dtype(), sizes: tensor.sizes().into() };
+        let &(_, element_type) = (ffi::ELEMENT_TYPES.iter())
+            .find(|(dtype, _)| *dtype == shape.dtype)
+            .ok_or_else(|| BackendError::UnsupportedType(shape.dtype.to_string()))?;
+        let arguments = ffi::Client_BufferFromHostBuffer {
+            client: client.handle,
+            data: tensor.bytes().as_ptr(),
+            element_type,
+            dims: tensor.sizes().into(),
+            host_buffer_semantics: match client.platform.as_str() {
+                "cpu" => ffi::IMMUTABLE_ZERO_COPY,
+                _ => ffi::IMMUTABLE_UNTIL_TRANSFER_COMPLETES,
+            },
+            device: client.devices[0].handle,
+            ..Default::default()
+        };
+        // SAFETY: the data has this shape. It is on the heap, and stays there unchanged until XLA
+        // says that it is done: on the CPU, after the buffer and every run that reads it.
+        unsafe {
+            let result = client.api.call(arguments).map_err(failed)?;
+            let buffer = Self::new(client.clone(), shape, result.buffer);
+            let done = Event::new(client.api, result.done_with_host_buffer);
+            done.keep_until_ready(tensor).map_err(failed)?;
+            Ok(buffer)
+        }
+    }
+
+    pub fn wait(&self) -> Result<(), BackendError> {
+        let _permit = Permit::acquire()?;
+        let api = self.client.api;
+        // SAFETY: the buffer is alive, and the event is ours.
+        unsafe {
+            call!(api, Buffer_ReadyEvent { buffer: self.handle })
+                .and_then(|result| Event::new(api, result.event).wait())
+                .map_err(|status| status.during("compute a tensor"))
+        }
+    }
+
+    pub fn download(&self) -> Result<HostTensor, BackendError> {
+        let _permit = Permit::acquire()?;
+        self.wait()?;
+        let Shape { dtype, sizes } = &self.shape;
+        let mut tensor = HostTensor::zeros(*dtype, sizes)
+            .map_err(|error| BackendError::OutOfMemory(error.to_string()))?;
+        let bytes = tensor.bytes_mut();
+        if bytes.is_empty() {
+            return Ok(tensor);
+        }
+        // With no layout, the copy would have whichever one the device chose.
+        let row_major: Vec<i64> = (0..sizes.len() as i64).rev().collect();
+        let mut layout = ffi::MemoryLayout::default();
+        layout.tiled.minor_to_major = row_major.as_slice().into();
+        let arguments = ffi::Buffer_ToHostBuffer {
+            src: self.handle,
+            host_layout: &mut layout,
+            dst: bytes.as_mut_ptr(),
+            dst_size: bytes.len(),
+            ..Default::default()
+        };
+        let api = self.client.api;
+        // SAFETY: the buffer is alive, and the tensor is left alone until the copy has ended.
+        unsafe { api.call(arguments).and_then(|result| Event::new(api, result.event).wait()) }
+            .map_err(|status| status.during("download a tensor"))?;
+        Ok(tensor)
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        let Ok(_permit) = Permit::acquire() else { return };
+        // SAFETY: this is the handle's only owner. Runs in flight hold the memory themselves.
+        let _ = unsafe { call!(self.client.api, Buffer_Destroy { buffer: self.handle }) };
+    }
+}

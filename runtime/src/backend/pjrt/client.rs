@@ -1,0 +1,83 @@
+//! A plugin's client: its devices, and the runs that it has in flight.
+
+use super::api::{Api, Status, call};
+use super::ffi;
+use super::process::{Pending, Permit};
+use std::sync::Arc;
+
+/// Buffers and executables hold their client, so it is destroyed after them.
+pub struct Client {
+    pub api: Api,
+    pub handle: *mut ffi::Client,
+    pub platform: String,
+    pub platform_version: String,
+    /// Everything runs on the first of these.
+    pub devices: Vec<Device>,
+    runs: Arc<Pending>,
+}
+
+pub struct Device {
+    pub handle: *mut ffi::Device,
+    pub kind: String,
+}
+
+// SAFETY: PJRT's clients and devices are thread-safe.
+unsafe impl Send for Client {}
+// SAFETY: as above.
+unsafe impl Sync for Client {}
+
+impl Client {
+    pub fn create(api: Api) -> Result<Self, Status> {
+        // SAFETY: the options and the callbacks may be absent.
+        let client = unsafe { call!(api, Client_Create {}) }?.client;
+        let mut this = Self {
+            api,
+            handle: client,
+            platform: String::new(),
+            platform_version: String::new(),
+            devices: Vec::new(),
+            runs: Arc::new(Pending::new()),
+        };
+        // SAFETY: the client is alive, and owns the devices, descriptions and strings.
+        unsafe {
+            this.platform = call!(api, Client_PlatformName { client })?.name.to_text();
+            this.platform_version =
+                call!(api, Client_PlatformVersion { client })?.version.to_text();
+            for &device in call!(api, Client_AddressableDevices { client })?.devices.as_slice() {
+                let description = call!(api, Device_GetDescription { device })?.description;
+                let kind = call!(api, DeviceDescription_Kind { description })?.kind.to_text();
+                this.devices.push(Device { handle: device, kind });
+            }
+        }
+        Ok(this)
+    }
+
+    /// Counts a run as in flight until the result is dropped.
+    pub fn begin_run(&self, permit: Permit) -> Run {
+        self.runs.begin();
+        Run { runs: self.runs.clone(), _permit: permit }
+    }
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        let Ok(_permit) = Permit::acquire() else { return };
+        self.runs.wait();
+        // SAFETY: its buffers and executables are gone, and its runs have ended.
+        let _ = unsafe { call!(self.api, Client_Destroy { client: self.handle }) };
+    }
+}
+
+/// A run in flight, which holds up both the client's destruction and the process's exit.
+///
+/// It does not own the client: it is dropped on one of the threads that the client joins.
+pub struct Run {
+    runs: Arc<Pending>,
+    _permit: Permit,
+}
+
+impl Drop for Run {
+    fn drop(&mut self) {
+        self.runs.end();
+    }
+}

@@ -1,0 +1,236 @@
+//! The part of the PJRT C API that opwright calls, laid out as in version 0.81 of `pjrt_c_api.h`.
+//!
+//! Every function takes a pointer to one struct of arguments, and has a fixed slot in the plugin's
+//! table. Later minor versions only append fields and slots.
+
+use opwright_ir::DType;
+use std::ffi::{c_int, c_void};
+
+macro_rules! opaque {
+    ($($name:ident),*) => {$(
+        #[repr(C)]
+        pub struct $name([u8; 0]);
+    )*};
+}
+
+opaque!(Buffer, Client, Device, DeviceDescription, Error, Event, Executable, LoadedExecutable);
+
+/// How every struct of the API begins.
+#[repr(C)]
+pub struct Header {
+    pub struct_size: usize,
+    extension_start: *mut c_void,
+}
+
+/// A pointer and a count, which the C header spells as two fields in a row.
+#[repr(C)]
+pub struct Span<T> {
+    pub start: *const T,
+    pub length: usize,
+}
+
+impl<T> Span<T> {
+    /// # Safety
+    /// The elements must stay alive and unchanged for `'a`.
+    pub unsafe fn as_slice<'a>(&self) -> &'a [T] {
+        if self.start.is_null() {
+            return &[];
+        }
+        // SAFETY: the pointer is not null, and the caller vouches for the elements.
+        unsafe { std::slice::from_raw_parts(self.start, self.length) }
+    }
+}
+
+impl Span<u8> {
+    /// # Safety
+    /// The bytes must be alive.
+    pub unsafe fn to_text(&self) -> String {
+        // SAFETY: the bytes are copied before this returns.
+        String::from_utf8_lossy(unsafe { self.as_slice() }).into_owned()
+    }
+}
+
+impl<T> Default for Span<T> {
+    fn default() -> Self {
+        Self { start: std::ptr::null(), length: 0 }
+    }
+}
+
+impl<T> From<&[T]> for Span<T> {
+    fn from(slice: &[T]) -> Self {
+        Self { start: slice.as_ptr(), length: slice.len() }
+    }
+}
+
+/// Declares structs whose default value is all zeros, under a header that has their size.
+macro_rules! structs {
+    ($($(#[$doc:meta])* $name:ident { $($field:ident: $type:ty),* $(,)? })*) => {$(
+        $(#[$doc])*
+        #[repr(C)]
+        pub struct $name {
+            pub header: Header,
+            $(pub $field: $type),*
+        }
+
+        impl Default for $name {
+            fn default() -> Self {
+                let header =
+                    Header { struct_size: size_of::<Self>(), extension_start: std::ptr::null_mut() };
+                Self { header, $($field: Default::default()),* }
+            }
+        }
+    )*};
+}
+
+structs! {
+    /// The start of `PJRT_Api`. The functions follow it, up to the header's `struct_size`.
+    Table { version: ApiVersion }
+    ApiVersion { major: c_int, minor: c_int }
+    /// `value` is a union, of which only a list of integers is read.
+    NamedValue { name: Span<u8>, kind: c_int, value: Span<i64> }
+    Program { code: Span<u8>, format: Span<u8> }
+    /// `PJRT_Buffer_MemoryLayout`, with the larger member of its union, whose `kind` is 0.
+    MemoryLayout { tiled: TiledLayout, kind: c_int }
+    TiledLayout {
+        minor_to_major: Span<i64>,
+        tile_dims: *const i64,
+        tile_dim_sizes: Span<usize>,
+    }
+    ExecuteOptions {
+        send_callbacks: *mut c_void,
+        recv_callbacks: *mut c_void,
+        num_send_ops: usize,
+        num_recv_ops: usize,
+        launch_id: c_int,
+        non_donatable_input_indices: Span<i64>,
+        context: *mut c_void,
+        call_location: *const u8,
+        num_tasks: usize,
+        task_ids: *mut c_int,
+        incarnation_ids: *mut i64,
+    }
+}
+
+/// The arguments of one function, which also say where that function is.
+pub trait Function {
+    const SLOT: usize;
+}
+
+/// An entry of the table, before it is cast to its function's signature.
+pub type Slot = Option<unsafe extern "C" fn()>;
+
+macro_rules! functions {
+    ($($slot:literal $name:ident $fields:tt)*) => {
+        structs! { $(#[allow(non_camel_case_types)] $name $fields)* }
+        $(impl Function for $name { const SLOT: usize = $slot; })*
+
+        /// The slot and the name of each function that a plugin must have.
+        pub const REQUIRED: &[(usize, &str)] = &[$(($slot, stringify!($name))),*];
+    };
+}
+
+functions! {
+    0 Error_Destroy { error: *mut Error }
+    1 Error_Message { error: *mut Error, message: Span<u8> }
+    2 Error_GetCode { error: *mut Error, code: c_int }
+    3 Plugin_Initialize {}
+    4 Plugin_Attributes { attributes: Span<NamedValue> }
+    5 Event_Destroy { event: *mut Event }
+    8 Event_Await { event: *mut Event }
+    9 Event_OnReady {
+        event: *mut Event,
+        callback: Option<unsafe extern "C" fn(*mut Error, *mut c_void)>,
+        user_arg: *mut c_void,
+    }
+    10 Client_Create {
+        create_options: Span<NamedValue>,
+        kv_get_and_put: [*mut c_void; 4],
+        client: *mut Client,
+        kv_try_get: [*mut c_void; 2],
+    }
+    11 Client_Destroy { client: *mut Client }
+    12 Client_PlatformName { client: *mut Client, name: Span<u8> }
+    14 Client_PlatformVersion { client: *mut Client, version: Span<u8> }
+    16 Client_AddressableDevices { client: *mut Client, devices: Span<*mut Device> }
+    20 Client_Compile {
+        client: *mut Client,
+        program: *const Program,
+        compile_options: Span<u8>,
+        executable: *mut LoadedExecutable,
+    }
+    22 Client_BufferFromHostBuffer {
+        client: *mut Client,
+        data: *const u8,
+        element_type: c_int,
+        dims: Span<i64>,
+        byte_strides: Span<i64>,
+        host_buffer_semantics: c_int,
+        device: *mut Device,
+        memory: *mut c_void,
+        device_layout: *mut MemoryLayout,
+        done_with_host_buffer: *mut Event,
+        buffer: *mut Buffer,
+    }
+    26 DeviceDescription_Kind { description: *mut DeviceDescription, kind: Span<u8> }
+    29 Device_GetDescription { device: *mut Device, description: *mut DeviceDescription }
+    40 Executable_Destroy { executable: *mut Executable }
+    50 LoadedExecutable_Destroy { executable: *mut LoadedExecutable }
+    51 LoadedExecutable_GetExecutable { loaded: *mut LoadedExecutable, executable: *mut Executable }
+    55 LoadedExecutable_Execute {
+        executable: *mut LoadedExecutable,
+        options: *mut ExecuteOptions,
+        argument_lists: *const *const *mut Buffer,
+        num_devices: usize,
+        num_args: usize,
+        output_lists: *const *mut *mut Buffer,
+        device_complete_events: *mut *mut Event,
+        execute_device: *mut Device,
+    }
+    58 Buffer_Destroy { buffer: *mut Buffer }
+    70 Buffer_ToHostBuffer {
+        src: *mut Buffer,
+        host_layout: *mut MemoryLayout,
+        dst: *mut u8,
+        dst_size: usize,
+        event: *mut Event,
+    }
+    72 Buffer_ReadyEvent { buffer: *mut Buffer, event: *mut Event }
+    90 Executable_OutputElementTypes { executable: *mut Executable, types: Span<c_int> }
+    91 Executable_OutputDimensions {
+        executable: *mut Executable,
+        num_outputs: usize,
+        dims: *const i64,
+        ranks: *const usize,
+    }
+}
+
+/// `PJRT_Error_Code_RESOURCE_EXHAUSTED`.
+pub const RESOURCE_EXHAUSTED: c_int = 8;
+
+/// `PJRT_NamedValue_kInt64List`.
+pub const INT64_LIST: c_int = 2;
+
+/// `PJRT_HostBufferSemantics_kImmutableUntilTransferCompletes`.
+pub const IMMUTABLE_UNTIL_TRANSFER_COMPLETES: c_int = 1;
+
+/// `PJRT_HostBufferSemantics_kImmutableZeroCopy`.
+pub const IMMUTABLE_ZERO_COPY: c_int = 2;
+
+/// Each dtype's `PJRT_Buffer_Type`.
+pub const ELEMENT_TYPES: &[(DType, c_int)] = &[
+    (DType::Bool, 1),
+    (DType::I8, 2),
+    (DType::I16, 3),
+    (DType::I32, 4),
+    (DType::I64, 5),
+    (DType::U8, 6),
+    (DType::U16, 7),
+    (DType::U32, 8),
+    (DType::U64, 9),
+    (DType::F16, 10),
+    (DType::F32, 11),
+    (DType::F64, 12),
+    (DType::BF16, 13),
+    (DType::C64, 14),
+    (DType::C128, 15),
+];

@@ -1,0 +1,82 @@
+//! The options of every compilation, as a serialized `CompileOptionsProto`.
+
+/// The value of one of XLA's debug options.
+enum Value {
+    Bool(bool),
+    Int(u64),
+}
+
+/// Otherwise XLA drops a rounding to `bf16` or `f16` that a widening follows.
+const EVERYWHERE: &[(&str, Value)] = &[("xla_allow_excess_precision", Value::Bool(false))];
+
+const ON_THE_CPU: &[(&str, Value)] = &[
+    // Otherwise `maximum`, `minimum` and their reductions drop NaN.
+    ("xla_cpu_enable_fast_min_max", Value::Bool(false)),
+    // A preference only: a CPU without AVX-512 keeps its own width.
+    ("xla_cpu_prefer_vector_width", Value::Int(512)),
+];
+
+// The fields of `CompileOptionsProto`.
+const EXECUTABLE_BUILD_OPTIONS: u64 = 3;
+const ENV_OPTION_OVERRIDES: u64 = 7;
+// The fields of `ExecutableBuildOptionsProto`.
+const NUM_REPLICAS: u64 = 4;
+const NUM_PARTITIONS: u64 = 5;
+// The fields of an entry of any map.
+const KEY: u64 = 1;
+const VALUE: u64 = 2;
+// The fields of `OptionOverrideProto`.
+const BOOL_FIELD: u64 = 2;
+const INT_FIELD: u64 = 3;
+
+/// The options for one device of `platform`.
+pub fn compile_options(platform: &str) -> Vec<u8> {
+    let one_device = [integer_field(NUM_REPLICAS, 1), integer_field(NUM_PARTITIONS, 1)].concat();
+    let mut options = bytes_field(EXECUTABLE_BUILD_OPTIONS, &one_device);
+    let for_platform = if platform == "cpu" { ON_THE_CPU } else { &[] };
+    for (name, value) in EVERYWHERE.iter().chain(for_platform) {
+        let value = match *value {
+            Value::Bool(flag) => integer_field(BOOL_FIELD, flag.into()),
+            Value::Int(number) => integer_field(INT_FIELD, number),
+        };
+        let entry = [bytes_field(KEY, name.as_bytes()), bytes_field(VALUE, &value)].concat();
+        options.extend(bytes_field(ENV_OPTION_OVERRIDES, &entry));
+    }
+    options
+}
+
+fn integer_field(number: u64, value: u64) -> Vec<u8> {
+    [varint(number << 3), varint(value)].concat()
+}
+
+fn bytes_field(number: u64, bytes: &[u8]) -> Vec<u8> {
+    [&varint(number << 3 | 2), &varint(bytes.len() as u64), bytes].concat()
+}
+
+fn varint(mut value: u64) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    while value >= 0x80 {
+        bytes.push(value as u8 | 0x80);
+        value >>= 7;
+    }
+    bytes.push(value as u8);
+    bytes
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cpu_options_go_to_the_cpu_alone() {
+        let text = |platform| String::from_utf8_lossy(&compile_options(platform)).into_owned();
+        assert!(text("cpu").contains("xla_cpu_prefer_vector_width"));
+        assert!(!text("cuda").contains("xla_cpu"));
+        assert!(text("cuda").contains("xla_allow_excess_precision"));
+    }
+
+    #[test]
+    fn a_number_above_127_takes_several_bytes() {
+        assert_eq!(integer_field(INT_FIELD, 512), [0x18, 0x80, 0x04]);
+    }
+}

@@ -1,0 +1,83 @@
+//! Guards against the two things that a process can do to XLA: fork, and exit.
+//!
+//! A fork has none of XLA's threads, so calls hang and destructors crash. `exit` destroys XLA's
+//! statics under whatever still runs. Every call into a plugin, and every run, therefore holds a
+//! [`Permit`]: a fork gets none, and `exit` waits for those that are out.
+
+use crate::backend::BackendError;
+use parking_lot::{Condvar, Mutex};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
+
+/// The process that first asked for a permit, or 0.
+static OWNER: AtomicU32 = AtomicU32::new(0);
+static EXITING: AtomicBool = AtomicBool::new(false);
+static PERMITS: Pending = Pending::new();
+
+/// Leave to use XLA, which keeps the process from exiting.
+pub struct Permit(());
+
+impl Permit {
+    /// Fails in a fork of a process that has used XLA, and once the process is exiting.
+    pub fn acquire() -> Result<Self, BackendError> {
+        refuse_fork()?;
+        PERMITS.begin();
+        let permit = Self(());
+        if EXITING.load(SeqCst) { Err(BackendError::Exiting) } else { Ok(permit) }
+    }
+}
+
+impl Drop for Permit {
+    fn drop(&mut self) {
+        PERMITS.end();
+    }
+}
+
+/// Takes no lock, since a fork may have copied it while another thread held it.
+fn refuse_fork() -> Result<(), BackendError> {
+    let process = std::process::id();
+    match OWNER.compare_exchange(0, process, SeqCst, SeqCst) {
+        Err(parent) if parent != process => Err(BackendError::Forked { parent }),
+        _ => Ok(()),
+    }
+}
+
+/// Makes `exit` wait for all permits before it destroys any static that exists by now.
+pub fn wait_at_exit() {
+    extern "C" fn wait() {
+        if refuse_fork().is_ok() {
+            EXITING.store(true, SeqCst);
+            PERMITS.wait();
+        }
+    }
+    // SAFETY: the hook neither unwinds nor calls `exit`, and may run any number of times.
+    unsafe { libc::atexit(wait) };
+}
+
+/// A count of unfinished work.
+pub struct Pending {
+    count: Mutex<usize>,
+    idle: Condvar,
+}
+
+impl Pending {
+    pub const fn new() -> Self {
+        Self { count: Mutex::new(0), idle: Condvar::new() }
+    }
+
+    pub fn begin(&self) {
+        *self.count.lock() += 1;
+    }
+
+    pub fn end(&self) {
+        let mut count = self.count.lock();
+        *count -= 1;
+        if *count == 0 {
+            self.idle.notify_all();
+        }
+    }
+
+    /// Blocks until all that began has ended.
+    pub fn wait(&self) {
+        self.idle.wait_while(&mut self.count.lock(), |count| *count > 0);
+    }
+}
