@@ -16,7 +16,7 @@ LOW = torch.bfloat16
 class Placeholder(torch.Tensor):
     """A tensor with no memory, which can claim to be on a device that this machine lacks."""
 
-    __torch_function__ = torch._C._disabled_torch_function_impl  # type: ignore[assignment]
+    __torch_function__ = torch._C._disabled_torch_function_impl
 
     def __new__(cls, dtype: torch.dtype, device: torch.device) -> "Placeholder":
         return torch.Tensor._make_wrapper_subclass(cls, (1,), dtype=dtype, device=device)
@@ -64,7 +64,7 @@ def call_under_autocast(op: OpOverload, device: str, dtype: torch.dtype) -> Arri
         torch.set_autocast_dtype(device, LOW)
         torch.set_autocast_enabled(device, True)
         try:
-            with BelowAutocast():
+            with BelowAutocast():  # type: ignore[no-untyped-call]
                 op(*args, **kwargs)
         except Arrived as arrived:
             return arrived

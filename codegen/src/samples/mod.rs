@@ -1,0 +1,83 @@
+//! The language of `samples` and `rejects`: one call's arguments, such as `f32[2,3], alpha=2`.
+
+mod bind;
+mod elements;
+mod number;
+mod parse;
+mod tensor;
+
+pub use number::Number;
+pub use tensor::SampleTensor;
+
+use crate::schema::{DType, MemoryFormat, Schema};
+
+/// The arguments of one call, bound to a schema.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Sample {
+    /// As it was written.
+    pub text: String,
+    /// One for each of the schema's arguments. `None` is left to its default.
+    pub args: Vec<Option<Value>>,
+}
+
+impl Sample {
+    /// Parses `text`, and checks it against the names and types in `schema`.
+    pub fn parse(text: &str, schema: &Schema) -> Result<Self, SampleError> {
+        let args = bind::bind(parse::arguments(text)?, schema, text.len())?;
+        Ok(Self { text: text.to_owned(), args })
+    }
+}
+
+/// One argument of a sample.
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub enum Value {
+    None,
+    /// It can stand in a tensor's place.
+    Number(Number),
+    Str(String),
+    DType(DType),
+    MemoryFormat(MemoryFormat),
+    /// `device`: the one that the sample runs on.
+    Device,
+    /// `strided`, the only layout.
+    Layout,
+    Tensor(SampleTensor),
+    List(Vec<Value>),
+}
+
+impl Value {
+    /// The items of a list, or else this value alone.
+    pub fn items(&self) -> &[Self] {
+        if let Self::List(items) = self { items } else { std::slice::from_ref(self) }
+    }
+
+    /// The tensors in this value, those in a list included.
+    pub fn tensors(&self) -> impl Iterator<Item = &SampleTensor> {
+        self.items().iter().filter_map(|item| match item {
+            Self::Tensor(tensor) => Some(tensor),
+            _ => None,
+        })
+    }
+}
+
+/// Why a text is no sample of its op.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+#[non_exhaustive]
+pub struct SampleError {
+    /// The byte offset of the fault in the text.
+    pub offset: usize,
+    /// What is wrong there.
+    pub message: String,
+}
+
+impl SampleError {
+    fn at(offset: usize, message: impl Into<String>) -> Self {
+        Self { offset, message: message.into() }
+    }
+}
+
+#[cfg(test)]
+mod tests;
