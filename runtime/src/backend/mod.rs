@@ -5,7 +5,7 @@ mod pjrt;
 pub mod plugin;
 
 pub use error::BackendError;
-pub use pjrt::{Pjrt, PluginDescription};
+pub use pjrt::{Pjrt, PluginDescription, retain_freed_memory};
 
 use opwright_ir::HostTensor;
 use std::any::Any;

@@ -130,3 +130,16 @@ impl Drop for Event {
         let _ = unsafe { call!(self.api, Event_Destroy { event: self.event }) };
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The CPU plugin's uploads allocate nothing, so only other plugins give this.
+    #[test]
+    fn exhausted_resources_are_out_of_memory_whatever_the_text() {
+        let error = |code| Status { code, message: "full".into() }.during("upload a tensor");
+        assert_eq!(error(Some(ffi::RESOURCE_EXHAUSTED)), BackendError::OutOfMemory("full".into()));
+        assert_eq!(error(None).to_string(), "XLA failed to upload a tensor: full");
+    }
+}

@@ -16,6 +16,29 @@ pub struct Shape {
     pub sizes: Arc<[i64]>,
 }
 
+impl Shape {
+    fn allocate(&self) -> Result<HostTensor, BackendError> {
+        HostTensor::zeros(self.dtype, &self.sizes)
+            .map_err(|error| BackendError::OutOfMemory(error.to_string()))
+    }
+
+    /// A row-major copy of `bytes`, whose axes lie in another order.
+    fn reorder(&self, bytes: &[u8], minor_to_major: &[i64]) -> Result<HostTensor, BackendError> {
+        let mut tensor = self.allocate()?;
+        let width = self.dtype.bytes();
+        let axes: Vec<_> = (minor_to_major.iter().map(|&axis| axis as usize))
+            .map(|axis| (self.sizes[axis], self.sizes[axis + 1..].iter().product::<i64>()))
+            .collect();
+        for (position, element) in (0..).zip(bytes.chunks_exact(width)) {
+            let (_, offset) = axes.iter().fold((position, 0), |(rest, offset), (size, stride)| {
+                (rest / size, offset + rest % size * stride)
+            });
+            tensor.bytes_mut()[offset as usize * width..][..width].copy_from_slice(element);
+        }
+        Ok(tensor)
+    }
+}
+
 impl fmt::Display for Shape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}{:?}", self.dtype, self.sizes)
@@ -57,9 +80,10 @@ impl Buffer {
             data: tensor.bytes().as_ptr(),
             element_type,
             dims: tensor.sizes().into(),
-            host_buffer_semantics: match client.platform.as_str() {
-                "cpu" => ffi::IMMUTABLE_ZERO_COPY,
-                _ => ffi::IMMUTABLE_UNTIL_TRANSFER_COMPLETES,
+            host_buffer_semantics: if client.is_cpu() {
+                ffi::IMMUTABLE_ZERO_COPY
+            } else {
+                ffi::IMMUTABLE_UNTIL_TRANSFER_COMPLETES
             },
             device: client.devices[0].handle,
             ..Default::default()
@@ -89,17 +113,30 @@ impl Buffer {
     pub fn download(&self) -> Result<HostTensor, BackendError> {
         let _permit = Permit::acquire()?;
         self.wait()?;
-        let Shape { dtype, sizes } = &self.shape;
-        let mut tensor = HostTensor::zeros(*dtype, sizes)
-            .map_err(|error| BackendError::OutOfMemory(error.to_string()))?;
-        let bytes = tensor.bytes_mut();
-        if bytes.is_empty() {
+        let failed = |status: Status| status.during("download a tensor");
+        let mut tensor = self.shape.allocate()?;
+        if tensor.bytes().is_empty() {
             return Ok(tensor);
         }
-        // With no layout, the copy would have whichever one the device chose.
-        let row_major: Vec<i64> = (0..sizes.len() as i64).rev().collect();
+        let row_major: Vec<i64> = (0..self.shape.sizes.len() as i64).rev().collect();
+        // The CPU plugin copies the bytes as they lie, whichever order it is asked for.
+        let order = if self.client.is_cpu() { self.order().map_err(failed)? } else { &row_major };
+        self.copy_to(tensor.bytes_mut(), order).map_err(failed)?;
+        if order == row_major { Ok(tensor) } else { self.shape.reorder(tensor.bytes(), order) }
+    }
+
+    /// The axes as they lie on the device, from minor to major.
+    fn order(&self) -> Result<&[i64], Status> {
+        // SAFETY: the buffer is alive and owns the list. A plugin gives only tiled layouts.
+        unsafe {
+            let result = call!(self.client.api, Buffer_GetMemoryLayout { buffer: self.handle })?;
+            Ok(result.layout.tiled.minor_to_major.as_slice())
+        }
+    }
+
+    fn copy_to(&self, bytes: &mut [u8], minor_to_major: &[i64]) -> Result<(), Status> {
         let mut layout = ffi::MemoryLayout::default();
-        layout.tiled.minor_to_major = row_major.as_slice().into();
+        layout.tiled.minor_to_major = minor_to_major.into();
         let arguments = ffi::Buffer_ToHostBuffer {
             src: self.handle,
             host_layout: &mut layout,
@@ -108,10 +145,8 @@ impl Buffer {
             ..Default::default()
         };
         let api = self.client.api;
-        // SAFETY: the buffer is alive, and the tensor is left alone until the copy has ended.
-        unsafe { api.call(arguments).and_then(|result| Event::new(api, result.event).wait()) }
-            .map_err(|status| status.during("download a tensor"))?;
-        Ok(tensor)
+        // SAFETY: the buffer is alive, and the bytes stay borrowed until the copy has ended.
+        unsafe { Event::new(api, api.call(arguments)?.event).wait() }
     }
 }
 

@@ -52,6 +52,10 @@ impl Client {
         Ok(this)
     }
 
+    pub fn is_cpu(&self) -> bool {
+        self.platform == "cpu"
+    }
+
     /// Counts a run as in flight until the result is dropped.
     pub fn begin_run(&self, permit: Permit) -> Run {
         self.runs.begin();

@@ -5,11 +5,12 @@ use super::buffer::{Buffer, Shape};
 use super::client::Client;
 use super::ffi;
 use super::options::compile_options;
-use super::process::Permit;
+use super::process::{self, Permit};
 use crate::backend::BackendError;
 use std::ffi::c_int;
 use std::ptr::null_mut;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// A program loaded on the client's first device.
 pub struct Executable {
@@ -17,6 +18,8 @@ pub struct Executable {
     handle: *mut ffi::LoadedExecutable,
     parameters: Vec<Shape>,
     outputs: Vec<Shape>,
+    /// Whether a run has ended, so that the exit hook is ahead of its kernels' statics.
+    has_run: AtomicBool,
 }
 
 // SAFETY: PJRT's executables are thread-safe.
@@ -45,7 +48,13 @@ impl Executable {
         };
         // SAFETY: the client, the program and the options outlive the call.
         let handle = unsafe { client.api.call(arguments) }.map_err(refused)?.executable;
-        let mut this = Self { client: client.clone(), handle, parameters, outputs: Vec::new() };
+        let mut this = Self {
+            client: client.clone(),
+            handle,
+            parameters,
+            outputs: Vec::new(),
+            has_run: AtomicBool::new(false),
+        };
         for (element_type, sizes) in this.output_types().map_err(refused)? {
             let &(dtype, _) =
                 (ffi::ELEMENT_TYPES.iter()).find(|(_, code)| *code == element_type).ok_or_else(
@@ -94,12 +103,18 @@ impl Executable {
         Ok(())
     }
 
-    /// Starts a run on buffers of the same client.
+    /// Starts a run on buffers of the same client. The first run is also waited for.
     pub fn execute(&self, arguments: &[&Buffer]) -> Result<Vec<Buffer>, BackendError> {
         let run = self.client.begin_run(Permit::acquire()?);
         self.check(arguments)?;
         let (outputs, done) = self.launch(arguments).map_err(failed)?;
-        done.keep_until_ready(run).map_err(failed)?;
+        if self.has_run.load(Ordering::Acquire) {
+            done.keep_until_ready(run).map_err(failed)?;
+        } else {
+            done.wait().map_err(failed)?;
+            process::wait_at_exit();
+            self.has_run.store(true, Ordering::Release);
+        }
         Ok(outputs)
     }
 

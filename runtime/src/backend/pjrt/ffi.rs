@@ -187,6 +187,7 @@ functions! {
         execute_device: *mut Device,
     }
     58 Buffer_Destroy { buffer: *mut Buffer }
+    63 Buffer_GetMemoryLayout { buffer: *mut Buffer, layout: MemoryLayout }
     70 Buffer_ToHostBuffer {
         src: *mut Buffer,
         host_layout: *mut MemoryLayout,

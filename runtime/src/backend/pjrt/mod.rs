@@ -1,6 +1,7 @@
 //! The backend for any PJRT plugin: a library that offers XLA through a table of C functions.
 #![allow(unsafe_code)]
 
+mod allocator;
 mod api;
 mod buffer;
 mod client;
@@ -9,6 +10,8 @@ mod ffi;
 mod handshake;
 mod options;
 mod process;
+
+pub use allocator::retain_freed_memory;
 
 use super::{Backend, BackendError, Buffer, Executable};
 use buffer::Shape;

@@ -42,6 +42,9 @@ fn refuse_fork() -> Result<(), BackendError> {
 }
 
 /// Makes `exit` wait for all permits before it destroys any static that exists by now.
+///
+/// Exit handlers run last to first, and XLA makes some statics only when a kernel first runs. So
+/// this is called again after each executable's first run.
 pub fn wait_at_exit() {
     extern "C" fn wait() {
         if refuse_fork().is_ok() {

@@ -151,3 +151,115 @@ fn unpack(wheel: &Path, destination: &Path) -> io::Result<()> {
     // Otherwise a power cut could keep the rename and lose the contents.
     file.sync_all()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::io::Write;
+    use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+    /// An empty cache, and a small wheel to fetch into it.
+    struct Fixture {
+        folder: tempfile::TempDir,
+        sha256: String,
+    }
+
+    impl Fixture {
+        fn new() -> Self {
+            let folder = tempfile::tempdir().unwrap();
+            let path = folder.path().join("source.whl");
+            let mut zip = zip::ZipWriter::new(File::create(&path).unwrap());
+            let options = zip::write::SimpleFileOptions::default();
+            zip.start_file(format!("{FOLDER_IN_WHEEL}/{LIBRARY}"), options).unwrap();
+            zip.write_all(b"the library").unwrap();
+            zip.finish().unwrap();
+            Self { sha256: format!("{:x}", Sha256::digest(fs::read(path).unwrap())), folder }
+        }
+
+        fn wheel(&self) -> Wheel<'_> {
+            Wheel { tag: "test", sha256: &self.sha256 }
+        }
+
+        fn cache(&self) -> PathBuf {
+            self.folder.path().join("cache")
+        }
+
+        fn install(&self, announce: impl FnOnce(&str)) -> Result<PathBuf, BackendError> {
+            self.wheel().install(&self.cache(), announce, |folder| {
+                let wheel = folder.join("fetched.whl");
+                fs::copy(self.folder.path().join("source.whl"), &wheel).unwrap();
+                Ok(wheel)
+            })
+        }
+
+        fn cached_files(&self) -> Vec<std::ffi::OsString> {
+            let entries = fs::read_dir(self.wheel().folder_in(&self.cache())).unwrap();
+            let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name()).collect();
+            names.sort();
+            names
+        }
+    }
+
+    #[test]
+    fn of_many_callers_one_fetches() {
+        let (fixture, fetches) = (Fixture::new(), AtomicUsize::new(0));
+        let announce = |_: &str| {
+            fetches.fetch_add(1, SeqCst);
+            // Gives the others time to arrive.
+            std::thread::sleep(std::time::Duration::from_millis(50));
+        };
+        let work =
+            || assert_eq!(fs::read(fixture.install(announce).unwrap()).unwrap(), b"the library");
+        std::thread::scope(|scope| (0..8).for_each(|_| drop(scope.spawn(work))));
+        assert_eq!(fetches.into_inner(), 1);
+    }
+
+    #[test]
+    fn an_interrupted_fetch_is_cleared_away() {
+        let fixture = Fixture::new();
+        let folder = fixture.wheel().folder_in(&fixture.cache());
+        drop(lock(&folder).unwrap());
+        fs::write(stage(&folder).unwrap().keep().join(LIBRARY), "the lib").unwrap();
+        assert_eq!(fs::read(fixture.install(|_| ()).unwrap()).unwrap(), b"the library");
+        assert_eq!(fixture.cached_files(), ["lock", LIBRARY]);
+    }
+
+    #[test]
+    fn a_wheel_with_another_hash_is_discarded() {
+        let fixture = Fixture { sha256: "0".repeat(64), ..Fixture::new() };
+        assert!(matches!(fixture.install(|_| ()), Err(BackendError::WrongHash { .. })));
+        assert_eq!(fixture.cached_files(), ["lock"]);
+    }
+
+    #[test]
+    fn an_unwritable_cache_is_named() {
+        let fixture = Fixture::new();
+        fs::write(fixture.cache(), "a file in the way").unwrap();
+        let error = fixture.install(|_| panic!("it began to fetch")).unwrap_err();
+        assert!(
+            matches!(error, BackendError::CacheUnwritable { path, .. } if path == fixture.cache())
+        );
+    }
+
+    #[test]
+    fn a_platform_with_no_wheel_is_named() {
+        let error = Wheel::pinned("windows", "x86_64").err().unwrap();
+        assert_eq!(error, BackendError::NoPinnedPlugin { platform: "windows on x86_64".into() });
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn a_missing_pip_and_a_failed_download_are_told_apart() {
+        let fixture = Fixture::new();
+        let folder = fixture.folder.path();
+        let failure = |python: &str| fixture.wheel().download(python.as_ref(), folder).unwrap_err();
+        assert!(matches!(failure("/absent/python3"), BackendError::NoPip { .. }));
+        assert!(matches!(failure("false"), BackendError::NoPip { .. }));
+        // Given `-m pip`, a shell runs the script of that name.
+        fs::write(folder.join("pip"), r#"[ "$2" = --version ] || { echo offline >&2; exit 1; }"#)
+            .unwrap();
+        assert!(
+            matches!(failure("sh"), BackendError::Download { reason, .. } if reason.ends_with("offline"))
+        );
+    }
+}

@@ -1,0 +1,181 @@
+//! How long an upload's memory lives, what a run leaves behind, and what happens when there is none.
+#![allow(unsafe_code)]
+
+use crate::{NEGATE, convolutions, floats, in_child, load, ones, run, with_plugin};
+use opwright_ir::DType;
+use opwright_runtime::backend::{Backend, BackendError, Buffer, Executable, Pjrt};
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+/// The address of one allocation, until it is freed.
+static WATCHED: AtomicUsize = AtomicUsize::new(0);
+
+/// The system's allocator, except that it spoils the watched allocation when it is freed.
+struct Watcher;
+
+#[global_allocator]
+static ALLOCATOR: Watcher = Watcher;
+
+// SAFETY: `System` does the work.
+unsafe impl GlobalAlloc for Watcher {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's promises are passed on.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        // SAFETY: as above, and the memory is still ours to write.
+        unsafe {
+            if WATCHED.compare_exchange(pointer.addr(), 0, SeqCst, SeqCst).is_ok() {
+                pointer.write_bytes(0xff, layout.size());
+            }
+            System.dealloc(pointer, layout);
+        }
+    }
+}
+
+#[test]
+fn an_upload_is_used_in_place_and_freed_after_its_last_run() {
+    let backend = load();
+    let (executable, tensor) = (convolutions(&backend), ones());
+    WATCHED.store(tensor.bytes().as_ptr().addr(), SeqCst);
+    let arguments = [backend.upload(tensor).unwrap()];
+    backend.wait(&backend.execute(&executable, &arguments).unwrap()[0]).unwrap();
+    assert_ne!(WATCHED.load(SeqCst), 0, "XLA let go of the tensor, so it made a copy");
+
+    let outputs = [(); 3].map(|()| backend.execute(&executable, &arguments).unwrap().remove(0));
+    drop(arguments);
+    for output in &outputs {
+        assert_eq!(backend.download(output).unwrap(), ones());
+    }
+    // One of XLA's threads frees it, a moment after the outputs are ready.
+    let is_freed = |_| {
+        std::thread::sleep(std::time::Duration::from_millis(1));
+        WATCHED.load(SeqCst) == 0
+    };
+    assert!((0..60_000).any(is_freed));
+}
+
+/// More bytes than any address space has.
+const HUGE: &str = "tensor<1073741824x134217728xf32>";
+
+/// Checks that a run of `module` is out of memory, at the call or later, and harms nothing else.
+fn runs_out_of_memory(module: &str) {
+    let backend = load();
+    let executable = backend.compile(module, &[]).unwrap();
+    let errors = match backend.execute(&executable, &[]) {
+        Ok(outputs) => [backend.wait(&outputs[0]).err(), backend.download(&outputs[0]).err()],
+        Err(error) => [Some(error.clone()), Some(error)],
+    };
+    for error in errors {
+        assert!(matches!(error, Some(BackendError::OutOfMemory(_))), "{error:?}");
+    }
+    assert_eq!(run(&backend, NEGATE, &[floats(&[2], &[1.0, 2.0])]), [floats(&[2], &[-1.0, -2.0])]);
+}
+
+#[test]
+fn no_memory_for_an_output_is_an_error() {
+    runs_out_of_memory(&format!(
+        "func.func @main() -> {HUGE} {{
+            %x = stablehlo.iota dim = 0 : {HUGE}
+            return %x : {HUGE}
+        }}"
+    ));
+}
+
+#[test]
+fn no_memory_for_a_temporary_is_the_same_error() {
+    runs_out_of_memory(&format!(
+        r#"func.func @main() -> tensor<1x1xf32> {{
+            %x = stablehlo.iota dim = 0 : {HUGE}
+            %sorted = "stablehlo.sort"(%x) ({{
+                ^bb0(%a: tensor<f32>, %b: tensor<f32>):
+                %above = stablehlo.compare GT, %a, %b : (tensor<f32>, tensor<f32>) -> tensor<i1>
+                stablehlo.return %above : tensor<i1>
+            }}) {{dimension = 0 : i64}} : ({HUGE}) -> {HUGE}
+            %corner = stablehlo.slice %sorted [5:6, 7:8] : ({HUGE}) -> tensor<1x1xf32>
+            return %corner : tensor<1x1xf32>
+        }}"#
+    ));
+}
+
+/// A program with a temporary of `size`² floats, and its arguments.
+fn square_temporary(backend: &Pjrt, size: i64) -> (Executable, [Buffer; 1]) {
+    let (thin, square) = (format!("tensor<{size}x16xf32>"), format!("tensor<{size}x{size}xf32>"));
+    let module = format!(
+        "func.func @main(%x: {thin}) -> {thin} {{
+            %gram = stablehlo.dot_general %x, %x, contracting_dims = [1] x [1]
+                : ({thin}, {thin}) -> {square}
+            %y = stablehlo.dot %gram, %x : ({square}, {thin}) -> {thin}
+            return %y : {thin}
+        }}"
+    );
+    let executable = backend.compile(&module, &[(DType::F32, vec![size, 16])]).unwrap();
+    (executable, [backend.upload(floats(&[size, 16], &vec![1.0; size as usize * 16])).unwrap()])
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn no_memory_for_a_later_run_is_the_same_error_at_the_wait() {
+    in_child(with_plugin, || {
+        let backend = load();
+        let (executable, arguments) = square_temporary(&backend, 6000);
+        // Room for all else that the process writes to, but not for 144 MB more.
+        let status = std::fs::read_to_string("/proc/self/status").unwrap();
+        let mut words = status.split_whitespace().skip_while(|&word| word != "VmData:");
+        let limit = (words.nth(1).unwrap().parse::<u64>().unwrap() + 64_000) * 1024;
+        backend.execute(&executable, &arguments).unwrap();
+        // SAFETY: this only lowers a limit of this process.
+        unsafe {
+            libc::setrlimit(libc::RLIMIT_DATA, &libc::rlimit { rlim_cur: limit, rlim_max: limit })
+        };
+        let failed = backend.execute(&executable, &arguments).unwrap();
+        for error in [backend.wait(&failed[0]).err(), backend.download(&failed[0]).err()] {
+            assert!(matches!(error, Some(BackendError::OutOfMemory(_))), "{error:?}");
+        }
+    });
+}
+
+#[test]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn finished_runs_leave_nothing_behind() {
+    in_child(with_plugin, || {
+        let backend = load();
+        let (executable, buffer) = crate::negate(&backend);
+        let arguments = [buffer];
+        let bytes_in_use_after = |runs| {
+            (0..runs).for_each(|_| drop(backend.execute(&executable, &arguments).unwrap()));
+            // SAFETY: this only reads the allocator's statistics.
+            let statistics = unsafe { libc::mallinfo() };
+            statistics.uordblks + statistics.hblkhd
+        };
+        let before = bytes_in_use_after(100);
+        assert!(bytes_in_use_after(50_000) - before < 200_000);
+    });
+}
+
+#[test]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn retained_memory_is_not_faulted_in_again() {
+    /// The pages of the temporary below, which is too large for glibc to keep by default.
+    const PAGES: i64 = 10_000;
+    let faults = || {
+        // SAFETY: all zeros is a valid `rusage`, and a place to write to.
+        unsafe {
+            let mut usage = std::mem::zeroed();
+            libc::getrusage(libc::RUSAGE_SELF, &mut usage);
+            usage.ru_minflt
+        }
+    };
+    in_child(with_plugin, || {
+        assert!(opwright_runtime::backend::retain_freed_memory());
+        let backend = load();
+        let (executable, arguments) = square_temporary(&backend, 3200);
+        let is_spared = |_| {
+            let before = faults();
+            backend.wait(&backend.execute(&executable, &arguments).unwrap()[0]).unwrap();
+            faults() - before < PAGES / 10
+        };
+        assert!((0..50).any(is_spared));
+    });
+}
