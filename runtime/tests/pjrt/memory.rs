@@ -1,4 +1,4 @@
-//! How long an upload's memory lives, what a run leaves behind, and what happens when there is none.
+//! How long the memory of uploads and runs lives, and what happens when there is none.
 #![allow(unsafe_code)]
 
 use crate::{NEGATE, convolutions, floats, in_child, load, ones, run, with_plugin};

@@ -110,7 +110,7 @@ impl Event {
     /// plugin refuses, there is no telling when that is, so `value` is never dropped.
     pub fn keep_until_ready<T: Send + 'static>(self, value: T) -> Result<(), Status> {
         unsafe extern "C" fn release<T>(error: *mut ffi::Error, kept: *mut c_void) {
-            // SAFETY: the plugin calls this once, with the box made below and an error that is ours.
+            // SAFETY: the plugin calls this once, with the box below and an error that is ours.
             unsafe {
                 let kept = Box::from_raw(kept.cast::<(Api, T)>());
                 kept.0.take_error(error);

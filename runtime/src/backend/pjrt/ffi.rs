@@ -5,6 +5,7 @@
 
 use opwright_ir::DType;
 use std::ffi::{c_int, c_void};
+use std::ptr::{null, null_mut};
 
 macro_rules! opaque {
     ($($name:ident),*) => {$(
@@ -52,7 +53,7 @@ impl Span<u8> {
 
 impl<T> Default for Span<T> {
     fn default() -> Self {
-        Self { start: std::ptr::null(), length: 0 }
+        Self { start: null(), length: 0 }
     }
 }
 
@@ -74,8 +75,7 @@ macro_rules! structs {
 
         impl Default for $name {
             fn default() -> Self {
-                let header =
-                    Header { struct_size: size_of::<Self>(), extension_start: std::ptr::null_mut() };
+                let header = Header { struct_size: size_of::<Self>(), extension_start: null_mut() };
                 Self { header, $($field: Default::default()),* }
             }
         }

@@ -258,8 +258,7 @@ mod tests {
         // Given `-m pip`, a shell runs the script of that name.
         fs::write(folder.join("pip"), r#"[ "$2" = --version ] || { echo offline >&2; exit 1; }"#)
             .unwrap();
-        assert!(
-            matches!(failure("sh"), BackendError::Download { reason, .. } if reason.ends_with("offline"))
-        );
+        let BackendError::Download { reason, .. } = failure("sh") else { panic!() };
+        assert!(reason.ends_with("offline"), "{reason}");
     }
 }
