@@ -5,11 +5,16 @@
 //! | Strategy | Sees | Through |
 //! | --- | --- | --- |
 //! | rules, `view` | [`Meta`] | |
-//! | `lower` | `Value` | `Lowering` |
+//! | `lower` | [`Value`] | the builder's functions |
 //! | `decompose`, `read` | [`Tensor`] | [`Dispatch`] |
 //! | `host` | [`HostTensor`] | [`Host`] |
 
 mod arg;
+mod binding;
+mod builder;
+mod checked;
+mod context;
+mod derivation;
 mod dtype;
 mod error;
 mod host_tensor;
@@ -21,6 +26,11 @@ mod strides;
 mod tensor;
 
 pub use arg::*;
+pub use binding::*;
+pub use builder::*;
+pub use checked::*;
+pub use context::*;
+pub use derivation::*;
 pub use dtype::*;
 pub use error::*;
 pub use host_tensor::*;

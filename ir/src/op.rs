@@ -1,6 +1,9 @@
 //! A row of the generated table, and the two traits through which its functions reach the runtime.
 
-use crate::{Arg, HostTensor, Meta, Output, Result, Scalar, Tensor};
+use crate::{
+    Arg, Decomposing, Derivation, HostTensor, Lowering, Meta, Output, Reading, Result, Scalar,
+    Tensor, Value,
+};
 
 /// One overload of an op, as the generator compiled it.
 #[derive(Debug)]
@@ -38,6 +41,21 @@ pub struct Param {
 }
 
 #[doc(hidden)]
+impl Param {
+    pub const fn new(name: &'static str, kind: ParamKind) -> Self {
+        Self { name, kind, optional: false, default: None }
+    }
+
+    pub const fn or_none(self) -> Self {
+        Self { optional: true, ..self }
+    }
+
+    pub const fn with_default(self, default: Literal) -> Self {
+        Self { default: Some(default), ..self }
+    }
+}
+
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ParamKind {
     Bool,
@@ -63,7 +81,6 @@ pub enum ParamKind {
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug)]
 pub enum Literal {
-    None,
     Scalar(Scalar),
     Str(&'static str),
     Ints(&'static [i64]),
@@ -71,7 +88,7 @@ pub enum Literal {
     MemoryFormat(crate::MemoryFormat),
 }
 
-/// Where one of a schema's returns comes from, under `lower` and `host`.
+/// Where one of a schema's returns comes from, under `lower`, `view` and `host`.
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug)]
 pub enum Return {
@@ -85,13 +102,37 @@ pub enum Return {
 
 /// Checks a call, and predicts each output and then each mutated argument. `None` is absent.
 #[doc(hidden)]
-pub type Rule = fn(&[Arg<Meta>]) -> Result<Vec<Option<Output>>>;
+pub type Rule = OnMetadata<Vec<Option<Output>>>;
+
+/// A generated function that sees only the arguments' metadata.
+#[doc(hidden)]
+pub type OnMetadata<T> = fn(&[Arg<Meta>]) -> Result<T>;
 
 #[doc(hidden)]
 #[derive(Debug)]
 pub enum Strategy {
+    Lower(Lower),
+    Decompose(fn(&Decomposing) -> Result<Vec<Arg>>),
+    /// New geometry on the storage of the argument at `base`.
+    View {
+        base: usize,
+        geometry: OnMetadata<Vec<Option<Meta>>>,
+    },
+    Read(fn(&Reading) -> Result<Vec<Arg>>),
+    Derived(Derivation),
     /// The fallback does all the work.
     Host,
+}
+
+#[doc(hidden)]
+#[derive(Debug)]
+pub struct Lower {
+    pub function: fn(&Lowering) -> Result<Vec<Option<Value>>>,
+    /// The arguments that it reads as values: tensors, and symbolic scalars.
+    pub operands: &'static [usize],
+    /// Whether it can reach `check`, and so must run even if its outputs are dropped.
+    pub may_check: bool,
+    pub is_random: bool,
 }
 
 /// An op's way to the host.
@@ -99,8 +140,10 @@ pub enum Strategy {
 #[derive(Debug)]
 pub struct Fallback {
     pub reason: &'static str,
+    /// Whether it has no Rust kernel, and takes PyTorch's.
+    pub needs_python: bool,
     /// Whether this call takes it. With `None`, every call does.
-    pub when: Option<fn(&[Arg<Meta>]) -> Result<bool>>,
+    pub when: Option<OnMetadata<bool>>,
     pub shim: fn(&mut dyn Host, &[Arg]) -> Result<Vec<Arg>>,
 }
 

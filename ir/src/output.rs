@@ -1,6 +1,8 @@
 //! What a shape rule says about one output.
 
-use crate::{DType, Error, Meta, Residence, Result, dense_strides, memory_order};
+use crate::{
+    DType, Error, Meta, Residence, Result, contiguous_strides, dense_strides, memory_order,
+};
 
 /// One size in a rule's `shape`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,9 +19,20 @@ impl From<i64> for Size {
     }
 }
 
-impl From<&i64> for Size {
-    fn from(size: &i64) -> Self {
-        Self::Known(*size)
+/// A rule's `shape`, put together from single sizes and lists of them.
+#[doc(hidden)]
+#[derive(Debug, Default)]
+pub struct Shape(Vec<Size>);
+
+impl Shape {
+    pub fn size(mut self, size: impl Into<Size>) -> Self {
+        self.0.push(size.into());
+        self
+    }
+
+    pub fn sizes(mut self, sizes: &[impl Into<Size> + Copy]) -> Self {
+        self.0.extend(sizes.iter().map(|&size| size.into()));
+        self
     }
 }
 
@@ -42,7 +55,7 @@ impl From<Meta> for Output {
 
 impl Output {
     /// A contiguous output of this shape.
-    pub fn with_shape(self, shape: impl IntoIterator<Item: Into<Size>>) -> Result<Self> {
+    pub fn with_shape(self, shape: Shape) -> Result<Self> {
         let mut bounds = Vec::new();
         let resolve = |(axis, size)| match size {
             Size::Known(size) => size,
@@ -51,7 +64,7 @@ impl Output {
                 PLACEHOLDER
             }
         };
-        let sizes: Vec<i64> = shape.into_iter().map(Into::into).enumerate().map(resolve).collect();
+        let sizes: Vec<i64> = shape.0.into_iter().enumerate().map(resolve).collect();
         Ok(Self { meta: Meta::contiguous(self.meta.dtype(), &sizes)?, bounds })
     }
 
@@ -61,8 +74,14 @@ impl Output {
     }
 
     /// The same output with other strides.
-    pub fn with_strides(self, strides: impl AsRef<[i64]>) -> Result<Self> {
-        Ok(Self { meta: self.meta.with_geometry(self.meta.sizes(), strides.as_ref(), 0)?, ..self })
+    pub fn with_strides(self, strides: &[i64]) -> Result<Self> {
+        Ok(Self { meta: self.meta.with_geometry(self.meta.sizes(), strides, 0)?, ..self })
+    }
+
+    /// The same output, in row-major order.
+    pub fn contiguous(self) -> Result<Self> {
+        let strides = contiguous_strides(self.meta.sizes());
+        self.with_strides(&strides)
     }
 
     /// The same output, kept on the CPU.

@@ -1,3 +1,25 @@
 //! opwright's runtime: lazy tensors, the graph, the executable cache and the XLA backends.
+//!
+//! It knows no op by name. A [`Runtime`] is given a table of generated ops, and follows each one's
+//! strategy.
 
 pub mod backend;
+mod bind;
+mod dispatch;
+mod error;
+mod graph;
+mod options;
+mod random;
+mod report;
+mod runtime;
+mod shim;
+mod storage;
+mod table;
+mod view;
+
+pub use error::{Error, OpError, Result};
+pub use options::{Event, Observer, Options, Scalars};
+pub use random::RandomState;
+pub use report::{Fallbacks, Report};
+pub use runtime::Runtime;
+pub use table::OpTable;

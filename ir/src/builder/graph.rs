@@ -1,0 +1,141 @@
+//! The runtime's side of the builder: it opens a graph, runs lowerings in it, and takes the module.
+
+use super::state::{Block, Builder, TensorType, declare, with_builder};
+use super::{Check, Relayout, Symbol, Value, concatenate, print};
+use crate::{DType, Result};
+use std::marker::PhantomData;
+
+/// The kind of device that a graph is built for. It may change how an op is lowered, and never
+/// its result.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Target {
+    /// XLA's CPU backend.
+    #[default]
+    Cpu,
+    /// A GPU, a TPU or the like.
+    Accelerator,
+}
+
+/// The kind of device that this graph is built for.
+pub fn target() -> Target {
+    with_builder(|builder| builder.target)
+}
+
+/// One argument of a module's `main`.
+#[doc(hidden)]
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Parameter {
+    /// The number that the runtime gave the input from which it comes.
+    pub input: usize,
+    pub dtype: DType,
+    pub sizes: Vec<i64>,
+    pub is_weight: bool,
+    /// What must be done to that input first.
+    pub relayout: Option<Relayout>,
+}
+
+/// A finished StableHLO module.
+#[doc(hidden)]
+#[derive(Debug)]
+pub struct Module {
+    pub text: String,
+    pub parameters: Vec<Parameter>,
+    /// If there are any, the last result has two `i64`s for each: whether it failed, and a witness.
+    pub checks: Vec<Check>,
+}
+
+/// The graph that this thread is building, for as long as this lives.
+#[doc(hidden)]
+pub struct Graph {
+    outer: Builder,
+    bound_to_thread: PhantomData<*const ()>,
+}
+
+impl Graph {
+    pub fn open(target: Target) -> Self {
+        let fresh = Builder { target, ..Builder::default() };
+        Self {
+            outer: with_builder(|builder| std::mem::replace(builder, fresh)),
+            bound_to_thread: PhantomData,
+        }
+    }
+
+    /// An input of the module. A weight is one that does not change between runs.
+    pub fn parameter(
+        &self,
+        input: usize,
+        dtype: DType,
+        sizes: &[i64],
+        is_weight: bool,
+    ) -> Result<Value> {
+        let ssa = declare(TensorType::new(dtype, sizes))?;
+        let parameter =
+            Parameter { input, dtype, sizes: sizes.to_vec(), is_weight, relayout: None };
+        with_builder(|builder| builder.parameters.push((ssa, parameter)));
+        Ok(Value::of(ssa))
+    }
+
+    /// `number` as a weak value, which behaves as a constant would.
+    pub fn weaken(&self, number: Value) -> Value {
+        Symbol { weak: true, ..number.symbol() }.register()
+    }
+
+    /// Runs one lowering, and gives the first error that the builder kept during it.
+    pub fn lower<T>(
+        &self,
+        origin: &'static str,
+        lowering: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        with_builder(|builder| (builder.origin, builder.draws) = (origin, 0));
+        let result = lowering();
+        let kept = with_builder(|builder| {
+            builder.origin = "";
+            builder.error.take()
+        });
+        kept.map_or(result, Err)
+    }
+
+    /// How many checks the lowerings have made so far.
+    pub fn check_count(&self) -> usize {
+        with_builder(|builder| builder.checks.len())
+    }
+
+    /// The module that returns `outputs`, without what they and the checks do not need.
+    pub fn finish(self, outputs: &[Value]) -> Result<Module> {
+        let (verdicts, checks): (Vec<Value>, Vec<Check>) =
+            with_builder(|builder| std::mem::take(&mut builder.checks)).into_iter().unzip();
+        let results = self.lower("", || {
+            let verdicts = (!verdicts.is_empty()).then(|| concatenate(&verdicts, 0));
+            outputs.iter().chain(&verdicts).map(|value| value.symbol().in_logical_order()).collect()
+        })?;
+        let Builder { types, mut parameters, instructions, .. } = with_builder(std::mem::take);
+        let mut main = Block { arguments: Vec::new(), instructions, results };
+        let mut is_used = vec![false; types.len()];
+        drop_unused(&mut main, &mut is_used);
+        parameters.retain(|(ssa, _)| is_used[ssa.0]);
+        let (arguments, parameters) = parameters.into_iter().unzip();
+        main.arguments = arguments;
+        Ok(Module { text: print::module(&main, &types), parameters, checks })
+    }
+}
+
+impl Drop for Graph {
+    fn drop(&mut self) {
+        with_builder(|builder| std::mem::swap(builder, &mut self.outer));
+    }
+}
+
+fn drop_unused(block: &mut Block, is_used: &mut [bool]) {
+    block.results.iter().for_each(|ssa| is_used[ssa.0] = true);
+    block.instructions.reverse();
+    block.instructions.retain_mut(|instruction| {
+        let needed = instruction.results.iter().any(|ssa| is_used[ssa.0]);
+        if needed {
+            instruction.operands.iter().for_each(|ssa| is_used[ssa.0] = true);
+            instruction.regions.iter_mut().for_each(|region| drop_unused(region, is_used));
+        }
+        needed
+    });
+    block.instructions.reverse();
+}

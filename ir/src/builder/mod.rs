@@ -1,0 +1,47 @@
+//! The StableHLO builder: all that a lowering can do.
+//!
+//! A [`Value`] is a `Copy` index into the graph that this thread is building. The builder keeps
+//! the first error and returns it when the lowering ends, so formulas need no `?`.
+
+mod checks;
+mod control;
+mod convert;
+mod elementwise;
+mod graph;
+mod indexing;
+mod layout;
+mod linear;
+mod movement;
+mod operators;
+mod print;
+mod random;
+mod reduce;
+mod relayout;
+mod state;
+mod value;
+
+pub use checks::*;
+pub use control::*;
+pub use convert::*;
+pub use elementwise::*;
+pub use graph::*;
+pub use indexing::*;
+pub use layout::*;
+pub use linear::*;
+pub use movement::*;
+pub use random::*;
+pub use reduce::*;
+pub use relayout::*;
+pub use value::*;
+
+/// Returns [`Error::FaultyEntry`](crate::Error::FaultyEntry) unless the condition holds. A rule
+/// refuses bad input before a lowering runs, so what the builder refuses is the entry's mistake.
+macro_rules! verify {
+    ($condition:expr, $($message:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err($crate::Error::FaultyEntry(format!($($message)+)));
+        }
+    };
+}
+use verify;

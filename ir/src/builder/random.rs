@@ -1,0 +1,56 @@
+//! Random numbers, from Philox.
+
+use super::state::{Instruction, TensorType, or_keep_error, with_builder};
+use super::{Value, bitcast, cast, concatenate, reshape, shift_right_logical, verify};
+use crate::DType;
+
+/// The random stream of one call, which a lowering names as `rng`. Each draw from it is
+/// independent of the others, but a draw inside a loop repeats at every step.
+#[derive(Clone, Copy, Debug)]
+pub struct Rng {
+    seed: Value,
+    call: Value,
+}
+
+impl Rng {
+    /// Both are 0-d `i64`s.
+    #[doc(hidden)]
+    pub fn new(seed: Value, call: Value) -> Self {
+        Self { seed, call }
+    }
+
+    /// Random `u32`s or `u64`s.
+    pub fn bits(self, dtype: DType, sizes: &[i64]) -> Value {
+        or_keep_error(self.seed, || {
+            verify!(matches!(dtype, DType::U32 | DType::U64), "random bits cannot be {dtype}");
+            let draw = with_builder(|builder| {
+                builder.draws += 1;
+                builder.draws
+            });
+            // Philox counts in 128 bits: the call has the high word, and the draw the top of the low.
+            let words = [self.seed, (draw << 48).into(), self.call];
+            let state = concatenate(&words.map(|word| reshape(cast(word, DType::I64), &[1])), 0);
+            let state = bitcast(state, DType::U64).symbol().in_logical_order()?;
+            let results = Instruction::new("stablehlo.rng_bit_generator", [state])
+                .attribute("rng_algorithm", "#stablehlo<rng_algorithm PHILOX>")
+                .emit_all(vec![TensorType::new(DType::U64, [3]), TensorType::new(dtype, sizes)])?;
+            Ok(Value::of(results[1]))
+        })
+    }
+
+    /// Floats spread evenly from 0 to just below 1.
+    pub fn uniform(self, dtype: DType, sizes: &[i64]) -> Value {
+        // Only as many bits as the dtype has digits, so that nothing rounds up to 1.
+        let (word, digits) = match dtype {
+            DType::F64 => (DType::U64, 53),
+            DType::F16 => (DType::U32, 11),
+            DType::BF16 => (DType::U32, 8),
+            _ => (DType::U32, 24),
+        };
+        let bits = shift_right_logical(
+            self.bits(word, sizes),
+            i64::from(8 * word.bytes() as i32 - digits),
+        );
+        cast(cast(bits, dtype.widened()) * 0.5_f64.powi(digits), dtype)
+    }
+}

@@ -1,0 +1,123 @@
+//! What the generated function of each strategy is given. None of these leads to memory.
+
+use crate::{
+    Arg, DType, Dispatch, Error, Meta, Result, Rng, Scalar, Tensor, Value, broadcast_to, cast,
+    reshape,
+};
+use typed_arena::Arena;
+
+/// One call, as its lowering sees it.
+#[doc(hidden)]
+pub struct Lowering<'a> {
+    /// Every argument. A symbolic scalar is the zero of its kind here.
+    pub args: &'a [Arg<Meta>],
+    /// The tensors and the symbolic scalars that the lowering reads, at their positions.
+    pub values: &'a [Arg<Value>],
+    /// What the rule gave.
+    pub outputs: &'a [Option<Meta>],
+    pub rng: Option<Rng>,
+}
+
+impl Lowering<'_> {
+    pub fn optional_output(&self, index: usize) -> Option<&Meta> {
+        self.outputs.get(index)?.as_ref()
+    }
+
+    pub fn output(&self, index: usize) -> Result<&Meta> {
+        self.optional_output(index)
+            .ok_or_else(|| Error::FaultyEntry(format!("output {index} is absent")))
+    }
+
+    /// `results`, with each one that was computed in `f32` rounded to its output's `f16` or `bf16`.
+    pub fn rounded(&self, results: Vec<Option<Value>>) -> Vec<Option<Value>> {
+        self.fit(results, |value, out| {
+            let is_wide = value.dtype() == out.dtype().widened() || value.is_weak();
+            if is_wide { cast(value, out.dtype()) } else { value }
+        })
+    }
+
+    /// `results`, broadcast to their outputs' sizes.
+    pub fn broadcast(&self, results: Vec<Option<Value>>) -> Vec<Option<Value>> {
+        self.fit(results, |value, out| broadcast_to(value, out.sizes()))
+    }
+
+    /// `results`, with the axes of size 1 that their outputs have.
+    pub fn unsqueezed(&self, results: Vec<Option<Value>>) -> Vec<Option<Value>> {
+        let squeezed =
+            |sizes: &[i64]| sizes.iter().copied().filter(|&size| size != 1).collect::<Vec<_>>();
+        self.fit(results, |value, out| {
+            if squeezed(&value.sizes()) == squeezed(out.sizes()) {
+                reshape(value, out.sizes())
+            } else {
+                value
+            }
+        })
+    }
+
+    fn fit(
+        &self,
+        mut results: Vec<Option<Value>>,
+        fit: impl Fn(Value, &Meta) -> Value,
+    ) -> Vec<Option<Value>> {
+        for (result, out) in results.iter_mut().zip(self.outputs) {
+            *result = result.zip(out.as_ref()).map(|(value, out)| fit(value, out));
+        }
+        results
+    }
+
+    pub fn rng(&self) -> Result<Rng> {
+        self.rng.ok_or_else(|| Error::FaultyEntry("the call has no random stream".into()))
+    }
+}
+
+/// One call, as its decomposition sees it. It keeps every result, so that a formula's tensors are
+/// references and can be copied.
+#[doc(hidden)]
+pub struct Decomposing<'a> {
+    pub args: &'a [Arg<Meta>],
+    pub tensors: &'a [Arg],
+    dispatch: &'a dyn Dispatch,
+    results: Arena<Vec<Arg>>,
+}
+
+impl<'a> Decomposing<'a> {
+    pub fn new(dispatch: &'a dyn Dispatch, args: &'a [Arg<Meta>], tensors: &'a [Arg]) -> Self {
+        Self { args, tensors, dispatch, results: Arena::new() }
+    }
+
+    pub fn op(&self, name: &str, args: Vec<Arg>) -> Result<&[Arg]> {
+        Ok(self.results.alloc(self.dispatch.call(name, args)?))
+    }
+
+    /// The arguments, with the tensors at `positions` cast to `dtype`.
+    pub fn promoted(&self, positions: &[usize], dtype: DType) -> Result<&[Arg]> {
+        let cast = |tensor: &Tensor| {
+            if tensor.dtype() == dtype {
+                return Ok(tensor.clone());
+            }
+            self.dispatch.copy(tensor, &Meta::contiguous(dtype, tensor.sizes())?)
+        };
+        let each = self.tensors.iter().enumerate().map(|(position, arg)| {
+            if positions.contains(&position) { arg.try_map(cast) } else { Ok(arg.clone()) }
+        });
+        Ok(self.results.alloc(each.collect::<Result<_>>()?))
+    }
+}
+
+/// One call, as a `read` formula sees it.
+#[doc(hidden)]
+pub struct Reading<'a> {
+    pub args: &'a [Arg<Meta>],
+    pub tensors: &'a [Arg],
+    dispatch: &'a dyn Dispatch,
+}
+
+impl<'a> Reading<'a> {
+    pub fn new(dispatch: &'a dyn Dispatch, args: &'a [Arg<Meta>], tensors: &'a [Arg]) -> Self {
+        Self { args, tensors, dispatch }
+    }
+
+    pub fn item(&self, tensor: &Tensor) -> Result<Scalar> {
+        self.dispatch.item(tensor)
+    }
+}

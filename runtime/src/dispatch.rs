@@ -1,0 +1,212 @@
+//! One call of an op: binds its arguments, runs its rule, and follows its strategy.
+
+use crate::bind::bind;
+use crate::error::Origin;
+use crate::graph::{Action, Node, OpCall, Step};
+use crate::storage::{self, Storage};
+use crate::{Error, Runtime};
+use opwright_ir::{
+    self as ir, Arg, Decomposing, Dispatch, Lower, Meta, OpDef, Output, Reading, Result, Return,
+    Scalar, Strategy, Tensor, broadcast_sizes, ensure,
+};
+use std::sync::Arc;
+
+/// The runtime, as seen from within one of the user's calls.
+pub(crate) struct Dispatcher<'a> {
+    pub runtime: &'a Runtime,
+    pub origin: Origin,
+}
+
+/// A call whose arguments fit the schema and passed the rule.
+pub(crate) struct Call<'a> {
+    pub op: &'static OpDef,
+    pub args: &'a [Arg],
+    pub metas: &'a [Arg<Meta>],
+    /// Each output, and then each mutated tensor.
+    pub predicted: Vec<Option<Output>>,
+}
+
+impl Dispatcher<'_> {
+    pub fn run(&self, op: &'static OpDef, args: Vec<Arg>) -> crate::Result<Vec<Arg>> {
+        let args = bind(op, args).map_err(|cause| self.origin.blame(op, &[], cause))?;
+        let metas: Vec<Arg<Meta>> =
+            args.iter().map(|arg| arg.map(|tensor| tensor.meta().clone())).collect();
+        let predicted = op.rule.map_or(Ok(Vec::new()), |rule| rule(&metas));
+        predicted
+            .and_then(|predicted| {
+                self.follow_strategy(&Call { op, args: &args, metas: &metas, predicted })
+            })
+            .map_err(|cause| self.origin.blame(op, &metas, cause))
+    }
+
+    fn follow_strategy(&self, call: &Call) -> Result<Vec<Arg>> {
+        let &Call { op, args, metas, .. } = call;
+        if let Some(fallback) = &op.fallback
+            && fallback.when.map_or(Ok(true), |when| when(metas))?
+        {
+            return self.fall_back(call, fallback);
+        }
+        match &op.strategy {
+            Strategy::Lower(lower) => self.record(call, lower),
+            Strategy::Decompose(decompose) => {
+                self.conform(call, decompose(&Decomposing::new(self, metas, args))?)
+            }
+            Strategy::View { base, geometry } => {
+                let base = ir::argument(args, *base)?;
+                let view =
+                    |meta: Option<Meta>| meta.map(|meta| storage::view_of(base, meta)).transpose();
+                Ok(call.returns(geometry(metas)?.into_iter().map(view).collect::<Result<_>>()?))
+            }
+            Strategy::Read(read) => read(&Reading::new(self, metas, args)),
+            Strategy::Derived(derivation) => {
+                let mut results = derivation.call(self, args)?;
+                results.truncate(op.returns.len());
+                Ok(results)
+            }
+            Strategy::Host => Err(ir::Error::FaultyEntry("it has no strategy".into())),
+        }
+    }
+
+    /// Adds a step to the graph.
+    fn record(&self, call: &Call, lower: &'static Lower) -> Result<Vec<Arg>> {
+        let known = |output: &Option<Output>| {
+            output.as_ref().map(|output| output.known().cloned()).transpose()
+        };
+        let outputs: Vec<Option<Meta>> = call.predicted.iter().map(known).collect::<Result<_>>()?;
+        let (mut args, mut inputs, mut numbers) = (call.metas.to_vec(), Vec::new(), Vec::new());
+        for &position in lower.operands {
+            if let Arg::Scalar(number) = &mut args[position] {
+                numbers.push(*number);
+                *number = Scalar::Int(0).to_category(number.dtype().category());
+            }
+            for tensor in call.args[position].tensors() {
+                inputs.push(storage::value_of(tensor)?);
+            }
+        }
+        let origin = self.origin.clone();
+        let mut step = Step::new(
+            Action::Op(OpCall { op: call.op, lower, args, outputs: outputs.clone(), origin }),
+            inputs,
+        );
+        step.numbers = numbers;
+        step.random = lower.is_random.then(|| self.runtime.random.lock().advance());
+        let step = Arc::new(step);
+        if lower.may_check {
+            self.runtime.engine.pending.lock().add_check(Arc::clone(&step));
+        }
+        let node = |(index, meta): (usize, Option<Meta>)| {
+            meta.map(|meta| (step.output(index, &meta), meta))
+        };
+        self.deliver(call, outputs.into_iter().enumerate().map(node).collect())
+    }
+
+    /// Makes tensors of the outputs among `results`, and writes the rest to the mutated arguments.
+    pub fn deliver(
+        &self,
+        call: &Call,
+        mut results: Vec<Option<(Arc<Node>, Meta)>>,
+    ) -> Result<Vec<Arg>> {
+        let mutated = call.mutated();
+        let new_values = results.split_off(results.len().saturating_sub(mutated.len()));
+        for (target, (node, _)) in
+            mutated.into_iter().zip(new_values).filter_map(|(target, new)| target.zip(new))
+        {
+            self.write(target, node)?;
+        }
+        let tensor =
+            |result: Option<_>| result.map(|(node, meta)| self.new_tensor(node, meta)).transpose();
+        Ok(call.returns(results.into_iter().map(tensor).collect::<Result<_>>()?))
+    }
+
+    /// Holds a decomposition's results to its rule, if it has one: their sizes must agree, and they
+    /// are rounded and laid out as it says.
+    fn conform(&self, call: &Call, results: Vec<Arg>) -> Result<Vec<Arg>> {
+        if call.predicted.is_empty() {
+            return Ok(results);
+        }
+        let conform = |result: &Tensor, output: &Output| {
+            let meta = output.meta();
+            let is_wide = result.dtype() == meta.dtype().widened();
+            let meta = output
+                .confirm(if is_wide { meta.dtype() } else { result.dtype() }, result.sizes())?;
+            let agrees = result.dtype() == meta.dtype() && result.strides() == meta.strides();
+            if agrees { Ok(result.clone()) } else { self.copy(result, &meta) }
+        };
+        let mut predicted = call.predicted.iter();
+        let each = results.iter().map(|result| match result {
+            Arg::None | Arg::Tensor(_) => match (predicted.next(), result) {
+                (Some(Some(output)), Arg::Tensor(tensor)) => {
+                    conform(tensor, output).map(Arg::Tensor)
+                }
+                (Some(None), _) => Ok(Arg::None),
+                _ => Err(ir::Error::FaultyEntry("its results are not those of its rule".into())),
+            },
+            list => list.try_map(|tensor| match predicted.next() {
+                Some(Some(output)) => conform(tensor, output),
+                _ => Err(ir::Error::FaultyEntry("it gives more results than its rule".into())),
+            }),
+        });
+        each.collect()
+    }
+
+    fn new_tensor(&self, node: Arc<Node>, meta: Meta) -> Result<Tensor> {
+        let tensor = storage::new_tensor(node, meta)?;
+        self.runtime.engine.pending.lock().add_storage(&Storage::of(&tensor)?);
+        Ok(tensor)
+    }
+
+    fn write(&self, target: &Tensor, node: Arc<Node>) -> Result<()> {
+        storage::write(target, node)?;
+        self.runtime.engine.pending.lock().add_storage(&Storage::of(target)?);
+        Ok(())
+    }
+}
+
+impl Call<'_> {
+    /// Each tensor that the op may mutate. An optional one that was not given keeps its place.
+    fn mutated(&self) -> Vec<Option<&Tensor>> {
+        let slots = |&position: &usize| match &self.args[position] {
+            Arg::None => vec![None],
+            tensors => tensors.tensors().map(Some).collect(),
+        };
+        self.op.mutates.iter().flat_map(slots).collect()
+    }
+
+    /// Arranges the outputs as the schema returns them.
+    fn returns(&self, outputs: Vec<Option<Tensor>>) -> Vec<Arg> {
+        let mut outputs = outputs.into_iter();
+        let arrange = |source: &Return| match *source {
+            Return::Output => outputs.next().flatten().into(),
+            Return::OutputList => Arg::Tensors(outputs.by_ref().flatten().collect()),
+            Return::Argument(position) => self.args[position].clone(),
+        };
+        self.op.returns.iter().map(arrange).collect()
+    }
+}
+
+/// The values of `source`, cast and broadcast to `target`.
+fn values_for(target: &Meta, source: &Tensor) -> Result<Arc<Node>> {
+    let fits = broadcast_sizes(source.sizes(), target.sizes())? == target.sizes();
+    ensure!(fits, "The sizes {:?} do not broadcast to {:?}.", source.sizes(), target.sizes());
+    Ok(storage::converted(storage::value_of(source)?, target))
+}
+
+impl Dispatch for Dispatcher<'_> {
+    fn call(&self, op: &str, args: Vec<Arg>) -> Result<Vec<Arg>> {
+        let op =
+            self.runtime.ops().get(op).ok_or_else(|| Error::MissingOp { op: op.to_owned() })?;
+        Ok(self.run(op, args)?)
+    }
+
+    fn copy(&self, source: &Tensor, meta: &Meta) -> Result<Tensor> {
+        self.new_tensor(values_for(meta, source)?, meta.clone())
+    }
+
+    fn assign(&self, target: &Tensor, source: &Tensor) -> Result<()> {
+        self.write(target, values_for(target, source)?)
+    }
+
+    fn item(&self, tensor: &Tensor) -> Result<Scalar> {
+        Ok(self.runtime.item(tensor)?)
+    }
+}

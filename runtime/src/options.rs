@@ -1,0 +1,50 @@
+//! How a runtime behaves.
+
+use std::sync::Arc;
+
+/// How a runtime behaves. Start from `Options::default()`, and set fields.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Whether a fallback to the host is an error.
+    pub strict: bool,
+    /// How symbolic scalars reach XLA.
+    pub scalars: Scalars,
+    /// Hears of each graph, on the thread that needs it.
+    pub observer: Option<Observer>,
+}
+
+/// A function that hears a runtime's [`Event`]s.
+pub type Observer = Arc<dyn Fn(Event) + Send + Sync>;
+
+/// How the scalars that no rule depends on reach XLA.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Scalars {
+    /// Compiled in, which gives the fastest code. Another value means another compile.
+    #[default]
+    Constants,
+    /// Passed at each run, so that a changing learning rate compiles nothing.
+    Parameters,
+}
+
+/// What a runtime is about to do.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Event<'a> {
+    /// XLA is about to compile a graph.
+    Compiling {
+        /// The graph's StableHLO.
+        module: &'a str,
+    },
+    /// A graph is about to run.
+    Running,
+}
+
+impl Options {
+    pub(crate) fn notify(&self, event: Event) {
+        if let Some(observer) = &self.observer {
+            observer(event);
+        }
+    }
+}
