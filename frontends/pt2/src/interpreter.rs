@@ -1,0 +1,125 @@
+//! Walks a graph, and hands each op to the runtime.
+
+use crate::Cause;
+use crate::graph::{Action, Graph, Operand, Step};
+use itertools::Itertools;
+use opwright_ir::{Arg, Scalar};
+use opwright_runtime::Runtime;
+
+/// Records the graph's ops. Nothing is computed, unless a node needs a tensor's value.
+pub(crate) fn run(runtime: &Runtime, graph: &Graph, inputs: Vec<Arg>) -> Result<Vec<Arg>, Cause> {
+    let mut values = vec![Arg::None; graph.slots];
+    store(&mut values, &graph.inputs, inputs)?;
+    for step in &graph.steps {
+        advance(runtime, step, &mut values).map_err(|cause| cause.at(&step.origin))?;
+    }
+    graph.outputs.iter().map(|output| read(output, &values)).collect()
+}
+
+fn advance(runtime: &Runtime, step: &Step, values: &mut [Arg]) -> Result<(), Cause> {
+    let operands = step.operands.iter().map(|operand| read(operand, values)).try_collect()?;
+    for &slot in &step.last_uses {
+        values[slot] = Arg::None;
+    }
+    let mut results = Vec::with_capacity(step.results.len());
+    for result in perform(runtime, step, operands)? {
+        match result {
+            Arg::Tensors(list) => results.extend(list.into_iter().map(Arg::Tensor)),
+            single => results.push(single),
+        }
+    }
+    check_dtype(step, results.first())?;
+    // A node with nothing to return is written with no output or with `None`, by its kind.
+    if step.results.iter().all(Option::is_none) {
+        return Ok(());
+    }
+    store(values, &step.results, results)
+}
+
+fn perform(runtime: &Runtime, step: &Step, mut operands: Vec<Arg>) -> Result<Vec<Arg>, Cause> {
+    match &step.action {
+        Action::Op(op) => Ok(runtime.call_at(op, operands, Some(step.origin.clone()))?),
+        Action::Arithmetic(function) => {
+            let numbers: Vec<_> = operands.iter().map(|arg| number(runtime, arg)).try_collect()?;
+            Ok(vec![function.apply(&numbers).map_err(Cause::Arithmetic)?.into()])
+        }
+        Action::Block(body) => run(runtime, body, operands),
+        Action::Cond { then, otherwise } => {
+            let inputs = operands.split_off(operands.len().min(1));
+            run(runtime, if holds(runtime, operands)? { then } else { otherwise }, inputs)
+        }
+        Action::WhileLoop { condition, body } => {
+            let fixed = operands.split_off(body.outputs.len().min(operands.len()));
+            let mut carried = operands;
+            while holds(runtime, run(runtime, condition, [&carried[..], &fixed].concat())?)? {
+                carried.extend_from_slice(&fixed);
+                carried = run(runtime, body, carried)?;
+            }
+            Ok(carried)
+        }
+    }
+}
+
+/// Computes a predicate, which is a bool or a tensor of one element.
+fn holds(runtime: &Runtime, predicate: Vec<Arg>) -> Result<bool, Cause> {
+    Ok(number(runtime, predicate.first().unwrap_or(&Arg::None))?.to_bool())
+}
+
+fn number(runtime: &Runtime, arg: &Arg) -> Result<Scalar, Cause> {
+    match arg {
+        Arg::Scalar(scalar) => Ok(*scalar),
+        Arg::Tensor(tensor) => Ok(runtime.item(tensor)?),
+        _ => Err(Cause::Damaged("a node is given no number where it needs one".into())),
+    }
+}
+
+/// An export does not record the modes that change a dtype. Without this check, a model that was
+/// exported under one would quietly run at another precision.
+fn check_dtype(step: &Step, result: Option<&Arg>) -> Result<(), Cause> {
+    match (result, step.dtype) {
+        (Some(Arg::Tensor(tensor)), Some(recorded)) if tensor.dtype() != recorded => {
+            Err(Cause::Unsupported(format!(
+                "The result is {}, but was {recorded} in the export. Export the model without \
+                 `torch.autocast` or `torch.set_default_dtype`, or after `run_decompositions()`.",
+                tensor.dtype()
+            )))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn store(values: &mut [Arg], slots: &[Option<usize>], given: Vec<Arg>) -> Result<(), Cause> {
+    if given.len() != slots.len() {
+        let (given, expected) = (given.len(), slots.len());
+        return Err(Cause::Damaged(format!("there are {given} values where it names {expected}")));
+    }
+    for (slot, value) in slots.iter().zip(given) {
+        if let Some(slot) = *slot {
+            values[slot] = value;
+        }
+    }
+    Ok(())
+}
+
+fn read(operand: &Operand, values: &[Arg]) -> Result<Arg, Cause> {
+    match operand {
+        Operand::Constant(arg) => Ok(arg.clone()),
+        Operand::Value(slot) => Ok(values[*slot].clone()),
+        Operand::List(items) => {
+            let items = items.iter().map(|item| read(item, values)).try_collect()?;
+            list(items).ok_or_else(|| Cause::Damaged("a list mixes tensors and numbers".into()))
+        }
+    }
+}
+
+/// A list of `items`. The runtime converts it to the kind that the op takes.
+fn list(items: Vec<Arg>) -> Option<Arg> {
+    if items.iter().all(|item| matches!(item, Arg::Tensor(_))) {
+        return Some(Arg::Tensors(items.into_iter().filter_map(Arg::into_tensor).collect()));
+    }
+    if items.iter().all(|item| matches!(item, Arg::Tensor(_) | Arg::None)) {
+        return Some(Arg::OptionalTensors(items.into_iter().map(Arg::into_tensor).collect()));
+    }
+    let number = |item: &Arg| if let Arg::Scalar(scalar) = item { Some(*scalar) } else { None };
+    items.iter().map(number).collect::<Option<_>>().map(Arg::Scalars)
+}

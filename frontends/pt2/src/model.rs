@@ -1,0 +1,111 @@
+//! One run of a loaded model: inputs up, the graph, buffers written back, and outputs down.
+
+use crate::input::Form;
+use crate::program::{Destination, Plan};
+use crate::{Cause, Error, Input, Inputs, interpreter};
+use itertools::Itertools;
+use opwright_ir::{Arg, HostTensor, Meta, Tensor, dense_strides};
+use opwright_runtime::Runtime;
+use std::sync::Arc;
+
+/// A model whose weights are on the device.
+pub struct Model {
+    runtime: Arc<Runtime>,
+    plan: Plan,
+    /// The graph's inputs, with the weights in their places and `None` elsewhere.
+    weights: Vec<Arg>,
+    last_run_failed: bool,
+}
+
+impl Model {
+    pub(crate) fn new(runtime: Arc<Runtime>, plan: Plan, placed: Vec<(usize, Tensor)>) -> Self {
+        let mut weights = vec![Arg::None; plan.graph.inputs.len()];
+        for (position, tensor) in placed {
+            weights[position] = tensor.into();
+        }
+        Self { runtime, plan, weights, last_run_failed: false }
+    }
+
+    /// The inputs that a run must be given. Constant arguments are not among them.
+    pub fn inputs(&self) -> &[Input] {
+        &self.plan.signature.inputs
+    }
+
+    /// Runs the model, and gives its outputs in flattened order. A number comes as a 0-d tensor,
+    /// and Python's `None` or a string as `None`.
+    ///
+    /// The first run with each set of sizes compiles. A buffer that the model changes, such as a
+    /// running mean in training mode, keeps its new value for the next run.
+    pub fn run(&mut self, inputs: Inputs) -> Result<Vec<Option<HostTensor>>, Error> {
+        let path = &self.plan.path;
+        self.plan.signature.check(&inputs).map_err(|fault| Cause::Input(fault).in_file(path))?;
+        if self.last_run_failed {
+            // It may have left checks pending, whose failures are not this run's.
+            self.runtime.sync().ok();
+        }
+        let outputs = self.record(inputs).and_then(|outputs| self.download(outputs));
+        self.last_run_failed = outputs.is_err();
+        outputs.map_err(|cause| cause.in_file(path))
+    }
+
+    /// Gives the user's outputs, and holds on to no other value.
+    fn record(&self, mut inputs: Inputs) -> Result<Vec<Arg>, Cause> {
+        let mut arguments = self.weights.clone();
+        for (input, &position) in self.inputs().iter().zip(&self.plan.input_positions) {
+            if let Some(tensor) = inputs.remove(input.name()) {
+                arguments[position] = self.upload(input, tensor)?;
+            }
+        }
+        let results = interpreter::run(&self.runtime, &self.plan.graph, arguments)?;
+
+        // A result may be a view of a buffer, so all are set apart before any buffer is written.
+        let snapshot = |result: &Arg| result.try_map(|tensor| self.snapshot(tensor));
+        let results: Vec<Arg> = results.iter().map(snapshot).try_collect()?;
+        let mut outputs = Vec::new();
+        for (result, destination) in results.into_iter().zip(&self.plan.destinations) {
+            match *destination {
+                Destination::User => outputs.push(result),
+                Destination::Weight(position) => {
+                    for (weight, value) in self.weights[position].tensors().zip(result.tensors()) {
+                        self.runtime.assign(weight, value)?;
+                    }
+                }
+                Destination::Nowhere => {}
+            }
+        }
+        Ok(outputs)
+    }
+
+    fn upload(&self, input: &Input, tensor: HostTensor) -> Result<Arg, Cause> {
+        let Form::Tensor { order } = &input.form else {
+            return Ok(tensor.scalars().next().into());
+        };
+        let tensor = self.runtime.upload(tensor)?;
+        if order.is_sorted() {
+            return Ok(tensor.into());
+        }
+        // The graph's views were traced on the example's strides, and may hold for no others.
+        let strides = dense_strides(tensor.sizes(), order);
+        let layout = tensor.with_geometry(tensor.sizes(), &strides, 0)?;
+        Ok(self.runtime.copy(&tensor, &layout)?.into())
+    }
+
+    fn snapshot(&self, tensor: &Tensor) -> Result<Tensor, Cause> {
+        Ok(self.runtime.copy(tensor, &Meta::contiguous(tensor.dtype(), tensor.sizes())?)?)
+    }
+
+    fn download(&self, outputs: Vec<Arg>) -> Result<Vec<Option<HostTensor>>, Cause> {
+        // One graph computes the outputs and the changed buffers, so no work is left for later.
+        self.runtime.sync()?;
+        let download = |output: &Arg| {
+            Ok(match output {
+                Arg::Tensor(tensor) => Some(self.runtime.download(tensor)?),
+                Arg::Scalar(number) => {
+                    Some(HostTensor::from_scalars(number.dtype(), &[], &[*number])?)
+                }
+                _ => None,
+            })
+        };
+        outputs.iter().map(download).collect()
+    }
+}

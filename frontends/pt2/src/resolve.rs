@@ -1,0 +1,149 @@
+//! Turns a graph of the schema into one that can be run, once, when an archive is opened.
+
+use crate::graph::{Action, Graph, Operand, Slot, Step};
+use crate::schema::{self, Argument, Node};
+use crate::target::Target;
+use crate::{Cause, origin};
+use itertools::Itertools;
+use opwright_ir::{Arg, OpDef, Scalar};
+use opwright_runtime::OpTable;
+use std::collections::HashMap;
+
+pub(crate) fn resolve(source: &schema::Graph, ops: &OpTable) -> Result<Graph, Cause> {
+    let mut resolver = Resolver { source, ops, names: HashMap::new(), slots: 0 };
+    let inputs = source.inputs.iter().map(|input| resolver.define(input.name())).collect();
+    let steps = source.nodes.iter().map(|node| resolver.step(node)).try_collect()?;
+    let outputs = source.outputs.iter().map(|output| resolver.operand(output)).try_collect()?;
+    let mut graph = Graph { slots: resolver.slots, inputs, steps, outputs };
+    graph.mark_last_uses();
+    Ok(graph)
+}
+
+struct Resolver<'a> {
+    source: &'a schema::Graph,
+    ops: &'a OpTable,
+    names: HashMap<&'a str, Slot>,
+    slots: usize,
+}
+
+impl<'a> Resolver<'a> {
+    fn define(&mut self, name: Option<&'a str>) -> Option<Slot> {
+        self.names.insert(name?, self.slots);
+        self.slots += 1;
+        Some(self.slots - 1)
+    }
+
+    fn step(&mut self, node: &'a Node) -> Result<Step, Cause> {
+        let origin = origin::describe(node);
+        let (action, operands) = self.call(node).map_err(|cause| cause.at(&origin))?;
+        let names = node.outputs.iter().flat_map(|output| match output {
+            Argument::AsTensors(list) => list.iter().map(|item| Some(&*item.name)).collect(),
+            single => vec![single.name()],
+        });
+        let names = names.collect_vec();
+        let first = names.first().and_then(|&name| self.source.tensor_values.get(name?));
+        let dtype = first.map(|meta| meta.dtype.dtype()).transpose();
+        let dtype = dtype.map_err(|cause| cause.at(&origin))?;
+        let results = names.into_iter().map(|name| self.define(name)).collect();
+        Ok(Step { action, operands, last_uses: Vec::new(), results, dtype, origin: origin.into() })
+    }
+
+    fn call(&self, node: &Node) -> Result<(Action, Vec<Operand>), Cause> {
+        let arguments = node.inputs.iter().map(|input| &input.arg).collect_vec();
+        let is_graph = |argument: &Argument| matches!(argument, Argument::AsGraph(_));
+        let values = arguments.iter().copied().filter(|argument| !is_graph(argument));
+        let mut graphs = arguments.iter().filter_map(|argument| match argument {
+            Argument::AsGraph(inner) => Some(resolve(&inner.graph, self.ops)),
+            _ => None,
+        });
+        let mut graph = || graphs.next().ok_or(Cause::Damaged("a subgraph is absent".into()))?;
+        Ok(match Target::of(node) {
+            Target::Op(name) => {
+                let op = self.ops.get(&name);
+                let op = op.ok_or_else(|| Cause::Unsupported(format!("{name} is missing.")))?;
+                (Action::Op(op), self.in_schema_order(op, node)?)
+            }
+            Target::Arithmetic(function) => (Action::Arithmetic(function), self.flatten(values)?),
+            Target::Block => {
+                let after = arguments.iter().copied().skip_while(|mode| !is_graph(mode)).skip(1);
+                (Action::Block(graph()?), self.flatten(after)?)
+            }
+            Target::Cond => {
+                (Action::Cond { then: graph()?, otherwise: graph()? }, self.flatten(values)?)
+            }
+            Target::WhileLoop => {
+                (Action::WhileLoop { condition: graph()?, body: graph()? }, self.flatten(values)?)
+            }
+        })
+    }
+
+    fn in_schema_order(&self, op: &OpDef, node: &Node) -> Result<Vec<Operand>, Cause> {
+        let mut operands = op.params.iter().map(|_| Operand::Constant(Arg::Default)).collect_vec();
+        for input in &node.inputs {
+            let Some(position) = op.params.iter().position(|param| param.name == input.name) else {
+                return Err(Cause::Version(format!(
+                    "{} has no argument `{}` in the PyTorch that opwright follows.",
+                    op.name, input.name
+                )));
+            };
+            operands[position] = self.operand(&input.arg)?;
+        }
+        Ok(operands)
+    }
+
+    /// The operands with each list replaced by its items, as a subgraph takes them.
+    fn flatten<'b>(
+        &self,
+        arguments: impl Iterator<Item = &'b Argument>,
+    ) -> Result<Vec<Operand>, Cause> {
+        let mut operands = Vec::new();
+        for argument in arguments {
+            match self.operand(argument)? {
+                Operand::List(items) => operands.extend(items),
+                Operand::Constant(Arg::Ints(ints)) => {
+                    operands.extend(ints.into_iter().map(|int| Operand::Constant(int.into())));
+                }
+                single => operands.push(single),
+            }
+        }
+        Ok(operands)
+    }
+
+    fn value(&self, name: &str) -> Result<Operand, Cause> {
+        let slot = self.names.get(name).copied().map(Operand::Value);
+        slot.ok_or_else(|| Cause::Damaged(format!("the value `{name}` is never defined")))
+    }
+
+    fn operand(&self, argument: &Argument) -> Result<Operand, Cause> {
+        Ok(Operand::Constant(match argument {
+            Argument::AsName(name) => return self.value(name),
+            Argument::AsTensor(tensor) => return self.value(&tensor.name),
+            Argument::AsSymbolic(inner) => return self.operand(inner),
+            // Despite its tag, this list can name sizes too.
+            Argument::AsTensors(items) => {
+                let items = items.iter().map(|item| self.value(&item.name));
+                return items.try_collect().map(Operand::List);
+            }
+            Argument::AsList(items) => {
+                let items = items.iter().map(|item| self.operand(item));
+                return items.try_collect().map(Operand::List);
+            }
+            Argument::AsNone(_) | Argument::AsDevice(_) => Arg::None,
+            Argument::AsLayout(layout) => layout.require_strided().map(|()| Arg::None)?,
+            Argument::AsBool(flag) => (*flag).into(),
+            Argument::AsBools(flags) => flags.into(),
+            Argument::AsInt(int) => (*int).into(),
+            Argument::AsInts(ints) => ints.into(),
+            Argument::AsFloat(float) => float.0.into(),
+            Argument::AsFloats(floats) => Arg::Floats(floats.iter().map(|float| float.0).collect()),
+            Argument::AsComplex { real, imag } => Scalar::Complex(real.0, imag.0).into(),
+            Argument::AsString(text) => text.as_str().into(),
+            Argument::AsScalarType(code) => code.dtype()?.into(),
+            Argument::AsMemoryFormat(code) => code.format()?.into(),
+            Argument::AsGraph(_) | Argument::AsOperator(_) | Argument::AsOther(_) => {
+                let reason = "An argument is a Python object, which no op here can take.";
+                return Err(Cause::Unsupported(reason.into()));
+            }
+        }))
+    }
+}

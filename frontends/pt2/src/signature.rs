@@ -1,0 +1,172 @@
+//! Checks a set of inputs against the export: their names, and the ranges of their dynamic sizes
+//! and the relations between those.
+
+use crate::Cause;
+use crate::expression::Expression;
+use crate::input::{Dimension, Form, Input, Inputs};
+use crate::schema::{ExportedProgram, RangeConstraint};
+use crate::symbols::Names;
+use itertools::Itertools;
+use opwright_ir::Scalar;
+use std::fmt;
+
+/// A model's inputs, with the conditions on their dynamic sizes.
+pub(crate) struct Signature {
+    pub inputs: Vec<Input>,
+    symbols: usize,
+    ranges: Vec<(Expression, RangeConstraint)>,
+    /// What the model's Python assumed while it was traced, with `None` where it cannot be read.
+    guards: Vec<(String, Option<Expression>)>,
+}
+
+impl Signature {
+    pub fn new(program: &ExportedProgram) -> Result<Self, Cause> {
+        let mut names = Names::new(program);
+        let mut inputs = Vec::new();
+        for name in names.arguments.clone().into_iter().flatten() {
+            inputs.push(Input::new(name, &mut names)?);
+        }
+        let ranges = program.range_constraints.iter();
+        let ranges = ranges
+            .filter_map(|(text, range)| Some((Expression::parse(text, &mut names)?, *range)))
+            .collect();
+        let guards = program.guards_code.iter();
+        let guards =
+            guards.map(|text| (text.clone(), Expression::parse(text, &mut names))).collect();
+        Ok(Self { inputs, symbols: names.symbols.len(), ranges, guards })
+    }
+
+    pub fn examples(&self) -> opwright_ir::Result<Inputs> {
+        self.inputs.iter().map(|input| Ok((input.name.clone(), input.example()?))).collect()
+    }
+
+    /// Says how `given` does not fit, if it does not.
+    pub fn check(&self, given: &Inputs) -> Result<(), String> {
+        self.check_names(given)?;
+        let mut dynamic = Vec::new();
+        for input in &self.inputs {
+            let values = input.dimensions.iter().zip(input.measure(&given[&input.name])?);
+            let sizes = values.enumerate().filter(|(_, (dimension, _))| dimension.is_dynamic());
+            dynamic.extend(sizes.map(|(axis, (dimension, value))| Size {
+                input,
+                axis,
+                dimension,
+                value,
+            }));
+        }
+        if dynamic.iter().all(|size| size.value == size.dimension.example) {
+            return Ok(());
+        }
+        // A size that depends on several symbols can be checked only once they are bound.
+        dynamic.sort_by_key(|size| size.dimension.expression.symbols().unique().count());
+        let mut symbols = vec![None; self.symbols];
+        for (at, size) in dynamic.iter().enumerate() {
+            size.bind(&mut symbols, &dynamic[..at])?;
+            self.check_range(size, &symbols)?;
+        }
+        self.check_guards(&symbols)
+    }
+
+    fn check_names(&self, given: &Inputs) -> Result<(), String> {
+        let absent = self.inputs.iter().filter(|input| !given.contains_key(&input.name));
+        let unknown =
+            given.keys().filter(|&name| self.inputs.iter().all(|input| input.name != *name));
+        let faults = absent.map(|input| format!("`{}` is missing", input.name));
+        let faults =
+            faults.chain(unknown.map(|name| format!("`{name}` is not the name of an input")));
+        let faults = faults.collect_vec();
+        if faults.is_empty() {
+            return Ok(());
+        }
+        // A file of weights, given by mistake, has hundreds of names.
+        const SHOWN: usize = 8;
+        let more = if faults.len() > SHOWN { ", and so on" } else { "" };
+        let takes =
+            if self.inputs.is_empty() { "none".into() } else { self.inputs.iter().join(", ") };
+        Err(format!("{}{more}. The model takes {takes}.", faults.iter().take(SHOWN).join(", ")))
+    }
+
+    fn check_range(&self, size: &Size, symbols: &[Option<i64>]) -> Result<(), String> {
+        for (expression, range) in &self.ranges {
+            let bounds_this = expression.symbols().eq(size.dimension.expression.symbols())
+                && expression.evaluate(symbols) == Some(Scalar::Int(size.value));
+            // Tracing assumes that every dynamic size is at least 2, but PyTorch then runs the
+            // graph on sizes 0 and 1 too.
+            let least = range.min_val.map(|least| if least > 2 { least } else { least.min(0) });
+            match (least, range.max_val) {
+                _ if !bounds_this => {}
+                (Some(least), _) if size.value < least => {
+                    return Err(format!("{size}, but the export allows no less than {least}."));
+                }
+                (_, Some(most)) if size.value > most => {
+                    return Err(format!("{size}, but the export allows no more than {most}."));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn check_guards(&self, symbols: &[Option<i64>]) -> Result<(), String> {
+        self.guards.iter().try_for_each(|(text, guard)| match guard {
+            Some(guard) if guard.evaluate(symbols).is_some_and(Scalar::to_bool) => Ok(()),
+            Some(_) => Err(format!(
+                "the export holds only for shapes where `{text}`. Export the model with an \
+                 example of these sizes."
+            )),
+            None => Err(format!(
+                "the export holds only for shapes where `{text}`, which opwright cannot \
+                 evaluate. So it runs only on its example's sizes."
+            )),
+        })
+    }
+}
+
+/// A dynamic dimension, with the value that the user gave it.
+struct Size<'a> {
+    input: &'a Input,
+    axis: usize,
+    dimension: &'a Dimension,
+    value: i64,
+}
+
+impl Size<'_> {
+    /// Gives this size's symbol a value, or checks it against the one that `earlier` gave it.
+    fn bind(&self, symbols: &mut [Option<i64>], earlier: &[Size]) -> Result<(), String> {
+        let expression = &self.dimension.expression;
+        let Some(free) = expression.symbols().find(|&symbol| symbols[symbol].is_none()) else {
+            let expected = expression.evaluate(symbols).map(Scalar::to_i64);
+            let is_related = |other: &&Size| {
+                other.dimension.expression.symbols().any(|own| expression.symbols().contains(&own))
+            };
+            return match (expected, earlier.iter().find(is_related)) {
+                (Some(expected), _) if expected == self.value => Ok(()),
+                (Some(expected), Some(other)) => {
+                    Err(format!("{self}, but must have {expected}, since {other}."))
+                }
+                _ => Err(format!("{self}, which the export does not allow.")),
+            };
+        };
+        // PyTorch derives one size from another only as `slope * symbol + base`.
+        let mut at = |value| {
+            symbols[free] = Some(value);
+            expression.evaluate(symbols).map(Scalar::to_i64)
+        };
+        let line = at(0).zip(at(1)).and_then(|(base, next)| Some((next.checked_sub(base)?, base)));
+        let (slope, base) = line.ok_or(format!("{self}, which opwright cannot check."))?;
+        match self.value.checked_sub(base).and_then(|rest| rest.checked_div(slope)).and_then(at) {
+            Some(value) if value == self.value => Ok(()),
+            _ => Err(format!("{self}, but the export allows only {slope}*n{base:+}.")),
+        }
+    }
+}
+
+impl fmt::Display for Size<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { input, axis, value, .. } = self;
+        match input.form {
+            Form::Tensor { .. } => write!(f, "`{}` has size {value} on axis {axis}", input.name),
+            Form::Integer => write!(f, "`{}` has the value {value}", input.name),
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! What a node calls. This and `arithmetic` are all that the reader knows by name.
+
+use crate::arithmetic::Function;
+use crate::schema::{Argument, Graph, Node};
+use std::collections::BTreeMap;
+
+pub(crate) enum Target {
+    /// An op for the registry, by its full name. So is all else that the reader does not know,
+    /// which is then found to be missing.
+    Op(String),
+    Arithmetic(Function),
+    /// Runs one subgraph on the arguments after it. The arguments before it set a mode that makes
+    /// no difference here.
+    Block,
+    Cond,
+    WhileLoop,
+}
+
+impl Target {
+    pub fn of(node: &Node) -> Self {
+        match node.target.strip_prefix("torch.ops.higher_order.") {
+            Some("cond") => Self::Cond,
+            Some("while_loop") => Self::WhileLoop,
+            Some("wrap_with_set_grad_enabled") => Self::Block,
+            Some("wrap_with_autocast") if !enables_autocast(node) => Self::Block,
+            _ => Function::named(&node.target)
+                .map_or_else(|| Self::Op(op_name(&node.target)), Self::Arithmetic),
+        }
+    }
+}
+
+/// The arguments are those of `torch.autocast`: a device, a dtype, then whether it is enabled.
+fn enables_autocast(node: &Node) -> bool {
+    !matches!(node.inputs.get(2).map(|enabled| &enabled.arg), Some(Argument::AsBool(false)))
+}
+
+/// From `torch.ops.aten.add.Tensor` to `aten::add.Tensor`.
+fn op_name(target: &str) -> String {
+    match target.strip_prefix("torch.ops.") {
+        Some(name) => name.strip_suffix(".default").unwrap_or(name).replacen('.', "::", 1),
+        None => target.into(),
+    }
+}
+
+/// Counts the nodes that call each op, in `graph` and in every graph within it.
+pub(crate) fn count_ops(graph: &Graph, counts: &mut BTreeMap<String, usize>) {
+    for node in &graph.nodes {
+        if let Target::Op(name) = Target::of(node) {
+            *counts.entry(name).or_default() += 1;
+        }
+        for input in &node.inputs {
+            match &input.arg {
+                Argument::AsGraph(inner) => count_ops(&inner.graph, counts),
+                // A wrapper such as `auto_functionalized` takes the op that it calls.
+                Argument::AsOperator(target) => *counts.entry(op_name(target)).or_default() += 1,
+                _ => {}
+            }
+        }
+    }
+}
