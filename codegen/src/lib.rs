@@ -1,4 +1,24 @@
 //! opwright's generator: compiles a YAML registry of ATen ops into Rust.
+//!
+//! It has three phases. `load` reads the files and keeps the place of every part. `check` turns
+//! them into a [`Registry`], or reports every fault. `emit` makes a shape rule, a lowering or a
+//! shim, and a table row from each entry. A build script runs all three through [`Config`].
 
+mod build_script;
+mod check;
+mod coverage;
+mod emit;
+mod fault;
+mod formula;
+mod load;
+pub mod model;
 pub mod samples;
 pub mod schema;
+mod vocabulary;
+
+pub use build_script::Config;
+pub use coverage::{Coverage, OpCoverage, Status};
+pub use emit::generate;
+pub use fault::{Error, Fault, render};
+pub use model::Registry;
+pub use vocabulary::Vocabulary;

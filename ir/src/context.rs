@@ -1,8 +1,8 @@
 //! What the generated function of each strategy is given. None of these leads to memory.
 
 use crate::{
-    Arg, DType, Dispatch, Error, Meta, Result, Rng, Scalar, Tensor, Value, broadcast_to, cast,
-    reshape,
+    Arg, DType, Dispatch, Error, FromArg, Meta, Result, Rng, Scalar, Tensor, Value, argument,
+    broadcast_to, cast, reshape, widen,
 };
 use typed_arena::Arena;
 
@@ -11,14 +11,52 @@ use typed_arena::Arena;
 pub struct Lowering<'a> {
     /// Every argument. A symbolic scalar is the zero of its kind here.
     pub args: &'a [Arg<Meta>],
-    /// The tensors and the symbolic scalars that the lowering reads, at their positions.
-    pub values: &'a [Arg<Value>],
     /// What the rule gave.
     pub outputs: &'a [Option<Meta>],
-    pub rng: Option<Rng>,
+    /// The tensors and the symbolic scalars that the lowering reads, at their positions.
+    values: &'a [Arg<Value>],
+    rng: Option<Rng>,
+    converted: Arena<Arg<Value>>,
 }
 
-impl Lowering<'_> {
+impl<'a> Lowering<'a> {
+    pub fn new(
+        args: &'a [Arg<Meta>],
+        values: &'a [Arg<Value>],
+        outputs: &'a [Option<Meta>],
+        rng: Option<Rng>,
+    ) -> Self {
+        Self { args, outputs, values, rng, converted: Arena::new() }
+    }
+
+    pub fn value<R: FromArg<'a, Value>>(&self, position: usize) -> Result<R> {
+        argument(self.values, position)
+    }
+
+    pub fn widened<'s, R: FromArg<'s, Value>>(&'s self, position: usize) -> Result<R> {
+        self.convert(position, widen)
+    }
+
+    /// The value at `position`, rounded to `common` and then cast to `compute`. A 0-d one keeps its
+    /// precision, as it does in PyTorch's kernels for `f16` and `bf16`.
+    pub fn promoted<'s, R: FromArg<'s, Value>>(
+        &'s self,
+        position: usize,
+        common: DType,
+        compute: DType,
+    ) -> Result<R> {
+        self.convert(position, |x| cast(if x.rank() == 0 { x } else { cast(x, common) }, compute))
+    }
+
+    fn convert<'s, R: FromArg<'s, Value>>(
+        &'s self,
+        position: usize,
+        convert: impl Fn(Value) -> Value,
+    ) -> Result<R> {
+        let converted = self.values.get(position).map(|arg| arg.map(|&value| convert(value)));
+        argument(self.converted.alloc_extend(converted), 0)
+    }
+
     pub fn optional_output(&self, index: usize) -> Option<&Meta> {
         self.outputs.get(index)?.as_ref()
     }

@@ -50,9 +50,15 @@ pub(crate) enum Action {
     /// A cast and a broadcast.
     Convert(Meta),
     /// A view of a storage.
-    Read { layout: Meta, view: Meta },
+    Read {
+        layout: Meta,
+        view: Meta,
+    },
     /// A storage, with a view of it replaced by the second input.
-    Write { layout: Meta, view: Meta },
+    Write {
+        layout: Meta,
+        view: Meta,
+    },
 }
 
 pub(crate) struct OpCall {
@@ -72,7 +78,9 @@ impl Hash for Action {
             Self::Op(call) => (std::ptr::from_ref(call.op), &call.args).hash(state),
             Self::Number => {}
             Self::Convert(target) => (target.dtype(), target.sizes()).hash(state),
-            Self::Read { layout, view } | Self::Write { layout, view } => (layout, view).hash(state),
+            Self::Read { layout, view } | Self::Write { layout, view } => {
+                (layout, view).hash(state)
+            }
         }
     }
 }
@@ -89,7 +97,11 @@ impl Node {
     }
 
     fn new(state: State, meta: &Meta) -> Arc<Self> {
-        Arc::new(Self { dtype: meta.dtype(), sizes: meta.sizes().to_vec(), state: Mutex::new(state) })
+        Arc::new(Self {
+            dtype: meta.dtype(),
+            sizes: meta.sizes().to_vec(),
+            state: Mutex::new(state),
+        })
     }
 
     pub(super) fn state(&self) -> State {
@@ -133,7 +145,8 @@ impl Step {
 impl Drop for Step {
     fn drop(&mut self) {
         while let Some(input) = self.inputs.pop() {
-            if let Some(State::Pending { step, .. }) = Arc::into_inner(input).map(|node| node.state.into_inner())
+            if let Some(State::Pending { step, .. }) =
+                Arc::into_inner(input).map(|node| node.state.into_inner())
                 && let Some(mut step) = Arc::into_inner(step)
             {
                 self.inputs.append(&mut step.inputs);

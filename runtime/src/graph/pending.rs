@@ -35,7 +35,8 @@ impl Pending {
     pub(super) fn take(&mut self) -> (Vec<Arc<Node>>, Vec<Arc<Step>>) {
         let mut live = Vec::new();
         self.storages.retain(|storage| {
-            let node = storage.upgrade().map(|storage| storage.node()).filter(|node| node.is_pending());
+            let node =
+                storage.upgrade().map(|storage| storage.node()).filter(|node| node.is_pending());
             node.map(|node| live.push(node)).is_some()
         });
         self.size = 0;

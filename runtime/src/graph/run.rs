@@ -60,7 +60,10 @@ impl Engine {
             plan.outputs.iter().for_each(|(node, _)| node.settle(Err(error.clone())));
         })?;
         for ((node, source), buffer) in plan.outputs.iter().zip(&buffers) {
-            node.settle(poison_of(*source, &failures).map_or_else(|| Ok(Held::new(buffer.clone(), false)), Err));
+            node.settle(
+                poison_of(*source, &failures)
+                    .map_or_else(|| Ok(Held::new(buffer.clone(), false)), Err),
+            );
         }
         failures.into_iter().flatten().next().map_or(Ok(buffers), Err)
     }
@@ -71,7 +74,9 @@ impl Engine {
         let download = |node: &Arc<Node>| match node.state() {
             State::Computed(held) => Ok(self.backend.download(&held.buffer)?),
             State::Failed(poison) => Err(poison),
-            State::Pending { .. } => Err(ir::Error::Invalid("A tensor was not computed.".into()).into()),
+            State::Pending { .. } => {
+                Err(ir::Error::Invalid("A tensor was not computed.".into()).into())
+            }
         };
         nodes.iter().map(download).collect()
     }
@@ -97,12 +102,17 @@ impl Engine {
         let compiled = self.cached(plan.key(), || {
             let (module, checking_steps) = lower_plan(plan, self.target())?;
             if plan.outputs.is_empty() && module.checks.is_empty() {
-                return Ok(Compiled { executable: None, parameters: Vec::new(), checks: Vec::new() });
+                return Ok(Compiled {
+                    executable: None,
+                    parameters: Vec::new(),
+                    checks: Vec::new(),
+                });
             }
             self.options.notify(Event::Compiling { module: &module.text });
             self.compile(module, checking_steps)
         })?;
-        let mut inputs: Vec<Arc<Held>> = plan.inputs.iter().map(|(_, held)| Arc::clone(held)).collect();
+        let mut inputs: Vec<Arc<Held>> =
+            plan.inputs.iter().map(|(_, held)| Arc::clone(held)).collect();
         for (dtype, numbers) in &plan.packs {
             let pack = HostTensor::from_scalars(*dtype, &[numbers.len() as i64], numbers)?;
             inputs.push(Held::new(self.backend.upload(pack)?, false));
@@ -122,7 +132,11 @@ impl Engine {
     }
 
     /// The lock is not held while XLA compiles, so other threads go on.
-    pub(super) fn cached(&self, key: Vec<u8>, compile: impl FnOnce() -> Result<Compiled>) -> Result<Arc<Compiled>> {
+    pub(super) fn cached(
+        &self,
+        key: Vec<u8>,
+        compile: impl FnOnce() -> Result<Compiled>,
+    ) -> Result<Arc<Compiled>> {
         if let Some(compiled) = self.cache.lock().get(&key) {
             return Ok(Arc::clone(compiled));
         }
@@ -133,11 +147,16 @@ impl Engine {
 
     pub(super) fn compile(&self, module: Module, checking_steps: Vec<usize>) -> Result<Compiled> {
         let Module { text, parameters, checks } = module;
-        let types: Vec<_> = parameters.iter().map(|parameter| (parameter.dtype, parameter.sizes.clone())).collect();
+        let types: Vec<_> =
+            parameters.iter().map(|parameter| (parameter.dtype, parameter.sizes.clone())).collect();
         let start = Instant::now();
         let executable = Some(self.backend.compile(&text, &types)?);
         self.report.lock().add_compile(start.elapsed());
-        Ok(Compiled { executable, parameters, checks: checking_steps.into_iter().zip(checks).collect() })
+        Ok(Compiled {
+            executable,
+            parameters,
+            checks: checking_steps.into_iter().zip(checks).collect(),
+        })
     }
 
     pub(super) fn execute(&self, compiled: &Compiled, arguments: &[Buffer]) -> Result<Vec<Buffer>> {
@@ -157,7 +176,8 @@ fn failures(plan: &Plan, checks: &[(usize, Check)], verdicts: &[i64]) -> Vec<Opt
         }
     }
     for place in 0..failures.len() {
-        let inherited = plan.steps[place].inputs.iter().find_map(|&source| poison_of(source, &failures));
+        let inherited =
+            plan.steps[place].inputs.iter().find_map(|&source| poison_of(source, &failures));
         failures[place] = inherited.or(failures[place].take());
     }
     failures

@@ -20,7 +20,10 @@ pub(super) enum Source {
 pub(super) enum Number {
     Constant(Scalar),
     /// A run-time parameter: an element of one of the plan's packs.
-    Packed { pack: usize, index: usize },
+    Packed {
+        pack: usize,
+        index: usize,
+    },
 }
 
 pub(super) struct PlannedStep {
@@ -58,7 +61,9 @@ impl Plan {
     pub fn key(&self) -> Vec<u8> {
         let mut key = Key::default();
         (self.inputs.len(), self.packs.len(), self.steps.len()).hash(&mut key);
-        self.inputs.iter().for_each(|(node, held)| (node.dtype, &node.sizes, held.is_weight).hash(&mut key));
+        self.inputs
+            .iter()
+            .for_each(|(node, held)| (node.dtype, &node.sizes, held.is_weight).hash(&mut key));
         self.packs.iter().for_each(|(dtype, numbers)| (dtype, numbers.len()).hash(&mut key));
         for planned in &self.steps {
             (&planned.step.action, &planned.inputs, &planned.numbers).hash(&mut key);
@@ -138,7 +143,11 @@ impl Walk {
     }
 
     /// Extends `sources` over the inputs of `step`, until one needs a step that is not yet planned.
-    fn resolve(&mut self, step: &Step, sources: &mut Vec<Source>) -> Result<Option<Arc<Step>>, Error> {
+    fn resolve(
+        &mut self,
+        step: &Step,
+        sources: &mut Vec<Source>,
+    ) -> Result<Option<Arc<Step>>, Error> {
         for input in &step.inputs[sources.len()..] {
             sources.push(match input.state() {
                 State::Failed(poison) => return Err(poison),

@@ -9,7 +9,11 @@ use std::sync::Arc;
 
 impl Held {
     fn relaid_as(&self, wanted: &Relayout) -> Option<Buffer> {
-        self.relaid.lock().iter().find(|(relayout, _)| relayout == wanted).map(|(_, buffer)| buffer.clone())
+        self.relaid
+            .lock()
+            .iter()
+            .find(|(relayout, _)| relayout == wanted)
+            .map(|(_, buffer)| buffer.clone())
     }
 }
 
@@ -22,7 +26,11 @@ struct Wanted<'a> {
 
 impl Engine {
     /// The buffer for each of an executable's parameters.
-    pub(super) fn arguments(&self, parameters: &[Parameter], inputs: &[Arc<Held>]) -> Result<Vec<Buffer>> {
+    pub(super) fn arguments(
+        &self,
+        parameters: &[Parameter],
+        inputs: &[Arc<Held>],
+    ) -> Result<Vec<Buffer>> {
         let mut arguments = Vec::with_capacity(parameters.len());
         let (mut places, mut wanted) = (Vec::new(), Vec::new());
         for parameter in parameters {
@@ -51,11 +59,17 @@ impl Engine {
             let weight = graph.parameter(input, parameter.dtype, &relayout.stored_sizes, false)?;
             Ok(transpose(reshape(weight, &relayout.sizes), &relayout.permutation))
         };
-        let outputs = graph.lower("", || wanted.iter().enumerate().map(transposed).collect::<ir::Result<Vec<_>>>())?;
+        let outputs = graph.lower("", || {
+            wanted.iter().enumerate().map(transposed).collect::<ir::Result<Vec<_>>>()
+        })?;
         let module = graph.finish(&outputs)?;
-        let compiled = self.cached(module.text.clone().into_bytes(), || self.compile(module, Vec::new()))?;
-        let weights: Vec<Buffer> =
-            compiled.parameters.iter().map(|parameter| wanted[parameter.input].weight.buffer.clone()).collect();
+        let compiled =
+            self.cached(module.text.clone().into_bytes(), || self.compile(module, Vec::new()))?;
+        let weights: Vec<Buffer> = compiled
+            .parameters
+            .iter()
+            .map(|parameter| wanted[parameter.input].weight.buffer.clone())
+            .collect();
         let buffers = self.execute(&compiled, &weights)?;
         // Only what was computed is kept, so that a later run can recover from a lack of memory.
         for (Wanted { weight, relayout, .. }, buffer) in wanted.iter().zip(&buffers) {

@@ -1,0 +1,168 @@
+//! Checks one entry by itself.
+
+use crate::fault::suggest;
+use crate::formula::{Formula, Language, Role, op_name};
+use crate::load::{Kind, LoadedEntry, OutDtype, Place, Root, Text, WrittenEntry};
+use crate::model::{Backward, Compare, Entry};
+use crate::samples::Sample;
+use crate::schema::{BaseType, Schema, aten};
+
+/// One entry, while it is checked.
+pub(super) struct Checker<'a> {
+    pub written: &'a WrittenEntry,
+    pub place: &'a Place,
+    pub schema: &'a Schema,
+    pub language: &'a Language<'a>,
+    pub root: &'a Root,
+    /// What a formula can name at this point: the arguments, then what the entry has defined.
+    pub names: Vec<String>,
+}
+
+pub(super) fn check(
+    loaded: &LoadedEntry,
+    schema: &Schema,
+    language: &Language,
+    root: &Root,
+) -> Option<Entry> {
+    // With a key missing, most of what could be said would be wrong.
+    if loaded.is_incomplete {
+        return None;
+    }
+    let LoadedEntry { written, place, family, .. } = loaded;
+    let readable = schema.args.iter().filter(|arg| !crate::emit::is_opaque(arg.ty));
+    let names = readable.map(|arg| arg.name.clone()).collect();
+    let mut checker = Checker { written, place, schema, language, root, names };
+    let faults_before = place.fault_count();
+    let rules = checker.rules();
+    let (strategy, host) = (checker.strategy(&rules), checker.host());
+    let is_sound = place.fault_count() == faults_before;
+    let is_random =
+        strategy.as_ref().is_some_and(|strategy| strategy.formula().reads.contains("rng"));
+    let entry = Entry {
+        schema: schema.clone(),
+        family: family.clone(),
+        source: place.file_and_line(),
+        samples: checker.samples(),
+        rejects: checker.calls("rejects", &written.rejects),
+        mutates: rules
+            .mutations
+            .iter()
+            .map(|&(position, _)| schema.args[position].name.clone())
+            .collect(),
+        aliases: checker
+            .tensors("aliases", &written.aliases)
+            .map(|at| schema.args[at].name.clone())
+            .collect(),
+        reference: written.reference.as_ref().map(Text::to_string),
+        compare: written.compare.unwrap_or(if is_random {
+            Compare::Statistics
+        } else {
+            Compare::Values
+        }),
+        tolerance: written.tolerance,
+        forms: Vec::new(),
+        backward: checker.backward(),
+        out_dtype: written.out.unwrap_or(match written.kind {
+            Some(Kind::Pointwise) => OutDtype::Cast,
+            Some(Kind::Reduction) if schema.position("dtype").is_some() => OutDtype::Compute,
+            _ => OutDtype::Refuse,
+        }),
+        rules,
+        strategy,
+        host,
+    };
+    if is_sound {
+        checker.check_reads(&entry);
+    }
+    (place.fault_count() == faults_before).then_some(entry)
+}
+
+impl Checker<'_> {
+    /// Checks a formula, in which `extra` can be named beside the entry's names.
+    pub fn formula(
+        &self,
+        text: &str,
+        place: &Place,
+        role: Role,
+        extra: &[&str],
+    ) -> Option<Formula> {
+        let names: Vec<String> =
+            self.names.iter().cloned().chain(extra.iter().map(|&name| name.to_owned())).collect();
+        self.language.formula(text, place, role, &names)
+    }
+
+    /// The position of the argument `name`, which is written at `place`.
+    pub fn argument(&self, name: &str, place: &Place) -> Option<usize> {
+        let position = self.schema.position(name);
+        if position.is_none() {
+            let names = self.schema.args.iter().map(|arg| &arg.name);
+            let help = suggest(name, names, &format!("the schema is {}", self.schema));
+            place.key_fault(format!("`{}` has no argument `{name}`", self.schema.name), help);
+        }
+        position
+    }
+
+    /// Like [`argument`](Self::argument), for one whose type must be among `bases`.
+    pub fn typed_argument(&self, name: &str, place: &Place, bases: &[BaseType]) -> Option<usize> {
+        self.argument(name, place).filter(|&position| {
+            let ty = self.schema.args[position].ty;
+            if !bases.contains(&ty.base) {
+                let wanted = itertools::join(bases, " or ");
+                place.key_fault(
+                    format!("`{name}` has the type {ty}"),
+                    format!("name an argument of type {wanted}"),
+                );
+            }
+            bases.contains(&ty.base)
+        })
+    }
+
+    /// The positions of the tensor arguments listed under `key`.
+    pub fn tensors(&self, key: &str, names: &[Text]) -> impl Iterator<Item = usize> {
+        let listed = self.place.at(key).items(names);
+        listed.filter_map(|(name, place)| self.typed_argument(name, &place, &[BaseType::Tensor]))
+    }
+
+    fn samples(&self) -> Vec<Sample> {
+        if self.written.samples.is_empty() {
+            self.place.at("op").fault(
+                "the entry has no `samples`",
+                "add some calls, such as `samples: [\"f32[2,3]\"]`",
+            );
+        }
+        self.calls("samples", &self.written.samples)
+    }
+
+    fn calls(&self, key: &str, texts: &[Text]) -> Vec<Sample> {
+        let parse = |(text, place): (&Text, Place)| {
+            let help = format!("the schema is {}", self.schema);
+            let parsed = Sample::parse(text, self.schema);
+            parsed
+                .map_err(|error| {
+                    place.fault_within(text, error.offset..error.offset + 1, error.message, help)
+                })
+                .ok()
+        };
+        self.place.at(key).items(texts).filter_map(parse).collect()
+    }
+
+    fn backward(&self) -> Option<Backward> {
+        let (backward, place) = (self.written.backward.as_ref()?, self.place.at("backward"));
+        if aten().get(&self.schema.name.to_string()).is_some_and(|op| !op.composite) {
+            place.key_fault(
+                "PyTorch has this op's gradient already",
+                "`backward` is for a composite op that should arrive whole",
+            );
+        }
+        let is_result = |name: &str| name == "result" || self.written.returns.contains_key(name);
+        for (name, place) in
+            place.at("saves").items(&backward.saves).filter(|(name, _)| !is_result(name))
+        {
+            self.argument(name, &place);
+        }
+        Some(Backward {
+            op: op_name(&backward.op),
+            saves: backward.saves.iter().map(Text::to_string).collect(),
+        })
+    }
+}

@@ -1,0 +1,144 @@
+//! The second phase: from what is written to the checked model. It goes on after a fault, so that
+//! one run reports them all.
+
+mod arguments;
+mod calls;
+mod entry;
+mod forms;
+mod outputs;
+mod rules;
+mod strategy;
+
+use crate::Vocabulary;
+use crate::formula::{Language, op_name};
+use crate::load::{Loaded, LoadedEntry, Place};
+use crate::model::{Entry, Registry};
+use crate::schema::{Schema, aten};
+use std::collections::BTreeMap;
+
+/// An entry whose own faults have been looked for. Those between entries come next.
+struct Checked<'a> {
+    loaded: &'a LoadedEntry,
+    schema: Schema,
+    /// `None` if it has a fault.
+    entry: Option<Entry>,
+}
+
+/// The registry, which is whole only if no fault was reported.
+pub(crate) fn registry(loaded: &Loaded, vocabulary: &Vocabulary) -> Registry {
+    check_pytorch_version(loaded);
+    let language = language(loaded, vocabulary);
+    let check = |written| {
+        let schema = schema_of(written, &language)?;
+        let entry = entry::check(written, &schema, &language, &loaded.root);
+        Some(Checked { loaded: written, schema, entry })
+    };
+    let mut checked: Vec<Checked> = loaded.entries.iter().filter_map(check).collect();
+    let owners = forms::derive(&mut checked, &language, &loaded.root);
+    let is_incomplete = loaded.is_incomplete || checked.len() < loaded.entries.len();
+    calls::check(&checked, &owners, is_incomplete);
+    let mut excluded = exclusions(loaded);
+    excluded.retain(|op, _| !owners.contains_key(op));
+    let entries = checked.into_iter().filter_map(|checked| checked.entry).collect();
+    Registry { entries, excluded, inputs: loaded.inputs.clone() }
+}
+
+fn check_pytorch_version(loaded: &Loaded) {
+    let dumped = aten().pytorch_version;
+    if let Some(stated) = loaded.root.pytorch.as_deref().filter(|stated| *stated != dumped) {
+        let message = format!(
+            "the registry is for PyTorch {stated}, but the generator has the schemas of {dumped}"
+        );
+        loaded
+            .root_place
+            .at("pytorch")
+            .fault(message, format!("write `pytorch: {dumped}`, and record the samples again"));
+    }
+}
+
+fn language<'a>(loaded: &Loaded, vocabulary: &'a Vocabulary) -> Language<'a> {
+    let (mut stated, mut optional_returns) = (BTreeMap::new(), BTreeMap::new());
+    for LoadedEntry { written, place, .. } in &loaded.entries {
+        let Some(op) = written.op.as_deref().map(op_name) else { continue };
+        optional_returns.insert(
+            op.clone(),
+            written.returns.values().map(|output| output.when.is_some()).collect(),
+        );
+        let schema =
+            written.schema.as_ref().and_then(|text| stated_schema(&op, text, &place.at("schema")));
+        stated.extend(schema.map(|schema| (op, schema)));
+    }
+    Language { vocabulary, checking_names: vocabulary.checking_names(), stated, optional_returns }
+}
+
+fn stated_schema(op: &str, text: &str, place: &Place) -> Option<Schema> {
+    let namespace = op.split("::").next().unwrap_or_default();
+    if namespace == "aten" {
+        place.key_fault(
+            "the schemas of ATen come from PyTorch",
+            "remove `schema`, or give the op a namespace, as in `mylib::op`",
+        );
+        return None;
+    }
+    let help = "write it as `torch.library` does: `name(Tensor x, int n=1) -> Tensor`";
+    let parsed = Schema::parse(text).map_err(|error| {
+        place.fault_within(text, error.offset..error.offset + 1, error.message, help)
+    });
+    let mut schema = parsed.ok()?;
+    if schema.name.namespace.is_empty() {
+        schema.name.namespace = namespace.to_owned();
+    }
+    if schema.name.to_string() != op || !is_name(namespace) {
+        place.fault(
+            format!("the schema is that of `{}`, not of `{op}`", schema.name),
+            "give both the same name",
+        );
+        return None;
+    }
+    Some(schema)
+}
+
+fn schema_of(
+    LoadedEntry { written, place, is_incomplete, .. }: &LoadedEntry,
+    language: &Language,
+) -> Option<Schema> {
+    let Some(op) = written.op.as_deref().map(op_name) else {
+        if !is_incomplete {
+            place.fault("the entry names no op", "start it with `- op:`");
+        }
+        return None;
+    };
+    let schema = language.schema(&op).cloned();
+    if schema.is_none() && written.schema.is_none() {
+        place.at("op").fault(format!("unknown op `{op}`"), language.suggest_op(&op));
+    }
+    schema
+}
+
+/// Each op that matches a pattern under `excluded`, with the first reason given.
+fn exclusions(loaded: &Loaded) -> BTreeMap<String, String> {
+    let names: Vec<String> = aten().iter().map(|op| op.schema.name.to_string()).collect();
+    let mut excluded = BTreeMap::new();
+    for (exclusion, place) in loaded.root_place.at("excluded").items(&loaded.root.excluded) {
+        for (text, place) in place.at("ops").items(&exclusion.ops) {
+            let pattern = glob::Pattern::new(&op_name(text)).unwrap_or_default();
+            let mut matches = names.iter().filter(|name| pattern.matches(name)).peekable();
+            if matches.peek().is_none() {
+                place.fault(
+                    format!("no op matches `{text}`"),
+                    "give an op's name, in which `*` stands for any text",
+                );
+            }
+            for name in matches {
+                excluded.entry(name.clone()).or_insert_with(|| exclusion.reason.to_string());
+            }
+        }
+    }
+    excluded
+}
+
+/// Whether `text` can be a name in Rust.
+fn is_name(text: &str) -> bool {
+    text.starts_with(|first: char| !first.is_ascii_digit())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}

@@ -1,0 +1,98 @@
+//! The last phase: from the checked model to Rust. Each family is a module, and each entry a
+//! module within it.
+
+mod bindings;
+mod rule;
+mod strategy;
+mod table;
+mod types;
+
+pub(crate) use types::{first_tensor, is_opaque, rust_type};
+
+use crate::formula::identifier;
+use crate::model::{Entry, Registry};
+use crate::{Error, Vocabulary};
+use itertools::Itertools;
+use proc_macro2::{Ident, Literal, TokenStream};
+use quote::quote;
+use std::collections::HashSet;
+
+/// The Rust for a registry. It defines `OPS`, the table that a runtime takes.
+pub fn generate(registry: &Registry, vocabulary: &Vocabulary) -> Result<String, Error> {
+    let mut taken = HashSet::new();
+    let (mut families, mut rows) = (Vec::new(), Vec::new());
+    for (family, entries) in &registry.entries.iter().chunk_by(|entry| &entry.family) {
+        let family = module_name(family, "", &mut taken);
+        let mut modules = Vec::new();
+        for entry in entries {
+            let name = entry.schema.name.to_string();
+            let module =
+                module_name(name.trim_start_matches("aten::"), &family.to_string(), &mut taken);
+            let forms = (0..entry.forms.len()).map(Literal::usize_unsuffixed);
+            rows.push(quote!(&#family::#module::OP, #(&#family::#module::FORMS[#forms],)*));
+            modules.push(entry_module(entry, &module));
+        }
+        families.push(
+            quote!(#[allow(unused, non_snake_case, clippy::all)] mod #family { #(#modules)* }),
+        );
+    }
+    let imports: Vec<syn::Path> = vocabulary
+        .modules
+        .iter()
+        .map(|module| syn::parse_str(module))
+        .try_collect()
+        .map_err(malformed)?;
+    let file = quote! {
+        /// Every op that has an entry, or derives from one.
+        pub static OPS: &[&opwright_ir::OpDef] = &[#(#rows)*];
+
+        /// What formulas can name.
+        #[allow(unused)]
+        mod vocabulary {
+            #(pub use #imports::*;)*
+        }
+
+        #(#families)*
+    };
+    Ok(prettyplease::unparse(&syn::parse2(file).map_err(malformed)?))
+}
+
+fn malformed(error: syn::Error) -> Error {
+    Error::Setup(format!("the generator made Rust that does not parse: {error}"))
+}
+
+/// A name for a module inside `parent` that no other has.
+fn module_name(text: &str, parent: &str, taken: &mut HashSet<(String, String)>) -> Ident {
+    let mut name =
+        text.to_lowercase().replace("::", "_").replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    if !name.starts_with(|first: char| !first.is_ascii_digit()) {
+        name.insert(0, '_');
+    }
+    while !taken.insert((parent.to_owned(), identifier(&name).to_string())) {
+        name.push('_');
+    }
+    identifier(&name)
+}
+
+fn entry_module(entry: &Entry, name: &Ident) -> TokenStream {
+    let comment = format!(" {}: `{}`", entry.source, entry.schema);
+    let args = bindings::args_struct(&entry.schema);
+    let (rule, strategy, shim) =
+        (rule::rule(entry), strategy::function(entry), strategy::shim(entry));
+    let rows = table::rows(entry, rule.is_some());
+    quote! {
+        #[doc = #comment]
+        pub mod #name {
+            use super::super::vocabulary::{self, *};
+            #args
+            #rule
+            #strategy
+            #shim
+            #rows
+        }
+    }
+}
+
+fn index(position: usize) -> Literal {
+    Literal::usize_unsuffixed(position)
+}

@@ -1,0 +1,164 @@
+//! An entry's rows in the static table: its own, and one for each derived form.
+
+use super::index;
+use super::rule::returns_new_values;
+use super::strategy::operands;
+use super::types::param_kind;
+use crate::load::OutDtype;
+use crate::model::{Entry, Form, FormKind, Strategy};
+use crate::schema::{Argument, Literal, Schema};
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+
+pub(super) fn rows(entry: &Entry, has_rule: bool) -> TokenStream {
+    let signature = signature(&entry.schema, &entry.source);
+    let rule = if has_rule { quote!(Some(rule)) } else { quote!(None) };
+    let (strategy, fallback) = (strategy(entry), fallback(entry));
+    let mutates = entry
+        .rules
+        .mutations
+        .iter()
+        .filter(|_| returns_new_values(entry))
+        .map(|(position, _)| index(*position));
+    let count = index(entry.forms.len());
+    let forms = entry.forms.iter().map(|form| derived(entry, form));
+    let forms = (!entry.forms.is_empty())
+        .then(|| quote!(pub static FORMS: [OpDef; #count] = [#(#forms),*];));
+    quote! {
+        pub static OP: OpDef = OpDef { #signature rule: #rule, strategy: #strategy, fallback: #fallback, mutates: &[#(#mutates),*] };
+        #forms
+    }
+}
+
+/// The fields that follow from the schema.
+fn signature(schema: &Schema, source: &str) -> TokenStream {
+    let (name, params) = (schema.name.to_string(), schema.args.iter().map(param));
+    let returns = schema.returns.iter().map(|result| {
+        let handed_back = schema
+            .args
+            .iter()
+            .position(|arg| result.is_written() && arg.alias == result.alias)
+            .map(index);
+        match (handed_back, result.ty.list) {
+            (Some(position), _) => quote!(Return::Argument(#position)),
+            (None, Some(_)) => quote!(Return::OutputList),
+            (None, None) => quote!(Return::Output),
+        }
+    });
+    quote!(name: #name, source: #source, params: &[#(#params),*], returns: &[#(#returns),*],)
+}
+
+fn param(arg: &Argument) -> TokenStream {
+    let name = &arg.name;
+    let Some(kind) = param_kind(arg.ty) else {
+        return quote!(Param::new(#name, ParamKind::Opaque));
+    };
+    let optional = arg.ty.optional.then(|| quote!(.or_none()));
+    let default = arg
+        .default
+        .as_ref()
+        .and_then(|default| literal(&default.value))
+        .map(|value| quote!(.with_default(Literal::#value)));
+    quote!(Param::new(#name, ParamKind::#kind) #optional #default)
+}
+
+fn literal(value: &Literal) -> Option<TokenStream> {
+    let variant = |value: &dyn std::fmt::Debug| format_ident!("{}", format!("{value:?}"));
+    let int = |int: &i64| proc_macro2::Literal::i64_unsuffixed(*int);
+    Some(match value {
+        Literal::None => return None,
+        Literal::Bool(flag) => quote!(Scalar(Scalar::Bool(#flag))),
+        Literal::Int(value) => {
+            let value = int(value);
+            quote!(Scalar(Scalar::Int(#value)))
+        }
+        Literal::Float(float) if float.is_finite() => quote!(Scalar(Scalar::Float(#float))),
+        Literal::Float(float) => {
+            let bits = float.to_bits();
+            quote!(Scalar(Scalar::Float(f64::from_bits(#bits))))
+        }
+        Literal::Str(text) => quote!(Str(#text)),
+        Literal::Ints(ints) => {
+            let ints = ints.iter().map(int);
+            quote!(Ints(&[#(#ints),*]))
+        }
+        Literal::DType(dtype) => {
+            let dtype = variant(dtype);
+            quote!(DType(DType::#dtype))
+        }
+        Literal::MemoryFormat(format) => {
+            let format = variant(format);
+            quote!(MemoryFormat(MemoryFormat::#format))
+        }
+    })
+}
+
+fn strategy(entry: &Entry) -> TokenStream {
+    match &entry.strategy {
+        None => quote!(Strategy::Host),
+        Some(Strategy::Decompose(_)) => quote!(Strategy::Decompose(decompose)),
+        Some(Strategy::Read(_)) => quote!(Strategy::Read(read)),
+        Some(Strategy::View { base, .. }) => {
+            let base = index(*base);
+            quote!(Strategy::View { base: #base, geometry: view })
+        }
+        Some(Strategy::Lower { formula, symbolic }) => {
+            let operands = operands(entry, formula, symbolic).into_iter().map(index);
+            let (may_check, is_random) = (formula.may_check, formula.reads.contains("rng"));
+            quote!(Strategy::Lower(Lower { function: lower, operands: &[#(#operands),*], may_check: #may_check, is_random: #is_random }))
+        }
+    }
+}
+
+fn fallback(entry: &Entry) -> TokenStream {
+    let Some(host) = &entry.host else { return quote!(None) };
+    let (reason, needs_python) = (&host.reason, host.kernel.is_none());
+    let when = if host.when.is_some() { quote!(Some(takes_host)) } else { quote!(None) };
+    quote!(Some(Fallback { reason: #reason, needs_python: #needs_python, when: #when, shim }))
+}
+
+fn optional_index(position: Option<usize>) -> TokenStream {
+    position.map(index).map_or(quote!(None), |position| quote!(Some(#position)))
+}
+
+fn derived(entry: &Entry, form: &Form) -> TokenStream {
+    let (signature, of) = (signature(&form.schema, &entry.source), form.of.to_string());
+    let parent = entry
+        .forms
+        .iter()
+        .map(|other| &other.schema)
+        .find(|other| other.name == form.of)
+        .unwrap_or(&entry.schema);
+    let is_view = parent.returns.iter().any(|result| result.alias.is_some());
+    let how = match form.kind {
+        FormKind::Also => quote!(Same),
+        FormKind::InPlace if is_view => quote!(Same),
+        FormKind::InPlace => quote!(InPlace),
+        FormKind::Copy => quote!(Copy),
+        FormKind::Foreach => {
+            let lists = (0..form.schema.args.len())
+                .filter(|&at| form.schema.args[at].ty.list.is_some())
+                .map(index);
+            quote!(Foreach { lists: &[#(#lists),*] })
+        }
+        FormKind::Out => {
+            let outs =
+                (0..form.schema.args.len()).filter(|&at| form.schema.args[at].is_out()).map(index);
+            let casts = entry.out_dtype == OutDtype::Cast;
+            let takes_outs_dtype =
+                |&at: &usize| entry.out_dtype == OutDtype::Compute || form.args[at].is_none();
+            let dtype = optional_index(parent.position("dtype").filter(takes_outs_dtype));
+            quote!(Out { outs: &[#(#outs),*], casts: #casts, dtype: #dtype })
+        }
+    };
+    let args = form.args.iter().copied().map(optional_index);
+    quote! {
+        OpDef {
+            #signature
+            rule: None,
+            strategy: Strategy::Derived(Derivation { of: #of, args: &[#(#args),*], form: Form::#how }),
+            fallback: None,
+            mutates: &[],
+        }
+    }
+}

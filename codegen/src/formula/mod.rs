@@ -1,0 +1,172 @@
+//! Formulas: the Rust blocks in an entry. Each is parsed, its names are resolved, and it is
+//! rewritten into the code that is emitted.
+
+mod calls;
+mod names;
+mod resolve;
+mod rewrite;
+
+pub(crate) use names::{identifier, op_name};
+
+use crate::load::Place;
+use crate::schema::Schema;
+use crate::vocabulary::{Vocabulary, collect_names};
+use proc_macro2::{Span, TokenStream};
+use quote::ToTokens;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
+use syn::parse::Parser;
+
+/// A checked formula.
+#[derive(Clone, Debug)]
+pub(crate) struct Formula {
+    pub code: syn::Expr,
+    /// The entry's names that it reads: arguments, `let`s, `out` and the like.
+    pub reads: BTreeSet<String>,
+    /// The ops that it calls, if it is a decomposition.
+    pub calls: Vec<OpCall>,
+    /// Whether it can reach `check`.
+    pub may_check: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct OpCall {
+    pub op: String,
+    /// Whether it stands in a branch or a loop.
+    pub is_conditional: bool,
+    /// The bytes of the formula that name it.
+    pub bytes: std::ops::Range<usize>,
+}
+
+/// What a formula is for, which decides what its calls and operators mean.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// It computes with metadata.
+    Rule,
+    /// It gives sizes, some of which may be unknown.
+    Shape,
+    Lower,
+    Decompose,
+    Read,
+}
+
+/// All that any formula of a registry may name.
+pub(crate) struct Language<'a> {
+    pub vocabulary: &'a Vocabulary,
+    pub checking_names: BTreeSet<String>,
+    /// The schemas that entries state themselves.
+    pub stated: BTreeMap<String, Schema>,
+    /// For an op with `returns`, whether each can be absent.
+    pub optional_returns: BTreeMap<String, Vec<bool>>,
+}
+
+impl Language<'_> {
+    pub fn schema(&self, op: &str) -> Option<&Schema> {
+        self.stated.get(op).or_else(|| crate::schema::aten().get(op).map(|op| &op.schema))
+    }
+
+    /// What to say of a name that is no op.
+    pub fn suggest_op(&self, op: &str) -> String {
+        let names = || {
+            crate::schema::aten()
+                .iter()
+                .map(|op| op.schema.name.to_string())
+                .chain(self.stated.keys().cloned())
+        };
+        let base = op.split('.').next();
+        let overloads: Vec<String> =
+            names().filter(|name| name.split('.').next() == base).collect();
+        if overloads.is_empty() {
+            return crate::fault::suggest(
+                op,
+                names(),
+                "an op from outside ATen needs a namespace and a `schema`",
+            );
+        }
+        crate::fault::suggest(
+            op,
+            &overloads,
+            &format!("its overloads are {}", overloads.join(", ")),
+        )
+    }
+
+    /// Checks `text`, in which `names` are the entry's own. `None` after a fault.
+    pub fn formula(
+        &self,
+        text: &str,
+        place: &Place,
+        role: Role,
+        names: &[String],
+    ) -> Option<Formula> {
+        let source = FormulaSource { text, place };
+        let faults_before = place.fault_count();
+        let mut block = source.parse(names)?;
+        let mut mentioned = BTreeSet::new();
+        collect_names(block.to_token_stream(), "", &mut mentioned);
+        let (reads, calls) = resolve::resolve(&mut block, self, &source, role, names);
+        let code = rewrite::finish(block, role);
+        let may_check = !mentioned.is_disjoint(&self.checking_names);
+        (place.fault_count() == faults_before).then_some(Formula { code, reads, calls, may_check })
+    }
+}
+
+/// The elements of a formula that is one array, such as the `[n, 4]` of `expect`.
+pub(crate) fn array_elements(
+    text: &str,
+    place: &Place,
+    names: &[String],
+) -> Option<Vec<syn::Expr>> {
+    let block = FormulaSource { text, place }.parse(names)?;
+    match block.stmts.as_slice() {
+        [syn::Stmt::Expr(syn::Expr::Array(array), None)] => {
+            Some(array.elems.iter().cloned().collect())
+        }
+        _ => {
+            place.fault(
+                "expected a list of sizes",
+                "write it as \"[n, 4]\", with `_` for any size and `..` for any number",
+            );
+            None
+        }
+    }
+}
+
+impl ToTokens for Formula {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        self.code.to_tokens(tokens);
+    }
+}
+
+struct FormulaSource<'a> {
+    text: &'a str,
+    place: &'a Place,
+}
+
+impl FormulaSource<'_> {
+    fn fault(&self, span: Span, message: impl Display, help: impl Display) {
+        self.place.fault_within(self.text, span.byte_range(), message, help);
+    }
+
+    fn parse(&self, names: &[String]) -> Option<syn::Block> {
+        const HELP: &str = "a formula is a block of Rust, whose last expression is its value";
+        let unbalanced = |error: proc_macro2::LexError| {
+            let start = error.span().byte_range().start;
+            self.place.fault_within(
+                self.text,
+                start..start + 1,
+                "this bracket or quote has no partner",
+                HELP,
+            );
+        };
+        let tokens = names::rename(self.text.parse().map_err(unbalanced).ok()?, names);
+        let stmts = syn::Block::parse_within
+            .parse2(tokens)
+            .map_err(|error| self.fault(error.span(), &error, HELP))
+            .ok()?;
+        if stmts.is_empty() {
+            self.place.key_fault("the formula is empty", HELP);
+            return None;
+        }
+        Some(syn::Block { brace_token: syn::token::Brace::default(), stmts })
+    }
+}

@@ -1,0 +1,123 @@
+//! The first phase: from YAML files to what they say, with the place of every part.
+
+mod place;
+mod positions;
+mod text;
+mod written;
+mod yaml;
+
+pub(crate) use place::{Faults, Place, SourceFile};
+pub(crate) use text::Text;
+pub(crate) use written::*;
+
+use crate::Error;
+use std::path::{Path, PathBuf};
+
+/// The newest format of ops.yaml that this generator reads.
+const FORMAT_VERSION: u32 = 1;
+
+/// A registry's files, as far as they could be read.
+pub(crate) struct Loaded {
+    pub root: Root,
+    pub root_place: Place,
+    pub entries: Vec<LoadedEntry>,
+    /// Whether a family could not be read, so that any op might have an entry.
+    pub is_incomplete: bool,
+    /// The files and folders on which the result depends.
+    pub inputs: Vec<PathBuf>,
+}
+
+pub(crate) struct LoadedEntry {
+    pub written: WrittenEntry,
+    pub place: Place,
+    pub family: String,
+    /// Whether some of its keys could not be read, and are left out.
+    pub is_incomplete: bool,
+}
+
+pub(crate) fn load(path: &Path, faults: &Faults) -> Result<Loaded, Error> {
+    let folder = path.parent().unwrap_or(Path::new(""));
+    let root_place = Place::root(SourceFile::read(path, folder)?, faults);
+    let (root, is_incomplete) = match yaml::parse(&root_place) {
+        Some(tree) => read_root(tree, &root_place),
+        None => (Root::default(), true),
+    };
+    let mut loaded = Loaded {
+        root,
+        root_place,
+        entries: Vec::new(),
+        is_incomplete,
+        inputs: vec![path.to_owned()],
+    };
+    for file in loaded.family_files(folder) {
+        let family = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        loaded.add_family(&Place::root(SourceFile::read(&file, folder)?, faults), &family);
+        loaded.inputs.extend(file.parent().filter(|parent| *parent != folder).map(Path::to_owned));
+        loaded.inputs.push(file);
+    }
+    Ok(loaded)
+}
+
+fn read_root(tree: yaml::Tree, place: &Place) -> (Root, bool) {
+    if tree.is_list() {
+        place.fault(
+            "this is a family of entries, not a registry's root",
+            "give the ops.yaml that lists it under `families`",
+        );
+        return (Root::default(), true);
+    }
+    let (root, is_incomplete) = tree.read_keys::<Root>(place);
+    match root.version {
+        None if !is_incomplete => place
+            .fault("the registry states no `version`", format!("add `version: {FORMAT_VERSION}`")),
+        Some(version) if version != FORMAT_VERSION => {
+            let message = format!(
+                "the registry has format {version}, and this opwright reads format {FORMAT_VERSION}"
+            );
+            place.at("version").fault(message, "use the opwright for which it was written");
+            return (Root::default(), true);
+        }
+        _ => {}
+    }
+    (root, is_incomplete)
+}
+
+impl Loaded {
+    fn family_files(&mut self, folder: &Path) -> Vec<PathBuf> {
+        let mut files = Vec::new();
+        let escaped = PathBuf::from(glob::Pattern::escape(&folder.to_string_lossy()));
+        // Editors and archivers leave hidden files beside the real ones.
+        let options =
+            glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+        for (pattern, place) in self.root_place.at("families").items(&self.root.families) {
+            let matches = glob::glob_with(&escaped.join(&**pattern).to_string_lossy(), options);
+            let found: Vec<PathBuf> = matches.into_iter().flatten().flatten().collect();
+            if found.is_empty() {
+                place.fault(
+                    format!("no file matches `{pattern}`"),
+                    "a pattern counts from the folder of this file",
+                );
+                self.is_incomplete = true;
+            }
+            files.extend(found);
+        }
+        itertools::Itertools::unique(files.into_iter()).collect()
+    }
+
+    fn add_family(&mut self, place: &Place, family: &str) {
+        let Some(items) = yaml::parse(place).and_then(|tree| tree.into_items(place)) else {
+            self.is_incomplete = true;
+            return;
+        };
+        for (index, tree) in items.into_iter().enumerate() {
+            let place = place.at(index);
+            let (written, is_incomplete) = tree.read_keys(&place);
+            self.entries.push(LoadedEntry {
+                written,
+                place,
+                family: family.to_owned(),
+                is_incomplete,
+            });
+        }
+    }
+}

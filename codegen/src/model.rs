@@ -1,0 +1,280 @@
+//! A checked registry: what the generator emits code from, and what tools read.
+
+use crate::formula::Formula;
+use crate::load::{Faults, Kind, OutDtype, PromoteTo};
+use crate::samples::Sample;
+use crate::schema::{OpName, Schema};
+use crate::{Error, Vocabulary, check, load};
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+/// A registry in which no fault was found.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Registry {
+    /// Family by family, in the order in which they are written.
+    pub entries: Vec<Entry>,
+    /// Each op that is left out on purpose, with the reason.
+    pub(crate) excluded: std::collections::BTreeMap<String, String>,
+    /// The files and folders that it was read from.
+    pub(crate) inputs: Vec<PathBuf>,
+}
+
+impl Registry {
+    /// Reads the ops.yaml at `path` and its families, and checks them against `vocabulary`.
+    pub fn load(path: &Path, vocabulary: &Vocabulary) -> Result<Self, Error> {
+        let faults = Faults::default();
+        let registry = check::registry(&load::load(path, &faults)?, vocabulary);
+        faults.into_result().map(|()| registry)
+    }
+}
+
+/// One op, with the forms that derive from it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Entry {
+    /// Its signature.
+    pub schema: Schema,
+    /// The stem of its file's name.
+    pub family: String,
+    /// Its file and line, such as `ops/pointwise.yaml:41`.
+    pub source: String,
+    /// Calls that must give PyTorch's answer.
+    pub samples: Vec<Sample>,
+    /// Calls that must fail, as they do in PyTorch.
+    pub rejects: Vec<Sample>,
+    /// The arguments that it may write to, whether or not the schema says so.
+    pub mutates: Vec<String>,
+    /// The arguments whose storage a result may share, although the schema does not say so.
+    pub aliases: Vec<String>,
+    /// A Python expression that gives the answer, for an op with no CPU kernel.
+    pub reference: Option<String>,
+    /// What of PyTorch's answer must be matched.
+    pub compare: Compare,
+    /// A tolerance in place of PyTorch's own.
+    pub tolerance: Option<f64>,
+    /// Each form comes after the one that it derives from.
+    pub forms: Vec<Form>,
+    /// The gradient of a composite op that a device takes whole.
+    pub backward: Option<Backward>,
+    pub(crate) rules: Rules,
+    /// `None` if the host does all the work.
+    pub(crate) strategy: Option<Strategy>,
+    pub(crate) host: Option<Host>,
+    pub(crate) out_dtype: OutDtype,
+}
+
+/// What of PyTorch's answer a sample must match.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Compare {
+    /// Every element.
+    Values,
+    /// The distribution of the elements, for a random op.
+    Statistics,
+    /// No element, for an op that leaves them undefined.
+    Metadata,
+}
+
+/// An op that computes an entry's gradient.
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
+pub struct Backward {
+    /// Its full name.
+    pub op: String,
+    /// The arguments and results that are kept for it.
+    pub saves: Vec<String>,
+}
+
+/// An overload that is computed by calling another.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Form {
+    /// Its signature.
+    pub schema: Schema,
+    /// How it differs from the op that it calls.
+    pub kind: FormKind,
+    /// The op that it calls: its entry's, or an earlier form.
+    pub of: OpName,
+    /// For each argument of that op, the position of this one's.
+    pub(crate) args: Vec<Option<usize>>,
+}
+
+/// How a form differs from the op that it calls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FormKind {
+    /// It is listed under `also`.
+    Also,
+    /// It writes the result to its first argument, as `add_` does.
+    InPlace,
+    /// It writes the results to its `out` arguments.
+    Out,
+    /// It takes lists, as `_foreach_add` does.
+    Foreach,
+    /// It copies a view, as `permute_copy` does.
+    Copy,
+}
+
+/// What an entry says of a call's metadata.
+#[derive(Clone, Debug)]
+pub(crate) struct Rules {
+    /// Names of dtypes and of their categories. Empty if any is accepted.
+    pub dtypes: Vec<String>,
+    pub expectations: Vec<Expectation>,
+    pub lets: Vec<(String, Formula)>,
+    pub requirements: Vec<(Formula, String)>,
+    pub kind: Option<Kind>,
+    pub promotion: Option<Promotion>,
+    /// Whether `f16` and `bf16` are computed in `f32`, and rounded once.
+    pub widens: bool,
+    pub outputs: Outputs,
+    /// The position of each mutated argument, with the condition under which it is.
+    pub mutations: Vec<(usize, Option<Formula>)>,
+}
+
+/// The sizes that an argument must have.
+#[derive(Clone, Debug)]
+pub(crate) struct Expectation {
+    pub position: usize,
+    pub text: String,
+    pub sizes: Vec<ExpectedSize>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum ExpectedSize {
+    Any,
+    AnyNumber,
+    Named(String),
+    Equal(Box<Formula>),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Promotion {
+    /// The arguments that decide the dtype, and are cast to it.
+    pub positions: Vec<usize>,
+    pub to: Option<PromoteTo>,
+    /// Whether the schema's `dtype` argument overrides it.
+    pub takes_dtype: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Outputs {
+    /// The strategy alone decides them.
+    Unstated,
+    /// One formula gives them all.
+    Together(Box<Formula>),
+    Each(Vec<OutputRule>),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct OutputRule {
+    pub base: Base,
+    pub shape: Option<Formula>,
+    pub dtype: Option<Formula>,
+    pub strides: Option<Strides>,
+    pub when: Option<Formula>,
+    pub on_cpu: bool,
+}
+
+/// What an output is before `shape`, `dtype` and `strides` override it.
+#[derive(Clone, Debug)]
+pub(crate) enum Base {
+    Rule(Formula),
+    Like(Formula),
+    /// As the entry's `kind` says.
+    Usual,
+    /// With the promoted dtype, or else that of the first tensor.
+    Plain,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Strides {
+    Contiguous,
+    Given(Box<Formula>),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Strategy {
+    /// With the positions of the scalars that are symbolic.
+    Lower {
+        formula: Formula,
+        symbolic: BTreeSet<usize>,
+    },
+    Decompose(Formula),
+    /// With the position of the argument whose storage is viewed.
+    View {
+        formula: Formula,
+        base: usize,
+    },
+    Read(Formula),
+}
+
+impl Strategy {
+    pub fn formula(&self) -> &Formula {
+        match self {
+            Self::Lower { formula, .. }
+            | Self::Decompose(formula)
+            | Self::View { formula, .. }
+            | Self::Read(formula) => formula,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Host {
+    pub when: Option<Formula>,
+    /// `None` if it is PyTorch's.
+    pub kernel: Option<Kernel>,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Kernel {
+    pub path: syn::Path,
+    /// The arguments that it takes.
+    pub positions: Vec<usize>,
+    pub returns_result: bool,
+}
+
+impl Rules {
+    /// The names that `formulas` read, and those that the `let`s among them read in turn.
+    pub fn reach<'a>(&self, formulas: impl IntoIterator<Item = &'a Formula>) -> BTreeSet<String> {
+        let mut names: BTreeSet<String> =
+            formulas.into_iter().flat_map(|formula| formula.reads.clone()).collect();
+        for (name, formula) in self.lets.iter().rev() {
+            if names.contains(name) {
+                names.extend(formula.reads.clone());
+            }
+        }
+        names
+    }
+
+    /// The formulas on which the rule's result depends.
+    pub fn result_formulas(&self) -> Vec<&Formula> {
+        let mut formulas: Vec<&Formula> =
+            self.mutations.iter().filter_map(|(_, when)| when.as_ref()).collect();
+        match &self.outputs {
+            Outputs::Unstated => {}
+            Outputs::Together(formula) => formulas.push(formula),
+            Outputs::Each(outputs) => {
+                formulas.extend(outputs.iter().flat_map(OutputRule::formulas))
+            }
+        }
+        formulas
+    }
+}
+
+impl OutputRule {
+    fn formulas(&self) -> impl Iterator<Item = &Formula> {
+        let base = if let Base::Rule(formula) | Base::Like(formula) = &self.base {
+            Some(formula)
+        } else {
+            None
+        };
+        let strides =
+            if let Some(Strides::Given(formula)) = &self.strides { Some(&**formula) } else { None };
+        [base, self.shape.as_ref(), self.dtype.as_ref(), strides, self.when.as_ref()]
+            .into_iter()
+            .flatten()
+    }
+}

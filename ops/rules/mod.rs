@@ -1,0 +1,25 @@
+//! Shape rules, and the parts of lowerings that are too long for a formula.
+//!
+//! Formulas see all of these in one flat namespace, beside the builder's functions. The generator
+//! adds the `?` to a call of one that returns a `Result`.
+
+mod axes;
+pub use axes::*;
+
+mod kinds;
+pub use kinds::*;
+
+mod memory_format;
+pub use memory_format::*;
+
+mod promotion;
+pub use promotion::*;
+
+mod sizes;
+pub use sizes::*;
+
+mod arithmetic;
+pub use arithmetic::*;
+
+mod views;
+pub use views::*;
