@@ -3,7 +3,7 @@
 use crate::Cause;
 use crate::expression::Expression;
 use crate::schema::SymInt;
-use crate::symbols::Names;
+use crate::symbols::{Leaf, Names};
 use itertools::Itertools;
 use opwright_ir::{DType, HostTensor, Scalar, memory_order};
 use std::collections::BTreeMap;
@@ -16,6 +16,8 @@ pub type Inputs = BTreeMap<String, HostTensor>;
 #[derive(Debug)]
 pub struct Input {
     pub(crate) name: String,
+    /// Its position among the graph's inputs.
+    pub(crate) position: usize,
     dtype: DType,
     /// A tensor's sizes, or a dynamic integer's one value.
     pub(crate) dimensions: Vec<Dimension>,
@@ -37,7 +39,7 @@ pub(crate) struct Dimension {
 }
 
 impl Input {
-    pub(crate) fn new(name: &str, names: &mut Names) -> Result<Self, Cause> {
+    pub(crate) fn new(Leaf { name, position, .. }: Leaf, names: &mut Names) -> Result<Self, Cause> {
         let (dtype, sizes, form) = if let Some(meta) = names.graph.tensor_values.get(name) {
             meta.layout.require_strided()?;
             let strides = meta.strides.iter().map(|stride| stride.example().unwrap_or(0));
@@ -59,7 +61,7 @@ impl Input {
         let dimensions = sizes.iter().map(dimension).collect::<Option<_>>().ok_or_else(|| {
             Cause::Unsupported(format!("The input `{name}` has a size that opwright cannot read."))
         })?;
-        Ok(Self { name: name.into(), dtype, dimensions, form })
+        Ok(Self { name: name.into(), position, dtype, dimensions, form })
     }
 
     /// The name under which the input is given.

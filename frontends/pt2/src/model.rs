@@ -51,9 +51,12 @@ impl Model {
     /// Gives the user's outputs, and holds on to no other value.
     fn record(&self, mut inputs: Inputs) -> Result<Vec<Arg>, Cause> {
         let mut arguments = self.weights.clone();
-        for (input, &position) in self.inputs().iter().zip(&self.plan.input_positions) {
+        for &(position, int) in &self.plan.signature.fixed {
+            arguments[position] = int.into();
+        }
+        for input in self.inputs() {
             if let Some(tensor) = inputs.remove(input.name()) {
-                arguments[position] = self.upload(input, tensor)?;
+                arguments[input.position] = self.upload(input, tensor)?;
             }
         }
         let results = interpreter::run(&self.runtime, &self.plan.graph, arguments)?;

@@ -2,7 +2,7 @@
 
 use crate::graph::Graph;
 use crate::resolve::resolve;
-use crate::schema::{Argument, GraphSignature, InputSpec, OutputSpec};
+use crate::schema::{GraphSignature, InputSpec, OutputSpec};
 use crate::signature::Signature;
 use crate::weights::Weights;
 use crate::{Archive, Cause, Error, Input, Inputs, MissingOp, Model};
@@ -23,8 +23,6 @@ pub(crate) struct Plan {
     pub path: PathBuf,
     pub graph: Graph,
     pub signature: Signature,
-    /// For each of the signature's inputs, its position among the graph's.
-    pub input_positions: Vec<usize>,
     pub destinations: Vec<Destination>,
 }
 
@@ -84,13 +82,8 @@ impl Program {
             return Err(Cause::Damaged("its signature does not match its graph".into()));
         }
         let weights = Weights::locate(container, &name, &needed_weights(specs, &graph))?;
-        let is_given = |(spec, argument): (&InputSpec, &Argument)| {
-            matches!(spec, InputSpec::UserInput(_)) && argument.name().is_some()
-        };
-        let inputs = specs.input_specs.iter().zip(&exported.graph_module.graph.inputs);
         let plan = Plan {
             signature: Signature::new(&exported)?,
-            input_positions: inputs.positions(is_given).collect(),
             destinations: specs.output_specs.iter().map(|spec| destination(specs, spec)).collect(),
             path,
             graph,

@@ -246,7 +246,7 @@ pub(crate) struct GraphSignature {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum InputSpec {
     UserInput(IgnoredAny),
-    ConstantInput(IgnoredAny),
+    ConstantInput(Named),
     #[serde(rename = "parameter", alias = "buffer", alias = "tensor_constant")]
     Weight {
         #[serde(rename = "parameter_name", alias = "buffer_name", alias = "tensor_constant_name")]

@@ -5,7 +5,7 @@ use crate::Cause;
 use crate::expression::Expression;
 use crate::input::{Dimension, Form, Input, Inputs};
 use crate::schema::{ExportedProgram, RangeConstraint};
-use crate::symbols::Names;
+use crate::symbols::{Names, Role};
 use itertools::Itertools;
 use opwright_ir::Scalar;
 use std::fmt;
@@ -13,6 +13,8 @@ use std::fmt;
 /// A model's inputs, with the conditions on their dynamic sizes.
 pub(crate) struct Signature {
     pub inputs: Vec<Input>,
+    /// The integers that the user does not give, with their positions among the graph's inputs.
+    pub fixed: Vec<(usize, i64)>,
     symbols: usize,
     ranges: Vec<(Expression, RangeConstraint)>,
     /// What the model's Python assumed while it was traced, with `None` where it cannot be read.
@@ -22,9 +24,13 @@ pub(crate) struct Signature {
 impl Signature {
     pub fn new(program: &ExportedProgram) -> Result<Self, Cause> {
         let mut names = Names::new(program);
-        let mut inputs = Vec::new();
-        for name in names.arguments.clone().into_iter().flatten() {
-            inputs.push(Input::new(name, &mut names)?);
+        let (mut inputs, mut fixed) = (Vec::new(), Vec::new());
+        for leaf in names.arguments.clone() {
+            match leaf.role {
+                Role::Input => inputs.push(Input::new(leaf, &mut names)?),
+                Role::FixedInteger(int) => fixed.push((leaf.position, int)),
+                Role::OtherConstant => {}
+            }
         }
         let ranges = program.range_constraints.iter();
         let ranges = ranges
@@ -33,7 +39,7 @@ impl Signature {
         let guards = program.guards_code.iter();
         let guards =
             guards.map(|text| (text.clone(), Expression::parse(text, &mut names))).collect();
-        Ok(Self { inputs, symbols: names.symbols.len(), ranges, guards })
+        Ok(Self { inputs, fixed, symbols: names.symbols.len(), ranges, guards })
     }
 
     pub fn examples(&self) -> opwright_ir::Result<Inputs> {
