@@ -1,0 +1,40 @@
+//! `opwright lower`: prints the StableHLO that an archive compiles to.
+//!
+//! It runs the model, since a graph can depend on the values that the one before it computes.
+
+use crate::job::Job;
+use anyhow::{Result, anyhow};
+use clap::Args;
+use opwright::Options;
+use opwright::pt2::{Cause, Error};
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::mpsc;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The archive
+    #[arg(value_name = "MODEL.pt2")]
+    model: PathBuf,
+    /// The inputs [default: zeros, of the sizes that the model was exported with]
+    #[arg(long, value_name = "IN.safetensors")]
+    input: Option<PathBuf>,
+}
+
+pub fn execute(Arguments { model, input }: &Arguments) -> Result<()> {
+    let job = match input {
+        Some(input) => Job::new(model, Some(input))?,
+        None => Job::on_zeros(model)?,
+    };
+    // Each graph is printed before it is compiled, so that one which XLA refuses can be seen.
+    let (sender, writes) = mpsc::channel();
+    let print =
+        move |module: &str| drop(sender.send(writeln!(io::stdout(), "{}", module.trim_end())));
+    job.run(Options::default(), print).map_err(|error| match error.downcast_ref() {
+        Some(Error { cause: Cause::Runtime(_) | Cause::Node { .. }, .. }) if input.is_none() => {
+            anyhow!("{error}\nThis run was on zeros. If the model needs other values, use --input.")
+        }
+        _ => error,
+    })?;
+    Ok(writes.try_iter().collect::<io::Result<()>>()?)
+}

@@ -1,0 +1,51 @@
+//! The `opwright` command. Each subcommand is a module with its arguments and an `execute`.
+
+mod destination;
+mod doctor;
+mod job;
+mod lower;
+mod progress;
+mod run;
+
+use clap::{Parser, Subcommand};
+use std::io::{self, ErrorKind, Write};
+use std::process::ExitCode;
+
+/// Runs PyTorch models on XLA, from a checked registry of ops.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a model that torch.export.save wrote
+    Run(run::Arguments),
+    /// Print the StableHLO of each graph that a model compiles to
+    Lower(lower::Arguments),
+    /// Check the XLA plugin, its versions and devices, and the cache, and try a compile
+    Doctor,
+}
+
+fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Run(arguments) => run::execute(&arguments),
+        Command::Lower(arguments) => lower::execute(&arguments),
+        Command::Doctor => doctor::execute(),
+    };
+    match outcome {
+        Err(error) if !is_closed_pipe(&error) => {
+            // There is nowhere left to report a failure of this write.
+            writeln!(io::stderr(), "error: {error}").ok();
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+/// A reader that has seen enough, such as `head`, is no failure.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
+}

@@ -1,0 +1,86 @@
+//! `opwright run`: runs an archive, writes its outputs, and sums up.
+
+use crate::destination;
+use crate::job::{Finished, Job};
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use indicatif::DecimalBytes;
+use opwright::{Fallbacks, Options};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+/// A model with a key-value cache has hundreds of outputs, and the summary has to stay short.
+const OUTPUTS_SHOWN: usize = 10;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The archive
+    #[arg(value_name = "MODEL.pt2")]
+    model: PathBuf,
+    /// The inputs, under the export's names for them. A model that takes no tensors needs none
+    #[arg(long, value_name = "IN.safetensors")]
+    input: Option<PathBuf>,
+    /// Where to write the outputs, as output_0, output_1 and so on
+    #[arg(long, value_name = "OUT.safetensors")]
+    output: PathBuf,
+    /// Fail rather than run an op on the host
+    #[arg(long)]
+    strict: bool,
+    /// How to reach XLA
+    #[arg(long, value_name = "NAME", default_value = "pjrt")]
+    backend: Backend,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Backend {
+    /// The plugin that OPWRIGHT_PJRT_PLUGIN names, or else OpenXLA's for the CPU
+    Pjrt,
+}
+
+pub fn execute(arguments: &Arguments) -> Result<()> {
+    let Arguments { model, input, output, strict, backend: Backend::Pjrt } = arguments;
+    let job = Job::new(model, input.as_deref())?;
+    destination::check(output, input.as_deref().into_iter().chain([model.as_path()]))?;
+
+    let mut options = Options::default();
+    options.strict = *strict;
+    let finished = job.run(options, |_| {})?;
+    opwright::write_outputs(output, &finished.outputs)?;
+    Ok(summarize(&mut io::stdout(), output, &finished)?)
+}
+
+fn summarize(out: &mut impl Write, path: &Path, finished: &Finished) -> io::Result<()> {
+    let Finished { outputs, report, loading, running } = finished;
+    writeln!(out, "Wrote {}", path.display())?;
+    for (number, output) in outputs.iter().enumerate().take(OUTPUTS_SHOWN) {
+        match output {
+            Some(tensor) => {
+                writeln!(out, "  output_{number}: {}{:?}", tensor.dtype(), tensor.sizes())
+            }
+            None => writeln!(out, "  output_{number} is no tensor or number, and is left out"),
+        }?;
+    }
+    if outputs.len() > OUTPUTS_SHOWN {
+        writeln!(out, "  and {} more", outputs.len() - OUTPUTS_SHOWN)?;
+    }
+
+    let (graphs, compiling) = (count(report.compiles, "graph"), report.compile_time);
+    let running = running.saturating_sub(compiling);
+    writeln!(
+        out,
+        "Loaded in {loading:.1?}, compiled {graphs} in {compiling:.1?}, ran in {running:.1?}"
+    )?;
+
+    for (op, Fallbacks { reason, count: calls, time, bytes, .. }) in &report.fallbacks {
+        let (times, moved) = (count(*calls, "time"), DecimalBytes(*bytes));
+        writeln!(out, "{op} ran on the host {times} ({time:.1?}, {moved} moved)\n  {reason}")?;
+    }
+    if report.fallbacks.is_empty() {
+        writeln!(out, "No op ran on the host")?;
+    }
+    Ok(())
+}
+
+fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

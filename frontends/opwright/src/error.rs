@@ -1,0 +1,32 @@
+//! The library's error.
+
+use std::path::PathBuf;
+
+/// The result of a call to this library.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. The message names the file or the op, and the cause.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An archive could not be read or run.
+    #[error(transparent)]
+    Archive(#[from] opwright_pt2::Error),
+    /// The XLA plugin could not be found, fetched or loaded.
+    #[error(transparent)]
+    Backend(#[from] opwright_runtime::backend::BackendError),
+    /// An op failed.
+    #[error(transparent)]
+    Runtime(#[from] opwright_runtime::Error),
+    /// A host tensor could not be made, or read as the type that was asked for.
+    #[error(transparent)]
+    Tensor(#[from] opwright_ir::Error),
+    /// A safetensors file could not be read or written.
+    #[error("{}: {reason}", path.display())]
+    File {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        reason: String,
+    },
+}

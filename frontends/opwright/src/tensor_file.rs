@@ -1,0 +1,98 @@
+//! Reads a model's inputs from a safetensors file, and writes its outputs to one.
+
+use crate::{DType, Error, HostTensor, Inputs, Result};
+use safetensors::tensor::TensorView;
+use safetensors::{Dtype, SafeTensors};
+use std::fs;
+use std::io::{self, Write};
+use std::path::Path;
+
+const DTYPES: &[(DType, Dtype)] = &[
+    (DType::Bool, Dtype::BOOL),
+    (DType::U8, Dtype::U8),
+    (DType::U16, Dtype::U16),
+    (DType::U32, Dtype::U32),
+    (DType::U64, Dtype::U64),
+    (DType::I8, Dtype::I8),
+    (DType::I16, Dtype::I16),
+    (DType::I32, Dtype::I32),
+    (DType::I64, Dtype::I64),
+    (DType::F16, Dtype::F16),
+    (DType::BF16, Dtype::BF16),
+    (DType::F32, Dtype::F32),
+    (DType::F64, Dtype::F64),
+    (DType::C64, Dtype::C64),
+];
+
+/// Reads every tensor of a safetensors file, by its name.
+pub fn read_tensors(path: impl AsRef<Path>) -> Result<Inputs> {
+    let path = path.as_ref();
+    let fault = |reason| Error::File { path: path.into(), reason };
+    let bytes = fs::read(path).map_err(|error| fault(format!("cannot read the file: {error}")))?;
+    let file = SafeTensors::deserialize(&bytes).map_err(|error| {
+        fault(format!(
+            "not a whole safetensors file ({error}). Write it with `safetensors.torch.save_file`."
+        ))
+    })?;
+    let each = file.iter().map(|(name, view)| match decode(&view) {
+        Ok(tensor) => Ok((name.to_owned(), tensor)),
+        Err(reason) => Err(fault(format!("`{name}` cannot be read: {reason}"))),
+    });
+    each.collect()
+}
+
+/// Writes a model's outputs to a safetensors file, as `output_0`, `output_1` and so on. An output
+/// that is `None` keeps its number, and is left out.
+///
+/// The file appears whole or not at all: after a failure, an earlier one is as it was.
+pub fn write_outputs(path: impl AsRef<Path>, outputs: &[Option<HostTensor>]) -> Result<()> {
+    let path = path.as_ref();
+    let fault = |reason| Error::File { path: path.into(), reason };
+    let mut views = Vec::new();
+    for (number, output) in outputs.iter().enumerate() {
+        let Some(tensor) = output else { continue };
+        let name = format!("output_{number}");
+        let view = encode(tensor).map_err(|why| fault(format!("cannot write `{name}`: {why}")))?;
+        views.push((name, view));
+    }
+    let bytes = safetensors::serialize(views, None).map_err(|error| fault(error.to_string()))?;
+    replace(path, &bytes).map_err(|error| fault(format!("cannot write the file: {error}")))
+}
+
+fn decode(view: &TensorView) -> Result<HostTensor, String> {
+    let dtype = DTYPES.iter().find(|(_, stored)| *stored == view.dtype());
+    let (dtype, _) = dtype.ok_or_else(|| format!("opwright has no dtype {}.", view.dtype()))?;
+    let sizes = view.shape().iter().map(|&size| i64::try_from(size).unwrap_or(i64::MAX));
+    HostTensor::from_bytes(*dtype, &sizes.collect::<Vec<_>>(), view.data())
+        .map_err(|error| error.to_string())
+}
+
+fn encode(tensor: &HostTensor) -> Result<TensorView<'_>, String> {
+    let dtype = DTYPES.iter().find(|(own, _)| *own == tensor.dtype());
+    let (_, dtype) =
+        dtype.ok_or_else(|| format!("safetensors has no dtype {}.", tensor.dtype()))?;
+    let sizes = tensor.sizes().iter().map(|&size| size as usize).collect();
+    TensorView::new(*dtype, sizes, tensor.bytes()).map_err(|error| error.to_string())
+}
+
+/// Writes a file beside `path`, and renames it.
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let earlier = fs::metadata(path).ok();
+    let path = match &earlier {
+        // A device or a pipe, such as /dev/null, must stay what it is.
+        Some(earlier) if !earlier.is_file() => return fs::write(path, bytes),
+        // So must a symbolic link.
+        Some(_) => path.canonicalize()?,
+        None => std::path::absolute(path)?,
+    };
+    // Unlike a temporary file, one from `create_new` gets the permissions that the user expects.
+    let mut file = tempfile::Builder::new()
+        .make_in(path.parent().unwrap_or(&path), |path| fs::File::create_new(path))?;
+    if let Some(earlier) = earlier {
+        file.as_file().set_permissions(earlier.permissions())?;
+    }
+    file.write_all(bytes)?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(())
+}
