@@ -123,8 +123,8 @@ impl<'a> Decomposing<'a> {
         Self { args, tensors, dispatch, results: Arena::new() }
     }
 
-    pub fn op(&self, name: &str, args: Vec<Arg>) -> Result<&[Arg]> {
-        Ok(self.results.alloc(self.dispatch.call(name, args)?))
+    pub fn op(&self, name: &str, args: impl Into<Vec<Arg>>) -> Result<&[Arg]> {
+        Ok(self.results.alloc(self.dispatch.call(name, args.into())?))
     }
 
     /// The arguments, with the tensors at `positions` cast to `dtype`.

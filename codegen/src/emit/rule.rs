@@ -32,7 +32,7 @@ pub(super) fn rule(entry: &Entry) -> Option<TokenStream> {
         }
         Outputs::Each(outputs) => {
             let each = outputs.iter().map(|rule| output(entry, rule));
-            parts.insert(0, quote!(vec![#(#each),*]));
+            parts.insert(0, quote!(Vec::from([#(#each),*])));
         }
     }
     let predictions = match &parts[..] {

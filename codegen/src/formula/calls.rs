@@ -123,7 +123,7 @@ impl Resolver<'_> {
             (rust_type(ty, &quote!(Tensor), &quote!()), Literal::usize_unsuffixed(index))
         });
         let (types, indices): (Vec<_>, Vec<_>) = typed.unzip();
-        let results = quote!(call.op(#op, vec![#(#args),*])?);
+        let results = quote!(call.op(#op, [#(#args),*])?);
         Some(match &types[..] {
             [only] => parse_quote!(argument::<_, #only>(#results, 0)?),
             _ => parse_quote!({
