@@ -16,13 +16,13 @@ LOW = torch.bfloat16
 class Placeholder(torch.Tensor):
     """A tensor with no memory, which can claim to be on a device that this machine lacks."""
 
-    __torch_function__ = torch._C._disabled_torch_function_impl
+    __torch_function__ = torch._C._disabled_torch_function_impl  # type: ignore[assignment]
 
     def __new__(cls, dtype: torch.dtype, device: torch.device) -> "Placeholder":
         return torch.Tensor._make_wrapper_subclass(cls, (1,), dtype=dtype, device=device)
 
     @classmethod
-    def __torch_dispatch__(cls, *_: Any, **__: Any) -> Any:  # type: ignore[override]
+    def __torch_dispatch__(cls, *_: Any, **__: Any) -> Any:
         return NotImplemented
 
 

@@ -1,0 +1,116 @@
+//! Turns a call of one overload into a call of a form that is derived from it.
+
+use crate::case::{Case, Role, dtype_of, spell};
+use crate::outcome::{Item, RecordedTensor, Returned};
+use itertools::Itertools;
+use opwright_codegen::model::{Form, FormKind};
+use opwright_codegen::samples::{Number, SampleTensor, Value};
+use opwright_codegen::schema::{Argument, BaseType, DType, Schema, Type};
+
+/// The same call of `form`, if its arguments can be had. Any `out` is still to be given.
+pub fn adapt<'a>(parent: &Case<'a>, form: &'a Form) -> Option<Case<'a>> {
+    let argument = |(position, arg): (usize, &Argument)| {
+        let source = source(parent.schema, form, position).filter(|_| !arg.is_out());
+        let value = match (source.and_then(|at| parent.args[at].clone()), source) {
+            (Some(value), _) => value,
+            _ if arg.is_out() || arg.default.is_some() => return Some(None),
+            (None, Some(at)) => Value::from(&parent.schema.args[at].default.as_ref()?.value),
+            (None, None) => Value::None,
+        };
+        let is_foreach = form.kind == FormKind::Foreach;
+        let converted = if is_foreach { for_each(&value, arg.ty) } else { convert(&value, arg.ty) };
+        let can_default = value == Value::None && arg.default.is_some();
+        converted.map(Some).or(can_default.then_some(None))
+    };
+    let args = form.schema.args.iter().enumerate().map(argument).collect::<Option<_>>()?;
+    let (addition, role) = (parent.addition.clone(), Role::Derived);
+    Some(Case { schema: &form.schema, args, addition, role, ..*parent })
+}
+
+/// The position in `parent` of the argument that the form has at `position`.
+fn source(parent: &Schema, form: &Form, position: usize) -> Option<usize> {
+    let by_name = parent.position(&form.schema.args[position].name);
+    let counterpart = parent.args.get(position);
+    match form.kind {
+        FormKind::Also => by_name,
+        FormKind::Foreach => counterpart.map(|_| position),
+        _ => {
+            let renamed = counterpart.filter(|arg| form.schema.position(&arg.name).is_none());
+            by_name.or(renamed.map(|_| position))
+        }
+    }
+}
+
+/// The nearest thing to `value` that is of type `ty`.
+fn convert(value: &Value, ty: Type) -> Option<Value> {
+    let converted = match (value, ty.list) {
+        (Value::Tensor(tensor), None) if ty.base != BaseType::Tensor => {
+            Value::Number(first(tensor)?)
+        }
+        (Value::List(items), None) => items.first()?.clone(),
+        (Value::Number(_), Some(list)) if list.length.is_none() => Value::List(vec![value.clone()]),
+        _ => value.clone(),
+    };
+    converted.as_type(ty)
+}
+
+/// A list of two, which differ so that mixing them up shows, or else one value for both.
+fn for_each(value: &Value, ty: Type) -> Option<Value> {
+    let item = convert(value, Type { list: None, ..ty })?;
+    let second = match (&item, ty.list) {
+        (Value::Tensor(tensor), None) => {
+            return SampleTensor::scalar(tensor.dtype, first(tensor)?).map(Value::Tensor);
+        }
+        (_, None) => return Some(item),
+        (Value::Tensor(tensor), _) => Value::Tensor(tensor.sibling()),
+        (Value::Number(Number::Int(int)), _) => Value::Number(Number::Int(int.saturating_add(1))),
+        (Value::Number(Number::Float(float)), _) => Value::Number(Number::Float(float + 0.5)),
+        _ => item.clone(),
+    };
+    Value::List(vec![item, second]).as_type(ty)
+}
+
+fn first(tensor: &SampleTensor) -> Option<Number> {
+    tensor.storage().first().copied()
+}
+
+/// Gives a case an `out` for each of `parent`'s results. `first_dtype` overrides the first's.
+pub fn with_outs<'a>(
+    mut case: Case<'a>,
+    parent: &Returned,
+    first_dtype: Option<DType>,
+) -> Option<Case<'a>> {
+    let outs = case.schema.args.iter().positions(Argument::is_out);
+    for (index, (position, result)) in outs.zip(&parent.results).enumerate() {
+        let dtype = first_dtype.filter(|_| index == 0);
+        let out = |result: &RecordedTensor, sizes: &[i64]| {
+            SampleTensor::new(dtype.or(DType::from_name(&result.dtype))?, sizes, 0).ok()
+        };
+        let value = match result {
+            Item::Tensor(result) => Value::Tensor(out(result, &[0])?),
+            // These are not returned, so a resize could not be seen.
+            Item::List(_) => {
+                let sized =
+                    result.tensors().map(|result| out(result, &result.sizes).map(Value::Tensor));
+                Value::List(sized.collect::<Option<_>>()?)
+            }
+            _ => return None,
+        };
+        case.addition += &format!(", {}={}", case.schema.args[position].name, spell(&value));
+        case.args[position] = Some(value);
+    }
+    Some(case)
+}
+
+/// As [`with_outs`], but the first `out` is of a dtype that is wider than its result's.
+pub fn with_wider_out<'a>(case: Case<'a>, parent: &Returned) -> Option<Case<'a>> {
+    let result = DType::from_name(&parent.results.first()?.tensors().next()?.dtype)?;
+    let wider = match result {
+        DType::Bool | DType::U8 | DType::I8 | DType::I16 | DType::I32 => DType::I64,
+        DType::F16 | DType::BF16 => DType::F32,
+        DType::I64 | DType::F32 => DType::F64,
+        DType::C64 => DType::C128,
+        _ => return None,
+    };
+    with_outs(Case { computed_in: dtype_of(result).ok(), ..case }, parent, Some(wider))
+}

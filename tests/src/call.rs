@@ -1,0 +1,97 @@
+//! Makes one case's call on the runtime.
+
+use crate::case::{Case, dtype_of, scalar_of, storage_of};
+use anyhow::{Result, bail};
+use itertools::Itertools;
+use opwright_codegen::samples::{SampleTensor, Value};
+use opwright_codegen::schema::{self, BaseType};
+use opwright_ir::{Arg, HostTensor, MemoryFormat, Meta, Residence, Tensor};
+use opwright_runtime::Runtime;
+
+/// A call that has been made. Its values may still be pending.
+pub struct Call {
+    /// In the order of [`Case::inputs`].
+    pub inputs: Vec<Input>,
+    /// What the runtime answered.
+    pub results: opwright_runtime::Result<Vec<Arg>>,
+}
+
+/// The storage behind one of a call's tensors.
+pub struct Input {
+    /// The name of the argument that holds the tensor.
+    pub name: String,
+    /// All of the storage, of which the op may have been given only a part.
+    pub storage: Tensor,
+    /// What it held before the call.
+    pub original: HostTensor,
+}
+
+impl Call {
+    /// An error is a fault in setting the call up, and not the op's.
+    pub fn new(runtime: &Runtime, case: &Case) -> Result<Self> {
+        let mut inputs = Vec::new();
+        let mut args = Vec::new();
+        for (arg, value) in case.schema.args.iter().zip(&case.args) {
+            let mut upload = |tensor: &SampleTensor| {
+                let original = storage_of(tensor)?;
+                let storage = runtime.upload(original.clone())?;
+                let view = runtime.view(&storage, meta_of(tensor)?)?;
+                inputs.push(Input { name: arg.name.clone(), storage, original });
+                Ok(view)
+            };
+            args.push(match value {
+                Some(value) => argument(value, arg.ty.base, &mut upload)?,
+                None => Arg::Default,
+            });
+        }
+        Ok(Self { inputs, results: runtime.call(&case.schema.name.to_string(), args) })
+    }
+}
+
+fn meta_of(tensor: &SampleTensor) -> Result<Meta> {
+    let meta =
+        Meta::strided(dtype_of(tensor.dtype)?, &tensor.sizes, &tensor.strides, tensor.offset)?;
+    let meta = if tensor.conjugated { meta.conjugate() } else { meta };
+    Ok(if tensor.on_cpu { meta.with_residence(Residence::Cpu) } else { meta })
+}
+
+fn argument(
+    value: &Value,
+    base: BaseType,
+    upload: &mut impl FnMut(&SampleTensor) -> Result<Tensor>,
+) -> Result<Arg> {
+    Ok(match value {
+        Value::None | Value::Device | Value::Layout => Arg::None,
+        Value::Number(number) => Arg::Scalar(scalar_of(*number)),
+        Value::Str(text) => Arg::Str(text.clone()),
+        Value::DType(dtype) => Arg::DType(dtype_of(*dtype)?),
+        Value::MemoryFormat(format) => Arg::MemoryFormat(memory_format(*format)),
+        Value::Tensor(tensor) => Arg::Tensor(upload(tensor)?),
+        Value::List(items) => {
+            list(items.iter().map(|item| argument(item, base, upload)).try_collect()?, base)?
+        }
+    })
+}
+
+/// The runtime gives a list of numbers its type from the schema.
+fn list(items: Vec<Arg>, base: BaseType) -> Result<Arg> {
+    if base == BaseType::Tensor {
+        let slots = items.into_iter().map(Arg::into_tensor).collect_vec();
+        let present: Option<Vec<Tensor>> = slots.iter().cloned().collect();
+        return Ok(present.map_or(Arg::OptionalTensors(slots), Arg::Tensors));
+    }
+    let number = |item| match item {
+        Arg::Scalar(number) => Ok(number),
+        other => bail!("the runtime takes no list of {other:?}"),
+    };
+    Ok(Arg::Scalars(items.into_iter().map(number).try_collect()?))
+}
+
+fn memory_format(format: schema::MemoryFormat) -> MemoryFormat {
+    match format {
+        schema::MemoryFormat::Contiguous => MemoryFormat::Contiguous,
+        schema::MemoryFormat::Preserve => MemoryFormat::Preserve,
+        schema::MemoryFormat::ChannelsLast => MemoryFormat::ChannelsLast,
+        schema::MemoryFormat::ChannelsLast3d => MemoryFormat::ChannelsLast3d,
+    }
+}

@@ -1,0 +1,158 @@
+//! Holds a call against PyTorch's: its metadata at once, and its values when they have been read.
+
+use crate::call::Input;
+use crate::compare::{self, Tolerance};
+use crate::outcome::{Alias, Item, RecordedTensor, Returned, Values};
+use anyhow::{Context, Result, bail, ensure};
+use opwright_ir::{Arg, HostTensor, Scalar, Tensor};
+
+/// A tensor whose values are still to be compared.
+pub struct Reading<'a> {
+    pub tensor: Tensor,
+    what: String,
+    expected: Expected<'a>,
+}
+
+enum Expected<'a> {
+    /// PyTorch's values, unless they are undefined or are compared through another tensor.
+    Recorded(Option<&'a Values>, Tolerance),
+    Unchanged(HostTensor),
+}
+
+impl Reading<'_> {
+    /// Compares what was read of the tensor.
+    pub fn check(&self, ours: &HostTensor) -> Result<()> {
+        let compared = match &self.expected {
+            Expected::Recorded(None, _) => Ok(()),
+            Expected::Recorded(Some(values), tolerance) => {
+                compare::values(ours, values, *tolerance)
+            }
+            Expected::Unchanged(original) => {
+                compare::elements(ours, original, Tolerance::uniform(0.0))
+            }
+        };
+        compared.with_context(|| self.what.clone())
+    }
+}
+
+/// Compares all that needs no values, and gives the tensors to read. `least` is a tolerance that
+/// holds even where a dtype's own is tighter.
+pub fn inspect<'a>(
+    results: Vec<Arg>,
+    inputs: &[Input],
+    recorded: &'a Returned,
+    least: Tolerance,
+) -> Result<Vec<Reading<'a>>> {
+    let mut inspection = Inspection { inputs, least, readings: Vec::new() };
+    inspection.each("result", results, &recorded.results)?;
+    for (index, input) in inputs.iter().enumerate() {
+        let expected = match recorded.written.iter().find(|written| written.input == index) {
+            Some(written) => inspection.expected(&input.storage, written.values.as_ref()),
+            None => Expected::Unchanged(input.original.clone()),
+        };
+        let what = format!("the storage of `{}` after the call", input.name);
+        inspection.readings.push(Reading { tensor: input.storage.clone(), what, expected });
+    }
+    Ok(inspection.readings)
+}
+
+struct Inspection<'a, 'i> {
+    inputs: &'i [Input],
+    least: Tolerance,
+    readings: Vec<Reading<'a>>,
+}
+
+impl<'a> Inspection<'a, '_> {
+    fn expected(&self, tensor: &Tensor, values: Option<&'a Values>) -> Expected<'a> {
+        Expected::Recorded(values, Tolerance::of(tensor.dtype()).or(self.least))
+    }
+
+    fn each(
+        &mut self,
+        what: &str,
+        ours: Vec<Arg>,
+        theirs: &'a [Item<RecordedTensor>],
+    ) -> Result<()> {
+        ensure!(
+            ours.len() == theirs.len(),
+            "{what}: there are {}, and PyTorch has {}",
+            ours.len(),
+            theirs.len()
+        );
+        let mut pairs = ours.into_iter().zip(theirs).enumerate();
+        pairs.try_for_each(|(index, (ours, theirs))| {
+            self.one(format!("{what} {index}"), ours, theirs)
+        })
+    }
+
+    fn one(&mut self, what: String, ours: Arg, theirs: &'a Item<RecordedTensor>) -> Result<()> {
+        match (ours, theirs) {
+            (Arg::None, Item::None) => Ok(()),
+            (Arg::DType(ours), Item::Dtype(theirs)) if ours.name() == theirs => Ok(()),
+            (Arg::Scalar(ours), Item::Number(theirs)) => self.number(ours, theirs).context(what),
+            (Arg::Tensor(tensor), Item::Tensor(theirs)) => {
+                compare::metadata(&tensor, theirs)
+                    .and(self.aliasing(&tensor, theirs))
+                    .context(what.clone())?;
+                let expected = self.expected(&tensor, theirs.values.as_ref());
+                self.readings.push(Reading { tensor, what, expected });
+                Ok(())
+            }
+            (ours, Item::List(theirs)) => {
+                let ours = items(ours).with_context(|| format!("{what} is no list"))?;
+                self.each(&format!("{what}, item"), ours, theirs)
+            }
+            (ours, Item::Tensor(RecordedTensor { dtype, sizes, .. })) => {
+                bail!("{what} is {ours:?}, and PyTorch's is {dtype}{sizes:?}")
+            }
+            (ours, theirs) => bail!("{what} is {ours:?}, and PyTorch's is {theirs:?}"),
+        }
+    }
+
+    fn number(&self, ours: Scalar, theirs: &RecordedTensor) -> Result<()> {
+        let dtype = ours.dtype();
+        ensure!(
+            dtype.name() == theirs.dtype,
+            "it is the {dtype} {ours}, and PyTorch's is {}",
+            theirs.dtype
+        );
+        let ours = HostTensor::from_scalars(dtype, &[], &[ours])?;
+        let tolerance = Tolerance::of(dtype).or(self.least);
+        theirs.values.iter().try_for_each(|values| compare::values(&ours, values, tolerance))
+    }
+
+    fn aliasing(&self, tensor: &Tensor, theirs: &RecordedTensor) -> Result<()> {
+        let shared = self.inputs.iter().position(|input| input.storage.shares_storage_with(tensor));
+        let ours = shared.map(|input| Alias { input, offset: tensor.offset() });
+        // An empty view has no place in its storage.
+        let place = |alias: Alias| (alias.input, (tensor.numel() > 0).then_some(alias.offset));
+        let describe = |alias: Option<Alias>| match alias
+            .and_then(|alias| Some((self.inputs.get(alias.input)?, alias.offset)))
+        {
+            Some((input, offset)) => format!("a view of `{}` at offset {offset}", input.name),
+            None => "a new tensor".to_owned(),
+        };
+        ensure!(
+            ours.map(place) == theirs.alias.map(place),
+            "it is {}, and PyTorch's is {}",
+            describe(ours),
+            describe(theirs.alias)
+        );
+        Ok(())
+    }
+}
+
+fn items(list: Arg) -> Option<Vec<Arg>> {
+    fn each(items: Vec<impl Into<Arg>>) -> Option<Vec<Arg>> {
+        Some(items.into_iter().map(Into::into).collect())
+    }
+    match list {
+        Arg::Bools(flags) => each(flags),
+        Arg::Ints(ints) => each(ints),
+        Arg::Floats(floats) => each(floats),
+        Arg::Scalars(scalars) => each(scalars),
+        Arg::Tensors(tensors) => each(tensors),
+        Arg::OptionalTensors(slots) => each(slots),
+        _ => None,
+    }
+}

@@ -1,0 +1,224 @@
+//! Runs an entry's recorded cases on XLA.
+
+use crate::Entry;
+use crate::call::Call;
+use crate::case::{Case, Role};
+use crate::compare::Tolerance;
+use crate::inspect::{Reading, inspect};
+use crate::outcome::{Outcome, Returned};
+use crate::plan::{Answered, Plan};
+use crate::recording::{Line, advice};
+use crate::request::Request;
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use itertools::Itertools;
+use opwright_codegen::model::FormKind;
+use opwright_codegen::samples::Value;
+use opwright_codegen::schema::BaseType;
+use opwright_ir as ir;
+use opwright_runtime::backend::Backend;
+use opwright_runtime::{Error, OpTable, Options, Runtime, Scalars};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+/// The ops under test, and the XLA that runs them.
+#[derive(Clone)]
+#[allow(missing_docs)]
+pub struct Subject {
+    pub backend: Arc<dyn Backend>,
+    pub ops: OpTable,
+}
+
+/// How far an entry that has no failing case was tested.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// Every case that can run without Python agrees with PyTorch.
+    Passed,
+    /// Its only kernel is PyTorch's own, so no values were compared.
+    NeedsPython,
+}
+
+impl Subject {
+    /// Runs all of an entry's cases against its family's recording. The error lists each failure.
+    pub fn replay(&self, entry: &Entry, lines: &[Line]) -> Result<Verdict> {
+        let place = format!("{}: {}", entry.source, entry.name());
+        let cases = recorded_cases(entry, lines).with_context(|| place.clone())?;
+        let mut tally = Tally::default();
+        Run { subject: self, entry, scalars: Scalars::Constants }.all(cases.iter(), &mut tally);
+        // A case that is wrong either way is reported once.
+        if tally.failures.is_empty() {
+            let with_scalars =
+                cases.iter().filter(|answered| has_own_scalars(entry, &answered.case));
+            Run { subject: self, entry, scalars: Scalars::Parameters }
+                .all(with_scalars, &mut tally);
+        }
+        let Tally { failures, compared, fell_back } = tally;
+        ensure!(
+            failures.is_empty(),
+            "{place}: {} of {} cases fail\n\n{}",
+            failures.len(),
+            cases.len(),
+            failures.join("\n\n")
+        );
+        let has_shim =
+            self.ops.get(&entry.schema.name.to_string()).is_some_and(|op| op.fallback.is_some());
+        ensure!(
+            fell_back || !has_shim,
+            "{place}: no sample takes the `host` path; add one that does"
+        );
+        Ok(if compared { Verdict::Passed } else { Verdict::NeedsPython })
+    }
+}
+
+/// An entry's plan, if the recording holds exactly its cases.
+fn recorded_cases<'a>(entry: &'a Entry, lines: &[Line]) -> Result<Vec<Answered<'a>>> {
+    let name = entry.name();
+    let mut lines = lines.iter().filter(|line| line.entry == name);
+    let plan = Plan::new(entry, &mut |case| {
+        let digest = Request::new(entry, case)?.digest(entry, case.role)?;
+        let line = lines.next().filter(|line| line.digest == digest);
+        Ok(line.context("the recording is missing or stale")?.outcome.clone())
+    });
+    let extra =
+        lines.next().map(|line| format!("{} is recorded, but is no longer a case", line.case));
+    match plan.faults.into_iter().chain(extra).next() {
+        Some(fault) => bail!("{fault}\n  {}", advice(&name)),
+        None => Ok(plan.cases),
+    }
+}
+
+/// Whether a number could reach XLA as a parameter. The other forms only pass theirs on.
+fn has_own_scalars(entry: &Entry, case: &Case) -> bool {
+    let is_also = || {
+        entry.forms.iter().any(|form| form.kind == FormKind::Also && form.schema == *case.schema)
+    };
+    let has_scalar =
+        case.schema.args.iter().zip(&case.args).any(|(arg, value)| match arg.ty.base {
+            BaseType::Scalar | BaseType::Float => true,
+            BaseType::Tensor => matches!(value, Some(Value::Number(_))),
+            _ => false,
+        });
+    has_scalar && (case.role != Role::Derived || is_also())
+}
+
+#[derive(Default)]
+struct Tally {
+    failures: Vec<String>,
+    /// Whether any values were compared.
+    compared: bool,
+    /// Whether any call went to the host.
+    fell_back: bool,
+}
+
+/// An entry's cases, under one way of passing scalars.
+struct Run<'a> {
+    subject: &'a Subject,
+    entry: &'a Entry,
+    scalars: Scalars,
+}
+
+impl Run<'_> {
+    fn all<'c>(&self, cases: impl Iterator<Item = &'c Answered<'c>>, tally: &mut Tally) {
+        let mut accepted = Vec::new();
+        for Answered { case, outcome } in cases {
+            match outcome {
+                Outcome::Returned(returned) => accepted.push((case, returned)),
+                Outcome::Raised(message) => {
+                    let rejected = self.guarded(|runtime| must_raise(runtime, case, message));
+                    tally.failures.extend(rejected.err().map(|error| self.describe(case, &error)));
+                }
+            }
+        }
+        // One graph takes a fraction of the time to compile, but does not say which case failed.
+        let Err(joint) = self.guarded(|runtime| self.together(runtime, &accepted, tally)) else {
+            return;
+        };
+        let earlier = tally.failures.len();
+        for &(case, returned) in &accepted {
+            let alone = self.guarded(|runtime| self.together(runtime, &[(case, returned)], tally));
+            tally.failures.extend(alone.err().map(|error| self.describe(case, &error)));
+        }
+        if tally.failures.len() == earlier {
+            tally.failures.push(format!("each case passes alone, but in one graph: {joint:#}"));
+        }
+    }
+
+    /// Runs `test` on a runtime of its own, which no earlier failure has poisoned.
+    fn guarded(&self, test: impl FnOnce(&Runtime) -> Result<()>) -> Result<()> {
+        let mut options = Options::default();
+        options.scalars = self.scalars;
+        let runtime =
+            Runtime::new(Arc::clone(&self.subject.backend), self.subject.ops.clone(), options);
+        catch_unwind(AssertUnwindSafe(|| test(&runtime))).unwrap_or_else(|payload| {
+            let text = payload.downcast_ref::<String>().map(String::as_str);
+            Err(anyhow!(
+                "it panicked: {}",
+                text.or(payload.downcast_ref().copied()).unwrap_or_default()
+            ))
+        })
+    }
+
+    /// Makes every call, then computes all that they give in one graph.
+    fn together(
+        &self,
+        runtime: &Runtime,
+        cases: &[(&Case, &Returned)],
+        tally: &mut Tally,
+    ) -> Result<()> {
+        let mut readings: Vec<Reading> = Vec::new();
+        for &(case, returned) in cases {
+            let Call { inputs, results } = Call::new(runtime, case)?;
+            if let Err(Error::NeedsPython { op, .. }) = results {
+                self.fell_back(op, tally)?;
+                continue;
+            }
+            readings.extend(inspect(results?, &inputs, returned, self.least_tolerance(case))?);
+            tally.compared = true;
+        }
+        runtime.report().fallbacks.keys().try_for_each(|op| self.fell_back(op, tally))?;
+        let tensors = readings.iter().map(|reading| reading.tensor.clone()).collect_vec();
+        let values = runtime.download_all(&tensors)?;
+        runtime.sync()?;
+        readings.iter().zip(&values).try_for_each(|(reading, values)| reading.check(values))
+    }
+
+    fn fell_back(&self, op: &str, tally: &mut Tally) -> Result<()> {
+        tally.fell_back = true;
+        ensure!(
+            self.entry.reaches_host,
+            "{op} ran on the host, which the entry's status does not say"
+        );
+        Ok(())
+    }
+
+    fn least_tolerance(&self, case: &Case) -> Tolerance {
+        let stated = Tolerance::uniform(self.entry.tolerance.unwrap_or(0.0));
+        case.computed_in.map_or(stated, |dtype| stated.or(Tolerance::of(dtype)))
+    }
+
+    fn describe(&self, case: &Case, error: &anyhow::Error) -> String {
+        let adapted =
+            (case.role == Role::Derived).then(|| format!("called as ({})", case.arguments()));
+        let mode =
+            (self.scalars == Scalars::Parameters).then(|| "with scalars as parameters".to_owned());
+        let lines = [Some(case.label()), adapted, mode, Some(format!("{error:#}"))];
+        lines.into_iter().flatten().join("\n").replace('\n', "\n  ")
+    }
+}
+
+/// The op itself must refuse the call, at once or through a check when it runs.
+fn must_raise(runtime: &Runtime, case: &Case, message: &str) -> Result<()> {
+    let Call { results, .. } = Call::new(runtime, case)?;
+    match results.and_then(|_alive| runtime.sync()) {
+        Ok(()) => bail!("it is accepted, and PyTorch raises: {message}"),
+        Err(Error::Op(error)) if is_refusal(&error.cause) => Ok(()),
+        // PyTorch's own kernel would be the one to raise.
+        Err(Error::NeedsPython { .. }) => Ok(()),
+        Err(error) => {
+            bail!("it fails, but not by refusing its arguments: {error}\nPyTorch raises: {message}")
+        }
+    }
+}
+
+fn is_refusal(cause: &ir::Error) -> bool {
+    matches!(cause, ir::Error::Invalid(_) | ir::Error::OutOfRange(_) | ir::Error::Unsupported(_))
+}

@@ -1,0 +1,130 @@
+//! Holds PyTorch's reply against what the entry declares, and keeps what a test needs of it.
+
+use crate::Entry;
+use crate::case::{Case, Role, dtype_named, storage_of};
+use crate::outcome::{Alias, Item, Outcome, RecordedTensor, Returned, Values, Written};
+use crate::pytorch::{Effects, RawTensor, Reply};
+use anyhow::{Context, Result, bail, ensure};
+use opwright_codegen::model::Compare;
+use opwright_codegen::schema::Argument;
+use opwright_ir::{HostTensor, Meta};
+
+/// The most elements that are recorded for one tensor.
+const MAX_ELEMENTS: usize = 4096;
+
+/// How many characters of an error's message are kept.
+const MAX_MESSAGE: usize = 80;
+
+/// The outcome to record, or why this case cannot be recorded.
+pub fn summarize(entry: &Entry, case: &Case, reply: Reply) -> Result<Outcome> {
+    match (reply, case.role) {
+        (Reply::Raised(message), Role::Sample) => bail!("PyTorch refuses this sample: {message}"),
+        (Reply::Returned(_), Role::Reject) => bail!("PyTorch accepts this reject"),
+        (Reply::Raised(message), _) => {
+            let start = message.lines().next().unwrap_or_default().chars().take(MAX_MESSAGE);
+            Ok(Outcome::Raised(start.collect()))
+        }
+        (Reply::Returned(effects), _) => {
+            let summary = Summary { entry, case, effects: &effects };
+            let results =
+                effects.results.iter().map(|item| summary.item(item)).collect::<Result<_>>()?;
+            Ok(Outcome::Returned(Returned { results, written: summary.written()? }))
+        }
+    }
+}
+
+struct Summary<'a> {
+    entry: &'a Entry,
+    case: &'a Case<'a>,
+    effects: &'a Effects,
+}
+
+impl Summary<'_> {
+    fn may_write(&self, arg: &Argument) -> bool {
+        arg.is_written() || self.entry.mutates.contains(&arg.name)
+    }
+
+    fn item(&self, item: &Item<RawTensor>) -> Result<Item<RecordedTensor>> {
+        Ok(match item {
+            Item::None => Item::None,
+            Item::Dtype(name) => Item::Dtype(name.clone()),
+            Item::Number(number) => Item::Number(self.tensor(number)?),
+            Item::Tensor(tensor) => Item::Tensor(self.tensor(tensor)?),
+            Item::List(items) => {
+                Item::List(items.iter().map(|item| self.item(item)).collect::<Result<_>>()?)
+            }
+        })
+    }
+
+    fn tensor(&self, raw: &RawTensor) -> Result<RecordedTensor> {
+        if let Some(input) = raw.aliases {
+            let (arg, _) = self.case.inputs().nth(input).context("there is no such input")?;
+            ensure!(
+                arg.alias.is_some() || self.entry.aliases.contains(&arg.name),
+                "PyTorch's result shares the storage of `{}`; list it under `aliases`",
+                arg.name
+            );
+        }
+        let elements = HostTensor::from_bytes(dtype_named(&raw.dtype)?, &raw.sizes, &raw.bytes)?;
+        Ok(RecordedTensor {
+            dtype: raw.dtype.clone(),
+            sizes: raw.sizes.clone(),
+            strides: raw.strides.clone(),
+            alias: raw.aliases.map(|input| Alias { input, offset: raw.offset }),
+            values: self.values(&elements)?,
+        })
+    }
+
+    fn values(&self, tensor: &HostTensor) -> Result<Option<Values>> {
+        match (self.entry.compare, self.effects.is_random) {
+            (Compare::Metadata, _) => Ok(None),
+            (Compare::Statistics, true) => Ok(Some(Values::quantiles(tensor))),
+            (_, true) => bail!("PyTorch draws random numbers here; write `compare: statistics`"),
+            (_, false) => {
+                let count = tensor.scalars().len();
+                ensure!(
+                    count <= MAX_ELEMENTS,
+                    "a result has {count} elements; keep it to {MAX_ELEMENTS}"
+                );
+                Ok(Some(Values::elements(tensor)))
+            }
+        }
+    }
+
+    fn written(&self) -> Result<Vec<Written>> {
+        let mut written = Vec::new();
+        for (input, ((arg, tensor), after)) in
+            self.case.inputs().zip(&self.effects.storages).enumerate()
+        {
+            let before = storage_of(tensor)?;
+            if !self.may_write(arg) {
+                ensure!(
+                    before.bytes() == after,
+                    "PyTorch changes `{}`; list it under `mutates`",
+                    arg.name
+                );
+                continue;
+            }
+            // What a resize added is seen only through a result.
+            let kept = after.get(..before.bytes().len()).context("the storage has shrunk")?;
+            let after = HostTensor::from_bytes(before.dtype(), before.sizes(), kept)?;
+            let values = if self.is_shown(input, kept.len()) { None } else { self.values(&after)? };
+            written.push(Written { input, values });
+        }
+        Ok(written)
+    }
+
+    /// Whether some result covers the first `bytes` of an input's storage.
+    fn is_shown(&self, input: usize, bytes: usize) -> bool {
+        let is_dense = |raw: &RawTensor| {
+            let meta = Meta::strided(opwright_ir::DType::U8, &raw.sizes, &raw.strides, 0);
+            meta.is_ok_and(|meta| meta.is_dense())
+        };
+        self.effects.results.iter().flat_map(Item::tensors).any(|raw| {
+            raw.aliases == Some(input)
+                && raw.offset == 0
+                && raw.bytes.len() >= bytes
+                && is_dense(raw)
+        })
+    }
+}
