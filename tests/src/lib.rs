@@ -18,6 +18,8 @@ pub mod recording;
 mod replay;
 mod request;
 mod summary;
+#[cfg(test)]
+mod tampering;
 
 pub use entry::Entry;
 pub use record::record;

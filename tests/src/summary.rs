@@ -128,3 +128,92 @@ impl Summary<'_> {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use opwright_codegen::samples::Sample;
+    use opwright_codegen::schema::Schema;
+
+    /// Summarizes a reply to `f(u8[2]=[1,2])`, after `declare` has changed a bare entry.
+    fn summary(role: Role, reply: Reply, declare: impl FnOnce(&mut Entry)) -> Result<Outcome> {
+        let schema = Schema::parse("f(Tensor x) -> Tensor")?;
+        let sample = Sample::parse("u8[2]=[1,2]", &schema)?;
+        let (family, source, samples, rejects, mutates, aliases, reference, tolerance, forms) =
+            Default::default();
+        let (compare, reaches_host) = (Compare::Values, false);
+        let mut entry = Entry {
+            schema,
+            family,
+            source,
+            samples,
+            rejects,
+            mutates,
+            aliases,
+            reference,
+            compare,
+            tolerance,
+            forms,
+            reaches_host,
+        };
+        declare(&mut entry);
+        let case = Case {
+            schema: &entry.schema,
+            args: sample.args,
+            sample: &sample.text,
+            addition: String::new(),
+            role,
+            computed_in: None,
+        };
+        summarize(&entry, &case, reply)
+    }
+
+    fn reply(aliases: Option<usize>, storage: [u8; 2], is_random: bool) -> Reply {
+        let (dtype, sizes, strides) = ("u8".to_owned(), vec![2], vec![1]);
+        let result = Item::Tensor(RawTensor {
+            dtype,
+            sizes,
+            strides,
+            offset: 0,
+            aliases,
+            bytes: vec![1, 2],
+        });
+        Reply::Returned(Effects {
+            results: vec![result],
+            storages: vec![storage.into()],
+            is_random,
+        })
+    }
+
+    fn fault(role: Role, reply: Reply) -> String {
+        summary(role, reply, |_| ()).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn a_sample_must_pass_and_a_reject_must_raise() {
+        assert!(
+            fault(Role::Sample, Reply::Raised("No.".to_owned()))
+                .contains("refuses this sample: No.")
+        );
+        assert!(fault(Role::Reject, reply(None, [1, 2], false)).contains("accepts this reject"));
+    }
+
+    #[test]
+    fn effects_must_be_declared() {
+        assert!(fault(Role::Sample, reply(None, [1, 3], false)).contains("`mutates`"));
+        assert!(fault(Role::Sample, reply(Some(0), [1, 2], false)).contains("`aliases`"));
+        assert!(fault(Role::Sample, reply(None, [1, 2], true)).contains("`compare: statistics`"));
+    }
+
+    #[test]
+    fn a_declared_mutation_is_recorded() {
+        let outcome = summary(Role::Sample, reply(None, [1, 3], false), |entry| {
+            entry.mutates.push("x".to_owned())
+        });
+        let Outcome::Returned(returned) = outcome.unwrap() else { panic!("it raised") };
+        assert_eq!(
+            returned.written,
+            [Written { input: 0, values: Some(Values::Elements("1 3".to_owned())) }]
+        );
+    }
+}

@@ -19,8 +19,8 @@ fn main() -> Result<ExitCode> {
     for (family, members) in &entries.iter().chunk_by(|entry| &entry.family) {
         let lines = recording::read(&recording::path_of(family));
         let lines = Arc::new(lines.with_context(|| recording::advice(family)).map_err(failed));
-        for entry in members.cloned() {
-            let (subject, lines) = (Arc::clone(&subject), Arc::clone(&lines));
+        for entry in members {
+            let (subject, lines, entry) = (Arc::clone(&subject), Arc::clone(&lines), entry.clone());
             trials.push(Trial::ignorable_test(format!("{family}::{}", entry.name()), move || {
                 let lines = lines.as_deref().map_err(Failed::clone)?;
                 Ok(match subject.replay(&entry, lines).map_err(failed)? {

@@ -1,0 +1,83 @@
+//! Replay must be able to fail: each test falsifies one fact in a true recording.
+
+use crate::outcome::{Item, Outcome, RecordedTensor, Returned, Values};
+use crate::recording::{self, Line};
+use crate::{Entry, Subject};
+use opwright_runtime::OpTable;
+use opwright_runtime::backend::{Pjrt, plugin};
+use std::sync::{Arc, LazyLock};
+
+static ENTRIES: LazyLock<Vec<Entry>> = LazyLock::new(|| Entry::load_all().unwrap());
+
+static SUBJECT: LazyLock<Subject> = LazyLock::new(|| {
+    let path = plugin::locate_or_fetch(|news| eprintln!("{news}")).unwrap();
+    Subject {
+        backend: Arc::new(Pjrt::load(&path).unwrap()),
+        ops: OpTable::new(opwright_generated::OPS),
+    }
+});
+
+/// Replays `op` without its forms after `tamper`, which must make it fail with `message`.
+fn fails(op: &str, message: &str, tamper: impl FnOnce(&mut Entry, &mut Vec<Line>)) {
+    let mut entry = ENTRIES.iter().find(|entry| entry.name() == op).unwrap().clone();
+    entry.forms.clear();
+    let mut lines = recording::read(&recording::path_of(&entry.family)).unwrap();
+    lines.retain(|line| line.case.starts_with(&format!("{op}: ")));
+    tamper(&mut entry, &mut lines);
+    let error = format!("{:#}", SUBJECT.replay(&entry, &lines).unwrap_err());
+    assert!(error.starts_with(&entry.source) && error.contains(message), "{error}");
+}
+
+/// The first recorded result that is a matrix or more, with no axis shorter than 2.
+fn result(lines: &mut [Line]) -> &mut RecordedTensor {
+    let mut results = lines.iter_mut().filter_map(|line| match &mut line.outcome {
+        Outcome::Returned(Returned { results, .. }) => match results.first_mut() {
+            Some(Item::Tensor(tensor)) => Some(tensor),
+            _ => None,
+        },
+        Outcome::Raised(_) => None,
+    });
+    results
+        .find(|tensor| tensor.sizes.len() > 1 && tensor.sizes.iter().all(|&size| size > 1))
+        .unwrap()
+}
+
+#[test]
+fn other_values_fail() {
+    fails("permute", "and PyTorch's is 77", |_, lines| {
+        let Some(Values::Elements(text)) = &mut result(lines).values else { panic!("no elements") };
+        *text = format!("77 {}", text.split_once(' ').unwrap().1);
+    });
+}
+
+#[test]
+fn other_metadata_fails() {
+    fails("permute", "PyTorch's is u16", |_, lines| result(lines).dtype = "u16".to_owned());
+    fails("permute", "the strides of", |_, lines| result(lines).strides[0] += 1);
+}
+
+#[test]
+fn other_aliasing_fails() {
+    fails("permute", "PyTorch's is a new tensor", |_, lines| result(lines).alias = None);
+    fails("permute", "at offset 99", |_, lines| result(lines).alias.as_mut().unwrap().offset = 99);
+}
+
+#[test]
+fn accepting_what_pytorch_refuses_fails() {
+    fails("permute", "it is accepted", |_, lines| {
+        lines[0].outcome = Outcome::Raised(String::new())
+    });
+}
+
+#[test]
+fn an_undeclared_fallback_fails() {
+    fails("nonzero", "ran on the host", |entry, _| entry.reaches_host = false);
+}
+
+#[test]
+fn a_stale_recording_names_the_command_that_mends_it() {
+    let command = "cargo run -p opwright-tests --bin record -- permute";
+    fails("permute", command, |_, lines| lines.clear());
+    fails("permute", command, |entry, _| entry.samples.swap(0, 1));
+    fails("permute", command, |entry, _| drop(entry.rejects.pop()));
+}
