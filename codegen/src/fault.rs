@@ -51,7 +51,7 @@ pub struct Fault {
     pub(crate) range: Range<usize>,
 }
 
-/// The faults as the Rust compiler would show them, followed by their count.
+/// The faults as the Rust compiler would show them.
 pub fn render(faults: &[Fault], colour: bool) -> String {
     let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
     let each = faults.iter().map(|fault| {
@@ -60,12 +60,10 @@ pub fn render(faults: &[Fault], colour: bool) -> String {
             .path(fault.path.to_string_lossy())
             .annotation(AnnotationKind::Primary.span(fault.range.clone()));
         let help = Level::HELP.message(&fault.help);
-        renderer
-            .render(&[Level::ERROR.primary_title(&fault.message).element(snippet).element(help)])
-            + "\n\n"
+        let report = Level::ERROR.primary_title(&fault.message).element(snippet).element(help);
+        renderer.render(&[report]) + "\n"
     });
-    let plural = if faults.len() == 1 { "" } else { "s" };
-    format!("{}the registry has {} fault{plural}", each.collect::<String>(), faults.len())
+    itertools::join(each, "\n")
 }
 
 /// "did you mean ...?" for the candidate closest to `name`, or `otherwise` if none is close.

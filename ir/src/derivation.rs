@@ -21,8 +21,9 @@ pub enum Form {
     /// The result is written to the first argument.
     InPlace,
     /// The results are written to the arguments at `outs`. The other op's argument at `dtype`, if
-    /// it is not given, takes the first one's dtype.
-    Out { outs: &'static [usize], casts: bool, dtype: Option<usize> },
+    /// it is not given, takes the first one's dtype. One that is resized takes its result's order
+    /// in memory if `keeps_order`, and is contiguous otherwise.
+    Out { outs: &'static [usize], casts: bool, keeps_order: bool, dtype: Option<usize> },
     /// One call for each item of the other op's arguments at `lists`.
     Foreach { lists: &'static [usize] },
     /// The views are copied.
@@ -42,7 +43,7 @@ impl Derivation {
                     write_in_place(dispatch, target, result)
                 })
             }
-            Form::Out { outs, casts, dtype } => {
+            Form::Out { outs, casts, keeps_order, dtype } => {
                 let outs = outs.iter().filter_map(|&position| args.get(position));
                 let first = outs.clone().flat_map(Arg::tensors).next();
                 if let (Some(slot @ (Arg::Default | Arg::None)), Some(out)) =
@@ -51,7 +52,7 @@ impl Derivation {
                     *slot = Arg::DType(out.dtype());
                 }
                 write_each(outs, dispatch.call(self.of, forwarded)?, |out, result| {
-                    write_out(dispatch, out, result, casts)
+                    write_out(dispatch, out, result, casts, keeps_order)
                 })
             }
             Form::Foreach { lists } => foreach(dispatch, self.of, &forwarded, lists),
@@ -106,6 +107,7 @@ fn write_out(
     out: &Tensor,
     result: &Tensor,
     casts: bool,
+    keeps_order: bool,
 ) -> Result<Tensor> {
     let fits =
         if casts { result.dtype().can_cast_to(out.dtype()) } else { result.dtype() == out.dtype() };
@@ -117,7 +119,7 @@ fn write_out(
     );
     let mut out = out.clone();
     if out.sizes() != result.sizes() {
-        let layout = if result.is_dense() {
+        let layout = if keeps_order && result.is_dense() {
             result.meta().clone()
         } else {
             Meta::contiguous(out.dtype(), result.sizes())?

@@ -6,7 +6,7 @@ use super::strategy::operands;
 use super::types::param_kind;
 use crate::load::OutDtype;
 use crate::model::{Entry, Form, FormKind, Strategy};
-use crate::schema::{Argument, Literal, Schema};
+use crate::schema::{Argument, Literal, Schema, aten};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
@@ -144,11 +144,15 @@ fn derived(entry: &Entry, form: &Form) -> TokenStream {
         FormKind::Out => {
             let outs =
                 (0..form.schema.args.len()).filter(|&at| form.schema.args[at].is_out()).map(index);
-            let casts = entry.out_dtype == OutDtype::Cast;
+            // A form that PyTorch generates only copies the result, whatever the op's own kernel does.
+            let dumped = aten().get(&form.schema.name.to_string());
+            let is_native = !dumped.is_some_and(|op| op.tags.contains(&"generated"));
+            let policy = if is_native { entry.out_dtype } else { OutDtype::Refuse };
+            let casts = policy == OutDtype::Cast;
             let takes_outs_dtype =
-                |&at: &usize| entry.out_dtype == OutDtype::Compute || form.args[at].is_none();
+                |&at: &usize| policy == OutDtype::Compute || form.args[at].is_none();
             let dtype = optional_index(parent.position("dtype").filter(takes_outs_dtype));
-            quote!(Out { outs: &[#(#outs),*], casts: #casts, dtype: #dtype })
+            quote!(Out { outs: &[#(#outs),*], casts: #casts, keeps_order: #is_native, dtype: #dtype })
         }
     };
     let args = form.args.iter().copied().map(optional_index);

@@ -31,9 +31,15 @@ impl Positions {
     /// Indexes the file, and reports what YAML would misread. `None` if there is any such thing.
     pub fn index(file: &Place) -> Option<Self> {
         let faults_before = file.fault_count();
-        let mut indexer = Indexer { file, positions: Self::default(), open: Vec::new() };
+        let mut indexer = Indexer {
+            file,
+            positions: Self::default(),
+            open: Vec::new(),
+            has_second_document: false,
+        };
         for event in Parser::new_from_str(&file.file.text) {
             match event {
+                _ if indexer.has_second_document => break,
                 Ok((event, span)) => indexer.add(&event, span),
                 Err(error) => {
                     let offset = indexer.offset(*error.marker());
@@ -54,6 +60,7 @@ struct Indexer<'a> {
     file: &'a Place,
     positions: Positions,
     open: Vec<Open>,
+    has_second_document: bool,
 }
 
 impl Indexer<'_> {
@@ -117,7 +124,8 @@ impl Indexer<'_> {
 
     fn value(&mut self, range: Range<usize>) {
         let is_repeated = self.positions.values.insert(self.route(), range.clone()).is_some();
-        if is_repeated && self.open.is_empty() {
+        self.has_second_document = is_repeated && self.open.is_empty();
+        if self.has_second_document {
             self.file.fault_at(
                 range,
                 "a second YAML document starts here",
