@@ -20,6 +20,14 @@ pub fn axis(x: impl Shaped, dim: i64) -> Result<usize> {
     wrap_dim(dim, x.shape().1.len())
 }
 
+/// `dim` as an axis that `x` has, so that a 0-d tensor is refused.
+pub fn existing_axis(x: impl Shaped, dim: i64) -> Result<usize> {
+    if x.shape().1.is_empty() {
+        return Err(Error::OutOfRange(format!("A 0-d tensor has no dimension {dim}.")));
+    }
+    axis(x, dim)
+}
+
 /// `dims` as distinct axes of `x`, in the same order. A 0-d tensor gives none.
 pub fn distinct_axes(x: impl Shaped, dims: &[i64]) -> Result<Vec<usize>> {
     let rank = x.shape().1.len();

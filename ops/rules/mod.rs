@@ -23,3 +23,12 @@ pub use arithmetic::*;
 
 mod views;
 pub use views::*;
+
+mod slicing;
+pub use slicing::*;
+
+mod joining;
+pub use joining::*;
+
+mod indices;
+pub use indices::*;

@@ -1,8 +1,9 @@
 //! The geometry of views.
 
-use super::{distinct_axes, wrap_dim};
+use super::{distinct_axes, existing_axis, wrap_dim};
 use opwright_ir::{
-    Error, Meta, Result, contiguous_strides, element_count, ensure, reshaped_strides,
+    DType, Error, Meta, Result, contiguous_strides, element_count, ensure, other_axes,
+    reshaped_strides,
 };
 
 /// `requested`, with its −1, if it has one, replaced so that it holds `count` elements.
@@ -10,6 +11,7 @@ pub fn inferred_sizes(requested: &[i64], count: i64) -> Result<Vec<i64>> {
     let mut sizes = requested.to_vec();
     let unknown = sizes.iter().position(|&size| size == -1);
     unknown.iter().for_each(|&axis| sizes[axis] = 1);
+    ensure!(!sizes.contains(&-1), "Only one of the sizes {requested:?} can be -1.");
     let known = element_count(&sizes)?;
     let fits = if unknown.is_some() { known > 0 && count % known == 0 } else { known == count };
     ensure!(fits, "The sizes {requested:?} do not fit {count} elements.");
@@ -40,7 +42,7 @@ pub fn viewed(x: &Meta, sizes: &[i64]) -> Result<Meta> {
 }
 
 /// `x` with only the axes in `order`, in that order.
-fn with_axes(x: &Meta, order: &[usize]) -> Result<Meta> {
+pub(super) fn with_axes(x: &Meta, order: &[usize]) -> Result<Meta> {
     let pick = |all: &[i64]| order.iter().map(|&axis| all[axis]).collect::<Vec<_>>();
     x.with_geometry(&pick(x.sizes()), &pick(x.strides()), x.offset())
 }
@@ -64,4 +66,130 @@ pub fn swapped(x: &Meta, a: i64, b: i64) -> Result<Meta> {
         }
     };
     with_axes(x, &(0..x.rank()).map(other).collect::<Vec<_>>())
+}
+
+/// `x.movedim(source, destination)`.
+pub fn moved(x: &Meta, source: &[i64], destination: &[i64]) -> Result<Meta> {
+    ensure!(
+        source.len() == destination.len(),
+        "The dimensions {source:?} cannot move to {destination:?}: their numbers differ."
+    );
+    let (from, to) = (distinct_axes(x, source)?, distinct_axes(x, destination)?);
+    let mut order = vec![0; x.rank()];
+    let staying = other_axes(x.rank(), &to).into_iter().zip(other_axes(x.rank(), &from));
+    for (place, axis) in to.into_iter().zip(from).chain(staying) {
+        order[place] = axis;
+    }
+    with_axes(x, &order)
+}
+
+/// `x` with its axes in the opposite order.
+pub fn with_axes_reversed(x: &Meta) -> Result<Meta> {
+    with_axes(x, &(0..x.rank()).rev().collect::<Vec<_>>())
+}
+
+/// `x` without those of `axes` that have size 1.
+pub fn squeezed(x: &Meta, axes: &[usize]) -> Result<Meta> {
+    let is_kept = |axis: &usize| x.sizes()[*axis] != 1 || !axes.contains(axis);
+    with_axes(x, &(0..x.rank()).filter(is_kept).collect::<Vec<_>>())
+}
+
+/// `x.unsqueeze(dim)`.
+pub fn unsqueezed(x: &Meta, dim: i64) -> Result<Meta> {
+    let axis = wrap_dim(dim, x.rank() + 1)?;
+    let (mut sizes, mut strides) = (x.sizes().to_vec(), x.strides().to_vec());
+    strides.insert(axis, sizes.get(axis).map_or(1, |size| size * strides[axis]));
+    sizes.insert(axis, 1);
+    x.with_geometry(&sizes, &strides, x.offset())
+}
+
+/// `x.expand(requested)`.
+pub fn expanded(x: &Meta, requested: &[i64]) -> Result<Meta> {
+    let unfit =
+        || Error::Invalid(format!("The sizes {:?} do not expand to {requested:?}.", x.sizes()));
+    let added = requested.len().checked_sub(x.rank()).ok_or_else(unfit)?;
+    let (mut sizes, mut strides) = (requested.to_vec(), vec![0; requested.len()]);
+    for (axis, (&size, &stride)) in (added..).zip(x.sizes().iter().zip(x.strides())) {
+        if [size, -1].contains(&requested[axis]) {
+            (sizes[axis], strides[axis]) = (size, stride);
+        } else if size != 1 {
+            return Err(unfit());
+        }
+    }
+    element_count(&sizes)?;
+    // A new axis of size 1 gets the stride that `unsqueeze` would give it.
+    for axis in (0..added).rev().filter(|&axis| sizes[axis] == 1 && x.rank() > 0) {
+        strides[axis] = sizes[axis + 1] * strides[axis + 1];
+    }
+    x.with_geometry(&sizes, &strides, x.offset())
+}
+
+/// The sizes of `x.flatten(start_dim, end_dim)`.
+pub fn flattened_sizes(x: &Meta, start_dim: i64, end_dim: i64) -> Result<Vec<i64>> {
+    let (first, last) = (wrap_dim(start_dim, x.rank())?, wrap_dim(end_dim, x.rank())?);
+    ensure!(first <= last, "`start_dim` must not come after `end_dim`.");
+    let (mut sizes, merged) = (x.sizes().to_vec(), first..x.rank().min(last + 1));
+    sizes.splice(merged.clone(), [x.sizes()[merged].iter().product()]);
+    Ok(sizes)
+}
+
+/// `x.unflatten(dim, parts)`.
+pub fn unflattened(x: &Meta, dim: i64, parts: &[i64]) -> Result<Meta> {
+    ensure!(!parts.is_empty(), "`sizes` must not be empty.");
+    let (axis, mut sizes) = (existing_axis(x, dim)?, x.sizes().to_vec());
+    sizes.splice(axis..=axis, inferred_sizes(parts, x.sizes()[axis])?);
+    viewed(x, &sizes)
+}
+
+/// `x.view(dtype)`. If the elements differ in width, the last axis takes up the difference.
+pub fn reinterpreted(x: &Meta, dtype: DType) -> Result<Meta> {
+    ensure!(
+        !x.is_conjugated() && !x.is_negated(),
+        "The tensor is a conjugated or negated view. Call `resolve_conj` or `resolve_neg` first."
+    );
+    let (from, to) = (x.dtype().bytes() as i64, dtype.bytes() as i64);
+    if from == to {
+        return Ok(x.with_dtype(dtype));
+    }
+    ensure!(x.strides().last() == Some(&1), "To view {x} as {dtype}, its last stride must be 1.");
+    let recount = |count: &mut i64| {
+        let bytes = count.saturating_mul(from);
+        ensure!(
+            bytes % to == 0,
+            "To view {x} as {dtype}, its last size, its other strides and its offset must each span a multiple of {to} bytes."
+        );
+        *count = bytes / to;
+        Ok(())
+    };
+    let (mut sizes, mut strides, mut offset) =
+        (x.sizes().to_vec(), x.strides().to_vec(), x.offset());
+    let last = x.rank() - 1;
+    strides[..last].iter_mut().chain([&mut sizes[last], &mut offset]).try_for_each(recount)?;
+    x.with_dtype(dtype).with_geometry(&sizes, &strides, offset)
+}
+
+/// `torch.view_as_real(x)`: a new last axis holds each number's two parts.
+pub fn as_real_pairs(x: &Meta) -> Result<Meta> {
+    ensure!(!x.is_conjugated(), "The tensor is a conjugated view. Call `resolve_conj` first.");
+    let strides: Vec<i64> =
+        x.strides().iter().map(|stride| stride.saturating_mul(2)).chain([1]).collect();
+    x.with_dtype(x.dtype().real()).with_geometry(
+        &[x.sizes(), &[2]].concat(),
+        &strides,
+        2 * x.offset(),
+    )
+}
+
+/// `torch.view_as_complex(x)`: the last axis holds each number's two parts.
+pub fn as_complex_numbers(x: &Meta) -> Result<Meta> {
+    let ([sizes @ .., 2], [strides @ .., 1]) = (x.sizes(), x.strides()) else {
+        return Err(Error::Invalid("The last dimension must have size 2 and stride 1.".into()));
+    };
+    let is_aligned = sizes.iter().zip(strides).all(|(&size, stride)| size == 1 || stride % 2 == 0);
+    ensure!(
+        is_aligned && x.offset() % 2 == 0,
+        "The offset, and all strides but the last, must be even."
+    );
+    let strides: Vec<i64> = strides.iter().map(|stride| stride / 2).collect();
+    x.with_dtype(x.dtype().complex()).with_geometry(sizes, &strides, x.offset() / 2)
 }

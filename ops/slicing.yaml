@@ -1,0 +1,69 @@
+# Views that show a part of a tensor, or cut it into parts.
+
+- op: slice.Tensor
+  view: sliced(self, dim, start, end, step)
+  samples:
+    - f32[4,5], 1, 1, -1
+    - f32[4,5].permute(1,0), 0, -9, 9223372036854775807, 2
+    - f32[2,7].slice(1,1,7,2), -1, 1
+    - i64[1,4].expand(3,4), 0, None, 2
+    - f32[4], 0, 3, 1
+    - f32[4], 0, 9
+    - f32[4], 0, 1, None, 9
+  rejects: ["f32[4], 0, 0, 4, 0", "f32[4], 1", "f32[]"]
+
+- op: narrow
+  view: narrowed(self, dim, start, length)
+  samples: ["f32[4,5], 1, 1, 3", "f32[4,5].permute(1,0), 0, -2, 2", "f32[3], 0, 3, 0"]
+  rejects: ["f32[4], 0, 2, 3", "f32[4], 0, -5, 1", "f32[4], 0, 1, -1", "f32[], 0, 0, 1"]
+
+- op: select.int
+  view: selected(self, dim, index)
+  samples: ["f32[2,3,4], 1, -1", "f32[2,3].permute(1,0), 0, 1", "i64[3], 0, 2", "f32[0,2], 1, 1"]
+  rejects: ["f32[2,3], 1, 3", "f32[2,3], 0, -3", "f32[], 0, 0", "f32[0], 0, 0"]
+
+- op: diagonal
+  view: diagonal_of(self, offset, dim1, dim2)
+  samples: ["f32[3,3]", "f32[3,4], 2", "f32[3,2,4].permute(2,1,0), -1, -1, 0", "f32[2,3], 3", "f32[2,3], -9"]
+  rejects: ["f32[3,3], 0, 1, -1", "f32[3]"]
+
+- op: unfold
+  view: unfolded(self, dimension, size, step)
+  samples: ["f32[7], 0, 3, 2", "f32[2,6], 1, 2, 2", "f32[5,2].permute(1,0), -1, 2, 3", "f32[], 0, 1, 1", "f32[3], 0, 0, 1"]
+  rejects: ["f32[3], 0, 4, 1", "f32[3], 0, 2, 0", "f32[3], 0, -1, 1"]
+
+- op: unbind.int
+  view: unbound(self, dim)
+  samples: ["f32[2,3]", "f32[2,3,2].permute(2,0,1), -1", "i64[2]", "f32[0,2]"]
+  rejects: ["f32[]", "f32[2], 1"]
+
+- op: split_with_sizes
+  view: split_into(self, split_sizes, dim)
+  samples: ["f32[5,2], [2,0,3]", "f32[4,2].permute(1,0), [1,3], -1", "f32[0], []"]
+  rejects: ["f32[5], [2,2]", "f32[5], [6,-1]", "f32[], [1]"]
+
+- op: split.sizes
+  view: split_into(self, split_size, dim)
+  samples: ["f32[2,5], [2,3], 1"]
+  rejects: ["f32[5], [2,2]"]
+
+- op: split.Tensor
+  out: cast
+  view: split_into(self, &lengths_of_at_most(self, dim, split_size), dim)
+  samples: ["f32[5,2], 2", "f32[6,2].permute(1,0), 3, -1", "f32[3], 9", "f32[0,2], 0", "f32[0,2], 2"]
+  rejects: ["f32[3], 0", "f32[3], -1", "f32[], 1"]
+
+- op: chunk
+  view: split_into(self, &chunk_lengths(self, dim, chunks), dim)
+  samples: ["f32[2,6], 3, -1", "f32[2,5].permute(1,0), 4", "f32[2], 9", "f32[0,2], 3"]
+  rejects: ["f32[3], 0", "f32[], 1"]
+
+- op: tensor_split.sections
+  view: split_into(self, &section_lengths(self, dim, sections), dim)
+  samples: ["f32[2,7], 3, -1", "f32[2], 4"]
+  rejects: ["f32[3], 0", "f32[], 1"]
+
+- op: tensor_split.indices
+  view: split_at_indices(self, indices, dim)
+  samples: ["f32[2,7], [1,-2], 1", "f32[4], [3,1,9]", "f32[4], []"]
+  rejects: ["f32[], [0]"]
