@@ -153,6 +153,8 @@ pub(crate) struct Promotion {
     /// The arguments that decide the dtype, and are cast to it.
     pub positions: Vec<usize>,
     pub to: Option<PromoteTo>,
+    /// Those that go straight to the widened dtype if they have one element.
+    pub unrounded: Vec<usize>,
     /// Whether the schema's `dtype` argument overrides it.
     pub takes_dtype: bool,
 }

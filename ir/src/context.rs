@@ -37,15 +37,24 @@ impl<'a> Lowering<'a> {
         self.convert(position, widen)
     }
 
-    /// The value at `position`, rounded to `common` and then cast to `compute`. A 0-d one keeps its
-    /// precision, as it does in PyTorch's kernels for `f16` and `bf16`.
+    /// The value at `position`, rounded to `common` and then cast to `compute`.
     pub fn promoted<'s, R: FromArg<'s, Value>>(
         &'s self,
         position: usize,
         common: DType,
         compute: DType,
     ) -> Result<R> {
-        self.convert(position, |x| cast(if x.rank() == 0 { x } else { cast(x, common) }, compute))
+        self.convert(position, |x| cast(cast(x, common), compute))
+    }
+
+    /// As [`promoted`](Self::promoted), but a single element keeps its precision.
+    pub fn unrounded<'s, R: FromArg<'s, Value>>(
+        &'s self,
+        position: usize,
+        common: DType,
+        compute: DType,
+    ) -> Result<R> {
+        self.convert(position, |x| cast(if x.numel() == 1 { x } else { cast(x, common) }, compute))
     }
 
     fn convert<'s, R: FromArg<'s, Value>>(

@@ -5,7 +5,7 @@ use super::entry::Checker;
 use super::is_name;
 use crate::fault::suggest;
 use crate::formula::{Formula, Role, array_elements};
-use crate::load::{Kind, Mutates, Place};
+use crate::load::{Kind, Mutates, Place, Text};
 use crate::model::{Expectation, ExpectedSize, Promotion, Rules};
 use crate::schema::{BaseType, DType};
 use quote::ToTokens;
@@ -82,19 +82,27 @@ impl Checker<'_> {
                 .filter(|&at| self.schema.args[at].ty.base == BaseType::Tensor)
                 .collect(),
         };
-        let positions = written.and_then(|written| written.args.as_ref()).map_or(usual, |names| {
+        let listed = |key: &str, names: &[Text]| -> Vec<usize> {
             let bases = [BaseType::Tensor, BaseType::Scalar];
             place
-                .at("args")
+                .at(key)
                 .items(names)
                 .filter_map(|(name, place)| self.typed_argument(name, &place, &bases))
                 .collect()
-        });
+        };
+        let args = written.and_then(|written| written.args.as_ref());
+        let positions = args.map_or(usual, |names| listed("args", names));
+        let unrounded = listed("unrounded", written.map_or(&[], |written| &written.unrounded));
         let takes_dtype = self
             .schema
             .position("dtype")
             .is_some_and(|at| self.schema.args[at].ty.base == BaseType::ScalarType);
-        Some(Promotion { positions, to: written.and_then(|written| written.to), takes_dtype })
+        Some(Promotion {
+            positions,
+            to: written.and_then(|written| written.to),
+            unrounded,
+            takes_dtype,
+        })
     }
 
     fn dtypes(&self) -> Vec<String> {

@@ -82,7 +82,10 @@ fn value(entry: &Entry, position: usize) -> TokenStream {
         (None, false) => quote!(Value),
     };
     let compute = compute_dtype(entry);
-    let value = if is_promoted(entry, position) {
+    let promotion = entry.rules.promotion.as_ref();
+    let value = if promotion.is_some_and(|promotion| promotion.unrounded.contains(&position)) {
+        quote!(call.unrounded(#at, promoted, #compute)?)
+    } else if is_promoted(entry, position) {
         quote!(call.promoted(#at, promoted, #compute)?)
     } else if entry.rules.widens && ty.base == BaseType::Tensor {
         quote!(call.widened(#at)?)

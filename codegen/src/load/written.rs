@@ -90,6 +90,7 @@ pub(crate) enum OutDtype {
 pub(crate) struct WrittenPromotion {
     pub args: Option<Vec<Text>>,
     pub to: Option<PromoteTo>,
+    pub unrounded: Vec<Text>,
 }
 
 /// What integers and bools become.
