@@ -21,6 +21,15 @@ pub use sizes::*;
 mod arithmetic;
 pub use arithmetic::*;
 
+mod comparison;
+pub use comparison::*;
+
+mod conversion;
+pub use conversion::*;
+
+mod factory;
+pub use factory::*;
+
 mod views;
 pub use views::*;
 

@@ -1,0 +1,111 @@
+# Comparisons, tests of single elements, and choices between elements.
+
+- op: eq.Tensor
+  also: [eq.Scalar]
+  kind: pointwise
+  dtype: bool
+  lower: eq(self, other)
+  samples:
+    - f32[5]=[nan,-inf,-0.0,1,2], f32[5]=[nan,-inf,0,2,1]
+    - i64[2,3] in 0..3.permute(1,0), 1
+    - f16[2]=[0.1,inf], 0.1
+    - u8[3]=[43,44,45], 300
+    - c64[2]=[1,1+1j], bool[]=[1]
+  rejects: ["f32[2], f32[3]"]
+
+- op: ne.Tensor
+  also: [ne.Scalar]
+  kind: pointwise
+  dtype: bool
+  lower: ne(self, other)
+  samples:
+    - f32[5]=[nan,-inf,-0.0,1,2], f32[5]=[nan,-inf,0,2,1]
+    - i64[2,3] in 0..3.permute(1,0), 1
+    - f16[2]=[0.1,inf], 0.1
+    - u8[3]=[43,44,45], 300
+    - c64[2]=[1,1+1j], bool[]=[1]
+  rejects: ["f32[2], f32[3]"]
+
+- op: lt.Tensor
+  also: [lt.Scalar]
+  kind: pointwise
+  dtypes: [bool, int, float]
+  dtype: bool
+  lower: lt(self, other)
+  samples:
+    - f32[5]=[nan,-inf,-0.0,1,2], f32[5]=[nan,-inf,0,2,1]
+    - i64[2,3] in 0..3.permute(1,0), 1
+    - f16[2]=[0.1,inf], 0.1
+    - u8[3]=[43,44,45], 300
+    - bool[2,1]=[0,1], bool[2]=[0,1]
+  rejects: ["f32[2], f32[3]", "c64[2], 1"]
+
+- op: le.Tensor
+  also: [le.Scalar]
+  kind: pointwise
+  dtypes: [bool, int, float]
+  dtype: bool
+  lower: le(self, other)
+  samples:
+    - f32[5]=[nan,-inf,-0.0,1,2], f32[5]=[nan,-inf,0,2,1]
+    - i64[2,3] in 0..3.permute(1,0), 1
+    - f16[2]=[0.1,inf], 0.1
+    - u8[3]=[43,44,45], 300
+    - bool[2,1]=[0,1], bool[2]=[0,1]
+  rejects: ["f32[2], f32[3]", "c64[2], 1"]
+
+- op: gt.Tensor
+  also: [gt.Scalar]
+  kind: pointwise
+  dtypes: [bool, int, float]
+  dtype: bool
+  lower: gt(self, other)
+  samples:
+    - f32[5]=[nan,-inf,-0.0,1,2], f32[5]=[nan,-inf,0,2,1]
+    - i64[2,3] in 0..3.permute(1,0), 1
+    - f16[2]=[0.1,inf], 0.1
+    - u8[3]=[43,44,45], 300
+    - bool[2,1]=[0,1], bool[2]=[0,1]
+  rejects: ["f32[2], f32[3]", "c64[2], 1"]
+
+- op: ge.Tensor
+  also: [ge.Scalar]
+  kind: pointwise
+  dtypes: [bool, int, float]
+  dtype: bool
+  lower: ge(self, other)
+  samples:
+    - f32[5]=[nan,-inf,-0.0,1,2], f32[5]=[nan,-inf,0,2,1]
+    - i64[2,3] in 0..3.permute(1,0), 1
+    - f16[2]=[0.1,inf], 0.1
+    - u8[3]=[43,44,45], 300
+    - bool[2,1]=[0,1], bool[2]=[0,1]
+  rejects: ["f32[2], f32[3]", "c64[2], 1"]
+
+- op: where.self
+  kind: pointwise
+  promote: {args: [self, other]}
+  widen: false
+  out: refuse
+  require:
+    - that: is_condition(condition)
+      else: The condition must be bool.
+  lower: select(cast(condition, bool), self, other)
+  samples: ["bool[3]=[1,0,1], f32[3]=[nan,-inf,2], i64[3] in -9..9", "bool[], f32[2,3].permute(1,0), f64[]", "u8[2]=[0,7], f16[2], bf16[2,1]"]
+  rejects: ["f32[2], f32[2], f32[2]", "bool[2], f32[3], f32[3]"]
+
+- op: where.ScalarOther
+  decompose: where::self(condition, self, scalar_tensor(other, dtype = common_dtype(&[&self.meta(), &other])))
+  samples: ["bool[2]=[1,0], f32[2,3].permute(1,0), -inf", "bool[2]=[1,0], f16[2], -1e9", "bool[2]=[1,0], i32[2], 0.5", "bool[2]=[1,0], u8[], -1"]
+  rejects: ["bool[2], u8[2], 300"]
+
+- op: where.ScalarSelf
+  decompose: where::self(condition, scalar_tensor(self, dtype = common_dtype(&[&self, &other.meta()])), other)
+  samples: ["bool[2]=[1,0], nan, f64[2,3].permute(1,0)", "bool[2]=[1,0], 2, bool[2]"]
+  rejects: ["bool[2], 1e39, f32[2]"]
+
+- op: where.Scalar
+  let: {dtype: "common_dtype(&[&self, &other])"}
+  decompose: where::self(condition, scalar_tensor(self, dtype = dtype), scalar_tensor(other, dtype = dtype))
+  samples: ["bool[2,3].permute(1,0), 0, -inf", "bool[2]=[1,0], True, 7", "bool[], True, False"]
+  rejects: ["i64[2], 1, 2"]
