@@ -1,5 +1,7 @@
 //! The `opwright` command. Each subcommand is a module with its arguments and an `execute`.
 
+mod check;
+mod coverage;
 mod destination;
 mod doctor;
 mod job;
@@ -25,6 +27,10 @@ enum Command {
     Run(run::Arguments),
     /// Print the StableHLO of each graph that a model compiles to
     Lower(lower::Arguments),
+    /// Report every fault of a registry
+    Check(check::Arguments),
+    /// Show which ops are lowered, which run on the host and why, and which are missing
+    Coverage(coverage::Arguments),
     /// Check the XLA plugin, its versions and devices, and the cache, and try a compile
     Doctor,
 }
@@ -33,6 +39,8 @@ fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Run(arguments) => run::execute(&arguments),
         Command::Lower(arguments) => lower::execute(&arguments),
+        Command::Check(arguments) => check::execute(&arguments),
+        Command::Coverage(arguments) => coverage::execute(&arguments),
         Command::Doctor => doctor::execute(),
     };
     match outcome {

@@ -1,0 +1,21 @@
+# Keys and values that YAML reads, but not as they were meant.
+
+- op: sin
+  kind: pointwize
+  lowr: sin(self)
+  samples: "f32[2]"
+
+- op: logical_not
+  shape: [n, size(x, -1)]
+  lower: !self
+  samples: ["f32[2]"]
+
+- op: nonzero
+  returns:
+    indices: {dtyp: i64}
+  host: {kernel: search::nonzero}
+  mutates: self
+
+- kind: pointwise
+
+- just text

@@ -1,0 +1,3 @@
+- op: sin
+---
+- op: cos

@@ -1,0 +1,129 @@
+//! Each family in `pass/` must compile, and each in `fail/` must not. Their output and their
+//! messages are snapshots, which `INSTA_UPDATE=always` refreshes.
+
+use opwright_codegen::{Coverage, Error, Registry, Status, Vocabulary, generate};
+use std::fs;
+use std::path::Path;
+use std::sync::LazyLock;
+
+const ROOT: &str = "version: 1\nfamilies: [family.yaml]\nignore: [device, layout, pin_memory]\n";
+
+static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| {
+    let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    Vocabulary::built_in(&workspace.join("ir"), &workspace).unwrap()
+});
+
+/// The registry, or its messages with the temporary folder taken out.
+fn load(root: impl AsRef<[u8]>, family: impl AsRef<[u8]>) -> Result<Registry, String> {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("ops.yaml"), root).unwrap();
+    fs::write(folder.path().join("family.yaml"), family).unwrap();
+    let relative =
+        |error: Error| error.to_string().replace(&format!("{}/", folder.path().display()), "");
+    Registry::load(&folder.path().join("ops.yaml"), &VOCABULARY).map_err(relative)
+}
+
+fn generated(root: &str, family: &str) -> Result<String, String> {
+    load(root, family).map(|registry| generate(&registry, &VOCABULARY).unwrap())
+}
+
+/// Each op that is not missing, on a line.
+fn statuses(registry: &Registry) -> String {
+    let ops = Coverage::of(registry).ops.into_iter().filter(|(_, op)| op.status != Status::Missing);
+    let line = |(name, op): (String, opwright_codegen::OpCoverage)| {
+        let chain: String = op.chain.iter().map(|step| format!(" -> {step}")).collect();
+        format!(
+            "{:10} {name}{chain}{}\n",
+            op.status,
+            if op.needs_python { " (needs Python)" } else { "" }
+        )
+    };
+    ops.map(line).collect()
+}
+
+#[test]
+fn families_that_must_pass() {
+    insta::glob!("pass/*.yaml", |path| {
+        let registry =
+            load(ROOT, fs::read(path).unwrap()).unwrap_or_else(|faults| panic!("{faults}"));
+        insta::assert_snapshot!("rust", generate(&registry, &VOCABULARY).unwrap());
+        insta::assert_snapshot!("status", statuses(&registry));
+    });
+}
+
+#[test]
+fn families_that_must_fail() {
+    insta::glob!("fail/*.yaml", |path| {
+        insta::assert_snapshot!(
+            "faults",
+            load(ROOT, fs::read(path).unwrap()).map(drop).unwrap_err()
+        );
+    });
+}
+
+#[test]
+fn roots_that_must_fail() {
+    insta::glob!("fail/roots/*.yaml", |path| {
+        insta::assert_snapshot!("root", load(fs::read(path).unwrap(), "").map(drop).unwrap_err());
+    });
+}
+
+#[test]
+fn every_schema_has_a_status_and_an_entry_overrides_an_exclusion() {
+    let root = format!("{ROOT}excluded: [{{reason: No sines., ops: [sin*]}}]");
+    let family = "- {op: sin, kind: pointwise, lower: sin(self), samples: ['f32[2]']}";
+    let ops = Coverage::of(&load(root, family).unwrap()).ops;
+    assert_eq!(ops.len(), 3129);
+    let statuses = ["aten::sin", "aten::sin_", "aten::sinh", "aten::cos"].map(|op| ops[op].status);
+    assert_eq!(statuses, [Status::Lowered, Status::Lowered, Status::Excluded, Status::Missing]);
+    assert_eq!(ops["aten::sinh"].reason.as_deref(), Some("No sines."));
+}
+
+/// A text as editors save it, with its lines where they were.
+fn as_saved(text: &str) -> [String; 5] {
+    let (_, after_comment) = text.split_once('\n').unwrap();
+    [
+        text.replace('\n', "\r\n"),
+        format!("\u{feff}{text}"),
+        format!("---\n{after_comment}...\n"),
+        format!("\u{feff}--- # é\r\n{}---\r\n", after_comment.replace('\n', "\r\n")),
+        text.trim_end().to_owned(),
+    ]
+}
+
+#[test]
+fn files_as_editors_save_them_give_the_same_code_and_the_same_faults() {
+    let root = format!("# A comment.\n{ROOT}");
+    for family in [include_str!("pass/lower.yaml"), include_str!("fail/names.yaml")] {
+        let clean = generated(&root, family);
+        for (root, family) in as_saved(&root).iter().zip(as_saved(family)) {
+            assert_eq!(generated(root, &family), clean);
+        }
+    }
+}
+
+#[test]
+fn a_file_that_is_not_utf8_is_named() {
+    let utf16: Vec<u8> = "\u{feff}- op: sin".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let message = load(ROOT, utf16).map(drop).unwrap_err();
+    assert!(message.starts_with("family.yaml: ") && message.contains("UTF-8"), "{message}");
+}
+
+#[test]
+fn a_family_cut_or_changed_anywhere_gives_code_or_faults() {
+    let family = [include_str!("pass/lower.yaml"), include_str!("pass/outputs.yaml")].concat();
+    let mut refused = 0;
+    for (step, place) in (0..family.len()).step_by(23).enumerate() {
+        let slip = ["", "é", ": ", "(", "\"", "\n", "!", " - ", "{", "'a", "\t"][step % 11];
+        let (before, after) = family.split_at(place);
+        for changed in [before.to_owned(), format!("{before}{slip}{}", &after[1..])] {
+            let result = generated(ROOT, &changed);
+            assert!(
+                result.as_ref().err().is_none_or(|faults| faults.contains("--> family.yaml:")),
+                "{result:?}"
+            );
+            refused += usize::from(result.is_err());
+        }
+    }
+    assert!(refused > 50, "only {refused} were refused");
+}

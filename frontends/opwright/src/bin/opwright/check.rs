@@ -1,0 +1,36 @@
+//! `opwright check`: reports every fault of a registry, without compiling anything.
+
+use anyhow::{Result, bail};
+use clap::Args;
+use opwright_codegen::{Error, Registry, Vocabulary, render};
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The registry's root
+    #[arg(value_name = "OPS.yaml", default_value = "ops.yaml")]
+    registry: PathBuf,
+}
+
+pub fn execute(Arguments { registry: path }: &Arguments) -> Result<()> {
+    let mut vocabulary: Vocabulary = serde_json::from_str(opwright_generated::VOCABULARY)?;
+    // The Rust beside the registry may be newer than this command, or a user's own.
+    vocabulary.add_crate(path.parent().unwrap_or(Path::new("")), "crate")?;
+    let registry = match Registry::load(path, &vocabulary) {
+        Err(Error::Faults(faults)) => {
+            let colour = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+            writeln!(io::stderr(), "{}", render(&faults, colour)).ok();
+            let plural = if faults.len() == 1 { "" } else { "s" };
+            bail!("{}: the registry has {} fault{plural}", path.display(), faults.len());
+        }
+        loaded => loaded?,
+    };
+    let entries = registry.entries.len();
+    let forms: usize = registry.entries.iter().map(|entry| entry.forms.len()).sum();
+    Ok(writeln!(
+        io::stdout(),
+        "{}: no faults (entries: {entries}, derived forms: {forms})",
+        path.display()
+    )?)
+}

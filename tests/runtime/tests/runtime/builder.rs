@@ -1,0 +1,159 @@
+//! The builder's guards. Without each, the plugin crashes, fails or differs from PyTorch.
+
+use crate::device::XLA;
+use opwright_ir::*;
+use opwright_runtime::backend::Backend;
+
+pub fn module_of(build: impl FnOnce(&Graph) -> Vec<Value>) -> Result<Module> {
+    let graph = Graph::open(Target::Cpu);
+    let outputs = graph.lower("test", || Ok(build(&graph)))?;
+    graph.finish(&outputs)
+}
+
+/// Runs a graph of constants. The verdicts of its checks, if it has any, come last.
+pub fn evaluate(build: impl FnOnce() -> Vec<Value>) -> Result<Vec<HostTensor>> {
+    let module = module_of(|_| build())?;
+    let executable =
+        XLA.compile(&module.text, &[]).unwrap_or_else(|error| panic!("{error}\n{}", module.text));
+    Ok(XLA
+        .execute(&executable, &[])
+        .unwrap()
+        .iter()
+        .map(|buffer| XLA.download(buffer).unwrap())
+        .collect())
+}
+
+fn numbers(build: impl FnOnce() -> Vec<Value>) -> Vec<Vec<f64>> {
+    evaluate(build)
+        .unwrap()
+        .iter()
+        .map(|tensor| tensor.scalars().map(Scalar::to_f64).collect())
+        .collect()
+}
+
+fn refusal(build: impl FnOnce() -> Value) -> String {
+    evaluate(|| vec![build()]).unwrap_err().to_string()
+}
+
+#[test]
+fn dividing_integer_constants_by_zero_fails_a_check() {
+    let divisions: [fn(Value, Value) -> Value; 2] = [checked_div, checked_rem];
+    for divide in divisions {
+        let failed = |divisor: i64| {
+            numbers(|| {
+                vec![divide(constants(DType::I32, [7, 8]), constants(DType::I32, [2, divisor]))]
+            })[1][0]
+        };
+        assert_eq!([failed(0), failed(3)], [1.0, 0.0]);
+    }
+    assert!(refusal(|| iota(&[2], 0) / 0).contains("use `checked_div`"));
+    assert!(refusal(|| 1 % iota(&[2], 0)).contains("use `checked_div`"));
+}
+
+#[test]
+fn the_least_integer_over_minus_one_does_not_trap() {
+    for dtype in [DType::I32, DType::I64] {
+        let least = || constants(dtype, [lowest(dtype)]);
+        let results = numbers(|| {
+            vec![
+                checked_div(least(), constants(dtype, [-1])),
+                checked_rem(least(), -1),
+                least() / -1,
+            ]
+        });
+        assert_eq!(results[..3], [[lowest(dtype).to_f64()], [0.0], [lowest(dtype).to_f64()]]);
+    }
+}
+
+#[test]
+fn what_crashes_the_compiler_is_refused() {
+    let complex_one = || constants(DType::C64, [1]);
+    assert_eq!(
+        refusal(|| complex_one() % complex_one()),
+        "XLA's `stablehlo.remainder` does not take c64."
+    );
+    assert_eq!(
+        refusal(|| bitcast(constants(DType::Bool, [true]), DType::U8)),
+        "XLA cannot read the bits of bool as u8."
+    );
+    assert!(refusal(|| broadcast_to(1.0.into(), &[1 << 32, 1 << 32])).contains("too large"));
+    assert!(
+        refusal(|| pad(iota(&[2], 0), 0, &[Padding { low: i64::MAX, ..Padding::default() }]))
+            .contains("too large")
+    );
+}
+
+#[test]
+fn half_precision_accumulates_in_f32() {
+    for dtype in [DType::BF16, DType::F16] {
+        let ones = || cast(ge(iota(&[1, 4096], 1), 0), dtype);
+        assert_eq!(
+            numbers(|| vec![sum_over(ones(), &[1]), dot(ones(), transpose(ones(), &[1, 0]))]),
+            [[4096.0]; 2]
+        );
+    }
+}
+
+#[test]
+fn a_float_wraps_into_a_small_integer() {
+    let wrapped = |dtype| cast(constants(DType::F32, [300.0, -1.0, 2.9]), dtype);
+    assert_eq!(
+        numbers(|| vec![wrapped(DType::U8), wrapped(DType::I8)]),
+        [[44.0, 255.0, 2.0], [44.0, -1.0, 2.0]]
+    );
+}
+
+#[test]
+fn what_xla_refuses_and_pytorch_answers_has_an_answer() {
+    let results = numbers(|| {
+        let (flags, bytes) =
+            (constants(DType::Bool, [true, false]), constants(DType::U8, [200, 0]));
+        let empty = zeros(&Meta::contiguous(DType::F32, &[0]).unwrap());
+        let sorted = sort_by([cast(5, DType::F32)], 0, |[a], [b]| lt(a, b))[0];
+        vec![
+            flags + flags,
+            flags * !flags,
+            abs(bytes),
+            sign(bytes),
+            sorted,
+            gather(empty, &[0], &[cast(empty, DType::I64)]),
+        ]
+    });
+    assert_eq!(results, [&[1.0, 0.0][..], &[0.0, 0.0], &[200.0, 0.0], &[1.0, 0.0], &[5.0], &[]]);
+}
+
+#[test]
+fn constants_keep_their_values_in_every_dtype() {
+    let values =
+        [0.0, -0.0, 1.0, 1e-3, 3e30, -2.5, f64::INFINITY, f64::NEG_INFINITY].map(Scalar::Float);
+    let results =
+        evaluate(|| DType::ALL.iter().map(|&dtype| constants(dtype, values)).collect()).unwrap();
+    for (result, &dtype) in results.iter().zip(DType::ALL) {
+        assert_eq!(
+            result.bytes(),
+            HostTensor::from_scalars(dtype, &[8], &values).unwrap().bytes(),
+            "{dtype}"
+        );
+    }
+}
+
+#[test]
+fn loops_and_branches_see_values_from_outside() {
+    let results = numbers(|| {
+        let (step, zero) = (constants(DType::I64, [1, 10]), cast(0, DType::I64));
+        let [count, total] = while_loop(
+            [zero, zeros(step)],
+            |[count, _]| lt(count, 3),
+            |[count, total]| [count + 1, total + step],
+        );
+        [3, 4].map(|wanted| if_else(eq(count, wanted), || [total], || [-step])[0]).into()
+    });
+    assert_eq!(results, [[3.0, 30.0], [-1.0, -10.0]]);
+}
+
+#[test]
+fn the_first_mistake_in_a_formula_is_the_one_reported() {
+    let message =
+        refusal(|| reshape(constants(DType::F32, [1]) + constants(DType::I64, [1]), &[5]));
+    assert_eq!(message, "the registry entry is faulty: i64 meets f32 with no `cast`");
+}

@@ -1,0 +1,10 @@
+//! The runtime's behaviour on real XLA. What each op computes is the samples' job.
+
+mod builder;
+mod checks;
+mod device;
+mod graph;
+mod layout;
+mod random;
+mod shims;
+mod views;
