@@ -66,7 +66,8 @@ pub enum ParamKind {
     DType,
     MemoryFormat,
     Tensor,
-    Bools,
+    /// With the length that it must have, as in `bool[3]`.
+    Bools(Option<usize>),
     /// With the length to which a single number is repeated, as in `int[2]`.
     Ints(Option<usize>),
     Floats,

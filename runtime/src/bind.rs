@@ -78,7 +78,9 @@ fn list(kind: ParamKind, numbers: Vec<Scalar>) -> Option<Arg> {
     let within = |most: Category| numbers.iter().all(|number| number.dtype().category() <= most);
     let each = numbers.iter().copied();
     Some(match kind {
-        ParamKind::Bools if within(Category::Int) => {
+        ParamKind::Bools(length)
+            if within(Category::Int) && length.is_none_or(|length| length == numbers.len()) =>
+        {
             Arg::Bools(each.map(Scalar::to_bool).collect())
         }
         ParamKind::Ints(_) if within(Category::Int) => {
@@ -103,7 +105,7 @@ fn describe(kind: ParamKind) -> &'static str {
         ParamKind::DType => "a dtype",
         ParamKind::MemoryFormat => "a memory format",
         ParamKind::Tensor => "a tensor",
-        ParamKind::Bools => "a list of bools",
+        ParamKind::Bools(_) => "a list of as many bools as the schema says",
         ParamKind::Ints(_) => "a list of integers",
         ParamKind::Floats | ParamKind::Scalars => "a list of numbers",
         ParamKind::Tensors | ParamKind::OptionalTensors => "a list of tensors",

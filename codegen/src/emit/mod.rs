@@ -96,3 +96,7 @@ fn entry_module(entry: &Entry, name: &Ident) -> TokenStream {
 fn index(position: usize) -> Literal {
     Literal::usize_unsuffixed(position)
 }
+
+fn optional_index(position: Option<usize>) -> TokenStream {
+    position.map(index).map_or(quote!(None), |position| quote!(Some(#position)))
+}

@@ -1,9 +1,9 @@
 //! An entry's rows in the static table: its own, and one for each derived form.
 
-use super::index;
 use super::rule::returns_new_values;
 use super::strategy::operands;
 use super::types::param_kind;
+use super::{index, optional_index};
 use crate::load::OutDtype;
 use crate::model::{Entry, Form, FormKind, Strategy};
 use crate::schema::{Argument, Literal, Schema, aten};
@@ -115,10 +115,6 @@ fn fallback(entry: &Entry) -> TokenStream {
     let (reason, needs_python) = (&host.reason, host.kernel.is_none());
     let when = if host.when.is_some() { quote!(Some(takes_host)) } else { quote!(None) };
     quote!(Some(Fallback { reason: #reason, needs_python: #needs_python, when: #when, shim }))
-}
-
-fn optional_index(position: Option<usize>) -> TokenStream {
-    position.map(index).map_or(quote!(None), |position| quote!(Some(#position)))
 }
 
 fn derived(entry: &Entry, form: &Form) -> TokenStream {

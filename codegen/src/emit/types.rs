@@ -33,14 +33,14 @@ pub(super) fn param_kind(ty: Type) -> Option<TokenStream> {
             _ => return None,
         });
     };
-    Some(match (ty.base, list.optional_items, list.length.map(super::index)) {
-        (Tensor, true, _) => quote!(OptionalTensors),
-        (Tensor, false, _) => quote!(Tensors),
-        (Scalar, false, _) => quote!(Scalars),
-        (Bool | SymBool, false, _) => quote!(Bools),
-        (Float, false, _) => quote!(Floats),
-        (Int | SymInt, false, Some(length)) => quote!(Ints(Some(#length))),
-        (Int | SymInt, false, None) => quote!(Ints(None)),
+    let length = super::optional_index(list.length);
+    Some(match (ty.base, list.optional_items) {
+        (Tensor, true) => quote!(OptionalTensors),
+        (Tensor, false) => quote!(Tensors),
+        (Scalar, false) => quote!(Scalars),
+        (Bool | SymBool, false) => quote!(Bools(#length)),
+        (Float, false) => quote!(Floats),
+        (Int | SymInt, false) => quote!(Ints(#length)),
         _ => return None,
     })
 }
