@@ -1,7 +1,7 @@
 //! The part of the registry that samples need. Unlike the generator's model, which holds syntax
 //! trees, it can be sent to a test's thread.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use opwright_codegen::model::{self, Compare, Form};
 use opwright_codegen::samples::Sample;
 use opwright_codegen::schema::Schema;
@@ -36,6 +36,28 @@ impl Entry {
             Registry::load(&root.join("ops.yaml"), &Vocabulary::built_in(&root.join("ir"), root)?)?;
         let coverage = Coverage::of(&registry);
         Ok(registry.entries.into_iter().map(|entry| Self::new(entry, &coverage)).collect())
+    }
+
+    /// The entries that `targets` name by op or by family, or all if there are no targets.
+    pub fn named<'a>(entries: &'a [Self], targets: &[String]) -> Result<Vec<&'a Self>> {
+        for target in targets {
+            ensure!(
+                entries.iter().any(|entry| entry.is_named(target)),
+                "no entry or family is named `{target}`"
+            );
+        }
+        let is_chosen = |entry: &&Self| {
+            targets.is_empty() || targets.iter().any(|target| entry.is_named(target))
+        };
+        Ok(entries.iter().filter(is_chosen).collect())
+    }
+
+    /// `add` names each of its overloads' entries too.
+    fn is_named(&self, target: &str) -> bool {
+        let name = &self.schema.name;
+        [&self.family, &name.base, &name.to_string(), &self.name()]
+            .iter()
+            .any(|known| *known == target)
     }
 
     fn new(entry: model::Entry, coverage: &Coverage) -> Self {

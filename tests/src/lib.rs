@@ -9,6 +9,7 @@ mod call;
 mod case;
 mod compare;
 mod entry;
+mod explore;
 mod inspect;
 pub mod outcome;
 mod plan;
@@ -20,6 +21,7 @@ mod request;
 mod summary;
 #[cfg(test)]
 mod tampering;
+mod vary;
 
 pub use entry::Entry;
 pub use record::record;

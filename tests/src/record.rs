@@ -12,20 +12,13 @@ use itertools::Itertools;
 /// Records the entries that `targets` name by op or by family, or all if there are no targets.
 /// An entry with a fault keeps its earlier lines, and the others are still recorded.
 pub fn record(entries: &[Entry], targets: &[String]) -> Result<()> {
-    for target in targets {
-        ensure!(
-            entries.iter().any(|entry| is_named(entry, target)),
-            "no entry or family is named `{target}`"
-        );
-    }
-    let is_chosen =
-        |entry: &&Entry| targets.is_empty() || targets.iter().any(|target| is_named(entry, target));
+    let chosen = Entry::named(entries, targets)?;
     let mut pytorch = PyTorch::start()?;
     let mut failed = Vec::new();
-    for family in entries.iter().filter(is_chosen).map(|entry| &entry.family).unique() {
+    for family in chosen.iter().map(|entry| &entry.family).unique() {
         let members = entries.iter().filter(|entry| entry.family == *family);
         let mut fresh = Vec::new();
-        for entry in members.clone().filter(is_chosen) {
+        for entry in chosen.iter().filter(|entry| entry.family == *family) {
             match record_entry(&mut pytorch, entry) {
                 Ok(lines) => fresh.extend(lines),
                 Err(error) => {
@@ -41,14 +34,6 @@ pub fn record(entries: &[Entry], targets: &[String]) -> Result<()> {
     }
     ensure!(failed.is_empty(), "these were not recorded: {}", failed.join(" "));
     Ok(())
-}
-
-/// `add` names each of its overloads' entries too.
-fn is_named(entry: &Entry, target: &str) -> bool {
-    let name = &entry.schema.name;
-    [&entry.family, &name.base, &name.to_string(), &entry.name()]
-        .iter()
-        .any(|known| *known == target)
 }
 
 fn record_entry(pytorch: &mut PyTorch, entry: &Entry) -> Result<Vec<Line>> {

@@ -15,7 +15,7 @@ use opwright_codegen::model::FormKind;
 use opwright_codegen::samples::Value;
 use opwright_codegen::schema::BaseType;
 use opwright_ir as ir;
-use opwright_runtime::backend::Backend;
+use opwright_runtime::backend::{Backend, Pjrt, plugin};
 use opwright_runtime::{Error, OpTable, Options, Runtime, Scalars};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -38,6 +38,19 @@ pub enum Verdict {
 }
 
 impl Subject {
+    /// `ops` on the PJRT plugin, which is fetched if it is absent.
+    pub fn on_xla(ops: &'static [&'static ir::OpDef]) -> Result<Self> {
+        let backend = Pjrt::load(&plugin::locate_or_fetch(|notice| eprintln!("{notice}"))?)?;
+        Ok(Self { backend: Arc::new(backend), ops: OpTable::new(ops) })
+    }
+
+    /// The cases on which XLA differs from PyTorch, with scalars as constants.
+    pub(crate) fn failures(&self, entry: &Entry, cases: &[Answered]) -> Vec<String> {
+        let mut tally = Tally::default();
+        Run { subject: self, entry, scalars: Scalars::Constants }.all(cases.iter(), &mut tally);
+        tally.failures
+    }
+
     /// Runs all of an entry's cases against its family's recording. The error lists each failure.
     pub fn replay(&self, entry: &Entry, lines: &[Line]) -> Result<Verdict> {
         let place = format!("{}: {}", entry.source, entry.name());
@@ -148,13 +161,7 @@ impl Run<'_> {
         options.scalars = self.scalars;
         let runtime =
             Runtime::new(Arc::clone(&self.subject.backend), self.subject.ops.clone(), options);
-        catch_unwind(AssertUnwindSafe(|| test(&runtime))).unwrap_or_else(|payload| {
-            let text = payload.downcast_ref::<String>().map(String::as_str);
-            Err(anyhow!(
-                "it panicked: {}",
-                text.or(payload.downcast_ref().copied()).unwrap_or_default()
-            ))
-        })
+        without_panic(|| test(&runtime))
     }
 
     /// Makes every call, then computes all that they give in one graph.
@@ -203,6 +210,17 @@ impl Run<'_> {
         let lines = [Some(case.label()), adapted, mode, Some(format!("{error:#}"))];
         lines.into_iter().flatten().join("\n").replace('\n', "\n  ")
     }
+}
+
+/// Runs `test`, and makes an error of a panic.
+pub fn without_panic(test: impl FnOnce() -> Result<()>) -> Result<()> {
+    catch_unwind(AssertUnwindSafe(test)).unwrap_or_else(|payload| {
+        let text = payload.downcast_ref::<String>().map(String::as_str);
+        Err(anyhow!(
+            "it panicked: {}",
+            text.or(payload.downcast_ref().copied()).unwrap_or_default()
+        ))
+    })
 }
 
 /// The op itself must refuse the call, at once or through a check when it runs.

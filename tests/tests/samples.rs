@@ -3,8 +3,6 @@
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
-use opwright_runtime::OpTable;
-use opwright_runtime::backend::{Pjrt, plugin};
 use opwright_tests::{Entry, Subject, Verdict, recording};
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -12,8 +10,7 @@ use std::sync::Arc;
 fn main() -> Result<ExitCode> {
     let arguments = Arguments::from_args();
     let entries = Entry::load_all()?;
-    let backend = Arc::new(Pjrt::load(&plugin::locate_or_fetch(|news| eprintln!("{news}"))?)?);
-    let subject = Arc::new(Subject { backend, ops: OpTable::new(opwright_generated::OPS) });
+    let subject = Arc::new(Subject::on_xla(opwright_generated::OPS)?);
 
     let mut trials = Vec::new();
     for (family, members) in &entries.iter().chunk_by(|entry| &entry.family) {

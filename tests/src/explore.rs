@@ -1,0 +1,98 @@
+//! Two uses of an entry's variations: no call may crash it, and PyTorch can judge them all.
+
+use crate::call::Call;
+use crate::case::Case;
+use crate::plan::Answered;
+use crate::pytorch::PyTorch;
+use crate::replay::without_panic;
+use crate::request::Request;
+use crate::summary::summarize;
+use crate::vary::{Reach, variations};
+use crate::{Entry, Subject};
+use anyhow::{Result, ensure};
+use itertools::Itertools;
+use opwright_ir::{self as ir, DType, HostTensor};
+use opwright_runtime::backend::{Backend, BackendError, Buffer, Executable};
+use opwright_runtime::{Error, Options, Runtime};
+use std::sync::Arc;
+
+impl Subject {
+    /// Each variation must be refused or lowered: it may not panic, or find the entry at fault.
+    pub fn survive(&self, entry: &Entry, count: usize) -> Result<()> {
+        let backend = Arc::new(StopsAtCompile(Arc::clone(&self.backend)));
+        let attempt = |case: &Case| {
+            let runtime = Runtime::new(backend.clone(), self.ops.clone(), Options::default());
+            match Call::new(&runtime, case)?.results.and_then(|_alive| runtime.sync()) {
+                Err(Error::Op(error)) if matches!(error.cause, ir::Error::FaultyEntry(_)) => {
+                    Err(error.into())
+                }
+                _ => Ok(()),
+            }
+        };
+        let failure = |case: &Case| {
+            let error = without_panic(|| attempt(case)).err()?;
+            Some(format!("({})\n  {error:#}", case.arguments()))
+        };
+        let failures =
+            variations(entry, 0, count, Reach::Extreme).iter().filter_map(failure).collect_vec();
+        ensure!(failures.is_empty(), "{}: {}\n{}", entry.source, entry.name(), failures.join("\n"));
+        Ok(())
+    }
+
+    /// Puts variations of each entry to PyTorch and to XLA, and gives `report` each that differs.
+    pub fn explore<'a>(
+        &self,
+        entries: impl IntoIterator<Item = &'a Entry>,
+        (seed, count): (u64, usize),
+        mut report: impl FnMut(&Entry, String),
+    ) -> Result<()> {
+        let mut pytorch = PyTorch::start()?;
+        for entry in entries {
+            let mut answered = Vec::new();
+            for case in variations(entry, seed, count, Reach::Near) {
+                // A call that crashes PyTorch, or whose answer is too large to keep, says nothing.
+                let reply = pytorch.call(&Request::new(entry, &case)?);
+                let outcome = reply.and_then(|reply| summarize(entry, &case, reply));
+                answered.extend(outcome.map(|outcome| Answered { case, outcome }));
+                if !pytorch.is_running() {
+                    pytorch = PyTorch::start()?;
+                }
+            }
+            self.failures(entry, &answered).into_iter().for_each(|failure| report(entry, failure));
+        }
+        Ok(())
+    }
+}
+
+/// XLA without its compiler, which would take hours over these calls and try to allocate their results.
+struct StopsAtCompile(Arc<dyn Backend>);
+
+impl Backend for StopsAtCompile {
+    fn platform(&self) -> &str {
+        self.0.platform()
+    }
+
+    fn compile(&self, _: &str, _: &[(DType, Vec<i64>)]) -> Result<Executable, BackendError> {
+        Err(BackendError::Compile("the test ends here".into()))
+    }
+
+    fn upload(&self, tensor: HostTensor) -> Result<Buffer, BackendError> {
+        self.0.upload(tensor)
+    }
+
+    fn execute(
+        &self,
+        executable: &Executable,
+        arguments: &[Buffer],
+    ) -> Result<Vec<Buffer>, BackendError> {
+        self.0.execute(executable, arguments)
+    }
+
+    fn wait(&self, buffer: &Buffer) -> Result<(), BackendError> {
+        self.0.wait(buffer)
+    }
+
+    fn download(&self, buffer: &Buffer) -> Result<HostTensor, BackendError> {
+        self.0.download(buffer)
+    }
+}
