@@ -41,3 +41,21 @@ pub use joining::*;
 
 mod indices;
 pub use indices::*;
+
+mod reductions;
+pub use reductions::*;
+
+mod products;
+pub use products::*;
+
+mod softmax;
+pub use softmax::*;
+
+mod attention;
+pub use attention::*;
+
+mod losses;
+pub use losses::*;
+
+mod recurrent;
+pub use recurrent::*;
