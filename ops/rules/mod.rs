@@ -59,3 +59,17 @@ pub use losses::*;
 
 mod recurrent;
 pub use recurrent::*;
+mod correlation;
+mod windows;
+
+mod convolution;
+pub use convolution::*;
+
+mod normalization;
+pub use normalization::*;
+
+mod pooling;
+pub use pooling::*;
+
+mod resampling;
+pub use resampling::*;

@@ -1,0 +1,187 @@
+# Convolutions along one to three axes, plain and transposed, and their gradients.
+
+- op: convolution
+  require:
+    - that: input.rank() == weight.rank()
+      else: The input must have as many dimensions as the weight.
+  let:
+    conv: Convolution::new(input, weight, stride, padding, dilation, transposed.then_some(output_padding), groups)
+  rule: conv.output(bias)?
+  lower: conv.apply(input, weight, bias)
+  samples:
+    - f32[2,3,6,5], f32[4,3,3,2], f32[4], [2,1], [1,0], [1,2], False, [0], 1
+    - f32[2,3,6,6].channels_last(), f32[4,3,3,3], None, [2], [0], [1], False, [0], 1
+    - f32[1,3,4,4], f32[2,3,2,2].channels_last(), None, [1], [3], [1], False, [0], 1
+    # A kernel of one element.
+    - f32[2,3,4,5], f32[4,3,1,1], f32[4], [2], [0,1], [1], False, [0], 1
+    - f32[2,3,1,1], f32[1,3,1,1], None, [1], [0], [1], False, [0], 1
+    # Depthwise, with a multiplier, and in wider groups.
+    - f32[2,3,6,5], f32[3,1,3,2], f32[3], [2,1], [1], [1,2], False, [0], 3
+    - f32[1,2,4,4].channels_last(), f32[6,1,2,2], None, [1], [0], [1], False, [0], 2
+    - f32[2,4,4,3], f32[6,2,2,2], f32[6], [1], [1], [1], False, [0], 2
+    - f32[2,4,2,3], f32[6,2,1,1], None, [1], [0], [1], False, [0], 2
+    # Too many groups to write out.
+    - f32[1,514,3], f32[257,2,2], None, [1], [0], [1], False, [0], 257
+    # Transposed.
+    - f32[2,3,3,2], f32[3,2,3,2], f32[2], [2,3], [1,0], [1], True, [1,2], 1
+    - f32[1,4,3,3].channels_last(), f32[4,3,2,2], None, [1], [2,0], [2], True, [1], 2
+    - f32[1,3,3,2], f32[3,1,3,3], f32[3], [2], [1], [1], True, [1], 3
+    - f32[2,3,2,2], f32[3,2,1,1], f32[2], [2], [0], [1], True, [1], 1
+    - f32[2,3,2,3], f32[3,2,2,2], f32[2], [2], [0], [1], True, [0], 1
+    - f32[1,4,3,2], f32[4,2,4,4], None, [2], [1], [1], True, [1,0], 2
+    # One and three axes.
+    - f32[2,5,3].permute(0,2,1), f32[4,3,2], None, [1], [1], [2], False, [0], 1
+    - f32[2,3,5], f32[4,2,3].permute(0,2,1), None, [1], [0], [1], False, [0], 1
+    - f32[2,2,3,3,3].channels_last(), f32[2,2,2,2,2], f32[2], [1], [0], [1], False, [0], 1
+    - f32[1,2,3,3,3].channels_last(), f32[2,2,2,2,2], None, [1], [0], [1], False, [0], 1
+    # Other dtypes, and unusual values and sizes.
+    - bf16[1,3,4,4] in 0..2, bf16[3,1,3,3] in 0..2, bf16[3] in 0..1, [1], [1], [1], False, [0], 3
+    - f16[1,3,4,4] in 0..2, f16[2,3,3,3] in 0..2, None, [1], [1], [1], False, [0], 1
+    - f64[1,2,4,4], f64[3,2,2,2], f64[3], [2], [1], [1], False, [0], 1
+    - i64[1,2,3,3], i64[2,2,2,2], i64[2], [1], [0], [1], False, [0], 1
+    - f32[1,2,4]=[1,nan,2,3,inf,4,5,6], f32[2,1,2], None, [1], [1], [1], False, [0], 2
+    - f32[0,3,4,4], f32[2,3,2,2], f32[2], [1], [0], [1], False, [0], 1
+  rejects:
+    - f32[1,3,4,4], f32[2,2,2,2], None, [1], [0], [1], False, [0], 1
+    - f32[1,4,4,4], f32[3,2,2,2], None, [1], [0], [1], False, [0], 2
+    - f32[1,3,4,4], f32[2,3,2,2], None, [1], [0], [1], False, [0], 0
+    - f32[1,3,4,4], f32[2,3,2,2], None, [0], [0], [1], False, [0], 1
+    - f32[1,3,4,4], f32[2,3,2,2], None, [1], [-1], [1], False, [0], 1
+    - f32[1,3,4,4], f32[2,3,2,2], None, [1], [0], [4], False, [0], 1
+    - f32[1,3,4,4], f32[2,3,2,2], f32[3], [1], [0], [1], False, [0], 1
+    - f32[1,3,4,4], f64[2,3,2,2], None, [1], [0], [1], False, [0], 1
+    - f32[1,3,4,4], f32[3,2,2,2], None, [2], [0], [1], True, [2], 1
+    - f32[1,3,1,1], f32[3,2,2,2], None, [1], [2], [1], True, [0], 1
+    - f32[3,4,4], f32[2,3,2,2], None, [1], [0], [1], False, [0], 1
+
+- op: convolution_backward
+  # The bias's gradient has one element for each channel of `grad_output`.
+  ignore: [bias_sizes]
+  dtypes: [float]
+  require:
+    - that: input.rank() == weight.rank()
+      else: The input must have as many dimensions as the weight.
+    - that: output_mask.len() == 3
+      else: "`output_mask` must have three flags."
+    - that: conv.has_output_like(grad_output)
+      else: "`grad_output` must have the dtype and the sizes of the convolution's output."
+  let:
+    conv: Convolution::new(input, weight, stride, padding, dilation, transposed.then_some(output_padding), groups)
+  returns:
+    grad_input: {rule: "conv.gradient_of(input)?", when: "output_mask[0]"}
+    grad_weight: {rule: "conv.gradient_of(weight)?", when: "output_mask[1]"}
+    grad_bias: {shape: "[size(grad_output, 1)]", when: "output_mask[2]"}
+  lower: conv.gradients(grad_output, input, weight)
+  samples:
+    - f32[2,4,3,3], f32[2,3,6,5], f32[4,3,3,2], [4], [2,1], [1,0], [1,2], False, [0], 1, [True,True,True]
+    - f32[2,4,2,2], f32[2,3,6,6].channels_last(), f32[4,3,3,3], None, [2], [0], [1], False, [0], 1, [True,True,False]
+    - f32[1,2,8,8], f32[1,3,3,3], f32[2,3,2,2], None, [1], [3], [1], False, [0], 1, [True,False,False]
+    - f32[2,4,2,4], f32[2,3,4,5], f32[4,3,1,1], [4], [2], [0,1], [1], False, [0], 1, [True,True,True]
+    - f32[2,3,3,5], f32[2,3,6,5], f32[3,1,3,2], [3], [2,1], [1], [1,2], False, [0], 3, [True,True,True]
+    - f32[1,6,3,3], f32[1,2,4,4].channels_last(), f32[6,1,2,2], None, [1], [0], [1], False, [0], 2, [True,True,False]
+    - f32[1,2,40], f32[1,2,40], f32[2,1,3], None, [1], [1], [1], False, [0], 2, [False,True,False]
+    - f32[2,6,3,2], f32[2,4,4,3], f32[6,2,2,2], [6], [2], [1], [1], False, [0], 2, [True,True,True]
+    - f32[1,257,2], f32[1,514,3], f32[257,2,2], None, [1], [0], [1], False, [0], 257, [True,True,False]
+    - f32[2,2,6,7], f32[2,3,3,2], f32[3,2,3,2], [2], [2,3], [1,0], [1], True, [1,2], 1, [True,True,True]
+    - f32[1,6,4,6], f32[1,4,3,3], f32[4,3,2,2], None, [1], [1,0], [2], True, [1], 2, [True,True,False]
+    - f32[2,2,2,2,1], f32[2,2,3,3,3], f32[2,2,2,2,2], [2], [1,1,2], [0], [1], False, [0], 1, [True,True,True]
+    - bf16[1,2,3] in 0..2, bf16[1,2,4] in 0..2, bf16[2,2,2] in 0..2, [2], [1], [0], [1], False, [0], 1, [True,True,True]
+    - f64[1,2,2,2], f64[1,2,4,4], f64[2,2,3,3], None, [2], [1], [1], False, [0], 1, [True,True,False]
+    - f32[0,2,3], f32[0,3,4], f32[2,3,2], [2], [1], [0], [1], False, [0], 1, [True,True,True]
+  rejects:
+    - f32[1,2,4,4], f32[1,3,4,4], f32[2,3,2,2], None, [1], [0], [1], False, [0], 1, [True,True,False]
+
+- op: conv1d
+  expect: {weight: "[_, _, _]"}
+  let:
+    conv: Convolution::new(input, weight, stride, padding, dilation, None, groups)
+  rule: conv.output(bias)?
+  lower: conv.apply(input, weight, bias)
+  samples: ["f32[2,3,7], f32[4,3,3], f32[4], 2, 1", "f32[4,6], f32[4,1,3], dilation=2, groups=4"]
+  rejects: ["f32[1,3,4,4], f32[2,3,2,2]"]
+
+- op: conv2d
+  expect: {weight: "[_, _, _, _]"}
+  let:
+    conv: Convolution::new(input, weight, stride, padding, dilation, None, groups)
+  rule: conv.output(bias)?
+  lower: conv.apply(input, weight, bias)
+  samples:
+    - f32[2,3,5,4], f32[4,3,3,2], f32[4], [2,1], 1
+    - f32[1,4,5,5].channels_last(), f32[4,2,2,2], dilation=2, groups=2
+    - f32[4,4,3].permute(2,0,1), f32[2,3,2,2]
+    - f32[3,4,4], f32[2,3,2,2].channels_last(), f32[2]
+  rejects: ["f32[4,4], f32[2,1,2,2]", "f32[1,3,4], f32[2,3,2]"]
+
+- op: conv3d
+  expect: {weight: "[_, _, _, _, _]"}
+  let:
+    conv: Convolution::new(input, weight, stride, padding, dilation, None, groups)
+  rule: conv.output(bias)?
+  lower: conv.apply(input, weight, bias)
+  samples:
+    - f32[1,2,3,4,3], f32[3,2,2,2,2], f32[3], [1,2,1], [1,0,0]
+    - f32[2,3,3,3], f32[2,1,2,2,2], groups=2
+  rejects: ["f32[1,2,3,3], f32[2,2,2,2]"]
+
+- op: conv1d.padding
+  expect: {weight: "[_, _, _]"}
+  let:
+    conv: Convolution::new(input, weight, stride, padding, dilation, None, groups)
+  rule: conv.output(bias)?
+  lower: conv.apply(input, weight, bias)
+  samples: ["f32[2,3,6], f32[2,3,4], f32[2], padding='same'", "f32[3,6], f32[2,3,3], stride=2"]
+  rejects: ["f32[1,3,6], f32[2,3,3], padding='full'"]
+
+- op: conv2d.padding
+  expect: {weight: "[_, _, _, _]"}
+  let:
+    conv: Convolution::new(input, weight, stride, padding, dilation, None, groups)
+  rule: conv.output(bias)?
+  lower: conv.apply(input, weight, bias)
+  samples:
+    - f32[1,2,4,5], f32[3,2,2,3], f32[3], padding='same', dilation=[3,2]
+    - f32[2,2,4,4].channels_last(), f32[2,1,2,2], padding='same', groups=2
+    - f32[2,4,4], f32[3,2,3,3], padding='valid'
+  rejects: ["f32[1,2,4,4], f32[3,2,3,3], stride=2, padding='same'"]
+
+- op: conv3d.padding
+  expect: {weight: "[_, _, _, _, _]"}
+  let:
+    conv: Convolution::new(input, weight, stride, padding, dilation, None, groups)
+  rule: conv.output(bias)?
+  lower: conv.apply(input, weight, bias)
+  samples: ["f32[1,2,2,3,3], f32[2,2,1,2,3], padding='same'", "f32[2,3,3,3], f32[1,2,2,2,2], f32[1]"]
+  rejects: ["f32[1,2,1,3,3], f32[1,2,2,2,2], padding='valid'"]
+
+- op: conv_transpose1d
+  expect: {weight: "[_, _, _]"}
+  let:
+    conv: Convolution::new(input, weight, stride, padding, dilation, Some(output_padding), groups)
+  rule: conv.output(bias)?
+  lower: conv.apply(input, weight, bias)
+  samples: ["f32[2,3,4], f32[3,2,3], f32[2], 2, 1, 1", "f32[4,3], f32[4,1,2], groups=2, dilation=2"]
+  rejects: ["f32[1,2,4], f32[3,2,3]"]
+
+- op: conv_transpose2d.input
+  expect: {weight: "[_, _, _, _]"}
+  let:
+    conv: Convolution::new(input, weight, stride, padding, dilation, Some(output_padding), groups)
+  rule: conv.output(bias)?
+  lower: conv.apply(input, weight, bias)
+  samples:
+    - f32[2,3,3,2], f32[3,2,2,2], f32[2], 2
+    - f32[1,2,3,3].channels_last(), f32[2,3,3,3], None, 2, 1, 1
+    - f32[2,2,3], f32[2,2,2,3], groups=2, dilation=[2,1]
+  rejects: ["f32[1,2,3,3], f32[2,3,3,3], output_padding=1"]
+
+- op: conv_transpose3d.input
+  expect: {weight: "[_, _, _, _, _]"}
+  let:
+    conv: Convolution::new(input, weight, stride, padding, dilation, Some(output_padding), groups)
+  rule: conv.output(bias)?
+  lower: conv.apply(input, weight, bias)
+  samples:
+    - f32[1,2,2,2,2], f32[2,3,2,2,2], f32[3], 2
+    - f32[2,2,2,2], f32[2,1,3,2,1], None, [2,1,2], [1,0,0], [1,0,1]
+  rejects: ["f32[1,2,2,2], f32[2,3,2,2]"]

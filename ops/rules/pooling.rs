@@ -1,0 +1,243 @@
+//! Pools over fixed and adaptive windows, and unpooling.
+
+use super::windows::{
+    before_axes, channels_last, fitted, gather_in_place, is_channels_last, pad_for, per_axis,
+    reach, spatial_sizes, tap_count, taps, with_innermost,
+};
+use opwright_ir::{
+    DType, Error, Meta, Result, Scalar, Slide, Target, Value, broadcast_to, cast, check_range,
+    checked_div, ensure, eq, ge, gt, iota, is_nan, lowest, lt, maximum, minimum, reduce,
+    reduce_window, reshape, scatter, select, target, widen, zeros,
+};
+
+/// Up to this many taps, shifted slices are faster than XLA's CPU code for `reduce_window`.
+const MOST_SLICED_TAPS: i64 = 32;
+
+/// A pool whose arguments agree: one window for each element of the output.
+pub struct Pool {
+    windows: Windows,
+    /// The sizes of the input's spatial axes.
+    lengths: Vec<i64>,
+    /// The sizes of the output's spatial axes.
+    places: Vec<i64>,
+}
+
+enum Windows {
+    /// The last place ends where the padding does. So the padding can be negative.
+    Sliding(Vec<Slide>),
+    /// They share each axis out evenly, and overlap where it does not divide.
+    Adaptive,
+}
+
+impl Pool {
+    /// Windows of one size along the last `axes` axes of `x`. An empty `stride` is their size.
+    pub fn sliding(
+        x: &Meta,
+        axes: usize,
+        kernel_size: &[i64],
+        stride: &[i64],
+        padding: &[i64],
+        dilation: &[i64],
+        ceil_mode: bool,
+    ) -> Result<Self> {
+        let lengths = spatial_sizes(x, axes)?.to_vec();
+        let sizes = per_axis("kernel_size", kernel_size, axes, 1)?;
+        let strides = per_axis("stride", if stride.is_empty() { &sizes } else { stride }, axes, 1)?;
+        let edges = per_axis("padding", padding, axes, 0)?;
+        let dilations = per_axis("dilation", dilation, axes, 1)?;
+        let (mut window, mut places) = (Vec::new(), Vec::new());
+        for (at, &length) in lengths.iter().enumerate() {
+            let padding = (edges[at], edges[at]);
+            let slide =
+                Slide { size: sizes[at], stride: strides[at], dilation: dilations[at], padding };
+            places.push(pooled_length(length, &slide, ceil_mode)?);
+            window.push(fitted(slide, length, places[at]));
+        }
+        Ok(Self { windows: Windows::Sliding(window), lengths, places })
+    }
+
+    /// Windows that take the last `axes` axes of `x` to `output_size`.
+    pub fn adaptive(x: &Meta, axes: usize, output_size: &[i64]) -> Result<Self> {
+        let lengths = spatial_sizes(x, axes)?.to_vec();
+        let places = per_axis("output_size", output_size, axes, 0)?;
+        Ok(Self { windows: Windows::Adaptive, lengths, places })
+    }
+
+    /// The output's sizes, for the input `x`.
+    pub fn sizes(&self, x: &Meta) -> Vec<i64> {
+        self.pooled(x.sizes())
+    }
+
+    /// The output, which is channels-last if `x` is.
+    pub fn output(&self, x: &Meta) -> Result<Meta> {
+        let axes = self.places.len();
+        let channels = x.rank() - axes - 1;
+        // PyTorch lets a volume alone be channels-last with no batch.
+        let is_lone_volume = axes == 3
+            && channels == 0
+            && !x.is_contiguous()
+            && x.is_dense_in(channels_last(x.rank(), 0).into_iter());
+        let is_kept = is_lone_volume || is_channels_last(x, axes)?;
+        with_innermost(x.dtype(), &self.sizes(x), is_kept.then_some(channels))
+    }
+
+    /// The largest element of each window, or NaN if it has one.
+    pub fn max(&self, x: Value) -> Value {
+        self.fold([x], [lowest(x.dtype())], |[a], [b]| [maximum(a, b)])[0]
+    }
+
+    /// [`Self::max`], and where in its plane each lies: the first of equals, or the last NaN. The
+    /// two are computed apart, so that the indices cost nothing if they are not used.
+    pub fn max_with_indices(&self, x: Value) -> (Value, Value) {
+        let positions = reshape(iota(&[self.lengths.iter().product()], 0), &self.lengths);
+        let starts = [lowest(x.dtype()), i64::MAX.into()];
+        let [_, indices] = self.fold([x, positions], starts, |[a, at_a], [b, at_b]| {
+            let is_larger = gt(b, a) | (eq(b, a) & lt(at_b, at_a));
+            let is_later_nan = is_nan(b) & (eq(a, a) | gt(at_b, at_a));
+            let takes_b = is_larger | is_later_nan;
+            [select(takes_b, b, a), select(takes_b, at_b, at_a)]
+        });
+        (self.max(x), indices)
+    }
+
+    /// The sum of each window over `divisor`, or else over its count of elements, which
+    /// includes the padding if it `counts_padding`. Integers round towards zero.
+    pub fn mean(&self, x: Value, counts_padding: bool, divisor: Option<i64>) -> Value {
+        let [sums] = self.fold([widen(x)], [0.into()], |[a], [b]| [a + b]);
+        if sums.numel() == 0 {
+            return cast(sums, x.dtype());
+        }
+        let divisor = divisor.map_or_else(|| self.counts(counts_padding), Value::from);
+        cast(checked_div(sums, cast(divisor, sums.dtype())), x.dtype())
+    }
+
+    fn counts(&self, counts_padding: bool) -> Value {
+        let axes = self.places.len();
+        (0..axes).fold(1.into(), |count, at| {
+            let (length, places) = (self.lengths[at], self.places[at]);
+            let (start, end) = match &self.windows {
+                Windows::Adaptive => adaptive_bounds(length, places),
+                Windows::Sliding(window) => {
+                    let Slide { size, stride, padding: (edge, _), .. } = window[at];
+                    let start = iota(&[places], 0) * stride - edge;
+                    let margin = if counts_padding { edge } else { 0 };
+                    (maximum(start, -margin), minimum(start + size, length + margin))
+                }
+            };
+            count * before_axes(end - start, axes - at - 1)
+        })
+    }
+
+    fn pooled(&self, sizes: &[i64]) -> Vec<i64> {
+        [&sizes[..sizes.len() - self.places.len()], &self.places].concat()
+    }
+
+    /// Folds each window of `inputs` together, as `reduce` does. They broadcast to the first.
+    fn fold<const N: usize>(
+        &self,
+        inputs: [Value; N],
+        starts: [Scalar; N],
+        combine: impl Fn([Value; N], [Value; N]) -> [Value; N],
+    ) -> [Value; N] {
+        let sizes = inputs[0].sizes();
+        let (pooled, outer) = (self.pooled(&sizes), sizes.len() - self.places.len());
+        if pooled.contains(&0) {
+            return inputs.map(|x| broadcast_to(cast(0, x.dtype()), &pooled));
+        }
+        let broadcast = inputs.map(|x| broadcast_to(x, &sizes));
+        match &self.windows {
+            Windows::Sliding(window)
+                if target() == Target::Cpu && tap_count(window) <= MOST_SLICED_TAPS =>
+            {
+                let taps: [_; N] =
+                    std::array::from_fn(|at| taps(pad_for(inputs[at], starts[at], window), window));
+                let tap = |index: usize| taps.each_ref().map(|taps| taps[index]);
+                let folded = (1..taps[0].len()).map(tap).fold(tap(0), combine);
+                folded.map(|x| broadcast_to(x, &pooled))
+            }
+            Windows::Sliding(window) => {
+                let window = [&vec![Slide::STILL; outer], &window[..]].concat();
+                reduce_window(broadcast, starts, &window, combine)
+            }
+            Windows::Adaptive => {
+                let windows = std::array::from_fn(|at| {
+                    let axes = self.places.iter().enumerate().rev();
+                    axes.fold(broadcast[at], |x, (axis, &places)| {
+                        adaptive_windows(x, outer + axis, places, starts[at])
+                    })
+                });
+                let within: Vec<usize> =
+                    (0..self.places.len()).map(|at| outer + 2 * at + 1).collect();
+                reduce(windows, starts, &within, combine)
+            }
+        }
+    }
+}
+
+fn pooled_length(length: i64, slide: &Slide, ceil_mode: bool) -> Result<i64> {
+    let Slide { size, stride, dilation, padding: (edge, _) } = *slide;
+    ensure!(edge <= size / 2, "The padding, {edge}, is more than half the kernel's size, {size}.");
+    let room = length + 2 * edge - reach(slide) - 1 + if ceil_mode { stride - 1 } else { 0 };
+    ensure!(
+        room >= 0,
+        "A window that spans {} elements does not fit in {length}.",
+        reach(slide) + 1
+    );
+    if edge > 0 && dilation > length {
+        let message =
+            format!("With a dilation of {dilation}, a window can miss all {length} elements.");
+        return Err(Error::Unsupported(message));
+    }
+    // No window starts in the padding at the end.
+    Ok(room.min(length + edge - 1) / stride + 1)
+}
+
+/// Where each of `places` adaptive windows starts and ends along an axis of `length`.
+fn adaptive_bounds(length: i64, places: i64) -> (Value, Value) {
+    let place = iota(&[places], 0);
+    (place * length / places, ((place + 1) * length + (places - 1)) / places)
+}
+
+/// `x` with `axis` split in two: `places` windows, and their elements. Short ones end in `fill`.
+fn adaptive_windows(x: Value, axis: usize, places: i64, fill: Scalar) -> Value {
+    let mut sizes = x.sizes();
+    let length = sizes[axis];
+    if length % places == 0 {
+        sizes.splice(axis..=axis, [places, length / places]);
+        return reshape(x, &sizes);
+    }
+    let (start, end) = adaptive_bounds(length, places);
+    let positions = before_axes(start, 1) + iota(&[length.min(length / places + 2)], 0);
+    let is_within = before_axes(lt(positions, before_axes(end, 1)), sizes.len() - axis - 1);
+    select(is_within, gather_in_place(x, axis, minimum(positions, length - 1)), fill)
+}
+
+/// The output of unpooling the last `axes` axes of `x` to `output_size`.
+pub fn unpooled(x: &Meta, indices: &Meta, axes: usize, output_size: &[i64]) -> Result<Meta> {
+    ensure!(
+        indices.dtype() == DType::I64 && indices.sizes() == x.sizes(),
+        "The indices must be i64{:?}, but are {indices}.",
+        x.sizes()
+    );
+    spatial_sizes(x, axes)?;
+    ensure!(
+        output_size.len() == axes,
+        "`output_size` must have {axes} sizes, but is {output_size:?}."
+    );
+    let sizes = [&x.sizes()[..x.rank() - axes], output_size].concat();
+    with_innermost(x.dtype(), &sizes, (axes == 2 && is_channels_last(x, axes)?).then_some(1))
+}
+
+/// Zeros like `out`, with each element of `x` at its index in its own plane of the last `axes` axes.
+pub fn scatter_planes(x: Value, indices: Value, axes: usize, out: &Meta) -> Value {
+    if out.numel() == 0 {
+        return zeros(out);
+    }
+    let (outer, plane) = out.sizes().split_at(out.rank() - axes);
+    let (planes, area) = (outer.iter().product(), plane.iter().product::<i64>());
+    let message = format!("The index {{}} is out of range for an output of {plane:?}.");
+    check_range(ge(indices, 0) & lt(indices, area), indices, &message);
+    let positions = before_axes(reshape(iota(&[planes], 0), outer), axes) * area + indices;
+    let flat = reshape(zeros(out), &[out.numel()]);
+    reshape(scatter(flat, &[0], &[positions], x, |_, new| new), out.sizes())
+}
