@@ -3,10 +3,10 @@
 
 use super::state::{Block, Instruction, Ssa, TensorType, block, or_keep_error, returned};
 use super::{
-    Symbol, Value, cast, leader, maximum, minimum, other_axes, positions_in, print, verify,
-    verify_axes, widen,
+    Symbol, Value, broadcast_to, cast, leader, maximum, minimum, other_axes, positions_in, print,
+    reshape, verify, verify_axes, widen,
 };
-use crate::{Category, DType, Result, Scalar};
+use crate::{Category, DType, Error, Result, Scalar};
 use itertools::Itertools;
 
 /// How a window slides along one axis.
@@ -167,6 +167,31 @@ pub fn sort_by<const N: usize>(
             .attribute("is_stable", "true")
             .region(region);
         emit_each(instruction, inputs, &sizes, &order)
+    })
+}
+
+/// The `i64` indices of the `k` largest elements along the last axis, largest first, and the
+/// earlier among equals. Floats are in their total order, in which the sign of a NaN counts.
+pub fn top_indices(x: Value, k: i64) -> Value {
+    or_keep_error(x, || {
+        let mut sizes = x.sizes();
+        let length = sizes.pop().unwrap_or(-1);
+        verify!((0..=length).contains(&k), "the sizes {:?} have no top {k}", x.sizes());
+        if length > i32::MAX.into() {
+            return Err(Error::Unsupported(format!("XLA cannot rank {length} elements.")));
+        }
+        sizes.push(k);
+        // XLA has a fast kernel for a matrix of `f32`, and sorts anything else.
+        let rows = x.numel() / length.max(1);
+        if rows == 0 || k == 0 {
+            return Ok(broadcast_to(cast(0, DType::I64), &sizes));
+        }
+        let matrix = reshape(widen(x), &[rows, length]).symbol();
+        let types = [matrix.dtype, DType::I32].map(|dtype| TensorType::new(dtype, [rows, k]));
+        let results = Instruction::new("chlo.top_k", [matrix.in_logical_order()?])
+            .attribute("k", print::integer(k as usize))
+            .emit_all(types.into())?;
+        Ok(reshape(cast(Value::of(results[1]), DType::I64), &sizes))
     })
 }
 
