@@ -67,3 +67,51 @@
   view: split_at_indices(self, indices, dim)
   samples: ["f32[2,7], [1,-2], 1", "f32[4], [3,1,9]", "f32[4], []"]
   rejects: ["f32[], [0]"]
+
+# The inverses of views: a copy of the tensor, with `src` in the view's place.
+
+- op: as_strided_scatter
+  let:
+    whole: copied_geometry(self)
+    part: whole.with_geometry(size, stride, storage_offset.unwrap_or(whole.offset()))?
+    reach: storage_to_copy(self, &part)
+  require:
+    - that: src.sizes() == size
+      else: "`src` must have the sizes of the part that it replaces."
+  decompose: |
+    let storage = clone(if let Some(reach) = reach { as_strided(self, [reach], [1], 0) } else { self });
+    copy_(as_strided(storage, size, stride, part.offset()), src);
+    as_strided(storage, whole.sizes(), whole.strides(), whole.offset())
+  samples:
+    - f32[3,4], f32[2,2], [2,2], [1,5], 1
+    - f32[3,4].permute(1,0), f64[3], [3], [2]
+    - f32[6].slice(0,2,6,1), f32[2], [2], [1]
+    - f32[6].slice(0,0,3,1), f32[3], [3], [2], 1
+    - f32[1,3].expand(2,3), f32[2], [2], [3], 1
+  rejects: ["f32[4], f32[1], [2], [1]", "f32[4], f32[2], [2], [4]", "f32[4], f32[2], [2], [0]"]
+
+- op: slice_scatter
+  let:
+    part: sliced(&copied_geometry(self), dim, start, end, step)
+  decompose: as_strided_scatter(self, src, part.sizes(), part.strides(), part.offset())
+  samples:
+    - f32[4,3], f32[2,3], 0, 1, -1
+    - f32[5,2].permute(1,0), f32[2,3], -1, None, 9223372036854775807, 2
+    - f32[4,6].slice(0,1,4,1).slice(1,0,6,2), i64[2,3], 0, 1
+    - bool[1,3].expand(2,3), bool[2,1], 1, 2
+    - f32[3], f32[0], 0, 2, 1
+  rejects: ["f32[4], f32[1], 0, 0, 2", "f32[4], f32[4], 0, 0, 4, 0"]
+
+- op: select_scatter
+  let:
+    part: selected(&copied_geometry(self), dim, index)
+  decompose: as_strided_scatter(self, src, part.sizes(), part.strides(), part.offset())
+  samples: ["f32[2,3], f32[2], 1, -1", "f32[2,3,2].permute(2,0,1), f32[2,3], 1, 0", "i64[5].slice(0,2,5,1), i64[], 0, 1"]
+  rejects: ["f32[2,3], f32[3], 0, 2", "f32[2,3], f32[2], 0, 0"]
+
+- op: diagonal_scatter
+  let:
+    part: diagonal_of(&copied_geometry(self), offset, dim1, dim2)
+  decompose: as_strided_scatter(self, src, part.sizes(), part.strides(), part.offset())
+  samples: ["f32[3,3], f32[3]", "f32[3,2,4].permute(2,1,0), f32[2,2], -1, -1, 0", "f32[2,2], f32[0], 5"]
+  rejects: ["f32[3,3], f32[3], 1"]

@@ -118,6 +118,32 @@
   samples: ["f32[3,1], i64[2,3,4]"]
   rejects: ["f32[2,3], f32[3]"]
 
+- op: broadcast_tensors
+  aliases: [tensors]
+  let: {sizes: common_sizes(tensors)}
+  decompose: |
+    let mut views = Vec::new();
+    for tensor in tensors { views.push(expand(tensor, &sizes)) }
+    views
+  samples: ["[f32[2,1], i64[3], bool[]]", "[f32[2,3].permute(1,0), f32[1,1,2]]", "[]"]
+  rejects: ["[f32[2], f32[3]]"]
+
+- op: meshgrid.indexing
+  aliases: [tensors]
+  let: {grids: "grid_views(tensors, indexing)"}
+  decompose: |
+    let mut views = Vec::new();
+    for (line, grid) in tensors.iter().zip(&grids) { views.push(as_strided(line, grid.sizes(), grid.strides())) }
+    views
+  samples: ["[f32[2], f32[6].slice(0,1,6,2)], indexing='ij'", "[i64[2], i64[3], i64[]], indexing='xy'", "[f32[2]], indexing='xy'"]
+  rejects: ["[f32[2], i64[2]], indexing='ij'", "[f32[2,2]], indexing='ij'", "[f32[2]], indexing='yx'", "[], indexing='ij'"]
+
+- op: meshgrid
+  aliases: [tensors]
+  decompose: meshgrid::indexing(tensors, "ij")
+  samples: ["[f32[2], f32[3]]"]
+  rejects: ["[f32[2,2]]"]
+
 - op: as_strided
   view: self.with_geometry(size, stride, storage_offset.unwrap_or(self.offset()))?
   samples:

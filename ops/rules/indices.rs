@@ -1,6 +1,13 @@
 //! Tensors of indices, and their ranges. XLA clamps or drops a bad index, where PyTorch raises.
 
-use opwright_ir::{DType, Value, cast, check_range, ge, lt, select};
+use opwright_ir::{DType, Meta, Result, Value, cast, check_range, ensure, ge, lt, select};
+
+/// Refuses a tensor whose dtype is not one that indices have.
+pub fn require_indices(indices: &Meta) -> Result<()> {
+    let dtype = indices.dtype();
+    ensure!([DType::I64, DType::I32].contains(&dtype), "Indices must be i64 or i32, not {dtype}.");
+    Ok(())
+}
 
 fn check_between(indices: Value, low: i64, bound: i64) {
     let message = format!("Index {{}} is out of range for a size of {bound}.");

@@ -73,3 +73,20 @@ pub use pooling::*;
 
 mod resampling;
 pub use resampling::*;
+mod advanced_indexing;
+pub use advanced_indexing::*;
+
+mod gathering;
+pub use gathering::*;
+
+mod masks;
+pub use masks::*;
+
+mod padding;
+pub use padding::*;
+
+mod rearranging;
+pub use rearranging::*;
+
+mod sorting;
+pub use sorting::*;

@@ -1,11 +1,11 @@
 //! The geometry of views that show a part of a tensor, or cut it into parts.
 
 use super::views::with_axes;
-use super::{axis, existing_axis, size};
-use opwright_ir::{Error, Meta, Result, Shaped, Span, ensure, other_axes};
+use super::{axis, existing_axis, like, size};
+use opwright_ir::{Error, Meta, Result, Span, ensure, other_axes};
 
 /// The indices that `start:end:step` takes of an axis of this size, by Python's rules.
-pub fn slice_span(size: i64, start: Option<i64>, end: Option<i64>, step: i64) -> Result<Span> {
+fn slice_span(size: i64, start: Option<i64>, end: Option<i64>, step: i64) -> Result<Span> {
     ensure!(step > 0, "The step must be positive, but is {step}.");
     let bounded = |index: i64| if index < 0 { index + size } else { index }.clamp(0, size);
     let start = start.map_or(0, bounded);
@@ -13,7 +13,7 @@ pub fn slice_span(size: i64, start: Option<i64>, end: Option<i64>, step: i64) ->
 }
 
 /// `index`, which can count from the end, as a place along an axis of this size.
-pub fn wrap_position(index: i64, size: i64) -> Result<i64> {
+fn wrap_position(index: i64, size: i64) -> Result<i64> {
     if !(-size..size).contains(&index) {
         return Err(Error::OutOfRange(format!(
             "Index {index} is out of range for a size of {size}."
@@ -121,22 +121,13 @@ pub fn split_at_indices(x: &Meta, indices: &[i64], dim: i64) -> Result<Vec<Meta>
     bounds.map(|(start, end)| sliced(x, dim, start, end, 1)).collect()
 }
 
-/// Where a diagonal lies: its two axes, the index at which it starts on each, and its length.
-pub(super) fn locate_diagonal(
-    x: impl Shaped,
-    offset: i64,
-    dims: [i64; 2],
-) -> Result<([usize; 2], [i64; 2], i64)> {
-    let axes = [axis(x, dims[0])?, axis(x, dims[1])?];
-    ensure!(axes[0] != axes[1], "A diagonal needs two different dimensions.");
-    let starts = [offset.saturating_neg().max(0), offset.max(0)];
-    let length = (size(x, dims[0])? - starts[0]).min(size(x, dims[1])? - starts[1]);
-    Ok(if length > 0 { (axes, starts, length) } else { (axes, [0, 0], 0) })
-}
-
 /// `x.diagonal(offset, dim1, dim2)`.
 pub fn diagonal_of(x: &Meta, offset: i64, dim1: i64, dim2: i64) -> Result<Meta> {
-    let (axes, starts, length) = locate_diagonal(x, offset, [dim1, dim2])?;
+    let axes = [axis(x, dim1)?, axis(x, dim2)?];
+    ensure!(axes[0] != axes[1], "A diagonal needs two different dimensions.");
+    let starts = [offset.saturating_neg().max(0), offset.max(0)];
+    let length = (size(x, dim1)? - starts[0]).min(size(x, dim2)? - starts[1]).max(0);
+    let starts = if length > 0 { starts } else { [0, 0] };
     let steps = axes.map(|axis| x.strides()[axis]);
     let rest = with_axes(x, &other_axes(x.rank(), &axes))?;
     x.with_geometry(
@@ -159,4 +150,19 @@ pub fn unfolded(x: &Meta, dim: i64, length: i64, step: i64) -> Result<Meta> {
             ((size - length) / step + 1, stride.checked_mul(step).unwrap_or(1));
     }
     x.with_geometry(&sizes, &strides, x.offset())
+}
+
+/// The geometry of the copy of `x` that `slice_scatter` and its like write to. It is that of `x`,
+/// gaps and offset included, unless `x` repeats elements.
+pub fn copied_geometry(x: &Meta) -> Result<Meta> {
+    let repeats = x.sizes().iter().zip(x.strides()).any(|(&size, &stride)| size > 1 && stride == 0);
+    if repeats { like(x, None, None) } else { Ok(x.clone()) }
+}
+
+/// How many elements of the storage of `x` must be copied to hold it and `part`, unless a clone of
+/// `x` has the [`copied_geometry`] and holds both.
+pub fn storage_to_copy(x: &Meta, part: &Meta) -> Result<Option<i64>> {
+    let reach = x.extent().max(part.extent());
+    let is_all = x.is_dense() && reach == x.numel();
+    Ok((!is_all && copied_geometry(x)? == *x).then_some(reach))
 }

@@ -2,8 +2,8 @@
 
 use super::{distinct_axes, existing_axis, wrap_dim};
 use opwright_ir::{
-    DType, Error, Meta, Result, contiguous_strides, element_count, ensure, other_axes,
-    reshaped_strides,
+    DType, Error, Meta, Result, broadcast_sizes, contiguous_strides, element_count, ensure,
+    other_axes, reshaped_strides,
 };
 
 /// `requested`, with its −1, if it has one, replaced so that it holds `count` elements.
@@ -122,6 +122,32 @@ pub fn expanded(x: &Meta, requested: &[i64]) -> Result<Meta> {
         strides[axis] = sizes[axis + 1] * strides[axis + 1];
     }
     x.with_geometry(&sizes, &strides, x.offset())
+}
+
+/// The sizes to which all of `tensors` broadcast.
+pub fn common_sizes(tensors: &[Meta]) -> Result<Vec<i64>> {
+    tensors.iter().try_fold(Vec::new(), |sizes, x| broadcast_sizes(&sizes, x.sizes()))
+}
+
+/// The views that `torch.meshgrid` gives, one of each of `lines`.
+pub fn grid_views(lines: &[Meta], indexing: &str) -> Result<Vec<Meta>> {
+    ensure!(!lines.is_empty(), "There must be at least one tensor.");
+    ensure!(["ij", "xy"].contains(&indexing), "`indexing` must be 'ij' or 'xy', not '{indexing}'.");
+    ensure!(
+        lines.iter().all(|line| line.rank() <= 1 && line.dtype() == lines[0].dtype()),
+        "The tensors must have one dtype, and at most one dimension."
+    );
+    let mut axes: Vec<usize> = (0..lines.len()).collect();
+    if indexing == "xy" && lines.len() > 1 {
+        axes.swap(0, 1);
+    }
+    let sizes: Vec<i64> = axes.iter().map(|&axis| lines[axis].numel()).collect();
+    let spread = |(line, axis): (&Meta, usize)| {
+        let mut own = vec![1; sizes.len()];
+        own[axis] = line.numel();
+        expanded(&viewed(line, &own)?, &sizes)
+    };
+    lines.iter().zip(axes).map(spread).collect()
 }
 
 /// The sizes of `x.flatten(start_dim, end_dim)`.

@@ -1,0 +1,100 @@
+# Reads at the positions that a tensor gives.
+
+- op: index.Tensor
+  let:
+    _fit: (Indexing::new(self, indices), require_masks_have_axes(indices))
+  decompose: |
+    let mut integers = Vec::new();
+    for index in indices {
+        match index {
+            Some(mask) if is_mask(mask) => integers.extend(nonzero_numpy(mask).iter().map(Some)),
+            _ => integers.push(index.as_ref()),
+        }
+    }
+    _unsafe_index::Tensor(self, integers)
+  samples:
+    - f32[4,3], [i64[2,2] in -4..4]
+    - f32[2,3,4], [None, i64[2,1] in -3..3, i32[3] in -4..4]
+    - f32[2,3,4,2], [None, i64[2] in 0..3, None, i64[] in 0..2]
+    - f32[2,3], [bool[2,3]=[1,0,1,0,0,1]]
+    - f32[2,3,2,2], [None, bool[3,2]=[1,0,1,0,0,1]]
+    - f32[3,2,4], [u8[3]=[2,0,1], None, i64[2] in 0..4]
+    - f32[2,3], [bool[2]=0]
+  rejects: ["f32[3], [i64[1]=3]", "f32[2,3], [bool[3]]", "f32[2], [bool[]]", "f32[3,3], [bool[3]=1, i64[2]=0]"]
+
+# It is checked all the same: PyTorch's is too, on the CPU.
+- op: _unsafe_index.Tensor
+  let:
+    indexing: Indexing::new(self, indices)
+  rule: indexing.output(self, indices)?
+  lower: take_at(self, indices, &indexing, out)
+  samples:
+    - f32[2,3,2,2].channels_last(), [i64[3] in -2..2]
+    - i64[3,4].permute(1,0), [i64[2,3] in 0..4.permute(1,0)]
+    - bool[2,3,4].permute(2,0,1), [None, None, i64[2,2] in 0..3]
+    - f32[2,3,4], [i64[2,1] in 0..2, None, i64[3] in 0..4]
+    - bf16[3], [i64[]=-1]
+    - f32[0,2], [i64[0]]
+    - f32[2,0], [i64[1]=5]
+  rejects:
+    - f32[3], [i64[2]=[0,-4]]
+    - f32[0,2], [i64[1]=0]
+    - f32[3], [i64[1]=0, None]
+    - f32[3,3], [i64[2]=0, i64[3]=0]
+    - f32[3], [f32[1]=0]
+    - f32[3], [bool[3]]
+
+- op: index_select
+  require:
+    - that: self.rank() > 0 || index.numel() == 1
+      else: A 0-d tensor takes exactly one index.
+  shape: slice_sizes(self, dim, index)
+  lower: take_slices(self, dim, index, out)
+  samples: ["f32[3,2], 0, i64[4] in 0..3", "i64[2,3,4].permute(2,0,1), -1, i32[2] in 0..3", "f32[3], 0, i64[]=2", "f32[], 0, i64[1]=0", "f32[0,2], 0, i64[0]"]
+  rejects: ["f32[3], 0, i64[1]=-1", "f32[0,3], 1, i64[1]=3", "f32[3], 0, i64[1,1]=0", "f32[], 0, i64[2]=0"]
+
+- op: embedding
+  ignore: [padding_idx, scale_grad_by_freq, sparse]
+  expect: {weight: "[rows, width]"}
+  let:
+    _fit: require_indices(indices)
+  shape: "[..indices.sizes(), width]"
+  lower: |
+    check_index(indices, rows);
+    gather(weight, &[0], &[indices])
+  samples: ["f32[5,3], i64[2,3] in 0..5", "bf16[3,5].permute(1,0), i32[2,2] in 0..5.permute(1,0), 1", "f32[3,2], i64[]=2", "f32[3,2], i64[0,2]"]
+  rejects: ["f32[3,2], i64[2]=[0,3]", "f32[3,2], i64[1]=-1", "f32[3], i64[1]=0", "f32[3,2], u8[1]=0"]
+
+- op: gather
+  ignore: [sparse_grad]
+  let:
+    picking: Picking::new(self, dim, index, None)
+  shape: index.sizes()
+  lower: pick(self, index, &picking)
+  samples:
+    - f32[3,4], 1, i64[3,2] in 0..4
+    - i64[2,3,4].permute(2,0,1), 0, i32[5,1,2] in 0..4
+    - f32[2,4,3], -2, i64[2,2,1] in 0..4.expand(2,2,3)
+    - f32[2,1,3], 2, i64[1,1,2] in 0..3.expand(2,1,2)
+    - f32[], 0, i64[3]=0
+    - bool[3], 0, i64[]=2
+    - f32[3,2], 0, i64[0,5]
+  rejects: ["f32[3], 0, i64[1]=-1", "f32[2,3], 1, i64[1,1]=3", "f32[2,3], 1, i64[3,1]=0", "f32[3], 0, i64[1,1]=0", "f32[3], 0, f32[1]=0"]
+
+- op: one_hot
+  dtypes: [i64]
+  let:
+    stated: Some(num_classes).filter(|&count| count != -1)
+  require:
+    - that: num_classes > 0 || (num_classes == -1 && self.numel() > 0)
+      else: The number of classes must be positive, or -1 to take it from a tensor that is not empty.
+  shape: "[..self.sizes(), known_or_unknown(stated)]"
+  lower: |
+    check_index(self, num_classes);
+    cast(eq(reshape(self, &[..self.sizes(), 1]), iota(&[num_classes], 0)), i64)
+  host:
+    when: stated.is_none()
+    kernel: search::one_hot
+    reason: Without `num_classes`, the output's size depends on the values.
+  samples: ["i64[2,3] in 0..4.permute(1,0), 5", "i64[3]=[0,3,1]", "i64[]=1, 2", "i64[0], 3"]
+  rejects: ["i64[1]=2, 2", "i64[1]=-1, 2", "i64[2]=[1,-1]", "i64[0]", "i32[1]=0, 2"]

@@ -1,0 +1,72 @@
+//! Searches whose results have sizes that are known beforehand, so that they need no host.
+
+use opwright_ir::{
+    DType, Meta, Slide, Value, broadcast_to, cast, check, concatenate, contiguous_strides, eq,
+    gather, ge, iota, le, lt, reduce_window, reshape, scatter, select, sum_over,
+};
+
+/// The elements of `x` in row-major order, as a vector.
+pub fn raveled(x: Value) -> Value {
+    reshape(x, &[x.numel()])
+}
+
+/// At each place of a vector, the sum of the elements up to it, as `i64`.
+fn running_total(counts: Value) -> Value {
+    let (counts, length) = (cast(counts, DType::I64), counts.numel());
+    if length <= 1 {
+        return counts;
+    }
+    let window = Slide { size: length, padding: (length - 1, 0), ..Slide::STILL };
+    reduce_window([counts], [0.into()], &[window], |[a], [b]| [a + b])[0]
+}
+
+fn zero_indices(length: i64) -> Value {
+    broadcast_to(cast(0, DType::I64), &[length])
+}
+
+/// How many elements of `mask` are true.
+pub(super) fn true_count(mask: Value) -> Value {
+    sum_over(cast(raveled(mask), DType::I64), &[0])
+}
+
+/// Where the first `slots` true elements of `mask` are: a vector for each axis. Zeros fill the rest.
+pub(super) fn true_coordinates(mask: Value, slots: i64) -> Vec<Value> {
+    let (sizes, mask) = (mask.sizes(), raveled(mask));
+    // A write past the last slot is dropped.
+    let slot = select(mask, running_total(mask) - 1, slots);
+    let places = scatter(zero_indices(slots), &[0], &[slot], iota(&mask.sizes(), 0), |_, new| new);
+    let along = |(stride, size): (i64, i64)| places / stride % size.max(1);
+    contiguous_strides(&sizes).into_iter().zip(sizes).map(along).collect()
+}
+
+/// `torch.nonzero_static`: a row for each of the first `rows` true elements, and then rows of `fill`.
+pub fn true_rows(mask: Value, rows: i64, fill: i64) -> Value {
+    if mask.rank() == 0 {
+        return reshape(zero_indices(0), &[rows, 0]);
+    }
+    let is_found = lt(iota(&[rows], 0), true_count(mask));
+    let column = |found| reshape(select(is_found, found, fill), &[rows, 1]);
+    concatenate(&true_coordinates(mask, rows).into_iter().map(column).collect::<Vec<_>>(), 1)
+}
+
+/// `x`, with the elements of `source` in turn wherever `mask` is true.
+pub fn fill_in_turn(x: Value, mask: Value, source: Value) -> Value {
+    check(
+        le(true_count(mask), source.numel()),
+        "The source has fewer elements than the mask selects.",
+    );
+    let turns = reshape(running_total(raveled(mask)) - 1, &mask.sizes());
+    select(mask, gather(raveled(source), &[0], &[turns]), x)
+}
+
+/// Each index of `repeats`, as often as its element says. That must fill `out`.
+pub fn run_indices(repeats: Value, out: &Meta) -> Value {
+    let (repeats, length) = (cast(repeats, DType::I64), out.numel());
+    check(ge(repeats, 0), "The repeats must not be negative.");
+    // The bound on each one rules out a sum that fits by overflow.
+    let fits = le(repeats, length) & eq(sum_over(repeats, &[0]), length);
+    check(fits, "The repeats do not add up to `output_size`.");
+    let ends =
+        scatter(zero_indices(length), &[0], &[running_total(repeats)], 1.into(), |a, b| a + b);
+    cast(running_total(ends), out.dtype())
+}

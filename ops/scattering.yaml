@@ -1,0 +1,157 @@
+# Writes at the positions that a tensor gives. None needs the host, even with a mask.
+
+- op: index_put
+  also: [_unsafe_index_put]
+  kind: like
+  let:
+    indexing: Indexing::new(self, indices)
+    _fit: indexing.require_values(self.dtype(), indices, values, accumulate)?
+  lower: put_at(self, indices, values, accumulate, &indexing)
+  samples:
+    - f32[4,3], [i64[2]=[-1,1]], f32[3]
+    - f32[2,3,4].permute(2,0,1), [None, i64[2,1]=[1,0], i32[2]=[2,0]], f32[4,1,2]
+    - i64[2,3,4], [i64[2]=[1,0], None, i64[]=-1], i64[2,3]
+    - f32[3], [i64[4]=[1,1,2,1]], f32[4]
+    - f32[3,2], [i64[4]=[1,-2,2,1]], f32[4,1], True
+    - bf16[2]=256, [i64[4]=0], bf16[]=1, True
+    - bool[3]=[0,1,0], [i64[3]=[0,0,1]], bool[3]=[1,0,0], True
+    - f32[3], [i64[0]], f32[]
+    # One value for all that a mask selects.
+    - f32[2,3], [bool[2,3]], f32[]=-inf
+    - i64[2,3].permute(1,0), [None, bool[2]=[0,1]], f64[1,1]=2.5
+    - f32[2,3,2,2], [None, bool[3,2]], f32[2,1,2], True
+    - f32[2], [bool[]=1], f32[]
+    # A value for each.
+    - f32[2,3], [bool[2,3]=[1,0,1,0,0,1]], f32[3]
+    - f32[2,3,2], [None, u8[3]=[2,0,1]], f32[2,2,1], True
+    - f32[3], [bool[3]=0], f32[0]
+    # A mask beside other indices.
+    - f32[3,2,4], [bool[3]=[1,0,1], None, i64[2]=[-1,0]], f32[2,2]
+    - f32[3,4], [bool[3]=[0,1,0], i64[3]=[3,0,1]], f32[3]
+    - f32[3,4], [i64[2,1]=[2,0], bool[4]=[1,0,1,1]], f32[2,1], True
+    - f32[3,4], [bool[3]=[0,1,0], bool[4]=[1,0,1,0]], f32[]
+    - f32[3,4], [bool[3]=0, i64[]=9], f32[]
+  rejects:
+    - f32[3], [i64[1]=3], f32[]
+    - f32[3], [i64[2]=0], f32[3]
+    - f32[3], [i64[2]=0], f64[]
+    - f32[3], [bool[2]], f32[]
+    - f32[3], [bool[3]=[1,0,1]], f32[3]
+    - f32[3], [bool[3]=[0,0,1]], f32[2]
+    - f32[3,3], [bool[3]=[1,0,1], bool[3]=1], f32[]
+    - u8[2], [bool[2]], i64[]=300
+
+- op: _index_put_impl
+  ignore: [unsafe]
+  decompose: index_put(self, indices, values, accumulate)
+  samples: ["f32[3,2], [i64[3]=[1,-2,2]], f32[3,2], True, True", "f32[2,3].permute(1,0), [bool[3]], f32[]"]
+  rejects: ["f32[3], [i64[1]=3], f32[]"]
+
+- op: masked_scatter
+  require:
+    - that: mask.dtype().is_bool()
+      else: The mask must be bool.
+    - that: source.dtype() == self.dtype()
+      else: The source must have the tensor's dtype.
+  shape: broadcast_sizes(self.sizes(), mask.sizes())
+  lower: fill_in_turn(self, broadcast_to(mask, out.sizes()), source)
+  samples:
+    - f32[2,3], bool[2,3]=[1,0,1,0,0,1], f32[4]
+    - i64[2,3].permute(1,0), bool[3,1]=[1,0,1], i64[2,2].permute(1,0)
+    - f32[3], bool[2,3], f32[6]
+    - f32[], bool[]=1, f32[]
+    - f32[2], bool[2]=0, f32[0]
+  rejects: ["f32[3], bool[3]=1, f32[2]", "f32[3], u8[3]=1, f32[3]", "f32[3], bool[3], f64[3]", "f32[3], bool[2], f32[3]"]
+
+- op: scatter.src
+  let:
+    picking: Picking::new(self, dim, index, Some(src))
+  shape: self.sizes()
+  lower: place(self, index, src, &picking, |_, new| new)
+  samples:
+    - f32[2,4], 1, i64[2,2]=[3,0,1,2], f32[2,2]
+    - i64[3,4].permute(1,0), 0, i32[1,2]=[3,1], i64[2,3]
+    - f32[2,4,3], -2, i64[2,2,1]=[3,0,1,2].expand(2,2,3), f32[2,2,3]
+    - f32[3], 0, i64[3]=[1,1,0], f32[3]
+    - f32[], 0, i64[]=0, f32[2]
+    - f32[3], 0, i64[0], f32[2,2]
+  rejects: ["f32[3], 0, i64[1]=-1, f32[1]", "f32[3], 0, i64[2]=0, f32[1]", "f32[3], 0, i64[1]=0, f64[1]", "f32[2,2], 0, i64[1,3]=0, f32[1,3]"]
+
+- op: scatter.value
+  let:
+    picking: Picking::new(self, dim, index, None)
+  require:
+    - that: index.numel() == 0 || fits_in(value, self.dtype())
+      else: The value overflows the dtype.
+  shape: self.sizes()
+  lower: place(self, index, broadcast_to(cast(value, self.dtype()), &index.sizes()), &picking, |_, new| new)
+  samples: ["f32[2,4], 1, i64[2,2] in 0..4, -inf", "i64[3,4].permute(1,0), 0, i64[1,2] in 0..4, 2.5", "bool[3]=0, 0, i64[]=1, 2"]
+  rejects: ["f32[3], 0, i64[1]=3, 1", "u8[3], 0, i64[1]=0, 300"]
+
+- op: scatter_add
+  widen: true
+  let:
+    picking: Picking::new(self, dim, index, Some(src))
+  shape: self.sizes()
+  lower: place(self, index, src, &picking, |old, new| old + new)
+  samples:
+    - f32[2,3], 1, i64[2,5] in 0..3, f32[3,5]
+    - i64[2,3].permute(1,0), 0, i64[4,1] in 0..3.expand(4,2), i64[4,2]
+    - bf16[2]=256, 0, i64[4]=0, bf16[4]=1
+    - bool[2]=0, 0, i64[2]=0, bool[2]=[1,0]
+  rejects: ["f32[3], 0, i64[1]=3, f32[1]", "f32[3], 0, i64[1]=0, i64[1]"]
+
+- op: scatter_reduce.two
+  dtypes: [bool, int, float]
+  widen: true
+  let:
+    picking: Picking::new(self, dim, index, Some(src))
+  require:
+    - that: '["sum", "prod", "mean", "amax", "amin", "max", "min"].contains(&reduce)'
+      else: The reduction must be 'sum', 'prod', 'mean', 'amax' or 'amin'.
+    - that: reduce != "mean" || !self.dtype().is_bool()
+      else: Bools have no mean.
+  shape: self.sizes()
+  lower: place_reduced(self, index, src, &picking, reduce, include_self)
+  samples:
+    - f32[2,3], 1, i64[2,5] in 0..2, f32[2,5], 'sum', include_self=False
+    - f32[3,2].permute(1,0), 0, i64[3,2] in 0..2, f32[3,2], 'prod'
+    - f32[4], 0, i64[5] in 0..3, f32[5], 'mean'
+    - i64[3], 0, i64[4]=[0,0,1,1], i64[4]=[-3,-4,3,4], 'mean', include_self=False
+    - f32[3]=9, 0, i64[4]=[0,0,1,1], f32[4]=[nan,1,-2,-1], 'amax', include_self=False
+    - i32[3], 0, i64[4] in 0..2, i32[4], 'amin'
+  rejects: ["f32[3], 0, i64[1]=3, f32[1], 'sum'", "f32[3], 0, i64[1]=0, f32[1], 'median'"]
+
+- op: index_add
+  let:
+    _fit: require_slices(self, dim, index, source)
+  require:
+    - that: source.rank() == self.rank()
+      else: The source must have as many dimensions as the tensor.
+    - that: fits_in(alpha, self.dtype())
+      else: "`alpha` overflows the dtype."
+  shape: self.sizes()
+  lower: put_slices(self, dim, index, scale(source, alpha), |old, new| old + new)
+  samples:
+    - f32[3,2], 0, i64[4]=[2,0,2,2], f32[4,2]
+    - f32[3,2].permute(1,0), -1, i32[2]=[2,0], f32[2,2], alpha=-0.5
+    - i64[3], 0, i64[2]=[1,1], i64[2], alpha=2.5
+    - bf16[2]=256, 0, i64[4]=0, bf16[4]=1
+    - f32[], 0, i64[1]=0, f32[]
+    - f32[3,2], 0, i64[0], f32[0,2]
+  rejects: ["f32[3], 0, i64[1]=-1, f32[1]", "f32[3,2], 0, i64[1]=0, f32[1,1]", "f32[3], 0, i64[1]=0, f32[]", "f32[3], 0, i64[1]=0, f64[1]"]
+
+- op: index_copy
+  let:
+    _fit: require_slices(self, dim, index, source)
+  require:
+    - that: index.dtype() == i64
+      else: The index must be i64.
+  shape: self.sizes()
+  lower: put_slices(self, dim, index, source, |_, new| new)
+  samples:
+    - f32[2,4,2], 1, i64[2]=[3,1], f32[2,2,2]
+    - i64[3,2].permute(1,0), -1, i64[]=2, i64[2,1]
+    - f32[3], 0, i64[1]=1, f32[]
+    - f32[], 0, i64[1]=0, f32[1]
+  rejects: ["f32[3], 0, i64[1]=-1, f32[1]", "f32[3], 0, i32[1]=0, f32[1]", "f32[3,2], 0, i64[2]=[0,1], f32[1,2]"]
