@@ -156,8 +156,17 @@ instructions! {
     pub fn tan(x) = unary("stablehlo.tan", FIELDS);
     /// The hyperbolic tangent.
     pub fn tanh(x) = unary("stablehlo.tanh", FIELDS);
-    /// The error function.
-    pub fn erf(x) = unary("chlo.erf", FLOATS);
+}
+
+/// The error function.
+pub fn erf(x: impl Into<Value>) -> Value {
+    let x = x.into();
+    let estimate = unary("chlo.erf", FLOATS, x);
+    if x.dtype() == DType::F64 {
+        return estimate;
+    }
+    // XLA's levels off just short of ±1, so that `x * (1 + erf(x))` would grow without bound.
+    select(gt(abs(x), 3.9), sign(x), estimate)
 }
 
 /// Any other function of one float that StableHLO or CHLO has, such as `chlo.lgamma`.
