@@ -4,8 +4,9 @@ pytorch: 2.16.0
 
 families: [ops/*.yaml]
 
-# Arguments that no entry needs to read: there is one device, and every tensor on it is strided.
-ignore: [device, layout, pin_memory, non_blocking]
+# Arguments that no entry needs to read: there is one device, with one random stream, and every
+# tensor on it is strided.
+ignore: [device, layout, pin_memory, non_blocking, generator]
 
 # Ops that are left out on purpose. An op with an entry is never excluded.
 excluded:

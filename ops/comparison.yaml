@@ -82,6 +82,53 @@
     - bool[2,1]=[0,1], bool[2]=[0,1]
   rejects: ["f32[2], f32[3]", "c64[2], 1"]
 
+- op: isnan
+  kind: pointwise
+  dtype: bool
+  out: refuse
+  lower: is_nan(self)
+  samples: ["f32[2,3]=[nan,inf,-inf,0,-0.0,-1].permute(1,0)", "f16[3]=[nan,-inf,65504]", "i64[3]", "bool[]", "c64[2]=[1,inf]"]
+
+- op: isinf
+  kind: pointwise
+  dtype: bool
+  out: refuse
+  lower: is_infinite(self)
+  samples: ["f32[2,3]=[nan,inf,-inf,0,-0.0,-1].permute(1,0)", "f16[3]=[nan,-inf,65504]", "i64[3]", "bool[]", "c64[2]=[1,inf]"]
+
+- op: isfinite
+  kind: pointwise
+  dtype: bool
+  lower: is_finite(self)
+  samples: ["f32[2,3]=[nan,inf,-inf,0,-0.0,-1].permute(1,0)", "f16[3]=[nan,-inf,65504]", "i64[3]", "bool[]", "c64[2]=[1,inf]"]
+
+- op: isposinf
+  kind: pointwise
+  dtypes: [bool, int, float]
+  dtype: bool
+  out: refuse
+  lower: is_infinite(self) & gt(self, zeros(self))
+  samples: ["f32[2,3]=[nan,inf,-inf,0,-0.0,-1].permute(1,0)", "f16[3]=[nan,-inf,65504]", "i64[3]", "bool[]"]
+  rejects: ["c64[2]"]
+
+- op: isneginf
+  kind: pointwise
+  dtypes: [bool, int, float]
+  dtype: bool
+  out: refuse
+  lower: is_infinite(self) & lt(self, zeros(self))
+  samples: ["f32[2,3]=[nan,inf,-inf,0,-0.0,-1].permute(1,0)", "f16[3]=[nan,-inf,65504]", "i64[3]", "bool[]"]
+  rejects: ["c64[2]"]
+
+- op: signbit
+  kind: pointwise
+  dtypes: [bool, int, float]
+  dtype: bool
+  out: refuse
+  lower: has_sign_bit(self)
+  samples: ["f32[2,3]=[nan,inf,-inf,0,-0.0,-1].permute(1,0)", "f16[3]=[nan,-inf,65504]", "i64[3]", "bool[]"]
+  rejects: ["c64[2]"]
+
 - op: where.self
   kind: pointwise
   promote: {args: [self, other]}

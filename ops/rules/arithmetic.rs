@@ -1,7 +1,10 @@
 //! The parts of pointwise arithmetic that are too long for a formula.
 
-use super::fits_in;
-use opwright_ir::{DType, Scalar, Value, barrier, cast};
+use super::{at_least_float, fits_in, round_to_zero};
+use opwright_ir::{
+    DType, Error, Result, Scalar, Value, barrier, cast, checked_div, checked_rem, ensure, eq,
+    floor, full, gt, lt, ne, pow, rsqrt, select, shift_right_logical, sqrt,
+};
 
 /// Whether `add` and `sub` take this `alpha` for a result of `dtype`.
 pub fn can_scale(dtype: DType, alpha: Scalar) -> bool {
@@ -24,4 +27,109 @@ pub fn scale(x: Value, alpha: Value) -> Value {
 /// some whole quotients just short, to be rounded down by a later op.
 pub fn divide(a: Value, b: Value) -> Value {
     a / if b.as_constant().is_some() { barrier(b) } else { b }
+}
+
+/// What `div` does with a quotient's fraction.
+#[derive(Clone, Copy, Debug)]
+pub struct Rounding {
+    direction: Option<Direction>,
+    dtype: DType,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Direction {
+    Down,
+    ToZero,
+}
+
+impl Rounding {
+    /// PyTorch's `rounding_mode`, for operands that promote to `dtype`.
+    pub fn new(mode: Option<&str>, dtype: DType) -> Result<Self> {
+        let direction = match mode {
+            None => return Ok(Self { direction: None, dtype: at_least_float(dtype) }),
+            Some("floor") => Direction::Down,
+            Some("trunc") => Direction::ToZero,
+            Some(other) => {
+                let message = format!("The rounding mode must be trunc or floor, not {other:?}.");
+                return Err(Error::Invalid(message));
+            }
+        };
+        ensure!(dtype.is_int() || dtype.is_float(), "A quotient of {dtype} cannot be rounded.");
+        Ok(Self { direction: Some(direction), dtype })
+    }
+
+    /// The quotient's dtype.
+    pub fn dtype(self) -> DType {
+        self.dtype
+    }
+
+    /// `a / b`, rounded.
+    pub fn quotient(self, a: Value, b: Value) -> Value {
+        let (a, b) = (cast(a, self.dtype.widened()), cast(b, self.dtype.widened()));
+        match self.direction {
+            None => divide(a, b),
+            Some(Direction::Down) if self.dtype.is_int() => {
+                let quotient = checked_div(a, b);
+                quotient - cast(opposes(a - quotient * b, b), self.dtype)
+            }
+            Some(Direction::Down) => floored_quotient(a, b),
+            Some(Direction::ToZero) if self.dtype.is_int() => checked_div(a, b),
+            Some(Direction::ToZero) if b.numel() == 1 => round_to_zero(divide(a, b)),
+            // Here PyTorch rounds to `f16` or `bf16` first, which can reach the next integer.
+            Some(Direction::ToZero) => round_to_zero(cast(divide(a, b), self.dtype)),
+        }
+    }
+}
+
+/// Whether a remainder of C's differs in sign from its divisor, and so from Python's.
+fn opposes(remainder: Value, divisor: Value) -> Value {
+    ne(remainder, 0) & ne(lt(remainder, 0), lt(divisor, 0))
+}
+
+/// Python's `a // b` for floats. It agrees with `a % b`, which `floor(a / b)` does not: 1 // 0.1 is 9.
+fn floored_quotient(a: Value, b: Value) -> Value {
+    let remainder = a % b;
+    let nearly_whole = divide(a - remainder, b) - cast(opposes(remainder, b), a.dtype());
+    let below = floor(nearly_whole);
+    let whole = select(gt(nearly_whole - below, 0.5), below + 1, below);
+    let plain = divide(a, b);
+    select(eq(b, 0), plain, select(eq(whole, 0), plain * 0, whole))
+}
+
+/// Python's `a % b`, which has the sign of `b`.
+pub fn floored_remainder(a: Value, b: Value) -> Value {
+    let remainder = checked_rem(a, b);
+    select(opposes(remainder, b), remainder + b, remainder)
+}
+
+/// `base` to the power `exponent`.
+pub fn power(base: Value, exponent: Value) -> Value {
+    if base.dtype().is_float() {
+        return pow(base, exponent);
+    }
+    // XLA's integer power reads only the low bits of the exponent.
+    let bit = |place: i64| ne(shift_right_logical(exponent, place) & 1, 0);
+    let (mut product, mut square) = (full(base, 1), base);
+    for place in 0..8 * base.dtype().bytes() as i64 {
+        product = select(bit(place), product * square, product);
+        square = square * square;
+    }
+    let is_fraction = lt(exponent, 0) & ne(base, 1) & ne(base, -1);
+    select(is_fraction, 0, product)
+}
+
+/// `base` to a known power, for a result of `dtype`, with the shortcuts that PyTorch takes. The
+/// roots differ from `pow` at −0 and −∞.
+pub fn fixed_power(base: Value, exponent: Scalar, dtype: DType) -> Value {
+    match exponent.to_f64() {
+        0.0 => full(base, 1),
+        1.0 => base,
+        2.0 => base * base,
+        3.0 => base * base * base,
+        -1.0 => 1.0 / base,
+        -2.0 => 1.0 / (base * base),
+        0.5 if dtype != DType::F16 => sqrt(base),
+        -0.5 if dtype != DType::F16 => rsqrt(base),
+        _ => power(base, cast(cast(exponent, dtype), base.dtype())),
+    }
 }

@@ -34,14 +34,15 @@ pub fn largest_finite(dtype: DType) -> f64 {
     }
 }
 
+/// The `i64`s that an integer or bool dtype holds.
+pub(super) fn integer_range(dtype: DType) -> RangeInclusive<i64> {
+    lowest(dtype).to_i64()..=if dtype == DType::U64 { i64::MAX } else { highest(dtype).to_i64() }
+}
+
 /// The integers that convert to an integer dtype. A negative one wraps around if it is unsigned.
 fn convertible_ints(dtype: DType) -> RangeInclusive<i64> {
-    let most = highest(dtype).to_i64();
-    match dtype {
-        DType::U64 => i64::MIN..=i64::MAX,
-        _ if dtype.is_unsigned() => -most..=most,
-        _ => lowest(dtype).to_i64()..=most,
-    }
+    let range = integer_range(dtype);
+    if dtype.is_unsigned() { -range.end()..=*range.end() } else { range }
 }
 
 /// The floats that convert to an integer dtype.
@@ -62,6 +63,11 @@ pub fn fits_in(number: impl Into<Option<Scalar>>, dtype: DType) -> bool {
         (Category::Int, Scalar::Int(int)) => convertible_ints(dtype).contains(&int),
         (Category::Int, _) => convertible_floats(dtype).contains(&number.to_f64()),
     }
+}
+
+/// Whether each of `numbers` is real, and [`fits_in`] `dtype`.
+pub fn fit_as_reals(numbers: &[Scalar], dtype: DType) -> bool {
+    numbers.iter().all(|&number| !number.dtype().is_complex() && fits_in(number, dtype))
 }
 
 /// As [`fits_in`], for a tensor that is filled. A single `f16` or `bf16` becomes infinite instead.

@@ -27,6 +27,21 @@ pub use comparison::*;
 mod conversion;
 pub use conversion::*;
 
+mod random;
+pub use random::*;
+
+mod math;
+pub use math::*;
+
+mod bounds;
+pub use bounds::*;
+
+mod assertion;
+pub use assertion::*;
+
+mod activation;
+pub use activation::*;
+
 mod factory;
 pub use factory::*;
 

@@ -1,0 +1,195 @@
+# Random numbers, and dropout.
+
+- op: rand
+  also: [rand.generator]
+  kind: factory
+  dtypes: [float]
+  lower: rng.uniform(promoted, size)
+  compare: statistics
+  samples: ["[40,50]", "[2000], dtype=bf16", "[2000], dtype=f64", "[]", "[0,2]"]
+  rejects: ["[2], dtype=i64", "[-1]"]
+
+- op: randn
+  also: [randn.generator]
+  kind: factory
+  dtypes: [float]
+  lower: cast(standard_normal(rng, out), promoted)
+  compare: statistics
+  samples: ["[40,50]", "[2000], dtype=f16", "[2000], dtype=f64", "[]", "[0,2]"]
+  rejects: ["[2], dtype=i64"]
+
+- op: rand_like
+  also: [rand_like.generator]
+  kind: like
+  promote: {args: [self]}
+  dtypes: [float]
+  out: refuse
+  lower: rng.uniform(promoted, out.sizes())
+  compare: statistics
+  samples: ["f32[40,50].permute(1,0)", "i64[2000], dtype=f16", "f32[2,3,2,2], memory_format=channels_last"]
+  rejects: ["i64[2]"]
+
+- op: randn_like
+  also: [randn_like.generator]
+  kind: like
+  promote: {args: [self]}
+  dtypes: [float]
+  out: refuse
+  lower: cast(standard_normal(rng, out), promoted)
+  compare: statistics
+  samples: ["f32[40,50].permute(1,0)", "i64[2000], dtype=bf16", "f32[2,3,2,2], memory_format=channels_last"]
+  rejects: ["i64[2]"]
+
+- op: randint.low
+  also: [randint.low_generator]
+  kind: factory
+  let: {span: "integer_span(low, high, promoted)"}
+  lower: cast(cast(rng.bits(u64, size) % cast(span, u64), i64) + low, promoted)
+  compare: statistics
+  samples: ["-3, 4, [40,50]", "0, 256, [2000], dtype=u8", "0, 2, [2000], dtype=bool", "5, 9, [2000], dtype=f32", "-9223372036854775807, 9223372036854775807, [2000]"]
+  rejects: ["2, 2, [2]", "0, 257, [2], dtype=u8", "-1, 2, [2], dtype=u8", "0, 100000, [2], dtype=f16"]
+
+- op: randint
+  also: [randint.generator]
+  decompose: randint::low(0, high, size, dtype = dtype)
+  compare: statistics
+  samples: ["10, [2000]", "1, [2], dtype=i32"]
+  rejects: ["0, [2]"]
+
+- op: uniform
+  kind: like
+  dtypes: [float]
+  require:
+    - that: from <= to && [from, to, to - from].iter().all(|x| x.abs() <= largest_finite(self.dtype()))
+      else: The bounds must be in order, and the dtype must hold them and their distance.
+  lower: uniform_between(rng, from, to, out)
+  compare: statistics
+  samples: ["f32[40,50].permute(1,0)", "f64[2000], -3, 5", "bf16[2000], 1, 2", "f32[3], 2, 2"]
+  rejects: ["f32[2], 2, 1", "f32[2], 0, inf", "f16[2], -6e4, 6e4", "i64[2]"]
+
+- op: normal_functional
+  kind: like
+  dtypes: [float]
+  widen: true
+  require:
+    - that: std >= 0.0
+      else: The standard deviation must not be negative.
+  lower: standard_normal(rng, out) * std + mean
+  compare: statistics
+  samples: ["f32[40,50].permute(1,0)", "f16[2000], -3, 0.5", "f64[3], 2, 0"]
+  rejects: ["f32[2], 0, -1", "i64[2]"]
+
+- op: normal_
+  decompose: copy_(self, normal_functional(self, mean, std))
+  compare: statistics
+  samples: ["f32[40,50].permute(1,0)", "f64[2000], -3, 0.5"]
+  rejects: ["f32[2], 0, -1"]
+
+- op: normal.float_float
+  decompose: normal_functional(empty::memory_format(size, dtype = dtype), mean, std)
+  compare: statistics
+  samples: ["2, 3, [40,50]", "0, 0.1, [2000], dtype=f64"]
+  rejects: ["0, -1, [2]"]
+
+- op: normal.Tensor_Tensor
+  kind: pointwise
+  promote: {args: [mean]}
+  dtypes: [float]
+  strides: contiguous
+  require:
+    - that: "!std.dtype().is_complex()"
+      else: The standard deviation must be real.
+  lower: |
+    check(ge(std, zeros(std)), "The standard deviation must not be negative.");
+    standard_normal(rng, out) * cast(std, mean.dtype()) + mean
+  compare: statistics
+  samples: ["f32[40,50].permute(1,0), f32[40] in 0..3", "bf16[1], f64[2000] in 1..2"]
+  rejects: ["f32[2], f32[2]=[1,-1]", "i64[2], f32[2]=1", "f32[2], f32[3]=1"]
+
+- op: normal.Tensor_float
+  # It broadcasts `out` with `mean`, where other forms resize it.
+  without: [normal.Tensor_float_out]
+  require:
+    - that: std >= 0.0
+      else: The standard deviation must not be negative.
+  decompose: normal::Tensor_Tensor(mean, std)
+  compare: statistics
+  samples: ["f32[40,50].permute(1,0)", "f64[2000], 5"]
+  rejects: ["f32[2], -1"]
+
+- op: normal.float_Tensor
+  out: cast
+  decompose: normal::Tensor_Tensor(scalar_tensor(mean, dtype = std.dtype()), std)
+  compare: statistics
+  samples: ["3, f32[40,50] in 0..2.permute(1,0)", "0, f64[2000]=5"]
+  rejects: ["0, f32[2]=[1,-1]"]
+
+- op: bernoulli.p
+  like: self
+  strides: contiguous
+  dtypes: [bool, int, float]
+  require:
+    - that: is_probability(p)
+      else: The probability must be from 0 to 1.
+  lower: cast(coin_flips(rng, p, out.sizes()), out.dtype())
+  compare: statistics
+  samples: ["f32[40,50].permute(1,0), 0.2", "bool[2000], 0.9", "i64[5], 1", "bf16[5], 0"]
+  rejects: ["f32[2], 1.5", "f32[2], nan"]
+
+- op: bernoulli.Tensor
+  kind: like
+  dtypes: [bool, int, float]
+  require:
+    - that: p.dtype().is_float() && broadcasts_to(p, self)
+      else: The probabilities must be floats that broadcast to the input's sizes.
+  lower: |
+    check(ge(p, 0) & le(p, 1), "Each probability must be from 0 to 1.");
+    cast(coin_flips(rng, widen(p), out.sizes()), out.dtype())
+  compare: statistics
+  samples: ["f32[40,50].permute(1,0), f32[40] in 0..0.4", "u8[2000], f64[]=[0.9]", "f16[2], f16[2]=[0,1]"]
+  rejects: ["f32[2], f32[2]=[0,1.5]", "f32[2], f32[2,2]=0", "f32[2], i64[2]=0"]
+
+- op: bernoulli
+  like: self
+  strides: contiguous
+  out: cast
+  decompose: bernoulli::Tensor(self, self)
+  compare: statistics
+  samples: ["f32[40,50] in 0..0.4.permute(1,0)", "bf16[2]=[0,1]"]
+  rejects: ["f32[2]=[0,nan]", "i64[2]=0"]
+
+- op: native_dropout
+  like: input
+  widen: true
+  out: refuse
+  returns: {output: {}, mask: {dtype: bool}}
+  require:
+    - that: train == Some(false) || (is_probability(p) && input.dtype().is_float())
+      else: It takes floats, and a probability from 0 to 1.
+  lower: if train == Some(false) { (input, full(out.1, true)) } else { drop_out(rng, input, p) }
+  compare: statistics
+  samples: ["f32[40,50]=3.permute(1,0), 0.25, True", "bf16[2000] in 1..2, 0.8, None", "f32[4], 1, True", "f64[4], 0, True", "i64[3], 0.5, False"]
+  rejects: ["f32[2], 1.5, True", "i64[2], 0.5, True"]
+
+- op: dropout
+  aliases: [input]
+  require:
+    - that: is_probability(p)
+      else: The probability must be from 0 to 1.
+  decompose: if train && p > 0.0 && input.numel() > 0 { native_dropout(input, p, true).0 } else { input }
+  compare: statistics
+  samples: ["f32[40,50]=3.permute(1,0), 0.25, True", "f32[2,3], 0.5, False", "i64[3], 0, True", "f32[3], 1, True", "f32[0], 0.5, True"]
+  rejects: ["f32[2], 1.5, False", "i64[2], 0.5, True"]
+
+- op: feature_dropout
+  aliases: [input]
+  require:
+    - that: is_probability(p)
+      else: The probability must be from 0 to 1.
+  decompose: |
+    if !train || p == 0.0 || input.numel() == 0 { input } else {
+        mul::Tensor(input, dropout(new_ones(input, feature_sizes(input)), p, true))
+    }
+  compare: statistics
+  samples: ["f32[40,50,2]=3, 0.25, True", "f32[2,3,2,2].channels_last(), 1, True", "f32[3], 0.5, False", "f32[2,3], 0, True"]
+  rejects: ["f32[3], 0.5, True", "f32[2,2], -0.5, True"]
