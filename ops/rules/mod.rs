@@ -105,3 +105,6 @@ pub use rearranging::*;
 
 mod sorting;
 pub use sorting::*;
+
+mod einsum;
+pub use einsum::*;
