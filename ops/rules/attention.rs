@@ -2,7 +2,7 @@
 
 use super::products::product_sizes;
 use super::softmax::MaskedSoftmax;
-use super::{like, matrix_product, matrix_transpose, require_broadcast_to};
+use super::{drop_out, like, matrix_product, matrix_transpose, require_broadcast_to};
 use opwright_ir::{
     DType, Meta, Result, Rng, Value, broadcast_along, cast, dense_strides, element_count, ensure,
     ge, iota, log, other_axes, reshape, select,
@@ -79,7 +79,8 @@ impl Attention {
         let keys = [scores.rank() - 1];
         let MaskedSoftmax { weights, shift, total } =
             MaskedSoftmax::new(self.masked(scores, mask), &keys);
-        let weights = rng.map_or(weights, |rng| with_dropout(weights, self.dropout, rng));
+        let rng = rng.filter(|_| self.dropout > 0.0);
+        let weights = rng.map_or(weights, |rng| drop_out(rng, weights, self.dropout.into()).0);
         let attended = matrix_product(weights, self.with_all_heads(value));
         let share = reshape(1.0 / total, &[total.sizes(), vec![1]].concat());
         (attended * share, shift + log(total))
@@ -163,13 +164,4 @@ fn suits_flash(tensors: [&Meta; 3], mask: Option<&Meta>, shares_heads: bool) -> 
         && ours[..heads] == theirs[..heads]
         && (shares_heads || [1, ours[heads]].contains(&theirs[heads]))
         && mask.is_none_or(|mask| [2, rank].contains(&mask.rank()))
-}
-
-/// `x` with each element zeroed with probability `p`, and the others scaled to keep the mean.
-pub(super) fn with_dropout(x: Value, p: f64, rng: Rng) -> Value {
-    if p <= 0.0 {
-        return x;
-    }
-    let is_kept = ge(rng.uniform(DType::F32, &x.sizes()), p);
-    x * select(is_kept, if p < 1.0 { 1.0 / (1.0 - p) } else { 0.0 }, 0.0)
 }

@@ -127,7 +127,8 @@ fn contractions(aligned: &[Meta], kept: usize, path: Option<&[i64]>) -> Result<V
     let steps = aligned.len() - 1;
     let is_whole = path.is_none_or(|path| path.len() == (2 * steps).max(1));
     ensure!(is_whole, "The path must have a pair for each of the {steps} products.");
-    let mut pending: Vec<Pending> = aligned.iter().map(|x| x.sizes().to_vec()).enumerate().collect();
+    let mut pending: Vec<Pending> =
+        aligned.iter().map(|x| x.sizes().to_vec()).enumerate().collect();
     let mut products = Vec::new();
     for step in 0..steps {
         let (a, b) = path.map_or((0, 1), |path| (path[2 * step], path[2 * step + 1]));

@@ -1,8 +1,7 @@
 //! Recurrent layers. Each layer and direction is one loop, which holds only what depends on the
 //! step before: the input's share of the gates is one large product ahead of it.
 
-use super::attention::with_dropout;
-use super::{apply_linear, matrix_transpose};
+use super::{apply_linear, drop_out, matrix_transpose};
 use opwright_ir::{
     DType, Error, Meta, Result, Rng, Value, broadcast_to, cast, concatenate, dense_strides, dot,
     dynamic_slice, ensure, lay_out, logistic, lt, maximum, narrow, other_axes, reshape, tanh,
@@ -143,8 +142,8 @@ impl Recurrence {
         let mut sequence = transpose(input, &self.order());
         let mut finals: Vec<State> = Vec::new();
         for layer in parameters.chunks(parameters.len() / self.layers as usize) {
-            if !finals.is_empty() {
-                sequence = with_dropout(sequence, self.dropout, rng);
+            if self.dropout > 0.0 && !finals.is_empty() {
+                sequence = drop_out(rng, sequence, self.dropout.into()).0;
             }
             let mut outputs = Vec::new();
             for own in layer.chunks(parameters.len() / runs) {
