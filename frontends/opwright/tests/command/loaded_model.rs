@@ -1,0 +1,64 @@
+//! What only the library can show: a model that stays loaded over several runs.
+
+use crate::folder::Folder;
+use opwright::{Model, Options, Runtime};
+use serde_json::{Value, json};
+use std::sync::Arc;
+
+fn tensor(name: &str) -> Value {
+    json!({"as_tensor": {"name": name}})
+}
+
+fn load(folder: &Folder) -> (Arc<Runtime>, Model) {
+    let runtime = opwright::start(Options::default()).unwrap();
+    let model = opwright::open(folder.path("model.pt2")).unwrap().load(&runtime).unwrap();
+    (runtime, model)
+}
+
+fn first_output(folder: &Folder, model: &mut Model) -> Vec<f32> {
+    let inputs = opwright::read_tensors(folder.path("in.safetensors")).unwrap();
+    let outputs = model.run(inputs).unwrap();
+    assert_eq!(outputs.len(), 1);
+    outputs[0].as_ref().unwrap().as_slice().unwrap().to_vec()
+}
+
+#[test]
+fn a_warm_run_compiles_nothing() {
+    let folder = Folder::new();
+    let (runtime, mut model) = load(&folder);
+    let first = first_output(&folder, &mut model);
+    assert_ne!(runtime.report().compiles, 0);
+    runtime.reset_report();
+    assert_eq!(first_output(&folder, &mut model), first);
+    assert_eq!(runtime.report().compiles, 0);
+}
+
+/// An export changes a weight in place, and a decomposed one returns its new value.
+#[test]
+fn a_weight_that_the_model_changes_keeps_its_value() {
+    let user = json!({"user_output": {"arg": tensor("sum")}});
+    let written = json!({"parameter_mutation": {"parameter_name": "fc3.bias"}});
+    for (op, specs) in [("add_", vec![&user]), ("add", vec![&written, &user])] {
+        let folder = Folder::new();
+        folder.edit_json("models/model.json", |program| {
+            let module = &mut program["graph_module"];
+            module["graph"]["nodes"] = json!([{
+                "target": format!("torch.ops.aten.{op}.Tensor"),
+                "inputs": [
+                    {"name": "self", "arg": tensor("p_fc3_bias")},
+                    {"name": "other", "arg": {"as_int": 1}},
+                ],
+                "outputs": [tensor("sum")],
+                "metadata": {},
+            }]);
+            module["graph"]["outputs"] = vec![tensor("sum"); specs.len()].into();
+            module["signature"]["output_specs"] = json!(specs);
+        });
+        let (_, mut model) = load(&folder);
+        let mut expected = first_output(&folder, &mut model);
+        for _ in 0..2 {
+            expected.iter_mut().for_each(|value| *value += 1.0);
+            assert_eq!(first_output(&folder, &mut model), expected, "{op}");
+        }
+    }
+}
