@@ -32,7 +32,7 @@
   expect: {self: "[.., _, _]"}
   shape: self.sizes()
   lower: select(le(diagonal_offsets(self), diagonal), self, zeros(self))
-  samples: ["f32[2,2]=[1,nan,inf,2]", "i64[2,4,3].permute(0,2,1), 1", "bool[3,3]=1, -1", "f32[2,3], -9223372036854775807", "f32[0,2]"]
+  samples: ["f32[2,2]=[1,nan,inf,2]", "i64[2,4,3].permute(0,2,1), 1", "bool[3,3]=1, -1", "f32[1,1]=1, -1", "f32[2,3], -9223372036854775807", "f32[0,2]"]
   rejects: ["f32[3]"]
 
 - op: triu

@@ -85,8 +85,16 @@ fn compare(direction: &str, domain: Domain, a: Value, b: Value) -> Value {
         let (operands, _) = unify(a, b)?;
         verify_domain("stablehlo.compare", domain, operands[0].dtype())?;
         let direction = format!("#stablehlo<comparison_direction {direction}>");
+        // It is optional, but without it XLA folds a comparison of constant integers as unsigned.
+        let kind = match operands[0].dtype() {
+            dtype if dtype.is_bool() || dtype.is_unsigned() => "UNSIGNED",
+            dtype if dtype.is_int() => "SIGNED",
+            _ => "FLOAT",
+        };
         elementwise(&operands, DType::Bool, |ssa| {
-            Instruction::new("stablehlo.compare", ssa).attribute("comparison_direction", direction)
+            Instruction::new("stablehlo.compare", ssa)
+                .attribute("comparison_direction", direction)
+                .attribute("compare_type", format!("#stablehlo<comparison_type {kind}>"))
         })
     })
 }
