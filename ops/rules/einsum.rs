@@ -118,7 +118,8 @@ fn align(x: &Meta, own: &[Label], labels: &[Label]) -> Result<Meta> {
         let is_square = axes().all(|axis| x.sizes()[axis] == size);
         ensure!(is_square, "A subscript repeats over dimensions of {x} that differ in size.");
         sizes.push(size);
-        strides.push(axes().map(|axis| x.strides()[axis]).fold(0, i64::saturating_add));
+        // Even the stride of a new axis can decide the order of a pointwise product.
+        strides.push(axes().map(|axis| x.strides()[axis]).reduce(i64::saturating_add).unwrap_or(1));
     }
     x.with_geometry(&sizes, &strides, x.offset())
 }
