@@ -216,6 +216,7 @@ fn channel_sums(x: Value) -> Value {
     let width = sizes.pop().unwrap_or(1);
     let run = (1..=LONGEST_FUSED_SUM).rfind(|run| width % run == 0).unwrap_or(1);
     let runs = reshape(x, &[&sizes[..], &[width / run, run]].concat());
-    let partial = barrier(sum_over(runs, &[x.rank()]));
-    reshape(sum_over(partial, &other_axes(x.rank(), &[1])), &[1, sizes[1]])
+    // As one long axis, the second stage is too long for XLA to fuse the first into it.
+    let partial = as_rows(barrier(sum_over(runs, &[x.rank()])));
+    reshape(sum_over(partial, &[0]), &[1, sizes[1]])
 }

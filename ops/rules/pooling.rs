@@ -5,13 +5,13 @@ use super::windows::{
     reach, spatial_sizes, tap_count, taps, with_innermost,
 };
 use opwright_ir::{
-    DType, Error, Meta, Result, Scalar, Slide, Target, Value, broadcast_to, cast, check_range,
-    checked_div, ensure, eq, ge, gt, iota, is_nan, lowest, lt, maximum, minimum, reduce,
-    reduce_window, reshape, scatter, select, target, widen, zeros,
+    DType, Error, Meta, Result, Scalar, Slide, Target, Value, barrier, broadcast_to, cast,
+    check_range, checked_div, ensure, eq, ge, gt, iota, is_nan, lowest, lt, maximum, minimum,
+    reduce, reduce_window, reshape, scatter, select, target, widen, zeros,
 };
 
-/// Up to this many taps, shifted slices are faster than XLA's CPU code for `reduce_window`.
-const MOST_SLICED_TAPS: i64 = 32;
+/// Up to this many taps at once, shifted slices are faster than XLA's CPU code for `reduce_window`.
+const MOST_SLICED_TAPS: i64 = 16;
 
 /// A pool whose arguments agree: one window for each element of the output.
 pub struct Pool {
@@ -146,14 +146,8 @@ impl Pool {
         }
         let broadcast = inputs.map(|x| broadcast_to(x, &sizes));
         match &self.windows {
-            Windows::Sliding(window)
-                if target() == Target::Cpu && tap_count(window) <= MOST_SLICED_TAPS =>
-            {
-                let taps: [_; N] =
-                    std::array::from_fn(|at| taps(pad_for(inputs[at], starts[at], window), window));
-                let tap = |index: usize| taps.each_ref().map(|taps| taps[index]);
-                let folded = (1..taps[0].len()).map(tap).fold(tap(0), combine);
-                folded.map(|x| broadcast_to(x, &pooled))
+            Windows::Sliding(window) if is_sliced(window) => {
+                fold_slices(inputs, starts, window, &combine).map(|x| broadcast_to(x, &pooled))
             }
             Windows::Sliding(window) => {
                 let window = [&vec![Slide::STILL; outer], &window[..]].concat();
@@ -172,6 +166,28 @@ impl Pool {
             }
         }
     }
+}
+
+fn is_sliced(window: &[Slide]) -> bool {
+    target() == Target::Cpu && window.iter().all(|slide| slide.size <= MOST_SLICED_TAPS)
+}
+
+/// Folds shifted slices of `inputs` together. A large window is folded one axis at a time.
+fn fold_slices<const N: usize>(
+    inputs: [Value; N],
+    starts: [Scalar; N],
+    window: &[Slide],
+    combine: &impl Fn([Value; N], [Value; N]) -> [Value; N],
+) -> [Value; N] {
+    if tap_count(window) > MOST_SLICED_TAPS {
+        let first = [&window[..1], &vec![Slide::STILL; window.len() - 1]].concat();
+        let partial = fold_slices(inputs, starts, &first, combine).map(barrier);
+        return fold_slices(partial, starts, &window[1..], combine);
+    }
+    let taps: [_; N] =
+        std::array::from_fn(|at| taps(pad_for(inputs[at], starts[at], window), window));
+    let tap = |index: usize| taps.each_ref().map(|taps| taps[index]);
+    (1..taps[0].len()).map(tap).fold(tap(0), combine)
 }
 
 fn pooled_length(length: i64, slide: &Slide, ceil_mode: bool) -> Result<i64> {
