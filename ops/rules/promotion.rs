@@ -52,6 +52,11 @@ pub fn common_dtype(operands: &[&dyn Operand]) -> Result<DType> {
         let so_far = &mut strongest_first[strength];
         *so_far = Some(so_far.map_or(Ok(dtype), |other| promote_types(other, dtype))?);
     }
+    let mut present = strongest_first.into_iter().flatten();
+    let first_float = present.find(|dtype| !dtype.is_integral());
+    if first_float.is_some_and(|dtype| dtype.widened() != dtype) && present.any(DType::is_complex) {
+        return Err(Error::Unsupported("No complex dtype has parts of half precision.".into()));
+    }
     let common =
         strongest_first.into_iter().flatten().rev().reduce(|weak, strong| match weak.category() {
             category if category <= strong.category() => strong,
