@@ -99,6 +99,7 @@
   rejects: ["i64[2]", "f32[2], approximate='sigmoid'"]
 
 - op: sigmoid
+  also: [special_expit]
   kind: pointwise
   promote: {to: float}
   dtypes: [float]

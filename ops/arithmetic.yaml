@@ -19,7 +19,7 @@
   rejects: ["f32[2,3], f32[4]", "i32[2], i32[2], alpha=0.5", "u8[2], u8[2], alpha=300", "f32[2], f32[2], alpha=True"]
 
 - op: sub.Tensor
-  also: [sub.Scalar]
+  also: [sub.Scalar, subtract.Tensor, subtract.Scalar]
   kind: pointwise
   require:
     - that: "!self.dtype().is_bool() && !other.dtype().is_bool()"
@@ -37,7 +37,7 @@
   rejects: ["bool[2], 1"]
 
 - op: mul.Tensor
-  also: [mul.Scalar]
+  also: [mul.Scalar, multiply.Tensor, multiply.Scalar]
   kind: pointwise
   promote: {unrounded: [other]}
   lower: self * other
@@ -53,14 +53,15 @@
   rejects: ["f32[2,3], f32[2]"]
 
 - op: div.Tensor
-  also: [div.Scalar, true_divide.Tensor, true_divide.Scalar]
+  also: [div.Scalar, divide.Tensor, divide.Scalar, true_divide.Tensor, true_divide.Scalar]
   kind: pointwise
   promote: {to: float, unrounded: [other]}
   lower: divide(self, other)
   samples: ["f32[2,3].permute(1,0), f32[2]", "i64[3]=[1,0,-1], 0", "bool[2], u8[2]", "f16[2]=[1000,-3], 1e5", "f64[2]=[inf,1], -inf", "c64[2], c64[2]"]
-  rejects: ["f32[2,3], f32[2]"]
+  rejects: ["f32[2,3], f32[2]", "f16[2], c64[]"]
 
 - op: neg
+  also: [negative]
   kind: pointwise
   dtypes: [int, float, complex]
   out: refuse
@@ -69,7 +70,7 @@
   rejects: ["bool[2]"]
 
 - op: div.Tensor_mode
-  also: [div.Scalar_mode]
+  also: [div.Scalar_mode, divide.Tensor_mode, divide.Scalar_mode]
   kind: pointwise
   promote: {unrounded: [other]}
   let: {rounding: "Rounding::new(rounding_mode, promoted)"}
@@ -223,7 +224,6 @@
 
 - op: lerp.Tensor
   kind: pointwise
-  promote: {unrounded: [weight]}
   dtypes: [float]
   out: refuse
   require:
@@ -231,15 +231,21 @@
       else: The ends must be floats of one dtype.
     - that: weight.rank() == 0 || weight.dtype() == self.dtype()
       else: The weight must have the dtype of the ends.
-  lower: select(lt(abs(weight), 0.5), self + weight * (end - self), end - (end - self) * (1.0 - weight))
-  samples: ["f32[2,3].permute(1,0), f32[2], f32[3,1]", "f32[2]=[1e9,1], f32[2]=[1,1e9], f32[2]=[1,0]", "bf16[3], bf16[3], f32[]=[0.25]", "f64[2], f64[2], i64[]"]
+  lower: part_way(self, end, weight)
+  samples: ["f32[2,3].permute(1,0), f32[2], f32[3,1]", "f32[2]=[1e9,1], f32[2]=[1,1e9], f32[2]=[1,0]", "bf16[3], bf16[3], f32[]=[0.999]", "f64[2], f64[2], i64[]"]
   rejects: ["f32[2], f64[2], f32[2]", "f32[2], f32[2], f64[2]", "i64[2], i64[2], i64[2]"]
 
 - op: lerp.Scalar
-  out: cast
-  decompose: lerp::Tensor(self, end, weight)
+  kind: pointwise
+  dtypes: [float]
+  require:
+    - that: end.dtype() == self.dtype()
+      else: The ends must be floats of one dtype.
+    - that: fit_as_reals(&[weight], promoted.widened())
+      else: The weight overflows the dtype.
+  lower: part_way(self, end, cast(weight, self.dtype()))
   samples: ["f32[2,3].permute(1,0), f32[2], 0.1", "bf16[3], bf16[3], 0.999", "f64[], f64[2], 2"]
-  rejects: ["i64[2], i64[2], 0.5"]
+  rejects: ["i64[2], i64[2], 0.5", "f32[2], f64[2], 0.5", "f32[2], f32[2], 1e39"]
 
 - op: addcmul
   kind: pointwise
@@ -253,6 +259,7 @@
 
 - op: addcdiv
   kind: pointwise
+  dtypes: [float]
   require:
     - that: "!(tensor1.dtype().is_integral() && tensor2.dtype().is_integral())"
       else: The dividend or the divisor must be a float.

@@ -14,7 +14,7 @@
   rejects: ["f32[2], f32[3]"]
 
 - op: ne.Tensor
-  also: [ne.Scalar]
+  also: [ne.Scalar, not_equal.Tensor, not_equal.Scalar]
   kind: pointwise
   dtype: bool
   lower: ne(self, other)
@@ -27,7 +27,7 @@
   rejects: ["f32[2], f32[3]"]
 
 - op: lt.Tensor
-  also: [lt.Scalar]
+  also: [lt.Scalar, less.Tensor, less.Scalar]
   kind: pointwise
   dtypes: [bool, int, float]
   dtype: bool
@@ -41,7 +41,7 @@
   rejects: ["f32[2], f32[3]", "c64[2], 1"]
 
 - op: le.Tensor
-  also: [le.Scalar]
+  also: [le.Scalar, less_equal.Tensor, less_equal.Scalar]
   kind: pointwise
   dtypes: [bool, int, float]
   dtype: bool
@@ -55,7 +55,7 @@
   rejects: ["f32[2], f32[3]", "c64[2], 1"]
 
 - op: gt.Tensor
-  also: [gt.Scalar]
+  also: [gt.Scalar, greater.Tensor, greater.Scalar]
   kind: pointwise
   dtypes: [bool, int, float]
   dtype: bool
@@ -69,7 +69,7 @@
   rejects: ["f32[2], f32[3]", "c64[2], 1"]
 
 - op: ge.Tensor
-  also: [ge.Scalar]
+  also: [ge.Scalar, greater_equal.Tensor, greater_equal.Scalar]
   kind: pointwise
   dtypes: [bool, int, float]
   dtype: bool

@@ -107,7 +107,7 @@
     - that: can_fill(self.dtype(), self.sizes(), value)
       else: The value overflows the dtype.
   lower: full(out, value)
-  samples: ["f32[2,3].permute(1,0), -inf", "i64[2,6].slice(1,1,6,2), 2.9", "u8[2], -1", "bool[2], 5", "f16[1], 1e9", "f32[0], 1"]
+  samples: ["f32[2,3].permute(1,0), -inf", "i64[1,2].expand(3,2), 1", "i64[2,6].slice(1,1,6,2), 2.9", "u8[2], -1", "bool[2], 5", "f16[1], 1e9", "f32[0], 1"]
   rejects: ["u8[2], 300", "f16[2], 1e9", "i32[2], nan", "f32[2], 1+1j"]
 
 - op: fill.Tensor

@@ -2,7 +2,7 @@
 
 use super::{at_least_float, fits_in, round_to_zero};
 use opwright_ir::{
-    DType, Error, Result, Scalar, Value, barrier, cast, checked_div, checked_rem, ensure, eq,
+    DType, Error, Result, Scalar, Value, abs, barrier, cast, checked_div, checked_rem, ensure, eq,
     floor, full, gt, lt, ne, pow, rsqrt, select, shift_right_logical, sqrt,
 };
 
@@ -26,7 +26,13 @@ pub fn scale(x: Value, alpha: Value) -> Value {
 /// `a / b`, correctly rounded. XLA would multiply by the reciprocal of a constant, which leaves
 /// some whole quotients just short, to be rounded down by a later op.
 pub fn divide(a: Value, b: Value) -> Value {
-    a / if b.as_constant().is_some() { barrier(b) } else { b }
+    a / if b.numel() == 1 || b.as_constant().is_some() { barrier(b) } else { b }
+}
+
+/// The point at `weight` from `start` to `end`. It is measured from the nearer, so both are exact.
+pub fn part_way(start: Value, end: Value, weight: Value) -> Value {
+    let distance = end - start;
+    select(lt(abs(weight), 0.5), start + weight * distance, end - distance * (1.0 - weight))
 }
 
 /// What `div` does with a quotient's fraction.

@@ -2,7 +2,8 @@
 
 use super::divide;
 use opwright_ir::{
-    DType, Value, cast, ceil, eq, erf, floor, full, log, lt, pow, round, select, tanh,
+    DType, Value, cast, ceil, eq, erf, float_function, floor, full, log, lt, pow, round, select,
+    tanh, widen,
 };
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 
@@ -14,6 +15,11 @@ pub fn logarithm(x: Value, base: f64) -> Value {
     }
     let whole = round(estimate);
     select(eq(pow(base, whole), x), whole, estimate)
+}
+
+/// A [`float_function`] whose form for `f32` loses digits, computed in `f64`.
+pub fn in_double_precision(instruction: &'static str, x: Value) -> Value {
+    cast(float_function(instruction, cast(x, DType::F64)), x.dtype())
 }
 
 /// `x` without its fraction.
@@ -35,4 +41,15 @@ pub fn normal_cdf(x: Value) -> Value {
 /// Hendrycks and Gimpel's approximation of [`normal_cdf`].
 pub fn approximate_normal_cdf(x: Value) -> Value {
     0.5 * (1.0 + tanh(FRAC_2_SQRT_PI * FRAC_1_SQRT_2 * (x + 0.044715 * (x * x * x))))
+}
+
+/// `torch.logit` for a result of `dtype`. Unless `margin` is negative, `p` is first kept that far
+/// from 0 and 1.
+pub fn log_odds(p: Value, margin: Option<Value>, dtype: DType) -> Value {
+    let p = margin.map_or(p, |margin| {
+        let low = cast(margin, dtype);
+        let (low, high) = (widen(low), widen(1.0 - low));
+        select(lt(low, 0), p, select(lt(p, low), low, select(lt(high, p), high, p)))
+    });
+    log(p / (1.0 - p))
 }
