@@ -10,7 +10,7 @@
 
 - op: roll
   require:
-    - that: self.numel() == 0 || shifts.len() == dims.len().max(1)
+    - that: shifts.len() == dims.len().max(1)
       else: There must be one shift for each dimension, or one shift and no dimension.
   decompose: |
     let (mut x, dims) = if dims.is_empty() { (flatten::using_ints(self), &[0][..]) } else { (self, dims) };

@@ -53,15 +53,18 @@
       else: The mask must be bool.
     - that: source.dtype() == self.dtype()
       else: The source must have the tensor's dtype.
-  shape: broadcast_sizes(self.sizes(), mask.sizes())
-  lower: fill_in_turn(self, broadcast_to(mask, out.sizes()), source)
+  let:
+    spread: expanded(mask, &broadcast_sizes(self.sizes(), mask.sizes()))
+  shape: spread.sizes()
+  lower: fill_in_turn(self, broadcast_to(mask, out.sizes()), repeated_last_axes(&spread), source)
   samples:
     - f32[2,3], bool[2,3]=[1,0,1,0,0,1], f32[4]
     - i64[2,3].permute(1,0), bool[3,1]=[1,0,1], i64[2,2].permute(1,0)
+    - f32[2,2,3], bool[2,2,1]=[0,1,1,0].expand(2,2,3), f32[7]
     - f32[3], bool[2,3], f32[6]
     - f32[], bool[]=1, f32[]
     - f32[2], bool[2]=0, f32[0]
-  rejects: ["f32[3], bool[3]=1, f32[2]", "f32[3], u8[3]=1, f32[3]", "f32[3], bool[3], f64[3]", "f32[3], bool[2], f32[3]"]
+  rejects: ["f32[3], bool[3]=1, f32[2]", "f32[2,2], bool[2,1]=1, f32[3]", "f32[3], u8[3]=1, f32[3]", "f32[3], bool[3], f64[3]", "f32[3], bool[2], f32[3]"]
 
 - op: scatter.src
   let:

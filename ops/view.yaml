@@ -187,6 +187,7 @@
   rejects: ["f32[2,3]", "f32[2,2].permute(1,0)", "f32[3].slice(0,1,3,1)", "f32[2,3].slice(1,0,2,1)", "i32[2]"]
 
 - op: _conj
+  dtypes: [complex]
   view: self.conjugate()
   samples: ["c64[2,3]", "c128[2,3].permute(1,0)", "c64[6].slice(0,1,6,2)", "c64[]", "c64[2].conj()"]
 

@@ -1,8 +1,9 @@
 //! Searches whose results have sizes that are known beforehand, so that they need no host.
 
+use super::scan_along;
 use opwright_ir::{
-    DType, Meta, Slide, Value, broadcast_to, cast, check, concatenate, contiguous_strides, eq,
-    gather, ge, iota, le, lt, reduce_window, reshape, scatter, select, sum_over,
+    DType, Meta, Value, broadcast_to, cast, check, concatenate, contiguous_strides, eq,
+    gather, ge, iota, le, lt, narrow, reshape, scatter, select, sum_over,
 };
 
 /// The elements of `x` in row-major order, as a vector.
@@ -12,12 +13,7 @@ pub fn raveled(x: Value) -> Value {
 
 /// At each place of a vector, the sum of the elements up to it, as `i64`.
 fn running_total(counts: Value) -> Value {
-    let (counts, length) = (cast(counts, DType::I64), counts.numel());
-    if length <= 1 {
-        return counts;
-    }
-    let window = Slide { size: length, padding: (length - 1, 0), ..Slide::STILL };
-    reduce_window([counts], [0.into()], &[window], |[a], [b]| [a + b])[0]
+    scan_along(cast(counts, DType::I64), 0, 0, |a, b| a + b)
 }
 
 fn zero_indices(length: i64) -> Value {
@@ -49,14 +45,24 @@ pub fn true_rows(mask: Value, rows: i64, fill: i64) -> Value {
     concatenate(&true_coordinates(mask, rows).into_iter().map(column).collect::<Vec<_>>(), 1)
 }
 
-/// `x`, with the elements of `source` in turn wherever `mask` is true.
-pub fn fill_in_turn(x: Value, mask: Value, source: Value) -> Value {
-    check(
-        le(true_count(mask), source.numel()),
-        "The source has fewer elements than the mask selects.",
-    );
-    let turns = reshape(running_total(raveled(mask)) - 1, &mask.sizes());
-    select(mask, gather(raveled(source), &[0], &[turns]), x)
+/// How many of the last axes of `x` only repeat one element.
+pub fn repeated_last_axes(x: &Meta) -> usize {
+    let repeats = |&(&size, &stride): &(&i64, &i64)| size == 1 || stride == 0;
+    x.sizes().iter().zip(x.strides()).rev().take_while(repeats).count()
+}
+
+/// `x`, with the elements of `source` in turn wherever `mask` is true. Along its last `repeated`
+/// axes the mask does not change, as one of tokens does not along their features: they move as rows.
+pub fn fill_in_turn(x: Value, mask: Value, repeated: usize, source: Value) -> Value {
+    if mask.numel() == 0 {
+        return broadcast_to(x, &mask.sizes());
+    }
+    let width: i64 = mask.sizes().iter().rev().take(repeated).product();
+    let rows = raveled(narrow(reshape(mask, &[mask.numel() / width, width]), 1, 0, 1));
+    let given = source.numel() / width;
+    check(le(true_count(rows), given), "The source has fewer elements than the mask selects.");
+    let source = reshape(narrow(raveled(source), 0, 0, given * width), &[given, width]);
+    select(mask, reshape(gather(source, &[0], &[running_total(rows) - 1]), &mask.sizes()), x)
 }
 
 /// Each index of `repeats`, as often as its element says. That must fill `out`.
