@@ -1,0 +1,79 @@
+"""Archives, in all the ways in which people export them, give eager PyTorch's outputs."""
+
+import zipfile
+
+import pytest
+import torch
+from cases import CASES, Case
+from command import RUN, assert_close, opwright, run, save
+from safetensors.torch import load_file, save_file
+
+
+@pytest.mark.parametrize("way", ["default", "strict", "decomposed"])
+@pytest.mark.parametrize("name", CASES)
+def test_case(name, way, tmp_path):
+    case = CASES[name]()
+    program = case.export(strict=way == "strict")
+    save(tmp_path, case, program.run_decompositions() if way == "decomposed" else program)
+    assert_close(run(tmp_path, strict=not case.falls_back), case.expected(), case.tolerance)
+
+
+def test_dropout_in_training_mode_drops_and_rescales(tmp_path):
+    case = Case(torch.nn.Dropout(0.25).train(), (torch.ones(100, 100),))
+    program = case.export()
+    for variant in (program, program.run_decompositions()):
+        save(tmp_path, case, variant)
+        output = run(tmp_path)["output_0"]
+        torch.testing.assert_close(output.unique(), torch.tensor([0, 1 / 0.75]))
+        assert float((output == 0).float().mean()) == pytest.approx(0.25, abs=0.03)
+
+
+def test_an_archive_that_was_zipped_again(tmp_path):
+    case = CASES["plain"]()
+    save(tmp_path, case, case.export())
+    with zipfile.ZipFile(tmp_path / "model.pt2") as original:
+        entries = {name: original.read(name) for name in original.namelist()}
+    with zipfile.ZipFile(tmp_path / "model.pt2", "w", zipfile.ZIP_DEFLATED) as again:
+        for name in sorted(entries):
+            again.writestr(name, entries[name])
+    assert_close(run(tmp_path), case.expected(), case.tolerance)
+
+
+def test_a_model_with_no_inputs_needs_no_input_file(tmp_path):
+    case = CASES["no_inputs"]()
+    save(tmp_path, case, case.export())
+    result = opwright(tmp_path, "run", "model.pt2", "--output", "out.safetensors")
+    assert result.returncode == 0, result.stderr
+    assert_close(load_file(tmp_path / "out.safetensors"), case.expected(), case.tolerance)
+
+
+@pytest.mark.parametrize("strict", [False, True])
+def test_an_integer_that_tracing_fixed_is_a_constant(strict, tmp_path):
+    class Model(torch.nn.Module):
+        def forward(self, x, times):
+            return sum(x * step for step in range(times)) + times
+
+    auto = torch.export.Dim.AUTO
+    x = torch.randn(6)
+    case = Case(Model(), (torch.randn(4), 3), dynamic=({0: auto}, auto), other_args=(x, 3))
+    save(tmp_path, case, case.export(strict))
+    save_file({"x": x}, tmp_path / "in.safetensors")
+    assert_close(run(tmp_path), case.expected(), case.tolerance)
+
+
+def test_the_summary_gives_each_fallback_with_its_reason(tmp_path):
+    case = CASES["mask_selection"]()
+    save(tmp_path, case, case.export())
+    summary = opwright(tmp_path, *RUN).stdout
+    assert "aten::nonzero ran on the host" in summary
+    assert "depends on the values" in summary
+
+
+def test_lower_prints_each_graph_of_a_model_that_branches(tmp_path):
+    case = CASES["cond_true"]()
+    save(tmp_path, case, case.export())
+    taken = opwright(tmp_path, "lower", "model.pt2", "--input", "in.safetensors").stdout
+    assert taken.count("@main") > 1
+    assert "stablehlo.cosine" in taken
+    # With no input it runs on zeros, which take the other branch.
+    assert "stablehlo.tanh" in opwright(tmp_path, "lower", "model.pt2").stdout
