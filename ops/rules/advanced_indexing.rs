@@ -129,7 +129,9 @@ fn require_mask_fits(mask: &Meta, sizes: &[i64]) -> Result<()> {
 /// Refuses a 0-d mask, which Python's `x[mask]` never passes on.
 pub fn require_masks_have_axes(indices: &[Option<Meta>]) -> Result<()> {
     let is_fit = indices.iter().flatten().all(|index| !is_mask(index) || index.rank() > 0);
-    is_fit.then_some(()).ok_or_else(|| Error::Unsupported("A mask must have at least one dimension.".into()))
+    is_fit
+        .then_some(())
+        .ok_or_else(|| Error::Unsupported("A mask must have at least one dimension.".into()))
 }
 
 /// `x[indices]`, with no masks.

@@ -1,6 +1,9 @@
 //! Tensors of indices, and their ranges. XLA clamps or drops a bad index, where PyTorch raises.
 
-use opwright_ir::{DType, Meta, Result, Value, cast, check_range, ensure, ge, lt, maximum, minimum, other_axes, reduce, select};
+use opwright_ir::{
+    DType, Meta, Result, Value, cast, check_range, ensure, ge, lt, maximum, minimum, other_axes,
+    reduce, select,
+};
 
 /// Refuses a tensor whose dtype is not one that indices have.
 pub fn require_indices(indices: &Meta) -> Result<()> {
@@ -13,7 +16,8 @@ fn check_between(indices: Value, low: i64, bound: i64) {
     let message = format!("Index {{}} is out of range for a size of {bound}.");
     // One pass for both extremes is much faster than a verdict on each index.
     let (all, starts) = (other_axes(indices.rank(), &[]), [i64::MAX.into(), i64::MIN.into()]);
-    let [least, most] = reduce([indices; 2], starts, &all, |a, b| [minimum(a[0], b[0]), maximum(a[1], b[1])]);
+    let [least, most] =
+        reduce([indices; 2], starts, &all, |a, b| [minimum(a[0], b[0]), maximum(a[1], b[1])]);
     check_range(ge(least, low) & lt(most, bound), select(lt(least, low), least, most), &message);
 }
 

@@ -2,8 +2,8 @@
 
 use super::scan_along;
 use opwright_ir::{
-    DType, Meta, Value, broadcast_to, cast, check, concatenate, contiguous_strides, eq,
-    gather, ge, iota, le, lt, narrow, reshape, scatter, select, sum_over,
+    DType, Meta, Value, broadcast_to, cast, check, concatenate, contiguous_strides, eq, gather, ge,
+    iota, le, lt, narrow, reshape, scatter, select, sum_over,
 };
 
 /// The elements of `x` in row-major order, as a vector.

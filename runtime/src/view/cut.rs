@@ -2,8 +2,8 @@
 
 use super::flat;
 use opwright_ir::{
-    Meta, Span, Value, broadcast_along, contiguous_strides, memory_order, narrow, other_axes, reshape, slice,
-    transpose, update_slice,
+    Meta, Span, Value, broadcast_along, contiguous_strides, memory_order, narrow, other_axes,
+    reshape, slice, transpose, update_slice,
 };
 
 /// A view as a slice of the storage, once that is reshaped to `factors`.
@@ -30,22 +30,31 @@ impl Cut {
         in_whole.or_else(|| {
             let length = view.sizes()[*moving.first()?].checked_mul(steps[0])?;
             let cut = Self::along(steps, length, 0, view, &moving)?;
-            (length <= total - view.offset()).then_some(Self { run: Some((view.offset(), length)), ..cut })
+            (length <= total - view.offset())
+                .then_some(Self { run: Some((view.offset(), length)), ..cut })
         })
     }
 
     /// Factors `total` elements at as many of `strides` as divide each other, and fits the view in.
-    fn along(mut strides: Vec<i64>, total: i64, offset: i64, view: &Meta, moving: &[usize]) -> Option<Self> {
+    fn along(
+        mut strides: Vec<i64>,
+        total: i64,
+        offset: i64,
+        view: &Meta,
+        moving: &[usize],
+    ) -> Option<Self> {
         strides.push(1);
         strides.sort_unstable_by(|a, b| b.cmp(a));
         let (mut factors, mut spans) = (Vec::new(), Vec::new());
-        let mut unplaced = moving.iter().map(|&axis| (view.sizes()[axis], view.strides()[axis])).peekable();
+        let mut unplaced =
+            moving.iter().map(|&axis| (view.sizes()[axis], view.strides()[axis])).peekable();
         let mut outer = total;
         for stride in strides {
             if stride >= outer || outer % stride != 0 {
                 continue;
             }
-            let (count, step) = unplaced.next_if(|(_, step)| step % stride == 0).unwrap_or((1, stride));
+            let (count, step) =
+                unplaced.next_if(|(_, step)| step % stride == 0).unwrap_or((1, stride));
             let span = Span::stepping(offset % outer / stride, count, step / stride);
             if span.end > outer / stride {
                 return None;
@@ -54,7 +63,12 @@ impl Cut {
             spans.push(span);
             outer = stride;
         }
-        unplaced.next().is_none().then(|| Self { run: None, factors, spans, moving: moving.to_vec() })
+        unplaced.next().is_none().then(|| Self {
+            run: None,
+            factors,
+            spans,
+            moving: moving.to_vec(),
+        })
     }
 
     fn factored(&self, memory: Value) -> Value {
@@ -71,12 +85,20 @@ impl Cut {
     /// The storage with `update` in the view's place, if that is one block with no repeats.
     pub fn write(&self, memory: Value, update: Value) -> Option<Value> {
         let block: Vec<i64> = self.spans.iter().map(|span| span.end - span.start).collect();
-        if self.spans.iter().any(|span| span.step != 1) || block.iter().product::<i64>() != update.numel() {
+        if self.spans.iter().any(|span| span.step != 1)
+            || block.iter().product::<i64>() != update.numel()
+        {
             return None;
         }
         let order = [self.moving.clone(), other_axes(update.rank(), &self.moving)].concat();
         let starts: Vec<Value> = self.spans.iter().map(|span| span.start.into()).collect();
-        let written = update_slice(self.factored(memory), reshape(transpose(update, &order), &block), &starts);
-        Some(self.run.map_or(written, |(start, _)| update_slice(flat(memory), flat(written), &[start.into()])))
+        let written = update_slice(
+            self.factored(memory),
+            reshape(transpose(update, &order), &block),
+            &starts,
+        );
+        Some(self.run.map_or(written, |(start, _)| {
+            update_slice(flat(memory), flat(written), &[start.into()])
+        }))
     }
 }

@@ -6,8 +6,8 @@ mod reinterpret;
 
 use cut::Cut;
 use opwright_ir::{
-    Meta, Result, Value, broadcast_along, cast, conj, full, gather, iota, memory_order, reshape, scatter,
-    transpose, zeros,
+    Meta, Result, Value, broadcast_along, cast, conj, full, gather, iota, memory_order, reshape,
+    scatter, transpose, zeros,
 };
 
 /// How far into its storage a view reaches.
@@ -22,7 +22,8 @@ pub(crate) fn is_whole(view: &Meta) -> bool {
 
 /// Whether `view` shows a storage with this layout just as it is held.
 pub(crate) fn is_identity(layout: &Meta, view: &Meta) -> bool {
-    let same_step = |axis: usize| view.sizes()[axis] == 1 || view.strides()[axis] == layout.strides()[axis];
+    let same_step =
+        |axis: usize| view.sizes()[axis] == 1 || view.strides()[axis] == layout.strides()[axis];
     view.dtype() == layout.dtype()
         && view.sizes() == layout.sizes()
         && (0..view.rank()).all(same_step)
@@ -60,14 +61,19 @@ pub(crate) fn write(base: Value, layout: &Meta, view: &Meta, update: Value) -> R
     let written = Cut::find(&memory.sizes(), view)
         .and_then(|cut| cut.write(memory, update))
         .unwrap_or_else(|| scatter(flat(memory), &[0], &[addresses(view)], update, |_, new| new));
-    Ok(broadcast_along(reshape(written, &memory.sizes()), layout.sizes(), &memory_order(layout.strides())))
+    Ok(broadcast_along(
+        reshape(written, &memory.sizes()),
+        layout.sizes(),
+        &memory_order(layout.strides()),
+    ))
 }
 
 /// The storage as a value whose row-major order is that of memory, and the layout that it then has.
 fn in_memory_order(base: Value, layout: &Meta, view: &Meta) -> Result<(Value, Meta)> {
     let memory = transpose(base, &memory_order(layout.strides()));
     let holding = layout_to_hold(layout, view)?;
-    let memory = if holding == *layout { memory } else { reinterpret::as_layout(flat(memory), &holding) };
+    let memory =
+        if holding == *layout { memory } else { reinterpret::as_layout(flat(memory), &holding) };
     Ok((memory, holding))
 }
 
@@ -78,7 +84,10 @@ fn flat(x: Value) -> Value {
 /// The place in the storage of each element of `view`.
 fn addresses(view: &Meta) -> Value {
     let start = full(&view.with_dtype(opwright_ir::DType::I64), view.offset());
-    view.strides().iter().enumerate().fold(start, |sum, (axis, &stride)| sum + iota(view.sizes(), axis) * stride)
+    view.strides()
+        .iter()
+        .enumerate()
+        .fold(start, |sum, (axis, &stride)| sum + iota(view.sizes(), axis) * stride)
 }
 
 /// Both bits undo themselves, so this serves reading and writing alike.

@@ -2,7 +2,8 @@
 
 use super::flat;
 use opwright_ir::{
-    DType, Meta, Padding, Value, bitcast, cast, complex, concatenate, imag, narrow, pad, real, reshape,
+    DType, Meta, Padding, Value, bitcast, cast, complex, concatenate, imag, narrow, pad, real,
+    reshape,
 };
 
 /// The dtype that holds the bytes of `dtype` with no loss: a byte can be more than 0 or 1.
@@ -14,7 +15,10 @@ pub(super) fn carrier(dtype: DType) -> DType {
 pub(super) fn as_layout(memory: Value, layout: &Meta) -> Value {
     let (from, to) = (carrier(memory.dtype()).real(), layout.dtype().real());
     let reals = if memory.dtype().is_complex() {
-        flat(concatenate(&[real(memory), imag(memory)].map(|part| reshape(part, &[part.numel(), 1])), 1))
+        flat(concatenate(
+            &[real(memory), imag(memory)].map(|part| reshape(part, &[part.numel(), 1])),
+            1,
+        ))
     } else {
         cast(memory, from)
     };
@@ -25,7 +29,8 @@ pub(super) fn as_layout(memory: Value, layout: &Meta) -> Value {
     if from_bytes < to_bytes {
         reals = reshape(reals, &[bytes / to_bytes, to_bytes / from_bytes]);
     }
-    let reals = narrow(flat(if from == to { reals } else { bitcast(reals, to) }), 0, 0, bytes / to_bytes);
+    let reals =
+        narrow(flat(if from == to { reals } else { bitcast(reals, to) }), 0, 0, bytes / to_bytes);
     if !layout.dtype().is_complex() {
         return reals;
     }
