@@ -5,6 +5,7 @@
 //! shim, and a table row from each entry. A build script runs all three through [`Config`].
 
 mod build_script;
+mod callees;
 mod check;
 mod coverage;
 mod emit;

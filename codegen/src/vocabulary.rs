@@ -2,8 +2,8 @@
 //! line, with no help from rustc.
 
 use crate::Error;
+use crate::callees::{callees, parameters};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
-use quote::ToTokens;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -156,8 +156,7 @@ impl Vocabulary {
     ) {
         let name = &signature.ident;
         let path = owner.map_or_else(|| name.to_string(), |owner| format!("{owner}::{name}"));
-        let mut callees = BTreeSet::new();
-        collect_names(body.to_token_stream(), owner.unwrap_or_default(), &mut callees);
+        let callees = callees(body, parameters(signature), owner.unwrap_or_default());
         if signature.receiver().is_some() {
             self.callees.entry(format!(".{name}")).or_default().extend(callees.clone());
         }
@@ -198,30 +197,4 @@ impl Function {
 
 fn is_public(visibility: &syn::Visibility) -> bool {
     matches!(visibility, syn::Visibility::Public(_))
-}
-
-/// Every name among `tokens`: a method's as `.name`, and a path's end as `name` and `Owner::name`.
-pub(crate) fn collect_names(tokens: TokenStream, self_type: &str, names: &mut BTreeSet<String>) {
-    let (mut last_name, mut punctuation) = (String::new(), String::new());
-    for token in tokens {
-        match token {
-            TokenTree::Punct(mark) => {
-                punctuation.push(mark.as_char());
-                continue;
-            }
-            TokenTree::Group(group) => collect_names(group.stream(), self_type, names),
-            TokenTree::Ident(name)
-                if punctuation.ends_with('.') && !punctuation.ends_with("..") =>
-            {
-                names.insert(format!(".{name}"));
-            }
-            TokenTree::Ident(name) => {
-                names.extend((punctuation == "::").then(|| format!("{last_name}::{name}")));
-                names.insert(name.to_string());
-                last_name = if name == "Self" { self_type.to_owned() } else { name.to_string() };
-            }
-            TokenTree::Literal(_) => {}
-        }
-        punctuation.clear();
-    }
 }

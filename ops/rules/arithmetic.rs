@@ -99,7 +99,7 @@ fn floored_quotient(a: Value, b: Value) -> Value {
     let below = floor(nearly_whole);
     let whole = select(gt(nearly_whole - below, 0.5), below + 1, below);
     let plain = divide(a, b);
-    select(eq(b, 0), plain, select(eq(whole, 0), plain * 0, whole))
+    select(eq(b, 0), plain, select(eq(whole, 0), plain * 0.0, whole))
 }
 
 /// Python's `a % b`, which has the sign of `b`.

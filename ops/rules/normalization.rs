@@ -94,8 +94,8 @@ impl Moments {
 }
 
 fn kept_sum(x: Value, axes: &[usize]) -> Value {
-    let mut sizes = x.sizes();
-    axes.iter().for_each(|&axis| sizes[axis] = 1);
+    let kept = |(axis, size)| if axes.contains(&axis) { 1 } else { size };
+    let sizes: Vec<i64> = x.sizes().into_iter().enumerate().map(kept).collect();
     reshape(sum_over(x, axes), &sizes)
 }
 

@@ -8,9 +8,10 @@ mod rewrite;
 
 pub(crate) use names::{identifier, op_name};
 
+use crate::callees::callees;
 use crate::load::Place;
 use crate::schema::Schema;
-use crate::vocabulary::{Vocabulary, collect_names};
+use crate::vocabulary::Vocabulary;
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use std::collections::{BTreeMap, BTreeSet};
@@ -101,8 +102,7 @@ impl Language<'_> {
         let source = FormulaSource { text, place };
         let faults_before = place.fault_count();
         let mut block = source.parse(names)?;
-        let mut mentioned = BTreeSet::new();
-        collect_names(block.to_token_stream(), "", &mut mentioned);
+        let mentioned = callees(&block, Vec::new(), "");
         let (reads, calls) = resolve::resolve(&mut block, self, &source, role, names);
         let code = rewrite::finish(block, role);
         let may_check = !mentioned.is_disjoint(&self.checking_names);
