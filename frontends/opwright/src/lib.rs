@@ -43,10 +43,9 @@ mod tensor_file;
 pub use error::{Error, Result};
 pub use opwright_ir::{Arg, DType, HostTensor, MemoryFormat, Meta, Scalar, Tensor};
 pub use opwright_pt2::{self as pt2, Inputs, Model, Program};
-pub use opwright_runtime::{Event, Fallbacks, Options, Report, Runtime};
+pub use opwright_runtime::{Event, Fallbacks, OpTable, Options, Report, Runtime};
 pub use tensor_file::{read_tensors, write_outputs};
 
-use opwright_runtime::OpTable;
 use opwright_runtime::backend::{Pjrt, plugin};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -55,16 +54,26 @@ use std::sync::Arc;
 ///
 /// If the model uses ops that the registry lacks, the error lists them all.
 pub fn open(path: impl AsRef<Path>) -> Result<Program> {
-    Ok(Program::new(pt2::Archive::open(path)?, &registry())?)
+    open_with(path, &default_ops())
 }
 
-/// Loads XLA, and gives a runtime with all the registry's ops.
+/// Like [`open`], with a table of one's own. Give the same table to [`start_with`].
+pub fn open_with(path: impl AsRef<Path>, ops: &OpTable) -> Result<Program> {
+    Ok(Program::new(pt2::Archive::open(path)?, ops)?)
+}
+
+/// Loads XLA, and gives a runtime with the [`default_ops`].
 ///
 /// XLA is the PJRT plugin that `OPWRIGHT_PJRT_PLUGIN` names, or else the one in the cache. This
 /// never downloads it: see [`fetch_plugin`].
 pub fn start(options: Options) -> Result<Arc<Runtime>> {
+    start_with(options, default_ops())
+}
+
+/// Like [`start`], with a table of one's own.
+pub fn start_with(options: Options, ops: OpTable) -> Result<Arc<Runtime>> {
     let backend = Pjrt::load(&plugin::locate()?)?;
-    Ok(Arc::new(Runtime::new(Arc::new(backend), registry(), options)))
+    Ok(Arc::new(Runtime::new(Arc::new(backend), ops, options)))
 }
 
 /// Makes sure that [`start`] will find a plugin, and gives its path.
@@ -75,6 +84,7 @@ pub fn fetch_plugin(announce: impl FnOnce(&str)) -> Result<PathBuf> {
     Ok(plugin::locate_or_fetch(announce)?)
 }
 
-fn registry() -> OpTable {
+/// The ops that come with opwright.
+pub fn default_ops() -> OpTable {
     OpTable::new(opwright_generated::OPS)
 }
