@@ -18,7 +18,7 @@ pub mod schema;
 mod vocabulary;
 
 pub use build_script::Config;
-pub use coverage::{Coverage, OpCoverage, Status};
+pub use coverage::{Callee, Coverage, EntrySummary, OpCoverage, Status, Storage};
 pub use emit::generate;
 pub use fault::{Error, Fault, render};
 pub use model::Registry;

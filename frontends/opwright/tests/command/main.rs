@@ -2,7 +2,7 @@
 
 mod bad_archives;
 mod bad_inputs;
-mod check_and_coverage;
+mod check;
 mod folder;
 mod loaded_model;
 mod lower_and_doctor;

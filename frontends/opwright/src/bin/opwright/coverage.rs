@@ -9,9 +9,6 @@ use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
-/// The version of the JSON report's format.
-const FORMAT_VERSION: u32 = 1;
-
 #[derive(Args)]
 pub struct Arguments {
     /// An archive, to report only the ops that it uses
@@ -32,7 +29,6 @@ enum Format {
 
 #[derive(serde::Serialize)]
 struct Report {
-    version: u32,
     #[serde(flatten)]
     coverage: Coverage,
     /// For a model, how many nodes call each op.
@@ -44,13 +40,15 @@ pub fn execute(Arguments { model, format }: &Arguments) -> Result<()> {
     let mut coverage: Coverage = serde_json::from_str(opwright_generated::COVERAGE)?;
     let calls = model.as_ref().map(Archive::open).transpose()?.map(|archive| archive.ops());
     if let Some(calls) = &calls {
-        let mut of = |op: &String| coverage.ops.remove(op).unwrap_or_else(OpCoverage::missing);
+        let mut of =
+            |op: &String| coverage.ops.remove(op).unwrap_or_else(|| OpCoverage::missing(op));
         coverage.ops = calls.keys().map(|op| (op.clone(), of(op))).collect();
     }
+    coverage.model = model.as_ref().map(|path| path.display().to_string());
     let out = &mut BufWriter::new(io::stdout().lock());
     match (format, &calls) {
         (Format::Json, _) => {
-            let report = Report { version: FORMAT_VERSION, coverage, calls };
+            let report = Report { coverage, calls };
             writeln!(out, "{}", serde_json::to_string_pretty(&report)?)?;
         }
         (Format::Text, Some(calls)) => write_model(out, &coverage, calls)?,

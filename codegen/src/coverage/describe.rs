@@ -1,0 +1,97 @@
+//! What the dump and the checked model say of each op, before any call is followed.
+
+use super::{Callee, EntrySummary, OpCoverage, Status};
+use crate::model::{Entry, Registry, Strategy};
+use crate::samples::Value;
+use crate::schema::{Schema, aten};
+use itertools::Itertools;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+pub(super) fn ops(registry: &Registry) -> BTreeMap<String, OpCoverage> {
+    let mut ops = BTreeMap::new();
+    for (_, family) in &registry.entries.iter().chunk_by(|entry| place(entry).0) {
+        let family = family.collect_vec();
+        for (entry, yaml) in family.iter().zip(as_written(&family, &registry.inputs)) {
+            ops.extend(served(entry, yaml).into_iter().map(|op| (op.name.clone(), op)));
+        }
+    }
+    for dumped in aten().iter() {
+        let op = ops.entry(dumped.schema.name.to_string()).or_insert_with_key(|name| {
+            let reason = registry.excluded.get(name).cloned();
+            let status = if reason.is_some() { Status::Excluded } else { Status::Missing };
+            OpCoverage { status, reason, ..declared(&dumped.schema) }
+        });
+        (op.core, op.composite) = (dumped.is_core(), dumped.composite);
+    }
+    ops
+}
+
+fn declared(schema: &Schema) -> OpCoverage {
+    OpCoverage { schema: Some(schema.to_string()), ..OpCoverage::missing(&schema.name.to_string()) }
+}
+
+/// The entry's own op, and each of its forms.
+fn served(entry: &Entry, yaml: String) -> Vec<OpCoverage> {
+    let arguments = entry.samples.iter().flat_map(|sample| sample.args.iter().flatten());
+    let sampled = arguments.flat_map(Value::tensors).map(|tensor| tensor.dtype).unique();
+    let sampled = sampled.sorted_by_key(|&dtype| dtype as u8).map(|dtype| dtype.to_string());
+    let sampled = sampled.collect_vec();
+    let op = |schema| OpCoverage {
+        dtypes: entry.rules.dtypes.clone(),
+        sampled_dtypes: sampled.clone(),
+        samples: entry.samples.len(),
+        source: Some(entry.source.clone()),
+        family: Some(entry.family.clone()),
+        ..declared(schema)
+    };
+    let derived_from = Some(entry.schema.name.to_string());
+    let form = |schema| OpCoverage { derived_from: derived_from.clone(), ..op(schema) };
+    let (backward, summary) = (entry.backward.clone(), Some(summary(entry, yaml)));
+    let own = OpCoverage { backward, entry: summary, ..op(&entry.schema) };
+    entry.forms.iter().map(|each| form(&each.schema)).chain([own]).collect()
+}
+
+fn summary(entry: &Entry, yaml: String) -> EntrySummary {
+    let calls = entry.strategy.iter().flat_map(|strategy| &strategy.formula().calls);
+    let calls = calls.map(|call| Callee { op: call.op.clone(), conditional: call.is_conditional });
+    EntrySummary {
+        strategy: match entry.strategy {
+            Some(Strategy::Lower { .. }) => Status::Lowered,
+            Some(Strategy::Decompose(_)) => Status::Decomposed,
+            Some(Strategy::View { .. }) => Status::View,
+            Some(Strategy::Read(_)) => Status::Read,
+            None => Status::Host,
+        },
+        host_reason: entry.host.as_ref().map(|host| host.reason.clone()),
+        pytorch_kernel: entry.host.as_ref().is_some_and(|host| host.kernel.is_none()),
+        calls: calls.unique().collect(),
+        rules: super::rules::sentences(entry),
+        samples: entry.samples.iter().map(|sample| sample.text.clone()).collect(),
+        rejects: entry.rejects.iter().map(|sample| sample.text.clone()).collect(),
+        yaml,
+    }
+}
+
+/// An entry's file, and its line from 0.
+fn place(entry: &Entry) -> (&str, usize) {
+    let (file, line) = entry.source.rsplit_once(':').unwrap_or_default();
+    (file, line.parse::<usize>().unwrap_or(0).saturating_sub(1))
+}
+
+/// The text of each of one file's entries, from the comment above it to the next entry's.
+fn as_written(family: &[&Entry], inputs: &[PathBuf]) -> Vec<String> {
+    let paths = inputs.iter().filter(|path| path.ends_with(place(family[0]).0));
+    let path = paths.min_by_key(|path| path.components().count());
+    let text = path.and_then(|path| std::fs::read_to_string(path).ok()).unwrap_or_default();
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let lines = text.split(['\n', '\r']).collect_vec();
+    let start = |entry: &&Entry| {
+        let above = &lines[..place(entry).1.min(lines.len())];
+        above.len() - above.iter().rev().take_while(|line| line.starts_with('#')).count()
+    };
+    let bounds = family.iter().map(start).chain([lines.len()]).tuple_windows();
+    let block =
+        |(start, end): (usize, usize)| lines.iter().take(end.max(start + 1)).skip(start).join("\n");
+    bounds.map(|bounds| block(bounds).trim_end().to_owned()).collect()
+}
