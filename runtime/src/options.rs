@@ -1,5 +1,6 @@
 //! How a runtime behaves.
 
+use opwright_ir::Target;
 use std::sync::Arc;
 
 /// How a runtime behaves. Start from `Options::default()`, and set fields.
@@ -10,6 +11,8 @@ pub struct Options {
     pub strict: bool,
     /// How symbolic scalars reach XLA.
     pub scalars: Scalars,
+    /// The kind of device that lowerings choose for. By default it is the backend's own.
+    pub target: Option<Target>,
     /// Hears of each graph, on the thread that needs it.
     pub observer: Option<Observer>,
 }

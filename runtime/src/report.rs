@@ -11,6 +11,8 @@ pub struct Report {
     pub fallbacks: BTreeMap<&'static str, Fallbacks>,
     /// How many executables were not in memory.
     pub compiles: usize,
+    /// How many of them were loaded from the disk cache. XLA built the others.
+    pub disk_hits: usize,
     /// How long XLA took over them.
     pub compile_time: Duration,
 }
@@ -30,8 +32,9 @@ pub struct Fallbacks {
 }
 
 impl Report {
-    pub(crate) fn add_compile(&mut self, time: Duration) {
+    pub(crate) fn add_compile(&mut self, time: Duration, is_from_disk: bool) {
         self.compiles += 1;
+        self.disk_hits += usize::from(is_from_disk);
         self.compile_time += time;
     }
 

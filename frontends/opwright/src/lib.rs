@@ -41,12 +41,13 @@ mod error;
 mod tensor_file;
 
 pub use error::{Error, Result};
-pub use opwright_ir::{Arg, DType, HostTensor, MemoryFormat, Meta, Scalar, Tensor};
+pub use opwright_ir::{Arg, DType, HostTensor, MemoryFormat, Meta, Scalar, Target, Tensor};
 pub use opwright_pt2::{self as pt2, Inputs, Model, Program};
+pub use opwright_runtime::backend::{self, Backend, BackendConfig, BackendKind, Download};
 pub use opwright_runtime::{Event, Fallbacks, OpTable, Options, Report, Runtime};
 pub use tensor_file::{read_tensors, write_outputs};
 
-use opwright_runtime::backend::{Pjrt, plugin};
+use opwright_runtime::backend::plugin;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -62,24 +63,44 @@ pub fn open_with(path: impl AsRef<Path>, ops: &OpTable) -> Result<Program> {
     Ok(Program::new(pt2::Archive::open(path)?, ops)?)
 }
 
-/// Loads XLA, and gives a runtime with the [`default_ops`].
-///
-/// XLA is the PJRT plugin that `OPWRIGHT_PJRT_PLUGIN` names, or else the one in the cache. This
-/// never downloads it: see [`fetch_plugin`].
+/// Gives a runtime with all the registry's ops, on the [`default_backend`]. This never downloads
+/// the plugin: see [`fetch_plugin`].
 pub fn start(options: Options) -> Result<Arc<Runtime>> {
     start_with(options, default_ops())
 }
 
 /// Like [`start`], with a table of one's own.
 pub fn start_with(options: Options, ops: OpTable) -> Result<Arc<Runtime>> {
-    let backend = Pjrt::load(&plugin::locate()?)?;
-    Ok(Arc::new(Runtime::new(Arc::new(backend), ops, options)))
+    Ok(Arc::new(Runtime::new(default_backend(Download::Never)?, ops, options)))
+}
+
+/// Gives a runtime with all the registry's ops, on a backend of your choice.
+///
+/// ```
+/// use opwright::{BackendConfig, BackendKind, Download, Options};
+///
+/// let mut config = BackendConfig::from_env()?;
+/// config.kind = BackendKind::Pjrt;
+/// config.disk_cache = None;
+/// let runtime = opwright::start_on(config.start(Download::IfMissing)?, Options::default());
+/// # Ok::<(), opwright::Error>(())
+/// ```
+pub fn start_on(backend: Arc<dyn Backend>, options: Options) -> Arc<Runtime> {
+    Arc::new(Runtime::new(backend, default_ops(), options))
+}
+
+/// Starts the backend that the environment asks for, with its plugin, the client's options and the
+/// disk cache. News of a download and warnings go to standard error.
+///
+/// [`BackendConfig`] lists the variables, and lets a program change any of this.
+pub fn default_backend(download: Download) -> Result<Arc<dyn Backend>> {
+    Ok(BackendConfig::from_env()?.start(download)?)
 }
 
 /// Makes sure that [`start`] will find a plugin, and gives its path.
 ///
 /// If none is named and the cache has none, this gives `announce` a line for the user, downloads
-/// OpenXLA's CPU plugin with pip, and verifies its hash. Nothing else here uses the network.
+/// OpenXLA's CPU plugin with pip, and verifies its hash.
 pub fn fetch_plugin(announce: impl FnOnce(&str)) -> Result<PathBuf> {
     Ok(plugin::locate_or_fetch(announce)?)
 }

@@ -15,6 +15,33 @@ const BRING_YOUR_OWN: &str = "set OPWRIGHT_PJRT_PLUGIN to a PJRT plugin that you
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message shows what the fields hold")]
 pub enum BackendError {
+    /// An environment variable cannot be understood.
+    #[error("{variable}: {reason}")]
+    Setting { variable: &'static str, reason: String },
+
+    /// No backend has this name.
+    #[error("There is no backend `{0}`. There are `pjrt` and `xla-rs`.")]
+    UnknownBackend(String),
+
+    /// The text of a client's option is malformed.
+    #[error(
+        "`{0}` is no option for a plugin. Write them as in \
+         `preallocate=false,memory_fraction=0.5,visible_devices=[0,2]`."
+    )]
+    ClientOption(String),
+
+    /// The text of a size is malformed.
+    #[error("`{0}` is no size. Write it as in `500MB` or `2GiB`, or 0 for none.")]
+    Size(String),
+
+    /// xla-rs was asked for in a build that lacks it.
+    #[error(
+        "This build of opwright has no xla-rs. To get it, run these in opwright's sources:\n  \
+         export XLA_EXTENSION_DIR=$(python3 tools/xla_extension.py)\n  \
+         cargo build --release --features xla-rs"
+    )]
+    BuiltWithoutXlaRs,
+
     /// There is no file where a plugin was said to be.
     #[error("Cannot open the PJRT plugin {path}: {reason}. {USE_ANOTHER}")]
     PluginNotFound { path: PathBuf, reason: String },
@@ -96,6 +123,14 @@ pub enum BackendError {
     /// XLA refused a program.
     #[error("XLA could not compile the graph: {0}")]
     Compile(String),
+
+    /// XLA refused a program, and pointed to a line that this op's lowering emitted.
+    #[error("{op}: XLA could not compile its lowering: {reason}")]
+    CompileOp { op: String, reason: String },
+
+    /// A buffer was used after a run had consumed it.
+    #[error("The buffer was donated to an earlier run, which has overwritten it.")]
+    Donated,
 
     /// A run was given too few or too many arguments.
     #[error("The executable takes {expected} arguments, but {given} were given.")]

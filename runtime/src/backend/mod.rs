@@ -1,9 +1,17 @@
 //! What the runtime needs from XLA.
 
+mod blame;
+mod client_options;
+mod config;
+mod disk_cache;
 mod error;
 mod pjrt;
 pub mod plugin;
+mod signature;
 
+pub use client_options::{ClientOption, ClientOptions};
+pub use config::{BackendConfig, BackendKind, Download, Notify};
+pub use disk_cache::DiskCache;
 pub use error::BackendError;
 pub use pjrt::{Pjrt, PluginDescription, retain_freed_memory};
 
@@ -15,7 +23,28 @@ use std::sync::Arc;
 pub type Buffer = Arc<dyn Any + Send + Sync>;
 
 /// A compiled program. Only the backend that made it can look inside.
-pub type Executable = Arc<dyn Any + Send + Sync>;
+#[derive(Clone, Debug)]
+pub struct Executable {
+    program: Arc<dyn Any + Send + Sync>,
+    is_from_disk: bool,
+}
+
+impl Executable {
+    /// Wraps what a backend has just compiled.
+    pub fn new(program: impl Any + Send + Sync) -> Self {
+        Self { program: Arc::new(program), is_from_disk: false }
+    }
+
+    /// What [`new`](Self::new) was given, if it has this type.
+    pub fn downcast_ref<T: Any>(&self) -> Option<&T> {
+        self.program.downcast_ref()
+    }
+
+    /// Whether it was loaded from the disk cache, rather than built.
+    pub fn is_from_disk(&self) -> bool {
+        self.is_from_disk
+    }
+}
 
 /// A way to compile and run StableHLO. Any thread may call it, and dropping never fails.
 pub trait Backend: Send + Sync {
@@ -34,6 +63,11 @@ pub trait Backend: Send + Sync {
     fn upload(&self, tensor: HostTensor) -> Result<Buffer, BackendError>;
 
     /// Starts a run, and gives its outputs. A failure may show only when they are waited for.
+    ///
+    /// An argument that the module marks with `tf.aliasing_output` is donated: its memory goes to
+    /// the output, and any later use of it is [`BackendError::Donated`], even if the run fails.
+    /// Memory that the host, a download or another argument shares is copied first. A call that is
+    /// refused for its arguments donates nothing.
     fn execute(
         &self,
         executable: &Executable,

@@ -128,7 +128,8 @@ impl Engine {
     }
 
     pub(super) fn target(&self) -> Target {
-        if self.backend.platform() == "cpu" { Target::Cpu } else { Target::Accelerator }
+        let own = if self.backend.platform() == "cpu" { Target::Cpu } else { Target::Accelerator };
+        self.options.target.unwrap_or(own)
     }
 
     /// The lock is not held while XLA compiles, so other threads go on.
@@ -150,10 +151,10 @@ impl Engine {
         let types: Vec<_> =
             parameters.iter().map(|parameter| (parameter.dtype, parameter.sizes.clone())).collect();
         let start = Instant::now();
-        let executable = Some(self.backend.compile(&text, &types)?);
-        self.report.lock().add_compile(start.elapsed());
+        let executable = self.backend.compile(&text, &types)?;
+        self.report.lock().add_compile(start.elapsed(), executable.is_from_disk());
         Ok(Compiled {
-            executable,
+            executable: Some(executable),
             parameters,
             checks: checking_steps.into_iter().zip(checks).collect(),
         })

@@ -149,6 +149,31 @@ fn a_bad_module_is_an_error() {
 }
 
 #[test]
+fn a_refused_line_is_traced_to_its_op() {
+    let backend = load();
+    let module = |line: &str| {
+        format!(
+            r#"func.func @main(%0: tensor<2xf32>) -> (tensor<2xf32>) {{
+                %1 = "stablehlo.abs"(%0) : (tensor<2xf32>) -> (tensor<2xf32>) loc("aten::add")
+                %2 = {line} : (tensor<2xf32>) -> (tensor<2xf32>) loc("aten::addmm")
+                %3 = "stablehlo.abs"(%2) : (tensor<2xf32>) -> (tensor<2xf32>) loc("aten::abs")
+                "func.return"(%3) : (tensor<2xf32>) -> ()
+            }}"#
+        )
+    };
+    // For the parser, twice, and for the verifier.
+    let lines =
+        [r#""stablehlo.nonsense"(%1)"#, r#""stablehlo.abs"(%1) {a = }"#, r#""stablehlo.not"(%1)"#];
+    for line in lines {
+        let error = backend.compile(&module(line), &[(DType::F32, vec![2])]).unwrap_err();
+        assert!(error.to_string().starts_with("aten::addmm: XLA could not compile"), "{error}");
+    }
+    let outputs =
+        run(&backend, &module(r#""stablehlo.negate"(%1)"#), &[floats(&[2], &[1.0, -2.0])]);
+    assert_eq!(outputs, [floats(&[2], &[1.0, 2.0])]);
+}
+
+#[test]
 fn arguments_are_checked() {
     let backend = load();
     let (executable, good) = negate(&backend);

@@ -1,5 +1,6 @@
 //! The PJRT backend, on the real plugin.
 
+mod donation;
 mod execution;
 mod loading;
 mod memory;

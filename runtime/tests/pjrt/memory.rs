@@ -5,10 +5,13 @@ use crate::{NEGATE, convolutions, floats, in_child, load, ones, run, with_plugin
 use opwright_ir::DType;
 use opwright_runtime::backend::{Backend, BackendError, Buffer, Executable, Pjrt};
 use std::alloc::{GlobalAlloc, Layout, System};
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::SeqCst};
 
 /// The address of one allocation, until it is freed.
 static WATCHED: AtomicUsize = AtomicUsize::new(0);
+
+/// The first four bytes of the watched allocation when it was freed.
+static LAST_VALUE: AtomicU32 = AtomicU32::new(0);
 
 /// The system's allocator, except that it spoils the watched allocation when it is freed.
 struct Watcher;
@@ -26,8 +29,10 @@ unsafe impl GlobalAlloc for Watcher {
     unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
         // SAFETY: as above, and the memory is still ours to write.
         unsafe {
-            if WATCHED.compare_exchange(pointer.addr(), 0, SeqCst, SeqCst).is_ok() {
+            if WATCHED.load(SeqCst) == pointer.addr() {
+                LAST_VALUE.store(pointer.cast::<u32>().read(), SeqCst);
                 pointer.write_bytes(0xff, layout.size());
+                WATCHED.store(0, SeqCst);
             }
             System.dealloc(pointer, layout);
         }
@@ -48,12 +53,25 @@ fn an_upload_is_used_in_place_and_freed_after_its_last_run() {
     for output in &outputs {
         assert_eq!(backend.download(output).unwrap(), ones());
     }
-    // One of XLA's threads frees it, a moment after the outputs are ready.
-    let is_freed = |_| {
+    assert!(is_soon_freed());
+}
+
+/// One of XLA's threads frees an upload, a moment after the last run's outputs are ready.
+fn is_soon_freed() -> bool {
+    (0..60_000).any(|_| {
         std::thread::sleep(std::time::Duration::from_millis(1));
         WATCHED.load(SeqCst) == 0
-    };
-    assert!((0..60_000).any(is_freed));
+    })
+}
+
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn page_faults() -> i64 {
+    // SAFETY: all zeros is a valid `rusage`, and a place to write to.
+    unsafe {
+        let mut usage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_SELF, &mut usage);
+        usage.ru_minflt
+    }
 }
 
 /// More bytes than any address space has.
@@ -159,23 +177,44 @@ fn finished_runs_leave_nothing_behind() {
 fn retained_memory_is_not_faulted_in_again() {
     /// The pages of the temporary below, which is too large for glibc to keep by default.
     const PAGES: i64 = 10_000;
-    let faults = || {
-        // SAFETY: all zeros is a valid `rusage`, and a place to write to.
-        unsafe {
-            let mut usage = std::mem::zeroed();
-            libc::getrusage(libc::RUSAGE_SELF, &mut usage);
-            usage.ru_minflt
-        }
-    };
     in_child(with_plugin, || {
         assert!(opwright_runtime::backend::retain_freed_memory());
         let backend = load();
         let (executable, arguments) = square_temporary(&backend, 3200);
         let is_spared = |_| {
-            let before = faults();
+            let before = page_faults();
             backend.wait(&backend.execute(&executable, &arguments).unwrap()[0]).unwrap();
-            faults() - before < PAGES / 10
+            page_faults() - before < PAGES / 10
         };
         assert!((0..50).any(is_spared));
+    });
+}
+
+#[test]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn a_donated_output_is_overwritten_and_a_donated_upload_is_not() {
+    use crate::donation::{accumulate, filled};
+    in_child(with_plugin, || {
+        // SAFETY: this only changes where the allocator takes large blocks from.
+        unsafe { libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 17) };
+        let (backend, tensor) = (load(), filled(1.0));
+        let (executable, bytes) = (accumulate(&backend), tensor.bytes().len());
+        let one = backend.upload(filled(1.0)).unwrap();
+        let add_one = |x| backend.execute(&executable, &[x, one.clone()]).unwrap().remove(0);
+        WATCHED.store(tensor.bytes().as_ptr().addr(), SeqCst);
+        let mut sum = add_one(backend.upload(tensor).unwrap());
+        assert!(is_soon_freed());
+        assert_eq!(f32::from_bits(LAST_VALUE.load(SeqCst)), 1.0);
+
+        // Each new vector is mapped afresh, so only a run in place has no page faults.
+        sum = add_one(sum);
+        backend.wait(&sum).unwrap();
+        let before = page_faults();
+        for _ in 0..100 {
+            sum = add_one(sum);
+            backend.wait(&sum).unwrap();
+        }
+        assert!(page_faults() - before < 10 * bytes as i64 / 4096);
+        assert_eq!(backend.download(&sum).unwrap(), filled(103.0));
     });
 }

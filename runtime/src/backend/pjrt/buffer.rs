@@ -5,50 +5,15 @@ use super::client::Client;
 use super::ffi;
 use super::process::Permit;
 use crate::backend::BackendError;
-use opwright_ir::{DType, HostTensor};
-use std::fmt;
+use crate::backend::signature::Shape;
+use opwright_ir::HostTensor;
 use std::sync::Arc;
-
-/// A dtype and sizes. An executable shares these with the outputs of all its runs.
-#[derive(Clone, PartialEq)]
-pub struct Shape {
-    pub dtype: DType,
-    pub sizes: Arc<[i64]>,
-}
-
-impl Shape {
-    fn allocate(&self) -> Result<HostTensor, BackendError> {
-        HostTensor::zeros(self.dtype, &self.sizes)
-            .map_err(|error| BackendError::OutOfMemory(error.to_string()))
-    }
-
-    /// A row-major copy of `bytes`, whose axes lie in another order.
-    fn reorder(&self, bytes: &[u8], minor_to_major: &[i64]) -> Result<HostTensor, BackendError> {
-        let mut tensor = self.allocate()?;
-        let width = self.dtype.bytes();
-        let axes: Vec<_> = (minor_to_major.iter().map(|&axis| axis as usize))
-            .map(|axis| (self.sizes[axis], self.sizes[axis + 1..].iter().product::<i64>()))
-            .collect();
-        for (position, element) in (0..).zip(bytes.chunks_exact(width)) {
-            let (_, offset) = axes.iter().fold((position, 0), |(rest, offset), (size, stride)| {
-                (rest / size, offset + rest % size * stride)
-            });
-            tensor.bytes_mut()[offset as usize * width..][..width].copy_from_slice(element);
-        }
-        Ok(tensor)
-    }
-}
-
-impl fmt::Display for Shape {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{:?}", self.dtype, self.sizes)
-    }
-}
 
 /// A PJRT buffer, which may still be being computed.
 pub struct Buffer {
     pub client: Arc<Client>,
-    pub shape: Shape,
+    /// Whether its memory is that of an uploaded tensor, which XLA was told not to write.
+    pub is_borrowed: bool,
     handle: *mut ffi::Buffer,
 }
 
@@ -59,9 +24,9 @@ unsafe impl Sync for Buffer {}
 
 impl Buffer {
     /// # Safety
-    /// `handle` must be a live buffer of this client and this shape, with no other owner.
-    pub unsafe fn new(client: Arc<Client>, shape: Shape, handle: *mut ffi::Buffer) -> Self {
-        Self { client, shape, handle }
+    /// `handle` must be a live buffer of this client, with no other owner.
+    pub unsafe fn new(client: Arc<Client>, handle: *mut ffi::Buffer) -> Self {
+        Self { client, is_borrowed: false, handle }
     }
 
     pub fn handle(&self) -> *mut ffi::Buffer {
@@ -71,10 +36,9 @@ impl Buffer {
     pub fn upload(client: &Arc<Client>, tensor: HostTensor) -> Result<Self, BackendError> {
         let _permit = Permit::acquire()?;
         let failed = |status: Status| status.during("upload a tensor");
-        let shape = Shape { dtype: tensor.dtype(), sizes: tensor.sizes().into() };
         let &(_, element_type) = (ffi::ELEMENT_TYPES.iter())
-            .find(|(dtype, _)| *dtype == shape.dtype)
-            .ok_or_else(|| BackendError::UnsupportedType(shape.dtype.to_string()))?;
+            .find(|(dtype, _)| *dtype == tensor.dtype())
+            .ok_or_else(|| BackendError::UnsupportedType(tensor.dtype().to_string()))?;
         let arguments = ffi::Client_BufferFromHostBuffer {
             client: client.handle,
             data: tensor.bytes().as_ptr(),
@@ -92,7 +56,11 @@ impl Buffer {
         // says that it is done: on the CPU, after the buffer and every run that reads it.
         unsafe {
             let result = client.api.call(arguments).map_err(failed)?;
-            let buffer = Self::new(client.clone(), shape, result.buffer);
+            let buffer = Self {
+                client: client.clone(),
+                is_borrowed: client.is_cpu(),
+                handle: result.buffer,
+            };
             let done = Event::new(client.api, result.done_with_host_buffer);
             done.keep_until_ready(tensor).map_err(failed)?;
             Ok(buffer)
@@ -110,19 +78,19 @@ impl Buffer {
         }
     }
 
-    pub fn download(&self) -> Result<HostTensor, BackendError> {
+    pub fn download(&self, shape: &Shape) -> Result<HostTensor, BackendError> {
         let _permit = Permit::acquire()?;
         self.wait()?;
         let failed = |status: Status| status.during("download a tensor");
-        let mut tensor = self.shape.allocate()?;
+        let mut tensor = shape.allocate()?;
         if tensor.bytes().is_empty() {
             return Ok(tensor);
         }
-        let row_major: Vec<i64> = (0..self.shape.sizes.len() as i64).rev().collect();
+        let row_major: Vec<i64> = (0..shape.sizes.len() as i64).rev().collect();
         // The CPU plugin copies the bytes as they lie, whichever order it is asked for.
         let order = if self.client.is_cpu() { self.order().map_err(failed)? } else { &row_major };
         self.copy_to(tensor.bytes_mut(), order).map_err(failed)?;
-        if order == row_major { Ok(tensor) } else { self.shape.reorder(tensor.bytes(), order) }
+        if order == row_major { Ok(tensor) } else { reorder(shape, tensor.bytes(), order) }
     }
 
     /// The axes as they lie on the device, from minor to major.
@@ -148,6 +116,26 @@ impl Buffer {
         // SAFETY: the buffer is alive, and the bytes stay borrowed until the copy has ended.
         unsafe { Event::new(api, api.call(arguments)?.event).wait() }
     }
+}
+
+/// A row-major copy of `bytes`, whose axes lie in another order.
+fn reorder(
+    shape: &Shape,
+    bytes: &[u8],
+    minor_to_major: &[i64],
+) -> Result<HostTensor, BackendError> {
+    let mut tensor = shape.allocate()?;
+    let width = shape.dtype.bytes();
+    let axes: Vec<_> = (minor_to_major.iter().map(|&axis| axis as usize))
+        .map(|axis| (shape.sizes[axis], shape.sizes[axis + 1..].iter().product::<i64>()))
+        .collect();
+    for (position, element) in (0..).zip(bytes.chunks_exact(width)) {
+        let (_, offset) = axes.iter().fold((position, 0), |(rest, offset), (size, stride)| {
+            (rest / size, offset + rest % size * stride)
+        });
+        tensor.bytes_mut()[offset as usize * width..][..width].copy_from_slice(element);
+    }
+    Ok(tensor)
 }
 
 impl Drop for Buffer {

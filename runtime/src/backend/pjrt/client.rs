@@ -3,6 +3,7 @@
 use super::api::{Api, Status, call};
 use super::ffi;
 use super::process::{Pending, Permit};
+use crate::backend::{ClientOption, ClientOptions};
 use std::sync::Arc;
 
 /// Buffers and executables hold their client, so it is destroyed after them.
@@ -27,9 +28,11 @@ unsafe impl Send for Client {}
 unsafe impl Sync for Client {}
 
 impl Client {
-    pub fn create(api: Api) -> Result<Self, Status> {
-        // SAFETY: the options and the callbacks may be absent.
-        let client = unsafe { call!(api, Client_Create {}) }?.client;
+    pub fn create(api: Api, options: &ClientOptions) -> Result<Self, Status> {
+        let options: Vec<_> = options.0.iter().map(|(name, value)| named(name, value)).collect();
+        let create_options = options.as_slice().into();
+        // SAFETY: the options outlive the call, and the callbacks may be absent.
+        let client = unsafe { call!(api, Client_Create { create_options }) }?.client;
         let mut this = Self {
             api,
             handle: client,
@@ -61,6 +64,21 @@ impl Client {
         self.runs.begin();
         Run { runs: self.runs.clone(), _permit: permit }
     }
+}
+
+/// An option as PJRT takes it, which points into the arguments.
+fn named(name: &str, value: &ClientOption) -> ffi::NamedValue {
+    let number = |bits: usize| ffi::Span { start: std::ptr::without_provenance(bits), length: 1 };
+    let (kind, value) = match value {
+        ClientOption::Bool(flag) => (ffi::BOOL, number(usize::from(*flag))),
+        ClientOption::Int(int) => (ffi::INT64, number(*int as usize)),
+        ClientOption::Float(float) => (ffi::FLOAT, number(float.to_bits() as usize)),
+        ClientOption::Ints(list) => (ffi::INT64_LIST, list.as_slice().into()),
+        ClientOption::Text(text) => {
+            (ffi::STRING, ffi::Span { start: text.as_ptr().cast(), length: text.len() })
+        }
+    };
+    ffi::NamedValue { name: name.as_bytes().into(), kind, value, ..Default::default() }
 }
 
 impl Drop for Client {

@@ -1,12 +1,14 @@
 //! Compiles StableHLO, and starts runs once their arguments are checked.
 
 use super::api::{Event, Status, call};
-use super::buffer::{Buffer, Shape};
+use super::buffer::Buffer;
 use super::client::Client;
 use super::ffi;
 use super::options::compile_options;
 use super::process::{self, Permit};
 use crate::backend::BackendError;
+use crate::backend::blame::refusal;
+use crate::backend::signature::{Donatable, Shape, Signature, is_shared};
 use std::ffi::c_int;
 use std::ptr::null_mut;
 use std::sync::Arc;
@@ -16,7 +18,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 pub struct Executable {
     pub client: Arc<Client>,
     handle: *mut ffi::LoadedExecutable,
-    parameters: Vec<Shape>,
+    signature: Signature,
     outputs: Vec<Shape>,
     /// Whether a run has ended, so that the exit hook is ahead of its kernels' statics.
     has_run: AtomicBool,
@@ -31,7 +33,7 @@ impl Executable {
     pub fn compile(
         client: &Arc<Client>,
         module: &str,
-        parameters: Vec<Shape>,
+        signature: Signature,
     ) -> Result<Self, BackendError> {
         let _permit = Permit::acquire()?;
         let program = ffi::Program {
@@ -47,15 +49,48 @@ impl Executable {
             ..Default::default()
         };
         // SAFETY: the client, the program and the options outlive the call.
-        let handle = unsafe { client.api.call(arguments) }.map_err(refused)?.executable;
-        let mut this = Self {
-            client: client.clone(),
-            handle,
-            parameters,
-            outputs: Vec::new(),
-            has_run: AtomicBool::new(false),
-        };
-        for (element_type, sizes) in this.output_types().map_err(refused)? {
+        let compiled = unsafe { client.api.call(arguments) };
+        let handle = compiled.map_err(|status| refusal(module, status.message))?.executable;
+        Self::adopt(client, handle, signature)
+    }
+
+    /// `bytes` must be what [`Self::serialize`] gave with this plugin on a machine like this one.
+    pub fn deserialize(
+        client: &Arc<Client>,
+        bytes: &[u8],
+        signature: Signature,
+    ) -> Result<Self, BackendError> {
+        let _permit = Permit::acquire()?;
+        let (api, bytes) = (client.api, bytes.into());
+        // SAFETY: the client and the bytes outlive the call.
+        let loaded =
+            unsafe { call!(api, Executable_DeserializeAndLoad { client: client.handle, bytes }) };
+        let handle = loaded.map_err(|status| status.during("load an executable"))?.executable;
+        Self::adopt(client, handle, signature)
+    }
+
+    pub fn serialize(&self) -> Result<Vec<u8>, BackendError> {
+        let _permit = Permit::acquire()?;
+        // SAFETY: the executable is alive, and the bytes are copied before they are freed.
+        let bytes = self.inspect(|executable| unsafe {
+            let result = call!(self.client.api, Executable_Serialize { executable })?;
+            let bytes = result.bytes.as_slice().to_vec();
+            result.free.inspect(|free| free(result.owner));
+            Ok(bytes)
+        });
+        bytes.map_err(|status| status.during("serialize an executable"))
+    }
+
+    /// Becomes the owner of a `handle` that `client` has just made.
+    fn adopt(
+        client: &Arc<Client>,
+        handle: *mut ffi::LoadedExecutable,
+        signature: Signature,
+    ) -> Result<Self, BackendError> {
+        let (outputs, has_run) = (Vec::new(), AtomicBool::new(false));
+        let mut this = Self { client: client.clone(), handle, signature, outputs, has_run };
+        let types = this.output_types().map_err(|status| status.during("describe an executable"));
+        for (element_type, sizes) in types? {
             let &(dtype, _) =
                 (ffi::ELEMENT_TYPES.iter()).find(|(_, code)| *code == element_type).ok_or_else(
                     || BackendError::UnsupportedType(format!("PJRT type {element_type}")),
@@ -68,46 +103,42 @@ impl Executable {
     /// The `PJRT_Buffer_Type` and the sizes of each output.
     fn output_types(&self) -> Result<Vec<(c_int, Vec<i64>)>, Status> {
         let api = self.client.api;
-        // SAFETY: the arrays belong to `executable`, and are copied before it is destroyed.
-        // `ranks` has an entry for each output, and `dims` has all their sizes in a row.
+        // SAFETY: the arrays belong to `executable`, and are copied. `ranks` has an entry for each
+        // output, and `dims` has all their sizes in a row.
+        self.inspect(|executable| unsafe {
+            let types = call!(api, Executable_OutputElementTypes { executable })?.types;
+            let all = call!(api, Executable_OutputDimensions { executable })?;
+            let ranks = ffi::Span { start: all.ranks, length: all.num_outputs }.as_slice();
+            let dims = ffi::Span { start: all.dims, length: ranks.iter().sum() };
+            let mut dims = dims.as_slice().iter().copied();
+            let sizes = ranks.iter().map(|&rank| dims.by_ref().take(rank).collect());
+            Ok(types.as_slice().iter().copied().zip(sizes).collect())
+        })
+    }
+
+    /// Lends `read` the program apart from its device, which is what PJRT answers questions about.
+    fn inspect<T>(
+        &self,
+        read: impl FnOnce(*mut ffi::Executable) -> Result<T, Status>,
+    ) -> Result<T, Status> {
+        let api = self.client.api;
+        // SAFETY: the handle is alive, and what it gives is ours to destroy.
         unsafe {
             let executable =
                 call!(api, LoadedExecutable_GetExecutable { loaded: self.handle })?.executable;
-            let read = || {
-                let types = call!(api, Executable_OutputElementTypes { executable })?.types;
-                let all = call!(api, Executable_OutputDimensions { executable })?;
-                let ranks = ffi::Span { start: all.ranks, length: all.num_outputs }.as_slice();
-                let dims = ffi::Span { start: all.dims, length: ranks.iter().sum() };
-                let mut dims = dims.as_slice().iter().copied();
-                let sizes = ranks.iter().map(|&rank| dims.by_ref().take(rank).collect());
-                Ok(types.as_slice().iter().copied().zip(sizes).collect())
-            };
-            let outputs = read();
-            call!(api, Executable_Destroy { executable })?;
-            outputs
+            let result = read(executable);
+            _ = call!(api, Executable_Destroy { executable });
+            result
         }
-    }
-
-    /// XLA compares only the number of bytes, and would read an `i32` as an `f32`.
-    fn check(&self, arguments: &[&Buffer]) -> Result<(), BackendError> {
-        let (expected, given) = (self.parameters.len(), arguments.len());
-        if given != expected {
-            return Err(BackendError::ArgumentCount { expected, given });
-        }
-        for (index, (parameter, argument)) in self.parameters.iter().zip(arguments).enumerate() {
-            if argument.shape != *parameter {
-                let (expected, given) = (parameter.to_string(), argument.shape.to_string());
-                return Err(BackendError::ArgumentShape { index, expected, given });
-            }
-        }
-        Ok(())
     }
 
     /// Starts a run on buffers of the same client. The first run is also waited for.
-    pub fn execute(&self, arguments: &[&Buffer]) -> Result<Vec<Buffer>, BackendError> {
+    pub fn execute(
+        &self,
+        arguments: &[&Donatable<Buffer>],
+    ) -> Result<Vec<Donatable<Buffer>>, BackendError> {
         let run = self.client.begin_run(Permit::acquire()?);
-        self.check(arguments)?;
-        let (outputs, done) = self.launch(arguments).map_err(failed)?;
+        let (outputs, done) = self.launch(&self.signature.bind(arguments)?).map_err(failed)?;
         if self.has_run.load(Ordering::Acquire) {
             done.keep_until_ready(run).map_err(failed)?;
         } else {
@@ -118,7 +149,11 @@ impl Executable {
         Ok(outputs)
     }
 
-    fn launch(&self, arguments: &[&Buffer]) -> Result<(Vec<Buffer>, Event), Status> {
+    fn launch(&self, arguments: &[Arc<Buffer>]) -> Result<(Vec<Donatable<Buffer>>, Event), Status> {
+        let to_copy: Vec<i64> = (self.signature.donors.iter())
+            .filter(|&&place| arguments[place].is_borrowed || is_shared(&arguments[place]))
+            .map(|&place| place as i64)
+            .collect();
         let inputs: Vec<_> = arguments.iter().map(|argument| argument.handle()).collect();
         let mut outputs = vec![null_mut(); self.outputs.len()];
         let mut done = null_mut();
@@ -128,7 +163,10 @@ impl Executable {
         unsafe {
             api.call(ffi::LoadedExecutable_Execute {
                 executable: self.handle,
-                options: &mut ffi::ExecuteOptions::default(),
+                options: &mut ffi::ExecuteOptions {
+                    non_donatable_input_indices: to_copy.as_slice().into(),
+                    ..Default::default()
+                },
                 argument_lists: &inputs.as_ptr(),
                 num_devices: 1,
                 num_args: inputs.len(),
@@ -136,8 +174,9 @@ impl Executable {
                 device_complete_events: &mut done,
                 ..Default::default()
             })?;
-            let outputs = (self.outputs.iter().zip(outputs))
-                .map(|(shape, handle)| Buffer::new(self.client.clone(), shape.clone(), handle));
+            let outputs = (self.outputs.iter().zip(outputs)).map(|(shape, handle)| {
+                Donatable::new(shape.clone(), Buffer::new(self.client.clone(), handle))
+            });
             Ok((outputs.collect(), Event::new(api, done)))
         }
     }
@@ -150,10 +189,6 @@ impl Drop for Executable {
         // SAFETY: this is the handle's only owner. Runs in flight hold the code themselves.
         let _ = unsafe { call!(self.client.api, LoadedExecutable_Destroy { executable }) };
     }
-}
-
-fn refused(status: Status) -> BackendError {
-    BackendError::Compile(status.message)
 }
 
 fn failed(status: Status) -> BackendError {

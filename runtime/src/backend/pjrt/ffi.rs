@@ -86,7 +86,7 @@ structs! {
     /// The start of `PJRT_Api`. The functions follow it, up to the header's `struct_size`.
     Table { version: ApiVersion }
     ApiVersion { major: c_int, minor: c_int }
-    /// `value` is a union, of which only a list of integers is read.
+    /// The start of `value` is a union: a pointer to the elements, or the bits of one number.
     NamedValue { name: Span<u8>, kind: c_int, value: Span<i64> }
     Program { code: Span<u8>, format: Span<u8> }
     /// `PJRT_Buffer_MemoryLayout`, with the larger member of its union, whose `kind` is 0.
@@ -174,6 +174,12 @@ functions! {
     26 DeviceDescription_Kind { description: *mut DeviceDescription, kind: Span<u8> }
     29 Device_GetDescription { device: *mut Device, description: *mut DeviceDescription }
     40 Executable_Destroy { executable: *mut Executable }
+    49 Executable_Serialize {
+        executable: *mut Executable,
+        bytes: Span<u8>,
+        owner: *mut c_void,
+        free: Option<unsafe extern "C" fn(*mut c_void)>,
+    }
     50 LoadedExecutable_Destroy { executable: *mut LoadedExecutable }
     51 LoadedExecutable_GetExecutable { loaded: *mut LoadedExecutable, executable: *mut Executable }
     55 LoadedExecutable_Execute {
@@ -185,6 +191,12 @@ functions! {
         output_lists: *const *mut *mut Buffer,
         device_complete_events: *mut *mut Event,
         execute_device: *mut Device,
+    }
+    56 Executable_DeserializeAndLoad {
+        client: *mut Client,
+        bytes: Span<u8>,
+        executable: *mut LoadedExecutable,
+        compile_options: Span<u8>,
     }
     58 Buffer_Destroy { buffer: *mut Buffer }
     63 Buffer_GetMemoryLayout { buffer: *mut Buffer, layout: MemoryLayout }
@@ -208,8 +220,12 @@ functions! {
 /// `PJRT_Error_Code_RESOURCE_EXHAUSTED`.
 pub const RESOURCE_EXHAUSTED: c_int = 8;
 
-/// `PJRT_NamedValue_kInt64List`.
+// The members of `PJRT_NamedValue_Type`.
+pub const STRING: c_int = 0;
+pub const INT64: c_int = 1;
 pub const INT64_LIST: c_int = 2;
+pub const FLOAT: c_int = 3;
+pub const BOOL: c_int = 4;
 
 /// `PJRT_HostBufferSemantics_kImmutableUntilTransferCompletes`.
 pub const IMMUTABLE_UNTIL_TRANSFER_COMPLETES: c_int = 1;

@@ -7,14 +7,16 @@ mod buffer;
 mod client;
 mod executable;
 mod ffi;
+mod fingerprint;
 mod handshake;
 mod options;
 mod process;
 
 pub use allocator::retain_freed_memory;
 
-use super::{Backend, BackendError, Buffer, Executable};
-use buffer::Shape;
+use super::disk_cache::Store;
+use super::signature::{Donatable, Shape, Signature};
+use super::{Backend, BackendConfig, BackendError, Buffer, ClientOptions, Executable};
 use client::Client;
 use handshake::Plugin;
 use opwright_ir::{DType, HostTensor};
@@ -29,6 +31,7 @@ use std::sync::Arc;
 pub struct Pjrt {
     client: Arc<Client>,
     description: PluginDescription,
+    disk_cache: Option<Store>,
 }
 
 /// What a plugin says about itself.
@@ -50,14 +53,35 @@ pub struct PluginDescription {
 }
 
 impl Pjrt {
-    /// Loads the plugin at `path`, checks its versions, and makes a new client of it.
+    /// Loads the plugin at `path`, checks its versions, and makes a new client of it, with no
+    /// options and no disk cache.
     ///
     /// This runs the library's code. The library is never unloaded, and may be loaded again.
     pub fn load(path: &Path) -> Result<Self, BackendError> {
+        Self::connect(path, &ClientOptions::default())
+    }
+
+    /// Like [`load`](Self::load), with the client's options and the disk cache of `config`.
+    pub fn load_with(path: &Path, config: &BackendConfig) -> Result<Self, BackendError> {
+        let mut this = Self::connect(path, &config.client_options)?;
+        let Some(cache) = config.disk_cache.clone() else { return Ok(this) };
+        match fingerprint::fingerprint(&this.description, &config.client_options) {
+            Ok(compiler) => {
+                this.disk_cache = Some(Store::new(cache, &compiler, config.notify.clone()));
+            }
+            Err(error) => (config.notify)(&format!(
+                "warning: Compiled graphs are not being kept, since the plugin or the CPU cannot \
+                 be identified: {error}."
+            )),
+        }
+        Ok(this)
+    }
+
+    fn connect(path: &Path, options: &ClientOptions) -> Result<Self, BackendError> {
         let _permit = Permit::acquire()?;
         let Plugin { api, api_version, stablehlo_versions } = Plugin::open(path)?;
         let cannot_start = |reason| BackendError::Start { path: path.into(), reason };
-        let client = Client::create(api).map_err(|status| cannot_start(status.message))?;
+        let client = Client::create(api, options).map_err(|status| cannot_start(status.message))?;
         if client.devices.is_empty() {
             return Err(cannot_start("it found no device".into()));
         }
@@ -70,7 +94,7 @@ impl Pjrt {
             platform_version: client.platform_version.clone(),
             devices: client.devices.iter().map(|device| device.kind.clone()).collect(),
         };
-        Ok(Self { client: Arc::new(client), description })
+        Ok(Self { client: Arc::new(client), description, disk_cache: None })
     }
 
     /// The plugin's path, versions and devices.
@@ -78,9 +102,16 @@ impl Pjrt {
         self.description.clone()
     }
 
-    fn own_buffer<'a>(&self, buffer: &'a Buffer) -> Result<&'a buffer::Buffer, BackendError> {
-        match buffer.downcast_ref::<buffer::Buffer>() {
-            Some(buffer) if Arc::ptr_eq(&buffer.client, &self.client) => Ok(buffer),
+    /// The executable in the disk cache. One that the plugin refuses counts as absent.
+    fn cached(&self, module: &str, signature: Signature) -> Option<Executable> {
+        let bytes = self.disk_cache.as_ref()?.load(module)?;
+        let loaded = executable::Executable::deserialize(&self.client, &bytes, signature).ok()?;
+        Some(Executable { is_from_disk: true, ..Executable::new(loaded) })
+    }
+
+    fn own<'a>(&self, buffer: &'a Buffer) -> Result<&'a Donatable<buffer::Buffer>, BackendError> {
+        match buffer.downcast_ref::<Donatable<buffer::Buffer>>() {
+            Some(buffer) if Arc::ptr_eq(&buffer.share()?.client, &self.client) => Ok(buffer),
             _ => Err(BackendError::Foreign("buffer")),
         }
     }
@@ -96,13 +127,20 @@ impl Backend for Pjrt {
         module: &str,
         parameters: &[(DType, Vec<i64>)],
     ) -> Result<Executable, BackendError> {
-        let parameters = (parameters.iter())
-            .map(|(dtype, sizes)| Shape { dtype: *dtype, sizes: sizes.as_slice().into() });
-        Ok(Arc::new(executable::Executable::compile(&self.client, module, parameters.collect())?))
+        let signature = || Signature::new(module, parameters);
+        if let Some(executable) = self.cached(module, signature()) {
+            return Ok(executable);
+        }
+        let executable = executable::Executable::compile(&self.client, module, signature())?;
+        if let Some(cache) = &self.disk_cache {
+            cache.save(module, executable.serialize());
+        }
+        Ok(Executable::new(executable))
     }
 
     fn upload(&self, tensor: HostTensor) -> Result<Buffer, BackendError> {
-        Ok(Arc::new(buffer::Buffer::upload(&self.client, tensor)?))
+        let shape = Shape::new(tensor.dtype(), tensor.sizes());
+        Ok(Arc::new(Donatable::new(shape, buffer::Buffer::upload(&self.client, tensor)?)))
     }
 
     fn execute(
@@ -110,21 +148,25 @@ impl Backend for Pjrt {
         executable: &Executable,
         arguments: &[Buffer],
     ) -> Result<Vec<Buffer>, BackendError> {
+        process::refuse_fork()?;
         let executable = (executable.downcast_ref::<executable::Executable>())
             .filter(|executable| Arc::ptr_eq(&executable.client, &self.client))
             .ok_or(BackendError::Foreign("executable"))?;
         let arguments: Vec<_> =
-            arguments.iter().map(|buffer| self.own_buffer(buffer)).collect::<Result<_, _>>()?;
+            arguments.iter().map(|buffer| self.own(buffer)).collect::<Result<_, _>>()?;
         let outputs = executable.execute(&arguments)?;
         Ok(outputs.into_iter().map(|output| Arc::new(output) as Buffer).collect())
     }
 
     fn wait(&self, buffer: &Buffer) -> Result<(), BackendError> {
-        self.own_buffer(buffer)?.wait()
+        process::refuse_fork()?;
+        self.own(buffer)?.share()?.wait()
     }
 
     fn download(&self, buffer: &Buffer) -> Result<HostTensor, BackendError> {
-        self.own_buffer(buffer)?.download()
+        process::refuse_fork()?;
+        let buffer = self.own(buffer)?;
+        buffer.share()?.download(&buffer.shape)
     }
 }
 

@@ -33,7 +33,7 @@ impl Drop for Permit {
 }
 
 /// Takes no lock, since a fork may have copied it while another thread held it.
-fn refuse_fork() -> Result<(), BackendError> {
+pub fn refuse_fork() -> Result<(), BackendError> {
     let process = std::process::id();
     match OWNER.compare_exchange(0, process, SeqCst, SeqCst) {
         Err(parent) if parent != process => Err(BackendError::Forked { parent }),

@@ -18,14 +18,7 @@ pub fn cache_dir() -> Result<PathBuf, BackendError> {
 
 /// The plugin's path. This never downloads.
 pub fn locate() -> Result<PathBuf, BackendError> {
-    if let Some(path) = path_in("OPWRIGHT_PJRT_PLUGIN") {
-        return match path.metadata() {
-            Ok(_) => Ok(path),
-            Err(error) => Err(BackendError::PluginNotFound { path, reason: error.to_string() }),
-        };
-    }
-    let path = Wheel::pinned(OS, ARCH)?.library_in(&cache_dir()?);
-    if path.is_file() { Ok(path) } else { Err(BackendError::PluginNotFetched { path }) }
+    named().map_or_else(cached, existing)
 }
 
 /// The plugin's path. If no plugin is named and the cache has none, this gives `announce` a line
@@ -33,7 +26,27 @@ pub fn locate() -> Result<PathBuf, BackendError> {
 ///
 /// Any number of threads and processes may call this at once. One fetches, and the others wait.
 pub fn locate_or_fetch(announce: impl FnOnce(&str)) -> Result<PathBuf, BackendError> {
-    match locate() {
+    named().map_or_else(|| cached_or_fetched(announce), existing)
+}
+
+pub(super) fn named() -> Option<PathBuf> {
+    path_in("OPWRIGHT_PJRT_PLUGIN")
+}
+
+fn existing(path: PathBuf) -> Result<PathBuf, BackendError> {
+    match path.metadata() {
+        Ok(_) => Ok(path),
+        Err(error) => Err(BackendError::PluginNotFound { path, reason: error.to_string() }),
+    }
+}
+
+pub(super) fn cached() -> Result<PathBuf, BackendError> {
+    let path = Wheel::pinned(OS, ARCH)?.library_in(&cache_dir()?);
+    if path.is_file() { Ok(path) } else { Err(BackendError::PluginNotFetched { path }) }
+}
+
+pub(super) fn cached_or_fetched(announce: impl FnOnce(&str)) -> Result<PathBuf, BackendError> {
+    match cached() {
         Err(BackendError::PluginNotFetched { .. }) => {
             let wheel = Wheel::pinned(OS, ARCH)?;
             let download = |folder: &Path| wheel.download("python3".as_ref(), folder);

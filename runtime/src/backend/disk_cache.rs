@@ -1,0 +1,164 @@
+//! Keeps serialized executables in a folder that any number of processes may share.
+//!
+//! An entry is named for its key, and holds a checksum and then the executable. XLA verifies
+//! nothing: one flipped bit can give wrong answers. Entries are renamed into place, and so need no
+//! lock. They are not synced, since the checksum also finds what a power cut leaves.
+
+use super::Notify;
+use parking_lot::Mutex;
+use sha2::{Digest, Sha256};
+use std::fmt::Display;
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::PathBuf;
+use std::sync::Once;
+use std::time::SystemTime;
+
+const EXTENSION: &str = ".xla";
+const CHECKSUM_BYTES: usize = 32;
+
+/// A process counts the folder again after it has written this part of the limit.
+const RECOUNTS: u64 = 16;
+
+/// Where compiled executables are kept between processes. They are machine code, so the folder must
+/// be one that only trusted users can write to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DiskCache {
+    /// The folder, which is made when it is first needed.
+    pub folder: PathBuf,
+    /// The most bytes to keep. The entries that were used longest ago go first.
+    pub limit: u64,
+}
+
+struct Entry {
+    used: SystemTime,
+    bytes: u64,
+    path: PathBuf,
+}
+
+impl DiskCache {
+    /// A cache of at most `limit` bytes in `folder`.
+    pub fn new(folder: impl Into<PathBuf>, limit: u64) -> Self {
+        Self { folder: folder.into(), limit }
+    }
+
+    /// How many executables it holds, and their bytes.
+    pub fn usage(&self) -> (usize, u64) {
+        let entries = self.entries();
+        (entries.len(), entries.iter().map(|entry| entry.bytes).sum())
+    }
+
+    /// Includes what an interrupted write left, and no file of anyone else's.
+    fn entries(&self) -> Vec<Entry> {
+        let files = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        let ours = files.filter(|file| file.file_name().to_string_lossy().ends_with(EXTENSION));
+        let entry = |file: fs::DirEntry| {
+            let metadata = file.metadata().ok()?;
+            Some(Entry {
+                used: metadata.modified().ok()?,
+                bytes: metadata.len(),
+                path: file.path(),
+            })
+        };
+        ours.filter_map(entry).collect()
+    }
+
+    /// Removes the oldest entries until at most `bytes` are left.
+    fn shrink_to(&self, bytes: u64) {
+        let mut entries = self.entries();
+        entries.sort_by_key(|entry| std::cmp::Reverse(entry.used));
+        let mut total = 0;
+        for entry in entries {
+            total += entry.bytes;
+            if total > bytes {
+                // Another process may have been quicker.
+                _ = fs::remove_file(entry.path);
+            }
+        }
+    }
+}
+
+/// A cache as one compiler sees it.
+pub struct Store {
+    cache: DiskCache,
+    /// Has been fed all that decides an executable, except the module.
+    compiler: Sha256,
+    /// The bytes that may be written before the folder is counted again.
+    room: Mutex<u64>,
+    notify: Notify,
+    warning: Once,
+}
+
+impl Store {
+    /// `compiler` tells this build of XLA, its options and this machine from every other.
+    pub fn new(cache: DiskCache, compiler: &str, notify: Notify) -> Self {
+        let compiler = Sha256::new_with_prefix(Sha256::digest(compiler));
+        Self { cache, compiler, room: Mutex::new(0), notify, warning: Once::new() }
+    }
+
+    /// The executable for `module`, if it is there and whole.
+    pub fn load(&self, module: &str) -> Option<Vec<u8>> {
+        let key = self.key(module);
+        let mut file = File::open(self.path(&key)).ok()?;
+        let (mut stated, mut executable) = ([0; CHECKSUM_BYTES], Vec::new());
+        file.read_exact(&mut stated).ok()?;
+        (&file).take(self.cache.limit).read_to_end(&mut executable).ok()?;
+        // A read-only cache still serves.
+        _ = file.set_modified(SystemTime::now());
+        (checksum(&key, &executable) == stated).then_some(executable)
+    }
+
+    /// Keeps the executable for `module`. The first failure is a warning, and the others are silent.
+    pub fn save(&self, module: &str, executable: Result<Vec<u8>, impl Display>) {
+        let failure = match executable.map(|bytes| self.write(&self.key(module), &bytes)) {
+            Ok(Ok(())) => return,
+            Ok(Err(error)) => format!("{error}. Set OPWRIGHT_CACHE_DIR to another folder, or"),
+            Err(error) => format!("{error}. Set"),
+        };
+        self.warning.call_once(|| {
+            (self.notify)(&format!(
+                "warning: Compiled graphs are not being kept in {}: {failure} \
+                 OPWRIGHT_CACHE_SIZE to 0 to do without.",
+                self.cache.folder.display()
+            ));
+        });
+    }
+
+    fn write(&self, key: &str, executable: &[u8]) -> io::Result<()> {
+        let bytes = (CHECKSUM_BYTES + executable.len()) as u64;
+        if bytes > self.cache.limit {
+            return Ok(());
+        }
+        let mut room = self.room.lock();
+        if bytes > *room {
+            *room = bytes.max(self.cache.limit / RECOUNTS);
+            self.cache.shrink_to(self.cache.limit - *room);
+        }
+        *room -= bytes;
+        fs::create_dir_all(&self.cache.folder)?;
+        let mut file = tempfile::NamedTempFile::with_suffix_in(EXTENSION, &self.cache.folder)?;
+        file.write_all(&checksum(key, executable))?;
+        file.write_all(executable)?;
+        // The file system's own clock is too coarse to put quick uses in order.
+        file.as_file().set_modified(SystemTime::now())?;
+        match file.persist(self.path(key)) {
+            // Another process has evicted it already.
+            Err(failure) if failure.error.kind() == io::ErrorKind::NotFound => Ok(()),
+            result => Ok(result.map(drop)?),
+        }
+    }
+
+    fn key(&self, module: &str) -> String {
+        format!("{:x}", self.compiler.clone().chain_update(module).finalize())
+    }
+
+    fn path(&self, key: &str) -> PathBuf {
+        self.cache.folder.join(format!("{key}{EXTENSION}"))
+    }
+}
+
+/// Covers the key too, so that a sound entry under another's name is refused.
+fn checksum(key: &str, executable: &[u8]) -> [u8; CHECKSUM_BYTES] {
+    Sha256::new_with_prefix(key).chain_update(executable).finalize().into()
+}

@@ -1,0 +1,113 @@
+//! What an executable takes: the shape of each argument, and which of them it consumes.
+
+use super::BackendError;
+use opwright_ir::{DType, HostTensor};
+use parking_lot::Mutex;
+use std::fmt;
+use std::sync::Arc;
+
+/// The attributes with which a module gives an argument's memory to its outputs.
+const DONOR_MARKS: [&str; 2] = ["tf.aliasing_output", "jax.buffer_donor = true"];
+
+/// A dtype and sizes. An executable shares these with the outputs of all its runs.
+#[derive(Clone, PartialEq)]
+pub struct Shape {
+    pub dtype: DType,
+    pub sizes: Arc<[i64]>,
+}
+
+impl Shape {
+    pub fn new(dtype: DType, sizes: &[i64]) -> Self {
+        Self { dtype, sizes: sizes.into() }
+    }
+
+    pub fn allocate(&self) -> Result<HostTensor, BackendError> {
+        HostTensor::zeros(self.dtype, &self.sizes)
+            .map_err(|error| BackendError::OutOfMemory(error.to_string()))
+    }
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{:?}", self.dtype, self.sizes)
+    }
+}
+
+/// A backend's buffer, until it is donated. Each use holds a share in it, so a donation can tell
+/// whether anyone else is looking.
+pub struct Donatable<T> {
+    pub shape: Shape,
+    buffer: Mutex<Option<Arc<T>>>,
+}
+
+impl<T> Donatable<T> {
+    pub fn new(shape: Shape, buffer: T) -> Self {
+        Self { shape, buffer: Mutex::new(Some(Arc::new(buffer))) }
+    }
+
+    pub fn share(&self) -> Result<Arc<T>, BackendError> {
+        self.buffer.lock().clone().ok_or(BackendError::Donated)
+    }
+}
+
+/// The arguments of a module's `main`.
+pub struct Signature {
+    parameters: Vec<Shape>,
+    /// The places of those that a run consumes.
+    pub donors: Vec<usize>,
+}
+
+impl Signature {
+    pub fn new(module: &str, parameters: &[(DType, Vec<i64>)]) -> Self {
+        let is_donor = |argument: &str| DONOR_MARKS.iter().any(|mark| argument.contains(mark));
+        let arguments = argument_list(module).split('%').skip(1).take(parameters.len());
+        Self {
+            parameters: parameters.iter().map(|(dtype, sizes)| Shape::new(*dtype, sizes)).collect(),
+            donors: (arguments.enumerate())
+                .filter_map(|(place, argument)| is_donor(argument).then_some(place))
+                .collect(),
+        }
+    }
+
+    /// The buffers for one run. Unless this fails, the donors are used up.
+    ///
+    /// A donor that is not [`is_shared`] now never will be, and may be overwritten.
+    pub fn bind<T>(&self, arguments: &[&Donatable<T>]) -> Result<Vec<Arc<T>>, BackendError> {
+        self.check(arguments)?;
+        let buffers =
+            arguments.iter().map(|argument| argument.share()).collect::<Result<_, _>>()?;
+        self.donors.iter().for_each(|&place| *arguments[place].buffer.lock() = None);
+        Ok(buffers)
+    }
+
+    /// XLA compares only the number of bytes, and would read an `i32` as an `f32`.
+    fn check<T>(&self, arguments: &[&Donatable<T>]) -> Result<(), BackendError> {
+        let (expected, given) = (self.parameters.len(), arguments.len());
+        if given != expected {
+            return Err(BackendError::ArgumentCount { expected, given });
+        }
+        for (index, (parameter, argument)) in self.parameters.iter().zip(arguments).enumerate() {
+            if argument.shape != *parameter {
+                let (expected, given) = (parameter.to_string(), argument.shape.to_string());
+                return Err(BackendError::ArgumentShape { index, expected, given });
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Whether a download, another run or another argument of the same run also holds this buffer.
+pub fn is_shared<T>(buffer: &Arc<T>) -> bool {
+    Arc::strong_count(buffer) > 1
+}
+
+/// The text between the parentheses of `@main(..)`.
+fn argument_list(module: &str) -> &str {
+    let (_, rest) = module.split_once("@main(").unwrap_or_default();
+    let mut depth = 1;
+    let end = rest.find(|character| {
+        depth += i32::from(character == '(') - i32::from(character == ')');
+        depth == 0
+    });
+    &rest[..end.unwrap_or(0)]
+}
