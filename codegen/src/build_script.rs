@@ -1,6 +1,6 @@
 //! The generator as a build script runs it.
 
-use crate::{Coverage, Error, Registry, Vocabulary, generate};
+use crate::{Coverage, Error, Registry, Vocabulary, emit};
 use std::path::{Path, PathBuf};
 
 /// Compiles a registry from `build.rs`.
@@ -44,7 +44,7 @@ impl Config {
             println!("cargo::rerun-if-changed={}", input.display());
         }
         let out = folder_from_cargo("OUT_DIR")?;
-        write(&out.join("ops.rs"), Ok(generate(&registry, &vocabulary)?))?;
+        emit::write(&registry, &vocabulary, &out)?;
         write(&out.join("coverage.json"), serde_json::to_string(&Coverage::of(&registry)))?;
         write(&out.join("vocabulary.json"), serde_json::to_string(&vocabulary))
     }

@@ -67,7 +67,8 @@ pub fn render(faults: &[Fault], colour: bool) -> String {
 }
 
 /// "did you mean ...?" for the candidate closest to `name`, or `otherwise` if none is close.
-pub(crate) fn suggest<T: AsRef<str>>(
+#[doc(hidden)]
+pub fn suggest<T: AsRef<str>>(
     name: &str,
     candidates: impl IntoIterator<Item = T>,
     otherwise: &str,

@@ -13,13 +13,16 @@ mod fault;
 mod formula;
 mod load;
 pub mod model;
+mod outline;
 pub mod samples;
 pub mod schema;
 mod vocabulary;
 
 pub use build_script::Config;
+pub use check::derived_forms;
 pub use coverage::{Callee, Coverage, EntrySummary, OpCoverage, Status, Storage};
 pub use emit::generate;
-pub use fault::{Error, Fault, render};
+pub use fault::{Error, Fault, render, suggest};
 pub use model::Registry;
+pub use outline::{Outline, OutlinedEntry};
 pub use vocabulary::Vocabulary;

@@ -27,6 +27,12 @@ impl Registry {
         let registry = check::registry(&load::load(path, &faults)?, vocabulary);
         faults.into_result().map(|()| registry)
     }
+
+    /// What a check that found nothing says.
+    pub fn summary(&self) -> String {
+        let forms: usize = self.entries.iter().map(|entry| entry.forms.len()).sum();
+        format!("no faults (entries: {}, derived forms: {forms})", self.entries.len())
+    }
 }
 
 /// One op, with the forms that derive from it.
@@ -65,7 +71,7 @@ pub struct Entry {
 }
 
 /// What of PyTorch's answer a sample must match.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Compare {
     /// Every element.
@@ -101,7 +107,7 @@ pub struct Form {
 }
 
 /// How a form differs from the op that it calls.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum FormKind {
     /// It is listed under `also`.
     Also,

@@ -8,6 +8,7 @@ use crate::model::{Form, FormKind};
 use crate::schema::{Argument, BaseType, Schema, Type, aten};
 use itertools::Itertools;
 use std::collections::{BTreeMap, HashMap};
+use std::sync::LazyLock;
 
 /// For each op that has an entry or derives from one, the index of that entry.
 pub(super) type Owners = BTreeMap<String, usize>;
@@ -15,18 +16,13 @@ pub(super) type Owners = BTreeMap<String, usize>;
 /// What a factory's `out=` form takes from `out`.
 const TENSOR_OPTIONS: &[&str] = &["dtype", "layout", "device", "pin_memory"];
 
+/// ATen's schemas, by their names without the overload.
+static OVERLOADS: LazyLock<HashMap<&str, Vec<&Schema>>> =
+    LazyLock::new(|| aten().iter().map(|op| (&*op.schema.name.base, &op.schema)).into_group_map());
+
 /// Gives each entry its forms. An entry of its own wins over `also`, and that over a derived form.
 pub(super) fn derive(entries: &mut [Checked], language: &Language, root: &Root) -> Owners {
-    let mut deriver = Deriver {
-        language,
-        root,
-        owners: Owners::new(),
-        sources: Vec::new(),
-        overloads: HashMap::new(),
-    };
-    for schema in aten().iter().map(|op| &op.schema) {
-        deriver.overloads.entry(&schema.name.base).or_default().push(schema);
-    }
+    let mut deriver = Deriver { language, root, owners: Owners::new(), sources: Vec::new() };
     for (index, checked) in entries.iter().enumerate() {
         deriver.sources.push(checked.loaded.place.file_and_line());
         deriver.claim(&checked.schema, index, &checked.loaded.place.at("op"));
@@ -50,8 +46,6 @@ struct Deriver<'a> {
     root: &'a Root,
     owners: Owners,
     sources: Vec<String>,
-    /// ATen's schemas, by their names without the overload.
-    overloads: HashMap<&'static str, Vec<&'static Schema>>,
 }
 
 impl Deriver<'_> {
@@ -100,7 +94,7 @@ impl Deriver<'_> {
         let mut parent = Some(checked.schema.clone());
         let mut visited = 0;
         while let Some(schema) = parent {
-            for form in self.children(&schema) {
+            for form in children(&schema) {
                 let op = form.schema.name.to_string();
                 unmatched.retain(|(name, _)| op_name(name) != op);
                 if !written.without.iter().any(|name| op_name(name) == op)
@@ -121,41 +115,43 @@ impl Deriver<'_> {
         }
         forms
     }
+}
 
-    fn children(&self, parent: &Schema) -> Vec<Form> {
-        let base = &parent.name.base;
-        let is_view = parent.returns.iter().any(|result| result.alias.is_some());
-        let in_place =
-            base.strip_prefix("__").map_or(format!("{base}_"), |operator| format!("__i{operator}"));
-        let relatives = [
-            (FormKind::InPlace, in_place, true),
-            (FormKind::Out, base.clone(), !is_view),
-            (FormKind::Foreach, format!("_foreach_{base}"), !is_view),
-            (FormKind::Copy, format!("{base}_copy"), is_view),
-        ];
-        let can_derive = parent.name.namespace == "aten"
-            && !parent.returns.iter().any(Argument::is_written)
-            && !parent.returns.is_empty();
-        let candidates = relatives
-            .into_iter()
-            .filter(|&(_, _, applies)| applies && can_derive)
-            .flat_map(|(kind, name, _)| {
-                self.overloads
-                    .get(name.as_str())
-                    .into_iter()
-                    .flatten()
-                    .map(move |&schema| (kind, schema))
-            });
-        let form = |(kind, schema): (FormKind, &Schema)| {
-            let args = match kind {
-                FormKind::Out => out_arguments(schema, parent),
-                FormKind::Foreach => foreach_arguments(schema, parent),
-                _ => same_arguments(schema, parent, kind == FormKind::InPlace),
-            };
-            Some(Form { schema: schema.clone(), kind, of: parent.name.clone(), args: args? })
+/// The in-place, `out=`, `_foreach_` and `_copy` overloads that come with an entry for `schema`.
+pub fn derived_forms(schema: &Schema) -> Vec<Schema> {
+    let with_descendants = |form: Form| [derived_forms(&form.schema), vec![form.schema]].concat();
+    children(schema).into_iter().flat_map(with_descendants).collect()
+}
+
+fn children(parent: &Schema) -> Vec<Form> {
+    let base = &parent.name.base;
+    let is_view = parent.returns.iter().any(|result| result.alias.is_some());
+    let in_place =
+        base.strip_prefix("__").map_or(format!("{base}_"), |operator| format!("__i{operator}"));
+    let relatives = [
+        (FormKind::InPlace, in_place, true),
+        (FormKind::Out, base.clone(), !is_view),
+        (FormKind::Foreach, format!("_foreach_{base}"), !is_view),
+        (FormKind::Copy, format!("{base}_copy"), is_view),
+    ];
+    let can_derive = parent.name.namespace == "aten"
+        && !parent.returns.iter().any(Argument::is_written)
+        && !parent.returns.is_empty();
+    let candidates = relatives
+        .into_iter()
+        .filter(|&(_, _, applies)| applies && can_derive)
+        .flat_map(|(kind, name, _)| {
+            OVERLOADS.get(name.as_str()).into_iter().flatten().map(move |&schema| (kind, schema))
+        });
+    let form = |(kind, schema): (FormKind, &Schema)| {
+        let args = match kind {
+            FormKind::Out => out_arguments(schema, parent),
+            FormKind::Foreach => foreach_arguments(schema, parent),
+            _ => same_arguments(schema, parent, kind == FormKind::InPlace),
         };
-        candidates.filter_map(form).collect()
-    }
+        Some(Form { schema: schema.clone(), kind, of: parent.name.clone(), args: args? })
+    };
+    candidates.filter_map(form).collect()
 }
 
 /// A type with the differences that no value shows taken out.

@@ -9,11 +9,13 @@ mod outputs;
 mod rules;
 mod strategy;
 
-use crate::Vocabulary;
+pub use forms::derived_forms;
+
 use crate::formula::{Language, op_name};
 use crate::load::{Loaded, LoadedEntry, Place};
 use crate::model::{Entry, Registry};
 use crate::schema::{Schema, aten};
+use crate::{OutlinedEntry, Vocabulary};
 use std::collections::BTreeMap;
 
 /// An entry whose own faults have been looked for. Those between entries come next.
@@ -41,6 +43,23 @@ pub(crate) fn registry(loaded: &Loaded, vocabulary: &Vocabulary) -> Registry {
     excluded.retain(|op, _| !owners.contains_key(op));
     let entries = checked.into_iter().filter_map(|checked| checked.entry).collect();
     Registry { entries, excluded, inputs: loaded.inputs.clone() }
+}
+
+/// Each entry whose op is known, with the ops that it would serve.
+pub(crate) fn outline(loaded: &Loaded) -> Vec<OutlinedEntry> {
+    let vocabulary = Vocabulary::default();
+    let language = language(loaded, &vocabulary);
+    let named =
+        |loaded| Some(Checked { loaded, schema: schema_of(loaded, &language)?, entry: None });
+    let mut named: Vec<Checked> = loaded.entries.iter().filter_map(named).collect();
+    let owners = forms::derive(&mut named, &language, &loaded.root);
+    let outlined = named.into_iter().map(|Checked { loaded, schema, .. }| {
+        let (family, source) = (loaded.family.clone(), loaded.place.file_and_line());
+        OutlinedEntry { schema, family, source, ops: Vec::new() }
+    });
+    let mut entries: Vec<OutlinedEntry> = outlined.collect();
+    owners.into_iter().for_each(|(op, index)| entries[index].ops.push(op));
+    entries
 }
 
 fn check_pytorch_version(loaded: &Loaded) {

@@ -2,7 +2,7 @@
 
 use super::entry::Checker;
 use crate::fault::suggest;
-use crate::formula::Role;
+use crate::formula::{Role, is_todo};
 use crate::load::{Place, WrittenEntry};
 use crate::model::{Host, Kernel, Outputs, Rules, Strategy};
 use crate::schema::BaseType;
@@ -133,6 +133,9 @@ impl Checker<'_> {
     }
 
     fn kernel(&self, name: &str, place: &Place) -> Option<Kernel> {
+        if is_todo(name, place) {
+            return None;
+        }
         let kernels = &self.language.vocabulary.kernels;
         let Some((path, function)) = kernels.get(name) else {
             let help = suggest(

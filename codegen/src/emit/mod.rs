@@ -11,11 +11,19 @@ pub(crate) use types::{first_tensor, is_opaque, rust_type};
 
 use crate::formula::identifier;
 use crate::model::{Entry, Registry};
+use crate::samples::Listing;
 use crate::{Error, Vocabulary};
 use itertools::Itertools;
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::quote;
 use std::collections::HashSet;
+use std::path::Path;
+
+const SAMPLES: &str = "
+/// The entries' samples, for `opwright_samples::Suite`.
+#[allow(dead_code)]
+pub const SAMPLES: &str = include_str!(\"samples.json\");
+";
 
 /// The Rust for a registry. It defines `OPS`, the table that a runtime takes.
 pub fn generate(registry: &Registry, vocabulary: &Vocabulary) -> Result<String, Error> {
@@ -55,6 +63,20 @@ pub fn generate(registry: &Registry, vocabulary: &Vocabulary) -> Result<String, 
         #(#families)*
     };
     Ok(prettyplease::unparse(&syn::parse2(file).map_err(malformed)?))
+}
+
+/// Writes `ops.rs` to `folder`: the Rust for a registry, and `SAMPLES`, from which it is tested.
+pub(crate) fn write(
+    registry: &Registry,
+    vocabulary: &Vocabulary,
+    folder: &Path,
+) -> Result<(), Error> {
+    let write = |name: &str, text: String| {
+        std::fs::write(folder.join(name), text).map_err(Error::file(folder.join(name)))
+    };
+    let samples = serde_json::to_string(&Listing::all(registry));
+    write("samples.json", samples.map_err(|error| Error::Setup(error.to_string()))?)?;
+    write("ops.rs", generate(registry, vocabulary)? + SAMPLES)
 }
 
 fn malformed(error: syn::Error) -> Error {

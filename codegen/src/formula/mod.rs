@@ -99,6 +99,9 @@ impl Language<'_> {
         role: Role,
         names: &[String],
     ) -> Option<Formula> {
+        if is_todo(text, place) {
+            return None;
+        }
         let source = FormulaSource { text, place };
         let faults_before = place.fault_count();
         let mut block = source.parse(names)?;
@@ -108,6 +111,15 @@ impl Language<'_> {
         let may_check = !mentioned.is_disjoint(&self.checking_names);
         (place.fault_count() == faults_before).then_some(Formula { code, reads, calls, may_check })
     }
+}
+
+/// Whether `text` is what `cargo ops new` leaves to be filled in, which is a fault.
+pub(crate) fn is_todo(text: &str, place: &Place) -> bool {
+    let is_todo = text == "TODO";
+    if is_todo {
+        place.fault("this is still to be written", "docs/adding-an-op.md shows how");
+    }
+    is_todo
 }
 
 /// The elements of a formula that is one array, such as the `[n, 4]` of `expect`.

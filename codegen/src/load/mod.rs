@@ -11,6 +11,7 @@ pub(crate) use text::Text;
 pub(crate) use written::*;
 
 use crate::Error;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 /// The newest format of ops.yaml that this generator reads.
@@ -20,6 +21,7 @@ const FORMAT_VERSION: u32 = 1;
 pub(crate) struct Loaded {
     pub root: Root,
     pub root_place: Place,
+    pub families: BTreeMap<String, PathBuf>,
     pub entries: Vec<LoadedEntry>,
     /// Whether a family could not be read, so that any op might have an entry.
     pub is_incomplete: bool,
@@ -45,6 +47,7 @@ pub(crate) fn load(path: &Path, faults: &Faults) -> Result<Loaded, Error> {
     let mut loaded = Loaded {
         root,
         root_place,
+        families: BTreeMap::new(),
         entries: Vec::new(),
         is_incomplete,
         inputs: vec![path.to_owned()],
@@ -53,7 +56,8 @@ pub(crate) fn load(path: &Path, faults: &Faults) -> Result<Loaded, Error> {
         let family = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         loaded.add_family(&Place::root(SourceFile::read(&file, folder)?, faults), &family);
         loaded.inputs.extend(file.parent().filter(|parent| *parent != folder).map(Path::to_owned));
-        loaded.inputs.push(file);
+        loaded.inputs.push(file.clone());
+        loaded.families.insert(family, file);
     }
     Ok(loaded)
 }

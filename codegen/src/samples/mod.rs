@@ -2,10 +2,12 @@
 
 mod bind;
 mod elements;
+mod listing;
 mod number;
 mod parse;
 mod tensor;
 
+pub use listing::Listing;
 pub use number::Number;
 pub use tensor::SampleTensor;
 

@@ -26,11 +26,5 @@ pub fn execute(Arguments { registry: path }: &Arguments) -> Result<()> {
         }
         loaded => loaded?,
     };
-    let entries = registry.entries.len();
-    let forms: usize = registry.entries.iter().map(|entry| entry.forms.len()).sum();
-    Ok(writeln!(
-        io::stdout(),
-        "{}: no faults (entries: {entries}, derived forms: {forms})",
-        path.display()
-    )?)
+    Ok(writeln!(io::stdout(), "{}: {}", path.display(), registry.summary())?)
 }

@@ -1,5 +1,7 @@
 //! One call, which PyTorch answers once and opwright answers in every test run.
 
+use crate::entry::short_name;
+use crate::spelling::in_full;
 use anyhow::{Context, Result};
 use itertools::Itertools;
 use opwright_codegen::samples::{Number, SampleTensor, Value};
@@ -37,12 +39,12 @@ pub enum Role {
 impl Case<'_> {
     /// The overload and the sample, such as `add.out: f32[2], f32[2], out=f32[0]`.
     pub fn label(&self) -> String {
-        format!("{}: {}{}", short_name(self.schema), self.sample, self.addition)
+        format!("{}: {}{}", short_name(&self.schema.name), self.sample, self.addition)
     }
 
-    /// The arguments as they are passed, which for a form differ from the sample's.
+    /// The arguments as they are passed, in the form of a sample.
     pub fn arguments(&self) -> String {
-        self.given().map(|(arg, value)| format!("{}={}", arg.name, spell(value))).join(", ")
+        self.given().map(|(arg, value)| format!("{}={}", arg.name, in_full(value))).join(", ")
     }
 
     /// The arguments that are given.
@@ -58,26 +60,6 @@ impl Case<'_> {
     pub fn inputs(&self) -> impl Iterator<Item = (&Argument, &SampleTensor)> {
         self.given().flat_map(|(arg, value)| value.tensors().map(move |tensor| (arg, tensor)))
     }
-}
-
-/// A value as a sample writes it, but for a tensor's elements and strides.
-pub fn spell(value: &Value) -> String {
-    match value {
-        Value::None => "None".to_owned(),
-        Value::Number(number) => scalar_of(*number).to_string(),
-        Value::Str(text) => format!("{text:?}"),
-        Value::DType(dtype) => dtype.to_string(),
-        Value::MemoryFormat(format) => format.to_string(),
-        Value::Device => "device".to_owned(),
-        Value::Layout => "strided".to_owned(),
-        Value::Tensor(tensor) => format!("{}[{}]", tensor.dtype, tensor.sizes.iter().format(",")),
-        Value::List(items) => format!("[{}]", items.iter().map(spell).format(", ")),
-    }
-}
-
-/// An op's name as the registry writes it.
-pub fn short_name(schema: &Schema) -> String {
-    schema.name.to_string().trim_start_matches("aten::").to_owned()
 }
 
 /// The storage behind a sample's tensor.

@@ -1,4 +1,4 @@
-//! The pipe to tools/record.py, which runs cases on PyTorch.
+//! The pipe to record.py, which runs cases on PyTorch.
 
 use crate::outcome::Item;
 use crate::request::Request;
@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
-const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tools/record.py");
+const SCRIPT: &str = include_str!("record.py");
 
 /// PyTorch's whole answer to a request.
 #[derive(Debug, Deserialize)]
@@ -47,13 +47,19 @@ pub struct PyTorch {
 }
 
 impl PyTorch {
+    /// The one in `slot`, which is started if there is none or if it has crashed.
+    pub fn running(slot: &mut Option<Self>) -> Result<&mut Self> {
+        let alive = slot.take().filter(|pytorch| pytorch.process.stdin.is_some());
+        Ok(slot.insert(alive.map_or_else(Self::start, Ok)?))
+    }
+
     /// Starts the interpreter that `PYTHON` names, and checks PyTorch's version.
-    pub fn start() -> Result<Self> {
+    fn start() -> Result<Self> {
         let python = std::env::var_os("PYTHON").unwrap_or_else(|| "python3".into());
         let wanted = aten().pytorch_version;
         let advice = || format!("cannot use {python:?}; set PYTHON to one with PyTorch {wanted}");
         let mut command = Command::new(&python);
-        command.arg(SCRIPT).stdin(Stdio::piped()).stdout(Stdio::piped());
+        command.args(["-c", SCRIPT]).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut process = command.spawn().with_context(advice)?;
         let answers = BufReader::new(process.stdout.take().context("Python has no output")?);
         let mut pytorch = Self { process, answers };
@@ -62,16 +68,11 @@ impl PyTorch {
         Ok(pytorch)
     }
 
-    /// Makes one call. After an error, [`is_running`](Self::is_running) says whether it can go on.
+    /// Makes one call.
     pub fn call(&mut self, request: &Request) -> Result<Reply> {
         let requests = self.process.stdin.as_mut().context("Python has stopped")?;
         requests.write_all((serde_json::to_string(request)? + "\n").as_bytes())?;
-        self.answer()
-    }
-
-    /// Whether Python still takes requests.
-    pub fn is_running(&self) -> bool {
-        self.process.stdin.is_some()
+        self.answer::<Result<Reply, String>>()?.map_err(anyhow::Error::msg)
     }
 
     fn answer<T: DeserializeOwned>(&mut self) -> Result<T> {

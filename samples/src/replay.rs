@@ -22,7 +22,6 @@ use std::sync::Arc;
 
 /// The ops under test, and the XLA that runs them.
 #[derive(Clone)]
-#[allow(missing_docs)]
 pub struct Subject {
     pub backend: Arc<dyn Backend>,
     pub ops: OpTable,
@@ -38,14 +37,14 @@ pub enum Verdict {
 }
 
 impl Subject {
-    /// `ops` on the PJRT plugin, which is fetched if it is absent.
-    pub fn on_xla(ops: &'static [&'static ir::OpDef]) -> Result<Self> {
+    /// The ops of `tables` on the PJRT plugin, which is fetched if it is absent.
+    pub fn on_xla(tables: &[&'static [&'static ir::OpDef]]) -> Result<Self> {
         let backend = Pjrt::load(&plugin::locate_or_fetch(|notice| eprintln!("{notice}"))?)?;
-        Ok(Self { backend: Arc::new(backend), ops: OpTable::new(ops) })
+        Ok(Self { backend: Arc::new(backend), ops: OpTable::new(tables.iter().copied().flatten()) })
     }
 
     /// The cases on which XLA differs from PyTorch, with scalars as constants.
-    pub(crate) fn failures(&self, entry: &Entry, cases: &[Answered]) -> Vec<String> {
+    pub fn failures(&self, entry: &Entry, cases: &[Answered]) -> Vec<String> {
         let mut tally = Tally::default();
         Run { subject: self, entry, scalars: Scalars::Constants }.all(cases.iter(), &mut tally);
         tally.failures
@@ -83,7 +82,7 @@ impl Subject {
 }
 
 /// An entry's plan, if the recording holds exactly its cases.
-fn recorded_cases<'a>(entry: &'a Entry, lines: &[Line]) -> Result<Vec<Answered<'a>>> {
+pub fn recorded_cases<'a>(entry: &'a Entry, lines: &[Line]) -> Result<Vec<Answered<'a>>> {
     let name = entry.name();
     let mut lines = lines.iter().filter(|line| line.entry == name);
     let plan = Plan::new(entry, &mut |case| {
@@ -203,11 +202,10 @@ impl Run<'_> {
     }
 
     fn describe(&self, case: &Case, error: &anyhow::Error) -> String {
-        let adapted =
-            (case.role == Role::Derived).then(|| format!("called as ({})", case.arguments()));
+        let call = Some(format!("called as ({})", case.arguments()));
         let mode =
             (self.scalars == Scalars::Parameters).then(|| "with scalars as parameters".to_owned());
-        let lines = [Some(case.label()), adapted, mode, Some(format!("{error:#}"))];
+        let lines = [Some(case.label()), call, mode, Some(format!("{error:#}"))];
         lines.into_iter().flatten().join("\n").replace('\n', "\n  ")
     }
 }

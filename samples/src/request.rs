@@ -1,4 +1,4 @@
-//! A case as tools/record.py receives it.
+//! A case as record.py receives it.
 
 use crate::Entry;
 use crate::case::{Case, Role, scalar_of, storage_of};
@@ -18,6 +18,9 @@ pub struct Request<'a> {
     args: BTreeMap<&'a str, Argument<'a>>,
     /// The op that has no CPU kernel, and the expression that stands in for one.
     reference: Option<(String, &'a str)>,
+    /// For an op from outside ATen that has a reference, and so needs no Python package.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    schema: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -52,7 +55,9 @@ impl<'a> Request<'a> {
         let reference =
             entry.reference.as_deref().map(|code| (entry.schema.name.to_string(), code));
         let op = case.schema.name.to_string();
-        let mut request = Self { op, inputs: Vec::new(), args: BTreeMap::new(), reference };
+        let is_outside = entry.schema.name.namespace != "aten";
+        let schema = (is_outside && reference.is_some()).then(|| entry.schema.to_string());
+        let mut request = Self { op, inputs: Vec::new(), args: BTreeMap::new(), reference, schema };
         for (arg, value) in case.given() {
             let argument = request.argument(value, arg.ty.base)?;
             request.args.insert(&arg.name, argument);

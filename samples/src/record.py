@@ -1,12 +1,13 @@
-"""Runs calls on PyTorch's CPU kernels for `cargo run -p opwright-tests --bin record`.
+"""Runs calls on PyTorch's CPU kernels for the recorder, which holds this file as text.
 
 It prints PyTorch's version, then answers each line of JSON on standard input with one line.
 Every number crosses as the bytes of a tensor, so that nothing is rounded on the way. What to
-call, and what to keep of the answer, is decided in tests/src.
+call, and what to keep of the answer, is decided in Rust.
 """
 
 import contextlib
 import importlib
+import importlib.util
 import json
 import os
 import sys
@@ -47,10 +48,22 @@ def find_op(name: str) -> OpOverload:
     """The overload with this full name. Another namespace is the package that registers it."""
     namespace, _, rest = name.partition("::")
     base, _, overload = rest.partition(".")
-    if namespace != "aten":
+    if namespace != "aten" and importlib.util.find_spec(namespace):
         importlib.import_module(namespace)
-    op: OpOverload = getattr(getattr(getattr(torch.ops, namespace), base), overload or "default")
+    try:
+        op: OpOverload = getattr(getattr(getattr(torch.ops, namespace), base), overload or "default")
+    except AttributeError:
+        advice = f"install the package `{namespace}`, or give the entry a `reference`"
+        raise LookupError(f"PyTorch has no op {name}; {advice}") from None
     return op
+
+
+def define_op(name: str, schema: str) -> None:
+    """Gives PyTorch an op that no package has registered."""
+    try:
+        find_op(name)
+    except LookupError:
+        torch.library.define(name, schema.removeprefix(name))
 
 
 def load_tensor(spec: Json) -> torch.Tensor:
@@ -160,6 +173,9 @@ def call(request: Json) -> Json:
     state = torch.default_generator.manual_seed(0).get_state()
     try:
         returned = op._op(**arguments)
+        # A negated view of bools is refused only when it is read.
+        if isinstance(returned, torch.Tensor):
+            returned.resolve_neg()
     except REFUSALS as error:
         return {"raised": str(error)}
     return {
@@ -171,6 +187,18 @@ def call(request: Json) -> Json:
     }
 
 
+def answer(request: Json) -> Json:
+    """What the call did, or why it could not be made, as a `Result` in Rust."""
+    reference = request["reference"]
+    try:
+        if "schema" in request:
+            define_op(reference[0], request["schema"])
+        with as_cpu_kernel(*reference) if reference else contextlib.nullcontext():
+            return {"Ok": call(request)}
+    except Exception as error:
+        return {"Err": f"{type(error).__name__}: {error}"}
+
+
 def main() -> None:
     # Some kernels print, so the answers get a descriptor of their own.
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "w")
@@ -180,10 +208,7 @@ def main() -> None:
     torch.set_num_threads(1)
     print(json.dumps(torch.__version__.partition("+")[0]), file=answers, flush=True)
     for line in sys.stdin:
-        request = json.loads(line)
-        reference = request["reference"]
-        with as_cpu_kernel(*reference) if reference else contextlib.nullcontext():
-            print(json.dumps(call(request)), file=answers, flush=True)
+        print(json.dumps(answer(json.loads(line))), file=answers, flush=True)
 
 
 if __name__ == "__main__":

@@ -3,10 +3,11 @@
 
 use crate::Entry;
 use crate::adapt::{adapt, with_outs, with_wider_out};
-use crate::case::{Case, Role, short_name};
+use crate::case::{Case, Role};
+use crate::entry::{Form, short_name};
 use crate::outcome::{Item, Outcome, RecordedTensor, Returned, Values};
 use itertools::Itertools;
-use opwright_codegen::model::{Form, FormKind};
+use opwright_codegen::model::FormKind;
 use std::collections::HashSet;
 
 /// With fewer elements than this, statistics tell little.
@@ -14,7 +15,6 @@ const ENOUGH_DRAWS: i64 = 1000;
 
 /// A case, with what PyTorch did.
 #[derive(Clone, Debug)]
-#[allow(missing_docs)]
 pub struct Answered<'a> {
     pub case: Case<'a>,
     pub outcome: Outcome,
@@ -22,7 +22,6 @@ pub struct Answered<'a> {
 
 /// An entry's cases, and why it lacks any that it needs.
 #[derive(Debug, Default)]
-#[allow(missing_docs)]
 pub struct Plan<'a> {
     pub cases: Vec<Answered<'a>>,
     pub faults: Vec<String>,
@@ -99,7 +98,7 @@ impl<'a> Plan<'a> {
                 _ => None,
             });
             let cause = refusal.map_or(String::new(), |message| format!(" (PyTorch: {message})"));
-            let name = short_name(&form.schema);
+            let name = short_name(&form.schema.name);
             self.faults
                 .push(format!("no sample suits the form `{name}`{cause}; add one that does"));
         }
@@ -128,7 +127,7 @@ impl<'a> Plan<'a> {
     /// The accepted cases of the op that `form` comes from, the most telling first: those with
     /// enough elements, and among them the first of each layout and of each mix of dtypes.
     fn candidates(&self, form: &'a Form) -> Vec<Candidate<'a>> {
-        let parents = self.accepted().filter(|(case, _)| case.schema.name == form.of);
+        let parents = self.accepted().filter(|(case, _)| case.schema.name.to_string() == form.of);
         let adapted =
             parents.filter_map(|(case, returned)| Some((adapt(case, form)?, returned.clone())));
         let (mut layouts, mut dtypes) = (HashSet::new(), HashSet::new());

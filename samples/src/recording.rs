@@ -1,9 +1,10 @@
-//! The files in tests/recorded: a header, then one line of JSON for each case of a family.
+//! A family's recording: a header, then one line of JSON for each case.
 
 use crate::outcome::Outcome;
 use anyhow::{Context, Result, ensure};
 use opwright_codegen::schema::aten;
 use serde::{Deserialize, Serialize};
+use std::fs::DirEntry;
 use std::io::{BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
@@ -36,29 +37,49 @@ pub struct Line {
     pub outcome: Outcome,
 }
 
-/// The folder that holds the recordings.
-pub fn folder() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("recorded")
-}
+/// The folder that holds a registry's recordings.
+#[derive(Clone)]
+pub struct Recordings(pub PathBuf);
 
-/// The file that holds a family's recording.
-pub fn path_of(family: &str) -> PathBuf {
-    folder().join(format!("{family}.jsonl"))
+impl Recordings {
+    /// The file that holds a family's recording.
+    pub fn path_of(&self, family: &str) -> PathBuf {
+        self.0.join(format!("{family}.jsonl"))
+    }
+
+    /// The families that have a file.
+    pub fn families(&self) -> Result<Vec<String>> {
+        let files = std::fs::read_dir(&self.0);
+        let files = files.with_context(|| format!("cannot read {}", self.0.display()))?;
+        let family =
+            |file: DirEntry| Some(file.file_name().to_str()?.strip_suffix(".jsonl")?.to_owned());
+        Ok(files.flatten().filter_map(family).collect())
+    }
+
+    /// A family's lines. One that has no file has none.
+    pub fn read(&self, family: &str) -> Result<Vec<Line>> {
+        read(&self.path_of(family))
+    }
+
+    /// Replaces a family's file in one step, so that no reader sees half of it.
+    pub fn write(&self, family: &str, lines: &[Line]) -> Result<()> {
+        let path = self.path_of(family);
+        write(&path, lines).with_context(|| format!("cannot write {}", path.display()))
+    }
 }
 
 /// What to tell someone whose recording of this op or family does not fit.
 pub fn advice(target: &str) -> String {
-    format!("record it with `cargo run -p opwright-tests --bin record -- {target}`")
+    format!("record it with `cargo ops test {target}`")
 }
 
-/// A recording's lines. A file that does not exist has none.
-pub fn read(path: &Path) -> Result<Vec<Line>> {
+fn read(path: &Path) -> Result<Vec<Line>> {
     let text = match std::fs::read_to_string(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
         text => text.with_context(|| format!("cannot read {}", path.display()))?,
     };
     let place = |number: usize| format!("{}:{number}", path.display());
-    let mut lines = text.lines();
+    let mut lines = text.trim_start_matches('\u{feff}').lines();
     let header = serde_json::from_str(lines.next().unwrap_or_default());
     let (header, current): (Header, _) = (header.with_context(|| place(1))?, Header::current());
     ensure!(header == current, "{} has {header:?} in place of {current:?}", place(1));
@@ -66,8 +87,7 @@ pub fn read(path: &Path) -> Result<Vec<Line>> {
     lines.zip(2..).map(parse).collect()
 }
 
-/// Replaces a recording in one step, so that no reader sees half of it.
-pub fn write(path: &Path, lines: &[Line]) -> Result<()> {
+fn write(path: &Path, lines: &[Line]) -> Result<()> {
     let folder = path.parent().context("a recording needs a folder")?;
     std::fs::create_dir_all(folder)?;
     // `make_in` leaves the permissions to the umask, where a temporary file would be private.

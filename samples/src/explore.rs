@@ -40,27 +40,26 @@ impl Subject {
     }
 
     /// Puts variations of each entry to PyTorch and to XLA, and gives `report` each that differs.
-    pub fn explore<'a>(
+    /// It returns how many were compared.
+    pub fn explore(
         &self,
-        entries: impl IntoIterator<Item = &'a Entry>,
+        entries: &[Entry],
         (seed, count): (u64, usize),
         mut report: impl FnMut(&Entry, String),
-    ) -> Result<()> {
-        let mut pytorch = PyTorch::start()?;
+    ) -> Result<usize> {
+        let (mut pytorch, mut compared) = (None, 0);
         for entry in entries {
             let mut answered = Vec::new();
             for case in variations(entry, seed, count, Reach::Near) {
                 // A call that crashes PyTorch, or whose answer is too large to keep, says nothing.
-                let reply = pytorch.call(&Request::new(entry, &case)?);
+                let reply = PyTorch::running(&mut pytorch)?.call(&Request::new(entry, &case)?);
                 let outcome = reply.and_then(|reply| summarize(entry, &case, reply));
                 answered.extend(outcome.map(|outcome| Answered { case, outcome }));
-                if !pytorch.is_running() {
-                    pytorch = PyTorch::start()?;
-                }
             }
+            compared += answered.len();
             self.failures(entry, &answered).into_iter().for_each(|failure| report(entry, failure));
         }
-        Ok(())
+        Ok(compared)
     }
 }
 

@@ -63,7 +63,6 @@ impl<T> Item<T> {
 
 /// A tensor that PyTorch returned.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[allow(missing_docs)]
 pub struct RecordedTensor {
     pub dtype: String,
     pub sizes: Vec<i64>,

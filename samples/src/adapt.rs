@@ -1,9 +1,11 @@
 //! Turns a call of one overload into a call of a form that is derived from it.
 
-use crate::case::{Case, Role, dtype_of, spell};
+use crate::case::{Case, Role, dtype_of};
+use crate::entry::Form;
 use crate::outcome::{Item, RecordedTensor, Returned};
+use crate::spelling::in_outline;
 use itertools::Itertools;
-use opwright_codegen::model::{Form, FormKind};
+use opwright_codegen::model::FormKind;
 use opwright_codegen::samples::{Number, SampleTensor, Value};
 use opwright_codegen::schema::{Argument, BaseType, DType, Schema, Type};
 
@@ -96,7 +98,7 @@ pub fn with_outs<'a>(
             }
             _ => return None,
         };
-        case.addition += &format!(", {}={}", case.schema.args[position].name, spell(&value));
+        case.addition += &format!(", {}={}", case.schema.args[position].name, in_outline(&value));
         case.args[position] = Some(value);
     }
     Some(case)

@@ -1,27 +1,24 @@
 //! Replay must be able to fail: each test falsifies one fact in a true recording.
 
 use crate::outcome::{Item, Outcome, RecordedTensor, Returned, Values};
-use crate::recording::{self, Line};
+use crate::recording::{Line, Recordings};
 use crate::{Entry, Subject};
-use opwright_runtime::OpTable;
-use opwright_runtime::backend::{Pjrt, plugin};
-use std::sync::{Arc, LazyLock};
+use opwright_codegen::samples::Listing;
+use opwright_generated::{OPS, SAMPLES};
+use std::sync::LazyLock;
 
-static ENTRIES: LazyLock<Vec<Entry>> = LazyLock::new(|| Entry::load_all().unwrap());
-
-static SUBJECT: LazyLock<Subject> = LazyLock::new(|| {
-    let path = plugin::locate_or_fetch(|news| eprintln!("{news}")).unwrap();
-    Subject {
-        backend: Arc::new(Pjrt::load(&path).unwrap()),
-        ops: OpTable::new(opwright_generated::OPS),
-    }
+static ENTRIES: LazyLock<Vec<Entry>> = LazyLock::new(|| {
+    let listings: Vec<Listing> = serde_json::from_str(SAMPLES).unwrap();
+    listings.iter().map(|listing| Entry::parse(listing).unwrap()).collect()
 });
+
+static SUBJECT: LazyLock<Subject> = LazyLock::new(|| Subject::on_xla(&[OPS]).unwrap());
 
 /// Replays `op` without its forms after `tamper`, which must make it fail with `message`.
 fn fails(op: &str, message: &str, tamper: impl FnOnce(&mut Entry, &mut Vec<Line>)) {
     let mut entry = ENTRIES.iter().find(|entry| entry.name() == op).unwrap().clone();
     entry.forms.clear();
-    let mut lines = recording::read(&recording::path_of(&entry.family)).unwrap();
+    let mut lines = Recordings("../tests/recorded".into()).read(&entry.family).unwrap();
     lines.retain(|line| line.case.starts_with(&format!("{op}: ")));
     tamper(&mut entry, &mut lines);
     let error = format!("{:#}", SUBJECT.replay(&entry, &lines).unwrap_err());
@@ -76,7 +73,7 @@ fn an_undeclared_fallback_fails() {
 
 #[test]
 fn a_stale_recording_names_the_command_that_mends_it() {
-    let command = "cargo run -p opwright-tests --bin record -- permute";
+    let command = "cargo ops test permute";
     fails("permute", command, |_, lines| lines.clear());
     fails("permute", command, |entry, _| entry.samples.swap(0, 1));
     fails("permute", command, |entry, _| drop(entry.rejects.pop()));

@@ -1,0 +1,29 @@
+//! Holds every entry of a registry to PyTorch's recorded answers. [`Suite`] shows its use.
+//!
+//! `plan` turns an entry's samples into cases, for its op and for each of its forms. `record` puts
+//! those to PyTorch and writes a `recording`. `replay` runs the same cases on XLA, and compares.
+
+mod adapt;
+mod call;
+mod case;
+mod compare;
+mod entry;
+mod explore;
+mod inspect;
+mod outcome;
+mod plan;
+mod pytorch;
+mod record;
+mod recording;
+mod replay;
+mod request;
+mod spelling;
+mod suite;
+mod summary;
+#[cfg(test)]
+mod tampering;
+mod vary;
+
+use entry::Entry;
+use replay::Subject;
+pub use suite::Suite;

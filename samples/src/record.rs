@@ -1,0 +1,73 @@
+//! Records entries: asks PyTorch for each case of their plans, and rewrites their families' files.
+
+use crate::Entry;
+use crate::entry::short_name;
+use crate::plan::Plan;
+use crate::pytorch::PyTorch;
+use crate::recording::{Line, Recordings};
+use crate::replay::recorded_cases;
+use crate::request::Request;
+use crate::summary::summarize;
+use anyhow::{Result, ensure};
+use itertools::Itertools;
+use opwright_codegen::samples::Listing;
+
+/// Which recordings are made anew.
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Renew {
+    /// Those that are missing, or no longer fit their entries
+    Stale,
+    /// Every one
+    All,
+}
+
+/// Records `entries`, and names those that have a fault, which keep their earlier lines. A file
+/// follows the order of `listings`, and loses the lines of entries that are gone.
+pub fn record(
+    recordings: &Recordings,
+    listings: &[Listing],
+    entries: &[Entry],
+    renew: Renew,
+) -> Result<Vec<String>> {
+    let (mut pytorch, mut failed) = (None, Vec::new());
+    for (family, members) in &entries.iter().chunk_by(|entry| &entry.family) {
+        let earlier = recordings.read(family).unwrap_or_else(|error| {
+            eprintln!("Discarding the earlier recording: {error:#}");
+            Vec::new()
+        });
+        let mut groups = earlier.iter().cloned().into_group_map_by(|line| line.entry.clone());
+        let is_due =
+            |entry: &&Entry| renew == Renew::All || recorded_cases(entry, &earlier).is_err();
+        for entry in members.filter(is_due) {
+            match record_entry(PyTorch::running(&mut pytorch)?, entry) {
+                Ok(lines) => {
+                    eprintln!("Recorded {} cases of {}", lines.len(), entry.name());
+                    groups.insert(entry.name(), lines);
+                }
+                Err(error) => {
+                    eprintln!("error: {}: {}\n{error:#}\n", entry.source, entry.name());
+                    failed.push(entry.name());
+                }
+            }
+        }
+        let members = listings.iter().filter(|listing| listing.family == *family);
+        let lines = members.filter_map(|listing| groups.remove(&short_name(&listing.op))).concat();
+        if lines != earlier {
+            recordings.write(family, &lines)?;
+        }
+    }
+    Ok(failed)
+}
+
+fn record_entry(pytorch: &mut PyTorch, entry: &Entry) -> Result<Vec<Line>> {
+    let mut lines = Vec::new();
+    let plan = Plan::new(entry, &mut |case| {
+        let request = Request::new(entry, case)?;
+        let outcome = summarize(entry, case, pytorch.call(&request)?)?;
+        let (entry, digest) = (entry.name(), request.digest(entry, case.role)?);
+        lines.push(Line { entry, case: case.label(), digest, outcome: outcome.clone() });
+        Ok(outcome)
+    });
+    ensure!(plan.faults.is_empty(), "{}", plan.faults.join("\n"));
+    Ok(lines)
+}

@@ -1,0 +1,45 @@
+//! Finds the entry that is most like a new op, whose family is then the new op's too.
+
+use opwright_codegen::OutlinedEntry;
+use opwright_codegen::schema::{Schema, aten};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// A word of an op's name says more than the name of an argument, or a tag.
+const WEIGHT_OF_A_WORD: f64 = 2.0;
+
+/// The entry that shares most with `schema`. A trait counts the more, the fewer entries have it.
+pub fn nearest<'a>(schema: &Schema, entries: &'a [OutlinedEntry]) -> Option<&'a OutlinedEntry> {
+    let all: Vec<_> = entries.iter().map(|entry| traits(&entry.schema)).collect();
+    let mut holders = BTreeMap::new();
+    all.iter().flatten().for_each(|found| *holders.entry(found).or_insert(0.0) += 1.0);
+    let weight = |found: &Trait| {
+        let rarity = (1.0 + entries.len() as f64 / holders.get(found).unwrap_or(&1.0)).ln();
+        if matches!(found, Trait::Word(_)) { WEIGHT_OF_A_WORD * rarity } else { rarity }
+    };
+    let own = traits(schema);
+    let likeness = |(entry, theirs): (&'a OutlinedEntry, &BTreeSet<Trait>)| {
+        let shared: f64 = own.intersection(theirs).map(weight).sum();
+        let spelling = strsim::sorensen_dice(&schema.name.base, &entry.schema.name.base);
+        (entry, shared / own.union(theirs).map(weight).sum::<f64>() + spelling * spelling)
+    };
+    let best = entries.iter().zip(&all).map(likeness).max_by(|a, b| a.1.total_cmp(&b.1));
+    best.map(|(entry, _)| entry)
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Trait<'a> {
+    Word(&'a str),
+    Argument(&'a str),
+    Tag(&'a str),
+    IsView,
+}
+
+fn traits(schema: &Schema) -> BTreeSet<Trait<'_>> {
+    let words = schema.name.base.split(|c: char| c == '_' || c.is_ascii_digit());
+    let words = words.filter(|word| word.len() > 1 && *word != "backward").map(Trait::Word);
+    let arguments = schema.args.iter().map(|arg| Trait::Argument(&arg.name));
+    let tags = aten().get(&schema.name.to_string()).into_iter().flat_map(|op| &op.tags);
+    let tags = tags.filter(|tag| **tag != "core").map(|tag| Trait::Tag(tag));
+    let view = crate::draft::is_view(schema).then_some(Trait::IsView);
+    words.chain(arguments).chain(tags).chain(view).collect()
+}

@@ -1,0 +1,178 @@
+//! `cargo ops new`: starts an entry.
+
+use crate::project::Project;
+use crate::selection::{full_name, names, short_name};
+use crate::{draft, kinship};
+use anyhow::{Context, Result, bail, ensure};
+use itertools::Itertools;
+use opwright_codegen::schema::{Schema, aten};
+use opwright_codegen::{Outline, derived_forms, suggest};
+use std::fs;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// An ATen op, such as `histc`, or a schema of your own: 'mylib::swish(Tensor x) -> Tensor'
+    op: String,
+    /// The family to put it in, which may be a new one [default: that of the most similar entry]
+    #[arg(long)]
+    family: Option<String>,
+}
+
+pub fn execute(project: &Project, Arguments { op, family }: &Arguments) -> Result<()> {
+    let outline = project.outline()?;
+    let schema = if op.contains('(') { stated(op)? } else { dumped(op, &outline)? };
+    let name = schema.name.to_string();
+    if let Some(entry) = outline.entry_of(&name) {
+        bail!(
+            "`{name}` has an entry already, at {}",
+            project.folder().join(&entry.source).display()
+        );
+    }
+    let similar = kinship::nearest(&schema, &outline.entries);
+    let family =
+        family.as_ref().or(similar.map(|entry| &entry.family)).or(outline.families.keys().next());
+    let path = family_file(project, &outline, family.unwrap_or(&schema.name.namespace))?;
+    let lines = draft::entry(&schema);
+    let line = append(&path, &lines).with_context(|| path.display().to_string())?;
+
+    let out = &mut io::stdout();
+    describe(out, &schema, &outline)?;
+    writeln!(out, "\nStarted at {}:{line}:\n\n{}\n", path.display(), lines.join("\n"))?;
+    if outline.is_incomplete {
+        writeln!(out, "Some of the registry cannot be read, and may have this op already.")?;
+    }
+    if let Some(entry) = similar {
+        let source = project.folder().join(&entry.source);
+        writeln!(
+            out,
+            "The most similar entry is `{}`, at {}.",
+            entry.schema.name,
+            source.display()
+        )?;
+    }
+    Ok(writeln!(
+        out,
+        "Replace each TODO, add samples, and run `cargo ops test {}`.",
+        short_name(&name)
+    )?)
+}
+
+fn stated(text: &str) -> Result<Schema> {
+    let schema = Schema::parse(text).with_context(|| format!("`{text}` is no schema"))?;
+    ensure!(
+        !matches!(&*schema.name.namespace, "" | "aten"),
+        "give an ATen op by its name alone, or give the schema a namespace, as in `mylib::{}`",
+        schema.name.base
+    );
+    Ok(schema)
+}
+
+/// The ATen op whose entry would serve `pasted`: `foo_` and `foo.out` come with `foo`.
+fn dumped(pasted: &str, outline: &Outline) -> Result<Schema> {
+    let name = full_name(pasted);
+    ensure!(
+        name.starts_with("aten::"),
+        "an op from outside ATen needs its schema, as in '{name}(Tensor x) -> Tensor'"
+    );
+    let schemas = || aten().iter().map(|op| &op.schema);
+    let named = match aten().get(&name) {
+        Some(exact) => vec![&exact.schema],
+        None => schemas().filter(|schema| names(&name, &schema.name.to_string())).collect(),
+    };
+    let Some(first) = named.first() else {
+        let known = schemas().flat_map(|schema| {
+            [short_name(&schema.name.to_string()).to_owned(), schema.name.base.clone()]
+        });
+        bail!(
+            "unknown op `{name}`; {}",
+            suggest(short_name(&name), known, "codegen/data/aten.tsv lists them")
+        );
+    };
+    let open = named.iter().filter(|schema| outline.entry_of(&schema.name.to_string()).is_none());
+    match open.map(|schema| origin(schema, outline)).unique_by(|schema| &schema.name).collect_vec()
+        [..]
+    {
+        [] => Ok((*first).clone()),
+        [only] => Ok(only.clone()),
+        ref several => bail!("name one of these overloads:\n  {}", several.iter().join("\n  ")),
+    }
+}
+
+/// The op with no entry from which `schema` derives, or else `schema` itself.
+fn origin<'a>(schema: &'a Schema, outline: &Outline) -> &'a Schema {
+    let is_parent = |other: &&Schema| {
+        schema.name.base.contains(other.name.base.trim_matches('_'))
+            && outline.entry_of(&other.name.to_string()).is_none()
+            && derived_forms(other).iter().any(|form| form.name == schema.name)
+    };
+    let parent = aten().iter().map(|op| &op.schema).find(is_parent);
+    parent.map_or(schema, |parent| origin(parent, outline))
+}
+
+fn family_file(project: &Project, outline: &Outline, family: &str) -> Result<PathBuf> {
+    if let Some(path) = outline.families.get(family) {
+        return Ok(path.clone());
+    }
+    let is_name =
+        !family.is_empty() && family.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
+    ensure!(is_name, "a family's name is its file's, with no folder and no extension");
+    let pattern = outline.patterns.iter().find(|pattern| pattern.matches('*').count() == 1);
+    let advice =
+        || format!("create the family `{family}`, and list it in {}", project.root.display());
+    Ok(project.folder().join(pattern.with_context(advice)?.replace('*', family)))
+}
+
+/// Adds an entry to a family, with the file's own line ends and indentation. Gives its line.
+fn append(path: &Path, lines: &[String]) -> io::Result<usize> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    let mut file = fs::OpenOptions::new().read(true).append(true).create(true).open(path)?;
+    let mut text = String::new();
+    file.read_to_string(&mut text)?;
+    if matches!(text.trim_end().lines().next_back(), Some("..." | "[]")) {
+        return Err(io::Error::other("its last line ends the list of entries; remove that line"));
+    }
+    let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    let first_item =
+        text.lines().find(|line| line.trim_start().starts_with("- ")).unwrap_or_default();
+    let indent = &first_item[..first_item.len() - first_item.trim_start().len()];
+    let breaks = text[text.trim_end().len()..].matches('\n').count();
+    let gap = if text.is_empty() { 0 } else { 2_usize.saturating_sub(breaks) };
+    let entry = lines.iter().map(|line| format!("{indent}{line}{newline}")).join("");
+    file.write_all((newline.repeat(gap) + &entry).as_bytes())?;
+    Ok(text.matches('\n').count() + gap + 1)
+}
+
+fn describe(out: &mut impl Write, schema: &Schema, outline: &Outline) -> io::Result<()> {
+    writeln!(out, "{schema}")?;
+    let Some(op) = aten().get(&schema.name.to_string()) else {
+        return writeln!(
+            out,
+            "  Unless a Python package registers it, its entry needs a `reference`."
+        );
+    };
+    if op.composite {
+        writeln!(
+            out,
+            "  It is composite: PyTorch expands it for a device, but an archive keeps it."
+        )?;
+    } else if !op.has_cpu_kernel {
+        writeln!(out, "  It has no CPU kernel, so its entry needs a `reference`.")?;
+    }
+    let is_open = |other: &&Schema| outline.entry_of(&other.name.to_string()).is_none();
+    let forms =
+        derived_forms(schema).iter().filter(is_open).map(|form| form.name.clone()).collect_vec();
+    if !forms.is_empty() {
+        writeln!(out, "  Its entry also serves {}.", forms.iter().join(", "))?;
+    }
+    let overloads =
+        aten().iter().map(|op| &op.schema).filter(|other| other.name.base == schema.name.base);
+    for other in overloads
+        .filter(is_open)
+        .filter(|other| *other != schema && origin(other, outline) == *other)
+    {
+        writeln!(out, "  Another overload, for `also` or an entry of its own: {other}")?;
+    }
+    Ok(())
+}
