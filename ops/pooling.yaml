@@ -170,7 +170,7 @@
 - op: max_unpool2d
   dtypes: [float]
   rule: unpooled(self, indices, 2, output_size)
-  lower: scatter_planes(self, indices, 2, out)
+  lower: put_in_planes(self, indices, 2, out)
   samples:
     - f32[2,3,2,2], i64[2,3,2,2] in 0..24, [4,6]
     - f32[2,3,2,2].channels_last(), i64[2,3,2,2] in 0..25, [5,5]
@@ -187,7 +187,7 @@
   ignore: [stride, padding]
   dtypes: [float]
   rule: unpooled(self, indices, 3, output_size)
-  lower: scatter_planes(self, indices, 3, out)
+  lower: put_in_planes(self, indices, 3, out)
   samples:
     - f32[2,2,1,2,2].channels_last(), i64[2,2,1,2,2] in 0..32, [2,4,4], 2, 0
     - f32[2,1,1,2], i64[2,1,1,2] in 0..16, [2,2,4], 2, 0

@@ -39,6 +39,9 @@ pub use bounds::*;
 mod assertion;
 pub use assertion::*;
 
+mod gradients;
+pub use gradients::*;
+
 mod activation;
 pub use activation::*;
 
@@ -72,6 +75,9 @@ pub use attention::*;
 mod losses;
 pub use losses::*;
 
+mod class_losses;
+pub use class_losses::*;
+
 mod recurrent;
 pub use recurrent::*;
 mod correlation;
@@ -85,6 +91,12 @@ pub use normalization::*;
 
 mod pooling;
 pub use pooling::*;
+
+mod unpooling;
+pub use unpooling::*;
+
+mod embedding;
+pub use embedding::*;
 
 mod resampling;
 pub use resampling::*;

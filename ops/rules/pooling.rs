@@ -1,13 +1,13 @@
-//! Pools over fixed and adaptive windows, and unpooling.
+//! Pools over fixed and adaptive windows.
 
 use super::windows::{
     before_axes, channels_last, fitted, gather_in_place, is_channels_last, pad_for, per_axis,
     reach, spatial_sizes, tap_count, taps, with_innermost,
 };
 use opwright_ir::{
-    DType, Error, Meta, Result, Scalar, Slide, Target, Value, barrier, broadcast_to, cast,
-    check_range, checked_div, ensure, eq, ge, gt, iota, is_nan, lowest, lt, maximum, minimum,
-    reduce, reduce_window, reshape, scatter, select, target, widen, zeros,
+    Error, Meta, Result, Scalar, Slide, Target, Value, barrier, broadcast_to, cast, checked_div,
+    ensure, eq, gt, iota, is_nan, lowest, lt, maximum, minimum, reduce, reduce_window, reshape,
+    select, target, widen,
 };
 
 /// Up to this many taps at once, shifted slices are faster than XLA's CPU code for `reduce_window`.
@@ -70,6 +70,15 @@ impl Pool {
 
     /// The output, which is channels-last if `x` is.
     pub fn output(&self, x: &Meta) -> Result<Meta> {
+        self.laid_out_as(x, &self.sizes(x))
+    }
+
+    /// The gradient of `x`, which is channels-last if `x` is.
+    pub fn input_gradient(&self, x: &Meta) -> Result<Meta> {
+        self.laid_out_as(x, x.sizes())
+    }
+
+    fn laid_out_as(&self, x: &Meta, sizes: &[i64]) -> Result<Meta> {
         let axes = self.places.len();
         let channels = x.rank() - axes - 1;
         // PyTorch lets a volume alone be channels-last with no batch.
@@ -78,7 +87,7 @@ impl Pool {
             && !x.is_contiguous()
             && x.is_dense_in(channels_last(x.rank(), 0).into_iter());
         let is_kept = is_lone_volume || is_channels_last(x, axes)?;
-        with_innermost(x.dtype(), &self.sizes(x), is_kept.then_some(channels))
+        with_innermost(x.dtype(), sizes, is_kept.then_some(channels))
     }
 
     /// The largest element of each window, or NaN if it has one.
@@ -226,34 +235,4 @@ fn adaptive_windows(x: Value, axis: usize, places: i64, fill: Scalar) -> Value {
     let positions = before_axes(start, 1) + iota(&[length.min(length / places + 2)], 0);
     let is_within = before_axes(lt(positions, before_axes(end, 1)), sizes.len() - axis - 1);
     select(is_within, gather_in_place(x, axis, minimum(positions, length - 1)), fill)
-}
-
-/// The output of unpooling the last `axes` axes of `x` to `output_size`.
-pub fn unpooled(x: &Meta, indices: &Meta, axes: usize, output_size: &[i64]) -> Result<Meta> {
-    ensure!(
-        indices.dtype() == DType::I64 && indices.sizes() == x.sizes(),
-        "The indices must be i64{:?}, but are {indices}.",
-        x.sizes()
-    );
-    spatial_sizes(x, axes)?;
-    ensure!(
-        output_size.len() == axes,
-        "`output_size` must have {axes} sizes, but is {output_size:?}."
-    );
-    let sizes = [&x.sizes()[..x.rank() - axes], output_size].concat();
-    with_innermost(x.dtype(), &sizes, (axes == 2 && is_channels_last(x, axes)?).then_some(1))
-}
-
-/// Zeros like `out`, with each element of `x` at its index in its own plane of the last `axes` axes.
-pub fn scatter_planes(x: Value, indices: Value, axes: usize, out: &Meta) -> Value {
-    if out.numel() == 0 {
-        return zeros(out);
-    }
-    let (outer, plane) = out.sizes().split_at(out.rank() - axes);
-    let (planes, area) = (outer.iter().product(), plane.iter().product::<i64>());
-    let message = format!("The index {{}} is out of range for an output of {plane:?}.");
-    check_range(ge(indices, 0) & lt(indices, area), indices, &message);
-    let positions = before_axes(reshape(iota(&[planes], 0), outer), axes) * area + indices;
-    let flat = reshape(zeros(out), &[out.numel()]);
-    reshape(scatter(flat, &[0], &[positions], x, |_, new| new), out.sizes())
 }
