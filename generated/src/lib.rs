@@ -7,3 +7,6 @@ pub const COVERAGE: &str = include_str!(concat!(env!("OUT_DIR"), "/coverage.json
 
 /// What formulas can name, as the JSON of an `opwright_codegen::Vocabulary`.
 pub const VOCABULARY: &str = include_str!(concat!(env!("OUT_DIR"), "/vocabulary.json"));
+
+/// The generated Rust as text, which coverage reports show beside each entry.
+pub const RUST: &str = include_str!(concat!(env!("OUT_DIR"), "/ops.rs"));

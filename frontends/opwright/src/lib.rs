@@ -37,6 +37,7 @@
 //! # Ok::<(), opwright::Error>(())
 //! ```
 
+pub mod coverage;
 mod error;
 mod tensor_file;
 

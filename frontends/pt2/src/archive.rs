@@ -2,9 +2,7 @@
 
 use crate::container::{Container, unreadable};
 use crate::schema::{ExportedProgram, VERSION, Version, Versioned};
-use crate::target::count_ops;
-use crate::{Cause, Error};
-use std::collections::BTreeMap;
+use crate::{Call, Cause, Error, call};
 use std::path::{Path, PathBuf};
 
 /// A `.pt2` file whose graph has been parsed. Its weights have not been read.
@@ -23,13 +21,12 @@ impl Archive {
         Self::read(path).map_err(|cause| cause.in_file(path))
     }
 
-    /// The ops that the model calls, such as `aten::add.Tensor`, with the number of nodes that
-    /// call each. Subgraphs are included. What the reader runs by itself is not: arithmetic on
-    /// sizes, and control flow.
-    pub fn ops(&self) -> BTreeMap<String, usize> {
-        let mut counts = BTreeMap::new();
-        count_ops(&self.exported.graph_module.graph, &mut counts);
-        counts
+    /// Each node that calls an op, in order. Subgraphs are included. What the reader runs by
+    /// itself is not: arithmetic on sizes, and control flow.
+    pub fn calls(&self) -> Vec<Call<'_>> {
+        let mut calls = Vec::new();
+        call::gather(&self.exported.graph_module.graph, &mut calls);
+        calls
     }
 
     fn read(path: &Path) -> Result<Self, Cause> {

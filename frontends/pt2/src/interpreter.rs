@@ -101,7 +101,7 @@ fn store(values: &mut [Arg], slots: &[Option<usize>], given: Vec<Arg>) -> Result
     Ok(())
 }
 
-fn read(operand: &Operand, values: &[Arg]) -> Result<Arg, Cause> {
+pub(crate) fn read(operand: &Operand, values: &[Arg]) -> Result<Arg, Cause> {
     match operand {
         Operand::Constant(arg) => Ok(arg.clone()),
         Operand::Value(slot) => Ok(values[*slot].clone()),

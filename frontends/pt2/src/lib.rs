@@ -11,6 +11,7 @@
 
 mod archive;
 mod arithmetic;
+mod call;
 mod container;
 mod error;
 mod expression;
@@ -20,6 +21,7 @@ mod interpreter;
 mod model;
 mod origin;
 mod program;
+mod rehearsal;
 mod resolve;
 mod schema;
 mod signature;
@@ -28,7 +30,9 @@ mod target;
 mod weights;
 
 pub use archive::Archive;
+pub use call::Call;
 pub use error::{Cause, Error, MissingOp};
 pub use input::{Input, Inputs};
 pub use model::Model;
 pub use program::Program;
+pub use rehearsal::Route;

@@ -6,27 +6,29 @@ use crate::schema::Node;
 pub(crate) fn describe(node: &Node) -> String {
     let first_output = || node.outputs.first()?.name();
     let name = node.name.as_deref().or_else(first_output).unwrap_or(&node.target);
-    let module = node.metadata.nn_module_stack.as_deref().and_then(innermost_module);
-    let line = node.metadata.stack_trace.as_deref().and_then(innermost_line);
+    let module = module(node).map(|(path, class)| format!("module `{path}` ({class}), "));
+    let line = line(node).map(|line| line + ", ");
     format!("{}{}node `{name}`", line.unwrap_or_default(), module.unwrap_or_default())
 }
 
-/// The stack is `key,path,class` for each module, joined by semicolons.
-fn innermost_module(stack: &str) -> Option<String> {
+/// The path and the class of the innermost module, unless that is the model itself.
+pub(crate) fn module(node: &Node) -> Option<(&str, &str)> {
+    // The stack is `key,path,class` for each module, joined by semicolons.
+    let stack = node.metadata.nn_module_stack.as_deref()?;
     let mut fields = stack.rsplit(';').next()?.rsplitn(3, ',');
     let class = fields.next()?.rsplit('.').next()?;
     let path = fields.next().filter(|path| !path.is_empty())?;
-    Some(format!("module `{path}` ({class}), "))
+    Some((path, class))
 }
 
-/// The last frame of a Python traceback that is not within PyTorch.
-fn innermost_line(trace: &str) -> Option<String> {
-    trace.lines().rev().find_map(|frame| {
+/// The last frame of the Python traceback that is not within PyTorch.
+pub(crate) fn line(node: &Node) -> Option<String> {
+    node.metadata.stack_trace.as_deref()?.lines().rev().find_map(|frame| {
         let (path, rest) = frame.trim_start().strip_prefix("File \"")?.split_once("\", line ")?;
         let parts: Vec<&str> = path.split(['/', '\\']).collect();
         let (file, line) = (parts.last()?, rest.split(',').next()?);
         let in_pytorch =
             parts.windows(2).any(|two| two[0].ends_with("packages") && two[1] == "torch");
-        (!in_pytorch).then(|| format!("{file}:{line}, "))
+        (!in_pytorch).then(|| format!("{file}:{line}"))
     })
 }

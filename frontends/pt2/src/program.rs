@@ -5,9 +5,8 @@ use crate::resolve::resolve;
 use crate::schema::{GraphSignature, InputSpec, OutputSpec};
 use crate::signature::Signature;
 use crate::weights::Weights;
-use crate::{Archive, Cause, Error, Input, Inputs, MissingOp, Model};
+use crate::{Archive, Call, Cause, Error, Input, Inputs, MissingOp, Model, Route};
 use itertools::Itertools;
-use opwright_ir::{OpDef, Strategy};
 use opwright_runtime::{OpTable, Runtime};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -93,20 +92,17 @@ impl Program {
 }
 
 fn require_ops(archive: &Archive, ops: &OpTable) -> Result<(), Cause> {
-    let missing = archive.ops().into_iter().filter_map(|(name, count)| match ops.get(&name) {
-        Some(op) if !needs_python(op, ops) => None,
-        entry => Some(MissingOp { name, count, needs_python: entry.is_some() }),
+    let calls = archive.calls();
+    let cannot_run =
+        |call: &&Call| ops.get(call.op()).is_none() || call.route(ops) == Some(Route::Python);
+    let counts = calls.iter().filter(cannot_run).map(Call::op).sorted().dedup_with_count();
+    let missing = counts.map(|(count, op)| MissingOp {
+        name: op.into(),
+        count,
+        needs_python: ops.get(op).is_some(),
     });
     let missing = missing.collect_vec();
     if missing.is_empty() { Ok(()) } else { Err(Cause::MissingOps(missing)) }
-}
-
-/// Whether every call of `op` takes PyTorch's own kernel.
-fn needs_python(op: &OpDef, ops: &OpTable) -> bool {
-    match &op.strategy {
-        Strategy::Derived(form) => ops.get(form.of).is_some_and(|of| needs_python(of, ops)),
-        _ => op.fallback.as_ref().is_some_and(|host| host.needs_python && host.when.is_none()),
-    }
 }
 
 /// The position and the name of each weight that the graph reads or writes.

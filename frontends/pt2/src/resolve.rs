@@ -19,6 +19,19 @@ pub(crate) fn resolve(source: &schema::Graph, ops: &OpTable) -> Result<Graph, Ca
     Ok(graph)
 }
 
+/// The operands of one node, apart from its graph, with the name of the value in each slot.
+pub(crate) fn by_itself<'a>(
+    op: &OpDef,
+    node: &'a Node,
+    source: &'a schema::Graph,
+    ops: &'a OpTable,
+) -> Result<(Vec<&'a str>, Vec<Operand>), Cause> {
+    let names = node.inputs.iter().flat_map(|input| input.arg.names()).unique().collect_vec();
+    let slots = names.iter().copied().zip(0..).collect();
+    let resolver = Resolver { source, ops, names: slots, slots: names.len() };
+    Ok((names, resolver.in_schema_order(op, node)?))
+}
+
 struct Resolver<'a> {
     source: &'a schema::Graph,
     ops: &'a OpTable,

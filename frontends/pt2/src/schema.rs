@@ -132,6 +132,15 @@ impl Argument {
             _ => None,
         }
     }
+
+    /// The names of all the values that it holds.
+    pub fn names(&self) -> Vec<&str> {
+        match self {
+            Self::AsTensors(items) => items.iter().map(|item| &*item.name).collect(),
+            Self::AsList(items) => items.iter().flat_map(Self::names).collect(),
+            single => single.name().into_iter().collect(),
+        }
+    }
 }
 
 /// A number, or one of the strings `Infinity`, `-Infinity` and `NaN`.

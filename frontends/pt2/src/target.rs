@@ -1,8 +1,7 @@
 //! What a node calls. This and `arithmetic` are all that the reader knows by name.
 
 use crate::arithmetic::Function;
-use crate::schema::{Argument, Graph, Node};
-use std::collections::BTreeMap;
+use crate::schema::{Argument, Node};
 
 pub(crate) enum Target {
     /// An op for the registry, by its full name. So is all else that the reader does not know,
@@ -35,26 +34,9 @@ fn enables_autocast(node: &Node) -> bool {
 }
 
 /// From `torch.ops.aten.add.Tensor` to `aten::add.Tensor`.
-fn op_name(target: &str) -> String {
+pub(crate) fn op_name(target: &str) -> String {
     match target.strip_prefix("torch.ops.") {
         Some(name) => name.strip_suffix(".default").unwrap_or(name).replacen('.', "::", 1),
         None => target.into(),
-    }
-}
-
-/// Counts the nodes that call each op, in `graph` and in every graph within it.
-pub(crate) fn count_ops(graph: &Graph, counts: &mut BTreeMap<String, usize>) {
-    for node in &graph.nodes {
-        if let Target::Op(name) = Target::of(node) {
-            *counts.entry(name).or_default() += 1;
-        }
-        for input in &node.inputs {
-            match &input.arg {
-                Argument::AsGraph(inner) => count_ops(&inner.graph, counts),
-                // A wrapper such as `auto_functionalized` takes the op that it calls.
-                Argument::AsOperator(target) => *counts.entry(op_name(target)).or_default() += 1,
-                _ => {}
-            }
-        }
     }
 }

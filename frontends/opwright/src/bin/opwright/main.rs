@@ -4,6 +4,7 @@ mod check;
 mod coverage;
 mod destination;
 mod doctor;
+mod explain;
 mod job;
 mod lower;
 mod progress;
@@ -31,6 +32,8 @@ enum Command {
     Check(check::Arguments),
     /// Show which ops are lowered, which run on the host and why, and which are missing
     Coverage(coverage::Arguments),
+    /// Show one op's schema, status, rules, entry and generated Rust
+    Explain(explain::Arguments),
     /// Check the XLA plugin, its versions and devices, and the cache, and try a compile
     Doctor,
 }
@@ -41,6 +44,7 @@ fn main() -> ExitCode {
         Command::Lower(arguments) => lower::execute(&arguments),
         Command::Check(arguments) => check::execute(&arguments),
         Command::Coverage(arguments) => coverage::execute(&arguments),
+        Command::Explain(arguments) => explain::execute(&arguments),
         Command::Doctor => doctor::execute(),
     };
     match outcome {

@@ -1,0 +1,71 @@
+//! All that is known of one op.
+
+use crate::code::Modules;
+use crate::document::{Block, Section, Span, counted, name, table, text};
+use crate::usage::Usage;
+use crate::{CoverageReport, OpCoverage, names, sections};
+use itertools::Itertools;
+
+pub(crate) fn sections(report: &CoverageReport, op: &OpCoverage) -> Vec<Section> {
+    let owner = report.owner(op);
+    let facts = standing(op).into_iter().chain(entry_facts(report, op));
+    let facts = facts.filter_map(|(label, fact)| Some(vec![text(label), fact?]));
+    let others = names::overloads(&op.name, &report.coverage).filter(|other| other.name != op.name);
+    let others = others.map(|other| vec![name(&other.name), Span::Status(other.status)]);
+    let mut sections = vec![
+        Section::new(op.schema.as_ref().unwrap_or(&op.name), [table(["", ""], facts)]),
+        Section::new("Other overloads", [table(["", ""], others)]),
+    ];
+    if let Some(entry) = &owner.entry {
+        let rules = entry.rules.iter().map(|rule| (vec![text(rule)], vec![]));
+        let rust = Modules::index(&report.code).get(&owner.name);
+        sections.push(Section::new("Rules", [Block::List(rules.collect())]));
+        sections.push(Section::new("Entry", [Block::Listing(entry.yaml.clone())]));
+        sections.extend(rust.map(|rust| Section::new("Generated Rust", [Block::Listing(rust)])));
+    }
+    sections
+}
+
+/// What can be said of an op whether or not it has an entry.
+fn standing(op: &OpCoverage) -> Vec<(&'static str, Option<Span>)> {
+    let usage = Usage::of(&op.name).map(|Usage { dispatched, exported, opinfo }| {
+        text(format!("workloads that dispatch it: {dispatched}, that export it: {exported}; OpInfo entries: {opinfo}"))
+    });
+    let composite = "PyTorch expands it for a device, but an archive keeps it";
+    vec![
+        ("status", Some(Span::Status(op.status))),
+        ("storage", op.storage.map(text)),
+        ("reason", op.reason.as_ref().map(text)),
+        ("through", (!op.chain.is_empty()).then(|| text(op.chain.join(" -> ")))),
+        (
+            "needs Python",
+            op.status.reaches_host().then(|| text(if op.needs_python { "yes" } else { "no" })),
+        ),
+        ("Core ATen", op.core.then(|| text("yes"))),
+        ("composite", op.composite.then(|| text(composite))),
+        ("use", usage),
+    ]
+}
+
+fn entry_facts(report: &CoverageReport, op: &OpCoverage) -> Vec<(&'static str, Option<Span>)> {
+    let Some(entry) = &report.owner(op).entry else {
+        let start = format!("cargo ops new {}", op.name.trim_start_matches("aten::"));
+        return vec![("to add it", Some(name(start)))];
+    };
+    let list = |names: Vec<String>| (!names.is_empty()).then_some(Span::Names(names));
+    let forms =
+        report.coverage.ops.values().filter(|form| form.derived_from.as_ref() == Some(&op.name));
+    let mut samples = format!("{}, and {}", op.samples, counted(entry.rejects.len(), "reject"));
+    if !op.sampled_dtypes.is_empty() {
+        samples += &format!("; on {}", op.sampled_dtypes.join(", "));
+    }
+    vec![
+        ("source", op.source.as_ref().map(name)),
+        ("derived from", op.derived_from.as_ref().map(name)),
+        ("calls", list(entry.calls.iter().map(|call| call.op.clone()).unique().collect())),
+        ("backward", op.backward.as_ref().map(|backward| name(&backward.op))),
+        ("dtypes", Some(text(sections::dtypes(op)))),
+        ("samples", Some(text(samples))),
+        ("derived forms", list(forms.map(|form| form.name.clone()).collect())),
+    ]
+}

@@ -1,0 +1,60 @@
+//! The report as JSON: a [`Coverage`], with more keys beside its own. docs/coverage.md lists them.
+
+use crate::baseline::Change;
+use crate::model::Site;
+use crate::totals::{self, Group};
+use crate::usage::{self, Usage};
+use crate::{Coverage, CoverageReport, OpCoverage};
+use serde::Serialize;
+use std::fmt;
+
+#[derive(Serialize)]
+pub(crate) struct Report<'a> {
+    format_version: u32,
+    pytorch: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    model: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    changes: Option<&'a [Change]>,
+    totals: Vec<Group>,
+    families: Vec<Group>,
+    missing_by_use: Vec<&'a str>,
+    ops: Vec<Op<'a>>,
+}
+
+#[derive(Serialize)]
+struct Op<'a> {
+    #[serde(flatten)]
+    coverage: &'a OpCoverage,
+    usage: Option<Usage>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    calls: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sites: Option<&'a Vec<Site>>,
+}
+
+pub(crate) fn report(report: &CoverageReport) -> Report<'_> {
+    let model = report.model.as_ref();
+    let ops = report.ops().map(|op| Op {
+        coverage: op,
+        usage: Usage::of(&op.name),
+        calls: model.map(|model| model.calls(&op.name)),
+        sites: model.and_then(|model| model.sites.get(&op.name)),
+    });
+    Report {
+        format_version: Coverage::FORMAT_VERSION,
+        pytorch: &report.coverage.pytorch,
+        model: model.map(|model| &*model.name),
+        changes: report.changes.as_deref(),
+        totals: totals::overall(report),
+        families: totals::families(report),
+        missing_by_use: usage::most_wanted(report).iter().map(|(op, _)| &*op.name).collect(),
+        ops: ops.collect(),
+    }
+}
+
+impl fmt::Display for Report<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&serde_json::to_string_pretty(self).map_err(|_| fmt::Error)?)
+    }
+}

@@ -1,0 +1,132 @@
+//! Coverage reports: what runs on XLA, what runs on the host and why, and what is missing.
+//!
+//! A [`CoverageReport`] starts from what the generator wrote for one registry or several. It can be
+//! narrowed to the calls of one model, and compared with a baseline.
+
+mod baseline;
+mod code;
+mod document;
+mod explain;
+mod json;
+mod markdown;
+mod model;
+mod names;
+mod page;
+mod sections;
+mod text;
+mod totals;
+mod usage;
+
+pub use model::Call;
+pub use names::UnknownOp;
+pub use opwright_codegen::{Coverage, OpCoverage, Status, Storage};
+
+use baseline::Change;
+use document::Section;
+use itertools::Either;
+use model::Model;
+use std::borrow::Cow;
+
+/// The form of a report.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// Plain text. The summary comes last, where a terminal shows it.
+    Text,
+    /// The same, with ANSI colours.
+    ColouredText,
+    /// What [`Coverage::read`] reads, with totals and a model's calls beside it.
+    Json,
+    /// GitHub's Markdown.
+    Markdown,
+    /// One page that needs no network.
+    Html,
+}
+
+/// The coverage of some registries, or of one model under them.
+#[derive(Clone, Debug)]
+pub struct CoverageReport {
+    coverage: Coverage,
+    /// The Rust that was generated from each registry.
+    code: Vec<Cow<'static, str>>,
+    model: Option<Model>,
+    changes: Option<Vec<Change>>,
+}
+
+impl CoverageReport {
+    /// The report of one registry. `rust` is what the generator made of it, its `ops.rs`.
+    pub fn new(coverage: Coverage, rust: impl Into<Cow<'static, str>>) -> Self {
+        Self { coverage, code: vec![rust.into()], model: None, changes: None }
+    }
+
+    /// Puts another registry on top. Status is followed from each into the others.
+    #[must_use]
+    pub fn with(mut self, coverage: Coverage, rust: impl Into<Cow<'static, str>>) -> Self {
+        self.code.push(rust.into());
+        Self { coverage: self.coverage.combine(coverage), ..self }
+    }
+
+    /// Narrows the report to the model that makes these calls.
+    #[must_use]
+    pub fn for_model(mut self, name: &str, calls: impl IntoIterator<Item = Call>) -> Self {
+        let model = Model::new(name, calls, &self.coverage);
+        for op in model.sites.keys() {
+            self.coverage.ops.entry(op.clone()).or_insert_with(|| OpCoverage::missing(op));
+        }
+        Self { model: Some(model), ..self }
+    }
+
+    /// Compares the report, as it stands, with an earlier one. Text and Markdown then give only
+    /// the changes, and JSON and HTML give them beside the rest.
+    #[must_use]
+    pub fn against(self, baseline: &Coverage) -> Self {
+        Self { changes: Some(baseline::changes(baseline, &self)), ..self }
+    }
+
+    /// The ops that got worse since the baseline.
+    pub fn regressions(&self) -> impl Iterator<Item = &str> {
+        self.changes.iter().flatten().filter(|change| change.is_worse()).map(|change| &*change.name)
+    }
+
+    /// The ops that it reports, by name.
+    pub fn ops(&self) -> impl Iterator<Item = &OpCoverage> + Clone {
+        match &self.model {
+            Some(model) => Either::Left(model.sites.keys().map(|op| &self.coverage.ops[op])),
+            None => Either::Right(self.coverage.ops.values()),
+        }
+    }
+
+    /// The whole report.
+    pub fn render(&self, format: Format) -> String {
+        match format {
+            Format::Text | Format::ColouredText => {
+                let sections = self.sections(format).into_iter().rev();
+                text::render(sections, format == Format::ColouredText)
+            }
+            Format::Markdown => markdown::render(&self.sections(format)),
+            Format::Json => format!("{}\n", json::report(self)),
+            Format::Html => page::render(self),
+        }
+    }
+
+    /// One op's schema, status, rules, entry and generated Rust, as text.
+    ///
+    /// `name` is as people paste it: `add`, `aten::add.Tensor`, `torch.ops.aten.add.Tensor`.
+    pub fn explain(&self, name: &str, colour: bool) -> Result<String, UnknownOp> {
+        let op = names::resolve(name, &self.coverage)?;
+        Ok(text::render(explain::sections(self, op), colour))
+    }
+
+    fn sections(&self, format: Format) -> Vec<Section> {
+        match (&self.changes, &self.model) {
+            (Some(changes), _) => sections::changes(changes),
+            (None, Some(model)) => sections::model(self, model),
+            (None, None) => sections::registry(self, format),
+        }
+    }
+
+    /// The op whose entry serves `op`, which may be itself.
+    fn owner<'a>(&'a self, op: &'a OpCoverage) -> &'a OpCoverage {
+        op.derived_from.as_ref().and_then(|entry| self.coverage.ops.get(entry)).unwrap_or(op)
+    }
+}

@@ -1,0 +1,105 @@
+//! Finds where a call will run, by making it on a strict runtime that has no XLA.
+//!
+//! Rules and decompositions see only metadata, so they take the branches that a real run will.
+
+use crate::call::Call;
+use crate::schema::{Graph, SymInt};
+use crate::{interpreter, resolve};
+use opwright_ir::{
+    Arg, DType, Fallback, HostTensor, Meta, OpDef, Strategy, dense_strides, memory_order,
+};
+use opwright_runtime::backend::{Backend, BackendError, Buffer, Executable};
+use opwright_runtime::{Error, OpTable, Options, Runtime};
+use std::sync::Arc;
+
+/// Where a call will run, with the arguments that the export recorded for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Route {
+    /// It stays on XLA.
+    Device,
+    /// It falls back to a host kernel in Rust.
+    Host,
+    /// It falls back to PyTorch's own kernel.
+    Python,
+}
+
+impl Call<'_> {
+    /// Finds where it will run under `ops`, with no XLA and no weights. Of several fallbacks within
+    /// one call, this tells of the first.
+    ///
+    /// It is `None` if that takes a value or a size that depends on the data, or if the call fails.
+    pub fn route(&self, ops: &OpTable) -> Option<Route> {
+        let op = ops.get(self.op())?;
+        match (&op.fallback, &op.strategy) {
+            (Some(fallback), _) if fallback.when.is_none() => Some(to_host(fallback)),
+            (None, Strategy::Lower(_) | Strategy::View { .. }) => Some(Route::Device),
+            _ => rehearse(op, self, ops),
+        }
+    }
+}
+
+fn rehearse(op: &'static OpDef, call: &Call, ops: &OpTable) -> Option<Route> {
+    let mut options = Options::default();
+    options.strict = true;
+    let runtime = Runtime::new(Arc::new(NoXla), ops.clone(), options);
+    let (names, operands) = resolve::by_itself(op, call.node, call.graph, ops).ok()?;
+    let values = names.iter().map(|name| stand_in(name, call.graph, &runtime));
+    let values: Vec<Arg> = values.collect::<Option<_>>()?;
+    let args = operands.iter().map(|operand| interpreter::read(operand, &values).ok());
+    match runtime.call_at(op, args.collect::<Option<_>>()?, None) {
+        Ok(_) => Some(Route::Device),
+        Err(Error::Fallback { op, .. }) => ops.get(op)?.fallback.as_ref().map(to_host),
+        Err(_) => None,
+    }
+}
+
+fn to_host(fallback: &Fallback) -> Route {
+    if fallback.needs_python { Route::Python } else { Route::Host }
+}
+
+/// A size as it was at export, or a pending tensor with the dtype, sizes and order that it had.
+fn stand_in(name: &str, graph: &Graph, runtime: &Runtime) -> Option<Arg> {
+    let Some(recorded) = graph.tensor_values.get(name) else {
+        return Some(graph.sym_int_values.get(name)?.example()?.into());
+    };
+    let ints = |ints: &[SymInt]| ints.iter().map(SymInt::example).collect::<Option<Vec<_>>>();
+    let (dtype, sizes) = (recorded.dtype.dtype().ok()?, ints(&recorded.sizes)?);
+    let strided = Meta::strided(dtype, &sizes, &ints(&recorded.strides)?, 0).ok()?;
+    let strides = dense_strides(&sizes, &memory_order(strided.strides()));
+    let zero = runtime.upload(HostTensor::zeros(dtype, &[]).ok()?).ok()?;
+    Some(runtime.copy(&zero, &strided.with_geometry(&sizes, &strides, 0).ok()?).ok()?.into())
+}
+
+/// A backend that takes tensors, and computes nothing.
+struct NoXla;
+
+fn refuse<T>() -> Result<T, BackendError> {
+    Err(BackendError::Failed { action: "compute", reason: "this is a rehearsal".into() })
+}
+
+impl Backend for NoXla {
+    fn platform(&self) -> &str {
+        "cpu"
+    }
+
+    fn upload(&self, _: HostTensor) -> Result<Buffer, BackendError> {
+        Ok(Arc::new(()))
+    }
+
+    fn compile(&self, _: &str, _: &[(DType, Vec<i64>)]) -> Result<Executable, BackendError> {
+        refuse()
+    }
+
+    fn execute(&self, _: &Executable, _: &[Buffer]) -> Result<Vec<Buffer>, BackendError> {
+        refuse()
+    }
+
+    fn wait(&self, _: &Buffer) -> Result<(), BackendError> {
+        refuse()
+    }
+
+    fn download(&self, _: &Buffer) -> Result<HostTensor, BackendError> {
+        refuse()
+    }
+}
