@@ -1,6 +1,7 @@
 //! Which backend to start and how, from the environment or from code.
 
 use super::{Backend, BackendError, ClientOptions, DiskCache, Pjrt, plugin};
+use std::fmt;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -31,6 +32,15 @@ impl FromStr for BackendKind {
             "xla-rs" => Ok(Self::XlaRs),
             _ => Err(BackendError::UnknownBackend(name.into())),
         }
+    }
+}
+
+impl fmt::Display for BackendKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Pjrt => "pjrt",
+            Self::XlaRs => "xla-rs",
+        })
     }
 }
 
@@ -78,6 +88,9 @@ impl BackendConfig {
     pub fn start(&self, download: Download) -> Result<Arc<dyn Backend>, BackendError> {
         match self.kind {
             BackendKind::Pjrt => Ok(Arc::new(Pjrt::load_with(&self.plugin_path(download)?, self)?)),
+            #[cfg(feature = "xla-rs")]
+            BackendKind::XlaRs => Ok(Arc::new(super::XlaRs::cpu()?)),
+            #[cfg(not(feature = "xla-rs"))]
             BackendKind::XlaRs => Err(BackendError::BuiltWithoutXlaRs),
         }
     }

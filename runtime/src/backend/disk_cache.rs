@@ -162,3 +162,46 @@ impl Store {
 fn checksum(key: &str, executable: &[u8]) -> [u8; CHECKSUM_BYTES] {
     Sha256::new_with_prefix(key).chain_update(executable).finalize().into()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::sync::Arc;
+
+    /// With its checksum, each entry takes 100 bytes.
+    const EXECUTABLE: [u8; 68] = [7; 68];
+
+    fn store(folder: &tempfile::TempDir, limit: u64) -> Store {
+        let notify = Arc::new(|warning: &str| panic!("{warning}"));
+        Store::new(DiskCache::new(folder.path(), limit), "a compiler", notify)
+    }
+
+    fn save(store: &Store, module: &str) {
+        store.save(module, Ok::<_, String>(EXECUTABLE.to_vec()));
+    }
+
+    #[test]
+    fn what_was_used_longest_ago_goes_first() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = store(&folder, 300);
+        ["a", "b", "c"].iter().for_each(|module| save(&store, module));
+        assert_eq!(store.load("a").unwrap(), EXECUTABLE);
+        save(&store, "d");
+        let kept = ["a", "b", "c", "d"].map(|module| store.load(module).is_some());
+        assert_eq!(kept, [true, false, true, true]);
+    }
+
+    #[test]
+    fn the_limit_holds_after_every_write_and_spares_other_files() {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("notes.txt"), [0; 9000]).unwrap();
+        let store = store(&folder, 5000);
+        for number in 0..200 {
+            save(&store, &number.to_string());
+            assert!(store.cache.usage().1 <= 5000);
+        }
+        store.save("too large", Ok::<_, String>(vec![0; 5000]));
+        assert!((4500..=5000).contains(&store.cache.usage().1));
+        assert!(folder.path().join("notes.txt").exists());
+    }
+}

@@ -62,8 +62,11 @@ pub enum BackendError {
     ApiVersion { path: PathBuf, found: String, needed: String },
 
     /// The plugin's table is too short, or has a gap.
-    #[error("{path} lacks the function `PJRT_{function}`, which opwright needs. {USE_ANOTHER}")]
-    MissingFunction { path: PathBuf, function: &'static str },
+    #[error(
+        "{path} has version {found} of the PJRT C API, but lacks `PJRT_{function}`. opwright needs \
+         all the functions of {needed}. {USE_ANOTHER}"
+    )]
+    MissingFunction { path: PathBuf, function: &'static str, found: String, needed: String },
 
     /// The plugin does not read the StableHLO that opwright writes.
     #[error(
@@ -74,6 +77,13 @@ pub enum BackendError {
     /// The plugin passed the handshake, but gave no client or no device.
     #[error("The PJRT plugin {path} could not start: {reason}. {USE_ANOTHER}")]
     Start { path: PathBuf, reason: String },
+
+    /// The plugin gave no client with these options.
+    #[error(
+        "The PJRT plugin {path} could not start with `{options}`: {reason}. Check \
+         OPWRIGHT_PJRT_OPTIONS against the plugin's documentation."
+    )]
+    StartWithOptions { path: PathBuf, options: String, reason: String },
 
     /// No plugin is named, and the cache has none.
     #[error(
@@ -166,4 +176,16 @@ pub enum BackendError {
     /// Another thread has called `exit`.
     #[error("XLA takes no more work, because the process is exiting.")]
     Exiting,
+}
+
+impl BackendError {
+    /// XLA's `reason` as an error, where `action` completes "XLA failed to".
+    pub(super) fn during(action: &'static str, reason: String) -> Self {
+        // A temporary that cannot be allocated arrives as INTERNAL, so only the text tells.
+        if reason.contains("Out of memory") {
+            Self::OutOfMemory(reason)
+        } else {
+            Self::Failed { action, reason }
+        }
+    }
 }

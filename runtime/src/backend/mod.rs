@@ -1,5 +1,6 @@
 //! What the runtime needs from XLA.
 
+mod allocator;
 mod blame;
 mod client_options;
 mod config;
@@ -7,13 +8,20 @@ mod disk_cache;
 mod error;
 mod pjrt;
 pub mod plugin;
+mod process;
 mod signature;
+mod xla_flags;
+#[cfg(feature = "xla-rs")]
+mod xla_rs;
 
+pub use allocator::retain_freed_memory;
 pub use client_options::{ClientOption, ClientOptions};
 pub use config::{BackendConfig, BackendKind, Download, Notify};
 pub use disk_cache::DiskCache;
 pub use error::BackendError;
-pub use pjrt::{Pjrt, PluginDescription, retain_freed_memory};
+pub use pjrt::{Pjrt, PluginDescription};
+#[cfg(feature = "xla-rs")]
+pub use xla_rs::XlaRs;
 
 use opwright_ir::HostTensor;
 use std::any::Any;

@@ -51,6 +51,7 @@ impl<T> Donatable<T> {
 }
 
 /// The arguments of a module's `main`.
+#[derive(Default)]
 pub struct Signature {
     parameters: Vec<Shape>,
     /// The places of those that a run consumes.

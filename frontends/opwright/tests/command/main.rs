@@ -1,8 +1,11 @@
 //! Runs the built command on the example archive and on damaged copies of it, with no PyTorch.
 
+mod backend_choice;
 mod bad_archives;
 mod bad_inputs;
 mod check;
+mod disk_cache;
+mod faulty_plugins;
 mod folder;
 mod loaded_model;
 mod lower_and_doctor;

@@ -78,11 +78,9 @@ pub struct Status {
 impl Status {
     /// The error to report, where `action` completes "XLA failed to".
     pub fn during(self, action: &'static str) -> BackendError {
-        // A temporary that cannot be allocated arrives as INTERNAL, so only the text tells.
-        if self.code == Some(ffi::RESOURCE_EXHAUSTED) || self.message.contains("Out of memory") {
-            BackendError::OutOfMemory(self.message)
-        } else {
-            BackendError::Failed { action, reason: self.message }
+        match self.code {
+            Some(ffi::RESOURCE_EXHAUSTED) => BackendError::OutOfMemory(self.message),
+            _ => BackendError::during(action, self.message),
         }
     }
 }

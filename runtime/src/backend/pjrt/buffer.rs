@@ -3,8 +3,8 @@
 use super::api::{Event, Status, call};
 use super::client::Client;
 use super::ffi;
-use super::process::Permit;
 use crate::backend::BackendError;
+use crate::backend::process::Permit;
 use crate::backend::signature::Shape;
 use opwright_ir::HostTensor;
 use std::sync::Arc;

@@ -2,7 +2,7 @@
 
 use super::api::{Api, Status, call};
 use super::ffi;
-use super::process::{Pending, Permit};
+use crate::backend::process::{Pending, Permit};
 use crate::backend::{ClientOption, ClientOptions};
 use std::sync::Arc;
 

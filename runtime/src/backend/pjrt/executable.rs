@@ -5,9 +5,9 @@ use super::buffer::Buffer;
 use super::client::Client;
 use super::ffi;
 use super::options::compile_options;
-use super::process::{self, Permit};
 use crate::backend::BackendError;
 use crate::backend::blame::refusal;
+use crate::backend::process::{self, Permit};
 use crate::backend::signature::{Donatable, Shape, Signature, is_shared};
 use std::ffi::c_int;
 use std::ptr::null_mut;
@@ -36,21 +36,13 @@ impl Executable {
         signature: Signature,
     ) -> Result<Self, BackendError> {
         let _permit = Permit::acquire()?;
-        let program = ffi::Program {
-            code: module.as_bytes().into(),
-            format: "mlir".as_bytes().into(),
-            ..Default::default()
+        let compiles = |part: &str| {
+            build(client, part)
+                .map(|handle| Self::adopt(client, handle, Signature::default()))
+                .is_ok()
         };
-        let options = compile_options(&client.platform);
-        let arguments = ffi::Client_Compile {
-            client: client.handle,
-            program: &program,
-            compile_options: options.as_slice().into(),
-            ..Default::default()
-        };
-        // SAFETY: the client, the program and the options outlive the call.
-        let compiled = unsafe { client.api.call(arguments) };
-        let handle = compiled.map_err(|status| refusal(module, status.message))?.executable;
+        let handle =
+            build(client, module).map_err(|status| refusal(module, &status.message, compiles))?;
         Self::adopt(client, handle, signature)
     }
 
@@ -189,6 +181,23 @@ impl Drop for Executable {
         // SAFETY: this is the handle's only owner. Runs in flight hold the code themselves.
         let _ = unsafe { call!(self.client.api, LoadedExecutable_Destroy { executable }) };
     }
+}
+
+fn build(client: &Client, module: &str) -> Result<*mut ffi::LoadedExecutable, Status> {
+    let program = ffi::Program {
+        code: module.as_bytes().into(),
+        format: "mlir".as_bytes().into(),
+        ..Default::default()
+    };
+    let options = compile_options(&client.platform);
+    let arguments = ffi::Client_Compile {
+        client: client.handle,
+        program: &program,
+        compile_options: options.as_slice().into(),
+        ..Default::default()
+    };
+    // SAFETY: the client, the program and the options outlive the call.
+    Ok(unsafe { client.api.call(arguments) }?.executable)
 }
 
 fn failed(status: Status) -> BackendError {

@@ -45,16 +45,20 @@ impl Plugin {
         // SAFETY: every version of the table begins with these fields.
         let ffi::Table { header, version } = unsafe { &*table };
         let version = [version.major, version.minor].map(i64::from);
+        let (found, needed) = (dotted(&version), dotted(&OLDEST_API));
         if version[0] != OLDEST_API[0] || version < OLDEST_API {
-            let (found, needed) = (dotted(&version), dotted(&OLDEST_API));
             return Err(BackendError::ApiVersion { path: path.into(), found, needed });
         }
         let bytes = header.struct_size.saturating_sub(size_of::<ffi::Table>());
         let length = bytes / size_of::<ffi::Slot>();
         // SAFETY: the functions fill the rest of the size that the table states.
         let slots = unsafe { std::slice::from_raw_parts(table.add(1).cast(), length) };
-        let api = Api::new(slots)
-            .map_err(|function| BackendError::MissingFunction { path: path.into(), function })?;
+        let api = Api::new(slots).map_err(|function| BackendError::MissingFunction {
+            path: path.into(),
+            function,
+            found,
+            needed,
+        })?;
 
         let cannot_start =
             |status: Status| BackendError::Start { path: path.into(), reason: status.message };
@@ -128,82 +132,4 @@ fn stablehlo_range(api: Api) -> Result<Option<(Version, Version)>, Status> {
 
 fn dotted(version: &[i64]) -> String {
     version.iter().map(i64::to_string).collect::<Vec<_>>().join(".")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// A table of 100 functions that succeed and do nothing, except for the attributes.
-    #[repr(C)]
-    struct Mock {
-        table: ffi::Table,
-        slots: [*const (); 100],
-    }
-
-    extern "C" fn succeed(_: *mut ()) -> *mut ffi::Error {
-        std::ptr::null_mut()
-    }
-
-    /// States that the plugin reads StableHLO `OLDEST.0.0` to `NEWEST.9.0`.
-    extern "C" fn reads<const OLDEST: i64, const NEWEST: i64>(
-        arguments: &mut ffi::Plugin_Attributes,
-    ) -> *mut ffi::Error {
-        let attribute = |name: &'static str, version: [i64; 3]| ffi::NamedValue {
-            name: name.as_bytes().into(),
-            kind: ffi::INT64_LIST,
-            value: (&*version.to_vec().leak()).into(),
-            ..Default::default()
-        };
-        let attributes = vec![
-            attribute("stablehlo_current_version", [NEWEST, 9, 0]),
-            attribute("stablehlo_minimum_version", [OLDEST, 0, 0]),
-        ];
-        arguments.attributes = (&*attributes.leak()).into();
-        std::ptr::null_mut()
-    }
-
-    /// The handshake's result, or its message, for a sound plugin after `change`.
-    fn shake(change: impl FnOnce(&mut Mock)) -> Result<Plugin, String> {
-        let slots = [succeed as *const (); 100];
-        let mock = Box::leak(Box::new(Mock { table: ffi::Table::default(), slots }));
-        mock.table.header.struct_size = size_of::<Mock>();
-        mock.table.version.minor = 81;
-        change(mock);
-        // SAFETY: the mock is laid out as a table, and is leaked.
-        unsafe { Plugin::shake_hands("mock.so".as_ref(), std::ptr::from_ref(mock).cast()) }
-            .map_err(|error| error.to_string())
-    }
-
-    fn assert_refused(start: &str, change: impl FnOnce(&mut Mock)) {
-        let message = shake(change).err().unwrap();
-        assert!(message.starts_with(start), "{message}");
-    }
-
-    #[test]
-    fn the_api_version_must_be_compatible() {
-        assert_eq!(shake(|mock| mock.table.version.minor = 99).unwrap().api_version, "0.99");
-        assert_refused("mock.so has version 0.20 of", |mock| mock.table.version.minor = 20);
-        assert_refused("mock.so has version 1.81 of", |mock| mock.table.version.major = 1);
-    }
-
-    #[test]
-    fn the_table_must_have_every_function() {
-        assert_refused("mock.so lacks the function `PJRT_Executable_OutputDimensions`", |mock| {
-            mock.table.header.struct_size -= 9 * size_of::<ffi::Slot>();
-        });
-        assert_refused("mock.so lacks the function `PJRT_Client_Compile`", |mock| {
-            mock.slots[20] = std::ptr::null();
-        });
-    }
-
-    #[test]
-    fn a_stated_stablehlo_range_must_hold_ours() {
-        let with = |attributes: *const ()| move |mock: &mut Mock| mock.slots[4] = attributes;
-        assert_eq!(shake(|_| ()).unwrap().stablehlo_versions, None);
-        let versions = shake(with(reads::<0, 1> as _)).unwrap().stablehlo_versions;
-        assert_eq!(versions, Some(("0.0.0".into(), "1.9.0".into())));
-        assert_refused("mock.so reads StableHLO 0.0.0 to 0.9.0", with(reads::<0, 0> as _));
-        assert_refused("mock.so reads StableHLO 2.0.0 to 3.9.0", with(reads::<2, 3> as _));
-    }
 }

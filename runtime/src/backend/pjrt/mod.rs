@@ -1,7 +1,6 @@
 //! The backend for any PJRT plugin: a library that offers XLA through a table of C functions.
 #![allow(unsafe_code)]
 
-mod allocator;
 mod api;
 mod buffer;
 mod client;
@@ -10,17 +9,14 @@ mod ffi;
 mod fingerprint;
 mod handshake;
 mod options;
-mod process;
-
-pub use allocator::retain_freed_memory;
 
 use super::disk_cache::Store;
+use super::process::{self, Permit};
 use super::signature::{Donatable, Shape, Signature};
 use super::{Backend, BackendConfig, BackendError, Buffer, ClientOptions, Executable};
 use client::Client;
 use handshake::Plugin;
 use opwright_ir::{DType, HostTensor};
-use process::Permit;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -80,7 +76,10 @@ impl Pjrt {
     fn connect(path: &Path, options: &ClientOptions) -> Result<Self, BackendError> {
         let _permit = Permit::acquire()?;
         let Plugin { api, api_version, stablehlo_versions } = Plugin::open(path)?;
-        let cannot_start = |reason| BackendError::Start { path: path.into(), reason };
+        let cannot_start = |reason| match options.to_string() {
+            options if options.is_empty() => BackendError::Start { path: path.into(), reason },
+            options => BackendError::StartWithOptions { path: path.into(), options, reason },
+        };
         let client = Client::create(api, options).map_err(|status| cannot_start(status.message))?;
         if client.devices.is_empty() {
             return Err(cannot_start("it found no device".into()));

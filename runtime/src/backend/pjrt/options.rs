@@ -1,20 +1,6 @@
 //! The options of every compilation, as a serialized `CompileOptionsProto`.
 
-/// The value of one of XLA's debug options.
-enum Value {
-    Bool(bool),
-    Int(u64),
-}
-
-/// Otherwise XLA drops a rounding to `bf16` or `f16` that a widening follows.
-const EVERYWHERE: &[(&str, Value)] = &[("xla_allow_excess_precision", Value::Bool(false))];
-
-const ON_THE_CPU: &[(&str, Value)] = &[
-    // Otherwise `maximum`, `minimum` and their reductions drop NaN.
-    ("xla_cpu_enable_fast_min_max", Value::Bool(false)),
-    // A preference only: a CPU without AVX-512 keeps its own width.
-    ("xla_cpu_prefer_vector_width", Value::Int(512)),
-];
+use crate::backend::xla_flags::{self, Flag};
 
 // The fields of `CompileOptionsProto`.
 const EXECUTABLE_BUILD_OPTIONS: u64 = 3;
@@ -33,11 +19,10 @@ const INT_FIELD: u64 = 3;
 pub fn compile_options(platform: &str) -> Vec<u8> {
     let one_device = [integer_field(NUM_REPLICAS, 1), integer_field(NUM_PARTITIONS, 1)].concat();
     let mut options = bytes_field(EXECUTABLE_BUILD_OPTIONS, &one_device);
-    let for_platform = if platform == "cpu" { ON_THE_CPU } else { &[] };
-    for (name, value) in EVERYWHERE.iter().chain(for_platform) {
-        let value = match *value {
-            Value::Bool(flag) => integer_field(BOOL_FIELD, flag.into()),
-            Value::Int(number) => integer_field(INT_FIELD, number),
+    for (name, value) in xla_flags::for_platform(platform) {
+        let value = match value {
+            Flag::Bool(flag) => integer_field(BOOL_FIELD, flag.into()),
+            Flag::Int(number) => integer_field(INT_FIELD, number),
         };
         let entry = [bytes_field(KEY, name.as_bytes()), bytes_field(VALUE, &value)].concat();
         options.extend(bytes_field(ENV_OPTION_OVERRIDES, &entry));

@@ -1,39 +1,37 @@
 //! `opwright doctor`: shows what opwright runs on, and tries it.
 
-use crate::progress;
+use crate::backend::Choice;
 use anyhow::{Result, ensure};
+use indicatif::DecimalBytes;
 use itertools::Itertools;
-use opwright::{HostTensor, Options};
-use opwright_runtime::backend::{Pjrt, PluginDescription, plugin};
+use opwright::backend::{DiskCache, Pjrt, PluginDescription, plugin};
+use opwright::{Backend, BackendConfig, BackendKind, Download, HostTensor, Options};
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::sync::Arc;
 use std::time::Instant;
 
-pub fn execute() -> Result<()> {
+pub fn execute(choice: &Choice) -> Result<()> {
     // Each line is shown as soon as it is known, so a failure comes after all that went well.
     show("opwright", env!("CARGO_PKG_VERSION"))?;
-    show("cache", describe_cache())?;
-    let path = progress::fetch_plugin()?;
-    show("plugin", path.display())?;
-
-    let PluginDescription {
-        api_version,
-        stablehlo_versions,
-        platform,
-        platform_version,
-        devices,
-        ..
-    } = Pjrt::load(&path)?.describe();
-    let stablehlo = stablehlo_versions.map(|(oldest, newest)| format!("{oldest} to {newest}"));
-    let devices =
-        devices.iter().dedup_with_count().map(|(count, kind)| format!("{count} × {kind}"));
-    show("PJRT C API", api_version)?;
-    show("StableHLO", stablehlo.as_deref().unwrap_or("not stated"))?;
-    show("platform", format!("{platform} ({platform_version})"))?;
-    show("devices", devices.format(", "))?;
-
+    let mut config = choice.config()?;
+    show("backend", config.kind)?;
+    // The trial must reach the compiler.
+    let disk_cache = config.disk_cache.take();
+    let backend = if config.kind == BackendKind::Pjrt {
+        show(
+            "cache",
+            plugin::cache_dir().map_or_else(|e| e.to_string(), |f| f.display().to_string()),
+        )?;
+        show("disk cache", disk_cache.as_ref().map_or_else(|| "off".into(), describe_cache))?;
+        start_plugin(&config)?
+    } else {
+        let backend = config.start(Download::Never)?;
+        show("platform", backend.platform())?;
+        backend
+    };
     let start = Instant::now();
-    try_a_graph()?;
+    try_a_graph(backend)?;
     Ok(show("trial compile", format!("ok, in {:.1?}", start.elapsed()))?)
 }
 
@@ -41,28 +39,57 @@ fn show(label: &str, value: impl Display) -> io::Result<()> {
     writeln!(io::stdout(), "{label:<15}{value}")
 }
 
-/// A bad cache is no failure in itself, since a plugin that is named needs none.
-fn describe_cache() -> String {
-    match plugin::cache_dir() {
-        Ok(folder) if !folder.exists() => format!("{} (not made yet)", folder.display()),
-        Ok(folder) => match tempfile::tempfile_in(&folder) {
-            Ok(_) => folder.display().to_string(),
-            Err(error) => format!("{} (cannot be written: {error})", folder.display()),
-        },
-        Err(error) => error.to_string(),
+/// A bad cache is no failure, since a run does without it.
+fn describe_cache(cache: &DiskCache) -> String {
+    let (count, bytes) = cache.usage();
+    let (bytes, limit) = (DecimalBytes(bytes), DecimalBytes(cache.limit));
+    let usage = format!("{count} kept, {bytes} of {limit}");
+    let nearest = cache.folder.ancestors().find(|folder| folder.exists());
+    match tempfile::tempfile_in(nearest.unwrap_or(".".as_ref())) {
+        Ok(_) => usage,
+        Err(error) => format!("{usage} (cannot be written: {error})"),
     }
 }
 
+fn start_plugin(config: &BackendConfig) -> Result<Arc<dyn Backend>> {
+    let path = config.plugin_path(Download::IfMissing)?;
+    show("plugin", path.display())?;
+    if !config.client_options.0.is_empty() {
+        show("options", &config.client_options)?;
+    }
+    let plugin = Pjrt::load_with(&path, config)?;
+    let PluginDescription {
+        api_version,
+        stablehlo_versions,
+        platform,
+        platform_version,
+        devices,
+        ..
+    } = plugin.describe();
+    let stablehlo = stablehlo_versions.map(|(oldest, newest)| format!("{oldest} to {newest}"));
+    let devices =
+        devices.iter().dedup_with_count().map(|(count, kind)| format!("{count} × {kind}"));
+    show("PJRT C API", api_version)?;
+    show("StableHLO", stablehlo.as_deref().unwrap_or("not stated"))?;
+    show("platform", format!("{platform} ({})", platform_version.lines().format(", ")))?;
+    show("devices", devices.format(", "))?;
+    Ok(Arc::new(plugin))
+}
+
 /// Takes one op all the way: its rule, its lowering, a compile, a run and both transfers.
-fn try_a_graph() -> Result<()> {
-    let runtime = opwright::start(Options::default())?;
-    let x = runtime.upload(HostTensor::from_slice(&[2], &[1.0_f32, 2.0])?)?;
-    let results = runtime.call("aten::add.Tensor", vec![x.into(), 0.5.into()])?;
-    let sums: Vec<_> = results.iter().flat_map(|result| result.tensors()).cloned().collect();
-    let sums = runtime.download_all(&sums)?;
+fn try_a_graph(backend: Arc<dyn Backend>) -> Result<()> {
+    let runtime = opwright::start_on(backend, Options::default());
+    let upload = |numbers: [f32; 3]| -> Result<_> {
+        Ok(runtime.upload(HostTensor::from_slice(&[3], &numbers)?)?.into())
+    };
+    let arguments = vec![upload([1.0, 4.0, f32::NAN])?, upload([2.0, 3.0, 5.0])?];
+    let results = runtime.call("aten::maximum", arguments)?;
+    let tensors: Vec<_> = results.iter().flat_map(|result| result.tensors()).cloned().collect();
+    let tensors = runtime.download_all(&tensors)?;
+    let answer = tensors[0].as_slice::<f32>()?;
     ensure!(
-        sums == [HostTensor::from_slice(&[2], &[1.5_f32, 2.5])?],
-        "The plugin gave a wrong answer to [1, 2] + 0.5. Set OPWRIGHT_PJRT_PLUGIN to another."
+        matches!(answer, [2.0, 4.0, nan] if nan.is_nan()),
+        "XLA gave {answer:?} as the maximum of [1, 4, NaN] and [2, 3, 5]. Use another build of it."
     );
     Ok(())
 }

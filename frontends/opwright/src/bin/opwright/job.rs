@@ -5,7 +5,10 @@ use anyhow::{Result, anyhow, bail};
 use indicatif::{DecimalBytes, ProgressBar};
 use itertools::Itertools;
 use opwright::pt2::Cause;
-use opwright::{Event, HostTensor, Inputs, Options, Program, Report};
+use opwright::{
+    BackendConfig, BackendKind, Download, Event, HostTensor, Inputs, Options, Program, Report,
+};
+use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -54,24 +57,31 @@ impl Job {
     /// Runs the model. `on_graph` is given the StableHLO of each graph before it is compiled.
     pub fn run(
         self,
+        mut config: BackendConfig,
         mut options: Options,
         on_graph: impl Fn(&str) + Send + Sync + 'static,
     ) -> Result<Finished> {
-        progress::fetch_plugin()?;
+        if config.kind == BackendKind::Pjrt {
+            // A download is no part of the time to load.
+            config.plugin_path(Download::IfMissing)?;
+        }
         let spinner = progress::spinner();
-        options.observer = Some(Arc::new({
+        let current = {
             let spinner = spinner.downgrade();
-            move |event| {
-                show(event, &spinner.upgrade().unwrap_or_else(ProgressBar::hidden), &on_graph)
-            }
-        }));
+            move || spinner.upgrade().unwrap_or_else(ProgressBar::hidden)
+        };
+        config.notify = Arc::new({
+            let current = current.clone();
+            move |line| current().suspend(|| drop(writeln!(io::stderr(), "{line}")))
+        });
+        options.observer = Some(Arc::new(move |event| show(event, &current(), &on_graph)));
 
         let start = Instant::now();
         spinner.set_message(format!(
             "Loading {} of weights",
             DecimalBytes(self.program.weight_bytes())
         ));
-        let runtime = opwright::start(options)?;
+        let runtime = opwright::start_on(config.start(Download::Never)?, options);
         let mut model = self.program.load(&runtime)?;
         let loading = start.elapsed();
 

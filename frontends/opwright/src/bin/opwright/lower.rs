@@ -2,11 +2,12 @@
 //!
 //! It runs the model, since a graph can depend on the values that the one before it computes.
 
+use crate::backend::Choice;
 use crate::job::Job;
 use anyhow::{Result, anyhow};
-use clap::Args;
-use opwright::Options;
+use clap::{Args, ValueEnum};
 use opwright::pt2::{Cause, Error};
+use opwright::{Options, Target};
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::mpsc;
@@ -19,18 +20,34 @@ pub struct Arguments {
     /// The inputs [default: zeros, of the sizes that the model was exported with]
     #[arg(long, value_name = "IN.safetensors")]
     input: Option<PathBuf>,
+    /// The kind of device that lowerings choose for [default: the backend's own]
+    #[arg(long)]
+    target: Option<Device>,
+    #[command(flatten)]
+    backend: Choice,
 }
 
-pub fn execute(Arguments { model, input }: &Arguments) -> Result<()> {
+#[derive(Clone, Copy, ValueEnum)]
+enum Device {
+    Cpu,
+    Accelerator,
+}
+
+pub fn execute(Arguments { model, input, target, backend }: &Arguments) -> Result<()> {
     let job = match input {
         Some(input) => Job::new(model, Some(input))?,
         None => Job::on_zeros(model)?,
     };
+    let mut options = Options::default();
+    options.target = target.map(|device| match device {
+        Device::Cpu => Target::Cpu,
+        Device::Accelerator => Target::Accelerator,
+    });
     // Each graph is printed before it is compiled, so that one which XLA refuses can be seen.
     let (sender, writes) = mpsc::channel();
     let print =
         move |module: &str| drop(sender.send(writeln!(io::stdout(), "{}", module.trim_end())));
-    job.run(Options::default(), print).map_err(|error| match error.downcast_ref() {
+    job.run(backend.config()?, options, print).map_err(|error| match error.downcast_ref() {
         Some(Error { cause: Cause::Runtime(_) | Cause::Node { .. }, .. }) if input.is_none() => {
             anyhow!("{error}\nThis run was on zeros. If the model needs other values, use --input.")
         }

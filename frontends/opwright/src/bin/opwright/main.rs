@@ -1,5 +1,6 @@
 //! The `opwright` command. Each subcommand is a module with its arguments and an `execute`.
 
+mod backend;
 mod check;
 mod coverage;
 mod destination;
@@ -35,7 +36,7 @@ enum Command {
     /// Show one op's schema, status, rules, entry and generated Rust
     Explain(explain::Arguments),
     /// Check the XLA plugin, its versions and devices, and the cache, and try a compile
-    Doctor,
+    Doctor(backend::Choice),
 }
 
 fn main() -> ExitCode {
@@ -45,7 +46,7 @@ fn main() -> ExitCode {
         Command::Check(arguments) => check::execute(&arguments),
         Command::Coverage(arguments) => coverage::execute(&arguments),
         Command::Explain(arguments) => explain::execute(&arguments),
-        Command::Doctor => doctor::execute(),
+        Command::Doctor(choice) => doctor::execute(&choice),
     };
     match outcome {
         Err(error) if !is_closed_pipe(&error) => {

@@ -1,8 +1,6 @@
 //! Shows what a long command is doing, on standard error and only if that is a terminal.
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use std::io::{self, Write};
-use std::path::PathBuf;
 use std::time::Duration;
 
 /// A spinner, which is cleared when it is dropped.
@@ -13,9 +11,4 @@ pub fn spinner() -> ProgressBar {
         .with_finish(ProgressFinish::AndClear);
     spinner.enable_steady_tick(Duration::from_millis(100));
     spinner
-}
-
-/// Fetches the plugin if there is none, and says so even when there is no terminal.
-pub fn fetch_plugin() -> opwright::Result<PathBuf> {
-    opwright::fetch_plugin(|notice| drop(writeln!(io::stderr(), "{notice}")))
 }

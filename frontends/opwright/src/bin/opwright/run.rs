@@ -1,9 +1,10 @@
 //! `opwright run`: runs an archive, writes its outputs, and sums up.
 
+use crate::backend::Choice;
 use crate::destination;
 use crate::job::{Finished, Job};
 use anyhow::Result;
-use clap::{Args, ValueEnum};
+use clap::Args;
 use indicatif::DecimalBytes;
 use opwright::{Fallbacks, Options};
 use std::io::{self, Write};
@@ -26,25 +27,18 @@ pub struct Arguments {
     /// Fail rather than run an op on the host
     #[arg(long)]
     strict: bool,
-    /// How to reach XLA
-    #[arg(long, value_name = "NAME", default_value = "pjrt")]
-    backend: Backend,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Backend {
-    /// The plugin that OPWRIGHT_PJRT_PLUGIN names, or else OpenXLA's for the CPU
-    Pjrt,
+    #[command(flatten)]
+    backend: Choice,
 }
 
 pub fn execute(arguments: &Arguments) -> Result<()> {
-    let Arguments { model, input, output, strict, backend: Backend::Pjrt } = arguments;
+    let Arguments { model, input, output, strict, backend } = arguments;
     let job = Job::new(model, input.as_deref())?;
     destination::check(output, input.as_deref().into_iter().chain([model.as_path()]))?;
 
     let mut options = Options::default();
     options.strict = *strict;
-    let finished = job.run(options, |_| {})?;
+    let finished = job.run(backend.config()?, options, |_| {})?;
     opwright::write_outputs(output, &finished.outputs)?;
     Ok(summarize(&mut io::stdout(), output, &finished)?)
 }
@@ -64,7 +58,11 @@ fn summarize(out: &mut impl Write, path: &Path, finished: &Finished) -> io::Resu
         writeln!(out, "  and {} more", outputs.len() - OUTPUTS_SHOWN)?;
     }
 
-    let (graphs, compiling) = (count(report.compiles, "graph"), report.compile_time);
+    let (built, compiling) = (report.compiles - report.disk_hits, report.compile_time);
+    let graphs = match report.disk_hits {
+        0 => count(built, "graph"),
+        hits => format!("{} and took {hits} from the cache", count(built, "graph")),
+    };
     let running = running.saturating_sub(compiling);
     writeln!(
         out,

@@ -37,9 +37,9 @@ fn prepare(backend: &dyn Backend) -> (Executable, Buffer, Buffer) {
 #[test]
 fn a_later_use_of_a_donated_buffer_is_an_error() {
     let backend = load();
-    let (executable, one, computed) = prepare(&backend);
+    let (executable, one, computed) = prepare(&*backend);
     for donor in [computed, backend.upload(filled(2.0)).unwrap()] {
-        let sum = add(&backend, &executable, &donor, &one);
+        let sum = add(&*backend, &executable, &donor, &one);
         assert_eq!(backend.wait(&donor), Err(BackendError::Donated));
         assert_eq!(backend.download(&donor), Err(BackendError::Donated));
         for arguments in [[donor.clone(), sum.clone()], [sum.clone(), donor]] {
@@ -54,7 +54,7 @@ fn a_later_use_of_a_donated_buffer_is_an_error() {
 #[test]
 fn a_refused_call_donates_nothing() {
     let backend = load();
-    let (executable, _, two) = prepare(&backend);
+    let (executable, _, two) = prepare(&*backend);
     let short = backend.upload(floats(&[1], &[1.0])).unwrap();
     backend.execute(&executable, &[two.clone(), short]).unwrap_err();
     assert_eq!(backend.download(&two).unwrap(), filled(2.0));
@@ -63,28 +63,28 @@ fn a_refused_call_donates_nothing() {
 #[test]
 fn a_donor_may_also_be_another_argument() {
     let backend = load();
-    let (executable, _, two) = prepare(&backend);
-    assert_eq!(backend.download(&add(&backend, &executable, &two, &two)).unwrap(), filled(4.0));
+    let (executable, _, two) = prepare(&*backend);
+    assert_eq!(backend.download(&add(&*backend, &executable, &two, &two)).unwrap(), filled(4.0));
     assert_eq!(backend.wait(&two), Err(BackendError::Donated));
 }
 
 #[test]
 fn earlier_runs_and_downloads_keep_the_old_value() {
     let backend = load();
-    let (executable, one, two) = prepare(&backend);
+    let (executable, one, two) = prepare(&*backend);
     let before = backend.download(&two).unwrap();
     let mut chain = backend.upload(filled(0.0)).unwrap();
     for _ in 0..25 {
-        chain = add(&backend, &executable, &chain, &two);
+        chain = add(&*backend, &executable, &chain, &two);
     }
-    assert_eq!(backend.download(&add(&backend, &executable, &two, &one)).unwrap(), filled(3.0));
+    assert_eq!(backend.download(&add(&*backend, &executable, &two, &one)).unwrap(), filled(3.0));
     assert_eq!((before, backend.download(&chain).unwrap()), (filled(2.0), filled(50.0)));
 }
 
 #[test]
 fn a_download_that_races_a_donation_is_whole_or_an_error() {
     let backend = load();
-    let (executable, one, mut donor) = prepare(&backend);
+    let (executable, one, mut donor) = prepare(&*backend);
     for value in 2..40 {
         let (expected, began) = (filled(value as f32), std::sync::Barrier::new(2));
         donor = std::thread::scope(|scope| {
@@ -96,7 +96,7 @@ fn a_download_that_races_a_donation_is_whole_or_an_error() {
                 assert_eq!(backend.download(&donor), Err(BackendError::Donated));
             });
             began.wait();
-            add(&backend, &executable, &donor, &one)
+            add(&*backend, &executable, &donor, &one)
         });
     }
     assert_eq!(backend.download(&donor).unwrap(), filled(40.0));

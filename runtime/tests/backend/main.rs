@@ -1,4 +1,4 @@
-//! The PJRT backend, on the real plugin.
+//! The backends, on the real XLA. Most tests run on the one that `OPWRIGHT_BACKEND` names.
 
 mod donation;
 mod execution;
@@ -7,15 +7,25 @@ mod memory;
 mod process;
 
 use opwright_ir::{DType, HostTensor};
-use opwright_runtime::backend::{Backend, Buffer, Executable, Pjrt, plugin};
+use opwright_runtime::backend::{
+    Backend, BackendConfig, Buffer, Download, Executable, Pjrt, plugin,
+};
 use std::path::PathBuf;
 use std::process::{Command, Output};
+use std::sync::Arc;
 
 fn plugin_path() -> PathBuf {
     plugin::locate_or_fetch(|message| eprintln!("{message}")).unwrap()
 }
 
-fn load() -> Pjrt {
+fn load() -> Arc<dyn Backend> {
+    let mut config = BackendConfig::from_env().unwrap();
+    config.disk_cache = None;
+    config.start(Download::IfMissing).unwrap()
+}
+
+/// For what only a plugin does.
+fn load_plugin() -> Pjrt {
     Pjrt::load(&plugin_path()).unwrap()
 }
 
@@ -24,7 +34,7 @@ fn floats(sizes: &[i64], elements: &[f32]) -> HostTensor {
 }
 
 /// Compiles `module` for these inputs, and gives the outputs of one run.
-fn run(backend: &Pjrt, module: &str, inputs: &[HostTensor]) -> Vec<HostTensor> {
+fn run(backend: &dyn Backend, module: &str, inputs: &[HostTensor]) -> Vec<HostTensor> {
     let parameters: Vec<_> = inputs.iter().map(|x| (x.dtype(), x.sizes().to_vec())).collect();
     let executable = backend.compile(module, &parameters).unwrap();
     let arguments: Vec<_> = inputs.iter().map(|x| backend.upload(x.clone()).unwrap()).collect();
@@ -38,7 +48,7 @@ const NEGATE: &str = "func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
 }";
 
 /// [`NEGATE`], and an argument for it.
-fn negate(backend: &Pjrt) -> (Executable, Buffer) {
+fn negate(backend: &dyn Backend) -> (Executable, Buffer) {
     let executable = backend.compile(NEGATE, &[(DType::F32, vec![2])]).unwrap();
     (executable, backend.upload(floats(&[2], &[1.0, -2.0])).unwrap())
 }
@@ -47,7 +57,7 @@ const IMAGES: [i64; 4] = [4, 56, 56, 64];
 
 /// A run that takes a while, and gives [`ones`] for [`ones`]: convolutions that average the
 /// channels. Their kernels are among those that do not survive `exit`.
-fn convolutions(backend: &Pjrt) -> Executable {
+fn convolutions(backend: &dyn Backend) -> Executable {
     let (images, weights) = ("tensor<4x56x56x64xf32>", "tensor<3x3x64x64xf32>");
     let convolution = |step| {
         format!(

@@ -1,9 +1,9 @@
 //! How long the memory of uploads and runs lives, and what happens when there is none.
 #![allow(unsafe_code)]
 
-use crate::{NEGATE, convolutions, floats, in_child, load, ones, run, with_plugin};
+use crate::{NEGATE, convolutions, floats, in_child, load, load_plugin, ones, run, with_plugin};
 use opwright_ir::DType;
-use opwright_runtime::backend::{Backend, BackendError, Buffer, Executable, Pjrt};
+use opwright_runtime::backend::{Backend, BackendError, Buffer, Executable};
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::SeqCst};
 
@@ -41,7 +41,7 @@ unsafe impl GlobalAlloc for Watcher {
 
 #[test]
 fn an_upload_is_used_in_place_and_freed_after_its_last_run() {
-    let backend = load();
+    let backend = load_plugin();
     let (executable, tensor) = (convolutions(&backend), ones());
     WATCHED.store(tensor.bytes().as_ptr().addr(), SeqCst);
     let arguments = [backend.upload(tensor).unwrap()];
@@ -88,7 +88,7 @@ fn runs_out_of_memory(module: &str) {
     for error in errors {
         assert!(matches!(error, Some(BackendError::OutOfMemory(_))), "{error:?}");
     }
-    assert_eq!(run(&backend, NEGATE, &[floats(&[2], &[1.0, 2.0])]), [floats(&[2], &[-1.0, -2.0])]);
+    assert_eq!(run(&*backend, NEGATE, &[floats(&[2], &[1.0, 2.0])]), [floats(&[2], &[-1.0, -2.0])]);
 }
 
 #[test]
@@ -118,7 +118,7 @@ fn no_memory_for_a_temporary_is_the_same_error() {
 }
 
 /// A program with a temporary of `size`² floats, and its arguments.
-fn square_temporary(backend: &Pjrt, size: i64) -> (Executable, [Buffer; 1]) {
+fn square_temporary(backend: &dyn Backend, size: i64) -> (Executable, [Buffer; 1]) {
     let (thin, square) = (format!("tensor<{size}x16xf32>"), format!("tensor<{size}x{size}xf32>"));
     let module = format!(
         "func.func @main(%x: {thin}) -> {thin} {{
@@ -136,7 +136,7 @@ fn square_temporary(backend: &Pjrt, size: i64) -> (Executable, [Buffer; 1]) {
 #[cfg(target_os = "linux")]
 fn no_memory_for_a_later_run_is_the_same_error_at_the_wait() {
     in_child(with_plugin, || {
-        let backend = load();
+        let backend = load_plugin();
         let (executable, arguments) = square_temporary(&backend, 6000);
         // Room for all else that the process writes to, but not for 144 MB more.
         let status = std::fs::read_to_string("/proc/self/status").unwrap();
@@ -159,7 +159,7 @@ fn no_memory_for_a_later_run_is_the_same_error_at_the_wait() {
 fn finished_runs_leave_nothing_behind() {
     in_child(with_plugin, || {
         let backend = load();
-        let (executable, buffer) = crate::negate(&backend);
+        let (executable, buffer) = crate::negate(&*backend);
         let arguments = [buffer];
         let bytes_in_use_after = |runs| {
             (0..runs).for_each(|_| drop(backend.execute(&executable, &arguments).unwrap()));
@@ -180,7 +180,7 @@ fn retained_memory_is_not_faulted_in_again() {
     in_child(with_plugin, || {
         assert!(opwright_runtime::backend::retain_freed_memory());
         let backend = load();
-        let (executable, arguments) = square_temporary(&backend, 3200);
+        let (executable, arguments) = square_temporary(&*backend, 3200);
         let is_spared = |_| {
             let before = page_faults();
             backend.wait(&backend.execute(&executable, &arguments).unwrap()[0]).unwrap();
@@ -198,7 +198,7 @@ fn a_donated_output_is_overwritten_and_a_donated_upload_is_not() {
         // SAFETY: this only changes where the allocator takes large blocks from.
         unsafe { libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 17) };
         let (backend, tensor) = (load(), filled(1.0));
-        let (executable, bytes) = (accumulate(&backend), tensor.bytes().len());
+        let (executable, bytes) = (accumulate(&*backend), tensor.bytes().len());
         let one = backend.upload(filled(1.0)).unwrap();
         let add_one = |x| backend.execute(&executable, &[x, one.clone()]).unwrap().remove(0);
         WATCHED.store(tensor.bytes().as_ptr().addr(), SeqCst);

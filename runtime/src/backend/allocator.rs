@@ -1,4 +1,5 @@
 //! Tunes the C library's allocator, from which XLA's CPU runtime takes its temporaries.
+#![allow(unsafe_code)]
 
 /// Makes glibc keep freed blocks of up to 64 MiB, and says whether it could. Call it at the start
 /// of `main` in a program that runs a model many times.

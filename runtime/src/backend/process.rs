@@ -1,8 +1,9 @@
 //! Guards against the two things that a process can do to XLA: fork, and exit.
 //!
 //! A fork has none of XLA's threads, so calls hang and destructors crash. `exit` destroys XLA's
-//! statics under whatever still runs. Every call into a plugin, and every run, therefore holds a
+//! statics under whatever still runs. Every call into XLA, and every run, therefore holds a
 //! [`Permit`]: a fork gets none, and `exit` waits for those that are out.
+#![allow(unsafe_code)]
 
 use crate::backend::BackendError;
 use parking_lot::{Condvar, Mutex};

@@ -2,7 +2,7 @@
 
 use crate::{NEGATE, convolutions, floats, load, negate, ones, run};
 use opwright_ir::{DType, HostTensor, Scalar};
-use opwright_runtime::backend::{Backend, BackendError, Buffer};
+use opwright_runtime::backend::{BackendError, Buffer};
 use std::sync::Arc;
 
 fn tensor_type(dtype: DType, sizes: &[i64]) -> String {
@@ -40,7 +40,7 @@ fn every_dtype_and_shape_makes_the_round_trip() {
     for input in &inputs {
         assert_eq!(&backend.download(&backend.upload(input.clone()).unwrap()).unwrap(), input);
     }
-    let outputs = run(&backend, &reverse_arguments(&inputs), &inputs);
+    let outputs = run(&*backend, &reverse_arguments(&inputs), &inputs);
     inputs.reverse();
     assert_eq!(outputs, inputs);
 }
@@ -49,14 +49,14 @@ fn every_dtype_and_shape_makes_the_round_trip() {
 fn a_lone_scalar_or_empty_output_keeps_its_shape() {
     let backend = load();
     for inputs in [[counting(DType::I64, &[])], [counting(DType::F32, &[0, 3])]] {
-        assert_eq!(run(&backend, &reverse_arguments(&inputs), &inputs), inputs);
+        assert_eq!(run(&*backend, &reverse_arguments(&inputs), &inputs), inputs);
     }
 }
 
 #[test]
 fn hundreds_of_arguments_keep_their_order() {
     let mut inputs: Vec<_> = (0..300u16).map(|n| floats(&[], &[n.into()])).collect();
-    let outputs = run(&load(), &reverse_arguments(&inputs), &inputs);
+    let outputs = run(&*load(), &reverse_arguments(&inputs), &inputs);
     inputs.reverse();
     assert_eq!(outputs, inputs);
 }
@@ -67,15 +67,15 @@ fn a_run_needs_no_arguments() {
         %x = stablehlo.iota dim = 0 : tensor<3xf32>
         return %x : tensor<3xf32>
     }";
-    assert_eq!(run(&load(), module, &[]), [floats(&[3], &[0.0, 1.0, 2.0])]);
+    assert_eq!(run(&*load(), module, &[]), [floats(&[3], &[0.0, 1.0, 2.0])]);
 }
 
 #[test]
 fn a_run_needs_no_outputs() {
     let backend = load();
-    assert_eq!(run(&backend, "func.func @main() { return }", &[]), []);
+    assert_eq!(run(&*backend, "func.func @main() { return }", &[]), []);
     let module = "func.func @main(%x: tensor<f32>) { return }";
-    assert_eq!(run(&backend, module, &[floats(&[], &[1.0])]), []);
+    assert_eq!(run(&*backend, module, &[floats(&[], &[1.0])]), []);
 }
 
 #[test]
@@ -89,7 +89,7 @@ fn an_output_in_any_layout_downloads_in_row_major_order() {
                 return %x : tensor<2x3x4xf32>
             }}"#
         );
-        assert_eq!(run(&backend, &module, &inputs), inputs, "{layout}");
+        assert_eq!(run(&*backend, &module, &inputs), inputs, "{layout}");
     }
 }
 
@@ -108,7 +108,7 @@ fn maximum_and_minimum_keep_nan() {
             }}"
         );
         let inputs = [floats(&[2], &[f32::NAN, 1.0]), floats(&[2], &[1.0, f32::NAN])];
-        let outputs = run(&backend, &module, &inputs);
+        let outputs = run(&*backend, &module, &inputs);
         let values: Vec<_> = outputs.iter().flat_map(|x| x.as_slice::<f32>().unwrap()).collect();
         assert_eq!(values.iter().filter(|value| value.is_nan()).count(), 3, "{op}: {values:?}");
     }
@@ -131,7 +131,7 @@ fn a_rounding_to_half_precision_is_kept() {
                 return %sum, %back : tensor<2xf32>, tensor<2xf32>
             }}"
         );
-        let outputs = run(&backend, &module, &[1.0001, 0.0004].map(|x| floats(&[2], &[x; 2])));
+        let outputs = run(&*backend, &module, &[1.0001, 0.0004].map(|x| floats(&[2], &[x; 2])));
         for output in outputs {
             assert_eq!(output.as_slice::<f32>().unwrap(), [1.0; 2], "{half}");
         }
@@ -161,22 +161,26 @@ fn a_refused_line_is_traced_to_its_op() {
             }}"#
         )
     };
-    // For the parser, twice, and for the verifier.
-    let lines =
-        [r#""stablehlo.nonsense"(%1)"#, r#""stablehlo.abs"(%1) {a = }"#, r#""stablehlo.not"(%1)"#];
+    // For the parser, twice, for the verifier, and for the compiler, which names no place.
+    let lines = [
+        r#""stablehlo.nonsense"(%1)"#,
+        r#""stablehlo.abs"(%1) {a = }"#,
+        r#""stablehlo.not"(%1)"#,
+        r#""stablehlo.custom_call"(%1) {call_target_name = "absent"}"#,
+    ];
     for line in lines {
         let error = backend.compile(&module(line), &[(DType::F32, vec![2])]).unwrap_err();
         assert!(error.to_string().starts_with("aten::addmm: XLA could not compile"), "{error}");
     }
     let outputs =
-        run(&backend, &module(r#""stablehlo.negate"(%1)"#), &[floats(&[2], &[1.0, -2.0])]);
+        run(&*backend, &module(r#""stablehlo.negate"(%1)"#), &[floats(&[2], &[1.0, -2.0])]);
     assert_eq!(outputs, [floats(&[2], &[1.0, 2.0])]);
 }
 
 #[test]
 fn arguments_are_checked() {
     let backend = load();
-    let (executable, good) = negate(&backend);
+    let (executable, good) = negate(&*backend);
     let error = |arguments: &[Buffer]| backend.execute(&executable, arguments).unwrap_err();
     assert_eq!(error(&[]), BackendError::ArgumentCount { expected: 1, given: 0 });
     assert_eq!(error(&[good.clone(), good]), BackendError::ArgumentCount { expected: 1, given: 2 });
@@ -192,8 +196,8 @@ fn arguments_are_checked() {
 #[test]
 fn what_another_client_made_is_refused() {
     let (ours, theirs) = (load(), load());
-    let (our_executable, our_buffer) = negate(&ours);
-    let (their_executable, their_buffer) = negate(&theirs);
+    let (our_executable, our_buffer) = negate(&*ours);
+    let (their_executable, their_buffer) = negate(&*theirs);
     let error = ours.execute(&their_executable, &[our_buffer]).unwrap_err();
     assert_eq!(error, BackendError::Foreign("executable"));
     for buffer in [their_buffer, Arc::new("no buffer at all")] {
@@ -208,7 +212,7 @@ fn what_another_client_made_is_refused() {
 fn threads_share_one_client() {
     let backend = load();
     let work = || {
-        let (executable, mut buffer) = negate(&backend);
+        let (executable, mut buffer) = negate(&*backend);
         for _ in 0..101 {
             buffer = backend.execute(&executable, &[buffer]).unwrap().remove(0);
         }
@@ -220,7 +224,7 @@ fn threads_share_one_client() {
 #[test]
 fn a_run_outlives_its_executable_and_its_arguments() {
     let backend = load();
-    let (executable, mut buffer) = (convolutions(&backend), backend.upload(ones()).unwrap());
+    let (executable, mut buffer) = (convolutions(&*backend), backend.upload(ones()).unwrap());
     for _ in 0..3 {
         buffer = backend.execute(&executable, &[buffer]).unwrap().remove(0);
     }

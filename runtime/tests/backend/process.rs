@@ -6,7 +6,7 @@ use opwright_runtime::backend::{Backend, BackendError, Pjrt};
 use std::sync::mpsc;
 
 /// Starts runs, and drops their outputs.
-fn start_runs(backend: &Pjrt, count: usize) {
+fn start_runs(backend: &dyn Backend, count: usize) {
     let (executable, arguments) = (convolutions(backend), [backend.upload(ones()).unwrap()]);
     for _ in 0..count {
         backend.execute(&executable, &arguments).unwrap();
@@ -23,7 +23,7 @@ fn survives(body: fn()) {
 #[test]
 fn exit_waits_for_the_first_run() {
     survives(|| {
-        start_runs(Box::leak(Box::new(load())), 1);
+        start_runs(&**Box::leak(Box::new(load())), 1);
         // Long enough for a kernel to make its statics, and too short for the run to end.
         std::thread::sleep(std::time::Duration::from_millis(20));
     });
@@ -31,7 +31,7 @@ fn exit_waits_for_the_first_run() {
 
 #[test]
 fn exit_waits_for_runs_whose_outputs_were_dropped() {
-    survives(|| start_runs(Box::leak(Box::new(load())), 4));
+    survives(|| start_runs(&**Box::leak(Box::new(load())), 4));
 }
 
 #[test]
@@ -41,7 +41,7 @@ fn exit_stops_a_thread_that_keeps_starting_runs() {
         std::thread::spawn(move || {
             let backend = load();
             let (executable, arguments) =
-                (convolutions(&backend), [backend.upload(ones()).unwrap()]);
+                (convolutions(&*backend), [backend.upload(ones()).unwrap()]);
             for count in 0.. {
                 if backend.execute(&executable, &arguments).is_err() {
                     break;
@@ -55,17 +55,17 @@ fn exit_stops_a_thread_that_keeps_starting_runs() {
 
 #[test]
 fn a_client_can_be_dropped_with_runs_in_flight() {
-    survives(|| start_runs(&load(), 3));
+    survives(|| start_runs(&*load(), 3));
 }
 
 #[test]
 fn a_fork_gets_errors_and_exits_cleanly() {
     in_child(with_plugin, || {
         let (backend, path) = (load(), plugin_path());
-        let (executable, buffer) = negate(&backend);
+        let (executable, buffer) = negate(&*backend);
         let forked = Some(BackendError::Forked { parent: std::process::id() });
         // The fork inherits runs that will never end in it.
-        start_runs(&backend, 4);
+        start_runs(&*backend, 4);
         // SAFETY: the fork only allocates, which the C library makes safe, and exits.
         let fork = unsafe { libc::fork() };
         if fork == 0 {
@@ -94,8 +94,8 @@ fn a_fork_gets_errors_and_exits_cleanly() {
 fn nothing_is_printed() {
     let output = in_child(with_plugin, || {
         let backend = load();
-        start_runs(&backend, 1);
-        let (executable, buffer) = negate(&backend);
+        start_runs(&*backend, 1);
+        let (executable, buffer) = negate(&*backend);
         backend.download(&backend.execute(&executable, &[buffer]).unwrap()[0]).unwrap();
         backend.compile("not StableHLO", &[]).unwrap_err();
     });

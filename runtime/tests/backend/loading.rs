@@ -1,6 +1,6 @@
 //! Finding the plugin, and files that are no plugin.
 
-use crate::{NEGATE, floats, in_child, load, plugin_path, run};
+use crate::{NEGATE, floats, in_child, load, load_plugin, plugin_path, run};
 use opwright_runtime::backend::{Backend, BackendError, Pjrt, plugin};
 use std::io::Read;
 use std::path::Path;
@@ -8,7 +8,7 @@ use std::process::Command;
 
 #[test]
 fn the_plugin_describes_itself() {
-    let backend = load();
+    let backend = load_plugin();
     let description = backend.describe();
     assert_eq!(description.path, plugin_path());
     assert!(description.api_version.starts_with("0."));
@@ -20,7 +20,7 @@ fn the_plugin_describes_itself() {
 #[test]
 fn many_threads_load_at_once() {
     let work = || {
-        let outputs = run(&load(), NEGATE, &[floats(&[2], &[1.0, 2.0])]);
+        let outputs = run(&*load(), NEGATE, &[floats(&[2], &[1.0, 2.0])]);
         assert_eq!(outputs, [floats(&[2], &[-1.0, -2.0])]);
     };
     std::thread::scope(|scope| (0..6).for_each(|_| drop(scope.spawn(work))));
