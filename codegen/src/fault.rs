@@ -46,6 +46,8 @@ pub struct Fault {
     pub path: PathBuf,
     /// The line, from 1.
     pub line: usize,
+    /// What stands beside the marked text.
+    pub label: Option<String>,
     pub(crate) line_text: String,
     /// The bytes of `line_text` that are at fault.
     pub(crate) range: Range<usize>,
@@ -58,7 +60,9 @@ pub fn render(faults: &[Fault], colour: bool) -> String {
         let snippet = Snippet::source(&fault.line_text)
             .line_start(fault.line)
             .path(fault.path.to_string_lossy())
-            .annotation(AnnotationKind::Primary.span(fault.range.clone()));
+            .annotation(
+                AnnotationKind::Primary.span(fault.range.clone()).label(fault.label.as_deref()),
+            );
         let help = Level::HELP.message(&fault.help);
         let report = Level::ERROR.primary_title(&fault.message).element(snippet).element(help);
         renderer.render(&[report]) + "\n"

@@ -1,7 +1,7 @@
 //! A checked registry: what the generator emits code from, and what tools read.
 
-use crate::formula::Formula;
-use crate::load::{Faults, Kind, OutDtype, PromoteTo};
+use crate::formula::{Formula, Origin};
+use crate::load::{Faults, Kind, OutDtype, Place, PromoteTo};
 use crate::samples::Sample;
 use crate::schema::{OpName, Schema};
 use crate::{Error, Vocabulary, check, load};
@@ -63,6 +63,7 @@ pub struct Entry {
     pub forms: Vec<Form>,
     /// The gradient of a composite op that a device takes whole.
     pub backward: Option<Backward>,
+    pub(crate) place: Place,
     pub(crate) rules: Rules,
     /// `None` if the host does all the work.
     pub(crate) strategy: Option<Strategy>,
@@ -242,6 +243,29 @@ pub(crate) struct Kernel {
     /// The arguments that it takes.
     pub positions: Vec<usize>,
     pub returns_result: bool,
+    pub origin: Origin,
+}
+
+impl Entry {
+    /// Each of its texts that becomes Rust.
+    pub(crate) fn origins(&self) -> Vec<&Origin> {
+        let (rules, host) = (&self.rules, self.host.as_ref());
+        let sizes = rules.expectations.iter().flat_map(|expectation| &expectation.sizes);
+        let formulas = itertools::chain!(
+            self.strategy.as_ref().map(Strategy::formula),
+            host.and_then(|host| host.when.as_ref()),
+            sizes.filter_map(|size| if let ExpectedSize::Equal(to) = size {
+                Some(&**to)
+            } else {
+                None
+            }),
+            rules.lets.iter().map(|(_, formula)| formula),
+            rules.requirements.iter().map(|(formula, _)| formula),
+            rules.result_formulas(),
+        );
+        let kernel = host.and_then(|host| host.kernel.as_ref()).map(|kernel| &kernel.origin);
+        formulas.map(|formula| &formula.origin).chain(kernel).collect()
+    }
 }
 
 impl Rules {

@@ -3,6 +3,7 @@
 
 use crate::Error;
 use crate::callees::{callees, parameters};
+use crate::decompositions::Decompositions;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -24,14 +25,17 @@ pub struct Vocabulary {
     pub(crate) modules: Vec<String>,
     /// What each function calls, public or not. A method stands as `.name` too.
     callees: BTreeMap<String, BTreeSet<String>>,
+    decompositions: Decompositions,
     #[serde(skip)]
     pub(crate) folders: Vec<PathBuf>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Function {
     pub arity: usize,
     pub returns_result: bool,
+    /// If it takes a `&Decomposing`, the ops that it can call.
+    pub ops: Option<BTreeSet<String>>,
 }
 
 impl Vocabulary {
@@ -83,6 +87,10 @@ impl Vocabulary {
         let sources = self.sources(folder)?;
         self.modules.extend((!sources.is_empty()).then(|| module.to_owned()));
         sources.iter().flat_map(|(_, file)| &file.items).for_each(|item| self.add_item(item));
+        self.decompositions.add(sources.iter().flat_map(|(_, file)| &file.items));
+        for (name, function) in &mut self.functions {
+            function.ops = self.decompositions.ops_of(name, &self.callees);
+        }
         Ok(())
     }
 
@@ -181,7 +189,8 @@ impl Vocabulary {
                     && operands.delimiter() == Delimiter::Parenthesis)
             {
                 let arity = operands.stream().to_string().split_terminator(',').count();
-                self.functions.insert(name.to_string(), Function { arity, returns_result: false });
+                self.functions
+                    .insert(name.to_string(), Function { arity, returns_result: false, ops: None });
             }
         }
     }
@@ -191,7 +200,7 @@ impl Function {
     fn of(signature: &syn::Signature) -> Self {
         let returns_result = matches!(&signature.output, syn::ReturnType::Type(_, ty)
             if matches!(&**ty, syn::Type::Path(ty) if ty.path.segments.last().is_some_and(|last| last.ident == "Result")));
-        Self { arity: signature.inputs.len(), returns_result }
+        Self { arity: signature.inputs.len(), returns_result, ops: None }
     }
 }
 

@@ -118,25 +118,34 @@ impl<'a> Lowering<'a> {
 }
 
 /// One call, as its decomposition sees it. It keeps every result, so that a formula's tensors are
-/// references and can be copied.
-#[doc(hidden)]
+/// references and can be copied. A function in `ops/rules` that takes this first can call ops.
 pub struct Decomposing<'a> {
+    #[doc(hidden)]
     pub args: &'a [Arg<Meta>],
+    #[doc(hidden)]
     pub tensors: &'a [Arg],
     dispatch: &'a dyn Dispatch,
     results: Arena<Vec<Arg>>,
 }
 
 impl<'a> Decomposing<'a> {
+    #[doc(hidden)]
     pub fn new(dispatch: &'a dyn Dispatch, args: &'a [Arg<Meta>], tensors: &'a [Arg]) -> Self {
         Self { args, tensors, dispatch, results: Arena::new() }
     }
 
-    pub fn op(&self, name: &str, args: impl Into<Vec<Arg>>) -> Result<&[Arg]> {
+    /// The results of the op with this full name, which the generator must find as a literal.
+    pub fn op(&self, name: &'static str, args: impl Into<Vec<Arg>>) -> Result<&[Arg]> {
         Ok(self.results.alloc(self.dispatch.call(name, args.into())?))
     }
 
+    /// As [`op`](Self::op), for one that gives a tensor.
+    pub fn tensor(&self, name: &'static str, args: impl Into<Vec<Arg>>) -> Result<&Tensor> {
+        argument(self.op(name, args)?, 0)
+    }
+
     /// The arguments, with the tensors at `positions` cast to `dtype`.
+    #[doc(hidden)]
     pub fn promoted(&self, positions: &[usize], dtype: DType) -> Result<&[Arg]> {
         let cast = |tensor: &Tensor| {
             if tensor.dtype() == dtype {

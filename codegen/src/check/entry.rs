@@ -67,6 +67,7 @@ pub(super) fn check(
             Some(Kind::Reduction) if schema.position("dtype").is_some() => OutDtype::Compute,
             _ => OutDtype::Refuse,
         }),
+        place: place.clone(),
         rules,
         strategy,
         host,

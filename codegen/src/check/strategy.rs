@@ -2,11 +2,13 @@
 
 use super::entry::Checker;
 use crate::fault::suggest;
-use crate::formula::{Role, is_todo};
+use crate::formula::{Origin, Role, is_todo};
 use crate::load::{Place, WrittenEntry};
 use crate::model::{Host, Kernel, Outputs, Rules, Strategy};
 use crate::schema::BaseType;
+use proc_macro2::TokenStream;
 use std::collections::BTreeSet;
+use syn::spanned::Spanned;
 
 impl Checker<'_> {
     pub fn strategy(&self, rules: &Rules) -> Option<Strategy> {
@@ -159,6 +161,8 @@ impl Checker<'_> {
         }
         let path = syn::parse_str(path)
             .map_err(|_| place.fault(format!("`{name}` is no Rust path"), "rename its file"));
-        Some(Kernel { path: path.ok()?, positions, returns_result: function.returns_result })
+        let (path, result) = (path.ok()?, name.parse::<TokenStream>().ok()?.span());
+        let origin = Origin { text: name.to_owned(), place: place.clone(), role: None, result };
+        Some(Kernel { path, positions, returns_result: function.returns_result, origin })
     }
 }

@@ -2,6 +2,7 @@
 //! module within it.
 
 mod bindings;
+mod printer;
 mod rule;
 mod strategy;
 mod table;
@@ -14,9 +15,11 @@ use crate::model::{Entry, Registry};
 use crate::samples::Listing;
 use crate::{Error, Vocabulary};
 use itertools::Itertools;
+use printer::{Printer, malformed};
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::quote;
 use std::collections::HashSet;
+use std::io;
 use std::path::Path;
 
 const SAMPLES: &str = "
@@ -27,22 +30,43 @@ pub const SAMPLES: &str = include_str!(\"samples.json\");
 
 /// The Rust for a registry. It defines `OPS`, the table that a runtime takes.
 pub fn generate(registry: &Registry, vocabulary: &Vocabulary) -> Result<String, Error> {
-    let mut taken = HashSet::new();
-    let (mut families, mut rows) = (Vec::new(), Vec::new());
+    print(registry, vocabulary).map(|printer| printer.text)
+}
+
+/// Writes `ops.rs` to `folder`, with its source map. It also defines `SAMPLES`, for the tests.
+pub(crate) fn write(
+    registry: &Registry,
+    vocabulary: &Vocabulary,
+    folder: &Path,
+) -> Result<(), Error> {
+    let Printer { text, map, .. } = print(registry, vocabulary)?;
+    let files = [
+        ("samples.json", serde_json::to_string(&Listing::all(registry))),
+        ("ops.map", serde_json::to_string(&map)),
+        ("ops.rs", Ok(text + SAMPLES)),
+    ];
+    files.into_iter().try_for_each(|(name, text)| {
+        let path = folder.join(name);
+        let written = text.map_err(io::Error::from).and_then(|text| std::fs::write(&path, text));
+        written.map_err(Error::file(path))
+    })
+}
+
+fn print(registry: &Registry, vocabulary: &Vocabulary) -> Result<Printer, Error> {
+    let (mut printer, mut taken, mut rows) = (Printer::default(), HashSet::new(), Vec::new());
     for (family, entries) in &registry.entries.iter().chunk_by(|entry| &entry.family) {
         let family = module_name(family, "", &mut taken);
-        let mut modules = Vec::new();
+        printer.line("#[allow(unused, non_snake_case, clippy::all)]");
+        printer.line(&format!("mod {family} {{"));
         for entry in entries {
             let name = entry.schema.name.to_string();
             let module =
                 module_name(name.trim_start_matches("aten::"), &family.to_string(), &mut taken);
             let forms = (0..entry.forms.len()).map(Literal::usize_unsuffixed);
             rows.push(quote!(&#family::#module::OP, #(&#family::#module::FORMS[#forms],)*));
-            modules.push(entry_module(entry, &module));
+            printer.entry(entry, entry_module(entry, &module))?;
         }
-        families.push(
-            quote!(#[allow(unused, non_snake_case, clippy::all)] mod #family { #(#modules)* }),
-        );
+        printer.line("}");
     }
     let imports: Vec<syn::Path> = vocabulary
         .modules
@@ -50,7 +74,7 @@ pub fn generate(registry: &Registry, vocabulary: &Vocabulary) -> Result<String, 
         .map(|module| syn::parse_str(module))
         .try_collect()
         .map_err(malformed)?;
-    let file = quote! {
+    printer.items(quote! {
         /// Every op that has an entry, or derives from one.
         pub static OPS: &[&opwright_ir::OpDef] = &[#(#rows)*];
 
@@ -59,28 +83,8 @@ pub fn generate(registry: &Registry, vocabulary: &Vocabulary) -> Result<String, 
         mod vocabulary {
             #(pub use #imports::*;)*
         }
-
-        #(#families)*
-    };
-    Ok(prettyplease::unparse(&syn::parse2(file).map_err(malformed)?))
-}
-
-/// Writes `ops.rs` to `folder`: the Rust for a registry, and `SAMPLES`, from which it is tested.
-pub(crate) fn write(
-    registry: &Registry,
-    vocabulary: &Vocabulary,
-    folder: &Path,
-) -> Result<(), Error> {
-    let write = |name: &str, text: String| {
-        std::fs::write(folder.join(name), text).map_err(Error::file(folder.join(name)))
-    };
-    let samples = serde_json::to_string(&Listing::all(registry));
-    write("samples.json", samples.map_err(|error| Error::Setup(error.to_string()))?)?;
-    write("ops.rs", generate(registry, vocabulary)? + SAMPLES)
-}
-
-fn malformed(error: syn::Error) -> Error {
-    Error::Setup(format!("the generator made Rust that does not parse: {error}"))
+    })?;
+    Ok(printer)
 }
 
 /// A name for a module inside `parent` that no other has.

@@ -2,12 +2,12 @@
 
 use super::bindings::{self, name_at};
 use super::{index, rust_type};
-use crate::formula::Formula;
+use crate::formula::{Formula, Origin};
 use crate::load::Kind;
 use crate::model::{Entry, Kernel, Outputs, Strategy};
 use crate::schema::BaseType;
-use proc_macro2::TokenStream;
-use quote::{format_ident, quote};
+use proc_macro2::{Group, Span, TokenStream, TokenTree};
+use quote::{format_ident, quote, quote_spanned};
 use std::collections::BTreeSet;
 
 pub(super) fn function(entry: &Entry) -> Option<TokenStream> {
@@ -54,7 +54,7 @@ fn lower(entry: &Entry, formula: &Formula, symbolic: &BTreeSet<usize>) -> TokenS
     let values = operands.into_iter().map(|position| value(entry, position));
     let out = formula.reads.contains("out").then(|| out(entry));
     let rng = formula.reads.contains("rng").then(|| quote!(let rng = call.rng()?;));
-    let mut fitted = quote!(results(result));
+    let mut fitted = results(&formula.origin);
     if entry.rules.widens {
         fitted = quote!(call.rounded(#fitted));
     }
@@ -128,7 +128,7 @@ fn on_tensors(entry: &Entry, formula: &Formula, can_cast: bool) -> TokenStream {
     };
     let tensors = rebind(entry, &operands, &quote!(Tensor));
     let results: Vec<_> = (0..entry.schema.returns.len())
-        .map(|position| format_ident!("result_{position}"))
+        .map(|position| format_ident!("result_{position}", span = formula.origin.result))
         .collect();
     let pattern = match &results[..] {
         [] => quote!(_),
@@ -161,24 +161,43 @@ pub(super) fn shim(entry: &Entry) -> Option<TokenStream> {
         let names = bindings::needed_by(entry, when, &quote!(args), false);
         quote!(fn takes_host(args: &[Arg<Meta>]) -> Result<bool> { #names Ok(#when) })
     });
-    let kernel =
-        host.kernel.as_ref().map_or(quote!(let result = host.pytorch_kernel(args)?;), |kernel| {
-            kernel_call(entry, kernel)
-        });
+    let (kernel, results) = match &host.kernel {
+        Some(kernel) => (kernel_call(entry, kernel), results(&kernel.origin)),
+        None => (quote!(let result = host.pytorch_kernel(args)?;), quote!(results(result))),
+    };
     Some(quote! {
         #when
 
         fn shim(host: &mut dyn Host, args: &[Arg]) -> Result<Vec<Arg>> {
             let args = &host.fetch(args)?;
             #kernel
-            host.finish(results(result))
+            host.finish(#results)
         }
     })
 }
 
-fn kernel_call(entry: &Entry, Kernel { path, positions, returns_result }: &Kernel) -> TokenStream {
+fn kernel_call(
+    entry: &Entry,
+    Kernel { path, positions, returns_result, origin }: &Kernel,
+) -> TokenStream {
     let typed = rebind(entry, positions, &quote!(HostTensor));
     let names = positions.iter().map(|&position| name_at(&entry.schema, position));
     let question = returns_result.then(|| quote!(?));
-    quote!(#typed let result = #path(#(#names),*) #question;)
+    let call =
+        quote!(#path(#(#names),*) #question).into_iter().map(|token| respan(token, origin.result));
+    quote!(#typed let result = #(#call)*;)
+}
+
+fn respan(mut token: TokenTree, span: Span) -> TokenTree {
+    if let TokenTree::Group(group) = &token {
+        let inner = group.stream().into_iter().map(|token| respan(token, span));
+        token = Group::new(group.delimiter(), inner.collect()).into();
+    }
+    token.set_span(span);
+    token
+}
+
+/// Flattens `result`. If that has the wrong type, rustc blames the text that gave it.
+fn results(origin: &Origin) -> TokenStream {
+    quote_spanned!(origin.result=> results(result))
 }

@@ -6,10 +6,11 @@ use crate::emit::rust_type;
 use crate::fault::suggest;
 use crate::schema::Schema;
 use proc_macro2::{Literal, TokenStream};
-use quote::quote;
+use quote::{ToTokens, quote, quote_spanned};
+use std::collections::BTreeSet;
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Expr, parse_quote};
+use syn::{Expr, parse_quote, parse_quote_spanned};
 
 /// The ops that a path may name: `to::dtype` is `aten::to.dtype`, or `dtype` in the namespace `to`.
 fn candidate_ops(path: &str) -> Vec<String> {
@@ -50,9 +51,10 @@ impl Resolver<'_> {
             _ if is_closure => None,
             _ if self.role == Role::Read && name == "item" => Some(parse_quote!(call.item(#args)?)),
             Some(function) => {
-                if function.arity != args.len() {
-                    let message =
-                        format!("`{name}` takes {} arguments, not {}", function.arity, args.len());
+                let context = function.ops.as_ref().map(|ops| self.decomposing_rule(&path, ops));
+                let arity = function.arity - usize::from(context.is_some());
+                if arity != args.len() {
+                    let message = format!("`{name}` takes {arity} arguments, not {}", args.len());
                     self.source.fault(
                         path.span(),
                         message,
@@ -64,7 +66,7 @@ impl Resolver<'_> {
                     || self.locals.iter().any(|local| path.is_ident(&local.name));
                 let module = is_shadowed.then(|| quote!(vocabulary::));
                 let question = (function.returns_result && self.closures == 0).then(|| quote!(?));
-                Some(parse_quote!(#module #path(#args) #question))
+                Some(parse_quote!(#module #path(#context #args) #question))
             }
             None if self.is_item(&path) => None,
             None => {
@@ -72,6 +74,19 @@ impl Resolver<'_> {
                 None
             }
         }
+    }
+
+    /// Notes the calls of a rule that is part of a decomposition, and gives its first argument.
+    fn decomposing_rule(&mut self, path: &syn::Path, ops: &BTreeSet<String>) -> TokenStream {
+        if self.role != Role::Decompose {
+            let message = format!("`{}` calls ops", written(path));
+            self.source.fault(path.span(), message, "only `decompose` can use it");
+        }
+        let bytes = path.span().byte_range();
+        let call =
+            |op: &String| OpCall { op: op.clone(), is_conditional: true, bytes: bytes.clone() };
+        self.calls.extend(ops.iter().map(call));
+        quote!(call,)
     }
 
     fn unknown_callee(&self, path: &syn::Path, name: &str) {
@@ -123,8 +138,11 @@ impl Resolver<'_> {
             (rust_type(ty, &quote!(Tensor), &quote!()), Literal::usize_unsuffixed(index))
         });
         let (types, indices): (Vec<_>, Vec<_>) = typed.unzip();
-        let results = quote!(call.op(#op, [#(#args),*])?);
+        let results = quote_spanned!(span=> call.op(#op, [#(#args),*])?);
         Some(match &types[..] {
+            [only] if only.to_string() == "& Tensor" => {
+                parse_quote_spanned!(span=> call.tensor(#op, [#(#args),*])?)
+            }
             [only] => parse_quote!(argument::<_, #only>(#results, 0)?),
             _ => parse_quote!({
                 let results = #results;
@@ -146,7 +164,15 @@ impl Resolver<'_> {
             let (position, value) = match arg {
                 Expr::Assign(syn::ExprAssign { left, right, .. }) => {
                     let is_named = |arg: &_| matches!(&**left, Expr::Path(name) if name.path.is_ident(&identifier(arg)));
-                    (schema.args.iter().position(|arg| is_named(arg.name.as_str())), &mut **right)
+                    let position = schema.args.iter().position(|arg| is_named(arg.name.as_str()));
+                    if position.is_none() {
+                        let name = left.to_token_stream().to_string();
+                        let message = format!("`{}` has no argument `{name}`", schema.name);
+                        let names = schema.args.iter().map(|arg| &arg.name);
+                        self.source.fault(left.span(), message, suggest(&name, names, &help));
+                        return None;
+                    }
+                    (position, &mut **right)
                 }
                 positional => (Some(index), positional),
             };

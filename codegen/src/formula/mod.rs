@@ -3,10 +3,12 @@
 
 mod calls;
 mod names;
+mod origin;
 mod resolve;
 mod rewrite;
 
 pub(crate) use names::{identifier, op_name};
+pub(crate) use origin::Origin;
 
 use crate::callees::callees;
 use crate::load::Place;
@@ -17,6 +19,7 @@ use quote::ToTokens;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use syn::parse::Parser;
+use syn::spanned::Spanned;
 
 /// A checked formula.
 #[derive(Clone, Debug)]
@@ -28,6 +31,7 @@ pub(crate) struct Formula {
     pub calls: Vec<OpCall>,
     /// Whether it can reach `check`.
     pub may_check: bool,
+    pub origin: Origin,
 }
 
 #[derive(Clone, Debug)]
@@ -40,7 +44,7 @@ pub(crate) struct OpCall {
 }
 
 /// What a formula is for, which decides what its calls and operators mean.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Role {
     /// It computes with metadata.
     Rule,
@@ -105,11 +109,20 @@ impl Language<'_> {
         let source = FormulaSource { text, place };
         let faults_before = place.fault_count();
         let mut block = source.parse(names)?;
+        let result = block.stmts.last().span();
+        let origin =
+            Origin { text: text.to_owned(), place: place.clone(), role: Some(role), result };
         let mentioned = callees(&block, Vec::new(), "");
         let (reads, calls) = resolve::resolve(&mut block, self, &source, role, names);
         let code = rewrite::finish(block, role);
         let may_check = !mentioned.is_disjoint(&self.checking_names);
-        (place.fault_count() == faults_before).then_some(Formula { code, reads, calls, may_check })
+        (place.fault_count() == faults_before).then_some(Formula {
+            code,
+            reads,
+            calls,
+            may_check,
+            origin,
+        })
     }
 }
 

@@ -3,8 +3,9 @@
 use super::Role;
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
+use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
-use syn::{BinOp, Expr, parse_quote};
+use syn::{BinOp, Expr, parse_quote, parse_quote_spanned};
 
 /// What replaces `expr`, whose parts have been resolved and rewritten.
 pub(super) fn expression(expr: &Expr, checks_arithmetic: bool) -> Option<Expr> {
@@ -20,7 +21,7 @@ pub(super) fn expression(expr: &Expr, checks_arithmetic: bool) -> Option<Expr> {
                 BinOp::Rem(_) => quote!(modulo),
                 _ => return None,
             };
-            Some(parse_quote!(Checked::#method(#left, #right)?))
+            Some(parse_quote_spanned!(op.span()=> Checked::#method(#left, #right)?))
         }
         _ => None,
     }

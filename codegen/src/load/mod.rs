@@ -2,11 +2,13 @@
 
 mod place;
 mod positions;
+mod source_file;
 mod text;
 mod written;
 mod yaml;
 
-pub(crate) use place::{Faults, Place, SourceFile};
+pub(crate) use place::{Faults, Place};
+pub(crate) use source_file::SourceFile;
 pub(crate) use text::Text;
 pub(crate) use written::*;
 
@@ -88,7 +90,7 @@ fn read_root(tree: yaml::Tree, place: &Place) -> (Root, bool) {
 
 impl Loaded {
     fn family_files(&mut self, folder: &Path) -> Vec<PathBuf> {
-        let mut files = Vec::new();
+        let mut files: Vec<PathBuf> = Vec::new();
         let escaped = PathBuf::from(glob::Pattern::escape(&folder.to_string_lossy()));
         // Editors and archivers leave hidden files beside the real ones.
         let options =
@@ -103,9 +105,18 @@ impl Loaded {
                 );
                 self.is_incomplete = true;
             }
-            files.extend(found);
+            for file in found {
+                match files.iter().find(|other| other.file_stem() == file.file_stem()) {
+                    None => files.push(file),
+                    Some(other) if *other == file => {}
+                    Some(other) => place.fault(
+                        format!("{} has the name of {}", file.display(), other.display()),
+                        "a family is known by its file's name, so rename one of them",
+                    ),
+                }
+            }
         }
-        itertools::Itertools::unique(files.into_iter()).collect()
+        files
     }
 
     fn add_family(&mut self, place: &Place, family: &str) {

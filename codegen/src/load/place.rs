@@ -1,38 +1,12 @@
 //! Places in a registry's files, at which faults are reported.
 
-use super::positions::Positions;
+use super::SourceFile;
 use crate::{Error, Fault};
-use std::cell::{OnceCell, RefCell};
-use std::fmt::Display;
+use std::cell::RefCell;
+use std::fmt::{self, Display};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::rc::Rc;
-
-pub(crate) struct SourceFile {
-    path: PathBuf,
-    /// The path from the registry's folder, which is the same on every machine.
-    name: String,
-    pub(super) text: String,
-    /// The offset at which each line starts.
-    pub(super) lines: Vec<usize>,
-    pub(super) positions: OnceCell<Positions>,
-}
-
-impl SourceFile {
-    pub(super) fn read(path: &Path, folder: &Path) -> Result<Self, Error> {
-        let text = std::fs::read_to_string(path).map_err(Error::file(path))?;
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-        let lines =
-            [0].into_iter().chain(text.match_indices('\n').map(|(offset, _)| offset + 1)).collect();
-        let name = path.strip_prefix(folder).unwrap_or(path).to_string_lossy().into_owned();
-        Ok(Self { path: path.to_owned(), name, text, lines, positions: OnceCell::new() })
-    }
-
-    /// The line of an offset, from 1.
-    fn line_of(&self, offset: usize) -> usize {
-        self.lines.partition_point(|&start| start <= offset)
-    }
-}
 
 /// All the faults found so far. Clones share them.
 #[derive(Clone, Default)]
@@ -71,7 +45,21 @@ impl Place {
 
     /// Such as `ops/pointwise.yaml:41`.
     pub fn file_and_line(&self) -> String {
-        format!("{}:{}", self.file.name, self.file.line_of(self.range(false).start))
+        self.file_and_line_at(self.bytes().start)
+    }
+
+    /// The same, for any offset in its file.
+    pub fn file_and_line_at(&self, offset: usize) -> String {
+        format!("{}:{}", self.file.name, self.file.line_of(offset))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.file.path
+    }
+
+    /// The bytes of the value that stands here.
+    pub fn bytes(&self) -> Range<usize> {
+        self.range(false)
     }
 
     /// How many faults have been reported, here or anywhere.
@@ -85,7 +73,7 @@ impl Place {
 
     /// Reports a fault in the value that stands here.
     pub fn fault(&self, message: impl Display, help: impl Display) {
-        self.fault_at(self.range(false), message, help);
+        self.fault_at(self.bytes(), message, help);
     }
 
     /// Reports a fault in the key of the value that stands here.
@@ -101,40 +89,36 @@ impl Place {
         message: impl Display,
         help: impl Display,
     ) {
-        let whole = self.range(false);
+        self.fault_at(self.range_within(text, bytes), message, help);
+    }
+
+    /// Where some bytes of `text`, which is the string that stands here, lie in the file.
+    pub fn range_within(&self, text: &str, bytes: Range<usize>) -> Range<usize> {
+        let whole = self.bytes();
         // Quotes, escapes and folded lines only add characters, so the text is a subsequence.
         let mut written = self.file.text[whole.clone()]
             .char_indices()
             .map(|(offset, c)| (whole.start + offset, c));
         let mut range: Option<Range<usize>> = None;
-        for (offset, wanted) in
-            text.char_indices().filter(|(offset, c)| *offset < bytes.end && !c.is_whitespace())
-        {
+        let before_end = text.char_indices().take_while(|(offset, _)| *offset < bytes.end);
+        for (offset, wanted) in before_end.filter(|(_, c)| !c.is_whitespace()) {
             if let Some((found, _)) =
                 written.find(|&(_, c)| c == wanted).filter(|_| offset >= bytes.start)
             {
                 range = Some(range.map_or(found, |range| range.start)..found + wanted.len_utf8());
             }
         }
-        self.fault_at(range.unwrap_or(whole), message, help);
+        range.unwrap_or(whole)
     }
 
-    /// Reports a fault in some bytes of the file. Only their first line is shown.
+    /// Reports a fault in some bytes of the file.
     pub(super) fn fault_at(&self, bytes: Range<usize>, message: impl Display, help: impl Display) {
-        let file = &self.file;
-        let first = file.text.floor_char_boundary(bytes.start.min(file.text.trim_end().len()));
-        let line = file.line_of(first);
-        let start = file.lines[line - 1];
-        let line_text = file.text[start..].lines().next().unwrap_or_default().to_owned();
-        let end = line_text.floor_char_boundary(bytes.end.max(first) - start);
-        let (message, help, path) = (message.to_string(), help.to_string(), file.path.clone());
-        self.faults.0.borrow_mut().push(Fault {
-            message,
-            help,
-            path,
-            line,
-            line_text,
-            range: first - start..end,
-        });
+        self.faults.0.borrow_mut().push(self.file.fault(bytes, message, help));
+    }
+}
+
+impl fmt::Debug for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.file_and_line())
     }
 }

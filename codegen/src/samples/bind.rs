@@ -2,6 +2,7 @@
 
 use super::parse::Written;
 use super::{Number, SampleError, Value};
+use crate::fault::suggest;
 use crate::schema::{BaseType, DType, Literal, Schema, Type};
 use itertools::Itertools;
 
@@ -38,8 +39,9 @@ pub(super) fn bind(
 
 fn by_name(schema: &Schema, name: &str) -> Result<usize, String> {
     schema.position(name).ok_or_else(|| {
-        let names = schema.args.iter().map(|arg| &arg.name).format(", ");
-        format!("there is no argument `{name}` among: {names}")
+        let names = schema.args.iter().map(|arg| &arg.name);
+        let all = format!("the arguments are {}", names.clone().format(", "));
+        format!("there is no argument `{name}`; {}", suggest(name, names, &all))
     })
 }
 

@@ -1,9 +1,10 @@
 //! Builds a registry's tests, and shows rustc's errors at the YAML that they come from.
 
+use crate::diagnostic::{Diagnostic, Maps};
 use crate::project::Project;
 use anyhow::{Context, Result, bail};
 use itertools::Itertools;
-use opwright_codegen::{Fault, render};
+use opwright_codegen::render;
 use serde::Deserialize;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
@@ -24,26 +25,6 @@ struct Target {
     kind: Vec<String>,
 }
 
-#[derive(Deserialize)]
-#[allow(dead_code)]
-struct Diagnostic {
-    level: String,
-    message: String,
-    spans: Vec<Span>,
-    children: Vec<Diagnostic>,
-    rendered: Option<String>,
-}
-
-#[derive(Deserialize)]
-#[allow(dead_code)]
-struct Span {
-    file_name: PathBuf,
-    byte_start: usize,
-    byte_end: usize,
-    is_primary: bool,
-    label: Option<String>,
-}
-
 /// The command that runs the project's tests, once they are built.
 pub fn suite(project: &Project) -> Result<Command> {
     let test = if project.is_built_in { "aten" } else { "samples" };
@@ -60,15 +41,14 @@ pub fn suite(project: &Project) -> Result<Command> {
         .stdout(Stdio::piped())
         .spawn()
         .context("cannot run cargo")?;
-    let (mut suite, mut faults) = (None, Vec::new());
+    let (mut suite, mut faults, mut maps) = (None, Vec::new(), Maps::new());
     for line in BufReader::new(cargo.stdout.take().context("cargo has no output")?).lines() {
         let message: Message = serde_json::from_str(&line?)?;
         if let Some(diagnostic) = &message.message {
-            let located = diagnostic.faults();
-            if located.is_empty() {
-                anstream::eprint!("{}", diagnostic.rendered.as_deref().unwrap_or_default());
+            match diagnostic.fault(&mut maps) {
+                Some(fault) => faults.push(fault),
+                None => anstream::eprint!("{}", diagnostic.rendered().unwrap_or_default()),
             }
-            faults.extend(located);
         }
         suite = message.test_command(test).or(suite);
     }
@@ -79,7 +59,7 @@ pub fn suite(project: &Project) -> Result<Command> {
     let faults = faults
         .into_iter()
         .unique_by(|fault| (fault.path.clone(), fault.line, fault.message.clone()));
-    anstream::eprint!("\n{}\n", render(&faults.collect_vec(), true));
+    anstream::eprint!("{}", render(&faults.collect_vec(), true));
     bail!("{}: the tests do not build", project.root.display())
 }
 
@@ -90,11 +70,5 @@ impl Message {
         let mut command = Command::new(self.executable?);
         command.current_dir(self.manifest_path?.parent()?);
         Some(command)
-    }
-}
-
-impl Diagnostic {
-    fn faults(&self) -> Vec<Fault> {
-        Vec::new()
     }
 }

@@ -1,6 +1,7 @@
 //! `cargo ops`: the commands with which a contributor starts, checks and tests an entry.
 
 mod build;
+mod diagnostic;
 mod draft;
 mod kinship;
 mod new;
@@ -99,9 +100,9 @@ fn execute(project: &Project, command: Command) -> Result<ExitCode> {
 
 /// Builds the registry's `opwright_samples::Suite`, and runs it on the chosen entries.
 fn run_suite(project: &Project, targets: &Targets, options: &[&str]) -> Result<ExitCode> {
-    let entries = selection::entries(&project.outline()?, &targets.names);
-    // An entry with a fault can be the reason why its name is unknown.
-    let entries = entries.or_else(|unknown| project.load().and(Err(unknown)))?;
+    // The build would find the same faults, but later, and among cargo's own words.
+    project.load()?;
+    let entries = selection::entries(&project.outline()?, &targets.names)?;
     let mut suite = build::suite(project)?;
     suite.args(options).args(entries.iter().flat_map(|op| ["--entry", op]));
     Ok(if suite.status()?.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
