@@ -1,5 +1,6 @@
 # The registry's root. docs/registry.md describes the language.
 version: 1
+name: opwright
 pytorch: 2.16.0
 
 families: [ops/*.yaml]

@@ -1,6 +1,10 @@
-//! Tells dependents' build scripts where the registry is, as `DEP_OPWRIGHT_OPS_ROOT`.
+//! Tells the generator, in a dependent's build script, where the registry and the builder are.
 
-fn main() {
+use std::env::{VarError, var};
+
+fn main() -> Result<(), VarError> {
     println!("cargo::rerun-if-changed=ops/build.rs");
-    println!("cargo::metadata=root={}", std::env::var("CARGO_MANIFEST_DIR").unwrap_or_default());
+    println!("cargo::metadata=IR={}", var("DEP_OPWRIGHT_IR_ROOT")?);
+    println!("cargo::metadata=OPWRIGHT_REGISTRIES={}/ops.yaml", var("CARGO_MANIFEST_DIR")?);
+    Ok(())
 }

@@ -4,3 +4,5 @@
 
 pub mod host;
 pub mod rules;
+
+pub use opwright_ir as ir;

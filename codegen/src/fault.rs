@@ -16,6 +16,9 @@ pub enum Error {
     #[error("{}: {cause}", path.display())]
     #[allow(missing_docs)]
     File { path: PathBuf, cause: std::io::Error },
+    /// Each op that a build script requires, and that is missing or can fall back, with the reason.
+    #[error("error: build.rs requires these ops to be lowered\n  {}", .0.join("\n  "))]
+    NotLowered(Vec<String>),
     /// The generator was not run as it expects.
     #[error("{0}")]
     Setup(String),

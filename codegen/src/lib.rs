@@ -4,6 +4,7 @@
 //! them into a [`Registry`], or reports every fault. `emit` makes a shape rule, a lowering or a
 //! shim, and a table row from each entry. A build script runs all three through [`Config`].
 
+mod base;
 mod build_script;
 mod callees;
 mod check;

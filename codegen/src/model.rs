@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 pub struct Registry {
     /// Family by family, in the order in which they are written.
     pub entries: Vec<Entry>,
+    pub(crate) name: Option<String>,
     /// Each op that is left out on purpose, with the reason.
     pub(crate) excluded: std::collections::BTreeMap<String, String>,
     /// The files and folders that it was read from.
@@ -64,6 +65,7 @@ pub struct Entry {
     /// The gradient of a composite op that a device takes whole.
     pub backward: Option<Backward>,
     pub(crate) place: Place,
+    pub(crate) replaces: bool,
     pub(crate) rules: Rules,
     /// `None` if the host does all the work.
     pub(crate) strategy: Option<Strategy>,

@@ -23,9 +23,13 @@ pub struct Vocabulary {
     pub(crate) kernels: BTreeMap<String, (String, Function)>,
     /// The modules whose items generated code imports.
     pub(crate) modules: Vec<String>,
+    /// The paths of a crate's own items that hide built-in ones of the same name.
+    pub(crate) shadowing: Vec<String>,
     /// What each function calls, public or not. A method stands as `.name` too.
     callees: BTreeMap<String, BTreeSet<String>>,
     decompositions: Decompositions,
+    /// The registries whose ops a decomposition can call, each after those that it builds on.
+    pub(crate) bases: Vec<crate::base::Base>,
     #[serde(skip)]
     pub(crate) folders: Vec<PathBuf>,
 }
@@ -41,15 +45,24 @@ pub(crate) struct Function {
 impl Vocabulary {
     /// Reads opwright's own, from the folders of the crates `opwright-ir` and `opwright-ops`.
     pub fn built_in(ir: &Path, ops: &Path) -> Result<Self, Error> {
+        Self::through("opwright_ops", ir, ops)
+    }
+
+    /// The same, for code that reaches them as the modules of the crate `gateway`.
+    pub(crate) fn through(gateway: &str, ir: &Path, ops: &Path) -> Result<Self, Error> {
         let mut vocabulary = Self::default();
-        vocabulary.add_module(&ir.join("src"), "opwright_ir")?;
-        vocabulary.add_crate(ops, "opwright_ops")?;
+        vocabulary.add_module(&ir.join("src"), &format!("{gateway}::ir"))?;
+        vocabulary.add_crate(ops, gateway)?;
         Ok(vocabulary)
     }
 
     /// Adds `ops/rules` and `ops/host` under `folder`, where they exist, as modules of the crate `name`.
     pub fn add_crate(&mut self, folder: &Path, name: &str) -> Result<(), Error> {
-        self.add_module(&folder.join("ops/rules"), &format!("{name}::rules"))?;
+        let (rules, module) = (folder.join("ops/rules"), format!("{name}::rules"));
+        if name == "crate" {
+            self.shadow(&rules, &module)?;
+        }
+        self.add_module(&rules, &module)?;
         for (module, file) in self.sources(&folder.join("ops/host"))? {
             for item in file.items {
                 if let syn::Item::Fn(kernel) = item
@@ -80,6 +93,18 @@ impl Vocabulary {
             }
             reached.extend(more);
         }
+    }
+
+    /// Lets a module's names win, so that a new built-in rule never breaks an outside crate.
+    fn shadow(&mut self, folder: &Path, module: &str) -> Result<(), Error> {
+        let mut own = Self::default();
+        own.add_module(folder, module)?;
+        for name in own.functions.keys().chain(&own.items).filter(|name| !name.contains("::")) {
+            if self.functions.contains_key(name) || self.items.contains(name) {
+                self.shadowing.push(format!("{module}::{name}"));
+            }
+        }
+        Ok(())
     }
 
     /// Adds a module that exports the public items of all the files in its folder.

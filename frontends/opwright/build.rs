@@ -1,14 +1,20 @@
-//! With xla-rs, records in the command where XLA's libraries are. Cargo passes on no dependency's
-//! linker arguments, so the `xla` crate's own do not reach it.
+//! Passes on where the builder and the default registries are, so that a crate with a registry of
+//! its own needs no other dependency.
 
-use std::env;
+use std::env::{VarError, var, var_os};
 
-fn main() {
+fn main() -> Result<(), VarError> {
     println!("cargo::rerun-if-changed=build.rs");
-    if env::var_os("CARGO_FEATURE_XLA_RS").is_some() {
+    println!("cargo::metadata=IR={}", var("DEP_OPWRIGHT_OPS_IR")?);
+    let registries = var("DEP_OPWRIGHT_VISION_OPWRIGHT_REGISTRIES")?;
+    println!("cargo::metadata=OPWRIGHT_REGISTRIES={registries}");
+
+    // Cargo passes on no dependency's linker arguments, so the `xla` crate's rpath misses the command.
+    if var_os("CARGO_FEATURE_XLA_RS").is_some() {
         println!("cargo::rerun-if-env-changed=XLA_EXTENSION_DIR");
-        if let Ok(folder) = env::var("XLA_EXTENSION_DIR") {
+        if let Ok(folder) = var("XLA_EXTENSION_DIR") {
             println!("cargo::rustc-link-arg=-Wl,-rpath,{folder}/lib");
         }
     }
+    Ok(())
 }

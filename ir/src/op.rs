@@ -12,6 +12,8 @@ pub struct OpDef {
     pub name: &'static str,
     /// The file and line of its entry.
     pub source: &'static str,
+    /// Whether its entry says that it takes the place of another registry's.
+    pub replaces: bool,
     /// The schema's arguments, in order.
     pub params: &'static [Param],
     #[doc(hidden)]

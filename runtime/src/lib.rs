@@ -22,4 +22,4 @@ pub use options::{Event, Observer, Options, Scalars};
 pub use random::RandomState;
 pub use report::{Fallbacks, Report};
 pub use runtime::Runtime;
-pub use table::OpTable;
+pub use table::{DuplicateOps, OpTable};

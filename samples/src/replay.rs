@@ -40,7 +40,8 @@ impl Subject {
     /// The ops of `tables` on the PJRT plugin, which is fetched if it is absent.
     pub fn on_xla(tables: &[&'static [&'static ir::OpDef]]) -> Result<Self> {
         let backend = Pjrt::load(&plugin::locate_or_fetch(|notice| eprintln!("{notice}"))?)?;
-        Ok(Self { backend: Arc::new(backend), ops: OpTable::new(tables.iter().copied().flatten()) })
+        let ops = tables.iter().try_fold(OpTable::default(), |table, ops| table.with(ops))?;
+        Ok(Self { backend: Arc::new(backend), ops })
     }
 
     /// The cases on which XLA differs from PyTorch, with scalars as constants.

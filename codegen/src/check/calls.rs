@@ -2,12 +2,19 @@
 
 use super::Checked;
 use super::forms::Owners;
+use crate::base::Inheritance;
 use crate::formula::OpCall;
 
 /// `is_incomplete` means that some entries could not be read, so an op may only seem to have none.
-pub(super) fn check(entries: &[Checked], owners: &Owners, is_incomplete: bool) {
+pub(super) fn check(
+    entries: &[Checked],
+    owners: &Owners,
+    inherited: &Inheritance,
+    is_incomplete: bool,
+) {
+    let has_entry = |op: &str| owners.contains_key(op) || inherited.contains_key(op);
     for checked in entries.iter().filter(|_| !is_incomplete) {
-        for call in calls(checked).iter().filter(|call| !owners.contains_key(&call.op)) {
+        for call in calls(checked).iter().filter(|call| !has_entry(&call.op)) {
             fault(
                 checked,
                 call,
@@ -16,7 +23,7 @@ pub(super) fn check(entries: &[Checked], owners: &Owners, is_incomplete: bool) {
             );
         }
         let backward = checked.entry.as_ref().and_then(|entry| entry.backward.as_ref());
-        if let Some(backward) = backward.filter(|backward| !owners.contains_key(&backward.op)) {
+        if let Some(backward) = backward.filter(|backward| !has_entry(&backward.op)) {
             checked
                 .loaded
                 .place
@@ -30,7 +37,7 @@ pub(super) fn check(entries: &[Checked], owners: &Owners, is_incomplete: bool) {
     (0..entries.len()).for_each(|index| search.visit(index));
 }
 
-fn calls<'a>(checked: &'a Checked) -> &'a [OpCall] {
+pub(super) fn calls<'a>(checked: &'a Checked) -> &'a [OpCall] {
     let strategy = checked.entry.as_ref().and_then(|entry| entry.strategy.as_ref());
     strategy.map_or(&[], |strategy| &strategy.formula().calls)
 }

@@ -68,6 +68,7 @@ pub(super) fn check(
             _ => OutDtype::Refuse,
         }),
         place: place.clone(),
+        replaces: written.replaces,
         rules,
         strategy,
         host,

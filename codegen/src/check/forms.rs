@@ -99,6 +99,7 @@ impl Deriver<'_> {
                 unmatched.retain(|(name, _)| op_name(name) != op);
                 if !written.without.iter().any(|name| op_name(name) == op)
                     && !self.owners.contains_key(&op)
+                    && !self.language.inherited.contains_key(op.as_str())
                 {
                     self.owners.insert(op, index);
                     forms.push(form);

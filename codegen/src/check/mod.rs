@@ -6,6 +6,7 @@ mod calls;
 mod entry;
 mod forms;
 mod outputs;
+mod replacement;
 mod rules;
 mod strategy;
 
@@ -38,11 +39,13 @@ pub(crate) fn registry(loaded: &Loaded, vocabulary: &Vocabulary) -> Registry {
     let mut checked: Vec<Checked> = loaded.entries.iter().filter_map(check).collect();
     let owners = forms::derive(&mut checked, &language, &loaded.root);
     let is_incomplete = loaded.is_incomplete || checked.len() < loaded.entries.len();
-    calls::check(&checked, &owners, is_incomplete);
+    calls::check(&checked, &owners, &language.inherited, is_incomplete);
+    replacement::check(&checked, &owners, &language.inherited);
     let mut excluded = exclusions(loaded);
     excluded.retain(|op, _| !owners.contains_key(op));
     let entries = checked.into_iter().filter_map(|checked| checked.entry).collect();
-    Registry { entries, excluded, inputs: loaded.inputs.clone() }
+    let name = loaded.root.name.as_deref().map(str::to_owned);
+    Registry { entries, name, excluded, inputs: loaded.inputs.clone() }
 }
 
 /// Each entry whose op is known, with the ops that it would serve.
@@ -77,6 +80,12 @@ fn check_pytorch_version(loaded: &Loaded) {
 
 fn language<'a>(loaded: &Loaded, vocabulary: &'a Vocabulary) -> Language<'a> {
     let (mut stated, mut optional_returns) = (BTreeMap::new(), BTreeMap::new());
+    let inherited = vocabulary.inheritance(loaded.root.name.as_deref());
+    for (&op, base) in &inherited {
+        optional_returns.insert(op.to_owned(), base.optional_returns.clone());
+        let schema = base.schema.as_ref().and_then(|text| Schema::parse(text).ok());
+        stated.extend(schema.map(|schema| (op.to_owned(), schema)));
+    }
     for LoadedEntry { written, place, .. } in &loaded.entries {
         let Some(op) = written.op.as_deref().map(op_name) else { continue };
         optional_returns.insert(
@@ -87,7 +96,8 @@ fn language<'a>(loaded: &Loaded, vocabulary: &'a Vocabulary) -> Language<'a> {
             written.schema.as_ref().and_then(|text| stated_schema(&op, text, &place.at("schema")));
         stated.extend(schema.map(|schema| (op, schema)));
     }
-    Language { vocabulary, checking_names: vocabulary.checking_names(), stated, optional_returns }
+    let checking_names = vocabulary.checking_names();
+    Language { vocabulary, checking_names, inherited, stated, optional_returns }
 }
 
 fn stated_schema(op: &str, text: &str, place: &Place) -> Option<Schema> {

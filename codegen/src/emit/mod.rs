@@ -68,20 +68,20 @@ fn print(registry: &Registry, vocabulary: &Vocabulary) -> Result<Printer, Error>
         }
         printer.line("}");
     }
-    let imports: Vec<syn::Path> = vocabulary
-        .modules
-        .iter()
-        .map(|module| syn::parse_str(module))
+    let modules = vocabulary.modules.iter().map(|module| format!("{module}::*"));
+    let imports: Vec<syn::UseTree> = modules
+        .chain(vocabulary.shadowing.iter().cloned())
+        .map(|path| syn::parse_str(&path))
         .try_collect()
         .map_err(malformed)?;
     printer.items(quote! {
         /// Every op that has an entry, or derives from one.
-        pub static OPS: &[&opwright_ir::OpDef] = &[#(#rows)*];
+        pub static OPS: &[&vocabulary::OpDef] = &[#(#rows)*];
 
         /// What formulas can name.
         #[allow(unused)]
         mod vocabulary {
-            #(pub use #imports::*;)*
+            #(pub use #imports;)*
         }
     })?;
     Ok(printer)

@@ -11,7 +11,7 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
 pub(super) fn rows(entry: &Entry, has_rule: bool) -> TokenStream {
-    let signature = signature(&entry.schema, &entry.source);
+    let signature = signature(&entry.schema, entry);
     let rule = if has_rule { quote!(Some(rule)) } else { quote!(None) };
     let (strategy, fallback) = (strategy(entry), fallback(entry));
     let mutates = entry
@@ -30,8 +30,8 @@ pub(super) fn rows(entry: &Entry, has_rule: bool) -> TokenStream {
     }
 }
 
-/// The fields that follow from the schema.
-fn signature(schema: &Schema, source: &str) -> TokenStream {
+/// The fields that follow from the schema, and those that all of an entry's rows share.
+fn signature(schema: &Schema, Entry { source, replaces, .. }: &Entry) -> TokenStream {
     let (name, params) = (schema.name.to_string(), schema.args.iter().map(param));
     let returns = schema.returns.iter().map(|result| {
         let handed_back = schema
@@ -45,7 +45,7 @@ fn signature(schema: &Schema, source: &str) -> TokenStream {
             (None, None) => quote!(Return::Output),
         }
     });
-    quote!(name: #name, source: #source, params: &[#(#params),*], returns: &[#(#returns),*],)
+    quote!(name: #name, source: #source, replaces: #replaces, params: &[#(#params),*], returns: &[#(#returns),*],)
 }
 
 fn param(arg: &Argument) -> TokenStream {
@@ -118,7 +118,7 @@ fn fallback(entry: &Entry) -> TokenStream {
 }
 
 fn derived(entry: &Entry, form: &Form) -> TokenStream {
-    let (signature, of) = (signature(&form.schema, &entry.source), form.of.to_string());
+    let (signature, of) = (signature(&form.schema, entry), form.of.to_string());
     let parent = entry
         .forms
         .iter()

@@ -59,6 +59,7 @@ pub(crate) enum Role {
 pub(crate) struct Language<'a> {
     pub vocabulary: &'a Vocabulary,
     pub checking_names: BTreeSet<String>,
+    pub inherited: crate::base::Inheritance<'a>,
     /// The schemas that entries state themselves.
     pub stated: BTreeMap<String, Schema>,
     /// For an op with `returns`, whether each can be absent.

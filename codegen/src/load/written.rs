@@ -10,6 +10,8 @@ use serde::Deserialize;
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Root {
     pub version: Option<u32>,
+    /// Names the registry, for those that build on it.
+    pub name: Option<Text>,
     pub pytorch: Option<Text>,
     pub families: Vec<Text>,
     pub ignore: Vec<Text>,
@@ -28,6 +30,8 @@ pub(crate) struct WrittenExclusion {
 pub(crate) struct WrittenEntry {
     pub op: Option<Text>,
     pub schema: Option<Text>,
+    /// Takes the place of the entry that this op has in a registry on which this one builds.
+    pub replaces: bool,
     pub also: Vec<Text>,
     pub without: Vec<Text>,
     pub out: Option<OutDtype>,

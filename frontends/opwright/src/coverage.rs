@@ -18,6 +18,7 @@ use crate::pt2::{Archive, Route};
 pub fn built_in() -> CoverageReport {
     let parse = |json| serde_json::from_str(json).expect("the generator wrote this with serde");
     CoverageReport::new(parse(opwright_generated::COVERAGE), opwright_generated::RUST)
+        .with(parse(opwright_vision::COVERAGE), opwright_vision::RUST)
 }
 
 /// An archive's calls, for [`CoverageReport::for_model`]. Each is rehearsed under `ops` with the

@@ -18,6 +18,9 @@ pub enum Error {
     /// An op failed.
     #[error(transparent)]
     Runtime(#[from] opwright_runtime::Error),
+    /// Two registries define the same op.
+    #[error(transparent)]
+    DuplicateOps(#[from] opwright_runtime::DuplicateOps),
     /// A host tensor could not be made, or read as the type that was asked for.
     #[error(transparent)]
     Tensor(#[from] opwright_ir::Error),

@@ -36,6 +36,12 @@
 //! assert_eq!(runtime.download(&sum)?.as_slice::<f32>()?, [11.0, 22.0, 33.0]);
 //! # Ok::<(), opwright::Error>(())
 //! ```
+//!
+//! # Adding ops
+//!
+//! A crate can compile a registry of its own with `opwright-codegen`, and write its rules and
+//! kernels with [`ir`] and [`rules`]. [`start_with`] and [`open_with`] take the table that
+//! `default_ops().with(OPS)` gives.
 
 pub mod coverage;
 mod error;
@@ -43,9 +49,10 @@ mod tensor_file;
 
 pub use error::{Error, Result};
 pub use opwright_ir::{Arg, DType, HostTensor, MemoryFormat, Meta, Scalar, Target, Tensor};
+pub use opwright_ops::{host, ir, rules};
 pub use opwright_pt2::{self as pt2, Inputs, Model, Program};
 pub use opwright_runtime::backend::{self, Backend, BackendConfig, BackendKind, Download};
-pub use opwright_runtime::{Event, Fallbacks, OpTable, Options, Report, Runtime};
+pub use opwright_runtime::{DuplicateOps, Event, Fallbacks, OpTable, Options, Report, Runtime};
 pub use tensor_file::{read_tensors, write_outputs};
 
 use opwright_runtime::backend::plugin;
@@ -106,7 +113,11 @@ pub fn fetch_plugin(announce: impl FnOnce(&str)) -> Result<PathBuf> {
     Ok(plugin::locate_or_fetch(announce)?)
 }
 
-/// The ops that come with opwright.
+/// The tables of the registries that come with opwright, for `opwright_samples::Suite`.
+pub const TABLES: [&[&ir::OpDef]; 2] = [opwright_generated::OPS, opwright_vision::OPS];
+
+/// The ops that come with opwright: ATen's and torchvision's. [`OpTable::with`] adds to them.
 pub fn default_ops() -> OpTable {
-    OpTable::new(opwright_generated::OPS)
+    let ops = OpTable::new(opwright_generated::OPS).with(opwright_vision::OPS);
+    ops.expect("the generator has checked the one registry against the other")
 }

@@ -45,6 +45,7 @@ impl Project {
     pub fn load(&self) -> Result<Registry> {
         let mut vocabulary = Vocabulary::built_in(&opwright().join("ir"), opwright())?;
         if !self.is_built_in {
+            self.add_bases(&mut vocabulary)?;
             vocabulary.add_crate(self.folder(), "crate")?;
         }
         match Registry::load(&self.root, &vocabulary) {
@@ -55,6 +56,18 @@ impl Project {
             }
             loaded => Ok(loaded?),
         }
+    }
+
+    /// Adds the registries that come with opwright, up to this one.
+    fn add_bases(&self, vocabulary: &mut Vocabulary) -> Result<()> {
+        vocabulary.add_base(&Registry::load(&opwright().join(ROOT_FILE), vocabulary)?);
+        let vision = opwright().join("ops/vision");
+        if vision.join(ROOT_FILE).canonicalize()? != self.root.canonicalize()? {
+            let mut its_own = vocabulary.clone();
+            its_own.add_crate(&vision, "crate")?;
+            vocabulary.add_base(&Registry::load(&vision.join(ROOT_FILE), &its_own)?);
+        }
+        Ok(())
     }
 }
 

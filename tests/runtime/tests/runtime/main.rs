@@ -7,4 +7,5 @@ mod graph;
 mod layout;
 mod random;
 mod shims;
+mod tables;
 mod views;

@@ -14,7 +14,7 @@ pub struct Arguments {
 }
 
 pub fn execute(Arguments { registry: path }: &Arguments) -> Result<()> {
-    let mut vocabulary: Vocabulary = serde_json::from_str(opwright_generated::VOCABULARY)?;
+    let mut vocabulary: Vocabulary = serde_json::from_str(opwright_vision::VOCABULARY)?;
     // The Rust beside the registry may be newer than this command, or a user's own.
     vocabulary.add_crate(path.parent().unwrap_or(Path::new("")), "crate")?;
     let registry = match Registry::load(path, &vocabulary) {

@@ -1,0 +1,122 @@
+//! The generator as a build script runs it.
+
+mod dependencies;
+mod requirement;
+
+use crate::{Coverage, Error, Registry, Vocabulary, emit};
+use dependencies::Dependencies;
+use itertools::Itertools;
+use std::path::{Path, PathBuf};
+
+/// Compiles a registry from `build.rs`.
+///
+/// ```no_run
+/// opwright_codegen::Config::new().registry("ops.yaml").compile()?;
+/// # Ok::<(), opwright_codegen::Error>(())
+/// ```
+///
+/// The crate must depend on `opwright` or `opwright-ops`, and its entries can call the ops that
+/// come with either. It takes the result, which defines the table `OPS`, with
+/// `include!(concat!(env!("OUT_DIR"), "/ops.rs"))`. The Rust in `ops/rules` and `ops/host` beside
+/// the registry must be its modules `rules` and `host`.
+#[derive(Clone, Debug, Default)]
+pub struct Config {
+    registry: Option<PathBuf>,
+    required: Vec<String>,
+    reports: Vec<PathBuf>,
+}
+
+/// A registry, with what its formulas can name.
+type Loaded = (Registry, Vocabulary);
+
+impl Config {
+    /// Compiles opwright's own registry, unless another is named.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Names the registry's root, from the crate's folder.
+    pub fn registry(mut self, path: impl Into<PathBuf>) -> Self {
+        self.registry = Some(path.into());
+        self
+    }
+
+    /// Fails the build if any of these ops, such as `aten::add.Tensor`, is missing or can fall back
+    /// to the host, under this crate's registry and those of its dependencies.
+    pub fn require_lowered(mut self, ops: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.required.extend(ops.into_iter().map(Into::into));
+        self
+    }
+
+    /// Like [`require_lowered`](Self::require_lowered), for the ops in a file from
+    /// `opwright coverage MODEL.pt2 --format json`. Only their names are taken from it.
+    pub fn require_lowered_in(mut self, report: impl Into<PathBuf>) -> Self {
+        self.reports.push(report.into());
+        self
+    }
+
+    /// Writes `ops.rs`, `coverage.json` and `vocabulary.json` to `OUT_DIR`, or gives every fault.
+    pub fn compile(self) -> Result<(), Error> {
+        let out = std::env::var_os("OUT_DIR").map(PathBuf::from);
+        let out = out.ok_or_else(|| Error::Setup("call this from a build.rs".into()))?;
+        let dependencies = Dependencies::from_cargo()?;
+        let (loaded, vocabulary) = self.load(&dependencies)?;
+        self.check_requirement(&loaded)?;
+        let (registry, words) = &loaded[if self.registry.is_some() { loaded.len() - 1 } else { 0 }];
+        emit::write(registry, words, &out)?;
+        write(&out.join("coverage.json"), &Coverage::of(registry))?;
+        write(&out.join("vocabulary.json"), &vocabulary)?;
+        self.registry.map_or(Ok(()), |own| {
+            dependencies.pass_on(std::path::absolute(&own).map_err(Error::file(&own))?)
+        })
+    }
+
+    fn check_requirement(&self, loaded: &[Loaded]) -> Result<(), Error> {
+        let mut ops = self.required.clone();
+        for report in &self.reports {
+            watch(report);
+            ops.extend(Coverage::read(report)?.ops.into_keys());
+        }
+        if ops.is_empty() {
+            return Ok(());
+        }
+        let each = loaded.iter().map(|(registry, _)| Coverage::of(registry));
+        each.reduce(Coverage::combine).map_or(Ok(()), |all| requirement::check(&all, &ops))
+    }
+
+    /// Each registry, checked against those before it, and the vocabulary for one more.
+    fn load(&self, dependencies: &Dependencies) -> Result<(Vec<Loaded>, Vocabulary), Error> {
+        let Dependencies { gateway, ir, built_in, others } = dependencies;
+        let mut shared = Vocabulary::through(gateway, ir, folder_of(built_in))?;
+        let mut loaded = Vec::new();
+        for root in [built_in].into_iter().chain(others).chain(&self.registry) {
+            let mut vocabulary = shared.clone();
+            if root != built_in {
+                vocabulary.add_crate(folder_of(root), "crate")?;
+            }
+            let registry = Registry::load(root, &vocabulary)?;
+            shared.add_base(&registry);
+            loaded.push((registry, vocabulary));
+        }
+        let inputs = loaded
+            .iter()
+            .flat_map(|(registry, words)| registry.inputs.iter().chain(&words.folders));
+        inputs.unique().for_each(|input| watch(input));
+        Ok((loaded, shared))
+    }
+}
+
+fn folder_of(root: &Path) -> &Path {
+    root.parent().unwrap_or(Path::new(""))
+}
+
+fn watch(path: &Path) {
+    println!("cargo::rerun-if-changed={}", path.display());
+}
+
+fn write(path: &Path, value: &impl serde::Serialize) -> Result<(), Error> {
+    serde_json::to_string(value)
+        .map_err(std::io::Error::from)
+        .and_then(|text| std::fs::write(path, text))
+        .map_err(Error::file(path))
+}

@@ -1,0 +1,154 @@
+//! Builds a copy of `examples/custom-ops` outside the workspace, and runs its ops on XLA.
+//!
+//! Another workspace would compile all of opwright again. So Cargo is handed the libraries that are
+//! built already, and the `links` metadata that goes with them.
+
+use serde_json::Value;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use tempfile::TempDir;
+
+const COPIED: &str =
+    "build.rs ops.yaml ops/mylib.yaml ops/host/mod.rs ops/host/runs.rs src/lib.rs src/main.rs";
+
+fn workspace() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize().unwrap()
+}
+
+/// What rustc needs to find `opwright` and `opwright_codegen` as this test was built with them.
+fn library_flags() -> Vec<String> {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["test", "--offline", "--no-run", "--test=outside", "--message-format=json"]);
+    cargo.args((!cfg!(debug_assertions)).then_some("--release"));
+    let output = cargo.current_dir(workspace()).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let (mut folders, mut libraries) = (BTreeSet::new(), BTreeMap::new());
+    for message in serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>() {
+        let message = message.unwrap();
+        let Some(file) = message["filenames"][0].as_str() else { continue };
+        if message["target"]["kind"][0] == "lib" {
+            folders.insert(format!("-Ldependency={}", Path::new(file).parent().unwrap().display()));
+            libraries
+                .insert(message["target"]["name"].as_str().unwrap().to_owned(), file.to_owned());
+        }
+    }
+    let named = ["opwright", "opwright_codegen"];
+    named
+        .iter()
+        .map(|&name| format!("--extern={name}={}", libraries[name]))
+        .chain(folders)
+        .collect()
+}
+
+struct Crate {
+    folder: TempDir,
+    flags: String,
+}
+
+impl Crate {
+    fn copy_of_example() -> Self {
+        let copy = Self { folder: TempDir::new().unwrap(), flags: library_flags().join("\x1f") };
+        for file in COPIED.split(' ') {
+            copy.write(file, fs::read(workspace().join("examples/custom-ops").join(file)).unwrap());
+        }
+        copy.write("Cargo.toml", "[package]\nname = 'custom-ops'\nedition = '2024'\n[workspace]\n");
+        copy
+    }
+
+    fn write(&self, file: &str, contents: impl AsRef<[u8]>) {
+        let path = self.folder.path().join(file);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, contents).unwrap();
+    }
+
+    /// What `cargo run` wrote to standard output and standard error.
+    fn run(&self) -> (String, String) {
+        let roots = ["ops.yaml", "ops/vision/ops.yaml"].map(|root| workspace().join(root));
+        let output = Command::new(env!("CARGO"))
+            .args(["run", "--offline", "--color=never", "--target-dir=target"])
+            .env("CARGO_ENCODED_RUSTFLAGS", &self.flags)
+            .env("DEP_OPWRIGHT_IR", workspace().join("ir"))
+            .env("DEP_OPWRIGHT_OPWRIGHT_REGISTRIES", std::env::join_paths(roots).unwrap())
+            .current_dir(&self.folder)
+            .output()
+            .unwrap();
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap()).into()
+    }
+}
+
+fn lenets_report() -> Vec<u8> {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_opwright"));
+    command.args(["coverage", "examples/lenet.pt2", "--format=json"]);
+    command.current_dir(workspace()).output().unwrap().stdout
+}
+
+#[test]
+fn an_outside_crate_adds_replaces_and_requires_ops() {
+    let outside = Crate::copy_of_example();
+    let (printed, log) = outside.run();
+    let expected = "feed_forward: [9.0, 0.0, 0.0]\nrun_lengths: [1, 2]\n\
+                    on the host: [\"mylib::run_lengths\"]\n";
+    assert_eq!(printed, expected, "{log}");
+    let (_, log) = outside.run();
+    assert!(!log.contains("Compiling"), "a build with no change did something: {log}");
+
+    // A new file is noticed, and its entry serves the decomposition that called the original.
+    // The crate's own rule hides the builder's function of that name.
+    outside.write(
+        "ops/rules/mod.rs",
+        "use opwright::ir::Value;\npub fn sin(x: Value) -> Value { -x }",
+    );
+    let lib = fs::read_to_string(outside.folder.path().join("src/lib.rs")).unwrap();
+    outside.write("src/lib.rs", lib + "#[path = \"../ops/rules/mod.rs\"]\nmod rules;");
+    outside.write(
+        "ops/replacements.yaml",
+        "- op: linear
+  replaces: true
+  ignore: [bias]
+  decompose: mylib::negate(mv(weight, input))
+  samples: ['f32[2], f32[3,2]']
+- op: mylib::negate
+  schema: negate(Tensor x) -> Tensor
+  kind: pointwise
+  lower: sin(x)
+  samples: ['f32[2]']
+- op: mylib::best_boxes
+  schema: best_boxes(Tensor boxes, Tensor scores) -> Tensor
+  decompose: index_select(boxes, 0, torchvision::nms(boxes, scores, 0.5))
+  samples: ['f32[2,4], f32[2]']
+",
+    );
+    let (printed, log) = outside.run();
+    assert!(printed.starts_with("feed_forward: [0.0, 1.0, 16.0]\n"), "{printed}{log}");
+
+    outside.write("lenet.json", lenets_report());
+    outside.write(
+        "ops/replacements.yaml",
+        "- op: linear
+  replaces: true
+  ignore: [weight, bias]
+  decompose: torchvision::nms(input, input, 0.5)
+  samples: ['f32[2], f32[3,2]']
+",
+    );
+    outside.write(
+        "build.rs",
+        r#"fn main() -> Result<(), opwright_codegen::Error> {
+            let config = opwright_codegen::Config::new().registry("ops.yaml");
+            let ops = ["mylib::squared_relu", "torchvision::roi_align", "mylib::absent"];
+            config.require_lowered(ops).require_lowered_in("lenet.json").compile()
+        }"#,
+    );
+    let (printed, log) = outside.run();
+    assert_eq!(printed, "");
+    let (_, listed) = log.split_once("requires these ops to be lowered\n").expect(&log);
+    let expected = [
+        "aten::linear falls back to the host, through torchvision::nms (ops/replacements.yaml:1)",
+        "The output's size depends on the values.",
+        "mylib::absent is missing",
+        "Neither ATen nor a registry declares it: give it an entry with its `schema`",
+    ];
+    assert_eq!(listed.trim().lines().map(str::trim).collect::<Vec<_>>(), expected);
+}

@@ -1,0 +1,5 @@
+//! Compiles this crate's registry.
+
+fn main() -> Result<(), opwright_codegen::Error> {
+    opwright_codegen::Config::new().registry("ops.yaml").compile()
+}

@@ -1,0 +1,3 @@
+version: 1
+name: opwright-vision
+families: [ops/*.yaml]

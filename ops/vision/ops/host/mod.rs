@@ -1,0 +1,3 @@
+//! Kernels that run on the host.
+
+pub mod boxes;
