@@ -5,8 +5,11 @@ use crate::document::{Block, Section, Span, printable};
 use anstyle::{AnsiColor, Style};
 use itertools::Itertools;
 
-/// A longer cell pushes its own row out of line, rather than widen every row.
-const WIDEST_COLUMN: usize = 44;
+/// The width at which paragraphs are wrapped.
+const WIDTH: usize = 98;
+
+/// In a long table, the widest one of so many cells pushes its own row out of line, and no other.
+const OUTLIERS: usize = 50;
 
 pub(crate) fn render(sections: impl IntoIterator<Item = Section>, colour: bool) -> String {
     let painter = Painter { colour };
@@ -29,7 +32,7 @@ impl Painter {
     fn block(&self, block: &Block) -> Vec<String> {
         let line = |spans: &Vec<Span>| spans.iter().map(|span| self.span(span)).join("");
         match block {
-            Block::Paragraph(spans) => vec![line(spans)],
+            Block::Paragraph(spans) => wrap(&line(spans)),
             Block::List(items) => {
                 let item = |(first, details): &(_, Vec<_>)| {
                     let details = details.iter().map(|detail| format!("  {}", line(detail)));
@@ -46,8 +49,9 @@ impl Painter {
     fn table(&self, columns: &[String], rows: &[Vec<Span>]) -> Vec<String> {
         let width = |span: &Span| plain(span).chars().count();
         let layout = |(index, title): (usize, &String)| {
-            let widest = rows.iter().map(|row| width(&row[index])).fold(title.len(), usize::max);
-            (widest.min(WIDEST_COLUMN), matches!(rows[0][index], Span::Figure(_)))
+            let widths = rows.iter().map(|row| width(&row[index]));
+            let widest = widths.k_largest(rows.len() / OUTLIERS + 1).last().unwrap_or(0);
+            (widest.max(title.len()), matches!(rows[0][index], Span::Figure(_)))
         };
         let layouts = columns.iter().enumerate().map(layout).collect_vec();
         let line = |cells: Vec<(String, usize)>| {
@@ -78,6 +82,14 @@ impl Painter {
     fn paint(&self, style: Style, text: &str) -> String {
         if self.colour { format!("{style}{text}{style:#}") } else { text.to_owned() }
     }
+}
+
+fn wrap(paragraph: &str) -> Vec<String> {
+    let join = |line: String, word: String| match line.len() + word.len() < WIDTH {
+        true => Ok(format!("{line} {word}")),
+        false => Err((line, word)),
+    };
+    paragraph.split(' ').map(String::from).coalesce(join).collect()
 }
 
 fn plain(span: &Span) -> String {

@@ -6,6 +6,7 @@ mod bad_inputs;
 mod check;
 mod disk_cache;
 mod faulty_plugins;
+mod coverage;
 mod folder;
 mod loaded_model;
 mod lower_and_doctor;

@@ -1,0 +1,42 @@
+//! `explain`, and the names that it takes.
+
+use crate::registries::{BASE, report};
+
+#[test]
+fn a_name_is_taken_as_people_paste_it() {
+    let mine = "- {op: 'mylib::twice', schema: 'twice(Tensor x) -> Tensor', decompose: sin(x), samples: ['f32[2]']}";
+    let report = report(&format!("{BASE}{mine}"));
+    let cases = [
+        ("add", "aten::add.Tensor"),
+        ("torch.add", "aten::add.Tensor"),
+        ("add.Scalar", "aten::add.Scalar"),
+        ("aten::add.Scalar", "aten::add.Scalar"),
+        ("aten.add.Scalar", "aten::add.Scalar"),
+        (" `torch.ops.aten.add_.Tensor`,\r\n", "aten::add_.Tensor"),
+        ("aten::add.out(Tensor self, Tensor other)", "aten::add.out"),
+        ("torch.ops.aten.sin.default", "aten::sin"),
+        ("__and__", "aten::__and__.Tensor"),
+        ("torch.ops.mylib.twice.default", "mylib::twice"),
+        ("twice", "mylib::twice"),
+    ];
+    for (pasted, name) in cases {
+        assert!(report.explain(pasted, false).unwrap().starts_with(&format!("{name}(")), "{pasted}");
+    }
+    for (pasted, first) in [("add.Tensr", "aten::add.Tensor"), ("aten.sofmax.int", "aten::softmax"), ("twise", "mylib::twice")] {
+        assert_eq!(report.explain(pasted, false).unwrap_err().similar[0], first);
+    }
+    for pasted in ["", "::", "(", "é", "nothing_like_any_op"] {
+        assert_eq!(report.explain(pasted, false).unwrap_err().similar, [""; 0], "{pasted}");
+    }
+}
+
+#[test]
+fn a_derived_form_is_shown_with_the_entry_and_the_rust_that_serve_it() {
+    for family in [BASE.to_owned(), format!("\u{feff}{}", BASE.replace('\n', "\r\n"))] {
+        let text = report(&family).explain("cos_", false).unwrap();
+        let entry = "Entry\n  # In terms of the sine.\n  - op: cos\n    decompose: sin(self)\n    samples: ['f32[2]']\n\n";
+        assert!(text.contains(&format!("{entry}Generated Rust\n  /// ops/base.yaml:10: `aten::cos(")), "{text}");
+        assert_eq!(text.matches("pub mod").count(), 1);
+        assert!(text.ends_with("\n  }\n"), "{text}");
+    }
+}
