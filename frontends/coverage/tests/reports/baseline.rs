@@ -18,7 +18,10 @@ fn worse(from: &str, to: &str) -> Vec<String> {
 #[test]
 fn an_op_is_worse_if_fewer_calls_stay_on_xla() {
     assert_eq!(worse("lower: sin(self)", "host: {reason: No.}"), ["cos", "sin", "tan"]);
-    assert_eq!(worse("if self.rank() == 0 { erf(self) } else { sin(self) }", "erf(self)"), ["erfc"]);
+    assert_eq!(
+        worse("if self.rank() == 0 { erf(self) } else { sin(self) }", "erf(self)"),
+        ["erfc"]
+    );
     assert_eq!(worse("[float]", "[f32, bf16]"), ["sin"]);
     assert_eq!(worse("[float]", "[float, complex]"), [""; 0]);
     assert_eq!(worse("decompose: sin(self)", "kind: pointwise\n  lower: cos(self)"), [""; 0]);
@@ -44,12 +47,15 @@ fn every_kind_of_change_is_shown() {
 #[test]
 fn a_model_is_worse_if_it_starts_to_call_an_op_that_leaves_xla() {
     let registry = report(BASE);
-    let model = |ops: &[&str]| registry.clone().for_model("net", ops.iter().map(|op| Call::new(format!("aten::{op}"))));
+    let model = |ops: &[&str]| {
+        registry.clone().for_model("net", ops.iter().map(|op| Call::new(format!("aten::{op}"))))
+    };
     let changed = against(model(&["cos", "erf", "erfc", "exp"]), &model(&["sin", "erf"]));
     assert_eq!(changed.regressions().collect::<Vec<_>>(), ["aten::erfc", "aten::exp"]);
 
     // Only the ops that both list are compared between a model and a registry.
-    for report in [against(model(&["erf"]), &registry), against(registry.clone(), &model(&["erf"]))] {
+    for report in [against(model(&["erf"]), &registry), against(registry.clone(), &model(&["erf"]))]
+    {
         assert!(report.render(Format::Text).ends_with("No op changed.\n"));
     }
 }
@@ -81,7 +87,10 @@ fn what_is_no_baseline_is_refused_with_the_cause() {
         ("{}", "missing field `format_version`"),
         (r#"{"format_version": 1, "ops": [{"name": "a"#, "cut short"),
         (r#"{"format_version": 1, "ops": [{"name": "a"}]}"#, "missing field `status`"),
-        (r#"{"ops": {"laid": "out anew"}, "format_version": 2}"#, "format 2, which is newer than the format 1"),
+        (
+            r#"{"ops": {"laid": "out anew"}, "format_version": 2}"#,
+            "format 2, which is newer than the format 1",
+        ),
         (twice, "\"a\" is listed twice"),
     ];
     for (text, cause) in cases {

@@ -20,9 +20,16 @@ fn a_name_is_taken_as_people_paste_it() {
         ("twice", "mylib::twice"),
     ];
     for (pasted, name) in cases {
-        assert!(report.explain(pasted, false).unwrap().starts_with(&format!("{name}(")), "{pasted}");
+        assert!(
+            report.explain(pasted, false).unwrap().starts_with(&format!("{name}(")),
+            "{pasted}"
+        );
     }
-    for (pasted, first) in [("add.Tensr", "aten::add.Tensor"), ("aten.sofmax.int", "aten::softmax"), ("twise", "mylib::twice")] {
+    for (pasted, first) in [
+        ("add.Tensr", "aten::add.Tensor"),
+        ("aten.sofmax.int", "aten::softmax"),
+        ("twise", "mylib::twice"),
+    ] {
         assert_eq!(report.explain(pasted, false).unwrap_err().similar[0], first);
     }
     for pasted in ["", "::", "(", "é", "nothing_like_any_op"] {
@@ -35,7 +42,10 @@ fn a_derived_form_is_shown_with_the_entry_and_the_rust_that_serve_it() {
     for family in [BASE.to_owned(), format!("\u{feff}{}", BASE.replace('\n', "\r\n"))] {
         let text = report(&family).explain("cos_", false).unwrap();
         let entry = "Entry\n  # In terms of the sine.\n  - op: cos\n    decompose: sin(self)\n    samples: ['f32[2]']\n\n";
-        assert!(text.contains(&format!("{entry}Generated Rust\n  /// ops/base.yaml:10: `aten::cos(")), "{text}");
+        assert!(
+            text.contains(&format!("{entry}Generated Rust\n  /// ops/base.yaml:10: `aten::cos(")),
+            "{text}"
+        );
         assert_eq!(text.matches("pub mod").count(), 1);
         assert!(text.ends_with("\n  }\n"), "{text}");
     }

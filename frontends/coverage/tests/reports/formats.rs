@@ -41,8 +41,12 @@ fn a_model_in_json_lists_only_its_ops_with_their_sites() {
     let json = as_json(&model());
     assert_eq!((&json["format_version"], &json["model"]), (&json!(1), &json!("net.pt2")));
     assert_eq!(json["ops"].as_array().unwrap().len(), 5);
-    let site = json!({"module": "head (Head)", "line": "net.py:3", "calls": 2, "outcome": "falls_back"});
-    assert_eq!((&json["ops"][1]["name"], &json["ops"][1]["sites"]), (&json!("aten::erf"), &json!([site])));
+    let site =
+        json!({"module": "head (Head)", "line": "net.py:3", "calls": 2, "outcome": "falls_back"});
+    assert_eq!(
+        (&json["ops"][1]["name"], &json["ops"][1]["sites"]),
+        (&json!("aten::erf"), &json!([site]))
+    );
 }
 
 #[test]
@@ -57,8 +61,13 @@ fn a_model_with_no_calls_has_a_report() {
 fn totals_count_every_op_once_and_missing_ops_are_ranked_by_use() {
     let json = as_json(&report(BASE));
     let totals = json["totals"].as_array().unwrap().iter();
-    let totals: Vec<_> = totals.map(|group| (group["name"].as_str().unwrap(), group["total"].as_u64().unwrap())).collect();
-    assert_eq!(totals, [("Core ATen", 193), ("Not composite", 2389), ("Composite", 740), ("All of ATen", 3129)]);
+    let totals: Vec<_> = totals
+        .map(|group| (group["name"].as_str().unwrap(), group["total"].as_u64().unwrap()))
+        .collect();
+    assert_eq!(
+        totals,
+        [("Core ATen", 193), ("Not composite", 2389), ("Composite", 740), ("All of ATen", 3129)]
+    );
     let core = json!({"lowered": 1, "decomposed": 2, "view": 1, "read": 0, "partial": 0, "host": 1, "excluded": 0, "missing": 188});
     assert_eq!((&json["totals"][0]["statuses"], &json["totals"][0]["on_xla"]), (&core, &json!(4)));
     let served = json["ops"].as_array().unwrap().iter().filter(|op| op["source"].is_string());
@@ -98,14 +107,18 @@ const MARKUP: [&str; 5] = [
 #[test]
 fn markup_stays_text_in_markdown() {
     for markup in MARKUP {
-        let family = format!("- {{op: erf, kind: pointwise, host: {{reason: '{markup}'}}, samples: ['f32[2]']}}");
+        let family = format!(
+            "- {{op: erf, kind: pointwise, host: {{reason: '{markup}'}}, samples: ['f32[2]']}}"
+        );
         let calls = [call("aten::erf", markup, markup, None), Call::new(markup)];
         let page = report(&family).for_model(markup, calls).render(Format::Markdown);
         let mut text = String::new();
         for event in Parser::new_ext(&page, Options::all() - Options::ENABLE_SMART_PUNCTUATION) {
             match event {
                 Event::Text(part) | Event::Code(part) => text += &part,
-                Event::Start(Tag::Heading { .. } | Tag::Paragraph | Tag::List(None) | Tag::Item) => {}
+                Event::Start(
+                    Tag::Heading { .. } | Tag::Paragraph | Tag::List(None) | Tag::Item,
+                ) => {}
                 Event::Start(Tag::Table(_) | Tag::TableHead | Tag::TableRow | Tag::TableCell) => {}
                 Event::End(_) => text += "\n",
                 other => panic!("{other:?} in {page}"),
@@ -118,7 +131,6 @@ fn markup_stays_text_in_markdown() {
 
 #[test]
 fn control_characters_reach_no_terminal_and_break_no_line() {
-
     let calls = [call("aten::erf", "a\x1b[2J\u{202e}", "b\n\n# c\r", None)];
     let report = report(BASE).for_model("net", calls);
     assert!(report.render(Format::Text).contains(r"1 call from b  # c in a\u{1b}[2J\u{202e}"));

@@ -10,7 +10,8 @@ fn op<'a>(report: &'a CoverageReport, name: &str) -> &'a OpCoverage {
 #[test]
 fn storage_is_the_most_that_any_callee_assumes() {
     let report = report(BASE);
-    let storages = ["sin_", "cos", "alias", "tan", "erf", "erfc.out", "exp"].map(|name| op(&report, name).storage);
+    let storages = ["sin_", "cos", "alias", "tan", "erf", "erfc.out", "exp"]
+        .map(|name| op(&report, name).storage);
     let [none, geometry, host] = [Storage::None, Storage::Geometry, Storage::HostMemory].map(Some);
     assert_eq!(storages, [none, none, geometry, geometry, host, host, None]);
 }
@@ -23,7 +24,10 @@ fn a_later_registry_changes_the_status_of_what_calls_its_ops() {
     let report = report(BASE).with(coverage, rust);
 
     let tan = op(&report, "tan_");
-    assert_eq!((tan.status, tan.storage, tan.needs_python), (Status::Host, Some(Storage::HostMemory), true));
+    assert_eq!(
+        (tan.status, tan.storage, tan.needs_python),
+        (Status::Host, Some(Storage::HostMemory), true)
+    );
     assert_eq!(tan.chain, ["aten::tan", "aten::cos", "aten::sin"]);
     assert_eq!(tan.reason.as_deref(), Some("Mine is better."));
     assert_eq!(op(&report, "erfc").chain, ["aten::sin"]);

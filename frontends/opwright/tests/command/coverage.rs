@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use std::process::Output;
 
 fn json_of(folder: &Folder, arguments: &[&str]) -> Value {
-    serde_json::from_str(&folder.succeeds(&[&["coverage", "--format=json"], arguments].concat())).unwrap()
+    serde_json::from_str(&folder.succeeds(&[&["coverage", "--format=json"], arguments].concat()))
+        .unwrap()
 }
 
 fn op<'a>(report: &'a mut Value, name: &str) -> &'a mut Value {
@@ -30,7 +31,8 @@ fn every_op_that_the_runtime_has_is_reported_with_its_source_and_its_rust() {
     let (_, data) = page.split_once(r#"type="application/json">"#).unwrap();
     let data: Value = serde_json::from_str(data.split_once("</script>").unwrap().0).unwrap();
     for op in report.ops().filter(|op| op.entry.is_some()) {
-        let [yaml, rust] = ["yaml", "rust"].map(|key| data["entries"][&op.name][key].as_str().expect(&op.name));
+        let [yaml, rust] =
+            ["yaml", "rust"].map(|key| data["entries"][&op.name][key].as_str().expect(&op.name));
         assert_eq!(yaml.lines().filter(|line| line.starts_with("- op: ")).count(), 1, "{yaml}");
         assert!(yaml.contains(op.name.trim_start_matches("aten::")), "{yaml}");
         assert!(rust.contains(&format!("{:?}", op.name)) && rust.ends_with("\n}"), "{rust}");
@@ -68,8 +70,16 @@ fn a_model_that_cannot_run_is_reported_with_modules_and_lines_and_no_xla() {
     let mut command = folder.command(&["coverage", "model.pt2"]);
     let output = command.env("OPWRIGHT_PJRT_PLUGIN", "absent.so").output().unwrap();
     let text = String::from_utf8(output.stdout).unwrap();
-    assert!(text.contains("mylib::thing (missing)\n    1 call from net.py:12 in stem.0 (Conv2d)\n"), "{text}");
-    assert!(text.ends_with("11 will stay on XLA, 1 will fall back to the host, 1 will find no entry.\n"), "{text}");
+    assert!(
+        text.contains("mylib::thing (missing)\n    1 call from net.py:12 in stem.0 (Conv2d)\n"),
+        "{text}"
+    );
+    assert!(
+        text.ends_with(
+            "11 will stay on XLA, 1 will fall back to the host, 1 will find no entry.\n"
+        ),
+        "{text}"
+    );
     assert_eq!(op(&mut json_of(&folder, &["model.pt2"]), "aten::nonzero")["calls"], 1);
 }
 
@@ -86,15 +96,24 @@ fn an_op_that_got_worse_fails_the_command_even_if_nobody_reads() {
     folder.write("old.json", old.to_string());
     folder.fails(&mut folder.command(&arguments), &["1 op is worse than in the baseline"]);
     assert_eq!(into_closed_pipe(&folder, &arguments).status.code(), Some(1));
-    folder.fails(&mut folder.command(&["coverage", "--baseline=absent.json"]), &["absent.json: No such file"]);
+    folder.fails(
+        &mut folder.command(&["coverage", "--baseline=absent.json"]),
+        &["absent.json: No such file"],
+    );
 }
 
 #[test]
 fn explain_shows_an_op_or_suggests_one() {
     let folder = Folder::new();
     let text = folder.succeeds(&["explain", "torch.ops.aten.add.Tensor"]);
-    assert!(text.starts_with("aten::add.Tensor(Tensor self, ") && text.contains("fn lower("), "{text}");
-    folder.fails(&mut folder.command(&["explain", "convolutoin"]), &["Did you mean `aten::convolution`"]);
+    assert!(
+        text.starts_with("aten::add.Tensor(Tensor self, ") && text.contains("fn lower("),
+        "{text}"
+    );
+    folder.fails(
+        &mut folder.command(&["explain", "convolutoin"]),
+        &["Did you mean `aten::convolution`"],
+    );
 }
 
 #[test]
