@@ -4,7 +4,7 @@
   dtypes: [float, u8]
   let: {resampling: "Resampling::new(self, output_size, &[scales])"}
   rule: resampling.output()
-  lower: resampling.nearest(self, false)
+  lower: resampling.nearest(self, false)?
   samples: ["f32[2,4,3].permute(0,2,1), 7", "f32[1,1,3], 6, 2.3", "f64[1,1,26], 22"]
   rejects: ["f32[2,3], 4"]
 
@@ -12,7 +12,7 @@
   dtypes: [float, u8]
   let: {resampling: "Resampling::either(input, 1, output_size, scale_factors)"}
   rule: resampling.output()
-  lower: resampling.nearest(input, false)
+  lower: resampling.nearest(input, false)?
   samples: ["f32[1,2,5], None, [1.7]", "f32[1,2,5], [3], None"]
   rejects: ["f32[1,2,5], None, [0.1]"]
 
@@ -20,7 +20,7 @@
   dtypes: [float, u8]
   let: {resampling: "Resampling::new(self, output_size, &[scales_h, scales_w])"}
   rule: resampling.output()
-  lower: resampling.nearest(self, false)
+  lower: resampling.nearest(self, false)?
   samples:
     - f32[2,3,2,3], [4,6]
     - f32[2,4,5,3].channels_last(), [3,7]
@@ -36,7 +36,7 @@
   dtypes: [float, u8]
   let: {resampling: "Resampling::either(input, 2, output_size, scale_factors)"}
   rule: resampling.output()
-  lower: resampling.nearest(input, false)
+  lower: resampling.nearest(input, false)?
   samples:
     - f32[2,3,2,3].channels_last(), None, [2,2]
     - f32[1,2,5,7], None, [1.7,0.6]
@@ -51,7 +51,7 @@
   dtypes: [float, u8]
   let: {resampling: "Resampling::new(self, output_size, &[scales_d, scales_h, scales_w])"}
   rule: resampling.output()
-  lower: resampling.nearest(self, false)
+  lower: resampling.nearest(self, false)?
   samples: ["f32[1,4,2,3,2].channels_last(), [3,2,4], 1.5, 0.7, 2.4", "f32[1,1,2,2,3], [4,3,6], 2, 1.5, 2.3"]
   rejects: ["f32[1,2,2,2], [2,2,2]"]
 
@@ -59,7 +59,7 @@
   dtypes: [float, u8]
   let: {resampling: "Resampling::either(input, 3, output_size, scale_factors)"}
   rule: resampling.output()
-  lower: resampling.nearest(input, false)
+  lower: resampling.nearest(input, false)?
   samples: ["f32[1,2,2,2,3], None, [2,1.5,0.7]"]
   rejects: ["f32[1,1,2,2,2], [2,2], None"]
 
@@ -67,7 +67,7 @@
   dtypes: [float, u8]
   let: {resampling: "Resampling::new(self, output_size, &[scales])"}
   rule: resampling.output()
-  lower: resampling.nearest(self, true)
+  lower: resampling.nearest(self, true)?
   samples: ["f32[2,2,4], 7", "f32[1,1,14], 23", "f64[1,1,2], 41"]
   rejects: ["f32[1,1,0], 4"]
 
@@ -75,7 +75,7 @@
   dtypes: [float, u8]
   let: {resampling: "Resampling::either(input, 1, output_size, scale_factors)"}
   rule: resampling.output()
-  lower: resampling.nearest(input, true)
+  lower: resampling.nearest(input, true)?
   samples: ["f32[1,2,5], None, [1.7]"]
   rejects: ["f32[1,2,5], None, None"]
 
@@ -83,7 +83,7 @@
   dtypes: [float, u8]
   let: {resampling: "Resampling::new(self, output_size, &[scales_h, scales_w])"}
   rule: resampling.output()
-  lower: resampling.nearest(self, true)
+  lower: resampling.nearest(self, true)?
   samples: ["f32[2,4,5,3].channels_last(), [3,7]", "f32[1,1,3,3], [3,6], 1.3, 2.3", "u8[1,1,2,14], [141,23]"]
   rejects: ["f32[1,2,2], [2,2]"]
 
@@ -91,7 +91,7 @@
   dtypes: [float, u8]
   let: {resampling: "Resampling::either(input, 2, output_size, scale_factors)"}
   rule: resampling.output()
-  lower: resampling.nearest(input, true)
+  lower: resampling.nearest(input, true)?
   samples: ["f32[1,2,5,7], None, [1.7,0.6]"]
   rejects: ["f32[1,1,2,2], None, [-1,1]"]
 
@@ -99,7 +99,7 @@
   dtypes: [float, u8]
   let: {resampling: "Resampling::new(self, output_size, &[scales_d, scales_h, scales_w])"}
   rule: resampling.output()
-  lower: resampling.nearest(self, true)
+  lower: resampling.nearest(self, true)?
   samples: ["f32[1,2,2,3,2].channels_last(), [3,2,5]"]
   rejects: ["f32[1,2,2,2], [2,2,2]"]
 
@@ -107,7 +107,7 @@
   dtypes: [float, u8]
   let: {resampling: "Resampling::either(input, 3, output_size, scale_factors)"}
   rule: resampling.output()
-  lower: resampling.nearest(input, true)
+  lower: resampling.nearest(input, true)?
   samples: ["f32[1,2,2,2,3], None, [2,1.5,0.7]"]
   rejects: ["f32[1,1,2,2,2], None, [2,2]"]
 
@@ -115,7 +115,7 @@
   dtypes: [float]
   let: {resampling: "Resampling::new(self, output_size, &[scales])"}
   rule: resampling.output()
-  lower: resampling.linear(self, align_corners)
+  lower: resampling.linear(self, align_corners)?
   samples:
     - f32[2,4,3].permute(0,2,1), 7, False
     - f32[1,1,3]=[1,inf,2], 5, True
@@ -126,15 +126,15 @@
   dtypes: [float]
   let: {resampling: "Resampling::either(input, 1, output_size, scale_factors)"}
   rule: resampling.output()
-  lower: resampling.linear(input, align_corners)
+  lower: resampling.linear(input, align_corners)?
   samples: ["f32[1,2,5], None, False, [1.7]", "f32[1,2,5], [3], True, None"]
   rejects: ["f32[1,2,5], None, False, None"]
 
 - op: upsample_bilinear2d
-  dtypes: [float]
+  dtypes: [float, u8]
   let: {resampling: "Resampling::new(self, output_size, &[scales_h, scales_w])"}
   rule: resampling.output()
-  lower: resampling.linear(self, align_corners)
+  lower: resampling.linear(self, align_corners)?
   samples:
     - f32[2,3,2,3], [4,6], False
     - f32[2,4,5,3].channels_last(), [3,7], True
@@ -143,13 +143,14 @@
     - f64[1,1,7,5], [130,3], False
     - bf16[1,2,3,3] in 1..2, [5,4], False
     - f32[0,2,2,2], [3,3], False
+    - u8[1,3,5,4] in 0..256, [3,7], False
   rejects: ["f32[1,1,2,2], [0,2], False", "i64[1,1,2,2], [3,3], False"]
 
 - op: upsample_bilinear2d.vec
-  dtypes: [float]
+  dtypes: [float, u8]
   let: {resampling: "Resampling::either(input, 2, output_size, scale_factors)"}
   rule: resampling.output()
-  lower: resampling.linear(input, align_corners)
+  lower: resampling.linear(input, align_corners)?
   samples:
     - f32[2,3,2,3].channels_last(), None, False, [2,2]
     - f32[1,2,5,7], None, False, [1.7,0.6]
@@ -161,7 +162,7 @@
   dtypes: [float]
   let: {resampling: "Resampling::new(self, output_size, &[scales_d, scales_h, scales_w])"}
   rule: resampling.output()
-  lower: resampling.linear(self, align_corners)
+  lower: resampling.linear(self, align_corners)?
   samples: ["f32[1,4,2,3,2].channels_last(), [3,2,4], False", "f32[1,1,2,2,3], [4,3,6], True"]
   rejects: ["f32[1,2,2,2], [2,2,2], False"]
 
@@ -169,25 +170,26 @@
   dtypes: [float]
   let: {resampling: "Resampling::either(input, 3, output_size, scale_factors)"}
   rule: resampling.output()
-  lower: resampling.linear(input, align_corners)
+  lower: resampling.linear(input, align_corners)?
   samples: ["f32[1,2,2,2,3], None, False, [2,1.6,0.7]"]
   rejects: ["f32[1,1,2,2,2], [2,2], False, None"]
 
 - op: upsample_bicubic2d
-  dtypes: [float]
+  dtypes: [float, u8]
   let: {resampling: "Resampling::new(self, output_size, &[scales_h, scales_w])"}
   rule: resampling.output()
-  lower: resampling.cubic(self, align_corners)
+  lower: resampling.cubic(self, align_corners)?
   samples:
     - f32[1,2,4,5], [7,3], False
     - f32[2,3,3,4].channels_last(), [5,6], True
     - f64[1,1,3,3], [3,6], False, 1.3, 2.3
+    - u8[1,3,5,4] in 0..256, [3,7], False
   rejects: ["f32[1,2,2], [2,2], False"]
 
 - op: upsample_bicubic2d.vec
-  dtypes: [float]
+  dtypes: [float, u8]
   let: {resampling: "Resampling::either(input, 2, output_size, scale_factors)"}
   rule: resampling.output()
-  lower: resampling.cubic(input, align_corners)
+  lower: resampling.cubic(input, align_corners)?
   samples: ["f32[1,2,5,7], None, False, [1.7,0.6]", "f32[1,2,3,3], [5,2], True, None"]
   rejects: ["f32[1,1,2,2], None, False, None"]

@@ -95,11 +95,22 @@ pub use pooling::*;
 mod unpooling;
 pub use unpooling::*;
 
+mod fractional_pooling;
+pub use fractional_pooling::*;
+
 mod embedding;
 pub use embedding::*;
 
 mod resampling;
 pub use resampling::*;
+
+mod stencil;
+
+mod interpolation;
+pub use interpolation::*;
+
+mod patches;
+pub use patches::*;
 mod advanced_indexing;
 pub use advanced_indexing::*;
 

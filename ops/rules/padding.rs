@@ -2,7 +2,8 @@
 
 use super::{like, strides_in_format, suggested_format};
 use opwright_ir::{
-    MemoryFormat, Meta, Padding, Result, Value, broadcast_to, concatenate, ensure, narrow, reverse,
+    MemoryFormat, Meta, Padding, Result, Value, broadcast_to, concatenate, ensure, narrow, pad,
+    reshape, reverse, sum_over,
 };
 
 /// Each padded axis of a tensor of this rank, with its low and high amounts.
@@ -133,5 +134,49 @@ pub fn wrap_edges(x: Value, amounts: &[i64]) -> Value {
             &[narrow(kept, axis, length - low, low), kept, narrow(kept, axis, 0, high)],
             axis,
         )
+    })
+}
+
+/// The gradient of [`with_margins`]. `fold(margin, axis)` gives what a margin adds to the elements
+/// that lie `inset` from its edge.
+fn without_margins(
+    grad: Value,
+    amounts: &[i64],
+    inset: i64,
+    fold: fn(Value, usize) -> Value,
+) -> Value {
+    edges(grad.rank(), amounts).fold(grad, |grad, (axis, low, high)| {
+        let between = |x: Value, low: i64, high: i64| {
+            let mut padding = vec![Padding::default(); x.rank()];
+            padding[axis] = Padding { low, high, interior: 0 };
+            pad(x, 0, &padding)
+        };
+        let length = grad.sizes()[axis] - low - high;
+        let whole = between(grad, -low.min(0), -high.min(0));
+        let mut sum = narrow(whole, axis, low.max(0), length);
+        let room = |part: Value| length - inset - part.sizes()[axis];
+        if low > 0 {
+            let part = fold(narrow(whole, axis, 0, low), axis);
+            sum = sum + between(part, inset, room(part));
+        }
+        if high > 0 {
+            let part = fold(narrow(whole, axis, low.max(0) + length, high), axis);
+            sum = sum + between(part, room(part), inset);
+        }
+        sum
+    })
+}
+
+/// The gradient of [`reflect_edges`].
+pub fn reflected_gradient(grad: Value, amounts: &[i64]) -> Value {
+    without_margins(grad, amounts, 1, |margin, axis| reverse(margin, &[axis]))
+}
+
+/// The gradient of [`replicate_edges`].
+pub fn replicated_gradient(grad: Value, amounts: &[i64]) -> Value {
+    without_margins(grad, amounts, 0, |margin, axis| {
+        let mut sizes = margin.sizes();
+        sizes[axis] = 1;
+        reshape(sum_over(margin, &[axis]), &sizes)
     })
 }

@@ -1,5 +1,6 @@
 //! Pools over fixed and adaptive windows.
 
+use super::stencil::Stencil;
 use super::windows::{
     before_axes, channels_last, fitted, gather_in_place, is_channels_last, pad_for, per_axis,
     reach, spatial_sizes, tap_count, taps, with_innermost,
@@ -9,6 +10,7 @@ use opwright_ir::{
     ensure, eq, gt, iota, is_nan, lowest, lt, maximum, minimum, reduce, reduce_window, reshape,
     select, target, widen,
 };
+use std::ops::Range;
 
 /// Up to this many taps at once, shifted slices are faster than XLA's CPU code for `reduce_window`.
 const MOST_SLICED_TAPS: i64 = 16;
@@ -95,17 +97,12 @@ impl Pool {
         self.fold([x], [lowest(x.dtype())], |[a], [b]| [maximum(a, b)])[0]
     }
 
-    /// [`Self::max`], and where in its plane each lies: the first of equals, or the last NaN. The
-    /// two are computed apart, so that the indices cost nothing if they are not used.
+    /// [`Self::max`], and where in its plane each lies. The two are computed apart, so that
+    /// the indices cost nothing if they are not used.
     pub fn max_with_indices(&self, x: Value) -> (Value, Value) {
         let positions = reshape(iota(&[self.lengths.iter().product()], 0), &self.lengths);
         let starts = [lowest(x.dtype()), i64::MAX.into()];
-        let [_, indices] = self.fold([x, positions], starts, |[a, at_a], [b, at_b]| {
-            let is_larger = gt(b, a) | (eq(b, a) & lt(at_b, at_a));
-            let is_later_nan = is_nan(b) & (eq(a, a) | gt(at_b, at_a));
-            let takes_b = is_larger | is_later_nan;
-            [select(takes_b, b, a), select(takes_b, at_b, at_a)]
-        });
+        let [_, indices] = self.fold([x, positions], starts, larger_with_position);
         (self.max(x), indices)
     }
 
@@ -113,11 +110,45 @@ impl Pool {
     /// includes the padding if it `counts_padding`. Integers round towards zero.
     pub fn mean(&self, x: Value, counts_padding: bool, divisor: Option<i64>) -> Value {
         let [sums] = self.fold([widen(x)], [0.into()], |[a], [b]| [a + b]);
+        cast(self.divided(sums, counts_padding, divisor), x.dtype())
+    }
+
+    /// The gradient of [`Self::mean`]: each window's share, spread over its elements.
+    pub fn mean_gradient(
+        &self,
+        grad: Value,
+        counts_padding: bool,
+        divisor: Option<i64>,
+    ) -> Result<Value> {
+        let outer = grad.rank() - self.places.len();
+        let mut shares = self.divided(widen(grad), counts_padding, divisor);
+        for (at, (&length, &places)) in self.lengths.iter().zip(&self.places).enumerate().rev() {
+            let window = |place| self.span(at, place).map(|index| (index, 1.0)).collect();
+            shares = Stencil::new(length, places, window)?.transposed()?.apply(shares, outer + at);
+        }
+        Ok(cast(shares, grad.dtype()))
+    }
+
+    /// The elements along one axis of the window at `place`, if it is not dilated.
+    fn span(&self, at: usize, place: i64) -> Range<i64> {
+        let (length, places) = (self.lengths[at], self.places[at]);
+        match &self.windows {
+            Windows::Adaptive => {
+                place * length / places..((place + 1) * length + places - 1) / places
+            }
+            Windows::Sliding(window) => {
+                let start = place * window[at].stride - window[at].padding.0;
+                start.max(0)..length.min(start + window[at].size)
+            }
+        }
+    }
+
+    fn divided(&self, sums: Value, counts_padding: bool, divisor: Option<i64>) -> Value {
         if sums.numel() == 0 {
-            return cast(sums, x.dtype());
+            return sums;
         }
         let divisor = divisor.map_or_else(|| self.counts(counts_padding), Value::from);
-        cast(checked_div(sums, cast(divisor, sums.dtype())), x.dtype())
+        checked_div(sums, cast(divisor, sums.dtype()))
     }
 
     fn counts(&self, counts_padding: bool) -> Value {
@@ -175,6 +206,14 @@ impl Pool {
             }
         }
     }
+}
+
+/// The larger of two elements with their positions: the first of equals, or the last NaN.
+pub(super) fn larger_with_position([a, at_a]: [Value; 2], [b, at_b]: [Value; 2]) -> [Value; 2] {
+    let is_larger = gt(b, a) | (eq(b, a) & lt(at_b, at_a));
+    let is_later_nan = is_nan(b) & (eq(a, a) | gt(at_b, at_a));
+    let takes_b = is_larger | is_later_nan;
+    [select(takes_b, b, a), select(takes_b, at_b, at_a)]
 }
 
 fn is_sliced(window: &[Slide]) -> bool {

@@ -1,34 +1,19 @@
-//! Nearest, linear and cubic resampling, one spatial axis at a time.
-//!
-//! Which element a position falls on turns on rounding, so positions are computed in the same
-//! precision and by the same steps as in PyTorch's CPU kernels.
+//! Interpolation to other spatial sizes, one axis at a time, and its gradient.
 
-use super::windows::spatial_sizes;
-use super::windows::{
-    before_axes, channels_last, gather_in_place, is_channels_last, with_innermost,
-};
-use opwright_ir::{
-    DType, Error, Meta, Result, Value, barrier, cast, ensure, floor, iota, maximum, minimum, widen,
-};
+use super::interpolation::ResampledAxis;
+use super::stencil::{Stencil, Tap};
+use super::windows::{channels_last, is_channels_last, spatial_sizes, with_innermost};
+use super::{Filter, require_gradient};
+use opwright_ir::{DType, Error, Meta, Result, Value, cast, ensure};
 
-/// A change in the sizes of the spatial axes of `[batch, channels, ..]`.
+/// A change in the sizes of the spatial axes of `[batch, channels, ..]`, or the gradient of one.
 pub struct Resampling {
     axes: Vec<ResampledAxis>,
     output: Meta,
     /// Whether PyTorch would take its kernel for channels-last tensors, which rounds otherwise.
     is_vectorized: bool,
+    is_gradient: bool,
 }
-
-#[derive(Clone, Copy)]
-struct ResampledAxis {
-    from: i64,
-    to: i64,
-    /// The factor that the caller gave, which can differ from `to / from`.
-    scale: Option<f64>,
-}
-
-/// Indices along an axis, and the weights of the elements there.
-type Tap = (Value, Value);
 
 impl Resampling {
     /// To `output_size`. There is one of `scales` for each spatial axis.
@@ -40,17 +25,31 @@ impl Resampling {
             "The output must have {count} spatial sizes above 0, but has {output_size:?}."
         );
         let lengths = spatial_sizes(x, count)?;
-        let axis = |at: usize| {
-            let scale = scales[at].filter(|&scale| scale > 0.0);
-            ResampledAxis { from: lengths[at], to: output_size[at], scale }
+        let axis = |at: usize| ResampledAxis {
+            from: lengths[at],
+            to: output_size[at],
+            scale: scales[at].filter(|&scale| scale > 0.0),
+            aligns_corners: false,
+            is_precise: [DType::F64, DType::U8].contains(&x.dtype()),
         };
-        let innermost = (count > 1 && is_channels_last(x, count)?).then_some(1);
-        let output =
-            with_innermost(x.dtype(), &[&x.sizes()[..2], output_size].concat(), innermost)?;
+        let output = resized(x, output_size)?;
         let has_vectors = x.sizes()[1] > 3 && x.is_dense_in(channels_last(x.rank(), 1).into_iter());
         let is_small_image = count == 2 && output_size.iter().sum::<i64>() <= 128;
         let is_vectorized = (count > 1 && has_vectors) || is_small_image;
-        Ok(Self { axes: (0..count).map(axis).collect(), output, is_vectorized })
+        Ok(Self { axes: (0..count).map(axis).collect(), output, is_vectorized, is_gradient: false })
+    }
+
+    /// The way back, from the gradient of the output to that of an input of `input_size`.
+    pub fn backward(
+        grad: &Meta,
+        input_size: &[i64],
+        output_size: &[i64],
+        scales: &[Option<f64>],
+    ) -> Result<Self> {
+        let forward = Self::new(&Meta::contiguous(grad.dtype(), input_size)?, output_size, scales)?;
+        require_gradient(grad, &forward.output)?;
+        let output = resized(grad, &input_size[2..])?;
+        Ok(Self { output, is_vectorized: true, is_gradient: true, ..forward })
     }
 
     /// Of `count` spatial axes, either to `output_size` or by `factors`.
@@ -78,95 +77,91 @@ impl Resampling {
     }
 
     /// The element on which each output's corner falls, or its centre if `is_exact`.
-    pub fn nearest(&self, x: Value, is_exact: bool) -> Value {
+    pub fn nearest(&self, x: Value, is_exact: bool) -> Result<Value> {
         let is_precise = x.dtype() == DType::F64 && !self.is_vectorized;
-        let dtype = if is_precise { DType::F64 } else { DType::F32 };
-        self.axes.iter().enumerate().rev().fold(x, |x, (at, &axis)| {
-            let ResampledAxis { from, to, .. } = axis;
-            let ignores_scale = self.is_vectorized && !is_exact && (to == from || to == 2 * from);
-            let axis = if ignores_scale { ResampledAxis { scale: None, ..axis } } else { axis };
-            let position = match (is_exact, self.is_vectorized) {
-                (false, _) => axis.places(dtype) * axis.step(dtype, false),
-                (true, true) => (axis.places(dtype) + 0.5) * axis.step(dtype, false),
-                (true, false) => axis.positions(dtype, false) + 0.5,
-            };
-            gather_in_place(x, at + 2, barrier(axis.index_at(position)))
+        self.along_each_axis(x, |x, at, axis| {
+            let axis = ResampledAxis { is_precise, ..axis };
+            let taps = |place| axis.nearest(place, is_exact, self.is_vectorized);
+            Ok(self.stencil(axis, taps)?.apply(x, at))
         })
     }
 
     /// Linear interpolation between the two nearest elements along each axis.
-    pub fn linear(&self, x: Value, align_corners: bool) -> Value {
-        self.interpolate(x, |axis, dtype| {
-            if axis.from == axis.to {
-                let same = iota(&[axis.to], 0);
-                return vec![(same, cast(1, dtype)), (same, cast(0, dtype))];
-            }
-            let (index, fraction) = axis.split(maximum(axis.positions(dtype, align_corners), 0));
-            vec![(index, 1.0 - fraction), (index + 1, fraction)]
-        })
+    pub fn linear(&self, x: Value, align_corners: bool) -> Result<Value> {
+        self.interpolate(x, align_corners, false, ResampledAxis::linear)
     }
 
     /// Keys' cubic convolution over the four nearest elements along each axis.
-    pub fn cubic(&self, x: Value, align_corners: bool) -> Value {
-        const A: f64 = -0.75;
-        let near = |t: Value| ((A + 2.0) * t - (A + 3.0)) * t * t + 1.0;
-        let far = |t: Value| ((A * t - 5.0 * A) * t + 8.0 * A) * t - 4.0 * A;
-        self.interpolate(x, |axis, dtype| {
-            let (index, t) = axis.split(axis.positions(dtype, align_corners));
-            let weights = [far(t + 1.0), near(t), near(1.0 - t), far(2.0 - t)];
-            (-1..).zip(weights).map(|(offset, weight): (i64, _)| (index + offset, weight)).collect()
+    pub fn cubic(&self, x: Value, align_corners: bool) -> Result<Value> {
+        let skips = self.is_gradient && self.keeps_sizes();
+        self.interpolate(x, align_corners, skips, ResampledAxis::cubic)
+    }
+
+    /// Pillow's resampling, in which every element counts when an image shrinks.
+    pub fn antialiased(&self, x: Value, align_corners: bool, filter: Filter) -> Result<Value> {
+        let skips = !self.is_gradient || self.keeps_sizes();
+        self.interpolate(x, align_corners, skips, |axis, place| axis.antialiased(place, filter))
+    }
+
+    /// OpenCV's `INTER_AREA`.
+    pub fn by_area(&self, x: Value) -> Result<Value> {
+        let shrinks = self.axes.iter().all(|axis| axis.step() >= 1.0);
+        let taps = if shrinks { ResampledAxis::covered } else { ResampledAxis::straddled };
+        self.interpolate(x, false, true, |axis, place| {
+            taps(ResampledAxis { is_precise: true, ..axis }, place)
         })
     }
 
-    /// The weighted sum of `taps` along each axis in turn. One beyond an edge takes the edge.
-    fn interpolate(&self, x: Value, taps: impl Fn(ResampledAxis, DType) -> Vec<Tap>) -> Value {
-        let wide = self.axes.iter().enumerate().rev().fold(widen(x), |x, (at, &axis)| {
-            // The barriers have these computed once, and not anew for every element.
-            let term = |(index, weight): Tap| {
-                let index = barrier(minimum(maximum(index, 0), axis.from - 1));
-                let weight = before_axes(barrier(weight), self.axes.len() - at - 1);
-                gather_in_place(x, at + 2, index) * weight
-            };
-            taps(axis, x.dtype()).into_iter().map(term).reduce(|a, b| a + b).unwrap_or(x)
-        });
-        cast(wide, x.dtype())
+    /// Refuses a scale from which the output's size does not come.
+    pub fn require_exact_scales(&self) -> Result<()> {
+        self.axes.iter().try_for_each(|&ResampledAxis { from, to, scale, .. }| {
+            let fits = scale.is_none_or(|scale| (from as f64 * scale).floor() == to as f64);
+            ensure!(fits, "The scale does not take the size {from} to {to}.");
+            Ok(())
+        })
+    }
+
+    fn keeps_sizes(&self) -> bool {
+        self.axes.iter().all(|axis| axis.from == axis.to)
+    }
+
+    /// The weighted sums of `taps`. If it `skips`, an axis that keeps its size is left alone,
+    /// whatever its scale.
+    fn interpolate(
+        &self,
+        x: Value,
+        aligns_corners: bool,
+        skips: bool,
+        taps: impl Fn(ResampledAxis, i64) -> Vec<Tap>,
+    ) -> Result<Value> {
+        let has_bytes = x.dtype() == DType::U8;
+        self.along_each_axis(x, |x, at, axis| {
+            if (skips || has_bytes) && axis.from == axis.to {
+                return Ok(x);
+            }
+            let stencil =
+                self.stencil(axis, |place| taps(ResampledAxis { aligns_corners, ..axis }, place))?;
+            Ok(if has_bytes { stencil.apply_to_bytes(x, at) } else { stencil.apply(x, at) })
+        })
+    }
+
+    fn stencil(&self, axis: ResampledAxis, taps: impl Fn(i64) -> Vec<Tap>) -> Result<Stencil> {
+        let stencil = Stencil::new(axis.from, axis.to, taps)?;
+        if self.is_gradient { stencil.transposed() } else { Ok(stencil) }
+    }
+
+    fn along_each_axis(
+        &self,
+        x: Value,
+        resample: impl Fn(Value, usize, ResampledAxis) -> Result<Value>,
+    ) -> Result<Value> {
+        let mut axes = self.axes.iter().enumerate().rev();
+        Ok(cast(axes.try_fold(x, |x, (at, &axis)| resample(x, at + 2, axis))?, x.dtype()))
     }
 }
 
-impl ResampledAxis {
-    fn places(self, dtype: DType) -> Value {
-        cast(iota(&[self.to], 0), dtype)
-    }
-
-    /// How far apart in the input two neighbours of the output lie.
-    fn step(self, dtype: DType, align_corners: bool) -> Value {
-        let step = match self.scale {
-            _ if align_corners && self.to == 1 => 0.0,
-            _ if align_corners => (self.from - 1) as f64 / (self.to - 1) as f64,
-            Some(scale) => 1.0 / scale,
-            None => self.from as f64 / self.to as f64,
-        };
-        cast(step, dtype)
-    }
-
-    /// Where each element of the output lies in the input.
-    fn positions(self, dtype: DType, align_corners: bool) -> Value {
-        let step = self.step(dtype, align_corners);
-        if align_corners {
-            return self.places(dtype) * step;
-        }
-        // Rounded once, as by the fused multiply-add that PyTorch's kernels compile to.
-        cast((self.places(DType::F64) + 0.5) * cast(step, DType::F64) - 0.5, dtype)
-    }
-
-    /// The element at or before each position. PyTorch rounds even an `f64` to `f32` first.
-    fn index_at(self, position: Value) -> Value {
-        minimum(cast(floor(cast(position, DType::F32)), DType::I64), self.from - 1)
-    }
-
-    /// That element, and how far past it the position lies.
-    fn split(self, position: Value) -> (Value, Value) {
-        let index = self.index_at(position);
-        (index, minimum(maximum(position - cast(index, position.dtype()), 0), 1))
-    }
+/// A tensor like `x` with other spatial sizes, which is channels-last if `x` is.
+fn resized(x: &Meta, sizes: &[i64]) -> Result<Meta> {
+    let innermost = (sizes.len() > 1 && is_channels_last(x, sizes.len())?).then_some(1);
+    with_innermost(x.dtype(), &[&x.sizes()[..2], sizes].concat(), innermost)
 }

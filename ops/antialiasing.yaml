@@ -1,0 +1,108 @@
+# Interpolation in which every element counts when an image shrinks. A `.vec` overload takes
+# either the sizes or factors.
+
+- op: _upsample_bilinear2d_aa
+  dtypes: [f32, f64, u8]
+  let: &sized {resampling: "Resampling::new(self, output_size, &[scales_h, scales_w])"}
+  rule: resampling.output()
+  lower: resampling.antialiased(self, align_corners, Filter::Triangle)?
+  samples: &images
+    - f32[2,2,9,4], [4,7], False
+    - f32[1,3,7,8].channels_last(), [3,3], True
+    - f64[1,1,3,10], [3,4], False, 1.3, 0.45
+    - f32[1,1,2,70], [1,2], False
+    - u8[1,3,9,5] in 0..256, [4,7], False
+    - f32[0,1,2,2], [1,1], False
+  rejects: &no_images ["f32[1,2,2], [1,1], False", "bf16[1,1,2,2], [1,1], False"]
+
+- op: _upsample_bilinear2d_aa.vec
+  dtypes: [f32, f64, u8]
+  let: &either {resampling: "Resampling::either(input, 2, output_size, scale_factors)"}
+  rule: resampling.output()
+  lower: resampling.antialiased(input, align_corners, Filter::Triangle)?
+  samples: &scaled ["f32[1,2,5,7], None, False, [1.7,0.6]", "f32[1,1,6,3], [2,2], False, None"]
+  rejects: &unscaled ["f32[1,1,2,2], None, False, None"]
+
+- op: _upsample_bilinear2d_aa_backward
+  dtypes: [f32, f64]
+  let: &backward {resampling: "Resampling::backward(grad_output, input_size, output_size, &[scales_h, scales_w])"}
+  rule: resampling.output()
+  lower: resampling.antialiased(grad_output, align_corners, Filter::Triangle)?
+  samples: &gradients
+    - f32[2,2,4,7], [4,7], [2,2,9,4], False
+    - f32[1,3,3,3].channels_last(), [3,3], [1,3,7,8], True
+    - f64[1,1,3,4], [3,4], [1,1,3,10], False, 1.3, 0.45
+    - f32[1,1,3,3], [3,3], [1,1,3,3], False, 1.3, 1.3
+  rejects: &no_gradients ["f32[1,1,2,2], [2,3], [1,1,4,4], False"]
+
+- op: _upsample_bicubic2d_aa
+  dtypes: [f32, f64, u8]
+  let: *sized
+  rule: resampling.output()
+  lower: resampling.antialiased(self, align_corners, Filter::Cubic)?
+  samples: *images
+  rejects: *no_images
+
+- op: _upsample_bicubic2d_aa.vec
+  dtypes: [f32, f64, u8]
+  let: *either
+  rule: resampling.output()
+  lower: resampling.antialiased(input, align_corners, Filter::Cubic)?
+  samples: *scaled
+  rejects: *unscaled
+
+- op: _upsample_bicubic2d_aa_backward
+  dtypes: [f32, f64]
+  let: *backward
+  rule: resampling.output()
+  strides: contiguous
+  lower: resampling.antialiased(grad_output, align_corners, Filter::Cubic)?
+  samples: *gradients
+  rejects: *no_gradients
+
+- op: _upsample_lanczos2d_aa
+  dtypes: [f32, f64, u8]
+  let: *sized
+  rule: resampling.output()
+  lower: resampling.antialiased(self, align_corners, Filter::Lanczos)?
+  samples: *images
+  rejects: *no_images
+
+- op: _upsample_lanczos2d_aa.vec
+  dtypes: [f32, f64, u8]
+  let: *either
+  rule: resampling.output()
+  lower: resampling.antialiased(input, align_corners, Filter::Lanczos)?
+  samples: *scaled
+  rejects: *unscaled
+
+- op: _upsample_lanczos2d_aa_backward
+  dtypes: [f32, f64]
+  let: *backward
+  rule: resampling.output()
+  strides: contiguous
+  lower: resampling.antialiased(grad_output, align_corners, Filter::Lanczos)?
+  samples: *gradients
+  rejects: *no_gradients
+
+- op: _upsample_inter_area2d
+  dtypes: [f32, f64, u8]
+  let:
+    resampling: Resampling::new(self, output_size, &[scales_h, scales_w])
+    _fit: resampling.require_exact_scales()?
+  rule: resampling.output()
+  lower: resampling.by_area(self)?
+  samples:
+    - f32[2,2,7,6], [3,2]
+    - f32[1,2,3,7], [5,4]
+    - f64[1,3,10,5].channels_last(), [4,2], 0.45, 0.45
+    - u8[1,2,7,9] in 0..256, [3,4]
+  rejects: ["f32[1,1,4,4], [2,2], 0.5, 0.8"]
+
+- op: _upsample_inter_area2d.vec
+  dtypes: [f32, f64, u8]
+  let: *either
+  rule: resampling.output()
+  lower: resampling.by_area(input)?
+  samples: ["f32[1,2,5,7], None, [1.7,0.6]", "f32[1,1,6,3], [2,2], None"]
+  rejects: ["f32[1,1,2,2], None, None"]
