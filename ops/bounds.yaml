@@ -80,12 +80,12 @@
 
 - op: nan_to_num
   kind: pointwise
-  dtypes: [bool, int, float]
   out: refuse
-  lower: if promoted.is_float() { finite_or(self, promoted, nan, posinf, neginf) } else { self }
+  lower: if promoted.is_integral() { self } else { finite_or(self, promoted, nan, posinf, neginf) }
   samples:
     - f32[2,2]=[nan,inf,-inf,1].permute(1,0)
     - f16[4]=[nan,inf,-inf,1]
     - bf16[4]=[nan,inf,-inf,1], 2, neginf=-3
     - f64[3]=[nan,inf,-inf], inf, -inf, nan
     - i64[2], 1
+    - c64[3]=[nan,-inf,1j], 2

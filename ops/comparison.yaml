@@ -82,6 +82,34 @@
     - bool[2,1]=[0,1], bool[2]=[0,1]
   rejects: ["f32[2], f32[3]", "c64[2], 1"]
 
+- op: equal
+  decompose: self.sizes() == other.sizes() && item(all(eq::Tensor(self, other))).to_bool()
+  samples: ["f32[2,2]=[1,2,3,4].permute(1,0), i64[2,2]=[1,3,2,4]", "f32[2]=[1,nan], f32[2]=[1,nan]", "f32[2]=1, f32[1]=1", "i64[2]=[1,2], i64[2]=[1,3]", "f32[0], bool[0]"]
+
+- op: isclose
+  kind: pointwise
+  dtype: bool
+  require:
+    - that: self.dtype() == other.dtype()
+      else: The tensors must have one dtype.
+    - that: rtol >= 0.0 && atol >= 0.0
+      else: The tolerances must not be negative.
+  lower: is_close(self, other, rtol, atol, equal_nan)
+  samples: &closeness
+    - f32[6]=[1,1,inf,inf,nan,0], f32[6]=[1.000005,1.0001,inf,-inf,nan,1e-9]
+    - f64[2,2]=[nan,1,2,inf].permute(1,0), f64[2]=[nan,3], 0.5, 0, True
+    - bf16[3]=[1,2,100], bf16[3]=[1.0078125,2,101], 0.01
+    - u8[2]=[1,3], u8[]=[2], atol=1
+    - i64[1]=[16777217], i64[1]=[16777216], 0, 0
+    - c64[2]=[1j,1], c64[2]=[1j,1+1e-6j]
+    - bool[2]=[0,1], bool[2]=1
+  rejects: &no_closeness ["f32[2], f64[2]", "f32[2], f32[2], -1", "f32[2], f32[3]"]
+
+- op: allclose
+  decompose: item(all(isclose(self, other, rtol, atol, equal_nan))).to_bool()
+  samples: *closeness
+  rejects: *no_closeness
+
 - op: isnan
   kind: pointwise
   dtype: bool

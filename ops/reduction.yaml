@@ -1,4 +1,4 @@
-# Reductions and scans: totals, extremes and truth.
+# Reductions to totals and to truth values.
 
 - op: sum.dim_IntList
   also: [sum]
@@ -33,6 +33,36 @@
     - f32[], [-1]
   rejects: ["i64[3], [0]", "f32[3], [0], dtype=i64", "f32[2,3], [1,-1]"]
 
+- op: nansum
+  dtypes: [bool, int, float]
+  out: compute
+  decompose: |
+    let numbers = if self.dtype().is_float() { masked_fill::Scalar(self, isnan(self), 0) } else { self };
+    sum::dim_IntList(numbers, dim, keepdim, dtype = dtype)
+  samples: ["f32[2,3]=[1,nan,2,nan,nan,inf].permute(1,0), [1], True", "bf16[300]=1", "f32[3]=[1.6,nan,1.6], dtype=i64", "bool[2,3], [-1]", "f64[]=[nan], [0]"]
+  rejects: ["f32[2], [1]", "c64[2]"]
+
+- op: nanmean
+  dtypes: [float]
+  out: compute
+  decompose: div::Tensor(nansum(self, dim, keepdim, dtype = dtype), sum::dim_IntList(eq::Tensor(self, self), dim, keepdim))
+  samples: ["f32[2,3]=[1,nan,2,nan,nan,inf].permute(1,0), [1], True", "bf16[300] in 1..2", "f32[3]=[1,nan,4], dtype=f64", "f32[0,2], [0]", "f64[]"]
+  rejects: ["i64[2]", "f32[2], [1]"]
+
+- op: sum_to_size
+  let: {dims: "broadcast_dims(self, size)"}
+  aliases: [self]
+  decompose: if dims.is_empty() { self } else { view(sum::dim_IntList(self, &dims, true), size) }
+  samples: ["f32[2,3,4].permute(2,0,1), [2,1]", "i8[2,3], []", "bool[2,3], [2,3]", "f32[1,0], [1]"]
+  rejects: ["f32[2,3], [2]", "f32[3], [1,3]", "f32[1], [3]"]
+
+- op: trace
+  dtypes: [int, float, complex]
+  expect: {self: "[_, _]"}
+  decompose: sum(diagonal(self))
+  samples: ["f32[2,3].permute(1,0)", "i8[3,3]=100", "bf16[3,2]", "f32[0,2]"]
+  rejects: ["f32[2]", "f32[2,2,2]", "bool[2,2]"]
+
 - op: prod.dim_int
   kind: reduction
   promote: {to: i64}
@@ -45,95 +75,6 @@
   promote: {to: i64}
   lower: product_over(self, axes)
   samples: ["f32[2,3]", "i32[4] in 1..9", "bf16[3]", "f32[2]=[0,inf]", "i64[3], dtype=f32", "f32[0]"]
-
-- op: amax
-  kind: reduction
-  dtypes: [bool, int, float]
-  let: {_elements: "require_elements_along(self, axes)"}
-  lower: max_over(self, axes)
-  samples: &extremes_over
-    - f32[2,3,4].permute(2,0,1), [0,-1], True
-    - f32[3,3]=[nan,1,2,1,2,nan,-inf,inf,0], [1]
-    - f32[40]=[1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,nan,2,2,2,2,2,2,2,2,2,2,2,2,2,2,2,2,2,2,2]
-    - bf16[5]
-    - u8[2,3], [0]
-    - bool[2,3], [1]
-    - f32[0,3], [1]
-    - i64[], [0]
-  rejects: &no_extremes_over ["f32[0,3], [0]", "f32[0,3]", "f32[2], [1]", "c64[2]"]
-
-- op: amin
-  kind: reduction
-  dtypes: [bool, int, float]
-  let: {_elements: "require_elements_along(self, axes)"}
-  lower: min_over(self, axes)
-  samples: *extremes_over
-  rejects: *no_extremes_over
-
-- op: max
-  out: cast
-  decompose: amax(self)
-  samples: &extremes ["f32[2,3].permute(1,0)", "f32[3]=[1,nan,2]", "i32[4]", "bool[2]", "f16[]"]
-  rejects: ["f32[0,2]"]
-
-- op: min
-  out: cast
-  decompose: amin(self)
-  samples: *extremes
-  rejects: ["f32[0,2]"]
-
-- op: max.dim
-  kind: reduction
-  dtypes: [bool, int, float]
-  let: {_elements: "require_elements_along(self, axes)"}
-  returns: {values: {}, indices: {dtype: i64}}
-  lower: |
-    let largest = max_over(self, axes);
-    (largest, first_position_of(largest, self, axes))
-  samples: &extremes_along
-    - f32[2,3,4].permute(2,0,1), 1
-    - f32[4,3]=[1,nan,nan,2,2,2,-inf,-inf,-inf,-0.0,0,inf], -1, True
-    - i8[2,40] in 0..3, 1
-    - bool[3,2], 0
-    - bf16[5], 0
-    - f32[0,3], 1
-    - f64[], 0
-  rejects: &no_extremes_along ["f32[0,3], 0", "f32[2], 1", "c64[2], 0"]
-
-- op: min.dim
-  kind: reduction
-  dtypes: [bool, int, float]
-  let: {_elements: "require_elements_along(self, axes)"}
-  returns: {values: {}, indices: {dtype: i64}}
-  lower: |
-    let least = min_over(self, axes);
-    (least, first_position_of(least, self, axes))
-  samples: *extremes_along
-  rejects: *no_extremes_along
-
-- op: argmax
-  kind: reduction
-  dtypes: [int, float]
-  let: {_elements: "require_elements_along(self, axes)"}
-  dtype: i64
-  lower: first_position_of(max_over(self, axes), self, axes)
-  samples: &positions
-    - f32[2,3,4].permute(2,0,1)
-    - f32[3,3]=[1,nan,nan,2,2,2,-inf,inf,-inf], 1
-    - i64[2,3] in 0..2.permute(1,0), None, True
-    - f16[2,3], -2, True
-    - f32[0,3], 1
-    - u8[]
-  rejects: &no_positions ["f32[0,3]", "f32[0,3], 0", "bool[2]", "f32[2], 1"]
-
-- op: argmin
-  kind: reduction
-  dtypes: [int, float]
-  let: {_elements: "require_elements_along(self, axes)"}
-  dtype: i64
-  lower: first_position_of(min_over(self, axes), self, axes)
-  samples: *positions
-  rejects: *no_positions
 
 # Unlike other reductions, these two take an empty `dim` to mean no dimension.
 - op: any.dims
@@ -159,10 +100,20 @@
   samples: *truths
   rejects: *no_truths
 
+- op: _is_any_true
+  dtypes: [bool]
+  decompose: any(self)
+  samples: &flags ["bool[2,2]=[0,1,0,0].permute(1,0)", "bool[2]=0", "bool[]=1", "bool[0]"]
+
+- op: _is_all_true
+  dtypes: [bool]
+  decompose: all(self)
+  samples: *flags
+
 - op: logsumexp
+  also: [special_logsumexp]
   kind: reduction
   promote: {to: float}
-  dtypes: [float]
   out: cast
   lower: log_sum_exp_over(self, axes)
   samples:
@@ -172,34 +123,18 @@
     - bf16[6] in 0..4, [0]
     - f32[0,3], [0]
     - f64[], []
+    - c64[2,3], [1]
   rejects: ["f32[2], [1]"]
 
-- op: cumsum
-  promote: {to: i64}
-  widen: true
-  dtypes: [int, float, complex]
-  let: {along: "axis(self, dim)"}
-  shape: self.sizes()
-  out: compute
-  lower: scan_along(self, along, 0, |a, b| a + b)
-  samples:
-    - f32[2,3,4].permute(2,0,1), -2
-    - f32[6]=[1e8,1,-1e8,inf,-inf,1], 0
-    - bf16[300]=1, 0
-    - bool[2,40], 1
-    - i8[3]=100, 0, dtype=i8
-    - c64[3], 0
-    - f32[2,0], 1
-    - i32[], 0
-  rejects: ["f32[2], 1", "f32[], 1", "i64[2], 0, dtype=bool"]
-
-- op: cumprod
-  promote: {to: i64}
-  widen: true
-  dtypes: [int, float]
-  let: {along: "axis(self, dim)"}
-  shape: self.sizes()
-  out: compute
-  lower: scan_along(self, along, 1, |a, b| a * b)
-  samples: ["f32[2,3,4].permute(2,0,1), 0", "f32[40] in 0.5..1.5, 0", "f32[4]=[2,0,inf,1], 0", "u8[3]=200, 0", "i64[3], 0, dtype=f16", "f32[0], 0", "f64[], -1"]
-  rejects: ["f32[2], 1", "i64[2], 0, dtype=bool"]
+- op: hash_tensor
+  kind: reduction
+  dtypes: [bool, int, float]
+  let: {_elements: "require_elements_along(self, axes)"}
+  require:
+    - that: mode == 0
+      else: The only mode is 0.
+  ignore: [mode]
+  dtype: u64
+  lower: hash_over(self, axes)
+  samples: ["f32[2,3].permute(1,0)", "i8[2,3], [1], keepdim=True", "bool[3]", "bf16[2,2], [0]", "f32[0,2], [1]"]
+  rejects: ["f32[0]", "f32[2], mode=1", "c64[2]"]

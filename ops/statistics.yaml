@@ -1,10 +1,11 @@
-# Variances and norms.
+# Variances and covariances.
 
 - op: var.correction
   kind: reduction
-  dtypes: [float]
+  dtypes: [float, complex]
+  dtype: promoted.real()
   out: cast
-  lower: cast(variance_and_mean(self, axes, correction).0, promoted)
+  lower: cast(variance_and_mean(self, axes, correction).0, out.dtype())
   samples: &moments
     - f32[2,3,4].permute(2,0,1), [0,2]
     - f32[2,50] in 10000..10001, [1], correction=0, keepdim=True
@@ -13,6 +14,8 @@
     - f64[3], correction=5
     - f32[0,2], [0], correction=-1
     - f32[]
+    - c64[2,3], [1]
+    - f32[3,3]=[inf,1,2,1,2,-inf,1,inf,inf], [1]
   rejects: &no_moments ["i64[3]", "f32[2], [1]"]
 
 - op: var.dim
@@ -24,9 +27,10 @@
 
 - op: std.correction
   kind: reduction
-  dtypes: [float]
+  dtypes: [float, complex]
+  dtype: promoted.real()
   out: cast
-  lower: cast(sqrt(variance_and_mean(self, axes, correction).0), promoted)
+  lower: cast(sqrt(variance_and_mean(self, axes, correction).0), out.dtype())
   samples: *moments
   rejects: *no_moments
 
@@ -39,11 +43,11 @@
 
 - op: var_mean.correction
   kind: reduction
-  dtypes: [float]
-  returns: {var: {}, mean: {}}
+  dtypes: [float, complex]
+  returns: {var: {dtype: promoted.real()}, mean: {}}
   lower: |
     let (variance, mean) = variance_and_mean(self, axes, correction);
-    (cast(variance, promoted), cast(mean, promoted))
+    (cast(variance, promoted.real()), cast(as_running_mean(mean, self, axes), promoted))
   samples: *moments
   rejects: *no_moments
 
@@ -55,11 +59,11 @@
 
 - op: std_mean.correction
   kind: reduction
-  dtypes: [float]
-  returns: {std: {}, mean: {}}
+  dtypes: [float, complex]
+  returns: {std: {dtype: promoted.real()}, mean: {}}
   lower: |
     let (variance, mean) = variance_and_mean(self, axes, correction);
-    (cast(sqrt(variance), promoted), cast(mean, promoted))
+    (cast(sqrt(variance), promoted.real()), cast(as_running_mean(mean, self, axes), promoted))
   samples: *moments
   rejects: *no_moments
 
@@ -69,48 +73,37 @@
   samples: *older_moments
   rejects: ["i64[3], [0]"]
 
-- op: linalg_vector_norm
-  kind: reduction
-  dtypes: [float]
-  static: [ord]
-  let: {_norm: "require_norm(self, ord, axes, promoted)"}
-  out: refuse
-  lower: norm_over(self, ord.to_f64(), axes)
+- op: cov
+  dtypes: [int, float, complex]
+  rule: covariance_output(self, fweights, aweights)
+  lower: covariance(self, correction, fweights, aweights, out)
   samples:
-    - f32[2,3,4].permute(2,0,1), 2, [0,-1], True
-    - f16[300] in 100..200
-    - f32[2,2]=[0,nan,-3,2], 0, [1]
-    - f32[2,3], 1, [0], dtype=f64
-    - f32[2,2]=[1,nan,-3,2], inf, [1]
-    - f32[2,3], -inf, [1]
-    - f32[2,2]=[0,1,-3,2], -1.5, [1]
-    - f64[4], 3
-    - f32[2,1]=[-1e30,2], 2, [1]
-    - f32[0,2], 2, [0]
+    - f32[5,3].permute(1,0)
+    - f32[2,4], correction=2, fweights=i64[4] in 1..5, aweights=f32[4] in 0.1..2
+    - i64[2,4], correction=0, fweights=i32[4] in 0..4
+    - f32[4], aweights=f64[4] in 0.1..2
+    - bf16[2,6]
+    - c64[2,3]
+    - f32[2,2], correction=5
+    - f32[2,0]
     - f32[]
-  rejects: ["i64[3]", "i64[3], dtype=f32", "f64[3], dtype=f32", "f32[0,2], inf, [0]", "f32[0], -1", "f32[2], 1j"]
+  rejects:
+    - f32[2,2,2]
+    - bool[2]
+    - f32[2], fweights=f32[2]=1
+    - f32[2], aweights=f32[3]=1
+    - f32[2], fweights=i64[2]=[2,-1]
+    - f32[2], aweights=f32[2]=0
 
-- op: linalg_norm
-  decompose: linalg_vector_norm(self, vector_norm_order(self, ord, dim), dim, keepdim, dtype = dtype)
-  samples: ["f32[2,3,2]", "f32[2,3].permute(1,0), 1, [-1], True", "f32[3], inf, dtype=f64", "f32[2,3,2], None, [0,2]"]
-  rejects: ["f32[2,2,2], 2", "f32[2,2,2], None, [0,1,2]", "i64[2]"]
-
-- op: norm.ScalarOpt_dim
-  decompose: linalg_vector_norm(self, p.unwrap_or(Scalar::Int(2)), dim, keepdim)
-  samples: ["f32[2,3].permute(1,0), 2, [1], True", "f32[2,3], None, []", "bf16[2,3], 1, [0]"]
-  rejects: ["i64[2], 2, [0]"]
-
-- op: norm.ScalarOpt_dim_dtype
-  decompose: linalg_vector_norm(self, p.unwrap_or(Scalar::Int(2)), dim, keepdim, dtype = dtype)
-  samples: ["f32[2,3].permute(1,0), 3, [1], True, dtype=f64", "f16[2,3], None, [], False, dtype=f32"]
-  rejects: ["f64[2], 2, [0], False, dtype=f32"]
-
-- op: norm.Scalar
-  decompose: linalg_vector_norm(self, p)
-  samples: ["f32[2,3].permute(1,0)", "f64[3], inf"]
-  rejects: ["i64[2]"]
-
-- op: norm.ScalarOpt_dtype
-  decompose: linalg_vector_norm(self, p.unwrap_or(Scalar::Int(2)), dtype = dtype)
-  samples: ["f32[2,3].permute(1,0), None, dtype=f64", "bf16[3], 1, dtype=f32"]
-  rejects: ["f64[2], 2, dtype=f32"]
+- op: corrcoef
+  decompose: |
+    let covariance = cov(self);
+    if covariance.rank() == 0 {
+        div::Tensor(covariance, covariance)
+    } else {
+        let deviations = sqrt(abs(diagonal(covariance)));
+        let ratios = div::Tensor(div::Tensor(covariance, unsqueeze(deviations, 1)), deviations);
+        if ratios.dtype().is_complex() { view_as_complex(clamp(view_as_real(ratios), -1, 1)) } else { clamp(ratios, -1, 1) }
+    }
+  samples: ["f32[5,3].permute(1,0)", "i64[2,3]=[1,1,1,1,2,4]", "f64[4]", "c64[2,3]", "f32[]"]
+  rejects: ["f32[2,2,2]", "bool[2]"]

@@ -1,9 +1,10 @@
 //! The parts of pointwise arithmetic that are too long for a formula.
 
-use super::{at_least_float, fits_in, round_to_zero};
+use super::{any_element, at_least_float, fits_in, round_to_zero};
 use opwright_ir::{
-    DType, Error, Result, Scalar, Value, abs, barrier, cast, checked_div, checked_rem, ensure, eq,
-    floor, full, gt, lt, ne, pow, rsqrt, select, shift_right_logical, sqrt,
+    DType, Error, Result, Scalar, Value, abs, barrier, broadcast_to, cast, checked_div,
+    checked_rem, complex, div_or_zero, ensure, eq, floor, gt, imag, lt, ne, real, rem_or_zero,
+    select, while_loop,
 };
 
 /// Whether `add` and `sub` take this `alpha` for a result of `dtype`.
@@ -15,9 +16,15 @@ pub fn can_scale(dtype: DType, alpha: Scalar) -> bool {
     }
 }
 
-/// `x * alpha`, in the dtype of `x`. An `alpha` that is known to be 1 costs nothing.
+/// `x * alpha`, in the dtype of `x`. A real `alpha` that is known to be 1 costs nothing.
 pub fn scale(x: Value, alpha: Value) -> Value {
-    if alpha.as_constant().is_some_and(|alpha| alpha.to_f64() == 1.0 && alpha.imaginary() == 0.0) {
+    if x.dtype().is_complex() {
+        // Even by 1, PyTorch's product spreads an infinite part into the other as NaN.
+        let alpha = cast(alpha, x.dtype());
+        let (a, b) = (real(alpha), imag(alpha));
+        return complex(real(x) * a - imag(x) * b, real(x) * b + imag(x) * a);
+    }
+    if alpha.as_constant().is_some_and(|alpha| alpha.to_f64() == 1.0) {
         return x;
     }
     x * cast(alpha, x.dtype())
@@ -108,34 +115,19 @@ pub fn floored_remainder(a: Value, b: Value) -> Value {
     select(opposes(remainder, b), remainder + b, remainder)
 }
 
-/// `base` to the power `exponent`.
-pub fn power(base: Value, exponent: Value) -> Value {
-    if base.dtype().is_float() {
-        return pow(base, exponent);
-    }
-    // XLA's integer power reads only the low bits of the exponent.
-    let bit = |place: i64| ne(shift_right_logical(exponent, place) & 1, 0);
-    let (mut product, mut square) = (full(base, 1), base);
-    for place in 0..8 * base.dtype().bytes() as i64 {
-        product = select(bit(place), product * square, product);
-        square = square * square;
-    }
-    let is_fraction = lt(exponent, 0) & ne(base, 1) & ne(base, -1);
-    select(is_fraction, 0, product)
+/// The greatest common divisor, by Euclid's algorithm.
+pub fn common_divisor(a: Value, b: Value, sizes: &[i64]) -> Value {
+    let [_, divisor] = while_loop(
+        [a, b].map(|operand| broadcast_to(abs(operand), sizes)),
+        |[a, _]| any_element(ne(a, 0)),
+        |[a, b]| [rem_or_zero(b, a), select(eq(a, 0), b, a)],
+    );
+    divisor
 }
 
-/// `base` to a known power, for a result of `dtype`, with the shortcuts that PyTorch takes. The
-/// roots differ from `pow` at −0 and −∞.
-pub fn fixed_power(base: Value, exponent: Scalar, dtype: DType) -> Value {
-    match exponent.to_f64() {
-        0.0 => full(base, 1),
-        1.0 => base,
-        2.0 => base * base,
-        3.0 => base * base * base,
-        -1.0 => 1.0 / base,
-        -2.0 => 1.0 / (base * base),
-        0.5 if dtype != DType::F16 => sqrt(base),
-        -0.5 if dtype != DType::F16 => rsqrt(base),
-        _ => power(base, cast(cast(exponent, dtype), base.dtype())),
-    }
+/// The least common multiple. As in C, a small integer wraps only at the end.
+pub fn common_multiple(a: Value, b: Value, sizes: &[i64]) -> Value {
+    let wide = if a.dtype().bytes() < 4 { DType::I32 } else { a.dtype() };
+    let [left, right, divisor] = [a, b, common_divisor(a, b, sizes)].map(|x| cast(x, wide));
+    cast(abs(div_or_zero(left, divisor) * right), a.dtype())
 }

@@ -2,7 +2,9 @@
 
 use super::conversion::integer_range;
 use super::{fits_in, largest_finite};
-use opwright_ir::{Category, DType, Result, Scalar, Value, ensure, eq, is_nan, select};
+use opwright_ir::{
+    Category, DType, Result, Scalar, Value, complex, ensure, eq, imag, is_nan, real, select,
+};
 
 /// The `min` of a `clamp` to `dtype`. An integer below all of its values has no effect.
 pub fn lower_bound(min: Option<Scalar>, dtype: DType) -> Result<Option<Scalar>> {
@@ -42,6 +44,10 @@ pub fn finite_or(
     above: Option<Value>,
     below: Option<Value>,
 ) -> Value {
+    if x.dtype().is_complex() {
+        let [re, im] = [real(x), imag(x)].map(|part| finite_or(part, dtype, nan, above, below));
+        return complex(re, im);
+    }
     let or = |given: Option<Value>, default: f64| given.unwrap_or(default.into());
     let largest = largest_finite(dtype);
     let replaced = select(is_nan(x), or(nan, 0.0), x);

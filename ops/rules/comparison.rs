@@ -1,6 +1,10 @@
 //! The parts of comparisons and choices that are too long for a formula.
 
-use opwright_ir::{DType, Meta, Value, bitcast, imag, is_finite, is_nan, lt, real, widen, zeros};
+use super::at_least_float;
+use opwright_ir::{
+    DType, Meta, Value, abs, bitcast, cast, eq, imag, is_finite, is_nan, le, lt, ne, real, widen,
+    zeros,
+};
 
 /// Whether `where` takes `x` as its condition. It still takes bytes, which older masks are.
 pub fn is_condition(x: &Meta) -> bool {
@@ -22,4 +26,15 @@ pub fn has_sign_bit(x: Value) -> Value {
         DType::F64 => lt(bitcast(x, DType::I64), 0),
         _ => lt(x, zeros(x)),
     }
+}
+
+/// `torch.isclose`, which rounds each step to the dtype.
+pub fn is_close(a: Value, b: Value, rtol: Value, atol: Value, equal_nan: bool) -> Value {
+    let dtype = at_least_float(a.dtype());
+    let (x, y) = (cast(a, dtype), cast(b, dtype));
+    let rounded = |value| cast(value, dtype.real());
+    let (gap, allowed) = (abs(x - y), rounded(widen(abs(y)) * rtol) + rounded(atol));
+    let is_near = is_finite(gap) & le(gap, allowed) & (ne(rtol, 0) | ne(atol, 0));
+    let is_close = eq(a, b) | is_near;
+    if equal_nan { is_close | (is_nan(a) & is_nan(b)) } else { is_close }
 }

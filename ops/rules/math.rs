@@ -1,14 +1,24 @@
-//! Functions of real numbers that XLA lacks.
+//! Elementary functions that XLA lacks.
 
-use super::divide;
+use super::approximation::via_f64;
+use super::{divide, is_infinite};
 use opwright_ir::{
-    DType, Value, cast, ceil, eq, erf, float_function, floor, full, log, lt, pow, round, select,
-    tanh, widen,
+    DType, Value, abs, cast, ceil, eq, erf, exp, float_function, floor, full, ge, is_nan, le, log,
+    log1p, lt, maximum, minimum, pow, round, select, sqrt, tanh, widen, zeros,
 };
-use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
+use std::f64::consts::{self, FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
+
+/// π, for formulas.
+pub const PI: f64 = consts::PI;
+
+/// Euler's number, for formulas.
+pub const E: f64 = consts::E;
 
 /// The logarithm to a base. It is exact at the base's powers, since it is often rounded next.
 pub fn logarithm(x: Value, base: f64) -> Value {
+    if x.dtype().is_complex() {
+        return log(x) / base.ln();
+    }
     let estimate = log(cast(x, DType::F64)) / base.ln();
     if x.dtype() != DType::F64 {
         return cast(estimate, x.dtype());
@@ -19,7 +29,7 @@ pub fn logarithm(x: Value, base: f64) -> Value {
 
 /// A [`float_function`] whose form for `f32` loses digits, computed in `f64`.
 pub fn in_double_precision(instruction: &'static str, x: Value) -> Value {
-    cast(float_function(instruction, cast(x, DType::F64)), x.dtype())
+    via_f64(x, |x| float_function(instruction, x))
 }
 
 /// `x` without its fraction.
@@ -52,4 +62,30 @@ pub fn log_odds(p: Value, margin: Option<Value>, dtype: DType) -> Value {
         select(lt(low, 0), p, select(lt(p, low), low, select(lt(high, p), high, p)))
     });
     log(p / (1.0 - p))
+}
+
+/// The gradient of [`log_odds`]. It is zero where the margin moved `p`, and NaN outside 0 to 1.
+pub fn log_odds_gradient(grad: Value, p: Value, margin: Option<Value>) -> Value {
+    let margin = margin.map_or(full(p, -1), |margin| cast(margin, p.dtype()));
+    let low = maximum(margin, 0);
+    let outside = select(lt(margin, 0), f64::NAN, zeros(p));
+    select(ge(p, low) & le(p, 1.0 - low), grad / (p * (1.0 - p)), outside)
+}
+
+/// The logarithm of `base^a + base^b` to that base, with no overflow.
+pub fn log_of_sum(a: Value, b: Value, base: f64) -> Value {
+    let rest = log1p(exp(-abs(a - b) * base.ln())) / base.ln();
+    select(is_infinite(a) & eq(a, b), a, maximum(a, b) + rest)
+}
+
+/// `x * logarithm`, the logarithm being that of `y`. It is zero where `x` is, unless `y` is NaN.
+pub fn times_logarithm(x: Value, y: Value, logarithm: Value) -> Value {
+    select(eq(x, 0) & !is_nan(y), 0.0, x * logarithm)
+}
+
+/// `sqrt(a * a + b * b)`, with no overflow.
+pub fn hypotenuse(a: Value, b: Value) -> Value {
+    let (long, short) = (maximum(abs(a), abs(b)), minimum(abs(a), abs(b)));
+    let ratio = select(eq(long, 0), 0, short / long);
+    select(is_infinite(a) | is_infinite(b), f64::INFINITY, long * sqrt(1.0 + ratio * ratio))
 }

@@ -33,6 +33,44 @@ pub use random::*;
 mod math;
 pub use math::*;
 
+mod approximation;
+
+mod bessel;
+pub use bessel::*;
+
+mod calculus;
+pub use calculus::*;
+
+mod distances;
+pub use distances::*;
+
+mod floats;
+pub use floats::*;
+
+mod gamma;
+pub use gamma::*;
+
+mod gaussian;
+pub use gaussian::*;
+
+mod norms;
+pub use norms::*;
+
+mod polynomials;
+pub use polynomials::*;
+
+mod powers;
+pub use powers::*;
+
+mod ranking;
+pub use ranking::*;
+
+mod scans;
+pub use scans::*;
+
+mod statistics;
+pub use statistics::*;
+
 mod bounds;
 pub use bounds::*;
 

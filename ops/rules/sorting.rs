@@ -12,7 +12,6 @@ pub fn sort_along(x: Value, dim: i64, descending: bool) -> Result<[Value; 2]> {
         return Ok([x, cast(0, DType::I64)]);
     }
     let axis = axis(x, dim)?;
-    let is_less = |a, b| lt(a, b) | (is_nan(b) & !is_nan(a));
     Ok(sort_by([x, iota(&x.sizes(), axis)], axis, |[a, _], [b, _]| {
         if descending { is_less(b, a) } else { is_less(a, b) }
     }))
@@ -39,8 +38,22 @@ pub fn top_along(x: Value, k: i64, dim: i64, largest: bool) -> Result<[Value; 2]
         (false, false) => !rows,
     };
     let indices = top_indices(keys, k);
+    Ok([elements_at(rows, indices), indices].map(|result| move_axis(result, last, axis)))
+}
+
+/// The elements of each row of `rows` at that row's `places`.
+pub(super) fn elements_at(rows: Value, places: Value) -> Value {
+    let last = rows.rank() - 1;
     let coordinates: Vec<Value> =
-        (0..last).map(|axis| iota(&indices.sizes(), axis)).chain([indices]).collect();
-    let values = gather(rows, &(0..=last).collect::<Vec<_>>(), &coordinates);
-    Ok([values, indices].map(|result| move_axis(result, last, axis)))
+        (0..last).map(|axis| iota(&places.sizes(), axis)).chain([places]).collect();
+    gather(rows, &(0..=last).collect::<Vec<_>>(), &coordinates)
+}
+
+/// Each row in rising order.
+pub(super) fn sorted_values(rows: Value) -> Value {
+    sort_by([rows], rows.rank() - 1, |[a], [b]| is_less(a, b))[0]
+}
+
+fn is_less(a: Value, b: Value) -> Value {
+    lt(a, b) | (is_nan(b) & !is_nan(a))
 }

@@ -177,9 +177,9 @@ pub fn erf(x: impl Into<Value>) -> Value {
     select(gt(abs(x), 3.9), sign(x), estimate)
 }
 
-/// Any other function of one float that StableHLO or CHLO has, such as `chlo.lgamma`.
+/// Any other function of one float or complex number that StableHLO or CHLO has, such as `chlo.lgamma`.
 pub fn float_function(instruction: &'static str, x: impl Into<Value>) -> Value {
-    unary(instruction, FLOATS, x.into())
+    unary(instruction, FIELDS, x.into())
 }
 
 /// `a` where `condition` holds, and `b` elsewhere.

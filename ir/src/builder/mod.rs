@@ -6,6 +6,7 @@
 mod checks;
 mod control;
 mod convert;
+mod division;
 mod elementwise;
 mod graph;
 mod indexing;
@@ -23,6 +24,7 @@ mod value;
 pub use checks::*;
 pub use control::*;
 pub use convert::*;
+pub use division::*;
 pub use elementwise::*;
 pub use graph::*;
 pub use indexing::*;
