@@ -124,3 +124,29 @@
     - f32[1,1,2,2], f32[1,1,2,2], f32[1,1,2,3]
     - f32[1,1,2,2], f32[1,1,2,2], f32[1,1,2,2], 0.5
     - f32[1,1,2,2], f32[1,1,2,2], f32[1,1,2,2], attn_mask=bool[2,2]
+
+- op: _scaled_dot_product_flash_attention_for_cpu_backward
+  dtypes: [float]
+  expect:
+    query: "[batch, query_heads, queries, features]"
+    key: "[batch, heads, keys, features]"
+    value: "[batch, heads, keys, features]"
+    logsumexp: "[batch, query_heads, queries]"
+  require:
+    - that: dropout_p == 0.0
+      else: This kernel has no dropout.
+    - that: logsumexp.dtype() == query.dtype().widened()
+      else: "`logsumexp` must have the dtype in which the scores are computed."
+  ignore: [dropout_p]
+  let:
+    _fit: (require_gradient(grad_out, query), require_gradient(out, query))
+    attention: Attention::flash([query, key, value], attn_mask, is_causal)
+  strides: dense_strides(out.sizes(), &[0, 2, 1, 3])
+  returns: {grad_query: {like: query}, grad_key: {like: key}, grad_value: {like: value}}
+  widen: true
+  lower: attention.gradients(grad_out, [query, key, value], [out, logsumexp], attn_mask, scale)
+  tolerance: 1e-4
+  samples:
+    - f32[2,2,3,4], f32[2,3,2,4].permute(0,2,1,3), f32[2,2,5,4], f32[2,2,5,4], f32[2,2,3,4], f32[2,2,3] in 2..4, 0, False, scale=0.3
+    - f32[1,4,3,2], f32[1,4,3,2], f32[1,2,3,2], f32[1,2,3,2], f32[1,4,3,2], f32[1,4,3] in 2..4, 0, True
+    - f64[1,1,2,2], f64[1,1,2,2], f64[1,1,2,2], f64[1,1,2,2], f64[1,1,2,2], f64[1,1,2]=[2,0], 0, False, attn_mask=f64[2,2]=[0,1,-inf,-inf]

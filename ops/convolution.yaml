@@ -91,6 +91,29 @@
   rejects:
     - f32[1,2,4,4], f32[1,3,4,4], f32[2,3,2,2], None, [1], [0], [1], False, [0], 1, [True,True,False]
 
+- op: _convolution
+  ignore: [benchmark, deterministic, cudnn_enabled, allow_tf32]
+  decompose: convolution(input, weight, bias, stride, padding, dilation, transposed, output_padding, groups)
+  samples: ["f32[2,4,5], f32[2,2,3], f32[2], [2], [1], [1], False, [0], 2, False, False, True, True"]
+  rejects: ["f32[2,4,5], f32[2,3,3], None, [1], [0], [1], False, [0], 1, False, False, True, True"]
+
+# PyTorch's own `convolution` and its gradient hand a device other than the CPU to these two.
+- op: convolution_overrideable
+  decompose: convolution(input, weight, bias, stride, padding, dilation, transposed, output_padding, groups)
+  reference: aten.convolution(input, weight, bias, stride, padding, dilation, transposed, output_padding, groups)
+  samples: ["f32[2,4,3,3], f32[4,1,2,3], f32[2], [2,2], [1,0], [1,2], True, [1,0], 2"]
+  rejects: ["f32[2,4,5], f32[2,3,3], None, [1], [0], [1], False, [0], 1"]
+
+- op: convolution_backward_overrideable
+  decompose: |
+    convolution_backward(grad_output, input, weight, None, stride, padding, dilation, transposed, output_padding, groups, output_mask)
+  reference: |
+    aten.convolution_backward(grad_output, input, weight, [grad_output.size(1)], stride, padding, dilation, transposed, output_padding, groups, output_mask)
+  samples:
+    - f32[2,4,3,3], f32[2,3,6,5], f32[4,3,3,2], [2,1], [1,0], [1,2], False, [0], 1, [True,True,True]
+    - f32[1,2,3], f32[1,2,4], f32[2,1,2], [1], [0], [1], False, [0], 2, [False,True,False]
+  rejects: ["f32[1,2,4], f32[1,2,4], f32[2,2,2], [1], [0], [1], False, [0], 1, [True,True,True]"]
+
 - op: conv1d
   expect: {weight: "[_, _, _]"}
   let:

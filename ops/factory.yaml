@@ -25,6 +25,7 @@
   rejects: ["[2,3], [0,0]", "[2,3], [0]", "[2,3], [0,-1]"]
 
 - op: zeros
+  also: [_efficientzerotensor]
   kind: factory
   lower: zeros(out)
   samples: ["[2,3]", "[], dtype=bool", "[2,0], dtype=i64", "[2], dtype=c64, device=device"]

@@ -171,6 +171,13 @@
   samples: ["f32[40,50]=3.permute(1,0), 0.25, True", "bf16[2000] in 1..2, 0.8, None", "f32[4], 1, True", "f64[4], 0, True", "i64[3], 0.5, False"]
   rejects: ["f32[2], 1.5, True", "i64[2], 0.5, True"]
 
+- op: native_dropout_backward
+  kind: pointwise
+  promote: {to: float}
+  lower: grad_output * mask * scale
+  samples: ["f32[2,3].permute(1,0), bool[3,2], 1.25", "bf16[4], bool[4], 3", "f64[2]=[nan,1], bool[2]=0, 0"]
+  rejects: ["f32[2], bool[3], 2"]
+
 - op: dropout
   aliases: [input]
   require:

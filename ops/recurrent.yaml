@@ -1,6 +1,7 @@
 # Recurrent layers. The flags are has_biases, num_layers, dropout, train, bidirectional and batch_first.
 
 - op: lstm.input
+  backward: {op: "opwright::lstm_backward", saves: [input, hx, params]}
   dtypes: [float]
   let:
     layers: Recurrence::new(RecurrentCell::Lstm, has_biases, num_layers, dropout, train, bidirectional, batch_first)
@@ -22,6 +23,7 @@
     - f64[4,2,3], [f64[1,2,2], f64[1,2,2]], [f32[8,3], f32[8,2]], False, 1, 0, False, False, False
 
 - op: gru.input
+  backward: {op: "opwright::gru_backward", saves: [input, hx, params]}
   dtypes: [float]
   let:
     layers: Recurrence::new(RecurrentCell::Gru, has_biases, num_layers, dropout, train, bidirectional, batch_first)
@@ -36,6 +38,7 @@
     - f32[4,2,2], f32[1,2,2], [f32[6,3], f32[6,2]], False, 1, 0, False, False, False
 
 - op: rnn_tanh.input
+  backward: {op: "opwright::rnn_tanh_backward", saves: [input, hx, params]}
   dtypes: [float]
   let:
     layers: Recurrence::new(RecurrentCell::Tanh, has_biases, num_layers, dropout, train, bidirectional, batch_first)
@@ -49,6 +52,7 @@
     - f32[4,2,3], f32[1,3,2], [f32[2,3], f32[2,2]], False, 1, 0, False, False, False
 
 - op: rnn_relu.input
+  backward: {op: "opwright::rnn_relu_backward", saves: [input, hx, params]}
   dtypes: [float]
   let:
     layers: Recurrence::new(RecurrentCell::Relu, has_biases, num_layers, dropout, train, bidirectional, batch_first)

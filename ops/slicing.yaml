@@ -53,6 +53,24 @@
   samples: ["f32[5,2], 2", "f32[6,2].permute(1,0), 3, -1", "f32[3], 9", "f32[0,2], 0", "f32[0,2], 2"]
   rejects: ["f32[3], 0", "f32[3], -1", "f32[], 1"]
 
+- op: unsafe_split.Tensor
+  aliases: [self]
+  decompose: split::Tensor(self, split_size, dim)
+  samples: ["f32[5,2], 2", "f32[6,2].permute(1,0), 3, -1"]
+  rejects: ["f32[3], 0"]
+
+- op: unsafe_split_with_sizes
+  aliases: [self]
+  decompose: split_with_sizes(self, split_sizes, dim)
+  samples: ["f32[4,2].permute(1,0), [1,3], -1"]
+  rejects: ["f32[5], [2,2]"]
+
+- op: unsafe_chunk
+  aliases: [self]
+  decompose: chunk(self, chunks, dim)
+  samples: ["f32[2,5], 2, -1"]
+  rejects: ["f32[3], 0"]
+
 - op: chunk
   view: split_into(self, &chunk_lengths(self, dim, chunks), dim)
   samples: ["f32[2,6], 3, -1", "f32[2,5].permute(1,0), 4", "f32[2], 9", "f32[0,2], 3"]
@@ -101,6 +119,12 @@
     - bool[1,3].expand(2,3), bool[2,1], 1, 2
     - f32[3], f32[0], 0, 2, 1
   rejects: ["f32[4], f32[1], 0, 0, 2", "f32[4], f32[4], 0, 0, 4, 0"]
+
+# It undoes a slice: `self` is the part, and `src` has the geometry of the whole.
+- op: slice_inverse
+  ignore: [dim, start, end, step]
+  view: self.with_geometry(src.sizes(), src.strides(), src.offset())?
+  samples: ["f32[4,3].slice(0,1,3,1), f32[4,3], 0, 1, 3"]
 
 - op: select_scatter
   let:

@@ -22,6 +22,17 @@
   samples: ["f32[2,3,4], [6,-1]", "f32[2,3,4].permute(2,0,1), [4,6]"]
   rejects: ["f32[2,3].permute(1,0), [6]"]
 
+- op: _reshape_alias
+  view: self.with_geometry(size, stride, self.offset())?
+  samples: ["f32[2,3,4], [6,4], [4,1]", "f32[4,6].slice(0,1,4,2), [2,2,3], [12,3,1]"]
+
+# Forward-mode differentiation keeps its tangents above the device.
+- op: _fw_primal
+  ignore: [level]
+  without: [_fw_primal_copy]
+  view: self.clone()
+  samples: ["f32[2,3].permute(1,0), 0"]
+
 - op: view_as
   decompose: view(self, other.sizes())
   samples: ["f32[2,3], i64[3,1,2]"]

@@ -2,10 +2,11 @@
 
 use super::products::product_sizes;
 use super::softmax::MaskedSoftmax;
+use super::windows::before_axes;
 use super::{drop_out, like, matrix_product, matrix_transpose, require_broadcast_to};
 use opwright_ir::{
     DType, Meta, Result, Rng, Value, broadcast_along, cast, dense_strides, element_count, ensure,
-    ge, iota, log, other_axes, reshape, select,
+    exp, ge, iota, log, other_axes, reshape, select, sum_over,
 };
 
 /// One call of attention, whose arguments are known to fit together.
@@ -73,8 +74,7 @@ impl Attention {
         rng: Option<Rng>,
     ) -> (Value, Value) {
         // The scores are the largest tensor, so scaling comes before them and dividing after.
-        let features = query.sizes()[query.rank() - 1] as f64;
-        let query = query * scale.unwrap_or(features.sqrt().recip().into());
+        let query = query * scale_or_default(scale, query);
         let scores = matrix_product(query, matrix_transpose(self.with_all_heads(key)));
         let keys = [scores.rank() - 1];
         let MaskedSoftmax { weights, shift, total } =
@@ -84,6 +84,31 @@ impl Attention {
         let attended = matrix_product(weights, self.with_all_heads(value));
         let share = reshape(1.0 / total, &[total.sizes(), vec![1]].concat());
         (attended * share, shift + log(total))
+    }
+
+    /// The gradients of the flash kernel's query, key and value, from `dy`, that of its output.
+    /// `saved` are its two outputs.
+    pub fn gradients(
+        &self,
+        dy: Value,
+        [query, key, value]: [Value; 3],
+        [attended, log_sum_exp]: [Value; 2],
+        mask: Option<Value>,
+        scale: Option<Value>,
+    ) -> [Value; 3] {
+        let scale = scale_or_default(scale, query);
+        let (query, keys) = (query * scale, self.with_all_heads(key));
+        let scores = self.masked(matrix_product(query, matrix_transpose(keys)), mask);
+        let weights = exp(scores - before_axes(log_sum_exp, 1));
+        let d_weights = matrix_product(dy, matrix_transpose(self.with_all_heads(value)));
+        let d_scores = weights * (d_weights - before_axes(sum_over(dy * attended, &[3]), 1));
+        // The queries of all the heads that share a key are summed in one product.
+        let (batch, heads) = (key.sizes()[0], key.sizes()[1]);
+        let rows = query.sizes()[1] / heads * query.sizes()[2];
+        let grouped = |x: Value| reshape(x, &[batch, heads, rows, x.sizes()[3]]);
+        let over_queries = |a, b| matrix_product(matrix_transpose(grouped(a)), grouped(b));
+        let d_query = matrix_product(d_scores, keys) * scale;
+        [d_query, over_queries(d_scores, query), over_queries(weights, dy)]
     }
 
     fn masked(&self, scores: Value, mask: Option<Value>) -> Value {
@@ -115,6 +140,11 @@ impl Attention {
         sizes[axis] = heads;
         reshape(broadcast_along(x, &grouped, &other_axes(grouped.len(), &[axis + 1])), &sizes)
     }
+}
+
+fn scale_or_default(scale: Option<Value>, query: Value) -> Value {
+    let features = query.sizes()[query.rank() - 1] as f64;
+    scale.unwrap_or(features.sqrt().recip().into())
 }
 
 /// The output in row-major order, and the number of heads to which keys and values are repeated.

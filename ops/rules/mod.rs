@@ -92,6 +92,9 @@ pub use views::*;
 mod slicing;
 pub use slicing::*;
 
+mod view_gradients;
+pub use view_gradients::*;
+
 mod joining;
 pub use joining::*;
 
@@ -115,6 +118,10 @@ pub use losses::*;
 
 mod class_losses;
 pub use class_losses::*;
+mod cells;
+pub use cells::*;
+
+mod sweep;
 
 mod recurrent;
 pub use recurrent::*;
@@ -126,6 +133,12 @@ pub use convolution::*;
 
 mod normalization;
 pub use normalization::*;
+
+mod norm_gradients;
+pub use norm_gradients::*;
+
+mod optimizers;
+pub use optimizers::*;
 
 mod pooling;
 pub use pooling::*;

@@ -93,17 +93,21 @@ impl Moments {
     }
 }
 
-fn kept_sum(x: Value, axes: &[usize]) -> Value {
+/// The sizes of `x`, with 1 along `axes`.
+pub(super) fn kept_sizes(x: Value, axes: &[usize]) -> Vec<i64> {
     let kept = |(axis, size)| if axes.contains(&axis) { 1 } else { size };
-    let sizes: Vec<i64> = x.sizes().into_iter().enumerate().map(kept).collect();
-    reshape(sum_over(x, axes), &sizes)
+    x.sizes().into_iter().enumerate().map(kept).collect()
 }
 
-fn times(x: Value, weight: Option<Value>) -> Value {
+pub(super) fn kept_sum(x: Value, axes: &[usize]) -> Value {
+    reshape(sum_over(x, axes), &kept_sizes(x, axes))
+}
+
+pub(super) fn times(x: Value, weight: Option<Value>) -> Value {
     weight.map_or(x, |weight| x * weight)
 }
 
-fn plus(x: Value, bias: Option<Value>) -> Value {
+pub(super) fn plus(x: Value, bias: Option<Value>) -> Value {
     bias.map_or(x, |bias| x + bias)
 }
 
@@ -186,7 +190,7 @@ impl ChannelNorm {
     }
 }
 
-fn along_channels(parameter: Value, x: Value) -> Value {
+pub(super) fn along_channels(parameter: Value, x: Value) -> Value {
     before_axes(reshape(widen(parameter), &[parameter.numel()]), x.rank() - 2)
 }
 

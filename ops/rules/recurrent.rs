@@ -1,55 +1,25 @@
-//! Recurrent layers. Each layer and direction is one loop, which holds only what depends on the
-//! step before: the input's share of the gates is one large product ahead of it.
+//! Stacks of recurrent layers, in one direction or both.
 
-use super::{apply_linear, drop_out, matrix_transpose};
+use super::cells::State;
+use super::normalization::times;
+use super::sweep::{Sweep, Weights, with_first_axis, without_first_axis};
+use super::{RecurrentCell, drop_out, require_gradient};
 use opwright_ir::{
-    DType, Error, Meta, Result, Rng, Value, broadcast_to, cast, concatenate, dense_strides, dot,
-    dynamic_slice, ensure, lay_out, logistic, lt, maximum, narrow, other_axes, reshape, tanh,
-    transpose, update_slice, while_loop,
+    Error, Meta, Result, Rng, Value, concatenate, dense_strides, ensure, full, narrow, transpose,
+    zeros,
 };
 
-/// What a recurrent layer computes at each step.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RecurrentCell {
-    /// Long short-term memory.
-    Lstm,
-    /// A gated recurrent unit.
-    Gru,
-    /// An Elman cell with `tanh`.
-    Tanh,
-    /// An Elman cell with `relu`.
-    Relu,
+/// One layer, once it has run.
+struct Layer {
+    /// The factors by which dropout changed its input.
+    dropped: Option<Value>,
+    /// One for each direction.
+    sweeps: Vec<Sweep>,
 }
 
-/// The hidden state and the cell state. Only an LSTM changes the second.
-type State = [Value; 2];
-
-impl RecurrentCell {
-    fn gates(self) -> i64 {
-        match self {
-            Self::Lstm => 4,
-            Self::Gru => 3,
-            Self::Tanh | Self::Relu => 1,
-        }
-    }
-
-    /// The next state, from the input's and the hidden state's shares of the gates.
-    fn step(self, from_input: Value, from_hidden: Value, [hidden, cell]: State) -> State {
-        let width = from_input.sizes()[1] / self.gates();
-        let part = |gates, index| narrow(gates, 1, index * width, width);
-        let gate = |index| part(from_input, index) + part(from_hidden, index);
-        match self {
-            Self::Lstm => {
-                let cell = logistic(gate(1)) * cell + logistic(gate(0)) * tanh(gate(2));
-                [logistic(gate(3)) * tanh(cell), cell]
-            }
-            Self::Gru => {
-                let new = tanh(part(from_input, 2) + logistic(gate(0)) * part(from_hidden, 2));
-                [(hidden - new) * logistic(gate(1)) + new, cell]
-            }
-            Self::Tanh => [tanh(gate(0)), cell],
-            Self::Relu => [maximum(gate(0), 0), cell],
-        }
+impl Layer {
+    fn output(&self) -> Value {
+        concatenate(&self.sweeps.iter().map(|sweep| sweep.states[0]).collect::<Vec<_>>(), 2)
     }
 }
 
@@ -136,75 +106,97 @@ impl Recurrence {
         Ok(())
     }
 
+    /// The gradients of the input, the states and the parameters, once `given` is seen to be those
+    /// of the [`outputs`](Self::outputs).
+    pub fn gradient_outputs(
+        self,
+        given: &[Option<&Meta>],
+        input: &Meta,
+        states: &[Meta],
+        parameters: &[Meta],
+    ) -> Result<Vec<Meta>> {
+        for (output, gradient) in self.outputs(input, states, parameters)?.iter().zip(given) {
+            gradient.map_or(Ok(()), |gradient| require_gradient(gradient, output))?;
+        }
+        let operands = std::iter::once(input).chain(states).chain(parameters);
+        operands.map(|x| Meta::contiguous(x.dtype(), x.sizes())).collect()
+    }
+
     /// The values of [`outputs`](Self::outputs).
     pub fn run(self, input: Value, states: &[Value], parameters: &[Value], rng: Rng) -> Vec<Value> {
-        let runs = (self.layers * self.directions) as usize;
-        let mut sequence = transpose(input, &self.order());
-        let mut finals: Vec<State> = Vec::new();
-        for layer in parameters.chunks(parameters.len() / self.layers as usize) {
-            if self.dropout > 0.0 && !finals.is_empty() {
-                sequence = drop_out(rng, sequence, self.dropout.into()).0;
-            }
-            let mut outputs = Vec::new();
-            for own in layer.chunks(parameters.len() / runs) {
-                let initial = |all| without_first_axis(narrow(all, 0, finals.len() as i64, 1));
-                let state = [initial(states[0]), initial(states[states.len() - 1])];
-                let (output, state) = self.sweep(sequence, state, own, !outputs.is_empty());
-                outputs.push(output);
-                finals.push(state.map(with_first_axis));
-            }
-            sequence = concatenate(&outputs, 2);
-        }
-        let stacked = |index: usize| {
-            concatenate(&finals.iter().map(|state| state[index]).collect::<Vec<_>>(), 0)
-        };
-        let output = transpose(sequence, &self.order());
-        std::iter::once(output).chain((0..states.len()).map(stacked)).collect()
+        let (layers, output) = self.run_layers(input, states, parameters, rng);
+        let sweeps = layers.iter().flat_map(|layer| &layer.sweeps);
+        let finals: Vec<State> = sweeps.map(|sweep| sweep.last).collect();
+        [transpose(output, &self.order())].into_iter().chain(stacked(&finals, states.len())).collect()
     }
 
-    /// One layer in one direction: its hidden state at every step, and its final state.
-    fn sweep(
+    /// The values of [`gradient_outputs`](Self::gradient_outputs). The layers run again, so `rng`
+    /// must be the stream that [`run`](Self::run) had.
+    pub fn gradients(
         self,
-        sequence: Value,
-        [hidden, cell]: State,
+        given: &[Option<Value>],
+        input: Value,
+        states: &[Value],
         parameters: &[Value],
-        is_reversed: bool,
-    ) -> (Value, State) {
-        let bias = |index: usize| self.has_biases.then(|| parameters[2 + index]);
-        let from_inputs = before_loop(apply_linear(sequence, parameters[0], bias(0)));
-        let transposed = |&weight: &Value| before_loop(matrix_transpose(weight));
-        let recurrent = transposed(&parameters[1]);
-        let projection = parameters.get(if self.has_biases { 4 } else { 2 }).map(transposed);
+        rng: Rng,
+    ) -> Vec<Value> {
+        let (layers, output) = self.run_layers(input, states, parameters, rng);
+        let or_zeros = |(given, &state): (&Option<Value>, _)| given.unwrap_or(zeros(state));
+        let d_finals: Vec<Value> = given[1..].iter().zip(states).map(or_zeros).collect();
+        let mut d_sequence = given[0].map_or(zeros(output), |given| transpose(given, &self.order()));
+        let (mut d_firsts, mut d_weights) = (Vec::new(), Vec::new());
+        for (depth, layer) in layers.iter().enumerate().rev() {
+            let (width, mut d_input) = (d_sequence.sizes()[2] / self.directions, None);
+            for (direction, sweep) in layer.sweeps.iter().enumerate().rev() {
+                let d_hiddens = narrow(d_sequence, 2, direction as i64 * width, width);
+                let d_last = state_of(&d_finals, (depth * layer.sweeps.len() + direction) as i64);
+                let (own, d_first, weights) = sweep.gradients(d_hiddens, d_last);
+                d_input = Some(d_input.map_or(own, |other| other + own));
+                d_firsts.insert(0, d_first);
+                d_weights.splice(..0, weights.flat());
+            }
+            d_sequence = times(d_input.unwrap_or(d_sequence), layer.dropped);
+        }
+        let d_input = transpose(d_sequence, &self.order());
+        [d_input].into_iter().chain(stacked(&d_firsts, states.len())).chain(d_weights).collect()
+    }
 
-        let (steps, mut one_step) = (sequence.sizes()[0], from_inputs.sizes());
-        one_step[0] = 1;
-        let blank = broadcast_to(cast(0, hidden.dtype()), &[vec![steps], hidden.sizes()].concat());
-        let [_, outputs, hidden, cell] = while_loop(
-            [cast(0, DType::I64), blank, hidden, cell],
-            |[done, ..]| lt(done, steps),
-            |[done, outputs, hidden, cell]| {
-                let at = [if is_reversed { steps - 1 - done } else { done }, 0.into(), 0.into()];
-                let from_input = without_first_axis(dynamic_slice(from_inputs, &at, &one_step));
-                let product = dot(hidden, recurrent);
-                let from_hidden = bias(1).map_or(product, |bias| product + bias);
-                let [hidden, cell] = self.cell.step(from_input, from_hidden, [hidden, cell]);
-                let hidden = projection.map_or(hidden, |projection| dot(hidden, projection));
-                [done + 1, update_slice(outputs, with_first_axis(hidden), &at), hidden, cell]
-            },
-        );
-        (outputs, [hidden, cell])
+    /// Each layer, and the last one's output as `[steps, batch, features]`.
+    fn run_layers(
+        self,
+        input: Value,
+        states: &[Value],
+        parameters: &[Value],
+        rng: Rng,
+    ) -> (Vec<Layer>, Value) {
+        let mut own = parameters.chunks(parameters.len() / (self.layers * self.directions) as usize);
+        let (mut layers, mut sequence) = (Vec::new(), transpose(input, &self.order()));
+        for depth in 0..self.layers {
+            let drops = self.dropout > 0.0 && depth > 0;
+            let dropped = drops.then(|| drop_out(rng, full(sequence, 1), self.dropout.into()).0);
+            let input = times(sequence, dropped);
+            let sweep = |(direction, own)| {
+                let first = state_of(states, depth * self.directions + direction);
+                Sweep::run(self.cell, Weights::new(own, self.has_biases), input, first, direction == 1)
+            };
+            let sweeps = (0..self.directions).zip(&mut own).map(sweep).collect();
+            let layer = Layer { dropped, sweeps };
+            sequence = layer.output();
+            layers.push(layer);
+        }
+        (layers, sequence)
     }
 }
 
-/// `x` in row-major order, so that no transpose is left to repeat at every step.
-fn before_loop(x: Value) -> Value {
-    lay_out(x, &other_axes(x.rank(), &[]))
+/// The state of the sweep with this index, among those of all. Without a cell state, the hidden
+/// one stands in.
+fn state_of(all: &[Value], index: i64) -> State {
+    [all[0], all[all.len() - 1]].map(|all| without_first_axis(narrow(all, 0, index, 1)))
 }
 
-fn with_first_axis(x: Value) -> Value {
-    reshape(x, &[vec![1], x.sizes()].concat())
-}
-
-fn without_first_axis(x: Value) -> Value {
-    reshape(x, &x.sizes()[1..])
+/// The hidden states of all the sweeps, and their cell states if `count` is 2.
+fn stacked(states: &[State], count: usize) -> impl Iterator<Item = Value> {
+    (0..count).map(|which| {
+        concatenate(&states.iter().map(|state| with_first_axis(state[which])).collect::<Vec<_>>(), 0)
+    })
 }

@@ -5,7 +5,7 @@ use super::{axis, existing_axis, like, size};
 use opwright_ir::{Error, Meta, Result, Span, ensure, other_axes};
 
 /// The indices that `start:end:step` takes of an axis of this size, by Python's rules.
-fn slice_span(size: i64, start: Option<i64>, end: Option<i64>, step: i64) -> Result<Span> {
+pub fn slice_span(size: i64, start: Option<i64>, end: Option<i64>, step: i64) -> Result<Span> {
     ensure!(step > 0, "The step must be positive, but is {step}.");
     let bounded = |index: i64| if index < 0 { index + size } else { index }.clamp(0, size);
     let start = start.map_or(0, bounded);

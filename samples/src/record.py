@@ -17,6 +17,7 @@ from typing import Any
 
 import torch
 from torch._ops import OpOverload
+from torch.utils._pytree import tree_leaves, tree_map_only
 
 Json = dict[str, Any]
 
@@ -149,6 +150,18 @@ def dump_results(op: OpOverload, returned: Any, storages: list[torch.UntypedStor
     ]
 
 
+def gradients(op: OpOverload, given: list[torch.Tensor | None], *args: Any) -> list[torch.Tensor]:
+    """The gradient of each tensor among `args`, from those that are `given` for the results."""
+    # A kernel runs below autograd.
+    with torch._C._SetExcludeDispatchKeyGuard(torch._C.DispatchKey.AutogradFunctionality, False):
+        with torch._C._SetExcludeDispatchKeyGuard(torch._C.DispatchKey.ADInplaceOrView, False):
+            args = tree_map_only(torch.Tensor, lambda x: x.detach().requires_grad_(), args)
+            inputs = [x for x in tree_leaves(args) if isinstance(x, torch.Tensor)]
+            results, seeds = zip(*(pair for pair in zip(op(*args), given) if pair[1] is not None))
+            found = torch.autograd.grad(results, inputs, seeds, materialize_grads=True)
+    return [x.clone(memory_format=torch.contiguous_format) for x in found]
+
+
 @contextlib.contextmanager
 def as_cpu_kernel(name: str, expression: str) -> Iterator[None]:
     """Makes an expression over an op's arguments its kernel, which its other forms reach too."""
@@ -158,7 +171,7 @@ def as_cpu_kernel(name: str, expression: str) -> Iterator[None]:
     def kernel(*args: Any, **kwargs: Any) -> Any:
         defaults = {arg.name: arg.default_value for arg in op._schema.arguments}
         arguments = defaults | dict(zip(defaults, args, strict=False)) | kwargs
-        return eval(code, {"torch": torch, "aten": torch.ops.aten, **arguments})
+        return eval(code, {"torch": torch, "aten": torch.ops.aten, "gradients": gradients} | arguments)
 
     with torch.library._scoped_library(op.namespace, "IMPL") as library:
         library.impl(op, kernel, "CPU")

@@ -52,7 +52,9 @@ fn lower(entry: &Entry, formula: &Formula, symbolic: &BTreeSet<usize>) -> TokenS
     let promotes = operands.iter().any(|&position| is_promoted(entry, position));
     let names = bindings::needed_by(entry, formula, &quote!(call.args), promotes);
     let values = operands.into_iter().map(|position| value(entry, position));
-    let out = formula.reads.contains("out").then(|| out(entry));
+    // An argument with that name, as the gradient of attention has, hides the rule's result.
+    let names_out = formula.reads.contains("out") && entry.schema.position("out").is_none();
+    let out = names_out.then(|| out(entry));
     let rng = formula.reads.contains("rng").then(|| quote!(let rng = call.rng()?;));
     let mut fitted = results(&formula.origin);
     if entry.rules.widens {

@@ -1,0 +1,70 @@
+# The gradients of whole recurrent layers, which PyTorch would otherwise expand step by step.
+
+- op: opwright::lstm_backward
+  schema: >-
+    lstm_backward(Tensor? grad_output, Tensor? grad_h_n, Tensor? grad_c_n, Tensor input, Tensor[] hx, Tensor[] params,
+    bool has_biases, int num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> Tensor[]
+  dtypes: [float]
+  let:
+    layers: Recurrence::new(RecurrentCell::Lstm, has_biases, num_layers, dropout, train, bidirectional, batch_first)
+  rule: layers.gradient_outputs(&[grad_output, grad_h_n, grad_c_n], input, hx, params)?
+  widen: true
+  lower: layers.gradients(&[grad_output, grad_h_n, grad_c_n], input, hx, params, rng)
+  reference: |
+    gradients(aten.lstm.input, [grad_output, grad_h_n, grad_c_n], input, hx, params, has_biases, num_layers, dropout, train, bidirectional, batch_first)
+  tolerance: 1e-5
+  samples:
+    - f32[4,2,2], f32[1,2,2], f32[1,2,2], f32[4,2,3], [f32[1,2,2], f32[1,2,2]], [f32[8,3], f32[8,2], f32[8], f32[8]], True, 1, 0, True, False, False
+    - f64[2,3,4], None, None, f64[2,3,1], [f64[4,2,2], f64[4,2,2]], [f64[8,1], f64[8,2], f64[8,1], f64[8,2], f64[8,4], f64[8,2], f64[8,4], f64[8,2]], False, 2, 0.5, False, True, True
+    - f64[3,2,4], f64[2,2,2], None, f64[2,3,2].permute(1,0,2), [f64[2,2,2], f64[2,2,3]], [f64[12,2], f64[12,2], f64[12], f64[12], f64[2,3], f64[12,2], f64[12,2], f64[12], f64[12], f64[2,3]], True, 1, 0, True, True, False
+    - None, None, f64[2,1,2], f64[1,1,2], [f64[2,1,1], f64[2,1,2]], [f64[8,2], f64[8,1], f64[1,2], f64[8,1], f64[8,1], f64[1,2]], False, 2, 0, True, False, True
+  rejects:
+    - f32[4,2,3], None, None, f32[4,2,3], [f32[1,2,2], f32[1,2,2]], [f32[8,3], f32[8,2]], False, 1, 0, True, False, False
+
+- op: opwright::gru_backward
+  schema: >-
+    gru_backward(Tensor? grad_output, Tensor? grad_h_n, Tensor input, Tensor hx, Tensor[] params,
+    bool has_biases, int num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> Tensor[]
+  dtypes: [float]
+  let:
+    layers: Recurrence::new(RecurrentCell::Gru, has_biases, num_layers, dropout, train, bidirectional, batch_first)
+  rule: layers.gradient_outputs(&[grad_output, grad_h_n], input, std::slice::from_ref(hx), params)?
+  widen: true
+  lower: layers.gradients(&[grad_output, grad_h_n], input, &[hx], params, rng)
+  reference: |
+    gradients(aten.gru.input, [grad_output, grad_h_n], input, hx, params, has_biases, num_layers, dropout, train, bidirectional, batch_first)
+  tolerance: 1e-5
+  samples:
+    - f32[4,2,2], f32[1,2,2], f32[4,2,3], f32[1,2,2], [f32[6,3], f32[6,2], f32[6], f32[6]], True, 1, 0, True, False, False
+    - f64[2,3,4], None, f64[2,3,1], f64[4,2,2], [f64[6,1], f64[6,2], f64[6,1], f64[6,2], f64[6,4], f64[6,2], f64[6,4], f64[6,2]], False, 2, 0, True, True, True
+    - f64[2,1,1], f64[2,1,1], f64[2,1,1], f64[2,1,1], [f64[3,1], f64[3,1], f64[3,1], f64[3,1]], False, 2, 1, True, False, False
+
+- op: opwright::rnn_tanh_backward
+  schema: >-
+    rnn_tanh_backward(Tensor? grad_output, Tensor? grad_h_n, Tensor input, Tensor hx, Tensor[] params,
+    bool has_biases, int num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> Tensor[]
+  dtypes: [float]
+  let:
+    layers: Recurrence::new(RecurrentCell::Tanh, has_biases, num_layers, dropout, train, bidirectional, batch_first)
+  rule: layers.gradient_outputs(&[grad_output, grad_h_n], input, std::slice::from_ref(hx), params)?
+  widen: true
+  lower: layers.gradients(&[grad_output, grad_h_n], input, &[hx], params, rng)
+  reference: |
+    gradients(aten.rnn_tanh.input, [grad_output, grad_h_n], input, hx, params, has_biases, num_layers, dropout, train, bidirectional, batch_first)
+  samples: &elman
+    - f64[4,2,2], f64[1,2,2], f64[4,2,3], f64[1,2,2], [f64[2,3], f64[2,2], f64[2], f64[2]], True, 1, 0, True, False, False
+    - f64[2,3,4], None, f64[2,3,1], f64[4,2,2], [f64[2,1], f64[2,2], f64[2,1], f64[2,2], f64[2,4], f64[2,2], f64[2,4], f64[2,2]], False, 2, 0, True, True, True
+
+- op: opwright::rnn_relu_backward
+  schema: >-
+    rnn_relu_backward(Tensor? grad_output, Tensor? grad_h_n, Tensor input, Tensor hx, Tensor[] params,
+    bool has_biases, int num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> Tensor[]
+  dtypes: [float]
+  let:
+    layers: Recurrence::new(RecurrentCell::Relu, has_biases, num_layers, dropout, train, bidirectional, batch_first)
+  rule: layers.gradient_outputs(&[grad_output, grad_h_n], input, std::slice::from_ref(hx), params)?
+  widen: true
+  lower: layers.gradients(&[grad_output, grad_h_n], input, &[hx], params, rng)
+  reference: |
+    gradients(aten.rnn_relu.input, [grad_output, grad_h_n], input, hx, params, has_biases, num_layers, dropout, train, bidirectional, batch_first)
+  samples: *elman
