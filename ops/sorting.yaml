@@ -119,6 +119,7 @@
   rejects: ["bool[2]"]
 
 - op: quantile
+  without: [quantile.out]
   dtypes: [f32, f64]
   let: {quantiles: "Quantiles::new(self, q, dim, keepdim, interpolation)"}
   rule: quantiles.output()
@@ -139,6 +140,7 @@
     - f32[3], f32[]=0, interpolation='cubic'
 
 - op: nanquantile
+  without: [nanquantile.out]
   dtypes: [f32, f64]
   let: {quantiles: "Quantiles::new(self, q, dim, keepdim, interpolation)"}
   rule: quantiles.output()

@@ -43,9 +43,6 @@ impl DType {
         &[Bool, U8, U16, U32, U64, I8, I16, I32, I64, F16, BF16, F32, F64, C64, C128]
     };
 
-    /// What a Python float becomes when no tensor decides.
-    pub const DEFAULT_FLOAT: DType = DType::F32;
-
     fn describe(self) -> (&'static str, Category, usize) {
         match self {
             Self::Bool => ("bool", Category::Bool, 1),

@@ -16,6 +16,9 @@ pub struct OpDef {
     pub replaces: bool,
     /// The schema's arguments, in order.
     pub params: &'static [Param],
+    /// Its policy under `autocast` on the CPU, and on an accelerator.
+    #[doc(hidden)]
+    pub autocast: [Option<crate::CastPolicy>; 2],
     #[doc(hidden)]
     pub rule: Option<Rule>,
     #[doc(hidden)]

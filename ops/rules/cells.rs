@@ -73,7 +73,8 @@ impl RecurrentCell {
                 ([show * tanh(cell), cell], side_by_side(&[admit, keep, new, show]))
             }
             Self::Gru => {
-                let (ours, theirs): ([Value; 3], [Value; 3]) = (parts(from_input), parts(from_hidden));
+                let (ours, theirs): ([Value; 3], [Value; 3]) =
+                    (parts(from_input), parts(from_hidden));
                 let [reset, keep] = [0, 1].map(|gate| logistic(ours[gate] + theirs[gate]));
                 let new = tanh(ours[2] + reset * theirs[2]);
                 let workspace = side_by_side(&[reset, keep, new, hidden, theirs[2]]);
@@ -90,7 +91,12 @@ impl RecurrentCell {
     /// The gradients of the two shares of the gates, and of the state before, from that of the
     /// state after. What reaches the hidden state through its share is left out. `cells` are the
     /// cell states before and after.
-    pub fn step_back(self, gradient: State, workspace: Value, cells: [Value; 2]) -> ([Value; 2], State) {
+    pub fn step_back(
+        self,
+        gradient: State,
+        workspace: Value,
+        cells: [Value; 2],
+    ) -> ([Value; 2], State) {
         let [d_hidden, d_cell] = gradient;
         match self {
             Self::Lstm => {
@@ -109,7 +115,8 @@ impl RecurrentCell {
                 let d_new = d_hidden * (1.0 - keep) * tanh_slope(new);
                 let d_reset = d_new * from_hidden * logistic_slope(reset);
                 let d_keep = d_hidden * (hidden - new) * logistic_slope(keep);
-                let shares = [d_new, d_new * reset].map(|last| side_by_side(&[d_reset, d_keep, last]));
+                let shares =
+                    [d_new, d_new * reset].map(|last| side_by_side(&[d_reset, d_keep, last]));
                 (shares, [d_hidden * keep, d_cell])
             }
             Self::Tanh => ([d_hidden * tanh_slope(workspace); 2], [zeros(d_hidden), d_cell]),

@@ -3,8 +3,8 @@
 
 use super::part_way;
 use opwright_ir::{
-    DType, Meta, Result, Value, cast, ensure, eq, is_finite, maximum, min_over, ne, other_axes, pow,
-    reshape, select, sqrt,
+    DType, Meta, Result, Value, cast, ensure, eq, is_finite, maximum, min_over, ne, other_axes,
+    pow, reshape, select, sqrt,
 };
 
 /// Refuses `lists` unless each has a float like each of `parameters`.
@@ -95,7 +95,8 @@ impl OptimizerStep {
         self.each(state, |index, parameter, slope| {
             let (slope, rate) = (self.with_decay(slope, parameter), cast(self.rate, slope.dtype()));
             let Some(&old) = state[2].get(index) else { return (parameter - slope * rate, vec![]) };
-            let new = if is_first_step { slope } else { old * momentum + slope * (1.0 - dampening) };
+            let new =
+                if is_first_step { slope } else { old * momentum + slope * (1.0 - dampening) };
             let direction = if nesterov { slope + new * momentum } else { new };
             (parameter - direction * rate, vec![new])
         })
@@ -132,7 +133,8 @@ impl OptimizerStep {
         self.each(state, |index, parameter, slope| {
             let slope = self.with_decay(slope, parameter);
             let total = state[2][index] + slope * slope;
-            let rate = self.rate / (1.0 + (only_element(steps[index], DType::F64) - 1.0) * lr_decay);
+            let rate =
+                self.rate / (1.0 + (only_element(steps[index], DType::F64) - 1.0) * lr_decay);
             (parameter - cast(rate, slope.dtype()) * slope / (sqrt(total) + eps), vec![total])
         })
     }
@@ -171,9 +173,8 @@ pub fn unscale_gradients(
     found_inf: Value,
     factor: Value,
 ) -> (Vec<Value>, Value) {
-    let noted = |found, &x: &Value| {
-        select(min_over(is_finite(x), &other_axes(x.rank(), &[])), found, 1.0)
-    };
+    let noted =
+        |found, &x: &Value| select(min_over(is_finite(x), &other_axes(x.rank(), &[])), found, 1.0);
     let unscaled = gradients.iter().map(|&x| x * only_element(factor, x.dtype()));
     (unscaled.collect(), gradients.iter().fold(found_inf, noted))
 }

@@ -1,6 +1,6 @@
 //! PyTorch's type promotion, which `promote` and `dtypes` stand on.
 
-use opwright_ir::{Category, DType, Error, Meta, Residence, Result, Scalar, ensure};
+use opwright_ir::{Category, DType, Error, Meta, Residence, Result, Scalar, default_float, ensure};
 
 /// An argument that can take part in promotion and broadcasting.
 pub trait Operand {
@@ -44,8 +44,8 @@ pub fn common_dtype(operands: &[&dyn Operand]) -> Result<DType> {
     let mut strongest_first: [Option<DType>; 3] = [None; 3];
     for meta in metas(operands) {
         let (strength, dtype) = match (meta.residence(), meta.dtype().category()) {
-            (Residence::Number, Category::Float) => (2, DType::DEFAULT_FLOAT),
-            (Residence::Number, Category::Complex) => (2, DType::DEFAULT_FLOAT.complex()),
+            (Residence::Number, Category::Float) => (2, default_float()),
+            (Residence::Number, Category::Complex) => (2, default_float().complex()),
             (Residence::Number, _) => (2, meta.dtype()),
             _ => (usize::from(meta.rank() == 0), meta.dtype()),
         };
@@ -63,7 +63,7 @@ pub fn common_dtype(operands: &[&dyn Operand]) -> Result<DType> {
             Category::Complex if strong.is_float() => strong.complex(),
             _ => weak,
         });
-    Ok(common.unwrap_or(DType::DEFAULT_FLOAT))
+    Ok(common.unwrap_or(default_float()))
 }
 
 /// `torch.promote_types`.
@@ -74,7 +74,7 @@ pub fn promote_types(a: DType, b: DType) -> Result<DType> {
 
 /// The default float for an integer or a bool, and else `dtype`.
 pub fn at_least_float(dtype: DType) -> DType {
-    if dtype.is_integral() { DType::DEFAULT_FLOAT } else { dtype }
+    if dtype.is_integral() { default_float() } else { dtype }
 }
 
 /// `i64` for an integer or a bool, and else `dtype`.

@@ -5,7 +5,7 @@ use super::sorting::{elements_at, sorted_values};
 use super::{count_along, first_position_of, part_way, reduced_axes, reduction, sort_along};
 use opwright_ir::{
     DType, Error, Meta, Result, Value, broadcast_to, cast, ceil, check, concatenate, dense_strides,
-    ensure, floor, full, ge, gt, iota, is_nan, le, max_over, maximum, move_axis, narrow, ne,
+    ensure, floor, full, ge, iota, is_nan, le, max_over, maximum, move_axis, narrow, ne,
     other_axes, reshape, round, select, sum_over, transpose,
 };
 
@@ -42,7 +42,7 @@ pub fn kth_least(x: Value, k: i64, axes: &[usize]) -> Result<[Value; 2]> {
 fn median_places(sorted: Value, skips_nan: bool) -> Value {
     let (length, numbers) = (sorted.sizes()[1], count_numbers(sorted));
     if skips_nan {
-        return (select(gt(numbers, 0), numbers, length) - 1) / 2;
+        return (maximum(numbers, 1) - 1) / 2;
     }
     select(ne(numbers, length), numbers, (length - 1) / 2)
 }

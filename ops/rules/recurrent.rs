@@ -127,7 +127,10 @@ impl Recurrence {
         let (layers, output) = self.run_layers(input, states, parameters, rng);
         let sweeps = layers.iter().flat_map(|layer| &layer.sweeps);
         let finals: Vec<State> = sweeps.map(|sweep| sweep.last).collect();
-        [transpose(output, &self.order())].into_iter().chain(stacked(&finals, states.len())).collect()
+        [transpose(output, &self.order())]
+            .into_iter()
+            .chain(stacked(&finals, states.len()))
+            .collect()
     }
 
     /// The values of [`gradient_outputs`](Self::gradient_outputs). The layers run again, so `rng`
@@ -143,7 +146,8 @@ impl Recurrence {
         let (layers, output) = self.run_layers(input, states, parameters, rng);
         let or_zeros = |(given, &state): (&Option<Value>, _)| given.unwrap_or(zeros(state));
         let d_finals: Vec<Value> = given[1..].iter().zip(states).map(or_zeros).collect();
-        let mut d_sequence = given[0].map_or(zeros(output), |given| transpose(given, &self.order()));
+        let mut d_sequence =
+            given[0].map_or(zeros(output), |given| transpose(given, &self.order()));
         let (mut d_firsts, mut d_weights) = (Vec::new(), Vec::new());
         for (depth, layer) in layers.iter().enumerate().rev() {
             let (width, mut d_input) = (d_sequence.sizes()[2] / self.directions, None);
@@ -169,7 +173,8 @@ impl Recurrence {
         parameters: &[Value],
         rng: Rng,
     ) -> (Vec<Layer>, Value) {
-        let mut own = parameters.chunks(parameters.len() / (self.layers * self.directions) as usize);
+        let mut own =
+            parameters.chunks(parameters.len() / (self.layers * self.directions) as usize);
         let (mut layers, mut sequence) = (Vec::new(), transpose(input, &self.order()));
         for depth in 0..self.layers {
             let drops = self.dropout > 0.0 && depth > 0;
@@ -177,7 +182,13 @@ impl Recurrence {
             let input = times(sequence, dropped);
             let sweep = |(direction, own)| {
                 let first = state_of(states, depth * self.directions + direction);
-                Sweep::run(self.cell, Weights::new(own, self.has_biases), input, first, direction == 1)
+                Sweep::run(
+                    self.cell,
+                    Weights::new(own, self.has_biases),
+                    input,
+                    first,
+                    direction == 1,
+                )
             };
             let sweeps = (0..self.directions).zip(&mut own).map(sweep).collect();
             let layer = Layer { dropped, sweeps };
@@ -197,6 +208,9 @@ fn state_of(all: &[Value], index: i64) -> State {
 /// The hidden states of all the sweeps, and their cell states if `count` is 2.
 fn stacked(states: &[State], count: usize) -> impl Iterator<Item = Value> {
     (0..count).map(|which| {
-        concatenate(&states.iter().map(|state| with_first_axis(state[which])).collect::<Vec<_>>(), 0)
+        concatenate(
+            &states.iter().map(|state| with_first_axis(state[which])).collect::<Vec<_>>(),
+            0,
+        )
     })
 }

@@ -99,8 +99,9 @@ impl Resampling {
 
     /// Pillow's resampling, in which every element counts when an image shrinks.
     pub fn antialiased(&self, x: Value, align_corners: bool, filter: Filter) -> Result<Value> {
-        let skips = !self.is_gradient || self.keeps_sizes();
-        self.interpolate(x, align_corners, skips, |axis, place| axis.antialiased(place, filter))
+        self.interpolate(x, align_corners, !self.is_gradient, |axis, place| {
+            axis.antialiased(place, filter)
+        })
     }
 
     /// OpenCV's `INTER_AREA`.

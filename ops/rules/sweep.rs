@@ -55,7 +55,8 @@ impl Sweep {
     ) -> Self {
         let from_inputs = before_loop(apply_linear(sequence, weights.input, weights.biases[0]));
         let transposed = |weight| before_loop(matrix_transpose(weight));
-        let (recurrent, projection) = (transposed(weights.recurrent), weights.projection.map(transposed));
+        let (recurrent, projection) =
+            (transposed(weights.recurrent), weights.projection.map(transposed));
         let steps = sequence.sizes()[0];
         let [hiddens, cells] = first.map(|state| blank_steps(steps, state));
         let [_, hidden, cell_state, hiddens, cells, from_hiddens] = while_loop(
@@ -71,7 +72,8 @@ impl Sweep {
                 [done + 1, hidden, cell_state, hiddens, cells, at.write(from_hiddens, from_hidden)]
             },
         );
-        let (shares, states, last) = ([from_inputs, from_hiddens], [hiddens, cells], [hidden, cell_state]);
+        let (shares, states, last) =
+            ([from_inputs, from_hiddens], [hiddens, cells], [hidden, cell_state]);
         Self { cell, weights, is_reversed, sequence, first, shares, states, last }
     }
 
@@ -81,7 +83,8 @@ impl Sweep {
         let before = [0, 1].map(|which| self.states_before(which));
         let ([unprojected, _], workspace) = self.cell.step(self.shares[0], self.shares[1], before);
         let (d_first, d_shares, d_hiddens) = self.run_back(d_hiddens, d_last, workspace, before[1]);
-        let over_steps = |gradient, factor| dot(matrix_transpose(as_rows(gradient)), as_rows(factor));
+        let over_steps =
+            |gradient, factor| dot(matrix_transpose(as_rows(gradient)), as_rows(factor));
         let d_bias = |which: usize| sum_over(as_rows(d_shares[which]), &[0]);
         let d_weights = Weights {
             input: over_steps(d_shares[0], self.sequence),
@@ -101,7 +104,8 @@ impl Sweep {
         workspace: Value,
         cells_before: Value,
     ) -> (State, [Value; 2], Value) {
-        let [d_outputs, workspace, recurrent] = [d_outputs, workspace, self.weights.recurrent].map(before_loop);
+        let [d_outputs, workspace, recurrent] =
+            [d_outputs, workspace, self.weights.recurrent].map(before_loop);
         let projection = self.weights.projection.map(before_loop);
         let (steps, blank) = (self.sequence.sizes()[0], zeros(self.shares[0]));
         let is_gru = self.cell == RecurrentCell::Gru;
@@ -142,7 +146,11 @@ impl Place {
     }
 
     fn read(self, sequence: Value) -> Value {
-        without_first_axis(dynamic_slice(sequence, &self.0, &[&[1], &sequence.sizes()[1..]].concat()))
+        without_first_axis(dynamic_slice(
+            sequence,
+            &self.0,
+            &[&[1], &sequence.sizes()[1..]].concat(),
+        ))
     }
 
     fn write(self, sequence: Value, step: Value) -> Value {

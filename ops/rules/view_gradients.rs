@@ -1,8 +1,8 @@
 //! The gradients of views.
 
 use opwright_ir::{
-    Meta, Padding, Span, Value, broadcast_to, cast, iota, move_axis, narrow, pad,
-    reshape, scatter, zeros,
+    Meta, Padding, Span, Value, broadcast_to, cast, iota, move_axis, narrow, pad, reshape, scatter,
+    zeros,
 };
 
 /// The most overlapping pieces of windows that are added one by one.
@@ -12,7 +12,7 @@ const MOST_PIECES: i64 = 32;
 fn pad_axis(x: Value, axis: usize, padding: Padding) -> Value {
     let mut each = vec![Padding::default(); x.rank()];
     each[axis] = padding;
-    pad(x, 0, &each)
+    pad(x, cast(0, x.dtype()), &each)
 }
 
 /// Zeros with the sizes of `whole`, but for `part`, which fills `span` along `axis`.

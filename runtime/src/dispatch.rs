@@ -4,7 +4,7 @@ use crate::bind::bind;
 use crate::error::Origin;
 use crate::graph::{Action, Node, OpCall, Step};
 use crate::storage::{self, Storage};
-use crate::{Error, Runtime};
+use crate::{Error, RandomState, Runtime};
 use opwright_ir::{
     self as ir, Arg, Decomposing, Dispatch, Lower, Meta, OpDef, Output, Reading, Result, Return,
     Scalar, Strategy, Tensor, broadcast_sizes, ensure,
@@ -15,6 +15,8 @@ use std::sync::Arc;
 pub(crate) struct Dispatcher<'a> {
     pub runtime: &'a Runtime,
     pub origin: Origin,
+    /// The caller's own stream of random numbers, in place of the runtime's.
+    pub draw: Option<&'a dyn Fn() -> RandomState>,
 }
 
 /// A call whose arguments fit the schema and passed the rule.
@@ -67,6 +69,16 @@ impl Dispatcher<'_> {
         }
     }
 
+    /// Where the call comes from, as its caller said or as the runtime can find out.
+    pub fn site(&self) -> Option<Arc<str>> {
+        self.origin.site.clone().or_else(|| self.runtime.engine.options.site())
+    }
+
+    /// The seed and the counter of the next random op.
+    pub fn draw(&self) -> [i64; 2] {
+        self.draw.map_or_else(|| self.runtime.random.lock().advance(), |draw| draw().advance())
+    }
+
     /// Adds a step to the graph.
     fn record(&self, call: &Call, lower: &'static Lower) -> Result<Vec<Arg>> {
         let known = |output: &Option<Output>| {
@@ -83,13 +95,24 @@ impl Dispatcher<'_> {
                 inputs.push(storage::value_of(tensor)?);
             }
         }
-        let origin = self.origin.clone();
+        let needs_site = lower.may_check || self.runtime.engine.options.locates_every_op;
+        let site = if needs_site { self.site() } else { self.origin.site.clone() };
+        let origin = Origin { site, ..self.origin };
         let mut step = Step::new(
-            Action::Op(OpCall { op: call.op, lower, args, outputs: outputs.clone(), origin }),
+            Action::Op(OpCall {
+                op: call.op,
+                lower,
+                args,
+                outputs: outputs.clone(),
+                default_float: ir::default_float(),
+                origin,
+            }),
             inputs,
         );
         step.numbers = numbers;
-        step.random = lower.is_random.then(|| self.runtime.random.lock().advance());
+        if lower.is_random {
+            step.random.extend(self.draw());
+        }
         let step = Arc::new(step);
         if lower.may_check {
             self.runtime.engine.pending.lock().add_check(Arc::clone(&step));
@@ -149,7 +172,7 @@ impl Dispatcher<'_> {
         each.collect()
     }
 
-    fn new_tensor(&self, node: Arc<Node>, meta: Meta) -> Result<Tensor> {
+    pub fn new_tensor(&self, node: Arc<Node>, meta: Meta) -> Result<Tensor> {
         let tensor = storage::new_tensor(node, meta)?;
         self.runtime.engine.pending.lock().add_storage(&Storage::of(&tensor)?);
         Ok(tensor)

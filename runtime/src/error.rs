@@ -24,7 +24,7 @@ pub enum Error {
     /// An op would have run on the host, and the runtime is strict.
     #[error("{op} would fall back to the host, which strict mode forbids\n  {reason}")]
     #[allow(missing_docs)]
-    Fallback { op: &'static str, reason: &'static str },
+    Fallback { op: String, reason: String },
     /// An op's only kernel is PyTorch's own.
     #[error("{op} runs on the host with PyTorch's own kernel, which needs Python\n  {reason}")]
     #[allow(missing_docs)]

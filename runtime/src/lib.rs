@@ -5,6 +5,7 @@
 
 pub mod backend;
 mod bind;
+mod capture;
 mod dispatch;
 mod error;
 mod graph;
@@ -17,9 +18,10 @@ mod storage;
 mod table;
 mod view;
 
+pub use capture::{Capture, Captured};
 pub use error::{Error, OpError, Result};
 pub use options::{Event, Observer, Options, Scalars};
 pub use random::RandomState;
-pub use report::{Fallbacks, Report};
+pub use report::{Compile, Fallbacks, Report, Trip};
 pub use runtime::Runtime;
 pub use table::{DuplicateOps, OpTable};

@@ -15,6 +15,11 @@ pub struct Options {
     pub target: Option<Target>,
     /// Hears of each graph, on the thread that needs it.
     pub observer: Option<Observer>,
+    /// Finds the place in the user's program that this thread is at. It is asked only for what may
+    /// be reported later: a check, a fallback or a run. The runtime holds no lock meanwhile.
+    pub locator: Option<fn() -> Option<Arc<str>>>,
+    /// Whether the StableHLO gives each op's place in the user's program, beside its name.
+    pub locates_every_op: bool,
 }
 
 /// A function that hears a runtime's [`Event`]s.
@@ -45,6 +50,10 @@ pub enum Event<'a> {
 }
 
 impl Options {
+    pub(crate) fn site(&self) -> Option<Arc<str>> {
+        self.locator?()
+    }
+
     pub(crate) fn notify(&self, event: Event) {
         if let Some(observer) = &self.observer {
             observer(event);

@@ -1,20 +1,26 @@
 //! What a runtime has done that costs time: fallbacks and compiles.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 use std::time::Duration;
+
+/// Sizes that depend on the data can compile without end.
+const LOGGED_COMPILES: usize = 1000;
 
 /// The fallbacks and compiles since the runtime began, or its report was reset.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Report {
     /// The ops that ran on the host, by name. Reads and transfers are not among them.
-    pub fallbacks: BTreeMap<&'static str, Fallbacks>,
+    pub fallbacks: BTreeMap<String, Fallbacks>,
     /// How many executables were not in memory.
     pub compiles: usize,
     /// How many of them were loaded from the disk cache. XLA built the others.
     pub disk_hits: usize,
     /// How long XLA took over them.
     pub compile_time: Duration,
+    /// The last thousand of them, oldest first.
+    pub compile_log: VecDeque<Compile>,
 }
 
 /// The calls of one op that ran on the host.
@@ -22,33 +28,62 @@ pub struct Report {
 #[non_exhaustive]
 pub struct Fallbacks {
     /// Why, as the op's entry says it.
-    pub reason: &'static str,
+    pub reason: String,
     /// How many calls there were.
     pub count: usize,
     /// Their time in the kernel and in the upload of its results.
     pub time: Duration,
     /// What they moved, in both directions.
     pub bytes: u64,
+    /// The places that they came from, each with its count.
+    pub sites: BTreeMap<Arc<str>, usize>,
+}
+
+/// One call that ran on the host.
+#[doc(hidden)]
+pub struct Trip<'a> {
+    pub op: &'a str,
+    pub reason: &'a str,
+    pub time: Duration,
+    pub bytes: u64,
+    pub site: Option<Arc<str>>,
+}
+
+/// One executable that was not in memory.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Compile {
+    /// The size of its graph.
+    pub ops: usize,
+    /// What sets it apart from the graphs before it.
+    pub cause: String,
+    /// The place that needed it.
+    pub site: Option<Arc<str>>,
+    /// How long XLA took.
+    pub time: Duration,
+    /// Whether it was loaded from the disk cache.
+    pub is_from_disk: bool,
 }
 
 impl Report {
-    pub(crate) fn add_compile(&mut self, time: Duration, is_from_disk: bool) {
+    pub(crate) fn add_compile(&mut self, compile: Compile) {
         self.compiles += 1;
-        self.disk_hits += usize::from(is_from_disk);
-        self.compile_time += time;
+        self.disk_hits += usize::from(compile.is_from_disk);
+        self.compile_time += compile.time;
+        if self.compile_log.len() == LOGGED_COMPILES {
+            self.compile_log.pop_front();
+        }
+        self.compile_log.push_back(compile);
     }
 
-    pub(crate) fn add_fallback(
-        &mut self,
-        op: &'static str,
-        reason: &'static str,
-        time: Duration,
-        bytes: u64,
-    ) {
-        let fallbacks = self.fallbacks.entry(op).or_default();
-        fallbacks.reason = reason;
+    pub(crate) fn add_fallback(&mut self, trip: Trip) {
+        let fallbacks = self.fallbacks.entry(trip.op.to_owned()).or_default();
+        trip.reason.clone_into(&mut fallbacks.reason);
         fallbacks.count += 1;
-        fallbacks.time += time;
-        fallbacks.bytes += bytes;
+        fallbacks.time += trip.time;
+        fallbacks.bytes += trip.bytes;
+        if let Some(site) = trip.site {
+            *fallbacks.sites.entry(site).or_default() += 1;
+        }
     }
 }

@@ -4,25 +4,38 @@ use crate::backend::Backend;
 use crate::dispatch::Dispatcher;
 use crate::error::Origin;
 use crate::graph::{Engine, Held, Node, Scope};
-use crate::{Error, OpTable, Options, RandomState, Report, Result, storage};
+use crate::{Error, OpTable, Options, RandomState, Report, Result, Trip, storage, view};
 use opwright_ir::{self as ir, Arg, HostTensor, Meta, OpDef, Scalar, Tensor};
 use parking_lot::Mutex;
+use rustc_hash::FxHasher;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// Runs ops lazily on one XLA device. Threads can share it.
 ///
 /// A call checks its arguments and adds to a graph. The graph is compiled and run when a value is
 /// read, at [`sync`](Self::sync), or when it has grown to a few thousand ops.
 pub struct Runtime {
-    ops: OpTable,
+    ops: Arc<OpTable>,
     pub(crate) engine: Engine,
     pub(crate) random: Mutex<RandomState>,
+    strict: AtomicBool,
 }
 
 impl Runtime {
     /// A runtime that calls `ops` on `backend`.
     pub fn new(backend: Arc<dyn Backend>, ops: OpTable, options: Options) -> Self {
-        Self { ops, engine: Engine::new(backend, options), random: Mutex::default() }
+        let strict = options.strict.into();
+        let engine = Engine::new(backend, options);
+        Self { ops: ops.into(), engine, random: Mutex::default(), strict }
+    }
+
+    /// A runtime with the same ops and backend, which can neither compute nor fall back.
+    pub(crate) fn for_capture(&self) -> Self {
+        let mut engine = Engine::new(Arc::clone(&self.engine.backend), self.engine.options.clone());
+        engine.is_capturing = true;
+        Self { ops: Arc::clone(&self.ops), engine, random: Mutex::default(), strict: true.into() }
     }
 
     /// The ops that it can call.
@@ -45,10 +58,38 @@ impl Runtime {
         args: Vec<Arg>,
         site: Option<Arc<str>>,
     ) -> Result<Vec<Arg>> {
-        if self.engine.pending.lock().is_full() {
-            self.engine.compute(&[], Scope::Everything)?;
-        }
-        Dispatcher { runtime: self, origin: Origin { called: op.name, site } }.run(op, args)
+        self.cut_if_full(op, &args)?;
+        let origin = Origin { called: op.name, site };
+        Dispatcher { runtime: self, origin, draw: None }.run(op, args)
+    }
+
+    /// Like [`call`](Self::call), but each random op takes its state from `draw`, which must give
+    /// another one each time.
+    pub fn call_drawing(
+        &self,
+        op: &'static OpDef,
+        args: Vec<Arg>,
+        draw: &dyn Fn() -> RandomState,
+    ) -> Result<Vec<Arg>> {
+        self.cut_if_full(op, &args)?;
+        let origin = Origin { called: op.name, site: None };
+        Dispatcher { runtime: self, origin, draw: Some(draw) }.run(op, args)
+    }
+
+    fn cut_if_full(&self, op: &'static OpDef, args: &[Arg]) -> Result<()> {
+        let fingerprint = || {
+            let mut hasher = FxHasher::default();
+            op.name.hash(&mut hasher);
+            args.iter().flat_map(Arg::tensors).for_each(|tensor| tensor.sizes().hash(&mut hasher));
+            hasher.finish()
+        };
+        self.cut_before(fingerprint)
+    }
+
+    /// Runs the graph if it is large enough to end before the call with this fingerprint.
+    pub(crate) fn cut_before(&self, fingerprint: impl Fn() -> u64) -> Result<()> {
+        let is_full = !self.engine.is_capturing && self.engine.pending.lock().is_full(fingerprint);
+        if is_full { self.engine.compute(&[], Scope::Everything) } else { Ok(()) }
     }
 
     /// Moves a tensor to the device.
@@ -63,8 +104,28 @@ impl Runtime {
 
     fn upload_as(&self, tensor: HostTensor, is_weight: bool) -> Result<Tensor> {
         let meta = Meta::contiguous(tensor.dtype(), tensor.sizes())?;
+        if !is_weight {
+            self.engine.pending.lock().add_upload(tensor.bytes().len());
+        }
         let held = Held::new(self.engine.backend.upload(tensor)?, is_weight);
         Ok(storage::new_tensor(Node::computed(held, &meta), meta)?)
+    }
+
+    /// A tensor laid out as `meta`, with this value in each element. Nothing is uploaded.
+    pub fn full(&self, meta: Meta, value: Scalar) -> Result<Tensor> {
+        Ok(storage::new_tensor(storage::filled(value, &meta), meta)?)
+    }
+
+    /// A storage of zeros, as a vector of its bytes, for a frontend that makes its own views.
+    #[doc(hidden)]
+    pub fn allocate(&self, bytes: i64) -> Result<Tensor> {
+        Ok(storage::allocate(bytes)?)
+    }
+
+    /// Cuts the storage of `tensor` to this many bytes, or extends it with zeros.
+    #[doc(hidden)]
+    pub fn resize_storage(&self, tensor: &Tensor, bytes: i64) -> Result<()> {
+        Ok(storage::resize(tensor, bytes)?)
     }
 
     /// A view of the storage of `tensor`. Its offset counts from the storage's start.
@@ -77,13 +138,19 @@ impl Runtime {
         Ok(ir::Dispatch::copy(&self.outside_any_op(), tensor, layout)?)
     }
 
+    /// The values of `tensor` as `dtype`, on a new storage that has its order of axes.
+    pub fn cast(&self, tensor: &Tensor, dtype: ir::DType) -> Result<Tensor> {
+        let strides = ir::dense_strides(tensor.sizes(), &ir::memory_order(tensor.strides()));
+        self.copy(tensor, &Meta::strided(dtype, tensor.sizes(), &strides, 0)?)
+    }
+
     /// Writes `source`, cast and broadcast, to the elements of `target`.
     pub fn assign(&self, target: &Tensor, source: &Tensor) -> Result<()> {
         Ok(ir::Dispatch::assign(&self.outside_any_op(), target, source)?)
     }
 
     fn outside_any_op(&self) -> Dispatcher<'_> {
-        Dispatcher { runtime: self, origin: Origin { called: "", site: None } }
+        Dispatcher { runtime: self, origin: Origin { called: "", site: None }, draw: None }
     }
 
     /// Computes a tensor, and copies it to the host.
@@ -93,8 +160,13 @@ impl Runtime {
 
     /// Computes several tensors in one graph, and copies them to the host.
     pub fn download_all(&self, tensors: &[Tensor]) -> Result<Vec<HostTensor>> {
-        let nodes: Vec<_> = tensors.iter().map(storage::value_of).collect::<ir::Result<_>>()?;
-        self.engine.download(&nodes)
+        let (nodes, are_storages): (Vec<_>, Vec<_>) =
+            tensors.iter().map(storage::value_to_download).collect::<ir::Result<_>>()?;
+        let fetched = self.engine.download(&nodes)?.into_iter().zip(are_storages);
+        let each = fetched.zip(tensors).map(|((fetched, is_storage), tensor)| {
+            Ok(if is_storage { view::host::cut(&fetched, tensor)? } else { fetched })
+        });
+        each.collect()
     }
 
     /// The value of a tensor of one element.
@@ -105,10 +177,34 @@ impl Runtime {
         })
     }
 
-    /// Computes every live tensor and runs every pending check, and waits for that.
+    /// Ends this thread's graph: starts to compute its live tensors, and runs its checks. The new
+    /// values of storages take over the memory of the old ones.
+    pub fn flush(&self) -> Result<()> {
+        self.engine.pending.lock().restart();
+        self.engine.compute(&[], Scope::Thread)
+    }
+
+    /// Does a [`flush`](Self::flush) of every thread's graph, and waits for it.
     pub fn sync(&self) -> Result<()> {
-        let buffers = self.engine.compute(&[], Scope::Everything)?;
-        Ok(buffers.iter().try_for_each(|buffer| self.engine.backend.wait(buffer))?)
+        self.engine.pending.lock().restart();
+        self.engine.compute(&[], Scope::Everything)?;
+        self.engine.wait()
+    }
+
+    /// Whether a fallback to the host is an error.
+    pub fn is_strict(&self) -> bool {
+        self.strict.load(Relaxed)
+    }
+
+    /// Makes a fallback an error, or allows it, in every thread.
+    pub fn set_strict(&self, strict: bool) {
+        self.strict.store(strict, Relaxed);
+    }
+
+    /// Adds a fallback to the report, for a frontend that has kernels of its own.
+    #[doc(hidden)]
+    pub fn count_fallback(&self, trip: Trip) {
+        self.engine.report.lock().add_fallback(trip);
     }
 
     /// The state from which the next random op draws.
@@ -124,6 +220,12 @@ impl Runtime {
     /// The fallbacks and compiles so far.
     pub fn report(&self) -> Report {
         self.engine.report.lock().clone()
+    }
+
+    /// How many fallbacks the report has, without the cost of copying it.
+    #[doc(hidden)]
+    pub fn fallback_count(&self) -> usize {
+        self.engine.report.lock().fallbacks.values().map(|each| each.count).sum()
     }
 
     /// Starts the report anew.

@@ -2,7 +2,7 @@
 
 use crate::dispatch::{Call, Dispatcher};
 use crate::graph::{Held, Node};
-use crate::{Error, storage};
+use crate::{Error, report};
 use opwright_ir::{self as ir, Arg, Fallback, Host, HostTensor, Meta, Output, Result};
 use std::sync::Arc;
 use std::time::Instant;
@@ -10,13 +10,16 @@ use std::time::Instant;
 impl Dispatcher<'_> {
     pub fn fall_back(&self, call: &Call, fallback: &Fallback) -> Result<Vec<Arg>> {
         let (op, reason) = (call.op.name, fallback.reason);
-        let engine = &self.runtime.engine;
-        if engine.options.strict {
-            return Err(Error::Fallback { op, reason }.into());
+        if self.runtime.is_strict() {
+            return Err(Error::Fallback { op: op.into(), reason: reason.into() }.into());
+        }
+        if fallback.needs_python {
+            return Err(Error::NeedsPython { op, reason }.into());
         }
         let mut trip = Trip { dispatcher: self, call, reason, start: Instant::now(), bytes: 0 };
         let results = (fallback.shim)(&mut trip, call.args)?;
-        engine.report.lock().add_fallback(op, reason, trip.start.elapsed(), trip.bytes);
+        let (time, bytes) = (trip.start.elapsed(), trip.bytes);
+        self.runtime.count_fallback(report::Trip { op, reason, time, bytes, site: self.site() });
         Ok(results)
     }
 }
@@ -47,9 +50,8 @@ impl Trip<'_> {
 
 impl Host for Trip<'_> {
     fn fetch(&mut self, args: &[Arg]) -> Result<Vec<Arg<HostTensor>>> {
-        let nodes: Vec<_> =
-            args.iter().flat_map(Arg::tensors).map(storage::value_of).collect::<Result<_>>()?;
-        let fetched = self.dispatcher.runtime.engine.download(&nodes)?;
+        let tensors: Vec<_> = args.iter().flat_map(Arg::tensors).cloned().collect();
+        let fetched = self.dispatcher.runtime.download_all(&tensors)?;
         // Computing the inputs was the graph's work, and is no cost of the fallback.
         self.start = Instant::now();
         self.bytes += fetched.iter().map(|tensor| tensor.bytes().len() as u64).sum::<u64>();

@@ -335,6 +335,19 @@ def no_grad_block() -> Case:
 
 
 @case
+def autocast_block() -> Case:
+    class Model(nn.Module):
+        def forward(self, x):
+            with torch.autocast("cpu"):
+                low = x @ x.t()
+                with torch.autocast("cpu", enabled=False):
+                    full = x @ x.t()
+                return low, full, torch.cat([low, full]), F.mse_loss(low, full + 1)
+
+    return Case(Model(), (torch.randn(3, 4),))
+
+
+@case
 def disabled_autocast_block() -> Case:
     class Model(nn.Module):
         @torch.no_grad()

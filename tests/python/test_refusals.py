@@ -66,14 +66,12 @@ shift.register_fake(lambda x, label: torch.empty_like(x))
 def test_missing_ops_are_all_listed_even_in_a_branch_that_is_not_taken(tmp_path):
     def model(x):
         y = double(double(x))
-        with torch.autocast("cpu"):
-            y = y @ y
         return torch.cond(x.sum() > 0, torch.sin, lambda x: shift(x, "a"), (x,)), y
 
     save_function(tmp_path, model, torch.ones(2, 2))
     message = refusal(tmp_path)
     assert "model.pt2" in message
-    for line in ("elsewhere::double (2 calls)", "elsewhere::shift (1 call)", "wrap_with_autocast"):
+    for line in ("elsewhere::double (2 calls)", "elsewhere::shift (1 call)"):
         assert line in message
 
 

@@ -91,15 +91,15 @@ fn a_lowering_that_reaches_for_storage_does_not_compile() {
     let attempts = [
         (
             "lower: self.storage()",
-            "no method named `storage` found for struct `opwright_ir::Value`",
+            "no method named `storage` found for struct `opwright_ops::opwright_ir::Value`",
         ),
         (
             "lower: self.as_slice::<f32>()",
-            "no method named `as_slice` found for struct `opwright_ir::Value`",
+            "no method named `as_slice` found for struct `opwright_ops::opwright_ir::Value`",
         ),
         (
             "lower: self + out.storage()",
-            "no method named `storage` found for reference `&opwright_ir::Meta`",
+            "no method named `storage` found for reference `&opwright_ops::opwright_ir::Meta`",
         ),
         ("lower: HostTensor::bytes(&self)", "expected `&HostTensor`, found `&Value`"),
         ("lower: item(self)", "unknown function `item`"),

@@ -99,7 +99,7 @@ fn output(entry: &Entry, rule: &OutputRule) -> TokenStream {
         Base::Like(formula) => quote!(vocabulary::like(#formula, None, None)?),
         Base::Usual => usual(entry),
         Base::Plain => {
-            let dtype = main_dtype(entry).unwrap_or(quote!(DType::DEFAULT_FLOAT));
+            let dtype = main_dtype(entry).unwrap_or(quote!(vocabulary::default_float()));
             quote!(Meta::scalar(#dtype))
         }
     };

@@ -45,7 +45,15 @@ fn signature(schema: &Schema, Entry { source, replaces, .. }: &Entry) -> TokenSt
             (None, None) => quote!(Return::Output),
         }
     });
-    quote!(name: #name, source: #source, replaces: #replaces, params: &[#(#params),*], returns: &[#(#returns),*],)
+    let policies = aten().get(&name).map(|op| [op.autocast.cpu, op.autocast.accelerator]);
+    let autocast = policies.unwrap_or_default().map(|policy| match policy {
+        Some(policy) => {
+            let policy = format_ident!("{}", format!("{policy:?}"));
+            quote!(Some(CastPolicy::#policy))
+        }
+        None => quote!(None),
+    });
+    quote!(name: #name, source: #source, replaces: #replaces, autocast: [#(#autocast),*], params: &[#(#params),*], returns: &[#(#returns),*],)
 }
 
 fn param(arg: &Argument) -> TokenStream {

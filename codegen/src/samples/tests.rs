@@ -101,7 +101,7 @@ fn a_slip_is_located() {
         ("f32[2], f23[2]", "f23", "found `f23`"),
         ("f32[2] f64[2]", "f64", "expected `,`"),
         ("f32[2], 1, 7", "7", "write `alpha=`"),
-        ("f32[2], 1, alfa=2", "alfa", "no argument `alfa` among: self, other, alpha"),
+        ("f32[2], 1, alfa=2", "alfa", "no argument `alfa`; did you mean `alpha`?"),
         ("f32[2], 1, alpha=i8[]", "alpha", "must be of type `Scalar`"),
         ("f32[2], 1, other=2", "other", "given twice"),
         ("self=f32[2], 7", "7", "follows a named one"),

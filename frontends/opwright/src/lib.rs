@@ -43,6 +43,8 @@
 //! kernels with [`ir`] and [`rules`]. [`start_with`] and [`open_with`] take the table that
 //! `default_ops().with(OPS)` gives.
 
+#[doc(hidden)]
+pub mod command;
 pub mod coverage;
 mod error;
 mod tensor_file;

@@ -1,6 +1,7 @@
 //! A graph as it is run: names have become slots, and arguments are in their schema's order.
 
 use crate::arithmetic::Function;
+use crate::autocast::Autocast;
 use opwright_ir::{Arg, DType, OpDef};
 use std::sync::Arc;
 
@@ -32,6 +33,7 @@ pub(crate) enum Action {
     Op(&'static OpDef),
     Arithmetic(Function),
     Block(Graph),
+    Autocast(Graph, Option<Autocast>),
     /// The first operand chooses the graph that takes the others.
     Cond {
         then: Graph,

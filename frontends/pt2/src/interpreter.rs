@@ -1,61 +1,84 @@
 //! Walks a graph, and hands each op to the runtime.
 
 use crate::Cause;
+use crate::autocast::Autocast;
 use crate::graph::{Action, Graph, Operand, Step};
 use itertools::Itertools;
 use opwright_ir::{Arg, Scalar};
 use opwright_runtime::Runtime;
 
-/// Records the graph's ops. Nothing is computed, unless a node needs a tensor's value.
-pub(crate) fn run(runtime: &Runtime, graph: &Graph, inputs: Vec<Arg>) -> Result<Vec<Arg>, Cause> {
-    let mut values = vec![Arg::None; graph.slots];
-    store(&mut values, &graph.inputs, inputs)?;
-    for step in &graph.steps {
-        advance(runtime, step, &mut values).map_err(|cause| cause.at(&step.origin))?;
-    }
-    graph.outputs.iter().map(|output| read(output, &values)).collect()
+#[derive(Clone, Copy)]
+pub(crate) struct Interpreter<'a> {
+    runtime: &'a Runtime,
+    autocast: Option<Autocast>,
 }
 
-fn advance(runtime: &Runtime, step: &Step, values: &mut [Arg]) -> Result<(), Cause> {
-    let operands = step.operands.iter().map(|operand| read(operand, values)).try_collect()?;
-    for &slot in &step.last_uses {
-        values[slot] = Arg::None;
+impl<'a> Interpreter<'a> {
+    pub fn new(runtime: &'a Runtime) -> Self {
+        Self { runtime, autocast: None }
     }
-    let mut results = Vec::with_capacity(step.results.len());
-    for result in perform(runtime, step, operands)? {
-        match result {
-            Arg::Tensors(list) => results.extend(list.into_iter().map(Arg::Tensor)),
-            single => results.push(single),
-        }
-    }
-    check_dtype(step, results.first())?;
-    // A node with nothing to return is written with no output or with `None`, by its kind.
-    if step.results.iter().all(Option::is_none) {
-        return Ok(());
-    }
-    store(values, &step.results, results)
-}
 
-fn perform(runtime: &Runtime, step: &Step, mut operands: Vec<Arg>) -> Result<Vec<Arg>, Cause> {
-    match &step.action {
-        Action::Op(op) => Ok(runtime.call_at(op, operands, Some(step.origin.clone()))?),
-        Action::Arithmetic(function) => {
-            let numbers: Vec<_> = operands.iter().map(|arg| number(runtime, arg)).try_collect()?;
-            Ok(vec![function.apply(&numbers).map_err(Cause::Arithmetic)?.into()])
+    /// Records the graph's ops. Nothing is computed, unless a node needs a tensor's value.
+    pub fn run(self, graph: &Graph, inputs: Vec<Arg>) -> Result<Vec<Arg>, Cause> {
+        let mut values = vec![Arg::None; graph.slots];
+        store(&mut values, &graph.inputs, inputs)?;
+        for step in &graph.steps {
+            self.advance(step, &mut values).map_err(|cause| cause.at(&step.origin))?;
         }
-        Action::Block(body) => run(runtime, body, operands),
-        Action::Cond { then, otherwise } => {
-            let inputs = operands.split_off(operands.len().min(1));
-            run(runtime, if holds(runtime, operands)? { then } else { otherwise }, inputs)
+        graph.outputs.iter().map(|output| read(output, &values)).collect()
+    }
+
+    fn advance(self, step: &Step, values: &mut [Arg]) -> Result<(), Cause> {
+        let operands = step.operands.iter().map(|operand| read(operand, values)).try_collect()?;
+        for &slot in &step.last_uses {
+            values[slot] = Arg::None;
         }
-        Action::WhileLoop { condition, body } => {
-            let fixed = operands.split_off(body.outputs.len().min(operands.len()));
-            let mut carried = operands;
-            while holds(runtime, run(runtime, condition, [&carried[..], &fixed].concat())?)? {
-                carried.extend_from_slice(&fixed);
-                carried = run(runtime, body, carried)?;
+        let mut results = Vec::with_capacity(step.results.len());
+        for result in self.perform(step, operands)? {
+            match result {
+                Arg::Tensors(list) => results.extend(list.into_iter().map(Arg::Tensor)),
+                single => results.push(single),
             }
-            Ok(carried)
+        }
+        check_dtype(step, results.first())?;
+        // A node with nothing to return is written with no output or with `None`, by its kind.
+        if step.results.iter().all(Option::is_none) {
+            return Ok(());
+        }
+        store(values, &step.results, results)
+    }
+
+    fn perform(self, step: &Step, mut operands: Vec<Arg>) -> Result<Vec<Arg>, Cause> {
+        let runtime = self.runtime;
+        match &step.action {
+            Action::Op(op) => {
+                if let Some(autocast) = self.autocast {
+                    autocast.apply(op, &mut operands, runtime)?;
+                }
+                Ok(runtime.call_at(op, operands, Some(step.origin.clone()))?)
+            }
+            Action::Arithmetic(function) => {
+                let numbers: Vec<_> =
+                    operands.iter().map(|arg| number(runtime, arg)).try_collect()?;
+                Ok(vec![function.apply(&numbers).map_err(Cause::Arithmetic)?.into()])
+            }
+            Action::Block(body) => self.run(body, operands),
+            Action::Autocast(body, autocast) => {
+                Self { autocast: *autocast, ..self }.run(body, operands)
+            }
+            Action::Cond { then, otherwise } => {
+                let inputs = operands.split_off(operands.len().min(1));
+                self.run(if holds(runtime, operands)? { then } else { otherwise }, inputs)
+            }
+            Action::WhileLoop { condition, body } => {
+                let fixed = operands.split_off(body.outputs.len().min(operands.len()));
+                let mut carried = operands;
+                while holds(runtime, self.run(condition, [&carried[..], &fixed].concat())?)? {
+                    carried.extend_from_slice(&fixed);
+                    carried = self.run(body, carried)?;
+                }
+                Ok(carried)
+            }
         }
     }
 }

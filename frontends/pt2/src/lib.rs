@@ -11,6 +11,7 @@
 
 mod archive;
 mod arithmetic;
+mod autocast;
 mod call;
 mod container;
 mod error;

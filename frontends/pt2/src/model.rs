@@ -59,7 +59,8 @@ impl Model {
                 arguments[input.position] = self.upload(input, tensor)?;
             }
         }
-        let results = interpreter::run(&self.runtime, &self.plan.graph, arguments)?;
+        let results =
+            interpreter::Interpreter::new(&self.runtime).run(&self.plan.graph, arguments)?;
 
         // A result may be a view of a buffer, so all are set apart before any buffer is written.
         let snapshot = |result: &Arg| result.try_map(|tensor| self.snapshot(tensor));

@@ -49,7 +49,7 @@ fn rehearse(op: &'static OpDef, call: &Call, ops: &OpTable) -> Option<Route> {
     let args = operands.iter().map(|operand| interpreter::read(operand, &values).ok());
     match runtime.call_at(op, args.collect::<Option<_>>()?, None) {
         Ok(_) => Some(Route::Device),
-        Err(Error::Fallback { op, .. }) => ops.get(op)?.fallback.as_ref().map(to_host),
+        Err(Error::Fallback { op, .. }) => ops.get(&op)?.fallback.as_ref().map(to_host),
         Err(_) => None,
     }
 }

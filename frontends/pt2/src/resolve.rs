@@ -1,5 +1,6 @@
 //! Turns a graph of the schema into one that can be run, once, when an archive is opened.
 
+use crate::autocast::Autocast;
 use crate::graph::{Action, Graph, Operand, Slot, Step};
 use crate::schema::{self, Argument, Node};
 use crate::target::Target;
@@ -70,6 +71,7 @@ impl<'a> Resolver<'a> {
             _ => None,
         });
         let mut graph = || graphs.next().ok_or(Cause::Damaged("a subgraph is absent".into()))?;
+        let after_graph = arguments.iter().copied().skip_while(|mode| !is_graph(mode)).skip(1);
         Ok(match Target::of(node) {
             Target::Op(name) => {
                 let op = self.ops.get(&name);
@@ -77,9 +79,10 @@ impl<'a> Resolver<'a> {
                 (Action::Op(op), self.in_schema_order(op, node)?)
             }
             Target::Arithmetic(function) => (Action::Arithmetic(function), self.flatten(values)?),
-            Target::Block => {
-                let after = arguments.iter().copied().skip_while(|mode| !is_graph(mode)).skip(1);
-                (Action::Block(graph()?), self.flatten(after)?)
+            Target::Block => (Action::Block(graph()?), self.flatten(after_graph)?),
+            Target::Autocast => {
+                let mode = Autocast::new(&self.flatten(values)?)?;
+                (Action::Autocast(graph()?, mode), self.flatten(after_graph)?)
             }
             Target::Cond => {
                 (Action::Cond { then: graph()?, otherwise: graph()? }, self.flatten(values)?)

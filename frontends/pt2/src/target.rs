@@ -1,7 +1,7 @@
 //! What a node calls. This and `arithmetic` are all that the reader knows by name.
 
 use crate::arithmetic::Function;
-use crate::schema::{Argument, Node};
+use crate::schema::Node;
 
 pub(crate) enum Target {
     /// An op for the registry, by its full name. So is all else that the reader does not know,
@@ -11,6 +11,8 @@ pub(crate) enum Target {
     /// Runs one subgraph on the arguments after it. The arguments before it set a mode that makes
     /// no difference here.
     Block,
+    /// A block whose mode is that of `torch.autocast`.
+    Autocast,
     Cond,
     WhileLoop,
 }
@@ -21,16 +23,11 @@ impl Target {
             Some("cond") => Self::Cond,
             Some("while_loop") => Self::WhileLoop,
             Some("wrap_with_set_grad_enabled") => Self::Block,
-            Some("wrap_with_autocast") if !enables_autocast(node) => Self::Block,
+            Some("wrap_with_autocast") => Self::Autocast,
             _ => Function::named(&node.target)
                 .map_or_else(|| Self::Op(op_name(&node.target)), Self::Arithmetic),
         }
     }
-}
-
-/// The arguments are those of `torch.autocast`: a device, a dtype, then whether it is enabled.
-fn enables_autocast(node: &Node) -> bool {
-    !matches!(node.inputs.get(2).map(|enabled| &enabled.arg), Some(Argument::AsBool(false)))
 }
 
 /// From `torch.ops.aten.add.Tensor` to `aten::add.Tensor`.

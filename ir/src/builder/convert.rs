@@ -18,6 +18,8 @@ pub fn cast(x: impl Into<Value>, dtype: DType) -> Value {
             Symbol { dtype, ..symbol }.register()
         }
         _ if dtype.is_bool() => ne(symbol.register(), 0),
+        // XLA turns a product with a converted `bool` into a choice, which loses `NaN * 0`.
+        _ if from.is_bool() && dtype.is_float() => cast(cast(x, DType::I32), dtype),
         _ if from.is_complex() && !dtype.is_complex() => cast(real(x), dtype),
         _ if dtype.is_complex() && !from.is_complex() => complex(cast(x, dtype.real()), 0),
         // XLA saturates, where PyTorch goes through a wide integer and wraps.

@@ -33,6 +33,8 @@ pub struct Parameter {
     pub is_weight: bool,
     /// What must be done to that input first.
     pub relayout: Option<Relayout>,
+    /// The result that takes over its memory.
+    pub donated_to: Option<usize>,
 }
 
 /// A finished StableHLO module.
@@ -70,10 +72,25 @@ impl Graph {
         is_weight: bool,
     ) -> Result<Value> {
         let ssa = declare(TensorType::new(dtype, sizes))?;
-        let parameter =
-            Parameter { input, dtype, sizes: sizes.to_vec(), is_weight, relayout: None };
+        let parameter = Parameter {
+            input,
+            dtype,
+            sizes: sizes.to_vec(),
+            is_weight,
+            relayout: None,
+            donated_to: None,
+        };
         with_builder(|builder| builder.parameters.push((ssa, parameter)));
         Ok(Value::of(ssa))
+    }
+
+    /// Lets the result at `output`, which has its type, overwrite the latest parameter.
+    pub fn donate_last_parameter(&self, output: usize) {
+        with_builder(|builder| {
+            if let Some((_, parameter)) = builder.parameters.last_mut() {
+                parameter.donated_to = Some(output);
+            }
+        });
     }
 
     /// `number` as a weak value, which behaves as a constant would.
@@ -96,6 +113,11 @@ impl Graph {
         kept.map_or(result, Err)
     }
 
+    /// Names the place in the user's program that the next lowerings come from.
+    pub fn locate(&self, site: Option<std::sync::Arc<str>>) {
+        with_builder(|builder| builder.site = site);
+    }
+
     /// How many checks the lowerings have made so far.
     pub fn check_count(&self) -> usize {
         with_builder(|builder| builder.checks.len())
@@ -114,9 +136,9 @@ impl Graph {
         let mut is_used = vec![false; types.len()];
         drop_unused(&mut main, &mut is_used);
         parameters.retain(|(ssa, _)| is_used[ssa.0]);
-        let (arguments, parameters) = parameters.into_iter().unzip();
+        let (arguments, parameters): (_, Vec<_>) = parameters.into_iter().unzip();
         main.arguments = arguments;
-        Ok(Module { text: print::module(&main, &types), parameters, checks })
+        Ok(Module { text: print::module(&main, &parameters, &types), parameters, checks })
     }
 }
 

@@ -1,15 +1,32 @@
 //! StableHLO as text, in MLIR's generic form, which is the same for every op.
 
+use super::Parameter;
 use super::state::{Block, Instruction, Ssa, TensorType};
 use crate::host_tensor::{decode, encode};
 use crate::{Category, DType, Scalar};
 use itertools::Itertools;
 use std::fmt::{self, Display, Formatter};
 
-pub(super) fn module(main: &Block, types: &[TensorType]) -> String {
+/// The inside of an MLIR string. A site is the user's text, and must stay text.
+fn escaped(text: &str) -> impl Display {
+    text.chars().format_with("", |letter, write| match letter {
+        '"' | '\\' | '\0'..' ' => write(&format_args!("\\{:02X}", u32::from(letter))),
+        _ => write(&letter),
+    })
+}
+
+pub(super) fn module(main: &Block, parameters: &[Parameter], types: &[TensorType]) -> String {
     let printer = Printer { types };
     let text = fmt::from_fn(|f| {
-        let (arguments, results) = (printer.arguments(main), printer.types(&main.results));
+        let arguments = main.arguments.iter().zip(parameters).map(|(ssa, parameter)| {
+            let alias = |output| format!(" {{tf.aliasing_output = {output} : i32}}");
+            format!(
+                "{ssa}: {}{}",
+                types[ssa.0],
+                parameter.donated_to.map(alias).unwrap_or_default()
+            )
+        });
+        let (arguments, results) = (arguments.format(", "), printer.types(&main.results));
         writeln!(f, "module @opwright {{\n  func.func @main({arguments}) -> ({results}) {{")?;
         printer.body(f, main, "func.return", 4)?;
         writeln!(f, "  }}\n}}")
@@ -50,7 +67,8 @@ impl Printer<'_> {
         instruction: &Instruction,
         indent: usize,
     ) -> fmt::Result {
-        let Instruction { name, operands, attributes, regions, results, origin } = instruction;
+        let Instruction { name, operands, attributes, regions, results, origin, site } =
+            instruction;
         write!(
             f,
             "{:indent$}{} = \"{name}\"({})",
@@ -72,7 +90,11 @@ impl Printer<'_> {
             )?;
         }
         write!(f, " : ({}) -> ({})", self.types(operands), self.types(results))?;
-        if origin.is_empty() { writeln!(f) } else { writeln!(f, " loc(\"{origin}\")") }
+        match site {
+            _ if origin.is_empty() => writeln!(f),
+            Some(site) => writeln!(f, " loc(\"{origin}\"(\"{}\"))", escaped(site)),
+            None => writeln!(f, " loc(\"{origin}\")"),
+        }
     }
 }
 

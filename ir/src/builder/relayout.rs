@@ -32,6 +32,7 @@ pub(super) fn relaid_parameter(
             sizes: sizes.to_vec(),
             permutation: permutation.to_vec(),
         }),
+        donated_to: None,
         ..weight
     };
     let known = with_builder(|builder| {

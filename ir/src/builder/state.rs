@@ -3,6 +3,7 @@
 use super::{Check, Parameter, Symbol, Target, Value, verify};
 use crate::{DType, Error, Result, element_count};
 use std::cell::RefCell;
+use std::sync::Arc;
 
 /// An SSA value of the StableHLO program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +30,7 @@ pub(super) struct Instruction {
     pub results: Vec<Ssa>,
     /// The ATen op whose lowering emitted it.
     pub origin: &'static str,
+    pub site: Option<Arc<str>>,
 }
 
 #[derive(Debug)]
@@ -58,7 +60,7 @@ impl Instruction {
         self.results = types.into_iter().map(declare).collect::<Result<_>>()?;
         let results = self.results.clone();
         with_builder(|builder| {
-            self.origin = builder.origin;
+            (self.origin, self.site) = (builder.origin, builder.site.clone());
             builder.instructions.push(self);
         });
         Ok(results)
@@ -80,6 +82,7 @@ pub(super) struct Builder {
     pub open_regions: usize,
     pub checks: Vec<(Value, Check)>,
     pub origin: &'static str,
+    pub site: Option<Arc<str>>,
     /// How often the current lowering has drawn random numbers.
     pub draws: i64,
     pub error: Option<Error>,

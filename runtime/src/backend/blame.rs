@@ -40,7 +40,7 @@ fn quoted_op<'a>(module: &'a str, reason: &str) -> Option<&'a str> {
 }
 
 fn origin(line: &str) -> Option<&str> {
-    Some(line.rsplit_once(" loc(\"")?.1.split_once('"')?.0)
+    Some(line.split_once(" loc(\"")?.1.split_once('"')?.0)
 }
 
 /// The op of the first instruction such that XLA refuses `main` when it is cut after it.

@@ -2,85 +2,130 @@
 
 use super::Action;
 use super::node::OpCall;
-use super::walk::{Number, Plan, PlannedStep, Source};
+use super::walk::{Input, Number, Plan, PlannedStep, Source};
 use crate::{Result, view};
 use opwright_ir::{
     self as ir, Arg, Graph, Lowering, Module, Output, Rng, Target, Value, broadcast_to, cast,
     narrow, reshape,
 };
 
+/// The step that made a check: its place in the plan, and its place in a replay's body.
+#[derive(Clone, Copy)]
+pub(super) struct Checker {
+    pub place: usize,
+    pub within: Option<usize>,
+}
+
 /// The module, and the step that made each of its checks. A parameter's `input` counts the plan's
 /// inputs and then its packs.
-pub(super) fn lower_plan(plan: &Plan, target: Target) -> Result<(Module, Vec<usize>)> {
-    let mut emitter =
-        Emitter { graph: Graph::open(target), inputs: Vec::new(), outputs: Vec::new(), plan };
-    for (node, held) in &plan.inputs {
-        emitter.add_input(node.dtype, &node.sizes, held.is_weight)?;
+pub(super) fn lower_plan(
+    plan: &Plan,
+    target: Target,
+    locates: bool,
+) -> Result<(Module, Vec<Checker>)> {
+    let graph = Graph::open(target);
+    let mut inputs = Vec::with_capacity(plan.inputs.len());
+    for Input { node, is_weight, donated_to, .. } in &plan.inputs {
+        inputs.push(graph.parameter(inputs.len(), node.dtype, &node.sizes, *is_weight)?);
+        donated_to.inspect(|&output| graph.donate_last_parameter(output));
     }
-    for (dtype, numbers) in &plan.packs {
-        emitter.add_input(*dtype, &[numbers.len() as i64], false)?;
+    let mut packs = Vec::new();
+    for (input, (dtype, numbers)) in (inputs.len()..).zip(&plan.packs) {
+        packs.push(graph.parameter(input, *dtype, &[numbers.len() as i64], false)?);
     }
-    let mut checking_steps = Vec::new();
-    for (place, planned) in plan.steps.iter().enumerate() {
-        let outputs = emitter.step(planned)?;
-        emitter.outputs.push(outputs);
-        checking_steps.resize(emitter.graph.check_count(), place);
-    }
-    let outputs = emitter.values(plan.outputs.iter().map(|(_, source)| source))?;
-    Ok((emitter.graph.finish(&outputs)?, checking_steps))
+    let packed = |pack: usize, index: usize| {
+        graph.weaken(reshape(narrow(packs[pack], 0, index as i64, 1), &[]))
+    };
+    let emitter = Emitter { graph: &graph, plan, inputs: &inputs, packed: &packed, locates };
+    let mut checkers = Vec::new();
+    let outputs = emitter.all(&mut checkers)?;
+    Ok((graph.finish(&outputs)?, checkers))
 }
 
+/// Lowers one plan: that of a run, or the body of a replay within it.
+#[derive(Clone, Copy)]
 struct Emitter<'a> {
-    graph: Graph,
+    graph: &'a Graph,
     plan: &'a Plan,
-    inputs: Vec<Value>,
-    outputs: Vec<Vec<Option<Value>>>,
+    /// The plan's inputs, and then a replay's arguments.
+    inputs: &'a [Value],
+    /// Gives an element of one of the plan's packs.
+    packed: &'a dyn Fn(usize, usize) -> Value,
+    locates: bool,
 }
+
+/// The outputs of one step. `None` is absent.
+type Results = Vec<Option<Value>>;
 
 impl Emitter<'_> {
-    fn add_input(&mut self, dtype: ir::DType, sizes: &[i64], is_weight: bool) -> ir::Result<()> {
-        self.inputs.push(self.graph.parameter(self.inputs.len(), dtype, sizes, is_weight)?);
-        Ok(())
+    fn all(self, checkers: &mut Vec<Checker>) -> Result<Vec<Value>> {
+        let (mut results, earlier_checks) = (Vec::new(), self.graph.check_count());
+        for (place, planned) in self.plan.steps.iter().enumerate() {
+            let inputs = self.values(&planned.inputs, &results)?;
+            let mut inner = Vec::new();
+            results.push(self.step(planned, &inputs, &mut inner)?);
+            checkers.extend(inner.iter().map(|inner| Checker { place, within: Some(inner.place) }));
+            checkers
+                .resize(self.graph.check_count() - earlier_checks, Checker { place, within: None });
+        }
+        Ok(self.values(self.plan.outputs.iter().map(|(_, source)| source), &results)?)
     }
 
-    fn values<'a>(&self, sources: impl IntoIterator<Item = &'a Source>) -> ir::Result<Vec<Value>> {
+    fn values<'a>(
+        self,
+        sources: impl IntoIterator<Item = &'a Source>,
+        results: &[Results],
+    ) -> ir::Result<Vec<Value>> {
         let value = |source: &Source| match *source {
             Source::Input(input) => Ok(self.inputs[input]),
             Source::Output { step, output } => {
-                self.outputs[step][output].ok_or_else(|| fault("an output is absent"))
+                results[step][output].ok_or_else(|| fault("an output is absent"))
             }
         };
         sources.into_iter().map(value).collect()
     }
 
-    fn number(&self, number: Number) -> Value {
-        match number {
+    fn step(
+        self,
+        planned: &PlannedStep,
+        inputs: &[Value],
+        checkers: &mut Vec<Checker>,
+    ) -> Result<Results> {
+        let number = |&number: &Number| match number {
             Number::Constant(scalar) => scalar.into(),
-            Number::Packed { pack, index } => {
-                let pack = self.inputs[self.plan.inputs.len() + pack];
-                self.graph.weaken(reshape(narrow(pack, 0, index as i64, 1), &[]))
-            }
-        }
-    }
-
-    fn step(&self, planned: &PlannedStep) -> Result<Vec<Option<Value>>> {
-        let inputs = self.values(&planned.inputs)?;
-        let numbers: Vec<Value> =
-            planned.numbers.iter().map(|&number| self.number(number)).collect();
+            Number::Packed { pack, index } => (self.packed)(pack, index),
+        };
+        let numbers: Vec<Value> = planned.numbers.iter().map(number).collect();
         let single = |origin, emit: &dyn Fn() -> ir::Result<Value>| {
+            self.graph.locate(None);
             Ok(vec![Some(self.graph.lower(origin, emit)?)])
         };
         match &planned.step.action {
-            Action::Op(call) => self
-                .graph
-                .lower(call.op.name, || self.op(call, &inputs, &numbers))
-                .map_err(|cause| call.origin.blame(call.op, &call.args, cause)),
+            Action::Op(call) => {
+                self.graph.locate(call.origin.site.clone().filter(|_| self.locates));
+                let lower = || self.graph.lower(call.op.name, || self.op(call, inputs, &numbers));
+                ir::with_default_float(call.default_float, lower)
+                    .map_err(|cause| call.origin.blame(call.op, &call.args, cause))
+            }
+            Action::Replay(body) => {
+                let packed = &|_, index: usize| numbers[index];
+                let outputs = Emitter { plan: &body.plan, inputs, packed, ..self }.all(checkers)?;
+                Ok(outputs.into_iter().map(Some).collect())
+            }
+            Action::Argument(position) => {
+                let argument = self.inputs.get(self.plan.inputs.len() + position).copied();
+                let stray = || ir::Error::Invalid("A stand-in has no value to compute.".into());
+                Ok(vec![Some(argument.ok_or_else(stray)?)])
+            }
             Action::Number => single("number", &|| Ok(strong(numbers[0]))),
             Action::Convert(to) => {
                 single("copy", &|| Ok(broadcast_to(cast(inputs[0], to.dtype()), to.sizes())))
             }
             Action::Read { layout, view } => {
                 single("view", &|| view::read(inputs[0], layout, view))
+            }
+            Action::Window { layout, length } => {
+                single("view", &|| Ok(view::window(inputs[0], layout, numbers[0], *length)))
             }
             Action::Write { layout, view } => {
                 single("write", &|| view::write(inputs[0], layout, view, inputs[1]))

@@ -1,12 +1,15 @@
 //! The graph's nodes. A node's value never changes: it only goes from pending to computed or failed.
 
+use super::Body;
 use crate::Error;
 use crate::backend::Buffer;
 use crate::error::Origin;
 use opwright_ir::{Arg, DType, Lower, Meta, OpDef, Relayout, Scalar};
 use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// One tensor's worth of values, in row-major order.
 pub(crate) struct Node {
@@ -25,8 +28,11 @@ pub(crate) enum State {
 /// A buffer on the device.
 pub(crate) struct Held {
     pub buffer: Buffer,
-    /// Whether it is expected to be an input of many runs.
-    pub is_weight: bool,
+    /// Whether it was uploaded to be an input of many runs.
+    is_declared_weight: bool,
+    has_run: AtomicBool,
+    /// The offsets of the views that were read from it before its first run.
+    first_offsets: Mutex<FxHashSet<i64>>,
     /// The transposes of a weight that graphs have asked for.
     pub relaid: Mutex<Vec<(Relayout, Buffer)>>,
 }
@@ -37,14 +43,18 @@ pub(crate) struct Step {
     pub inputs: Vec<Arc<Node>>,
     /// The symbolic scalars.
     pub numbers: Vec<Scalar>,
-    /// The seed and the counter of a random op.
-    pub random: Option<[i64; 2]>,
+    /// The seed and the counter of each random op.
+    pub random: Vec<i64>,
     /// The longest chain of pending steps that ends here.
     pub depth: usize,
 }
 
 pub(crate) enum Action {
     Op(OpCall),
+    /// Many steps that were recorded once.
+    Replay(Arc<Body>),
+    /// Within those steps, the input of the replay at this position.
+    Argument(usize),
     /// The step's one number, as a 0-d tensor.
     Number,
     /// A cast and a broadcast.
@@ -53,6 +63,11 @@ pub(crate) enum Action {
     Read {
         layout: Meta,
         view: Meta,
+    },
+    /// A run of a storage's elements, which starts at the step's one number.
+    Window {
+        layout: Meta,
+        length: i64,
     },
     /// A storage, with a view of it replaced by the second input.
     Write {
@@ -67,6 +82,7 @@ pub(crate) struct OpCall {
     /// With a zero for each symbolic scalar, so that its value stays out of the cache key.
     pub args: Vec<Arg<Meta>>,
     pub outputs: Vec<Option<Meta>>,
+    pub default_float: DType,
     pub origin: Origin,
 }
 
@@ -75,8 +91,13 @@ impl Hash for Action {
     fn hash<H: Hasher>(&self, state: &mut H) {
         std::mem::discriminant(self).hash(state);
         match self {
-            Self::Op(call) => (std::ptr::from_ref(call.op), &call.args).hash(state),
+            Self::Op(call) => {
+                (std::ptr::from_ref(call.op), &call.args, call.default_float).hash(state)
+            }
+            Self::Replay(body) => body.id.hash(state),
+            Self::Argument(position) => position.hash(state),
             Self::Number => {}
+            Self::Window { layout, length } => (layout, length).hash(state),
             Self::Convert(target) => (target.dtype(), target.sizes()).hash(state),
             Self::Read { layout, view } | Self::Write { layout, view } => {
                 (layout, view).hash(state)
@@ -87,7 +108,27 @@ impl Hash for Action {
 
 impl Held {
     pub fn new(buffer: Buffer, is_weight: bool) -> Arc<Self> {
-        Arc::new(Self { buffer, is_weight, relaid: Mutex::default() })
+        let (has_run, first_offsets, relaid) = Default::default();
+        Arc::new(Self { buffer, is_declared_weight: is_weight, has_run, first_offsets, relaid })
+    }
+
+    /// Whether it is expected to be an input of many runs, as it is once it comes to a second.
+    pub fn is_weight(&self) -> bool {
+        self.is_declared_weight || self.has_run.load(Relaxed)
+    }
+
+    pub fn note_run(&self) {
+        self.has_run.store(true, Relaxed);
+    }
+
+    /// Whether a view at `offset` is one of a series that moves from run to run, as the batches of
+    /// a data set do. The parts of a weight are the same in each run.
+    pub fn is_moving(&self, offset: i64) -> bool {
+        let mut first_offsets = self.first_offsets.lock();
+        if !self.has_run.load(Relaxed) {
+            first_offsets.insert(offset);
+        }
+        !first_offsets.contains(&offset)
     }
 }
 
@@ -108,7 +149,27 @@ impl Node {
         self.state.lock().clone()
     }
 
-    pub(super) fn is_pending(&self) -> bool {
+    /// Its buffer, or why it has none.
+    pub fn held(&self) -> Result<Arc<Held>, Error> {
+        match self.state() {
+            State::Computed(held) => Ok(held),
+            State::Failed(poison) => Err(poison),
+            State::Pending { .. } => {
+                Err(opwright_ir::Error::Invalid("A tensor was not computed.".into()).into())
+            }
+        }
+    }
+
+    /// The step that will compute it, if it is pending.
+    pub(super) fn step(&self) -> Option<Arc<Step>> {
+        if let State::Pending { step, .. } = &*self.state.lock() {
+            Some(Arc::clone(step))
+        } else {
+            None
+        }
+    }
+
+    pub fn is_pending(&self) -> bool {
         matches!(*self.state.lock(), State::Pending { .. })
     }
 
@@ -129,7 +190,7 @@ impl Step {
     pub fn new(action: Action, inputs: impl Into<Vec<Arc<Node>>>) -> Self {
         let inputs = inputs.into();
         let depth = 1 + inputs.iter().map(|input| input.depth()).max().unwrap_or(0);
-        Self { action, inputs, numbers: Vec::new(), random: None, depth }
+        Self { action, inputs, numbers: Vec::new(), random: Vec::new(), depth }
     }
 
     pub fn output(self: &Arc<Self>, output: usize, meta: &Meta) -> Arc<Node> {

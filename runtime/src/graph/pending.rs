@@ -1,45 +1,80 @@
 //! The work that has been recorded and not yet run.
 
+use super::cuts::Cuts;
 use super::{Node, Step};
 use crate::storage::Storage;
 use std::sync::{Arc, Weak};
+use std::thread::{self, ThreadId};
 
-/// XLA's compile time grows much faster than the graph, so a graph is cut at this many ops.
-const MAX_OPS: usize = 3000;
+/// A graph keeps its uploads alive, so these many bytes count as one op towards its limit.
+const BYTES_PER_OP: usize = 256 << 10;
 
 #[derive(Default)]
 pub(crate) struct Pending {
     /// Storages that were given a node, oldest first.
-    storages: Vec<Weak<Storage>>,
+    storages: Vec<(Weak<Storage>, ThreadId)>,
     /// Steps that may check their inputs, and so run even if their outputs were dropped.
-    checks: Vec<Arc<Step>>,
+    checks: Vec<(Arc<Step>, ThreadId)>,
     /// The ops since the last run, or the longest pending chain if that is more.
     size: usize,
+    cuts: Cuts,
+}
+
+/// The pending value of a storage that some tensor still holds.
+pub(super) struct Live {
+    pub node: Arc<Node>,
+    /// The computed value that it has overwritten.
+    pub replaced: Weak<Node>,
+    pub thread: ThreadId,
 }
 
 impl Pending {
     pub fn add_storage(&mut self, storage: &Arc<Storage>) {
-        self.storages.push(Arc::downgrade(storage));
+        self.storages.push((Arc::downgrade(storage), thread::current().id()));
         self.size = (self.size + 1).max(storage.node().depth());
     }
 
     pub fn add_check(&mut self, step: Arc<Step>) {
-        self.checks.push(step);
+        self.checks.push((step, thread::current().id()));
     }
 
-    pub fn is_full(&self) -> bool {
-        self.size.max(self.checks.len()) >= MAX_OPS
+    pub fn add_ops(&mut self, count: usize) {
+        self.size += count;
     }
 
-    /// Starts a run: gives the pending nodes that some tensor still holds, and hands over the checks.
-    pub(super) fn take(&mut self) -> (Vec<Arc<Node>>, Vec<Arc<Step>>) {
+    pub fn add_upload(&mut self, bytes: usize) {
+        self.size += bytes / BYTES_PER_OP;
+    }
+
+    /// Whether the graph should run before the call with this fingerprint is added.
+    pub fn is_full(&mut self, fingerprint: impl Fn() -> u64) -> bool {
+        self.cuts.is_due(self.size.max(self.checks.len()), fingerprint)
+    }
+
+    /// Notes a cut that the program asked for. Later ones count from it.
+    pub fn restart(&mut self) {
+        self.cuts = Cuts::default();
+    }
+
+    /// Whether this thread has recorded a check that has not run.
+    pub(super) fn has_own_checks(&self) -> bool {
+        self.checks.iter().any(|(_, thread)| *thread == thread::current().id())
+    }
+
+    /// Starts a run: gives the pending values that some tensor still holds.
+    pub(super) fn live(&mut self) -> Vec<Live> {
         let mut live = Vec::new();
-        self.storages.retain(|storage| {
-            let node =
-                storage.upgrade().map(|storage| storage.node()).filter(|node| node.is_pending());
-            node.map(|node| live.push(node)).is_some()
+        self.storages.retain(|&(ref storage, thread)| {
+            let value = storage.upgrade().map(|storage| storage.node_and_replaced());
+            let value = value.filter(|(node, _)| node.is_pending());
+            value.map(|(node, replaced)| live.push(Live { node, replaced, thread })).is_some()
         });
         self.size = 0;
-        (live, std::mem::take(&mut self.checks))
+        live
+    }
+
+    /// Drops each check that `take` takes, given the thread that recorded it.
+    pub(super) fn take_checks(&mut self, mut take: impl FnMut(&Arc<Step>, ThreadId) -> bool) {
+        self.checks.retain(|(step, thread)| !take(step, *thread));
     }
 }

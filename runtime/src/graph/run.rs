@@ -1,29 +1,28 @@
-//! Computes pending nodes: plans them, finds or compiles the executable, runs it, and settles each.
+//! Computes pending nodes: plans them, runs their executable, and settles each.
 
-use super::compile::lower_plan;
-use super::node::State;
-use super::pending::Pending;
+use super::cache::{Cache, Compiled};
+use super::cause::History;
+use super::compile::Checker;
+use super::pending::{Live, Pending};
 use super::walk::{Plan, Source, Walk};
 use super::{Action, Held, Node};
-use crate::backend::{Backend, Buffer, Executable};
+use crate::backend::{Backend, Buffer};
 use crate::{Error, Event, Options, Report, Result};
-use lru::LruCache;
-use opwright_ir::{self as ir, Check, HostTensor, Module, Parameter, Target};
-use parking_lot::Mutex;
-use rustc_hash::FxBuildHasher;
-use std::num::NonZeroUsize;
+use opwright_ir::{Check, HostTensor, Target};
+use parking_lot::{Mutex, RwLock};
+use rustc_hash::FxHashMap;
 use std::sync::Arc;
-use std::time::Instant;
+use std::thread;
 
-/// How many executables stay in memory. Sizes that depend on the data would add them without end.
-const CACHED_EXECUTABLES: NonZeroUsize = NonZeroUsize::new(512).unwrap();
-
-/// What a run computes beside the nodes that were asked for and the pending checks.
+/// What a run starts from. It also computes each live tensor and check that shares work with those,
+/// so that nothing is computed twice. Other threads' work stays out, or no two graphs would be alike.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Scope {
-    /// The live tensors that it passes on the way, so that none is computed twice.
-    OnTheWay,
-    /// Every live tensor.
+    /// The nodes that were asked for, and this thread's checks.
+    Read,
+    /// This thread's live tensors and checks. The values that the run overwrites are donated.
+    Thread,
+    /// The same, for all threads.
     Everything,
 }
 
@@ -32,95 +31,128 @@ pub(crate) struct Engine {
     pub options: Options,
     pub pending: Mutex<Pending>,
     pub report: Mutex<Report>,
-    cache: Mutex<LruCache<Vec<u8>, Arc<Compiled>, FxBuildHasher>>,
-}
-
-pub(super) struct Compiled {
-    /// `None` if there is nothing to compute or to check.
-    executable: Option<Executable>,
-    pub parameters: Vec<Parameter>,
-    /// Each check, with the place of the step that made it.
-    checks: Vec<(usize, Check)>,
+    /// Whether it only records, for a capture.
+    pub is_capturing: bool,
+    pub(super) cache: Mutex<Cache>,
+    pub(super) history: Mutex<History>,
+    /// Held from a run's plan until its outputs are settled: alone, if it may donate.
+    running: RwLock<()>,
+    /// An output of the latest run.
+    latest: Mutex<Option<Buffer>>,
 }
 
 impl Engine {
     pub fn new(backend: Arc<dyn Backend>, options: Options) -> Self {
-        let cache = Mutex::new(LruCache::with_hasher(CACHED_EXECUTABLES, FxBuildHasher));
-        Self { backend, options, pending: Mutex::default(), report: Mutex::default(), cache }
+        let (pending, report, cache, history, running, latest) = Default::default();
+        Self {
+            backend,
+            options,
+            pending,
+            report,
+            is_capturing: false,
+            cache,
+            history,
+            running,
+            latest,
+        }
     }
 
-    /// Starts to compute `wanted`, and gives the buffers of all that this run computes. It raises
-    /// the first check that fails, whether or not `wanted` depends on it.
-    pub fn compute(&self, wanted: &[Arc<Node>], scope: Scope) -> Result<Vec<Buffer>> {
-        let plan = self.plan(wanted, scope);
-        if plan.steps.is_empty() {
-            return Ok(Vec::new());
+    /// Starts to compute `wanted`. It raises the first check that fails, whether or not `wanted`
+    /// depends on it.
+    pub fn compute(&self, wanted: &[Arc<Node>], scope: Scope) -> Result<()> {
+        if self.is_capturing {
+            return Err(opwright_ir::Error::Invalid("A capture computes nothing.".into()).into());
         }
-        let (buffers, failures) = self.run(&plan).inspect_err(|error| {
+        // Finding the site can wait for a thread that is waiting for a run, so it comes first.
+        let site = self.options.site();
+        let _turn = match scope {
+            Scope::Read => (Some(self.running.read()), None),
+            Scope::Thread | Scope::Everything => (None, Some(self.running.write())),
+        };
+        let plan = Plan { site, ..self.plan(wanted, scope) };
+        if plan.steps.is_empty() {
+            return Ok(());
+        }
+        let run = self.compiled(&plan).and_then(|compiled| {
+            let inputs: Vec<_> = plan.inputs.iter().map(|input| Arc::clone(&input.held)).collect();
+            self.run(&plan, &compiled, inputs)
+        });
+        let (buffers, failures) = run.inspect_err(|error| {
             plan.outputs.iter().for_each(|(node, _)| node.settle(Err(error.clone())));
         })?;
-        for ((node, source), buffer) in plan.outputs.iter().zip(&buffers) {
-            node.settle(
-                poison_of(*source, &failures)
-                    .map_or_else(|| Ok(Held::new(buffer.clone(), false)), Err),
-            );
+        for ((node, source), buffer) in plan.outputs.iter().zip(buffers) {
+            node.settle(poison_of(*source, &failures).map_or(Ok(Held::new(buffer, false)), Err));
         }
-        failures.into_iter().flatten().next().map_or(Ok(buffers), Err)
+        failures.into_iter().flatten().next().map_or(Ok(()), Err)
+    }
+
+    /// Waits for the latest run.
+    pub fn wait(&self) -> Result<()> {
+        let _turn = self.running.read();
+        let latest = self.latest.lock().take();
+        Ok(latest.map_or(Ok(()), |buffer| self.backend.wait(&buffer))?)
     }
 
     /// Computes `nodes` in one run, and brings them to the host.
     pub fn download(&self, nodes: &[Arc<Node>]) -> Result<Vec<HostTensor>> {
-        self.compute(nodes, Scope::OnTheWay)?;
-        let download = |node: &Arc<Node>| match node.state() {
-            State::Computed(held) => Ok(self.backend.download(&held.buffer)?),
-            State::Failed(poison) => Err(poison),
-            State::Pending { .. } => {
-                Err(ir::Error::Invalid("A tensor was not computed.".into()).into())
-            }
-        };
-        nodes.iter().map(download).collect()
+        if nodes.iter().any(|node| node.is_pending()) || self.pending.lock().has_own_checks() {
+            self.pending.lock().restart();
+            self.compute(nodes, Scope::Read)?;
+        }
+        nodes.iter().map(|node| Ok(self.backend.download(&node.held()?.buffer)?)).collect()
     }
 
     fn plan(&self, wanted: &[Arc<Node>], scope: Scope) -> Plan {
-        let (live, checks) = self.pending.lock().take();
+        let here = thread::current().id();
+        let is_due = |thread| scope == Scope::Everything || thread == here;
+        let mut pending = self.pending.lock();
         let mut walk = Walk::new(self.options.scalars);
         wanted.iter().for_each(|node| walk.add_output(node));
-        for step in &checks {
-            // A poisoned step cannot run, and its poison was raised when it was found.
-            _ = walk.add_step(step);
+        let live = pending.live();
+        for each in live.iter().filter(|each| scope != Scope::Read && is_due(each.thread)) {
+            walk.add_output(&each.node);
         }
-        for node in &live {
-            if scope == Scope::Everything || walk.reaches(node) {
-                walk.add_output(node);
+        pending.take_checks(|step, thread| is_due(thread).then(|| walk.add_check(step)).is_some());
+        let mut overwritten = FxHashMap::default();
+        for Live { node, replaced, .. } in live {
+            if node.step().is_some_and(|step| walk.shares_work_with(&step)) {
+                walk.add_output(&node);
+                if scope != Scope::Read && replaced.strong_count() > 0 {
+                    overwritten.insert(Arc::as_ptr(&node), replaced);
+                }
             }
         }
-        walk.finish()
+        pending.take_checks(|step, _| {
+            walk.shares_work_with(step).then(|| walk.add_check(step)).is_some()
+        });
+        drop(pending);
+        let mut plan = walk.finish();
+        plan.donate(&overwritten);
+        plan
     }
 
     /// The outputs' buffers, and for each step the failed check that it depends on, if any failed.
-    fn run(&self, plan: &Plan) -> Result<(Vec<Buffer>, Vec<Option<Error>>)> {
-        let compiled = self.cached(plan.key(), || {
-            let (module, checking_steps) = lower_plan(plan, self.target())?;
-            if plan.outputs.is_empty() && module.checks.is_empty() {
-                return Ok(Compiled {
-                    executable: None,
-                    parameters: Vec::new(),
-                    checks: Vec::new(),
-                });
-            }
-            self.options.notify(Event::Compiling { module: &module.text });
-            self.compile(module, checking_steps)
-        })?;
-        let mut inputs: Vec<Arc<Held>> =
-            plan.inputs.iter().map(|(_, held)| Arc::clone(held)).collect();
+    fn run(
+        &self,
+        plan: &Plan,
+        compiled: &Compiled,
+        mut inputs: Vec<Arc<Held>>,
+    ) -> Result<(Vec<Buffer>, Vec<Option<Error>>)> {
+        let Some(executable) = &compiled.executable else { return Ok(Default::default()) };
+        inputs.iter().for_each(|held| held.note_run());
         for (dtype, numbers) in &plan.packs {
             let pack = HostTensor::from_scalars(*dtype, &[numbers.len() as i64], numbers)?;
             inputs.push(Held::new(self.backend.upload(pack)?, false));
         }
         let arguments = self.arguments(&compiled.parameters, &inputs)?;
         self.options.notify(Event::Running);
-        let mut buffers = self.execute(&compiled, &arguments)?;
+        // Recording may be one run ahead. More would only hold more memory.
+        let previous = self.latest.lock().take();
+        // Its failure belongs to those who read its outputs.
+        _ = previous.map(|buffer| self.backend.wait(&buffer));
+        let mut buffers = self.backend.execute(executable, &arguments)?;
         let Some(verdicts) = buffers.pop_if(|_| !compiled.checks.is_empty()) else {
+            *self.latest.lock() = buffers.first().cloned();
             return Ok((buffers, Vec::new()));
         };
         let verdicts = self.backend.download(&verdicts)?;
@@ -131,48 +163,19 @@ impl Engine {
         let own = if self.backend.platform() == "cpu" { Target::Cpu } else { Target::Accelerator };
         self.options.target.unwrap_or(own)
     }
-
-    /// The lock is not held while XLA compiles, so other threads go on.
-    pub(super) fn cached(
-        &self,
-        key: Vec<u8>,
-        compile: impl FnOnce() -> Result<Compiled>,
-    ) -> Result<Arc<Compiled>> {
-        if let Some(compiled) = self.cache.lock().get(&key) {
-            return Ok(Arc::clone(compiled));
-        }
-        let compiled = Arc::new(compile()?);
-        self.cache.lock().put(key, Arc::clone(&compiled));
-        Ok(compiled)
-    }
-
-    pub(super) fn compile(&self, module: Module, checking_steps: Vec<usize>) -> Result<Compiled> {
-        let Module { text, parameters, checks } = module;
-        let types: Vec<_> =
-            parameters.iter().map(|parameter| (parameter.dtype, parameter.sizes.clone())).collect();
-        let start = Instant::now();
-        let executable = self.backend.compile(&text, &types)?;
-        self.report.lock().add_compile(start.elapsed(), executable.is_from_disk());
-        Ok(Compiled {
-            executable: Some(executable),
-            parameters,
-            checks: checking_steps.into_iter().zip(checks).collect(),
-        })
-    }
-
-    pub(super) fn execute(&self, compiled: &Compiled, arguments: &[Buffer]) -> Result<Vec<Buffer>> {
-        let Some(executable) = &compiled.executable else { return Ok(Vec::new()) };
-        Ok(self.backend.execute(executable, arguments)?)
-    }
 }
 
 /// For each step, the first failed check among its own and those that it depends on.
-fn failures(plan: &Plan, checks: &[(usize, Check)], verdicts: &[i64]) -> Vec<Option<Error>> {
+fn failures(plan: &Plan, checks: &[(Checker, Check)], verdicts: &[i64]) -> Vec<Option<Error>> {
     let failed = checks.iter().zip(verdicts.as_chunks().0).filter(|(_, [failed, _])| *failed != 0);
     let mut failures = Vec::new();
-    for ((place, check), [_, witness]) in failed.rev() {
+    for ((Checker { place, within }, check), [_, witness]) in failed.rev() {
         failures.resize(plan.steps.len(), None);
-        if let Action::Op(call) = &plan.steps[*place].step.action {
+        let action = match (&plan.steps[*place].step.action, within) {
+            (Action::Replay(body), Some(inner)) => body.action(*inner),
+            (action, _) => action,
+        };
+        if let Action::Op(call) = action {
             failures[*place] = Some(call.origin.blame(call.op, &call.args, check.error(*witness)));
         }
     }

@@ -2,7 +2,7 @@
 //! whatever other threads do meanwhile.
 
 use super::node::State;
-use super::{Held, Node, Step};
+use super::{Action, Held, Node, Step};
 use crate::{Error, Scalars};
 use opwright_ir::{DType, Scalar};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -33,14 +33,24 @@ pub(super) struct PlannedStep {
     pub numbers: Vec<Number>,
 }
 
+pub(super) struct Input {
+    pub node: Arc<Node>,
+    pub held: Arc<Held>,
+    pub is_weight: bool,
+    /// The output that takes over its memory.
+    pub donated_to: Option<usize>,
+}
+
 /// A snapshot of some pending work, with each step after those that it reads.
 #[derive(Default)]
 pub(super) struct Plan {
-    pub inputs: Vec<(Arc<Node>, Arc<Held>)>,
+    pub inputs: Vec<Input>,
     /// The run-time scalars, in one list for each dtype.
     pub packs: Vec<(DType, Vec<Scalar>)>,
     pub steps: Vec<PlannedStep>,
     pub outputs: Vec<(Arc<Node>, Source)>,
+    /// The place that needs it run.
+    pub site: Option<Arc<str>>,
 }
 
 /// Keeps every byte that is hashed, so that equal keys mean equal programs.
@@ -61,15 +71,24 @@ impl Plan {
     pub fn key(&self) -> Vec<u8> {
         let mut key = Key::default();
         (self.inputs.len(), self.packs.len(), self.steps.len()).hash(&mut key);
-        self.inputs
-            .iter()
-            .for_each(|(node, held)| (node.dtype, &node.sizes, held.is_weight).hash(&mut key));
+        for Input { node, is_weight, donated_to, .. } in &self.inputs {
+            (node.dtype, &node.sizes, is_weight, donated_to).hash(&mut key);
+        }
         self.packs.iter().for_each(|(dtype, numbers)| (dtype, numbers.len()).hash(&mut key));
         for planned in &self.steps {
             (&planned.step.action, &planned.inputs, &planned.numbers).hash(&mut key);
         }
         self.outputs.iter().for_each(|(_, source)| source.hash(&mut key));
         key.0
+    }
+
+    /// The action of each step, with a replay's own in its place.
+    pub fn actions(&self) -> impl Iterator<Item = &Action> {
+        let steps = self.steps.iter().flat_map(|planned| match &planned.step.action {
+            Action::Replay(body) => &body.plan.steps,
+            _ => std::slice::from_ref(planned),
+        });
+        steps.map(|planned| &planned.step.action)
     }
 
     fn pack(&mut self, number: Scalar) -> Number {
@@ -91,21 +110,39 @@ pub(super) struct Walk {
     steps: FxHashMap<*const Step, (Arc<Step>, Result<usize, Error>)>,
     inputs: FxHashMap<*const Held, usize>,
     outputs: FxHashSet<*const Node>,
+    /// The steps that were seen to share no work with the plan.
+    unrelated: FxHashSet<*const Step>,
 }
 
 impl Walk {
     pub fn new(scalars: Scalars) -> Self {
-        let (plan, steps, inputs, outputs) = Default::default();
-        Self { scalars, plan, steps, inputs, outputs }
+        let (plan, steps, inputs, outputs, unrelated) = Default::default();
+        Self { scalars, plan, steps, inputs, outputs, unrelated }
     }
 
     pub fn finish(self) -> Plan {
         self.plan
     }
 
-    /// Whether the plan so far computes `node`.
-    pub fn reaches(&self, node: &Node) -> bool {
-        matches!(node.state(), State::Pending { step, .. } if self.steps.contains_key(&Arc::as_ptr(&step)))
+    /// Whether the plan so far has `root`, or a step that it needs.
+    pub fn shares_work_with(&mut self, root: &Arc<Step>) -> bool {
+        let (mut open, mut seen) = (vec![Arc::clone(root)], FxHashSet::default());
+        while let Some(step) = open.pop() {
+            let address = Arc::as_ptr(&step);
+            if self.steps.contains_key(&address) {
+                return true;
+            }
+            if !self.unrelated.contains(&address) && seen.insert(address) {
+                open.extend(step.inputs.iter().filter_map(|input| input.step()));
+            }
+        }
+        self.unrelated.extend(seen);
+        false
+    }
+
+    /// A poisoned step cannot run, and its poison was raised when it was found.
+    pub fn add_check(&mut self, step: &Arc<Step>) {
+        _ = self.add_step(step);
     }
 
     /// Makes `node` an output if it is pending. If it depends on a failure, it fails now.
@@ -118,6 +155,19 @@ impl Walk {
             Ok(_) => {}
             Err(poison) => node.settle(Err(poison)),
         }
+    }
+
+    /// Makes `node` the next output, even if it is computed or is one already.
+    pub fn add_result(&mut self, node: &Arc<Node>) -> Result<(), Error> {
+        let source = match node.state() {
+            State::Failed(poison) => return Err(poison),
+            State::Computed(held) => self.input(node, held),
+            State::Pending { step, output } => {
+                Source::Output { step: self.add_step(&step)?, output }
+            }
+        };
+        self.plan.outputs.push((Arc::clone(node), source));
+        Ok(())
     }
 
     /// Plans `root` after all that it needs, and gives its place.
@@ -164,7 +214,8 @@ impl Walk {
     fn input(&mut self, node: &Arc<Node>, held: Arc<Held>) -> Source {
         let inputs = &mut self.plan.inputs;
         Source::Input(*self.inputs.entry(Arc::as_ptr(&held)).or_insert_with(|| {
-            inputs.push((Arc::clone(node), held));
+            let is_weight = held.is_weight();
+            inputs.push(Input { node: Arc::clone(node), held, is_weight, donated_to: None });
             inputs.len() - 1
         }))
     }
@@ -175,7 +226,7 @@ impl Walk {
             Scalars::Parameters => self.plan.pack(number),
         };
         let mut numbers: Vec<Number> = step.numbers.iter().map(number).collect();
-        numbers.extend(step.random.into_iter().flatten().map(|word| self.plan.pack(word.into())));
+        numbers.extend(step.random.iter().map(|&word| self.plan.pack(word.into())));
         self.plan.steps.push(PlannedStep { step: Arc::clone(step), inputs, numbers });
         self.plan.steps.len() - 1
     }

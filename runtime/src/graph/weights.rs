@@ -2,8 +2,8 @@
 //! result is kept with the weight for every later run.
 
 use super::{Engine, Held};
-use crate::Result;
 use crate::backend::Buffer;
+use crate::{Compile, Result};
 use opwright_ir::{self as ir, Graph, Parameter, Relayout, reshape, transpose};
 use std::sync::Arc;
 
@@ -63,14 +63,16 @@ impl Engine {
             wanted.iter().enumerate().map(transposed).collect::<ir::Result<Vec<_>>>()
         })?;
         let module = graph.finish(&outputs)?;
-        let compiled =
-            self.cached(module.text.clone().into_bytes(), || self.compile(module, Vec::new()))?;
-        let weights: Vec<Buffer> = compiled
+        let executable = self.executable(&module, || {
+            let cause = "weights are laid out, once, as a graph needs them".into();
+            Compile { ops: wanted.len(), cause, ..Compile::default() }
+        })?;
+        let weights: Vec<Buffer> = module
             .parameters
             .iter()
             .map(|parameter| wanted[parameter.input].weight.buffer.clone())
             .collect();
-        let buffers = self.execute(&compiled, &weights)?;
+        let buffers = self.backend.execute(&executable, &weights)?;
         // Only what was computed is kept, so that a later run can recover from a lack of memory.
         for (Wanted { weight, relayout, .. }, buffer) in wanted.iter().zip(&buffers) {
             self.backend.wait(buffer)?;

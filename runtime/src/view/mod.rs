@@ -2,12 +2,13 @@
 //! in-place ops and `as_strided` need no code for each op.
 
 mod cut;
+pub(crate) mod host;
 mod reinterpret;
 
 use cut::Cut;
 use opwright_ir::{
-    Meta, Result, Value, broadcast_along, cast, conj, full, gather, iota, memory_order, reshape,
-    scatter, transpose, zeros,
+    Meta, Result, Value, broadcast_along, cast, conj, dynamic_slice, full, gather, iota,
+    memory_order, reshape, scatter, transpose, zeros,
 };
 
 /// How far into its storage a view reaches.
@@ -52,6 +53,11 @@ pub(crate) fn read(base: Value, layout: &Meta, view: &Meta) -> Result<Value> {
         None => gather(flat(memory), &[0], &[addresses(view)]),
     };
     Ok(with_bits_applied(cast(elements, view.dtype()), view))
+}
+
+/// The `length` elements of a storage that follow `start` in memory.
+pub(crate) fn window(base: Value, layout: &Meta, start: Value, length: i64) -> Value {
+    dynamic_slice(flat(transpose(base, &memory_order(layout.strides()))), &[start], &[length])
 }
 
 /// `base` with the elements of `view` replaced by `update`, in the layout of [`layout_to_hold`].

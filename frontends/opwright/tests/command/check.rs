@@ -21,12 +21,12 @@ fn the_built_in_registry_has_no_faults() {
 #[test]
 fn check_shows_each_slip_at_its_line_with_no_compiler_at_hand() {
     let folder = with_registry(
-        "- op: sin\r\n  kind: pointwise\r\n  lower: sine(self)\r\n  samples: ['f32[2]']\r\n- op: coss\r\n",
+        "- op: sin\r\n  replaces: true\r\n  kind: pointwise\r\n  lower: sine(self)\r\n  samples: ['f32[2]']\r\n- op: coss\r\n",
     );
     let words = [
-        "ops/mine.yaml:3:10",
+        "ops/mine.yaml:4:10",
         "unknown function `sine`",
-        "ops/mine.yaml:5:7",
+        "ops/mine.yaml:6:7",
         "`aten::cos`",
         "has 2 faults",
     ];
@@ -36,8 +36,9 @@ fn check_shows_each_slip_at_its_line_with_no_compiler_at_hand() {
 
 #[test]
 fn check_knows_the_rules_beside_the_registry() {
-    let folder =
-        with_registry("- {op: sin, kind: pointwise, lower: sine(self), samples: ['f32[2]']}");
+    let folder = with_registry(
+        "- {op: sin, replaces: true, kind: pointwise, lower: sine(self), samples: ['f32[2]']}",
+    );
     folder.write("ops/rules/mod.rs", "pub fn sine(x: Value) -> Value { sin(x) }");
     assert!(folder.succeeds(&["check"]).starts_with("ops.yaml: no faults (entries: 1,"));
 }

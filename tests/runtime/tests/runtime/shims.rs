@@ -23,7 +23,7 @@ fn a_shim_computes_pending_inputs_wherever_they_stand_and_writes_back_through_a_
     let fallbacks = device.report().fallbacks;
     let tally = &fallbacks["probe::tally"];
     assert_eq!(
-        (fallbacks.len(), tally.count, tally.bytes, tally.reason),
+        (fallbacks.len(), tally.count, tally.bytes, tally.reason.as_str()),
         (1, 1, 72, "It is a probe.")
     );
 }
@@ -53,9 +53,10 @@ fn a_strict_runtime_refuses_a_fallback_before_any_work() {
     let error = device.probe("partly", [pending.into()]).unwrap_err();
     assert!(
         matches!(
-            error,
-            Error::Fallback { op: "probe::partly", reason: "Matrices go to the host." }
-        ),
+                   error,
+                   Error::Fallback { ref op, ref reason }
+        if op == "probe::partly" && reason == "Matrices go to the host."
+               ),
         "{error}"
     );
     assert_eq!(device.report().compiles, 0);

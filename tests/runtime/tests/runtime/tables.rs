@@ -10,6 +10,7 @@ const fn other_add(replaces: bool) -> OpDef {
         name: "probe::add",
         source: "other.yaml:1",
         replaces,
+        autocast: [None; 2],
         params: &[],
         rule: None,
         strategy: Strategy::Host,

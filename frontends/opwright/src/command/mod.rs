@@ -12,12 +12,12 @@ mod progress;
 mod run;
 
 use clap::{Parser, Subcommand};
+use std::ffi::OsString;
 use std::io::{self, ErrorKind, Write};
-use std::process::ExitCode;
 
 /// Runs PyTorch models on XLA, from a checked registry of ops.
 #[derive(Parser)]
-#[command(version)]
+#[command(name = "opwright", version)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -39,8 +39,9 @@ enum Command {
     Doctor(backend::Choice),
 }
 
-fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
+/// Runs a command line, for the binary and for the Python package, and gives its exit status.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let outcome = match Cli::parse_from(arguments).command {
         Command::Run(arguments) => run::execute(&arguments),
         Command::Lower(arguments) => lower::execute(&arguments),
         Command::Check(arguments) => check::execute(&arguments),
@@ -52,9 +53,9 @@ fn main() -> ExitCode {
         Err(error) if !is_closed_pipe(&error) => {
             // There is nowhere left to report a failure of this write.
             writeln!(io::stderr(), "error: {error}").ok();
-            ExitCode::FAILURE
+            1
         }
-        _ => ExitCode::SUCCESS,
+        _ => 0,
     }
 }
 

@@ -1,11 +1,11 @@
 //! `opwright doctor`: shows what opwright runs on, and tries it.
 
-use crate::backend::Choice;
+use super::backend::Choice;
+use crate::backend::{DiskCache, Pjrt, PluginDescription, plugin};
+use crate::{Backend, BackendConfig, BackendKind, Download, HostTensor, Options};
 use anyhow::{Result, ensure};
 use indicatif::DecimalBytes;
 use itertools::Itertools;
-use opwright::backend::{DiskCache, Pjrt, PluginDescription, plugin};
-use opwright::{Backend, BackendConfig, BackendKind, Download, HostTensor, Options};
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -78,7 +78,7 @@ fn start_plugin(config: &BackendConfig) -> Result<Arc<dyn Backend>> {
 
 /// Takes one op all the way: its rule, its lowering, a compile, a run and both transfers.
 fn try_a_graph(backend: Arc<dyn Backend>) -> Result<()> {
-    let runtime = opwright::start_on(backend, Options::default());
+    let runtime = crate::start_on(backend, Options::default());
     let upload = |numbers: [f32; 3]| -> Result<_> {
         Ok(runtime.upload(HostTensor::from_slice(&[3], &numbers)?)?.into())
     };

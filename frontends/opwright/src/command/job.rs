@@ -1,13 +1,13 @@
 //! What `run` and `lower` share: a model with inputs that fit it, and one run with its progress.
 
-use crate::progress;
+use super::progress;
+use crate::pt2::Cause;
+use crate::{
+    BackendConfig, BackendKind, Download, Event, HostTensor, Inputs, Options, Program, Report,
+};
 use anyhow::{Result, anyhow, bail};
 use indicatif::{DecimalBytes, ProgressBar};
 use itertools::Itertools;
-use opwright::pt2::Cause;
-use opwright::{
-    BackendConfig, BackendKind, Download, Event, HostTensor, Inputs, Options, Program, Report,
-};
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
@@ -30,7 +30,7 @@ pub struct Finished {
 impl Job {
     /// A run of `model` on the tensors in `input`, which a model that takes none can do without.
     pub fn new(model: &Path, input: Option<&Path>) -> Result<Self> {
-        let program = opwright::open(model)?;
+        let program = crate::open(model)?;
         let Some(input) = input else {
             if !program.inputs().is_empty() {
                 let (model, inputs) = (model.display(), program.inputs().iter().format(", "));
@@ -38,7 +38,7 @@ impl Job {
             }
             return Ok(Self { program, inputs: Inputs::new() });
         };
-        let inputs = opwright::read_tensors(input)?;
+        let inputs = crate::read_tensors(input)?;
         program.check(&inputs).map_err(|error| match error.cause {
             Cause::Input(fault) => {
                 anyhow!("{} does not fit {}: {fault}", input.display(), model.display())
@@ -50,7 +50,7 @@ impl Job {
 
     /// A run of `model` on zeros, of the sizes that it was exported with.
     pub fn on_zeros(model: &Path) -> Result<Self> {
-        let program = opwright::open(model)?;
+        let program = crate::open(model)?;
         Ok(Self { inputs: program.example_inputs()?, program })
     }
 
@@ -81,7 +81,7 @@ impl Job {
             "Loading {} of weights",
             DecimalBytes(self.program.weight_bytes())
         ));
-        let runtime = opwright::start_on(config.start(Download::Never)?, options);
+        let runtime = crate::start_on(config.start(Download::Never)?, options);
         let mut model = self.program.load(&runtime)?;
         let loading = start.elapsed();
 

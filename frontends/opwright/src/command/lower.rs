@@ -2,12 +2,12 @@
 //!
 //! It runs the model, since a graph can depend on the values that the one before it computes.
 
-use crate::backend::Choice;
-use crate::job::Job;
+use super::backend::Choice;
+use super::job::Job;
+use crate::pt2::{Cause, Error};
+use crate::{Options, Target};
 use anyhow::{Result, anyhow};
 use clap::{Args, ValueEnum};
-use opwright::pt2::{Cause, Error};
-use opwright::{Options, Target};
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::mpsc;
@@ -39,6 +39,7 @@ pub fn execute(Arguments { model, input, target, backend }: &Arguments) -> Resul
         None => Job::on_zeros(model)?,
     };
     let mut options = Options::default();
+    options.locates_every_op = true;
     options.target = target.map(|device| match device {
         Device::Cpu => Target::Cpu,
         Device::Accelerator => Target::Accelerator,

@@ -1,12 +1,12 @@
 //! `opwright run`: runs an archive, writes its outputs, and sums up.
 
-use crate::backend::Choice;
-use crate::destination;
-use crate::job::{Finished, Job};
+use super::backend::Choice;
+use super::destination;
+use super::job::{Finished, Job};
+use crate::{Fallbacks, Options};
 use anyhow::Result;
 use clap::Args;
 use indicatif::DecimalBytes;
-use opwright::{Fallbacks, Options};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -39,7 +39,7 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     let mut options = Options::default();
     options.strict = *strict;
     let finished = job.run(backend.config()?, options, |_| {})?;
-    opwright::write_outputs(output, &finished.outputs)?;
+    crate::write_outputs(output, &finished.outputs)?;
     Ok(summarize(&mut io::stdout(), output, &finished)?)
 }
 

@@ -1,7 +1,7 @@
 //! The option that chooses a backend, for each subcommand that starts one.
 
+use crate::{BackendConfig, BackendKind};
 use clap::Args;
-use opwright::{BackendConfig, BackendKind};
 
 #[derive(Args)]
 pub struct Choice {
@@ -11,7 +11,7 @@ pub struct Choice {
 }
 
 impl Choice {
-    pub fn config(&self) -> opwright::Result<BackendConfig> {
+    pub fn config(&self) -> crate::Result<BackendConfig> {
         let mut config = BackendConfig::from_env()?;
         config.kind = self.backend.unwrap_or(config.kind);
         Ok(config)

@@ -1,9 +1,9 @@
 //! `opwright coverage`: where each op runs, for the whole registry or for one model.
 
+use crate::coverage::{self, Coverage};
+use crate::pt2::Archive;
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
-use opwright::coverage::{self, Coverage};
-use opwright::pt2::Archive;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
@@ -36,7 +36,7 @@ pub fn execute(Arguments { model, format, baseline }: &Arguments) -> Result<()> 
     let baseline = baseline.as_ref().map(Coverage::read).transpose()?;
     let mut report = coverage::built_in();
     if let Some(path) = model {
-        let calls = coverage::calls(&Archive::open(path)?, &opwright::default_ops());
+        let calls = coverage::calls(&Archive::open(path)?, &crate::default_ops());
         report = report.for_model(&path.file_name().unwrap_or_default().to_string_lossy(), calls);
     }
     if let Some(baseline) = &baseline {

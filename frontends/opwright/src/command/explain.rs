@@ -1,6 +1,6 @@
 //! `opwright explain`: all that is known of one op.
 
-use crate::coverage::wants_colour;
+use super::coverage::wants_colour;
 use anyhow::Result;
 use clap::Args;
 use std::io::{self, Write};
@@ -12,6 +12,6 @@ pub struct Arguments {
 }
 
 pub fn execute(Arguments { op }: &Arguments) -> Result<()> {
-    let text = opwright::coverage::built_in().explain(op, wants_colour())?;
+    let text = crate::coverage::built_in().explain(op, wants_colour())?;
     Ok(io::stdout().write_all(text.as_bytes())?)
 }

@@ -1,0 +1,7 @@
+//! The `opwright` command.
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    opwright::command::run(std::env::args_os()).into()
+}

@@ -1,0 +1,36 @@
+"""A lazy PyTorch device on XLA: `import opwright`, then `model.to("opwright")`."""
+
+import importlib
+from types import ModuleType
+
+from . import _setup
+from ._control import on_host, strict, sync
+from ._coverage import Coverage, coverage
+from ._kernels import decomposition
+from ._report import Compile, Fallback, Report, report, reset_report
+from ._verify import Mismatch, verify
+
+__all__ = [
+    "Compile",
+    "Coverage",
+    "Fallback",
+    "Mismatch",
+    "Report",
+    "coverage",
+    "decomposition",
+    "on_host",
+    "report",
+    "reset_report",
+    "strict",
+    "sync",
+    "verify",
+]
+
+_setup.register_device()
+
+
+def __getattr__(name: str) -> ModuleType:
+    """The glue for a framework imports it, so it is loaded only when it is named."""
+    if name in ("huggingface", "lightning"):
+        return importlib.import_module(f".{name}", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,58 @@
+"""Composite ops whose entry names a `backward`. They reach the device whole, as `lstm` does."""
+
+import functools
+from typing import Any
+
+import torch
+
+from opwright_core import _native
+
+from . import _bridge, _device, _kernels, _private
+from ._private import OpOverload, tree_leaves, tree_map_only
+
+
+def register() -> None:
+    for name, backward, schema in _native.own_gradients():
+        torch.library.define(backward, schema[schema.index("(") :])
+        _bridge.route(name, "core")
+        ops = _private.op_named(name), _private.op_named(backward)
+        _kernels.implement(name, functools.partial(_call, *ops), "AutogradPrivateUse1")
+
+
+def _call(op: OpOverload, backward: OpOverload, *arguments: Any) -> Any:
+    tensors = [leaf for leaf in tree_leaves(arguments) if isinstance(leaf, torch.Tensor)]
+    template = tree_map_only(torch.Tensor, lambda _: _Slot(), arguments)
+    return _Whole.apply(op, backward, template, *tensors)
+
+
+class _Slot:
+    """A tensor's place among the arguments."""
+
+
+def _filled(template: Any, tensors: tuple[torch.Tensor, ...]) -> Any:
+    remaining = iter(tensors)
+    return tree_map_only(_Slot, lambda _: next(remaining), template)
+
+
+class _Whole(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, op: OpOverload, backward: OpOverload, template: Any, *tensors: torch.Tensor
+    ) -> Any:
+        ctx.backward_op, ctx.template = backward, template
+        ctx.random_state = _device.get_rng_state()
+        ctx.save_for_backward(*tensors)
+        ctx.set_materialize_grads(False)
+        return _private.call_on_device(op, *_filled(template, tensors))
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, *gradients: torch.Tensor | None) -> Any:
+        # The gradient draws the forward call's dropout again.
+        current = _device.get_rng_state()
+        _device.set_rng_state(ctx.random_state)
+        try:
+            results = ctx.backward_op(*gradients, *_filled(ctx.template, ctx.saved_tensors))
+        finally:
+            _device.set_rng_state(current)
+        return None, None, None, *results

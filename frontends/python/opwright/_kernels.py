@@ -1,0 +1,82 @@
+"""Gives each op its kernel. A default kernel may read memory, so none is left within reach."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import torch
+
+from opwright_core import _native
+
+from . import _bridge, _private
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# The ops that are about storages and transfers, and not about values.
+_STORAGE_ROUTES = {
+    "aten::copy_": "copy",
+    "aten::resize_": "resize",
+    "aten::set_": "set_empty",
+    "aten::set_.source_Storage_storage_offset": "set_storage",
+    "aten::record_stream": "record_stream",
+    "aten::_has_compatible_shallow_copy_type": "shallow_copy",
+    "aten::_fw_primal": "bookkeeping",
+    "aten::_has_same_storage_numel": "bookkeeping",
+    "aten::_make_dual": "bookkeeping",
+    "aten::_new_zeros_with_same_feature_meta": "bookkeeping",
+    "aten::detach_": "bookkeeping",
+    "aten::is_pinned": "bookkeeping",
+    "aten::is_same_size": "bookkeeping",
+    "aten::is_set_to": "bookkeeping",
+    "aten::resize_as_": "bookkeeping",
+    "aten::set_.source_Storage": "bookkeeping",
+    "aten::set_.source_Tensor": "bookkeeping",
+}
+
+# Registrations last as long as their library.
+_libraries: dict[str, torch.library.Library] = {}
+_decomposed: set[str] = set()
+
+
+def register() -> None:
+    for name, is_composite, policy in _native.aten_ops():
+        # A kernel for a composite op would take its gradient away.
+        if name in _STORAGE_ROUTES or not is_composite:
+            _bridge.route(name, _STORAGE_ROUTES.get(name, "core"))
+        if policy not in (None, "custom"):
+            _bridge.route(name, str(policy))
+    _private.for_each_custom_op(_claim)
+
+
+def _claim(name: str) -> None:
+    """A `custom_op` that names no device is written for the CPU, and may well call NumPy."""
+    if not _private.has_kernel(name, "PrivateUse1"):
+        _bridge.route(name, "core")
+
+
+def bypasses_registry(name: str) -> bool:
+    """Whether the op is about storages, or has a kernel in Python."""
+    return name in _STORAGE_ROUTES or name in _decomposed
+
+
+def implement(name: str, function: Callable[..., Any], key: str = "PrivateUse1") -> None:
+    namespace, _, op = name.partition("::")
+    if namespace not in _libraries:
+        _libraries[namespace] = torch.library.Library(namespace, "IMPL")
+    with _private.replacing_kernels():
+        _libraries[namespace].impl(op, function, key, allow_override=True)
+
+
+def decomposition(op: Any) -> Callable[[Function], Function]:
+    """Keeps `op` on XLA, by computing it on the device with the decorated function.
+
+    `op` is a `custom_op`, an op of `torch.ops`, or a name such as `"mylib::swish"`. The function
+    takes the op's arguments. The op keeps its own gradient, and its kernel on the CPU.
+    """
+    name = _private.overload_of(op).name()
+
+    def register_for_op(function: Function) -> Function:
+        implement(name, function)
+        _decomposed.add(name)
+        return function
+
+    return register_for_op

@@ -1,0 +1,128 @@
+"""What the device has done that costs time: fallbacks and compiles."""
+
+import html
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from opwright_core import _native
+
+# The report has to fit on a screen. Its fields have the rest.
+_SITES_SHOWN = 3
+_COMPILES_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Fallback:
+    """The calls of one op that ran on the host."""
+
+    op: str
+    reason: str
+    count: int
+    seconds: float
+    bytes: int
+    """What they moved, in both directions."""
+    sites: Mapping[str, int]
+    """The user's lines, each with its count. A call from `backward()` has none."""
+
+    @property
+    def _busiest_sites(self) -> str:
+        return ", ".join(sorted(self.sites, key=lambda site: -self.sites[site])[:_SITES_SHOWN])
+
+    def __str__(self) -> str:
+        cost = f"{_duration(self.seconds)}, {_size(self.bytes)} moved"
+        where = f", from {self._busiest_sites}" if self.sites else ""
+        times = _counted(self.count, "time")
+        return f"{self.op} ran on the host {times} ({cost}){where}\n  {self.reason}"
+
+
+@dataclass(frozen=True)
+class Compile:
+    """One executable that was not in memory."""
+
+    ops: int
+    cause: str
+    """What sets its graph apart from those before it."""
+    site: str | None
+    seconds: float
+    from_disk: bool
+
+    @property
+    def _time(self) -> str:
+        return _duration(self.seconds) + (" from the disk cache" if self.from_disk else "")
+
+    def __str__(self) -> str:
+        where = f", at {self.site}" if self.site else ""
+        return f"{_counted(self.ops, 'op')} in {self._time}{where}: {self.cause}"
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """The fallbacks and compiles since the import, or since `reset_report()`."""
+
+    fallback_details: tuple[Fallback, ...]
+    """The slowest first."""
+    compiles: int
+    """How many executables were not in memory, whether built or loaded from disk."""
+    compile_details: tuple[Compile, ...]
+    """The last thousand, oldest first."""
+
+    @property
+    def fallbacks(self) -> dict[str, int]:
+        """How often each op ran on the host, as in `{"aten::nonzero": 3}`."""
+        return {each.op: each.count for each in self.fallback_details}
+
+    @property
+    def _compile_heading(self) -> str:
+        is_cut = self.compiles > _COMPILES_SHOWN
+        return _counted(self.compiles, "compile") + (f", the last {_COMPILES_SHOWN}:" * is_cut)
+
+    def __repr__(self) -> str:
+        fallbacks = list(map(str, self.fallback_details)) or ["No op ran on the host"]
+        compiles = (f"  {each}" for each in self.compile_details[-_COMPILES_SHOWN:])
+        return "\n".join([*fallbacks, self._compile_heading, *compiles])
+
+    def _repr_html_(self) -> str:
+        fallbacks = [
+            (f.op, f.count, _duration(f.seconds), _size(f.bytes), f.reason, f._busiest_sites)
+            for f in self.fallback_details
+        ]
+        shown = self.compile_details[-_COMPILES_SHOWN:]
+        compiles = [(each.ops, each._time, each.cause, each.site or "") for each in shown]
+        return _table(
+            "On the host" if fallbacks else "No op ran on the host",
+            ("Op", "Calls", "Time", "Moved", "Reason", "From"),
+            fallbacks,
+        ) + _table(self._compile_heading, ("Ops", "Time", "Cause", "At"), compiles)
+
+
+def report() -> Report:
+    """The fallbacks and compiles so far, in all threads. It computes nothing."""
+    fallbacks, compiles, log = _native.report()
+    slowest_first = sorted((Fallback(**each) for each in fallbacks), key=lambda each: -each.seconds)
+    return Report(tuple(slowest_first), compiles, tuple(Compile(**each) for each in log))
+
+
+def reset_report() -> None:
+    """Starts the report anew."""
+    _native.reset_report()
+
+
+def _table(title: str, columns: Iterable[str], rows: Sequence[Iterable[object]]) -> str:
+    def row(tag: str, cells: Iterable[object]) -> str:
+        escaped = (html.escape(str(cell)) for cell in cells)
+        return f"<tr>{''.join(f'<{tag}>{cell}</{tag}>' for cell in escaped)}</tr>"
+
+    body = row("th", columns) + "".join(row("td", cells) for cells in rows)
+    return f"<p><b>{title}</b></p>" + (f"<table>{body}</table>" if rows else "")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds >= 1 else f"{seconds * 1e3:.1f} ms"
+
+
+def _size(count: int) -> str:
+    return f"{count / 1e6:.1f} MB" if count >= 1e6 else f"{count / 1e3:.1f} kB"

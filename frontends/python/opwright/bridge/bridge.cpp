@@ -1,0 +1,88 @@
+// Fills PyTorch's extension points for a device, and hands each call to the Rust core.
+// It is compiled at first import, against the installed PyTorch, and loaded with ctypes.
+
+#include <ATen/ops/_local_scalar_dense_native.h>
+#include <pthread.h>
+#include <torch/library.h>
+
+#include "autocast.h"
+#include "kernel.h"
+
+namespace opwright {
+namespace {
+
+using c10::DispatchKey;
+using torch::CppFunction;
+
+struct Route {
+  DispatchKey key;
+  CppFunction function;
+};
+
+template <c10::KernelFunction::BoxedKernelFunction* function>
+Route boxed(DispatchKey key) {
+  return {key, CppFunction::makeFromBoxedFunction<function>()};
+}
+
+// Those of autocast have the names of PyTorch's policies.
+Route route_named(std::string_view name) {
+  constexpr auto device = DispatchKey::PrivateUse1, autocast = DispatchKey::AutocastPrivateUse1;
+  if (name == "core") return boxed<kernel>(device);
+  if (name == "bookkeeping") return boxed<bookkeeping_kernel>(device);
+  if (name == "copy") return boxed<copy_kernel>(device);
+  if (name == "resize") return {device, CppFunction(TORCH_FN(resize_))};
+  if (name == "set_storage") return {device, CppFunction(TORCH_FN(set_storage_))};
+  if (name == "set_empty") return {device, CppFunction(TORCH_FN(set_empty_))};
+  if (name == "record_stream") return {device, CppFunction([](at::Tensor&, c10::Stream) {})};
+  if (name == "shallow_copy") return {device, CppFunction(TORCH_FN(has_compatible_shallow_copy_type))};
+  if (name == "lower_precision_fp") return boxed<autocast_lower_precision>(autocast);
+  if (name == "fp32" || name == "fp32_append_dtype") return boxed<autocast_fp32>(autocast);
+  if (name == "fp32_set_opt_dtype") return boxed<autocast_fp32_result>(autocast);
+  if (name == "promote") return boxed<autocast_promote>(autocast);
+  if (name == "banned") return boxed<autocast_banned>(autocast);
+  TORCH_CHECK(false, "There is no route named ", name, ".");
+}
+
+// A library's registrations last as long as it does.
+torch::Library& new_library(const std::string& space, DispatchKey key) {
+  return *new torch::Library(torch::Library::IMPL, space, key, __FILE__, __LINE__);
+}
+
+// Gives the message of what `action` throws, or null, since ctypes cannot catch.
+const char* attempt(c10::function_ref<void()> action) {
+  try {
+    action();
+    return nullptr;
+  } catch (const std::exception& error) {
+    static thread_local std::string message;
+    return (message = error.what()).c_str();
+  }
+}
+
+}  // namespace
+
+extern "C" const char* opwright_install(const Core* rust) {
+  return attempt([&] {
+    core = rust;
+    c10::impl::registerDeviceGuard(kType, new Guard());
+    c10::SetAllocator(kType, allocator);
+    c10::SetStorageImplCreate(kType, make_guarded_storage);
+    at::setHostAllocator(kType, pinned_allocator);
+    at::RegisterPrivateUse1HooksInterface(new Hooks());
+    const auto unlock = [] { PinnedAllocator::mutex_.unlock(); };
+    pthread_atfork([] { PinnedAllocator::mutex_.lock(); }, unlock, unlock);
+    new_library("_", DispatchKey::PrivateUse1).fallback(route_named("core").function);
+    new_library("_", DispatchKey::AutocastPrivateUse1).fallback(CppFunction::makeFallthrough());
+  });
+}
+
+// `op` is a full name, such as `aten::add.Tensor`.
+extern "C" const char* opwright_route(const char* op, const char* route) {
+  return attempt([&] {
+    auto [key, function] = route_named(route);
+    const std::string name = op;
+    new_library(name.substr(0, name.find("::")), key).impl(op, std::move(function));
+  });
+}
+
+}  // namespace opwright

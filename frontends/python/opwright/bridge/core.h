@@ -1,0 +1,113 @@
+// The interface to the Rust core. `src/abi.rs` declares the same types.
+#pragma once
+
+#include <c10/util/Exception.h>
+
+#include <atomic>
+#include <cstdint>
+#include <string>
+
+namespace opwright {
+
+enum class Tag : uint8_t {
+  None,
+  Bool,
+  Int,
+  Float,
+  Complex,
+  Text,
+  // `integer` values follow.
+  List,
+  Tensor,
+  // A contiguous CPU tensor, whose `data` is its elements.
+  HostTensor,
+  // Something that no registry entry can read, such as an instance of a custom class.
+  Other,
+};
+
+// An argument or a result.
+struct Value {
+  Tag tag = Tag::None;
+  int8_t dtype = 0;
+  bool is_conjugated = false;
+  bool is_negated = false;
+  // Of an argument: the op writes it. Of a result: it belongs on the CPU.
+  bool flag = false;
+  // An integer, a length, or the argument whose storage a result shares, or else -1.
+  int64_t integer = 0;
+  double real = 0;
+  double imaginary = 0;
+  // A storage's handle, a host tensor's elements, or text.
+  void* data = nullptr;
+  const int64_t* sizes = nullptr;
+  const int64_t* strides = nullptr;
+  int64_t rank = 0;
+  int64_t offset = 0;
+};
+
+struct RandomStream {
+  std::atomic<uint64_t> seed{0};
+  std::atomic<uint64_t> counter{0};
+};
+
+struct Request {
+  const char* name;
+  const char* overload;
+  const Value* values;
+  size_t count;
+  RandomStream* random;
+  int8_t default_float;
+};
+
+enum class Status : uint8_t { Done, OnCpu, Invalid, OutOfRange, Unsupported, OutOfMemory };
+
+// `text` is an error, or the warning that goes with `OnCpu`.
+struct RawReply {
+  Status status;
+  const char* text;
+  size_t text_length;
+  const Value* values;
+  size_t count;
+  void* owner;
+};
+
+// None of these unwinds.
+struct Core {
+  RawReply (*call)(const Request*);
+  void (*count_fallback)(const void* owner, double seconds, uint64_t bytes);
+  RawReply (*allocate)(int64_t bytes);
+  RawReply (*resize)(void* storage, int64_t bytes);
+  void (*release)(void* storage);
+  RawReply (*upload)(const Value* target, const void* elements, bool is_weight);
+  RawReply (*download)(const Value* tensors, size_t count, void* const* elements);
+  RawReply (*sync)();
+  int64_t (*device_count)();
+  int64_t (*held_bytes)(bool peak);
+  void (*reset_peak)();
+  void (*drop_reply)(void* owner);
+};
+
+inline const Core* core = nullptr;
+
+// Owns a reply, and throws if it is an error.
+class Reply {
+ public:
+  explicit Reply(RawReply raw) : raw_(raw), owner_(raw.owner, core->drop_reply) {
+    if (raw.status == Status::Done || raw.status == Status::OnCpu) {
+      return;
+    }
+    TORCH_CHECK_INDEX(raw.status != Status::OutOfRange, text());
+    TORCH_CHECK_NOT_IMPLEMENTED(raw.status != Status::Unsupported, text());
+    TORCH_CHECK_WITH(OutOfMemoryError, raw.status != Status::OutOfMemory, text());
+    TORCH_CHECK(false, text());
+  }
+
+  const RawReply* operator->() const { return &raw_; }
+  std::string text() const { return {raw_.text, raw_.text_length}; }
+
+ private:
+  RawReply raw_;
+  std::unique_ptr<void, void (*)(void*)> owner_;
+};
+
+}  // namespace opwright

@@ -1,0 +1,103 @@
+// The device itself: its index, its one stream, and events.
+#pragma once
+
+#include <c10/core/impl/DeviceGuardImplInterface.h>
+
+#include <chrono>
+
+#include "core.h"
+
+namespace opwright {
+
+constexpr auto kType = c10::DeviceType::PrivateUse1;
+
+// A process has one device. It takes the index that is named before its first tensor is made, so
+// that `opwright:{LOCAL_RANK}` works, and any other valid index is then another name for it.
+class ThisDevice {
+ public:
+  static c10::Device get() { return {kType, index_.load(std::memory_order_relaxed)}; }
+
+  static c10::Device settle() {
+    is_settled_.store(true, std::memory_order_relaxed);
+    return get();
+  }
+
+  static void choose(c10::DeviceIndex index) {
+    if (index < 0 || index == get().index()) {
+      return;
+    }
+    const int64_t count = core->device_count();
+    TORCH_CHECK(index < count, "There is no device opwright:", int{index}, ". Each process has one ",
+                "device, and this machine runs ", count, count == 1 ? " process." : " processes.");
+    if (!is_settled_) {
+      index_ = index;
+    }
+  }
+
+  // Autograd asks once, and needs a queue for this process's index.
+  static c10::DeviceIndex count() {
+    return static_cast<c10::DeviceIndex>(std::max<int64_t>(core->device_count(), get().index() + 1));
+  }
+
+ private:
+  static inline std::atomic<c10::DeviceIndex> index_{0};
+  static inline std::atomic<bool> is_settled_{false};
+};
+
+inline void synchronize() { Reply{core->sync()}; }
+
+// With one stream all work is in order, so only an event that keeps time has to wait.
+struct Guard final : c10::impl::DeviceGuardImplInterface {
+  using Clock = std::chrono::steady_clock;
+
+  c10::DeviceType type() const override { return kType; }
+  c10::Device getDevice() const override { return ThisDevice::get(); }
+  void setDevice(c10::Device device) const override { ThisDevice::choose(device.index()); }
+  void uncheckedSetDevice(c10::Device) const noexcept override {}
+  c10::DeviceIndex deviceCount() const noexcept override { return ThisDevice::count(); }
+
+  c10::Device exchangeDevice(c10::Device device) const override {
+    const auto earlier = getDevice();
+    setDevice(device);
+    return earlier;
+  }
+
+  c10::Stream getStream(c10::Device) const override {
+    return c10::Stream(c10::Stream::DEFAULT, getDevice());
+  }
+  c10::Stream getDefaultStream(c10::Device device) const override { return getStream(device); }
+  c10::Stream getNewStream(c10::Device device, int) const override { return getStream(device); }
+  c10::Stream getStreamFromGlobalPool(c10::Device device, bool) const override {
+    return getStream(device);
+  }
+  c10::Stream exchangeStream(c10::Stream stream) const override { return stream; }
+  void waitStream(const c10::Stream&, const c10::Stream&) const override {}
+  void synchronizeStream(const c10::Stream&) const override { synchronize(); }
+  void synchronizeDevice(c10::DeviceIndex) const override { synchronize(); }
+  void synchronizeEvent(void*) const override { synchronize(); }
+  void block(void*, const c10::Stream&) const override {}
+
+  // Lazy work would never finish by itself, so a loop that polls must not wait for it.
+  bool queryStream(const c10::Stream&) const override { return synchronize(), true; }
+  bool queryEvent(void*) const override { return synchronize(), true; }
+
+  void record(void** event, const c10::Stream&, c10::DeviceIndex,
+              c10::EventFlag flag) const override {
+    if (flag & c10::EventFlag::TIMING) {
+      synchronize();
+    }
+    destroyEvent(*event, 0);
+    *event = new Clock::time_point(Clock::now());
+  }
+
+  void destroyEvent(void* event, c10::DeviceIndex) const noexcept override {
+    delete static_cast<Clock::time_point*>(event);
+  }
+
+  double elapsedTime(void* start, void* end, c10::DeviceIndex) const override {
+    const auto time = [](void* event) { return *static_cast<Clock::time_point*>(event); };
+    return std::chrono::duration<double, std::milli>(time(end) - time(start)).count();
+  }
+};
+
+}  // namespace opwright

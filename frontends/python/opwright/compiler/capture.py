@@ -1,0 +1,52 @@
+"""Records a function's ops once, so that each later call of it is one call into the runtime."""
+
+import itertools
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+
+from opwright_core import _native
+
+from .. import _private
+
+_library = torch.library.Library("opwright_graph", "DEF")
+for _name in ("begin", "finish", "replay"):
+    _library.define(f"{_name}(int[] graphs, Tensor[] tensors) -> (int, Tensor[])")
+_ops = torch.ops.opwright_graph
+_numbers = itertools.count()
+
+
+class Captured:
+    """A function that was recorded for tensors of one geometry."""
+
+    def __init__(
+        self, function: Callable[[list[torch.Tensor]], list[Any]], tensors: list[torch.Tensor]
+    ) -> None:
+        """Within `function`, an op that needs a value or the host raises."""
+        self.number = next(_numbers)
+        _, stand_ins = _private.call_on_device(_ops.begin.default, [], tensors)
+        try:
+            results = function(stand_ins)
+            made = [result for result in results if isinstance(result, torch.Tensor)]
+            _private.call_on_device(_ops.finish.default, [self.number], made)
+        finally:
+            _native.abandon_capture()
+        weakref.finalize(self, _native.forget_graph, self.number)
+        # Results that are no tensors follow from the sizes, so they never change.
+        self.constants = {
+            place: each for place, each in enumerate(results) if not isinstance(each, torch.Tensor)
+        }
+
+
+def replay(candidates: Sequence[Captured], tensors: list[torch.Tensor]) -> list[Any] | None:
+    """The results of the one of `candidates` that was recorded for such tensors, if there is one."""
+    by_number = {captured.number: captured for captured in candidates}
+    results: list[Any]
+    number, results = _private.call_on_device(_ops.replay.default, list(by_number), tensors)
+    if number not in by_number:
+        return None
+    for place, constant in by_number[number].constants.items():
+        results.insert(place, constant)
+    return results

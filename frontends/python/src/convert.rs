@@ -1,0 +1,203 @@
+//! Turns the bridge's flat values into a call's arguments, and its results back.
+//!
+//! The bridge keeps all that a value points to alive until the core has replied.
+
+use crate::abi::{Tag, Value, slice};
+use crate::handle::Handle;
+use opwright::{Arg, DType, HostTensor, MemoryFormat, Meta, Runtime, Scalar, Tensor};
+use opwright_ir::{Error, OpDef, ParamKind, Residence, Result, ensure};
+
+/// Each dtype with its number in `c10::ScalarType`.
+const DTYPES: [(DType, i8); 15] = {
+    use DType::*;
+    [
+        (F32, 6),
+        (I64, 4),
+        (Bool, 11),
+        (F64, 7),
+        (BF16, 15),
+        (F16, 5),
+        (U8, 0),
+        (I8, 1),
+        (I16, 2),
+        (I32, 3),
+        (C64, 9),
+        (C128, 10),
+        (U16, 27),
+        (U32, 28),
+        (U64, 29),
+    ]
+};
+
+pub fn dtype(number: i64) -> Result<DType> {
+    let found = DTYPES.iter().find(|&&(_, known)| i64::from(known) == number);
+    found.map(|&(dtype, _)| dtype).ok_or_else(|| {
+        let known: Vec<_> = DType::ALL.iter().map(|dtype| dtype.name()).collect();
+        Error::Unsupported(format!("opwright lacks this dtype. It has {}.", known.join(", ")))
+    })
+}
+
+fn memory_format(number: i64) -> Result<MemoryFormat> {
+    use MemoryFormat::*;
+    let format = [Contiguous, Preserve, ChannelsLast, ChannelsLast3d].get(number as usize).copied();
+    format.ok_or_else(|| Error::Invalid("There is no such memory format.".into()))
+}
+
+impl Value {
+    fn meta(&self) -> Result<Meta> {
+        let rank = self.rank as usize;
+        // SAFETY: a tensor's value has a size and a stride for each axis.
+        let (sizes, strides) = unsafe { (slice(self.sizes, rank), slice(self.strides, rank)) };
+        let meta = Meta::strided(dtype(self.dtype.into())?, sizes, strides, self.offset)?;
+        let meta = if self.is_conjugated { meta.conjugate() } else { meta };
+        Ok(if self.is_negated { meta.negate() } else { meta })
+    }
+
+    fn handle(&self) -> Option<&Handle> {
+        // SAFETY: the bridge has checked that a device tensor's storage holds one of our handles.
+        (self.tag == Tag::Tensor).then(|| unsafe { &*self.data.cast() })
+    }
+
+    pub fn tensor(&self) -> Result<Tensor> {
+        let handle = self.handle().ok_or_else(|| Error::Invalid("This is no tensor.".into()))?;
+        Ok(handle.view(self.meta()?))
+    }
+
+    /// A CPU tensor beside the device's. PyTorch allows a 0-d one, and indices or lengths.
+    fn host_tensor(&self, runtime: &Runtime) -> Result<Tensor> {
+        let meta = self.meta()?;
+        ensure!(
+            !self.flag && (meta.rank() == 0 || meta.dtype().is_integral()),
+            "Expected all tensors to be on the same device, but found opwright and cpu."
+        );
+        // SAFETY: a host tensor is contiguous, and `data` is its first element.
+        let elements = unsafe { host_copy(&meta, self.data.cast()) }?;
+        let number = elements.scalars().next().filter(|_| meta.rank() == 0);
+        let tensor = match number {
+            Some(number) => runtime.full(Meta::scalar(meta.dtype()), number)?,
+            None => runtime.upload(elements)?,
+        };
+        Ok(Tensor::new(tensor.with_residence(Residence::Cpu), tensor.storage().clone()))
+    }
+}
+
+/// # Safety
+/// `elements` must point to a contiguous tensor with the dtype and the sizes of `meta`.
+pub unsafe fn host_copy(meta: &Meta, elements: *const u8) -> Result<HostTensor> {
+    // SAFETY: as the caller promises.
+    let bytes = unsafe { slice(elements, meta.numel() as usize * meta.dtype().bytes()) };
+    HostTensor::from_bytes(meta.dtype(), meta.sizes(), bytes)
+}
+
+pub fn arguments(op: &OpDef, values: &[Value], runtime: &Runtime) -> Result<Vec<Arg>> {
+    let (mut values, mut args) = (values.iter(), Vec::with_capacity(op.params.len()));
+    for param in op.params {
+        let Some(value) = values.next() else { break };
+        args.push(match (value.tag, param.kind) {
+            (Tag::Int, ParamKind::DType) => dtype(value.integer)?.into(),
+            (Tag::Int, ParamKind::MemoryFormat) => memory_format(value.integer)?.into(),
+            (Tag::List, _) => {
+                let items = values.by_ref().take(value.integer as usize);
+                list(items.map(|item| single(item, runtime)).collect::<Result<_>>()?)
+            }
+            _ => single(value, runtime)?,
+        });
+    }
+    Ok(args)
+}
+
+/// The items of a list of integers, and of a list of device tensors.
+pub fn numbers_and_tensors(values: &[Value]) -> Result<(Vec<i64>, Vec<Tensor>)> {
+    let numbers = values.iter().filter(|value| value.tag == Tag::Int).map(|value| value.integer);
+    let tensors = values.iter().filter(|value| !matches!(value.tag, Tag::Int | Tag::List));
+    Ok((numbers.collect(), tensors.map(Value::tensor).collect::<Result<_>>()?))
+}
+
+fn single(value: &Value, runtime: &Runtime) -> Result<Arg> {
+    Ok(match value.tag {
+        Tag::None | Tag::Other => Arg::None,
+        Tag::Bool => (value.integer != 0).into(),
+        Tag::Int => value.integer.into(),
+        Tag::Float => value.real.into(),
+        Tag::Complex => Scalar::Complex(value.real, value.imaginary).into(),
+        Tag::Text => {
+            // SAFETY: text comes with its length.
+            let bytes = unsafe { slice(value.data.cast(), value.integer as usize) };
+            Arg::Str(String::from_utf8_lossy(bytes).into())
+        }
+        Tag::Tensor => value.tensor()?.into(),
+        Tag::HostTensor => value.host_tensor(runtime)?.into(),
+        Tag::List => return Err(Error::Unsupported("No entry takes a list of lists.".into())),
+    })
+}
+
+/// The runtime converts a list of numbers to the kind that the schema wants.
+fn list(items: Vec<Arg>) -> Arg {
+    let number = |item: &Arg| if let Arg::Scalar(number) = item { Some(*number) } else { None };
+    if let Some(numbers) = items.iter().map(number).collect() {
+        return Arg::Scalars(numbers);
+    }
+    let slots: Vec<_> = items.into_iter().map(Arg::into_tensor).collect();
+    if slots.iter().all(Option::is_some) {
+        Arg::Tensors(slots.into_iter().flatten().collect())
+    } else {
+        Arg::OptionalTensors(slots)
+    }
+}
+
+/// The values that describe `results`, and point into them. `given` are the call's arguments.
+pub fn results(results: &[Arg], given: &[Value]) -> Vec<Value> {
+    let mut values = Vec::with_capacity(results.len());
+    let add_list = |values: &mut Vec<Value>, items: Vec<Value>| {
+        values.push(Value { integer: items.len() as i64, ..Value::of(Tag::List) });
+        values.extend(items);
+    };
+    for result in results {
+        match result {
+            Arg::Scalar(scalar) => values.push(number(*scalar)),
+            Arg::Tensor(each) => values.push(tensor(each, given)),
+            Arg::Tensors(all) => {
+                add_list(&mut values, all.iter().map(|each| tensor(each, given)).collect());
+            }
+            Arg::Ints(all) => {
+                add_list(&mut values, all.iter().map(|&each| number(each.into())).collect());
+            }
+            _ => values.push(Value::of(Tag::None)),
+        }
+    }
+    values
+}
+
+fn number(scalar: Scalar) -> Value {
+    let tag = match scalar {
+        Scalar::Bool(_) => Tag::Bool,
+        Scalar::Int(_) => Tag::Int,
+        Scalar::Float(_) => Tag::Float,
+        Scalar::Complex(..) => Tag::Complex,
+    };
+    let (integer, real, imaginary) = (scalar.to_i64(), scalar.to_f64(), scalar.imaginary());
+    Value { integer, real, imaginary, ..Value::of(tag) }
+}
+
+fn tensor(tensor: &Tensor, given: &[Value]) -> Value {
+    let shares = |value: &Value| {
+        value.handle().is_some_and(|handle| handle.tensor.shares_storage_with(tensor))
+    };
+    let base = given.iter().position(shares);
+    Value {
+        dtype: DTYPES
+            .iter()
+            .find(|(dtype, _)| *dtype == tensor.dtype())
+            .map_or(-1, |found| found.1),
+        is_conjugated: tensor.is_conjugated(),
+        is_negated: tensor.is_negated(),
+        flag: tensor.residence() == Residence::Cpu,
+        integer: base.map_or(-1, |place| place as i64),
+        data: if base.is_none() { Handle::leak(tensor) } else { std::ptr::null_mut() },
+        sizes: tensor.sizes().as_ptr(),
+        strides: tensor.strides().as_ptr(),
+        rank: tensor.rank() as i64,
+        offset: tensor.offset(),
+        ..Value::of(Tag::Tensor)
+    }
+}

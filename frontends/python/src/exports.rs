@@ -1,0 +1,133 @@
+//! The functions that the bridge calls, in the table that `bridge/core.h` declares.
+//!
+//! Each is unsafe for the same reason: its pointers must be as that header describes them.
+
+use crate::abi::{RawReply, Reply, Request, Tag, Value, reply, slice};
+use crate::handle::{self, Handle};
+use crate::{call, convert, device, site};
+use opwright_ir as ir;
+use opwright_runtime::Trip;
+use pyo3::prelude::*;
+use std::ffi::{CStr, c_void};
+use std::sync::OnceLock;
+use std::time::Duration;
+
+#[repr(C)]
+pub struct Core {
+    call: unsafe extern "C" fn(&Request) -> RawReply,
+    count_fallback: extern "C" fn(&Reply, f64, u64),
+    allocate: extern "C" fn(i64) -> RawReply,
+    resize: extern "C" fn(&Handle, i64) -> RawReply,
+    release: extern "C" fn(Box<Handle>),
+    upload: unsafe extern "C" fn(&Value, *const u8, bool) -> RawReply,
+    download: unsafe extern "C" fn(*const Value, usize, *const *mut c_void) -> RawReply,
+    sync: extern "C" fn() -> RawReply,
+    device_count: extern "C" fn() -> i64,
+    held_bytes: extern "C" fn(bool) -> i64,
+    reset_peak: extern "C" fn(),
+    drop_reply: extern "C" fn(Box<Reply>),
+}
+
+pub static CORE: Core = Core {
+    call,
+    count_fallback,
+    allocate,
+    resize,
+    release,
+    upload,
+    download,
+    sync,
+    device_count,
+    held_bytes: handle::held_bytes,
+    reset_peak: handle::reset_peak,
+    drop_reply,
+};
+
+/// The Python function that counts this machine's processes.
+pub static DEVICE_COUNT: OnceLock<Py<PyAny>> = OnceLock::new();
+
+unsafe extern "C" fn call(request: &Request) -> RawReply {
+    // SAFETY: the names end with a zero, and there are `count` values.
+    let (name, overload, values) = unsafe {
+        let text = |start| CStr::from_ptr(start).to_string_lossy();
+        (text(request.name), text(request.overload), slice(request.values, request.count))
+    };
+    reply(|| {
+        let default_float = convert::dtype(request.default_float.into())?;
+        ir::with_default_float(default_float, || {
+            call::call(&name, &overload, values, request.random)
+        })
+    })
+}
+
+extern "C" fn count_fallback(order: &Reply, seconds: f64, bytes: u64) {
+    if let (Some((op, reason)), Some(runtime)) = (&order.fallback, device::started()) {
+        let time = Duration::from_secs_f64(seconds);
+        runtime.count_fallback(Trip { op, reason, time, bytes, site: site::current() });
+    }
+}
+
+extern "C" fn allocate(bytes: i64) -> RawReply {
+    reply(|| {
+        let data = Handle::leak(&device::runtime()?.allocate(bytes)?);
+        Ok(Reply { values: vec![Value { data, ..Value::of(Tag::Tensor) }], ..Reply::default() })
+    })
+}
+
+extern "C" fn resize(handle: &Handle, bytes: i64) -> RawReply {
+    reply(|| {
+        device::runtime()?.resize_storage(&handle.tensor, bytes)?;
+        handle.set_bytes(bytes);
+        Ok(Reply::default())
+    })
+}
+
+extern "C" fn release(_: Box<Handle>) {}
+
+extern "C" fn drop_reply(_: Box<Reply>) {}
+
+unsafe extern "C" fn upload(target: &Value, elements: *const u8, is_weight: bool) -> RawReply {
+    reply(|| {
+        let (runtime, target) = (device::current()?, target.tensor()?);
+        // SAFETY: `elements` is a contiguous tensor with the target's dtype and sizes.
+        let elements = unsafe { convert::host_copy(&target, elements) }?;
+        let source =
+            if is_weight { runtime.upload_weight(elements)? } else { runtime.upload(elements)? };
+        runtime.assign(&target, &source)?;
+        Ok(Reply::default())
+    })
+}
+
+unsafe extern "C" fn download(
+    tensors: *const Value,
+    count: usize,
+    destinations: *const *mut c_void,
+) -> RawReply {
+    // SAFETY: there are `count` of each.
+    let (tensors, destinations) = unsafe { (slice(tensors, count), slice(destinations, count)) };
+    reply(|| {
+        let tensors: Vec<_> = tensors.iter().map(Value::tensor).collect::<ir::Result<_>>()?;
+        let fetched = device::current()?.download_all(&tensors)?;
+        let filled = fetched.iter().zip(destinations).filter(|(each, _)| !each.bytes().is_empty());
+        for (fetched, destination) in filled {
+            let bytes = fetched.bytes();
+            // SAFETY: each destination is a contiguous CPU tensor with its tensor's dtype and sizes.
+            unsafe {
+                destination.cast::<u8>().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
+            };
+        }
+        Ok(Reply::default())
+    })
+}
+
+extern "C" fn sync() -> RawReply {
+    reply(|| device::runtime()?.sync().map(|()| Reply::default()))
+}
+
+extern "C" fn device_count() -> i64 {
+    let count = |py: Python| {
+        let count = DEVICE_COUNT.get()?.call0(py).and_then(|count| count.extract(py));
+        count.map_err(|error| error.write_unraisable(py, None)).ok()
+    };
+    Python::try_attach(count).flatten().unwrap_or(1)
+}

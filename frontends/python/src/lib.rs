@@ -1,0 +1,214 @@
+//! The core of the PyTorch device. The C++ bridge calls it for each op, through [`exports`], and the
+//! Python package for all else, through the module here. `opwright_core/_native.pyi` describes it.
+
+#![allow(unsafe_code, reason = "the bridge passes pointers")]
+
+mod abi;
+mod call;
+mod convert;
+mod device;
+mod dump;
+mod exports;
+mod graphs;
+mod handle;
+mod site;
+
+use abi::Status;
+use opwright::Runtime;
+use opwright::coverage::{self, Format};
+use opwright_codegen::schema::aten;
+use pyo3::exceptions::{PyIndexError, PyNotImplementedError, PyRuntimeError, PyValueError};
+use pyo3::prelude::*;
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+const PLUGIN_VARIABLE: &str = "OPWRIGHT_PJRT_PLUGIN";
+
+type ObservedCall = (String, Option<String>, Option<String>, bool);
+
+/// Runs `action` while other threads have the interpreter, since a run can wait for them.
+fn detached<T: Send>(
+    py: Python,
+    action: impl FnOnce(&'static Runtime) -> opwright_runtime::Result<T> + Send,
+) -> PyResult<T> {
+    py.detach(|| action(device::runtime()?)).map_err(|error| match abi::status_of(&error) {
+        Status::OutOfRange => PyIndexError::new_err(error.to_string()),
+        Status::Unsupported => PyNotImplementedError::new_err(error.to_string()),
+        _ => PyRuntimeError::new_err(error.to_string()),
+    })
+}
+
+#[derive(IntoPyObject)]
+struct Fallback {
+    op: String,
+    reason: String,
+    count: usize,
+    seconds: f64,
+    bytes: u64,
+    sites: BTreeMap<String, usize>,
+}
+
+#[derive(IntoPyObject)]
+struct Compile {
+    ops: usize,
+    cause: String,
+    site: Option<String>,
+    seconds: f64,
+    from_disk: bool,
+}
+
+#[pymodule]
+mod _native {
+    use super::*;
+
+    #[pyfunction]
+    fn configure(
+        plugin: Option<PathBuf>,
+        hidden: Vec<String>,
+        libraries: Vec<String>,
+        device_count: Py<PyAny>,
+    ) -> usize {
+        plugin.map(|path| device::INSTALLED_PLUGIN.get_or_init(|| path));
+        site::FOLDERS.get_or_init(|| site::Folders { hidden, libraries });
+        exports::DEVICE_COUNT.get_or_init(|| device_count);
+        std::ptr::from_ref(&exports::CORE).expose_provenance()
+    }
+
+    #[pyfunction]
+    fn pytorch_version() -> &'static str {
+        aten().pytorch_version
+    }
+
+    #[pyfunction]
+    fn cache_dir() -> PyResult<PathBuf> {
+        opwright::backend::plugin::cache_dir()
+            .map_err(|error| PyRuntimeError::new_err(error.to_string()))
+    }
+
+    #[pyfunction]
+    fn aten_ops() -> Vec<(String, bool, Option<&'static str>)> {
+        let each = aten().iter().map(|op| {
+            let policy = op.autocast.accelerator.map(|policy| policy.name());
+            (op.schema.name.to_string(), op.composite, policy)
+        });
+        each.collect()
+    }
+
+    /// Each composite op that has a gradient of its own, with that op's name and schema.
+    #[pyfunction]
+    fn own_gradients() -> Vec<(String, String, String)> {
+        let report = coverage::built_in();
+        let each = report.ops().filter_map(|op| {
+            let name = &op.backward.as_ref()?.op;
+            let backward = report.ops().find(|other| other.name == *name)?;
+            Some((op.name.clone(), backward.name.clone(), backward.schema.clone()?))
+        });
+        each.collect()
+    }
+
+    /// `calls` have an op, a module, a line, and whether the call fell back.
+    #[pyfunction]
+    fn render_coverage(model: &str, calls: Vec<ObservedCall>, format: &str) -> PyResult<String> {
+        let calls = calls.into_iter().map(|(op, module, line, falls_back)| {
+            let mut call = coverage::Call::new(&op);
+            (call.module, call.line, call.falls_back) = (module, line, Some(falls_back));
+            call
+        });
+        let format = match format {
+            "text" => Format::Text,
+            "json" => Format::Json,
+            "markdown" => Format::Markdown,
+            "html" => Format::Html,
+            _ => {
+                return Err(PyValueError::new_err("The formats are text, json, markdown and html."));
+            }
+        };
+        Ok(coverage::built_in().for_model(model, calls).render(format))
+    }
+
+    #[pyfunction]
+    fn run_command(py: Python, arguments: Vec<OsString>, plugin: Option<PathBuf>) -> u8 {
+        if let Some(plugin) = plugin.filter(|_| std::env::var_os(PLUGIN_VARIABLE).is_none()) {
+            // SAFETY: the command's entry point has started no other thread.
+            unsafe { std::env::set_var(PLUGIN_VARIABLE, plugin) };
+        }
+        py.detach(|| opwright::command::run(arguments))
+    }
+
+    #[pyfunction]
+    fn user_line() -> Option<String> {
+        site::current().as_deref().map(String::from)
+    }
+
+    #[pyfunction]
+    fn abandon_capture() {
+        graphs::abandon();
+    }
+
+    #[pyfunction]
+    fn forget_graph(graph: i64) {
+        graphs::forget(graph);
+    }
+
+    #[pyfunction]
+    fn fallback_count() -> usize {
+        device::started().map_or(0, Runtime::fallback_count)
+    }
+
+    #[pyfunction]
+    fn flush(py: Python) -> PyResult<()> {
+        device::started().map_or(Ok(()), |_| detached(py, Runtime::flush))
+    }
+
+    #[pyfunction]
+    fn sync(py: Python) -> PyResult<()> {
+        detached(py, Runtime::sync)
+    }
+
+    #[pyfunction]
+    fn set_strict(py: Python, strict: bool) -> PyResult<()> {
+        detached(py, Ok).map(|runtime| runtime.set_strict(strict))
+    }
+
+    #[pyfunction]
+    fn set_on_host(ops: Vec<String>) {
+        *call::FORCED_TO_HOST.write() = ops;
+    }
+
+    #[pyfunction]
+    fn report() -> (Vec<Fallback>, usize, Vec<Compile>) {
+        let report = device::started().map(Runtime::report).unwrap_or_default();
+        let fallbacks = report.fallbacks.into_iter().map(|(op, each)| Fallback {
+            op,
+            reason: each.reason,
+            count: each.count,
+            seconds: each.time.as_secs_f64(),
+            bytes: each.bytes,
+            sites: each.sites.iter().map(|(site, &count)| (site.to_string(), count)).collect(),
+        });
+        let compiles = report.compile_log.into_iter().map(|each| Compile {
+            ops: each.ops,
+            cause: each.cause,
+            site: each.site.as_deref().map(String::from),
+            seconds: each.time.as_secs_f64(),
+            from_disk: each.is_from_disk,
+        });
+        (fallbacks.collect(), report.compiles, compiles.collect())
+    }
+
+    #[pyfunction]
+    fn reset_report() {
+        device::started().inspect(|runtime| runtime.reset_report());
+    }
+
+    #[pyfunction]
+    fn note_fork() {
+        device::note_fork();
+    }
+
+    #[pyfunction]
+    fn is_forked() -> bool {
+        device::is_forked()
+    }
+}

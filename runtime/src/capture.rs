@@ -1,0 +1,138 @@
+//! Records a function's ops once, so that each later call of it is one step of the graph.
+
+use crate::dispatch::Dispatcher;
+use crate::error::Origin;
+use crate::graph::{Action, Body, Node, Step};
+use crate::storage::{self, Storage};
+use crate::{RandomState, Result, Runtime, view};
+use opwright_ir::{self as ir, Meta, Tensor, ensure};
+use std::sync::Arc;
+
+/// A function that is being recorded. It must not write to its arguments.
+#[doc(hidden)]
+pub struct Capture {
+    /// Takes the function's calls. One that needs a value or the host is an error there.
+    pub runtime: Runtime,
+    /// What the function is to be called with.
+    pub stand_ins: Vec<Tensor>,
+    nodes: Vec<Arc<Node>>,
+}
+
+/// A function that was recorded for arguments of one geometry, at any offset.
+#[doc(hidden)]
+pub struct Captured {
+    body: Arc<Body>,
+    arguments: Vec<Meta>,
+    /// The layout of each storage that it makes.
+    layouts: Vec<Meta>,
+    /// Each result is a view of an argument or, counting on from those, of a new storage.
+    results: Vec<(usize, Meta)>,
+}
+
+/// The storage that stands for that of `tensor`, from its first element on.
+fn reach_of(tensor: &Meta) -> ir::Result<Meta> {
+    let moved = at_offset(tensor, 0)?;
+    if view::is_whole(&moved) {
+        return Meta::strided(tensor.dtype(), tensor.sizes(), tensor.strides(), 0);
+    }
+    Meta::contiguous(tensor.dtype(), &[moved.extent()])
+}
+
+fn at_offset(meta: &Meta, offset: i64) -> ir::Result<Meta> {
+    meta.with_geometry(meta.sizes(), meta.strides(), offset)
+}
+
+impl Capture {
+    /// Starts a recording for arguments like these.
+    pub fn new(runtime: &Runtime, arguments: &[Tensor]) -> Result<Self> {
+        let (mut stand_ins, mut nodes) = (Vec::new(), Vec::new());
+        for (position, argument) in arguments.iter().enumerate() {
+            let reach = reach_of(argument)?;
+            let node = Step::new(Action::Argument(position), []).single_output(&reach);
+            let whole = storage::new_tensor(Arc::clone(&node), reach)?;
+            stand_ins.push(Tensor::new(at_offset(argument, 0)?, whole.storage().clone()));
+            nodes.push(node);
+        }
+        Ok(Self { runtime: runtime.for_capture(), stand_ins, nodes })
+    }
+
+    /// Ends the recording of a function that gave `results`.
+    pub fn finish(&self, results: &[Tensor]) -> Result<Captured> {
+        for (stand_in, node) in self.stand_ins.iter().zip(&self.nodes) {
+            require_unwritten(stand_in, node)?;
+        }
+        let mut bases: Vec<&Tensor> = self.stand_ins.iter().collect();
+        let (mut outputs, mut layouts, mut views) = (Vec::new(), Vec::new(), Vec::new());
+        for result in results {
+            let known = bases.iter().position(|base| base.shares_storage_with(result));
+            views.push((known.unwrap_or(bases.len()), result.meta().clone()));
+            if known.is_none() {
+                let (node, layout) = Storage::of(result)?.node_and_layout();
+                bases.push(result);
+                outputs.push(node);
+                layouts.push(layout);
+            }
+        }
+        Ok(Captured {
+            body: Arc::new(Body::new(&self.runtime.engine, &outputs)?),
+            arguments: self.stand_ins.iter().map(|each| each.meta().clone()).collect(),
+            layouts,
+            results: views,
+        })
+    }
+}
+
+fn require_unwritten(stand_in: &Tensor, node: &Arc<Node>) -> ir::Result<()> {
+    ensure!(Arc::ptr_eq(&Storage::of(stand_in)?.node(), node), "A capture wrote to its argument.");
+    Ok(())
+}
+
+impl Captured {
+    /// Whether it was recorded for arguments like these.
+    pub fn fits(&self, arguments: &[Tensor]) -> bool {
+        let fits = |(known, given): (&Meta, &Tensor)| {
+            known == given.meta() || at_offset(given, 0).is_ok_and(|given| *known == given)
+        };
+        self.arguments.len() == arguments.len() && self.arguments.iter().zip(arguments).all(fits)
+    }
+
+    /// Adds one call to the graph of `runtime`. The arguments must [fit](Self::fits).
+    pub fn replay(
+        &self,
+        runtime: &Runtime,
+        arguments: &[Tensor],
+        draw: &dyn Fn() -> RandomState,
+    ) -> Result<Vec<Tensor>> {
+        runtime.cut_before(|| self.body.id)?;
+        let origin = Origin { called: "", site: None };
+        let dispatcher = Dispatcher { runtime, origin, draw: Some(draw) };
+        let step = Arc::new(self.step(arguments, &dispatcher)?);
+        let mut pending = runtime.engine.pending.lock();
+        pending.add_ops(self.body.len().saturating_sub(self.layouts.len()));
+        if self.body.may_check {
+            pending.add_check(Arc::clone(&step));
+        }
+        drop(pending);
+        let mut bases = arguments.to_vec();
+        for (output, layout) in self.layouts.iter().enumerate() {
+            bases.push(dispatcher.new_tensor(step.output(output, layout), layout.clone())?);
+        }
+        let result = |(base, view): &(usize, Meta)| {
+            let base = &bases[*base];
+            let start = base.offset() * base.dtype().bytes() as i64 / view.dtype().bytes() as i64;
+            Ok(Tensor::new(at_offset(view, start + view.offset())?, base.storage().clone()))
+        };
+        self.results.iter().map(result).collect()
+    }
+
+    fn step(&self, arguments: &[Tensor], dispatcher: &Dispatcher) -> ir::Result<Step> {
+        let mut inputs: Vec<_> = self.body.constants().collect();
+        for argument in arguments {
+            let reach = at_offset(&reach_of(argument)?, argument.offset())?;
+            inputs.push(storage::value_of(&Tensor::new(reach, argument.storage().clone()))?);
+        }
+        let mut step = Step::new(Action::Replay(Arc::clone(&self.body)), inputs);
+        step.random = (0..self.body.draws()).flat_map(|_| dispatcher.draw()).collect();
+        Ok(step)
+    }
+}

@@ -1,0 +1,89 @@
+//! The executables in memory, and the compiling of those that are not.
+
+use super::Engine;
+use super::compile::{Checker, lower_plan};
+use super::walk::Plan;
+use crate::backend::Executable;
+use crate::report::Compile;
+use crate::{Event, Result};
+use lru::LruCache;
+use opwright_ir::{Check, Module, Parameter};
+use rustc_hash::FxBuildHasher;
+use sha2::{Digest, Sha256};
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::time::Instant;
+
+/// How many executables stay in memory. Sizes that depend on the data would add them without end.
+const CACHED_EXECUTABLES: NonZeroUsize = NonZeroUsize::new(512).unwrap();
+
+pub(super) struct Cache {
+    by_plan: LruCache<Vec<u8>, Arc<Compiled>, FxBuildHasher>,
+    /// Plans that differ can lower to the same module, as when an input has proved to be a weight.
+    by_module: LruCache<[u8; 32], Executable, FxBuildHasher>,
+}
+
+impl Default for Cache {
+    fn default() -> Self {
+        Self {
+            by_plan: LruCache::with_hasher(CACHED_EXECUTABLES, FxBuildHasher),
+            by_module: LruCache::with_hasher(CACHED_EXECUTABLES, FxBuildHasher),
+        }
+    }
+}
+
+pub(super) struct Compiled {
+    /// `None` if there is nothing to compute or to check.
+    pub executable: Option<Executable>,
+    pub parameters: Vec<Parameter>,
+    /// Each check, with the step that made it.
+    pub checks: Vec<(Checker, Check)>,
+}
+
+impl Engine {
+    /// The cache is not locked while XLA compiles, so other threads go on.
+    pub(super) fn compiled(&self, plan: &Plan) -> Result<Arc<Compiled>> {
+        let key = plan.key();
+        if let Some(compiled) = self.cache.lock().by_plan.get(&key) {
+            return Ok(Arc::clone(compiled));
+        }
+        let (module, checking_steps) =
+            lower_plan(plan, self.target(), self.options.locates_every_op)?;
+        let has_work = !plan.outputs.is_empty() || !module.checks.is_empty();
+        let describe = || {
+            self.options.notify(Event::Compiling { module: &module.text });
+            let cause = self.history.lock().add(plan);
+            Compile {
+                ops: plan.actions().count(),
+                cause,
+                site: plan.site.clone(),
+                ..Compile::default()
+            }
+        };
+        let executable = has_work.then(|| self.executable(&module, describe)).transpose()?;
+        let checks = checking_steps.into_iter().zip(module.checks).collect();
+        let compiled = Arc::new(Compiled { executable, parameters: module.parameters, checks });
+        self.cache.lock().by_plan.put(key, Arc::clone(&compiled));
+        Ok(compiled)
+    }
+
+    /// `describe` is called if the module has to be compiled, and starts its line in the report.
+    pub(super) fn executable(
+        &self,
+        module: &Module,
+        describe: impl FnOnce() -> Compile,
+    ) -> Result<Executable> {
+        let digest = Sha256::digest(&module.text).into();
+        if let Some(executable) = self.cache.lock().by_module.get(&digest) {
+            return Ok(executable.clone());
+        }
+        let parameters = module.parameters.iter();
+        let types: Vec<_> = parameters.map(|each| (each.dtype, each.sizes.clone())).collect();
+        let (compile, start) = (describe(), Instant::now());
+        let executable = self.backend.compile(&module.text, &types)?;
+        let (time, is_from_disk) = (start.elapsed(), executable.is_from_disk());
+        self.report.lock().add_compile(Compile { time, is_from_disk, ..compile });
+        self.cache.lock().by_module.put(digest, executable.clone());
+        Ok(executable)
+    }
+}

@@ -1,0 +1,65 @@
+//! Where a graph is cut when nothing reads a value. A loop compiles few graphs only if its cuts fall
+//! at the same places again, so they are made at a call that has been seen before.
+
+/// XLA's compile time grows much faster than the graph, so a graph is cut at this many ops.
+pub(super) const MAX_OPS: usize = 3000;
+
+/// From this many ops on, a graph is cut where the anchor recurs.
+const ENOUGH_OPS: usize = MAX_OPS / 2;
+
+#[derive(Default)]
+pub(super) struct Cuts {
+    /// The fingerprint of a call that is taken for the start of a loop's step.
+    anchor: Option<u64>,
+    /// The ops in graphs that filled up since the anchor was last cut at.
+    overflow: usize,
+    /// How much overflow shows that the anchor is in no loop. It grows, since a step can be long.
+    patience: usize,
+}
+
+impl Cuts {
+    /// Whether a graph of `size` ops ends before the call with this fingerprint.
+    pub fn is_due(&mut self, size: usize, fingerprint: impl Fn() -> u64) -> bool {
+        let anchor = *self.anchor.get_or_insert_with(&fingerprint);
+        if self.overflow + size >= ENOUGH_OPS && fingerprint() == anchor {
+            self.overflow = 0;
+            return true;
+        }
+        if size >= MAX_OPS {
+            self.overflow += size;
+            if self.overflow > self.patience {
+                let patience = 2 * self.overflow;
+                *self = Self { anchor: Some(fingerprint()), overflow: 0, patience };
+            }
+        }
+        size >= MAX_OPS
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::collections::BTreeSet;
+
+    /// The distinct graphs, as their first call and their size, that a long loop is cut into.
+    fn graphs(setup: u64, step: u64) -> BTreeSet<(u64, usize)> {
+        let calls = (0..setup).map(|call| u64::MAX - call).chain((0..step).cycle());
+        let (mut cuts, mut graph, mut seen) = (Cuts::default(), (u64::MAX, 0), BTreeSet::new());
+        for call in calls.take(1_000_000) {
+            if cuts.is_due(graph.1, || call) {
+                seen.insert(std::mem::replace(&mut graph, (call, 0)));
+            }
+            graph.1 += 1;
+        }
+        seen
+    }
+
+    #[test]
+    fn a_loop_settles_on_a_few_graphs_whatever_its_length() {
+        for (setup, step) in [(0, 7), (5, 7), (5, 1013), (100, 2999), (100, 3001), (5, 10_007)] {
+            let graphs = graphs(setup, step);
+            assert!(graphs.len() <= 8, "{setup}, {step}: {graphs:?}");
+            assert!(graphs.iter().all(|&(_, size)| size <= MAX_OPS));
+        }
+    }
+}

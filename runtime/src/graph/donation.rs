@@ -1,0 +1,70 @@
+//! Finds the inputs whose memory a run can reuse for their storages' new values, as with the
+//! parameters in an optimizer's step.
+//!
+//! That is safe only if nothing can read the old value afterwards. So every reference to it must
+//! come from work that this run ends, which the counts of references show. No other run is planned
+//! meanwhile, and a thread that only records can reach no node that a storage does not hold.
+
+use super::node::State;
+use super::walk::{Plan, Source};
+use super::{Node, Step};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::sync::{Arc, Weak};
+
+impl Plan {
+    /// `replaced` has, for each output, the value that it overwrites.
+    pub(super) fn donate(&mut self, replaced: &FxHashMap<*const Node, Weak<Node>>) {
+        if replaced.is_empty() {
+            return;
+        }
+        let ending = self.references_that_end();
+        let places = self.inputs.iter().enumerate();
+        let mut unreachable: FxHashMap<_, _> = places
+            .filter(|(_, input)| {
+                let ending = ending.get(&Arc::as_ptr(&input.node));
+                ending.is_some_and(|&count| Arc::strong_count(&input.node) == count + 1)
+            })
+            .map(|(place, input)| (Arc::as_ptr(&input.node), place))
+            .collect();
+        for (output, (new, _)) in self.outputs.iter().enumerate() {
+            let old = replaced.get(&Arc::as_ptr(new));
+            if let Some(place) = old.and_then(|old| unreachable.remove(&old.as_ptr()))
+                && let input = &mut self.inputs[place]
+                && (input.node.dtype, &input.node.sizes) == (new.dtype, &new.sizes)
+            {
+                (input.donated_to, input.is_weight) = (Some(output), false);
+            }
+        }
+    }
+
+    /// For each node, how many references to it go away when the outputs are settled.
+    fn references_that_end(&self) -> FxHashMap<*const Node, usize> {
+        let outputs: FxHashSet<_> =
+            self.outputs.iter().map(|(node, _)| Arc::as_ptr(node)).collect();
+        let mut to_nodes = FxHashMap::<*const Node, usize>::default();
+        let mut to_steps = FxHashMap::<*const Step, usize>::default();
+        for (_, source) in &self.outputs {
+            if let Source::Output { step, .. } = *source {
+                *to_steps.entry(Arc::as_ptr(&self.steps[step].step)).or_default() += 1;
+            }
+        }
+        // Backwards, so that a step's readers are judged before it. The plan has one reference.
+        for step in self.steps.iter().rev().map(|planned| &planned.step) {
+            let ending = to_steps.get(&Arc::as_ptr(step)).copied().unwrap_or(0);
+            if Arc::strong_count(step) != ending + 1 {
+                continue;
+            }
+            for input in &step.inputs {
+                let ending = to_nodes.entry(Arc::as_ptr(input)).or_default();
+                *ending += 1;
+                if *ending == Arc::strong_count(input)
+                    && !outputs.contains(&Arc::as_ptr(input))
+                    && let State::Pending { step: source, .. } = input.state()
+                {
+                    *to_steps.entry(Arc::as_ptr(&source)).or_default() += 1;
+                }
+            }
+        }
+        to_nodes
+    }
+}
