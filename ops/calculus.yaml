@@ -22,7 +22,7 @@
     - bool[6], 3
     - u8[3], 5
     - f32[3], 0, prepend=f32[1]
-    - f32[2,0]
+    - f32[0,2]
   rejects: ["f32[]", "f32[3], -1", "f32[3], 1, 1", "f32[2,3], prepend=f32[3]", "f32[2,3], append=f32[1,3]"]
 
 - op: gradient.scalarrayarray
@@ -70,7 +70,7 @@
     - i64[4,2], spacing=[i64[4]=[0,1,3,7]], dim=[0], edge_order=2
     - bf16[4], spacing=[bf16[4]=[0,1,1.5,4]], dim=[0], edge_order=2
     - f32[2], spacing=[f32[2]], dim=[0]
-  rejects: ["f32[3], spacing=[f32[4]], dim=[0]", "f32[3], spacing=[f32[1,3]], dim=[0]"]
+  rejects: ["f32[4], spacing=[f32[7]], dim=[0]", "f32[3], spacing=[f32[1,3]], dim=[0]"]
 
 - op: gradient.tensorarrayint
   decompose: gradient::tensorarray(self, spacing, one_or_all_dims(self, dim), edge_order)

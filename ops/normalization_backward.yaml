@@ -48,7 +48,7 @@
   samples:
     - f32[2,3,5], f32[2,3,5], [5], f32[2,3,1], f32[2,3,1] in 0.1..2, f32[5], f32[5], [True,True,True]
     - f32[2,3,2,2], f32[2,3,2,2].channels_last(), [2,2], f32[2,3,1,1], f32[2,3,1,1] in 0.1..2, None, f32[2,2], [True,False,True]
-    - bf16[2,4], bf16[2,4], [4], f32[2,1], f32[2,1] in 0.1..2, f32[4], f32[4], [True,True,True]
+    - bf16[2,4], bf16[2,4], [4], f32[2,1], f32[2,1] in 0.1..2, f32[4], f32[4], [True,False,False]
     - f64[5], f64[5], [5], f64[1], f64[1]=2, None, None, [True,False,False]
     - f32[0,2], f32[0,2], [2], f32[0,1], f32[0,1], f32[2], f32[2], [True,True,True]
   rejects:

@@ -31,12 +31,9 @@
   rejects: ["f32[2], 1", "i64[2], 0, dtype=bool"]
 
 - op: logcumsumexp
-  decompose: _logcumsumexp(self, dim)
-  samples: ["f32[2,3,4].permute(2,0,1), -2", "f64[], 0"]
-  rejects: ["i64[2], 0"]
-
-- op: _logcumsumexp
-  out: cast
+  also: [_logcumsumexp]
+  # PyTorch writes garbage to an `out` of another dtype there.
+  without: [_logcumsumexp.out]
   widen: true
   dtypes: [float]
   let: {along: "axis(self, dim)"}

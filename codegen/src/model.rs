@@ -75,6 +75,7 @@ pub struct Entry {
 
 /// What of PyTorch's answer a sample must match.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Compare {
     /// Every element.

@@ -15,6 +15,7 @@ mod plan;
 mod pytorch;
 mod record;
 mod recording;
+mod remembering;
 mod replay;
 mod request;
 mod spelling;

@@ -8,6 +8,7 @@ use crate::inspect::{Reading, inspect};
 use crate::outcome::{Outcome, Returned};
 use crate::plan::{Answered, Plan};
 use crate::recording::{Line, advice};
+use crate::remembering::Remembering;
 use crate::request::Request;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use itertools::Itertools;
@@ -15,7 +16,7 @@ use opwright_codegen::model::FormKind;
 use opwright_codegen::samples::Value;
 use opwright_codegen::schema::BaseType;
 use opwright_ir as ir;
-use opwright_runtime::backend::{Backend, Pjrt, plugin};
+use opwright_runtime::backend::{Backend, BackendConfig, Download};
 use opwright_runtime::{Error, OpTable, Options, Runtime, Scalars};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -37,17 +38,21 @@ pub enum Verdict {
 }
 
 impl Subject {
-    /// The ops of `tables` on the PJRT plugin, which is fetched if it is absent.
+    /// The ops of `tables` on the backend that the environment names. The plugin is fetched if it
+    /// is absent.
     pub fn on_xla(tables: &[&'static [&'static ir::OpDef]]) -> Result<Self> {
-        let backend = Pjrt::load(&plugin::locate_or_fetch(|notice| eprintln!("{notice}"))?)?;
+        let mut config = BackendConfig::from_env()?;
+        // A test of the compiler must reach it, and must not crowd the user's models out.
+        config.disk_cache = None;
+        let backend = config.start(Download::IfMissing)?;
         let ops = tables.iter().try_fold(OpTable::default(), |table, ops| table.with(ops))?;
-        Ok(Self { backend: Arc::new(backend), ops })
+        Ok(Self { backend, ops })
     }
 
     /// The cases on which XLA differs from PyTorch, with scalars as constants.
     pub fn failures(&self, entry: &Entry, cases: &[Answered]) -> Vec<String> {
         let mut tally = Tally::default();
-        Run { subject: self, entry, scalars: Scalars::Constants }.all(cases.iter(), &mut tally);
+        Run::new(self, entry).all(cases.iter(), &mut tally);
         tally.failures
     }
 
@@ -56,13 +61,17 @@ impl Subject {
         let place = format!("{}: {}", entry.source, entry.name());
         let cases = recorded_cases(entry, lines).with_context(|| place.clone())?;
         let mut tally = Tally::default();
-        Run { subject: self, entry, scalars: Scalars::Constants }.all(cases.iter(), &mut tally);
-        // A case that is wrong either way is reported once.
+        let subject = Self { backend: Remembering::new(&self.backend), ops: self.ops.clone() };
+        let usual = Run::new(&subject, entry);
+        usual.all(cases.iter(), &mut tally);
+        // A case that is wrong in every way is reported once.
+        if tally.failures.is_empty() {
+            Run { target: Some(ir::Target::Accelerator), ..usual }.all(cases.iter(), &mut tally);
+        }
         if tally.failures.is_empty() {
             let with_scalars =
                 cases.iter().filter(|answered| has_own_scalars(entry, &answered.case));
-            Run { subject: self, entry, scalars: Scalars::Parameters }
-                .all(with_scalars, &mut tally);
+            Run { scalars: Scalars::Parameters, ..usual }.all(with_scalars, &mut tally);
         }
         let Tally { failures, compared, fell_back } = tally;
         ensure!(
@@ -122,14 +131,20 @@ struct Tally {
     fell_back: bool,
 }
 
-/// An entry's cases, under one way of passing scalars.
+/// An entry's cases, under one way of passing scalars and one target.
+#[derive(Clone, Copy)]
 struct Run<'a> {
     subject: &'a Subject,
     entry: &'a Entry,
     scalars: Scalars,
+    target: Option<ir::Target>,
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
+    fn new(subject: &'a Subject, entry: &'a Entry) -> Self {
+        Self { subject, entry, scalars: Scalars::Constants, target: None }
+    }
+
     fn all<'c>(&self, cases: impl Iterator<Item = &'c Answered<'c>>, tally: &mut Tally) {
         let mut accepted = Vec::new();
         for Answered { case, outcome } in cases {
@@ -158,7 +173,7 @@ impl Run<'_> {
     /// Runs `test` on a runtime of its own, which no earlier failure has poisoned.
     fn guarded(&self, test: impl FnOnce(&Runtime) -> Result<()>) -> Result<()> {
         let mut options = Options::default();
-        options.scalars = self.scalars;
+        (options.scalars, options.target) = (self.scalars, self.target);
         let runtime =
             Runtime::new(Arc::clone(&self.subject.backend), self.subject.ops.clone(), options);
         without_panic(|| test(&runtime))
@@ -206,7 +221,8 @@ impl Run<'_> {
         let call = Some(format!("called as ({})", case.arguments()));
         let mode =
             (self.scalars == Scalars::Parameters).then(|| "with scalars as parameters".to_owned());
-        let lines = [Some(case.label()), call, mode, Some(format!("{error:#}"))];
+        let target = self.target.map(|_| "with an accelerator's lowering".to_owned());
+        let lines = [Some(case.label()), call, mode, target, Some(format!("{error:#}"))];
         lines.into_iter().flatten().join("\n").replace('\n', "\n  ")
     }
 }

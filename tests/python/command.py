@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import torch
@@ -10,7 +11,8 @@ from safetensors.torch import load_file
 from torch.export import ExportedProgram
 
 ROOT = Path(__file__).resolve().parents[2]
-BINARY = Path(os.environ.get("OPWRIGHT_BIN", ROOT / "target/release/opwright")).resolve()
+# The command that pip installed with the package, unless another is named.
+BINARY = Path(os.environ.get("OPWRIGHT_BIN", Path(sys.executable).with_name("opwright"))).absolute()
 RUN = ("run", "model.pt2", "--input", "in.safetensors", "--output", "out.safetensors")
 
 

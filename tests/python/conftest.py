@@ -1,17 +1,10 @@
-"""Finds the command under test, and the benchmark's workloads."""
+"""Lets the tests import the benchmark's workloads."""
 
 import sys
+from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("command")
+pytest.register_assert_rewrite("command", "scripts", "twins")
 
-from command import BINARY, ROOT  # noqa: E402
-
-sys.path.append(str(ROOT / "bench"))
-
-
-@pytest.fixture(scope="session", autouse=True)
-def built():
-    if not BINARY.is_file():
-        pytest.exit(f"There is no {BINARY}. Run `cargo build --release`, or set OPWRIGHT_BIN.", 1)
+sys.path.append(str(Path(__file__).resolve().parents[2] / "bench"))

@@ -26,6 +26,17 @@ impl<'de> Deserialize<'de> for Text {
     }
 }
 
+#[cfg(test)]
+impl schemars::JsonSchema for Text {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Text".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({"type": ["string", "number", "boolean"]})
+    }
+}
+
 struct TextVisitor;
 
 fn misread<E: Error>(kind: &str) -> Result<String, E> {

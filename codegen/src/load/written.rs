@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 /// ops.yaml.
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Root {
     pub version: Option<u32>,
@@ -19,6 +20,7 @@ pub(crate) struct Root {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct WrittenExclusion {
     pub reason: Text,
@@ -26,52 +28,84 @@ pub(crate) struct WrittenExclusion {
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct WrittenEntry {
+    /// One overload, such as `add.Tensor`. An op outside ATen has a namespace.
     pub op: Option<Text>,
+    /// The signature of an op outside ATen.
     pub schema: Option<Text>,
     /// Takes the place of the entry that this op has in a registry on which this one builds.
     pub replaces: bool,
+    /// Other overloads that this entry serves.
     pub also: Vec<Text>,
+    /// Forms that look derived, but behave otherwise in PyTorch.
     pub without: Vec<Text>,
     pub out: Option<OutDtype>,
 
+    /// The accepted dtypes, or `int`, `float` and `complex`.
     pub dtypes: Vec<Text>,
+    /// The sizes that tensors must have, such as `"[n, 4]"`.
     pub expect: IndexMap<String, Text>,
+    /// Names for later formulas, computed from metadata.
     pub r#let: IndexMap<String, Text>,
+    /// Conditions, each with its message.
     pub require: Vec<WrittenRequirement>,
 
     pub kind: Option<Kind>,
+    /// Which arguments decide the dtype, and what integers become.
     pub promote: Option<WrittenPromotion>,
+    /// Whether `f16` and `bf16` are computed in `f32` and rounded once.
     pub widen: Option<bool>,
+    /// A formula that gives the outputs' `Meta`.
     pub rule: Option<Text>,
+    /// A tensor whose sizes, dtype and order the output takes.
     pub like: Option<Text>,
+    /// The output's sizes.
     pub shape: Option<Text>,
+    /// The output's dtype.
     pub dtype: Option<Text>,
+    /// `contiguous`, or a formula that can name `out`.
     pub strides: Option<Text>,
+    /// A name and a rule for each of several outputs.
     pub returns: IndexMap<String, WrittenOutput>,
 
+    /// Scalars that the lowering reads as numbers.
     pub r#static: Vec<Text>,
+    /// Arguments that do not affect the result.
     pub ignore: Vec<Text>,
+    /// Tensors that it writes although its schema does not say so.
     pub mutates: Mutates,
+    /// Tensors whose storage a result may share although its schema does not say so.
     pub aliases: Vec<Text>,
+    /// The gradient of a composite op that should reach the device whole.
     pub backward: Option<WrittenBackward>,
 
+    /// A formula over symbolic values.
     pub lower: Option<Text>,
+    /// A formula that calls other entries.
     pub decompose: Option<Text>,
+    /// A formula that gives new geometry on the same storage.
     pub view: Option<Text>,
+    /// A formula that gives a number.
     pub read: Option<Text>,
+    /// Its way to a CPU kernel, and the reason for it.
     pub host: Option<WrittenHost>,
 
+    /// Calls that must give PyTorch's answer.
     pub samples: Vec<Text>,
+    /// Calls that must fail.
     pub rejects: Vec<Text>,
+    /// A Python expression that stands in for a missing CPU kernel.
     pub reference: Option<Text>,
     pub compare: Option<Compare>,
+    /// A bound for floats, looser than the dtype's own.
     pub tolerance: Option<f64>,
 }
 
 /// One of PyTorch's usual rules.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Kind {
     Pointwise,
@@ -82,6 +116,7 @@ pub(crate) enum Kind {
 
 /// What the `out=` form does when `out` has another dtype than the result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum OutDtype {
     Cast,
@@ -90,6 +125,7 @@ pub(crate) enum OutDtype {
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct WrittenPromotion {
     pub args: Option<Vec<Text>>,
@@ -99,6 +135,7 @@ pub(crate) struct WrittenPromotion {
 
 /// What integers and bools become.
 #[derive(Clone, Copy, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum PromoteTo {
     Float,
@@ -106,6 +143,7 @@ pub(crate) enum PromoteTo {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct WrittenRequirement {
     pub that: Text,
@@ -113,6 +151,7 @@ pub(crate) struct WrittenRequirement {
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct WrittenOutput {
     pub rule: Option<Text>,
@@ -125,6 +164,7 @@ pub(crate) struct WrittenOutput {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(
     untagged,
     expecting = "`mutates` has another form; give a list of arguments, or `argument: condition` for each"
@@ -141,6 +181,7 @@ impl Default for Mutates {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct WrittenHost {
     pub when: Option<Text>,
@@ -149,8 +190,32 @@ pub(crate) struct WrittenHost {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct WrittenBackward {
     pub op: Text,
     pub saves: Vec<Text>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::{env, fs};
+
+    #[test]
+    fn the_json_schemas_are_those_of_this_model() {
+        let schemas = [
+            ("root", schemars::schema_for!(Root)),
+            ("family", schemars::schema_for!(Vec<WrittenEntry>)),
+        ];
+        for (name, schema) in schemas {
+            let path = format!("{}/data/{name}.schema.json", env!("CARGO_MANIFEST_DIR"));
+            let text = serde_json::to_string_pretty(&schema).unwrap() + "\n";
+            if env::var("INSTA_UPDATE").is_ok_and(|mode| mode == "always") {
+                fs::write(&path, &text).unwrap();
+            }
+            let is_current = fs::read_to_string(&path).unwrap() == text;
+            assert!(is_current, "{path} is stale. Run this test with INSTA_UPDATE=always.");
+        }
+    }
 }

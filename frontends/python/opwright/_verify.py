@@ -91,7 +91,7 @@ def _on_cpu(value: Any) -> Any:
 
 
 def _largest(tensor: torch.Tensor) -> float:
-    finite = tensor[tensor.isfinite()]
+    finite = tensor.detach()[tensor.isfinite()]
     return float(finite.abs().max()) if finite.numel() else 0.0
 
 

@@ -15,9 +15,10 @@ const NO_ENTRY: &str = "It has no entry in the registry.";
 pub static FORCED_TO_HOST: RwLock<Vec<String>> = RwLock::new(Vec::new());
 
 pub fn call(name: &str, overload: &str, values: &[Value], random: &RandomStream) -> Result<Reply> {
+    // A capture leaves the stream as it is, since each replay draws.
     let draw = || RandomState {
         seed: random.seed.load(Relaxed),
-        counter: random.counter.fetch_add(1, Relaxed),
+        counter: random.counter.fetch_add(graphs::current().is_none().into(), Relaxed),
     };
     if let Some(action) = name.strip_prefix(graphs::NAMESPACE) {
         return Ok(done(graphs::call(action, values, device::runtime()?, &draw)?, values));

@@ -121,7 +121,9 @@ mod _native {
             "markdown" => Format::Markdown,
             "html" => Format::Html,
             _ => {
-                return Err(PyValueError::new_err("The formats are text, json, markdown and html."));
+                return Err(PyValueError::new_err(
+                    "The formats are text, json, markdown and html.",
+                ));
             }
         };
         Ok(coverage::built_in().for_model(model, calls).render(format))

@@ -10,6 +10,10 @@
 
 namespace opwright {
 
+inline void call_cpu_kernel(const c10::OperatorHandle& op, torch::jit::Stack& stack) {
+  op.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::CPU), &stack);
+}
+
 class CpuTrip {
  public:
   CpuTrip(const c10::OperatorHandle& op, torch::jit::Stack& stack)
@@ -87,7 +91,7 @@ class CpuTrip {
                       : argument.isGenerator() ? c10::IValue()
                                                : map_tensors(argument, on_cpu));
     }
-    const auto call = [&] { op_.callBoxedForDispatchKey(c10::DispatchKey::CPU, stack); };
+    const auto call = [&] { call_cpu_kernel(op_, stack); };
     op_.hasTag(at::Tag::nondeterministic_seeded) ? call_seeded(call) : call();
     return stack;
   }

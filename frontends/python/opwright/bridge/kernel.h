@@ -127,7 +127,7 @@ class Call {
 
 // For an op that touches only sizes and storages, PyTorch's own code serves every device.
 inline void bookkeeping_kernel(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
-  op.callBoxedForDispatchKey(c10::DispatchKey::CPU, *stack);
+  call_cpu_kernel(op, *stack);
 }
 
 // Whether the call names one device for its result, while its first tensor is on another.
@@ -144,8 +144,17 @@ inline bool changes_device(Arguments arguments) {
   return false;
 }
 
+// Tracing makes a fake tensor from one on the meta device, to which it gives our dispatch keys.
+inline bool is_becoming_fake(const c10::IValue& value) {
+  return value.isTensor() && value.toTensor().is_meta() &&
+         value.toTensor().key_set().has(c10::DispatchKey::PrivateUse1);
+}
+
 inline void kernel(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   const auto arguments = arguments_of(op, *stack);
+  if (!arguments.empty() && is_becoming_fake(arguments[0])) {
+    return op.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::Meta), stack);
+  }
   if (changes_device(arguments)) {
     // PyTorch makes an empty tensor there, and copies to it or fills it.
     return bookkeeping_kernel(op, stack);

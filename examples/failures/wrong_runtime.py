@@ -1,0 +1,16 @@
+"""Trains an LSTM. With a plugin of the wrong version in OPWRIGHT_PJRT_PLUGIN, it says so and ends."""
+
+import opwright
+import torch
+
+try:
+    lstm = torch.nn.LSTM(16, 16).to("opwright")
+except RuntimeError as error:
+    print(f"cannot start: {error}")
+else:
+    optimizer = torch.optim.SGD(lstm.parameters(), lr=0.1)
+    for _ in range(3):
+        optimizer.zero_grad()
+        lstm(torch.randn(10, 4, 16, device="opwright"))[0].square().mean().backward()
+        optimizer.step()
+    print(opwright.report())

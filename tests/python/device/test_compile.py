@@ -1,0 +1,119 @@
+"""`torch.compile`."""
+
+import opwright
+import pytest
+import torch
+from torch import nn
+from torch.profiler import profile
+from twins import assert_same, mlp, moved, trained
+
+
+@pytest.fixture(autouse=True)
+def fresh_dynamo():
+    torch.compiler.reset()
+
+
+def compiled(model, **options):
+    return torch.compile(model, backend="opwright", **options)
+
+
+def ran_on_xla():
+    return opwright.report().compiles > 0 and not opwright.report().fallbacks
+
+
+@pytest.mark.parametrize("device", ["cpu", "opwright"])
+def test_training_with_buffers(device):
+    def train(model, x, wrap):
+        trained(wrap(model), torch.optim.SGD(model.parameters(), lr=0.1), x)
+        return moved(dict(model.state_dict()), "cpu")
+
+    pair = mlp(nn.BatchNorm1d(8)), torch.randn(6, 4)
+    actual = train(*moved(pair, device), compiled)
+    assert ran_on_xla()
+    torch.testing.assert_close(actual, train(*pair, lambda model: model))
+
+
+@torch.no_grad()
+def test_a_cpu_weight_that_changes_behind_autograd_is_seen():
+    model, x = nn.Sequential(nn.Conv2d(2, 3, 3), nn.ReLU()), torch.randn(1, 2, 5, 5)
+    fast = compiled(model)
+    writes = [lambda w: None, lambda w: w.data.mul_(2), lambda w: w.detach().numpy().fill(0.1)]
+    for write in [*writes, *writes]:
+        write(model[0].weight)
+        torch.testing.assert_close(fast(x), model(x))
+    assert ran_on_xla()
+
+
+def test_a_warm_graph_is_one_call():
+    model, x = moved((mlp().requires_grad_(False), torch.randn(3, 4)))
+    fast = compiled(model)
+    fast(x)
+    with profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profiler:
+        result = fast(x)
+    assert [event.name for event in profiler.events() if "aten::" in event.name] == []
+    torch.testing.assert_close(result.cpu(), model(x).cpu())
+
+
+def test_a_fallback_splits_the_graph_and_is_reported():
+    def function(x):
+        return x.sin()[x.nonzero()[:, 0]].sum() * 2
+
+    fast = compiled(function, fullgraph=True)
+    for values in [1.0, 0, 2], [0.0, 0, 3], [4.0, 0, 5]:
+        x = torch.tensor(values)
+        torch.testing.assert_close(fast(x.to("opwright")).cpu(), function(x))
+    assert opwright.report().fallbacks == {"aten::nonzero": 3}
+
+
+@pytest.mark.parametrize("device", ["cpu", "opwright"])
+def test_sizes_and_offsets_may_change(device):
+    def function(x):
+        return x.view(x.shape[0] * 2, -1).cumsum(0) / x.shape[0], x[1:].t(), x.shape[0] + 1
+
+    fast, data = compiled(function), torch.randn(20, 4)
+    on_device = data.to(device)
+    for start, end in (0, 3), (0, 5), (5, 10), (10, 15), (2, 9):
+        actual = fast(on_device[start:end])
+        torch.testing.assert_close(moved(actual, "cpu"), function(data[start:end]))
+    assert ran_on_xla()
+
+
+def test_writes_to_inputs_and_views_of_them():
+    def function(x, y):
+        x[0].add_(y)
+        return x[1:], x.as_strided((2,), (3,), 5) * 1
+
+    def twice(x, y):
+        view, picked = (compiled(function) if x.device.type != "cpu" else function)(x[1:], y)
+        view.zero_()
+        return x, picked
+
+    assert_same(twice, torch.randn(4, 3), torch.randn(3))
+
+
+def test_each_call_draws_anew_and_follows_the_seed():
+    fast = compiled(lambda x: (torch.rand_like(x), nn.functional.dropout(x)))
+    x = torch.ones(64, device="opwright")
+
+    def draws():
+        torch.manual_seed(3)
+        return [each.tolist() for _ in range(2) for each in fast(x)]
+
+    first = draws()
+    assert first == draws() and first[0] != first[2] and first[1] != first[3]
+
+
+def test_a_bad_index_in_a_warm_graph_names_its_op():
+    fast, x = compiled(lambda x, at: x.cos()[at] + 1), torch.zeros(3, device="opwright")
+    assert fast(x, torch.tensor([2], device="opwright")).tolist() == [2]
+    with pytest.raises(IndexError, match="(?s)Index 9.*aten::index.Tensor"):
+        fast(x, torch.tensor([9], device="opwright")).cpu()
+
+
+def test_plain_compile_on_the_device():
+    def function(x):
+        return (x.sin() + 1).sum()
+
+    x = torch.randn(7)
+    torch.testing.assert_close(torch.compile(function)(x.to("opwright")).cpu(), function(x))
+    assert ran_on_xla()

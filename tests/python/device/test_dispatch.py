@@ -1,0 +1,135 @@
+"""Where each op goes, what a fallback does, and what errors and the report say."""
+
+import inspect
+import warnings
+
+import numpy as np
+import opwright
+import pytest
+import torch
+from twins import assert_same
+
+
+def here(offset=0):
+    return f"{__file__}:{inspect.currentframe().f_back.f_lineno + offset}"
+
+
+def has_kernel(name, key):
+    return torch._C._dispatch_has_kernel_for_dispatch_key(name, key)
+
+
+def test_no_default_kernel_is_reachable():
+    defaults = ("CompositeExplicitAutograd", "CompositeExplicitAutogradNonFunctional")
+    names = [name for name in torch._C._dispatch_get_all_op_names() if name.startswith("aten::")]
+    with_default = [name for name in names if any(has_kernel(name, key) for key in defaults)]
+    assert len(with_default) > 1400
+    assert [name for name in with_default if not has_kernel(name, "PrivateUse1")] == []
+
+
+def test_a_view_never_takes_the_fallback():
+    x = torch.ones(2, 2, device="opwright")
+    with opwright.on_host("aten::t"), pytest.raises(NotImplementedError, match="makes a view"):
+        x.t()
+
+
+@torch.library.custom_op("tests::cube", mutates_args=())
+def cube(x: torch.Tensor) -> torch.Tensor:
+    return torch.from_numpy(np.power(x.numpy(), 3))
+
+
+cube.register_autograd(
+    lambda ctx, grad: 3 * ctx.saved_tensors[0] ** 2 * grad,
+    setup_context=lambda ctx, inputs, output: ctx.save_for_backward(*inputs),
+)
+
+
+@torch.library.custom_op("tests::fill_each", mutates_args=["targets"], device_types="cpu")
+def fill_each(targets: list[torch.Tensor], value: torch.Tensor | None) -> None:
+    for target in targets:
+        target.numpy()[:] = 7 if value is None else value.item()
+
+
+def test_a_custom_op_takes_its_cpu_kernel_and_warns_once():
+    def with_gradient(x):
+        y = cube(cube(x + 1))
+        return y, torch.autograd.grad(y.sum(), x)
+
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        assert_same(with_gradient, torch.rand(3, requires_grad=True), fallbacks=["tests::cube"])
+    assert ["tests::cube runs on the host" in str(each.message) for each in caught] == [True]
+
+
+@pytest.mark.filterwarnings("ignore:.*runs on the host")
+def test_a_custom_op_writes_through_views():
+    def filled(x):
+        fill_each([x[0], x[:, 2]], None)
+        fill_each([x[1, ::2]], x.sum())
+        return x
+
+    assert_same(filled, torch.zeros(3, 4), fallbacks=["tests::fill_each"])
+
+
+def test_a_decomposition_keeps_a_custom_op_on_xla():
+    @torch.library.custom_op("tests::halve", mutates_args=())
+    def halve(x: torch.Tensor) -> torch.Tensor:
+        return torch.from_numpy(x.numpy() / 2)
+
+    halve.register_autograd(lambda ctx, grad: grad / 2)
+    opwright.decomposition(halve)(lambda x: x * 0.5)
+    assert_same(
+        lambda x: (halve(x), torch.autograd.grad(halve(x).sum(), x)),
+        torch.randn(3, requires_grad=True),
+    )
+
+
+def test_strict_holds_in_the_thread_of_backward_and_ends_with_its_block():
+    loss = torch.ones(2, device="opwright", requires_grad=True).sigmoid().sum()
+    with opwright.on_host("sigmoid_backward"):
+        with opwright.strict(), pytest.raises(RuntimeError, match="sigmoid_backward.*strict"):
+            loss.backward(retain_graph=True)
+        loss.backward()
+    assert opwright.report().fallbacks == {"aten::sigmoid_backward": 1}
+
+
+@pytest.mark.parametrize(("op", "message"), [("aten::nil", "no op"), ("aten::conv2d", "expands")])
+def test_on_host_refuses_an_op_that_would_never_arrive(op, message):
+    with pytest.raises(ValueError, match=message), opwright.on_host(op):
+        pass
+
+
+def test_errors_have_the_types_of_pytorch_and_name_the_op():
+    x = torch.ones(2, 3, device="opwright")
+    with pytest.raises(RuntimeError, match="aten::mm"):
+        x @ x
+    with pytest.raises(IndexError, match="aten::sum"):
+        x.sum(5)
+    with pytest.raises(RuntimeError, match="same device"):
+        x + torch.ones(2, 3)
+
+
+def test_a_bad_index_is_found_late_with_its_line_and_poisons_only_its_result():
+    x = torch.ones(3, device="opwright")
+    picked, line = x[torch.tensor([7], device="opwright")], here()
+    for _ in range(2):
+        with pytest.raises(IndexError, match=f"(?s)Index 7.*aten::index.Tensor.*{line}"):
+            picked.cpu()
+    assert (x + 1).tolist() == [2, 2, 2]
+
+
+def test_the_report_gives_costs_lines_and_causes():
+    _, line = [torch.ones(n, 13, device="opwright").sin().nonzero() for n in (2, 3)], here()
+    report = opwright.report()
+    (fallback,) = report.fallback_details
+    assert (report.fallbacks, fallback.sites) == ({"aten::nonzero": 2}, {line: 2})
+    assert fallback.bytes == 5 * 13 * (4 + 2 * 8) and fallback.seconds > 0
+    assert report.compiles == 2
+    assert "from [2, 13] to [3, 13]" in report.compile_details[1].cause
+    assert "aten::nonzero ran on the host 2 times" in repr(report)
+    assert f"from {line}\n  {fallback.reason}" in repr(report)
+
+
+def test_a_file_name_stays_text_in_a_notebook():
+    exec(compile("torch.ones(1, device='opwright').nonzero()", "<b>cell</b>", "exec"))
+    page = opwright.report()._repr_html_()
+    assert "&lt;b&gt;cell" in page and "<b>cell" not in page

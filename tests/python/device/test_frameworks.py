@@ -1,0 +1,118 @@
+"""Hugging Face and Lightning, with pretrained models."""
+
+import lightning
+import opwright
+import pytest
+import torch
+from transformers import (
+    AutoModelForCausalLM,
+    AutoModelForSeq2SeqLM,
+    AutoTokenizer,
+    Trainer,
+    TrainingArguments,
+)
+from twins import mlp, moved
+from workloads import Adapted
+
+T5, GPT2 = "google-t5/t5-small", "distilbert/distilgpt2"
+
+
+@pytest.fixture
+def huggingface(monkeypatch):
+    monkeypatch.setenv("ACCELERATE_TORCH_DEVICE", "")
+    opwright.huggingface.enable()
+
+
+def fine_tuned(folder, resume_from=None):
+    torch.manual_seed(0)
+    model = AutoModelForSeq2SeqLM.from_pretrained(T5).requires_grad_(False)
+    for block in model.decoder.block[-2:]:
+        block.layer[-1] = Adapted(block.layer[-1], model.config.d_model)
+    rows = torch.randint(2, 30000, (8, 2, 8))
+    data = [{"input_ids": row[0], "labels": row[1]} for row in rows]
+    arguments = TrainingArguments(
+        folder, max_steps=4, save_steps=2, per_device_train_batch_size=2, learning_rate=0.01
+    )
+    Trainer(model, arguments, train_dataset=data).train(resume_from)
+    assert model.device.type == "opwright"
+    return [p.cpu() for p in model.parameters() if p.requires_grad]
+
+
+def test_trainer_fine_tunes_t5_and_resumes_exactly(huggingface, tmp_path):
+    with opwright.strict():
+        straight = fine_tuned(tmp_path / "straight")
+        resumed = fine_tuned(tmp_path / "resumed", str(tmp_path / "straight/checkpoint-2"))
+    torch.testing.assert_close(resumed, straight, rtol=0, atol=1e-6)
+
+
+def test_trainer_in_bf16(huggingface, tmp_path):
+    dtypes = []
+
+    class Regression(torch.nn.Linear):
+        def forward(self, x, labels):
+            dtypes.append(super().forward(x).dtype)
+            return {"loss": (super().forward(x) - labels).square().mean()}
+
+    data = [{"x": torch.randn(4), "labels": torch.randn(1)}] * 8
+    arguments = TrainingArguments(tmp_path, max_steps=1, bf16=True, save_strategy="no")
+    Trainer(Regression(4, 1), arguments, train_dataset=data).train()
+    assert dtypes == [torch.bfloat16] and opwright.report().compiles > 0
+
+
+def test_trainer_refuses_several_processes(monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    with pytest.raises(RuntimeError, match="several processes"):
+        opwright.huggingface.enable()
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"), [(T5, AutoModelForSeq2SeqLM), (GPT2, AutoModelForCausalLM)]
+)
+def test_generate_gives_the_tokens_of_the_cpu(name, kind):
+    model = kind.from_pretrained(name)
+    text = "translate English to German: The house is small and old."
+    prompt = dict(AutoTokenizer.from_pretrained(name)(text, return_tensors="pt"))
+    options = {"max_new_tokens": 8, "do_sample": False, "cache_implementation": "static"}
+    expected = model.generate(**prompt, **options)
+    actual = model.to("opwright").generate(**moved(prompt), **options, disable_compile=True)
+    assert actual.device.type == "opwright" and actual.tolist() == expected.tolist()
+
+
+class Module(lightning.LightningModule):
+    def __init__(self):
+        super().__init__()
+        torch.manual_seed(0)
+        self.net, self.seen = mlp(), set()
+
+    def training_step(self, x):
+        y = self.net(x)
+        self.seen.add((y.device.type, y.dtype))
+        return y.square().mean()
+
+    def configure_optimizers(self):
+        return torch.optim.SGD(self.parameters(), lr=0.1, momentum=0.9)
+
+
+def fitted(folder, epochs, resume_from=None, **options):
+    module = Module()
+    trainer = lightning.Trainer(
+        default_root_dir=folder, max_epochs=epochs, gradient_clip_val=0.1, logger=False, **options
+    )
+    trainer.fit(module, torch.utils.data.DataLoader(torch.randn(8, 4), 4), ckpt_path=resume_from)
+    return module, trainer.checkpoint_callback.best_model_path
+
+
+@pytest.mark.parametrize(
+    ("precision", "dtype", "tolerance"),
+    [("32", torch.float32, 1e-5), ("bf16-mixed", torch.bfloat16, 2e-3), ("16-mixed", torch.half, 2e-3)],
+)
+def test_lightning_trains_clips_and_resumes(tmp_path, precision, dtype, tolerance):
+    def on_device(*arguments):
+        return fitted(*arguments, strategy=opwright.lightning.Strategy(), precision=precision)
+
+    with opwright.strict():
+        _, checkpoint = on_device(tmp_path / "first", 1)
+        module, _ = on_device(tmp_path / "second", 2, checkpoint)
+    assert module.seen == {("opwright", dtype)}
+    expected, _ = fitted(tmp_path / "cpu", 2, accelerator="cpu")
+    torch.testing.assert_close(module.state_dict(), expected.state_dict(), rtol=0, atol=tolerance)

@@ -1,0 +1,63 @@
+"""`verify` and `coverage`."""
+
+import json
+
+import opwright
+import pytest
+import torch
+from torch import nn
+from twins import mlp
+
+
+@torch.library.custom_op("tests::slope", mutates_args=())
+def slope(x: torch.Tensor, factor: float) -> torch.Tensor:
+    return x * factor
+
+
+def keep_factor(ctx, inputs, output):
+    ctx.factor = inputs[1]
+
+
+slope.register_autograd(lambda ctx, x: (-slope(x, -ctx.factor), None), setup_context=keep_factor)
+
+
+@opwright.decomposition("tests::slope")
+def wrong_if_negative(x, factor):
+    return x * abs(factor)
+
+
+class Slope(nn.Module):
+    def __init__(self, factor):
+        super().__init__()
+        self.factor = factor
+
+    def forward(self, x):
+        return slope(x, self.factor)
+
+
+def test_a_right_model_passes_and_is_left_as_it_was():
+    model = mlp(nn.BatchNorm1d(8), nn.Dropout())
+    opwright.verify(model, torch.randn(6, 4))
+    assert model[0].weight.is_cpu and model[0].weight.grad is None
+    assert model[2].num_batches_tracked == 0 and opwright.report().compiles > 0
+
+
+@pytest.mark.parametrize(("factor", "is_backward"), [(-2.0, False), (2.0, True)])
+def test_the_first_wrong_op_is_named_with_its_origin(factor, is_backward):
+    with pytest.raises(opwright.Mismatch, match=r"with float32\[6, 8\], -2.0") as caught:
+        opwright.verify(mlp(Slope(factor)), torch.randn(6, 4))
+    found, line = caught.value, Slope.forward.__code__.co_firstlineno + 1
+    assert (found.op, found.module, found.is_backward) == ("tests::slope", "2", is_backward)
+    assert found.line == f"{__file__}:{line}" and found.inputs[0].shape == (6, 8)
+
+
+def test_coverage_names_what_falls_back_and_where():
+    class Positive(nn.Module):
+        def forward(self, x):
+            return x.flatten()[x.flatten().gt(0).nonzero()]
+
+    coverage = opwright.coverage(nn.Sequential(mlp(), Positive()), torch.randn(6, 4))
+    assert coverage.on_host == {"aten::nonzero"}
+    assert f"{__file__}:{Positive.forward.__code__.co_firstlineno + 1}" in str(coverage)
+    statuses = {op["name"]: op["status"] for op in json.loads(coverage.render("json"))["ops"]}
+    assert (statuses["aten::nonzero"], statuses["aten::tanh_backward"]) == ("host", "lowered")
