@@ -177,3 +177,31 @@
     narrow(self, axis, 0, half) * logistic(narrow(self, axis, half, half))
   samples: ["f32[2,4]", "f32[2,4].permute(1,0), 0", "bf16[2,2,3], -2", "f32[1,4,2,2].channels_last(), 1", "f32[2,0]"]
   rejects: ["f32[2,3]", "f32[]", "f32[2], 1", "i64[2]"]
+
+- op: hardshrink
+  kind: pointwise
+  dtypes: [float]
+  widen: false
+  out: refuse
+  lower: select(le(abs(self), lambd), 0, self)
+  samples: &shrunk ["f32[2,3].permute(1,0)", "f64[5]=[nan,inf,-1,1,0.5], 1", "bf16[4], 0.25"]
+  rejects: ["i64[2]"]
+
+- op: softshrink
+  kind: pointwise
+  dtypes: [float]
+  require:
+    - that: lambd.to_f64() >= 0.0 && fit_as_reals(&[lambd], promoted)
+      else: "`lambd` must be from 0 to the largest value of the dtype."
+  out: refuse
+  lower: select(le(abs(self), lambd), 0, self - sign(self) * lambd)
+  samples: *shrunk
+  rejects: ["i64[2]", "f32[2], -1"]
+
+- op: special_softmax
+  decompose: softmax::int(self, dim, dtype)
+  samples: &special ["f32[2,3].permute(1,0), 0", "bf16[3], -1, dtype=f32"]
+
+- op: special_log_softmax
+  decompose: log_softmax::int(self, dim, dtype = dtype)
+  samples: *special

@@ -166,3 +166,51 @@
   lower: evenly_spaced(cast(start, promoted), cast(end, promoted), steps)
   samples: ["0, 1, 7", "3, -2.5, 4, dtype=f64", "-0.5, 10.7, 5, dtype=i64", "10, 0, 3, dtype=u8", "0, 1, 7, dtype=f16", "2, 5, 1", "0, 1, 0"]
   rejects: ["0, 1, -1", "0, 300, 2, dtype=u8", "0, 1, 2, dtype=bool"]
+
+- op: logspace
+  kind: factory
+  dtypes: [float]
+  shape: "[steps]"
+  lower: cast(pow(base, evenly_spaced(cast(start, f64), cast(end, f64), steps)), promoted)
+  samples: ["-1, 2, 5", "0.5, 3, 1, 2, dtype=f64", "0, 1, 0"]
+  rejects: ["0, 1, -1"]
+
+- op: hamming_window.periodic_alpha_beta
+  kind: factory
+  dtypes: [float]
+  shape: "[window_length]"
+  lower: cast(cosine_window(window_length, periodic, alpha, beta), promoted)
+  samples: ["6, True, 0.6, 0.4", "5, False, 0.5, 0.5, dtype=f64", "1, True, 0.5, 0.5", "0, True, 0.5, 0.5"]
+  rejects: ["-1, True, 0.5, 0.5", "4, True, 0.5, 0.5, dtype=i64"]
+
+- op: hamming_window.periodic
+  decompose: hamming_window::periodic_alpha_beta(window_length, periodic, 0.54, 0.46, dtype = dtype)
+  samples: &periodic ["6, True", "5, False, dtype=f64"]
+
+- op: hamming_window
+  decompose: hamming_window::periodic(window_length, true, dtype = dtype)
+  samples: ["6"]
+
+- op: hann_window.periodic
+  decompose: hamming_window::periodic_alpha_beta(window_length, periodic, 0.5, 0.5, dtype = dtype)
+  samples: *periodic
+
+- op: hann_window
+  decompose: hann_window::periodic(window_length, true, dtype = dtype)
+  samples: ["6"]
+
+- op: tril_indices
+  kind: factory
+  dtypes: [i32, i64]
+  shape: "[2, lower_triangle_size(row, col, offset)]"
+  lower: cast(triangle_places([row, col], out, |above| le(above, offset)), promoted)
+  samples: &triangles ["3, 4", "4, 2, -1, dtype=i32", "2, 3, 5", "2, 2, -4", "0, 3"]
+  rejects: ["-1, 2"]
+
+- op: triu_indices
+  kind: factory
+  dtypes: [i32, i64]
+  shape: "[2, lower_triangle_size(col, row, 0 - offset)]"
+  lower: cast(triangle_places([row, col], out, |above| ge(above, offset)), promoted)
+  samples: *triangles
+  rejects: ["-1, 2"]

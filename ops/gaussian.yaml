@@ -35,7 +35,7 @@
 - op: special_ndtr
   promote: {to: float}
   dtypes: [float]
-  without: [special_ndtr.out]
+  out: copy
   decompose: mul::Scalar(add::Scalar(erf(mul::Scalar(self, 0.5_f64.sqrt())), 1), 0.5)
   samples: ["f32[2,3].permute(1,0)", "f64[5]=[inf,-inf,nan,0,-4]", "bf16[4] in -3..3", "i64[3]"]
   rejects: ["c64[2]"]

@@ -98,3 +98,26 @@
     reason: Without `num_classes`, the output's size depends on the values.
   samples: ["i64[2,3] in 0..4.permute(1,0), 5", "i64[3]=[0,3,1]", "i64[]=1, 2", "i64[0], 3"]
   rejects: ["i64[1]=2, 2", "i64[1]=-1, 2", "i64[2]=[1,-1]", "i64[0]", "i32[1]=0, 2"]
+
+- op: take
+  require:
+    - that: index.dtype() == i64
+      else: The index must be i64.
+  shape: index.sizes()
+  lower: gather(raveled(self), &[0], &[wrap_index(index, self.numel())])
+  samples: ["f32[2,3].permute(1,0), i64[2,2] in -6..6", "bool[], i64[]=-1", "i32[0], i64[0]"]
+  rejects: ["f32[2], i64[1]=2", "f32[2], i32[1]=0"]
+
+- op: take_along_dim
+  require:
+    - that: indices.dtype() == i64 && (dim.is_none() || indices.rank() == self.rank())
+      else: The indices must be i64, and with `dim` have as many dimensions as the tensor.
+  decompose: |
+    let (x, places, dim) = match dim {
+        Some(dim) => (self, remainder::Scalar(indices, size(self, dim).max(1)), dim),
+        None => (ravel(self), ravel(indices), 0),
+    };
+    let others = Meta::contiguous(x.dtype(), &broadcast_sizes(&with_size(x, dim, 1), &with_size(places, dim, 1)))?;
+    gather(expand(x, with_size(&others, dim, size(x, dim))), dim, expand(places, with_size(&others, dim, size(places, dim))))
+  samples: ["f32[2,3], i64[1,4] in -3..3, 1", "f32[3,2], i64[2,2] in 0..6", "i32[1,3], i64[2,3]=0, 0"]
+  rejects: ["f32[2,3], i64[2]=0, 1"]

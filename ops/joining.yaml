@@ -87,3 +87,55 @@
     - i32[2]=[0,0], output_size=0
     - i64[0], output_size=4
   rejects: ["i64[2]=[-1,2]", "i64[2]=[-1,2], output_size=1", "i64[2]=[1,2], output_size=4", "i64[]=1", "f32[2]=1"]
+
+- op: atleast_1d
+  aliases: [self]
+  view: with_at_least_axes(self, 1)
+  samples: &ranks ["f32[]", "f32[2]", "f32[2,3].permute(1,0)", "i64[1,2,3]"]
+
+- op: atleast_2d
+  aliases: [self]
+  view: with_at_least_axes(self, 2)
+  samples: *ranks
+
+- op: atleast_3d
+  aliases: [self]
+  view: with_at_least_axes(self, 3)
+  samples: *ranks
+
+- op: hstack
+  out: cast
+  decompose: |
+    let parts = each_with_axes(tensors, 1);
+    cat(parts.clone(), i64::from(parts.first().is_some_and(|first| first.rank() > 1)))
+  samples: ["[f32[], i64[2]]", "[f32[2,3], f32[1,2].permute(1,0)]"]
+  rejects: ["[]", "[f32[2,3], f32[3,3]]"]
+
+- op: vstack
+  also: [row_stack]
+  out: cast
+  decompose: cat(each_with_axes(tensors, 2), 0)
+  samples: ["[f32[3], f32[2,3]]", "[f32[], i64[]]"]
+  rejects: ["[f32[2], f32[3]]"]
+
+- op: dstack
+  out: cast
+  decompose: cat(each_with_axes(tensors, 3), 2)
+  samples: ["[f32[3], f32[1,3,2]]", "[f32[2,3], f32[3,2].permute(1,0)]"]
+  rejects: ["[f32[2], f32[3]]"]
+
+- op: column_stack
+  out: cast
+  decompose: |
+    let mut columns = Vec::new();
+    for x in tensors { columns.push(if x.rank() < 2 { reshape(x, [x.numel(), 1]) } else { x }); }
+    cat(columns, 1)
+  samples: ["[f32[2], f32[2,3]]", "[i64[], f32[1]]"]
+  rejects: ["[f32[2], f32[3]]"]
+
+- op: block_diag
+  promote: {args: [tensors]}
+  shape: block_sizes(tensors)
+  lower: on_the_diagonal(tensors, out)
+  samples: ["[f32[2,3].permute(1,0), i64[2], f32[]]", "[bool[1,0], bool[2,1]]"]
+  rejects: ["[f32[1,1,1]]"]

@@ -32,3 +32,85 @@
     - f32[2,2,2], f32[2,3,2,2], i64[2,2,2] in 0..3.permute(0,2,1), None, 0, 1, f32[]=0
     - f64[], f64[1,2,1,2], i64[1,1,2]=[255,1], None, 2, 255, f64[]
   rejects: ["f32[], f32[1,2,1,2], i64[1,1,2]=2, None, 1, -100, f32[]"]
+
+- op: mse_loss_backward
+  promote: &triple {args: [grad_output, self, target]}
+  widen: true
+  dtypes: [float]
+  let: &reducing {reduce: "LossReduction::new(reduction)"}
+  rule: &paired paired_gradient(grad_output, self, target, promoted)
+  without: [mse_loss_backward.grad_input]
+  lower: reduce.shared(grad_output, self.numel()) * 2.0 * (self - target)
+  samples: ["f32[], f32[2,3].permute(1,0), f32[3,2], 1", "f64[4], f64[4], f64[4], 0", "bf16[], bf16[3], bf16[3], 2", "f32[], f32[2,3], f32[3], 1"]
+  rejects: ["f32[], f32[2], f32[3], 1"]
+
+- op: smooth_l1_loss_backward
+  promote: *triple
+  widen: true
+  dtypes: [float]
+  let: *reducing
+  rule: *paired
+  without: [smooth_l1_loss_backward.grad_input]
+  lower: |
+    let error = self - target;
+    reduce.shared(grad_output, self.numel()) * select(lt(abs(error), beta), error / beta, sign(error))
+  samples: ["f32[], f32[2,3].permute(1,0), f32[3,2], 1, 1", "f64[4], f64[4], f64[4], 0, 0", "bf16[], bf16[3], bf16[3], 2, 0.5"]
+
+- op: huber_loss_backward
+  promote: *triple
+  widen: true
+  dtypes: [float]
+  let: *reducing
+  rule: *paired
+  without: [huber_loss_backward.out]
+  lower: reduce.shared(grad_output, self.numel()) * maximum(minimum(self - target, delta), -delta)
+  samples: ["f32[], f32[2,3].permute(1,0), f32[3,2], 1, 1", "f64[4], f64[4], f64[4], 0, 2", "bf16[], bf16[3], bf16[3], 2, 0.5"]
+
+- op: soft_margin_loss_backward
+  promote: *triple
+  widen: true
+  dtypes: [float]
+  let: *reducing
+  rule: *paired
+  without: [soft_margin_loss_backward.grad_input]
+  lower: -reduce.shared(grad_output, self.numel()) * target * logistic(-target * self)
+  samples: ["f32[], f32[2,3], f32[2,3], 1", "f64[4], f64[4], f64[4], 0", "f32[], f32[3], f32[3], 2"]
+
+- op: binary_cross_entropy_backward
+  promote: *triple
+  widen: true
+  dtypes: [float]
+  let:
+    _dtypes: require_alike(self, &[target])
+    _weight: require_paired(self, target, &[weight])
+    _fit: paired_gradient(grad_output, self, target, promoted)
+    reduce: LossReduction::new(reduction)
+  require:
+    - that: grad_output.dtype() == self.dtype()
+      else: The gradient must have the input's dtype.
+  like: self
+  without: [binary_cross_entropy_backward.grad_input]
+  lower: |
+    let slope = (self - target) / maximum((1.0 - self) * self, f64::from(1e-12_f32));
+    weighted_by(reduce.shared(grad_output, self.numel()) * slope, weight)
+  samples:
+    - f32[], f32[2,3] in 0..1, f32[2,3] in 0..1, f32[3], 1
+    - f64[3], f64[3]=[0,1,0.5], f64[3]=[1,1,0], None, 0
+    - f32[], f32[2,3] in 0.1..0.9.permute(1,0), f32[3,2] in 0..1, None, 2
+
+- op: multi_margin_loss_backward
+  dtypes: [f32, f64]
+  let:
+    margins: Margins::new(self, target, weight, p.to_f64())
+    reduce: LossReduction::new(reduction)
+  require:
+    - that: grad_output.dtype() == self.dtype() && [1, margins.rows].contains(&grad_output.numel())
+      else: The gradient must have the input's dtype, and one element or one for each row.
+  shape: self.sizes()
+  lower: |
+    let grad = reshape(reduce.shared(grad_output, margins.rows), &[grad_output.numel(), 1]);
+    reshape(grad * margins.slopes(self, target, margin, weight), out.sizes())
+  samples:
+    - f32[], f32[3,4], i64[3] in 0..4, 1, 1
+    - f64[3], f64[4,3].permute(1,0), i64[3] in 0..4, 2, 0.5, f64[4], 0
+    - f32[], f32[4], i64[]=2, 2, 1, None, 2

@@ -199,3 +199,50 @@
     - f64[2]=[1e-8,0], [2]
     - f32[2,0], [0]
   rejects: ["f32[2,3], [2]", "f32[2,3], [3], f32[2]", "i64[2,3], [3]"]
+
+- op: _weight_norm_interface
+  dtypes: [float]
+  widen: true
+  let: {others: "axes_of_weight(v, g, dim)"}
+  returns:
+    weight: {shape: v.sizes()}
+    norms: {shape: g.sizes(), dtype: g.dtype().widened()}
+  lower: |
+    let norms = reshape(norm_over(v, 2.0, &others), &g.sizes());
+    (v * (g / norms), norms)
+  samples: ["f32[3,2,2], f32[3,1,1]", "f64[2,3], f64[1,3], 1", "bf16[2,3], bf16[2,1]"]
+
+- op: _weight_norm_interface_backward
+  dtypes: [f32, f64]
+  let:
+    others: axes_of_weight(saved_v, saved_g, dim)
+    _fit: (require_alike(grad_w, &[saved_v]), require_alike(saved_g, &[saved_norms]))
+  returns: {grad_v: {shape: saved_v.sizes()}, grad_g: {shape: saved_g.sizes()}}
+  lower: |
+    let grad_g = reshape(sum_over(grad_w * saved_v, &others), &saved_g.sizes()) / saved_norms;
+    (saved_g / saved_norms * (grad_w - saved_v * grad_g / saved_norms), grad_g)
+  samples:
+    - f32[3,2,2], f32[3,2,2], f32[3,1,1], f32[3,1,1] in 1..2, 0
+    - f64[2,3], f64[2,3], f64[1,3], f64[1,3] in 1..2, 1
+
+- op: _weight_norm
+  decompose: |
+    let others: Vec<i64> = (0..v.rank() as i64).filter(|&axis| axis != dim).collect();
+    let norms = if others.is_empty() { abs(v) } else { linalg_vector_norm(v, 2, others, true) };
+    mul::Tensor(v, div::Tensor(g, norms))
+  samples: ["f32[3,2,2], f32[3,1,1]", "f32[2,3,2], f32[1,3,1], 1", "f64[2,3], f64[], -1"]
+
+- op: _batch_norm_no_update
+  decompose: |
+    let (output, mean, inverse_deviation) =
+        native_batch_norm(input, weight, bias, running_mean, running_var, false, momentum, eps);
+    (output, mean, inverse_deviation, new_empty(input, [0], dtype = u8))
+  samples: &running ["f32[4,3,2], f32[3], f32[3], f32[3], f32[3] in 0.1..2, 0.1, 1e-5"]
+
+- op: _batch_norm_with_update
+  without: [_batch_norm_with_update.out]
+  decompose: |
+    let (output, mean, inverse_deviation) =
+        native_batch_norm(input, weight, bias, running_mean, running_var, true, momentum, eps);
+    (output, mean, inverse_deviation, new_empty(input, [0], dtype = u8))
+  samples: *running

@@ -200,3 +200,83 @@
   compare: statistics
   samples: ["f32[40,50,2]=3, 0.25, True", "f32[2,3,2,2].channels_last(), 1, True", "f32[3], 0.5, False", "f32[2,3], 0, True"]
   rejects: ["f32[3], 0.5, True", "f32[2,2], -0.5, True"]
+
+- op: randint_like.low_dtype
+  also: [randint_like.low_generator_dtype]
+  decompose: copy(empty_like(self, dtype = dtype, memory_format = memory_format), randint::low(low, high, self.sizes(), dtype = dtype.unwrap_or(self.dtype())))
+  compare: statistics
+  samples: ["f32[40,30].permute(1,0), -3, 5", "f32[2], 1, 2, dtype=i32"]
+  rejects: ["f32[2], 3, 3"]
+
+- op: randint_like
+  also: [randint_like.generator]
+  decompose: randint_like::low_dtype(self, 0, high, dtype = dtype, memory_format = memory_format)
+  compare: statistics
+  samples: ["i64[1000], 7"]
+
+- op: randperm
+  also: [randperm.generator]
+  kind: factory
+  dtypes: [int, float]
+  shape: "[n]"
+  lower: cast(sort_by([rng.bits(u64, &[n]), iota(&[n], 0)], 0, |a, b| lt(a[0], b[0]))[1], promoted)
+  compare: statistics
+  samples: ["1000", "0", "1, dtype=f32"]
+  rejects: ["-1"]
+
+- op: exponential_
+  dtypes: [float]
+  require:
+    - that: lambd > 0.0
+      else: The rate must be positive.
+  lower: cast(standard_exponential(rng, &self.sizes(), self.dtype()) / lambd, self.dtype())
+  compare: statistics
+  samples: ["f32[40,30].permute(1,0), 2", "bf16[1000]"]
+  rejects: ["f32[2], 0", "i64[2]"]
+
+- op: cauchy_
+  dtypes: [float]
+  require:
+    - that: sigma > 0.0
+      else: The scale must be positive.
+  lower: |
+    let angle = (rng.uniform(self.dtype().widened(), &self.sizes()) - 0.5) * std::f64::consts::PI;
+    cast(median + sigma * tan(angle), self.dtype())
+  compare: statistics
+  samples: ["f32[1000], 1, 2"]
+  rejects: ["f32[2], 0, 0"]
+
+- op: log_normal_
+  dtypes: [float]
+  require:
+    - that: std > 0.0
+      else: The deviation must be positive.
+  decompose: exp_(normal_(self, mean, std))
+  compare: statistics
+  samples: ["f32[1000], 0.5, 0.5"]
+  rejects: ["f32[2], 0, 0"]
+
+- op: geometric_
+  dtypes: [int, float]
+  require:
+    - that: p > 0.0 && p < 1.0
+      else: The probability must lie between 0 and 1.
+  lower: cast(maximum(ceil(standard_exponential(rng, &self.sizes(), f64) / -log1p(-p)), 1), self.dtype())
+  compare: statistics
+  samples: ["f32[1000], 0.3", "i64[1000], 0.8"]
+  rejects: ["f32[2], 1"]
+
+- op: multinomial
+  dtypes: [float]
+  widen: true
+  require:
+    - that: self.rank() == 1 || self.rank() == 2
+      else: The weights must be a vector, or rows of them.
+    - that: num_samples > 0 && size(self, -1) > 0 && (replacement || num_samples <= size(self, -1))
+      else: It draws at least one sample, and without replacement at most one for each weight.
+  shape: with_size(self, -1, num_samples)
+  dtype: i64
+  lower: weighted_draws(rng, self, replacement, out)
+  compare: statistics
+  samples: ["f32[5]=[1,0,3,2,0.5], 2000, True", "f64[2,3]=[0,1,0,0,0,2], 1", "f32[3]=[0,1,0].expand(1000,3), 1", "f32[3]=[1,2,5].expand(1000,3), 2"]
+  rejects: ["f32[2]=1, 3", "f32[2]=[1,-1], 1", "f32[2]=0, 1, True", "f32[2]=[nan,1], 1"]

@@ -59,3 +59,48 @@
     regrouped(self, [c, h / r, r, w / r, r], [0, 2, 4, 1, 3], out)
   samples: ["f32[2,2,4,6], 2", "f32[1,2,4,6].channels_last(), 2", "i64[1,3,6], 3", "f32[2,1,1,2,4], 2"]
   rejects: ["f32[1,1,3,2], 2", "f32[2,2], 2", "f32[1,1,2,2], 0"]
+
+- op: fliplr
+  expect: {self: "[_, _, ..]"}
+  decompose: flip(self, [1])
+  samples: ["f32[2,3].permute(1,0)"]
+  rejects: ["f32[2]"]
+
+- op: flipud
+  expect: {self: "[_, ..]"}
+  decompose: flip(self, [0])
+  samples: ["f32[2,3].permute(1,0)"]
+  rejects: ["f32[]"]
+
+- op: rot90
+  require:
+    - that: dims.len() == 2 && distinct_axes(self, dims).len() == 2
+      else: It takes two different dimensions.
+  decompose: |
+    match k.rem_euclid(4) {
+        0 => clone(self, memory_format = MemoryFormat::Contiguous),
+        2 => flip(self, dims),
+        turns => transpose::int(flip(self, [dims[usize::from(turns == 1)]]), dims[0], dims[1]),
+    }
+  samples: ["f32[2,3]", "f32[2,3,4].permute(2,0,1), -1, [2,0]", "i64[2,3], 2", "f32[2,3].permute(1,0), 4"]
+  rejects: ["f32[2]", "f32[2,2], 1, [0,-2]"]
+
+- op: diag_embed
+  let:
+    pair: "[wrap_dim(dim1, self.rank() + 1), wrap_dim(dim2, self.rank() + 1)]"
+  shape: embedded_sizes(self, offset, pair)
+  lower: embedded(self, offset, pair, out)
+  samples: ["f32[3]", "f32[2,3].permute(1,0), 1, 0, 2", "bool[2,2], -2, -1, 0", "i32[2,3,2], 1, 2, 1", "f32[0], 1"]
+  rejects: ["f32[2], 0, 1, -1"]
+
+- op: diag
+  require:
+    - that: self.rank() == 1 || self.rank() == 2
+      else: It takes a vector or a matrix.
+  decompose: if self.rank() == 1 { diag_embed(self, diagonal) } else { diagonal_copy(self, diagonal) }
+  samples: ["f32[3], -1", "f32[2,3].permute(1,0)"]
+  rejects: ["f32[2,2,2]"]
+
+- op: diagflat
+  decompose: diag_embed(ravel(self), offset)
+  samples: ["f32[2,2].permute(1,0), 1", "i64[]"]

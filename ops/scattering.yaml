@@ -158,3 +158,73 @@
     - f32[3], 0, i64[1]=1, f32[]
     - f32[], 0, i64[1]=0, f32[1]
   rejects: ["f32[3], 0, i64[1]=-1, f32[1]", "f32[3], 0, i32[1]=0, f32[1]", "f32[3,2], 0, i64[2]=[0,1], f32[1,2]"]
+
+- op: scatter.reduce
+  let: {how: "legacy_reduction(reduce)"}
+  decompose: scatter_reduce::two(self, dim, index, src, how)
+  samples: ["f32[3,2].permute(1,0), 1, i64[2,2] in 0..3, f32[2,2], reduce='add'", "i32[3], 0, i64[2]=1, i32[2], reduce='multiply'"]
+  rejects: ["f32[3], 0, i64[2]=1, f32[2], reduce='sum'"]
+
+- op: scatter.value_reduce
+  decompose: scatter::reduce(self, dim, index, new_full(self, index.sizes(), value), reduce = reduce)
+  samples: ["f32[2,3], 1, i64[2,2] in 0..3, 1.5, reduce='multiply'", "i32[3], 0, i64[2]=1, 2, reduce='add'"]
+
+- op: index_fill.int_Scalar
+  kind: like
+  require:
+    - that: index.dtype() == i64 && index.rank() <= 1
+      else: The index must be a vector of i64, or one of them.
+    - that: fits_in(value, self.dtype())
+      else: The value overflows the dtype.
+  let: {along: "axis(self, dim)", length: "size(self, dim)"}
+  lower: select(named_slices(self, along, wrap_index(index, length)), cast(value, self.dtype()), self)
+  samples: ["f32[3,4].permute(1,0), 1, i64[2] in -3..3, 1.5", "i32[3], 0, i64[]=1, 2", "bool[], 0, i64[1]=0, True"]
+  rejects: ["f32[3], 0, i64[1]=3, 1", "f32[3], 0, i64[1,1]=0, 1"]
+
+- op: index_fill.int_Tensor
+  kind: like
+  expect: {value: "[]"}
+  require:
+    - that: index.dtype() == i64 && index.rank() <= 1
+      else: The index must be a vector of i64, or one of them.
+  let: {along: "axis(self, dim)", length: "size(self, dim)"}
+  lower: select(named_slices(self, along, wrap_index(index, length)), checked_cast(value, self.dtype()), self)
+  samples: ["f32[3,4].permute(1,0), 1, i64[2] in -3..3, f32[]", "i32[3], 0, i64[]=1, f64[]=2.5"]
+  rejects: ["f32[3], 0, i64[1]=0, f32[1]"]
+
+- op: index_reduce
+  dtypes: [int, float]
+  let: {_fit: "require_slices(self, dim, index, source)"}
+  require:
+    - that: '["prod", "mean", "amax", "amin"].contains(&reduce)'
+      else: The reduction must be 'prod', 'mean', 'amax' or 'amin'.
+  decompose: |
+    let ones = Meta::contiguous(i64, &vec![1; source.rank()])?;
+    let places = expand(reshape(index, with_size(&ones, dim, index.numel())), source.sizes());
+    scatter_reduce::two(self, dim, to::dtype(places, i64), source, reduce, include_self = include_self)
+  samples:
+    - f32[3,2].permute(1,0), 1, i64[4]=[0,2,0,2], f32[2,4], 'mean'
+    - f64[3,2], 0, i32[2]=1, f64[2,2], 'amax', include_self=False
+    - i32[3], 0, i64[2]=1, i32[2], 'prod'
+  rejects: ["f32[3], 0, i64[1]=0, f32[1], 'sum'", "f32[3], 0, i64[1]=3, f32[1], 'prod'"]
+
+- op: put
+  kind: like
+  require:
+    - that: index.dtype() == i64 && index.numel() == source.numel() && source.dtype() == self.dtype()
+      else: The index must be i64, and the source must have the tensor's dtype and an element for each index.
+  lower: |
+    let places = wrap_index(raveled(index), self.numel());
+    let combine = |old, new| if accumulate { old + new } else { new };
+    reshape(scatter(raveled(self), &[0], &[places], raveled(source), combine), out.sizes())
+  samples: ["f32[2,3].permute(1,0), i64[2]=[-1,2], f32[1,2]", "i32[3], i64[3]=[1,1,0], i32[3], True"]
+  rejects: ["f32[2], i64[1]=2, f32[1]", "f32[2], i64[1]=0, f32[2]"]
+
+- op: masked_scatter_backward
+  let: {count: "element_count(sizes)"}
+  require:
+    - that: mask.dtype().is_bool()
+      else: The mask must be bool.
+  shape: sizes
+  lower: reshape(compacted(grad_output, mask, count), sizes)
+  samples: ["f32[2,3].permute(1,0), bool[3,2]=[1,0,0,1,1,0], [2,2]", "f64[2,2], bool[2]=[0,1], [5]"]

@@ -139,3 +139,43 @@
   decompose: as_strided_scatter(self, src, part.sizes(), part.strides(), part.offset())
   samples: ["f32[3,3], f32[3]", "f32[3,2,4].permute(2,1,0), f32[2,2], -1, -1, 0", "f32[2,2], f32[0], 5"]
   rejects: ["f32[3,3], f32[3], 1"]
+
+- op: hsplit.int
+  let: {along: "split_axis(self, 1, 1)"}
+  require: &evenly
+    - that: sections > 0 && size(self, along) % sections == 0
+      else: The sections must divide the size.
+  decompose: tensor_split::sections(self, sections, along)
+  samples: ["f32[4], 2", "f32[4,2].permute(1,0), 4"]
+  rejects: ["f32[3], 2", "f32[], 1"]
+
+- op: vsplit.int
+  let: {along: "split_axis(self, 0, 2)"}
+  require: *evenly
+  decompose: tensor_split::sections(self, sections, along)
+  samples: ["f32[2,4].permute(1,0), 2"]
+  rejects: ["f32[2], 2"]
+
+- op: dsplit.int
+  let: {along: "split_axis(self, 2, 3)"}
+  require: *evenly
+  decompose: tensor_split::sections(self, sections, along)
+  samples: ["f32[1,2,4], 2"]
+  rejects: ["f32[2,2], 2"]
+
+- op: hsplit.array
+  decompose: tensor_split::indices(self, indices, split_axis(self, 1, 1))
+  samples: ["f32[4], [1,3]", "f32[2,4], [5]"]
+
+- op: vsplit.array
+  decompose: tensor_split::indices(self, indices, split_axis(self, 0, 2))
+  samples: ["f32[4,2], [1,3]"]
+
+- op: dsplit.array
+  decompose: tensor_split::indices(self, indices, split_axis(self, 2, 3))
+  samples: ["f32[1,2,4], [1,3]"]
+
+- op: linalg_diagonal
+  view: diagonal_of(A, offset, dim1, dim2)
+  samples: ["f32[2,3,4], offset=1"]
+  rejects: ["f32[2]"]

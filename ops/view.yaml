@@ -206,3 +206,7 @@
   dtypes: [int, float, complex]
   view: self.negate()
   samples: ["f32[4]=[1,-0.0,0,nan]", "i64[2,3].permute(1,0)", "c64[6].slice(0,1,6,2)", "u8[3]"]
+
+- op: ravel
+  decompose: view(contiguous(self), [self.numel()])
+  samples: ["f32[2,3]", "f32[2,3].permute(1,0)", "i64[]"]

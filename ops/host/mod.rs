@@ -3,4 +3,5 @@
 //! A kernel takes the schema's arguments in order, without those that are ignored. It returns the
 //! outputs, and then the new value of each mutated argument.
 
+pub mod counting;
 pub mod search;

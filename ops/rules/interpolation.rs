@@ -170,3 +170,15 @@ impl ResampledAxis {
         if self.is_precise { number } else { f64::from(number as f32) }
     }
 }
+
+/// The weights of four neighbours around `fraction`, and their derivatives by it.
+pub(super) fn cubic_weights_and_slopes<T: Real>(fraction: T) -> ([T; 4], [T; 4]) {
+    const A: f64 = -0.75;
+    let (t, rest) = (fraction, fraction * -1.0 + 1.0);
+    let near_slope = |t: T| (t * (3.0 * (A + 2.0)) - 2.0 * (A + 3.0)) * t;
+    let far_slope = |t: T| (t * (3.0 * A) - 10.0 * A) * t + 8.0 * A;
+    (
+        cubic_weights(fraction),
+        [far_slope(t + 1.0), near_slope(t), near_slope(rest) * -1.0, far_slope(rest + 1.0) * -1.0],
+    )
+}

@@ -182,3 +182,30 @@ pub use sorting::*;
 
 mod einsum;
 pub use einsum::*;
+
+mod loss_gradients;
+pub use loss_gradients::*;
+
+mod reducing;
+pub use reducing::*;
+
+mod searching;
+pub use searching::*;
+
+mod blocks;
+pub use blocks::*;
+
+mod contraction;
+pub use contraction::*;
+
+mod distributions;
+pub use distributions::*;
+
+mod patterns;
+pub use patterns::*;
+
+mod grid_sampling;
+pub use grid_sampling::*;
+
+mod transforms;
+pub use transforms::*;

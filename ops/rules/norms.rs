@@ -55,3 +55,10 @@ pub fn with_norms_within(x: Value, order: f64, axis: usize, limit: Value) -> Val
     let factors = select(gt(norms, limit), limit / (norms + 1e-7), 1);
     x * spread_over(cast(factors, x.dtype()), x, &axes)
 }
+
+/// The axes of the weight `v` that one of the magnitudes `g` stands for: all but `dim`.
+pub fn axes_of_weight(v: &Meta, g: &Meta, dim: i64) -> Result<Vec<usize>> {
+    let others = opwright_ir::other_axes(v.rank(), &[super::existing_axis(v, dim)?]);
+    let expected = super::reduction(v.dtype(), v, &others, true)?;
+    super::require_gradient(g, &expected).map(|()| others)
+}

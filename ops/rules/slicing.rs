@@ -166,3 +166,9 @@ pub fn storage_to_copy(x: &Meta, part: &Meta) -> Result<Option<i64>> {
     let is_all = x.is_dense() && reach == x.numel();
     Ok((!is_all && copied_geometry(x)? == *x).then_some(reach))
 }
+
+/// The dimension that `hsplit` and its like cut: `dim`, or a vector's only one.
+pub fn split_axis(x: &Meta, dim: i64, least_rank: usize) -> Result<i64> {
+    ensure!(x.rank() >= least_rank, "The tensor must have at least {least_rank} dimensions.");
+    Ok(dim.min(x.rank() as i64 - 1))
+}

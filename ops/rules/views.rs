@@ -219,3 +219,10 @@ pub fn as_complex_numbers(x: &Meta) -> Result<Meta> {
     let strides: Vec<i64> = strides.iter().map(|stride| stride / 2).collect();
     x.with_dtype(x.dtype().complex()).with_geometry(sizes, &strides, x.offset() / 2)
 }
+
+/// The real (0) or the imaginary (1) part of the complex `x`.
+pub fn complex_part(x: &Meta, part: i64) -> Result<Meta> {
+    let stored = if x.is_conjugated() { x.conjugate() } else { x.clone() };
+    let view = super::selected(&as_real_pairs(&stored)?, -1, part)?;
+    Ok(if x.is_conjugated() && part == 1 { view.negate() } else { view })
+}

@@ -152,11 +152,12 @@ fn derived(entry: &Entry, form: &Form) -> TokenStream {
             let dumped = aten().get(&form.schema.name.to_string());
             let is_native = !dumped.is_some_and(|op| op.tags.contains(&"generated"));
             let policy = if is_native { entry.out_dtype } else { OutDtype::Refuse };
-            let casts = policy == OutDtype::Cast;
+            let casts = matches!(policy, OutDtype::Cast | OutDtype::Copy);
+            let keeps_order = is_native && policy != OutDtype::Copy;
             let takes_outs_dtype =
                 |&at: &usize| policy == OutDtype::Compute || form.args[at].is_none();
             let dtype = optional_index(parent.position("dtype").filter(takes_outs_dtype));
-            quote!(Out { outs: &[#(#outs),*], casts: #casts, keeps_order: #is_native, dtype: #dtype })
+            quote!(Out { outs: &[#(#outs),*], casts: #casts, keeps_order: #keeps_order, dtype: #dtype })
         }
     };
     let args = form.args.iter().copied().map(optional_index);

@@ -160,7 +160,7 @@ impl Resolver<'_> {
 impl VisitMut for Resolver<'_> {
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         let replacement = match expr {
-            Expr::Path(path) => self.value(&path.path),
+            Expr::Path(path) if path.qself.is_none() => self.value(&path.path),
             Expr::Call(call) => self.call(call),
             _ => {
                 visit_mut::visit_expr_mut(self, expr);

@@ -120,6 +120,8 @@ pub(crate) enum Kind {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum OutDtype {
     Cast,
+    /// As `cast`, but an `out` that is resized is contiguous, whatever the order of the result.
+    Copy,
     Refuse,
     Compute,
 }

@@ -22,7 +22,13 @@ pub fn nearest<'a>(schema: &Schema, entries: &'a [OutlinedEntry]) -> Option<&'a 
         let spelling = strsim::sorensen_dice(&schema.name.base, &entry.schema.name.base);
         (entry, shared / own.union(theirs).map(weight).sum::<f64>() + spelling * spelling)
     };
-    let best = entries.iter().zip(&all).map(likeness).max_by(|a, b| a.1.total_cmp(&b.1));
+    // Gradients have families of their own.
+    let is_gradient = |schema: &Schema| schema.name.base.contains("_backward");
+    let kin = entries
+        .iter()
+        .zip(&all)
+        .filter(|(entry, _)| is_gradient(schema) || !is_gradient(&entry.schema));
+    let best = kin.map(likeness).max_by(|a, b| a.1.total_cmp(&b.1));
     best.map(|(entry, _)| entry)
 }
 

@@ -1,0 +1,113 @@
+# Losses over margins, distances and distributions. `reduction` is 0 for none, 1 for the mean and 2 for the sum.
+
+- op: soft_margin_loss
+  promote: {args: [self, target]}
+  widen: true
+  dtypes: [float]
+  let:
+    _fit: require_broadcast_to("target", target, self.sizes())
+    reduce: LossReduction::new(reduction)
+  require:
+    - that: self.dtype().is_float()
+      else: The input must be a float.
+  rule: reduce.output(like(self, None, None))
+  without: [soft_margin_loss.out]
+  lower: cast(reduce.of(log1p(exp(-self * target))), out.dtype())
+  samples: ["f32[2,3].permute(1,0), f32[3,2], 0", "f64[4], f64[4]", "f32[2,3], f32[3], 2"]
+  rejects: ["f32[2], f32[3]"]
+
+- op: multi_margin_loss
+  dtypes: [f32, f64]
+  let:
+    margins: Margins::new(self, target, weight, p.to_f64())
+    reduce: LossReduction::new(reduction)
+  rule: reduce.output(Meta::contiguous(self.dtype(), target.sizes())?)
+  lower: reduce.of(reshape(margins.losses(self, target, margin, weight), &target.sizes()))
+  samples: ["f32[3,4], i64[3] in 0..4", "f64[4,3].permute(1,0), i64[3] in 0..4, 2, 0.5, f64[4], 0", "f32[4], i64[]=2, reduction=0"]
+  rejects: ["f32[3,4], i64[3]=4", "f32[3,4], i64[2]=0", "f32[3,4], i64[3]=0, 3"]
+
+- op: hinge_embedding_loss
+  decompose: |
+    let apart = where::ScalarOther(ne::Scalar(target, 1), clamp_min(rsub::Scalar(self, margin), 0), 0);
+    let together = where::ScalarOther(ne::Scalar(target, -1), self, 0);
+    reduced_losses(add::Tensor(apart, together), reduction)
+  samples: ["f32[2,2], f32[2,2]=[1,-1,-1,0], 0.5, 0", "f64[3], i64[3]=[1,-1,1]"]
+
+- op: margin_ranking_loss
+  decompose: |
+    let excess = add::Scalar(mul::Tensor(neg(target), sub::Tensor(input1, input2)), margin);
+    reduced_losses(clamp_min(excess, 0), reduction)
+  samples: ["f32[4], f32[4], f32[4]=[1,-1,1,-1], 0.5, 0", "f64[2,2], f64[2,1], f64[1,2]"]
+  rejects: ["f32[4], f32[3], f32[]"]
+
+- op: kl_div
+  require:
+    - that: self.dtype().is_float() && target.dtype().is_float()
+      else: The input and the target must be floats.
+  decompose: |
+    let losses = if log_target { mul::Tensor(exp(target), sub::Tensor(target, self)) }
+        else { sub::Tensor(xlogy::Tensor(target, target), mul::Tensor(target, self)) };
+    reduced_losses(losses, reduction)
+  samples: ["f32[2,2], f32[2,2]=[0,0.25,1,0.5], 0", "f64[2,3].permute(1,0), f64[3,2], 2, log_target=True"]
+  rejects: ["i64[2], f32[2]"]
+
+- op: poisson_nll_loss
+  decompose: |
+    let (rate, logarithm) = if log_input { (exp(input), input) } else { (input, log(add::Scalar(input, eps))) };
+    let mut losses = sub::Tensor(rate, mul::Tensor(target, logarithm));
+    if full {
+        let root = mul::Scalar(log(mul::Scalar(target, std::f64::consts::TAU)), 0.5);
+        let stirling = add::Tensor(sub::Tensor(mul::Tensor(target, log(target)), target), root);
+        losses = add::Tensor(losses, masked_fill::Scalar(stirling, le::Scalar(target, 1), 0));
+    }
+    reduced_losses(losses, reduction)
+  samples: ["f32[4], f32[4]=[0,1,2,5], True, True, 1e-8, 0", "f64[2,2] in 0.1..3, f64[2,2] in 0..4, False, False, 1e-8, 1"]
+
+- op: pairwise_distance
+  decompose: norm::ScalarOpt_dim(add::Scalar(sub::Tensor(x1, x2), eps), p, [-1], keepdim)
+  samples: ["f32[2,3], f32[3]", "f64[3,2].permute(1,0), f64[2,3], 1, 0.1, True"]
+  rejects: ["f32[2,3], f32[2]"]
+
+- op: triplet_margin_loss
+  require:
+    - that: anchor.rank() == positive.rank() && anchor.rank() == negative.rank()
+      else: The three tensors must have as many dimensions as each other.
+  decompose: |
+    let mut far = pairwise_distance(anchor, negative, p, eps);
+    if swap { far = minimum(far, pairwise_distance(positive, negative, p, eps)); }
+    let excess = sub::Tensor(add::Scalar(pairwise_distance(anchor, positive, p, eps), margin), far);
+    reduced_losses(clamp_min(excess, 0), reduction)
+  samples: ["f32[2,3], f32[2,3], f32[2,3]", "f64[4,2], f64[4,2], f64[4,2], 2, 1, 0, True, 0"]
+  rejects: ["f32[2,3], f32[2,3], f32[3]"]
+
+- op: cosine_similarity
+  promote: {args: [x1, x2]}
+  dtypes: [float]
+  widen: true
+  require:
+    - that: eps >= 0.0
+      else: "`eps` must not be negative."
+  let:
+    both: Meta::contiguous(promoted, &broadcast_sizes(x1.sizes(), x2.sizes()))?
+    along: distinct_axes(&both, &[dim])
+  rule: reduction(promoted, &both, &along, false)
+  lower: |
+    let [a, b] = [x1, x2].map(|x| broadcast_to(x, both.sizes()));
+    let unit = |x| x / spread_over(maximum(norm_over(x, 2.0, &along), eps), x, &along);
+    sum_over(unit(a) * unit(b), &along)
+  samples: ["f32[2,3], f32[2,3]", "f64[3,2].permute(1,0), f64[2,1], -1", "f32[2]=0, f32[2], 0"]
+  rejects: ["i64[2,2], i64[2,2]", "f32[2], f32[2]"]
+
+- op: cosine_embedding_loss
+  require:
+    - that: target.rank() <= 1 && input1.rank() == target.rank() + 1 && input2.rank() == input1.rank()
+      else: The inputs must be vectors or rows of them, with one target for each.
+  decompose: |
+    let a = add::Scalar(sum::dim_IntList(mul::Tensor(input1, input1), [-1]), 1e-12);
+    let b = add::Scalar(sum::dim_IntList(mul::Tensor(input2, input2), [-1]), 1e-12);
+    let cosine = div::Tensor(sum::dim_IntList(mul::Tensor(input1, input2), [-1]), sqrt(mul::Tensor(a, b)));
+    let together = where::ScalarOther(eq::Scalar(target, 1), rsub::Scalar(cosine, 1), 0);
+    let apart = where::ScalarOther(eq::Scalar(target, -1), clamp_min(sub::Scalar(cosine, margin), 0), 0);
+    reduced_losses(add::Tensor(together, apart), reduction)
+  samples: ["f32[3,4], f32[3,4], f32[3]=[1,-1,1], -0.5, 0", "f64[4], f64[4], i64[]=1"]
+  rejects: ["f32[3,4], f32[3,4], f32[]"]

@@ -1,0 +1,77 @@
+//! What the gradients of losses share, and the margin losses over classes.
+
+use super::{LossReduction, check_index, require_broadcast_to};
+use opwright_ir::{
+    DType, Meta, Result, Value, broadcast_sizes, ensure, eq, gather, iota, maximum, reshape,
+    select, sum_over,
+};
+
+impl LossReduction {
+    /// The gradient for each of `count` losses, from that of what they were reduced to.
+    pub fn shared(self, grad: Value, count: i64) -> Value {
+        if self == Self::Mean { grad / count as f64 } else { grad }
+    }
+}
+
+/// The gradient of a loss of `x` against `target`, element by element.
+pub fn paired_gradient(grad: &Meta, x: &Meta, target: &Meta, dtype: DType) -> Result<Meta> {
+    require_broadcast_to("grad_output", grad, &broadcast_sizes(x.sizes(), target.sizes())?)?;
+    Meta::contiguous(dtype, &broadcast_sizes(x.sizes(), target.sizes())?)
+}
+
+/// The scores of `multi_margin_loss`, as rows.
+#[derive(Clone, Copy)]
+pub struct Margins {
+    /// How many rows there are.
+    pub rows: i64,
+    classes: i64,
+    is_squared: bool,
+}
+
+impl Margins {
+    /// Refuses a target or a weight that does not fit `scores`.
+    pub fn new(scores: &Meta, target: &Meta, weight: Option<&Meta>, p: f64) -> Result<Self> {
+        let classes = scores.sizes().last().copied().unwrap_or(1);
+        let rows = if scores.rank() == 2 { scores.sizes()[0] } else { 1 };
+        ensure!(p == 1.0 || p == 2.0, "`p` must be 1 or 2.");
+        ensure!(
+            scores.rank() <= 2 && classes > 0,
+            "The input must be one row of scores, or several."
+        );
+        ensure!(
+            target.dtype() == DType::I64 && target.rank() <= 1 && target.numel() == rows,
+            "The target must have one i64 for each row."
+        );
+        let fits = |weight: &Meta| {
+            weight.rank() <= 1 && weight.numel() == classes && weight.dtype() == scores.dtype()
+        };
+        ensure!(weight.is_none_or(fits), "The weight must have one element for each class.");
+        Ok(Self { rows, classes, is_squared: p == 2.0 })
+    }
+
+    /// How far each score comes within the margin, which is the target, and each row's factor.
+    fn parts(self, x: Value, target: Value, margin: Value, weight: Option<Value>) -> [Value; 3] {
+        let sizes = [self.rows, self.classes];
+        let (x, target) = (reshape(x, &sizes), reshape(target, &[self.rows, 1]));
+        check_index(target, self.classes);
+        let is_target = eq(iota(&sizes, 1), target);
+        let own = gather(x, &[0, 1], &[iota(&[self.rows, 1], 0), target]);
+        let of_target = |weight| gather(reshape(weight, &[self.classes]), &[0], &[target]);
+        let factor = weight.map_or(1.0.into(), of_target) / self.classes as f64;
+        [select(is_target, 0, maximum(margin - own + x, 0)), is_target, factor]
+    }
+
+    /// The loss of each row.
+    pub fn losses(self, x: Value, target: Value, margin: Value, weight: Option<Value>) -> Value {
+        let [excess, _, factor] = self.parts(x, target, margin, weight);
+        sum_over(factor * if self.is_squared { excess * excess } else { excess }, &[1])
+    }
+
+    /// The gradient of [`Self::losses`], for a gradient of 1.
+    pub fn slopes(self, x: Value, target: Value, margin: Value, weight: Option<Value>) -> Value {
+        let [excess, is_target, factor] = self.parts(x, target, margin, weight);
+        let slopes =
+            factor * if self.is_squared { 2.0 * excess } else { opwright_ir::sign(excess) };
+        select(is_target, -reshape(sum_over(slopes, &[1]), &[self.rows, 1]), slopes)
+    }
+}
