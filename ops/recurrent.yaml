@@ -61,3 +61,18 @@
   lower: layers.run(input, &[hx], params, rng)
   samples: *elman
   rejects: *no_elman
+
+- op: _pack_padded_sequence
+  expect: {input: "[_, _, ..]", lengths: "[batch]"}
+  require:
+    - that: lengths.dtype() == i64 && batch == size(input, i64::from(!batch_first)) && input.numel() > 0
+      else: The input must have elements, and one i64 length for each sequence.
+  returns:
+    data: {shape: "[unknown(input.numel()), ..input.sizes()[2..]]"}
+    batch_sizes: {shape: "[unknown(input.numel())]", dtype: i64, on_cpu: true}
+  without: [_pack_padded_sequence.out]
+  host:
+    kernel: packing::pack
+    reason: The output's size depends on the lengths.
+  samples: ["f32[4,3,2], i64[3]=[3,3,1].cpu(), False", "i32[3,2].permute(1,0), i64[2]=[3,2].cpu(), True"]
+  rejects: ["f32[4,2], i64[2]=[1,2].cpu(), False", "f32[4,2], i64[2]=[1,0].cpu(), False"]

@@ -1,4 +1,4 @@
-"""Trains an LSTM. With a plugin of the wrong version in OPWRIGHT_PJRT_PLUGIN, it says so and ends."""
+"""Trains an LSTM. If OPWRIGHT_PJRT_PLUGIN names a plugin of the wrong version, it says so."""
 
 import opwright
 import torch

@@ -4,4 +4,5 @@
 //! outputs, and then the new value of each mutated argument.
 
 pub mod counting;
+pub mod packing;
 pub mod search;

@@ -52,7 +52,9 @@ def find_op(name: str) -> OpOverload:
     if namespace != "aten" and importlib.util.find_spec(namespace):
         importlib.import_module(namespace)
     try:
-        op: OpOverload = getattr(getattr(getattr(torch.ops, namespace), base), overload or "default")
+        op: OpOverload = getattr(
+            getattr(getattr(torch.ops, namespace), base), overload or "default"
+        )
     except AttributeError:
         advice = f"install the package `{namespace}`, or give the entry a `reference`"
         raise LookupError(f"PyTorch has no op {name}; {advice}") from None
@@ -153,12 +155,15 @@ def dump_results(op: OpOverload, returned: Any, storages: list[torch.UntypedStor
 def gradients(op: OpOverload, given: list[torch.Tensor | None], *args: Any) -> list[torch.Tensor]:
     """The gradient of each tensor among `args`, from those that are `given` for the results."""
     # A kernel runs below autograd.
-    with torch._C._SetExcludeDispatchKeyGuard(torch._C.DispatchKey.AutogradFunctionality, False):
-        with torch._C._SetExcludeDispatchKeyGuard(torch._C.DispatchKey.ADInplaceOrView, False):
-            args = tree_map_only(torch.Tensor, lambda x: x.detach().requires_grad_(), args)
-            inputs = [x for x in tree_leaves(args) if isinstance(x, torch.Tensor)]
-            results, seeds = zip(*(pair for pair in zip(op(*args), given) if pair[1] is not None))
-            found = torch.autograd.grad(results, inputs, seeds, materialize_grads=True)
+    with (
+        torch._C._SetExcludeDispatchKeyGuard(torch._C.DispatchKey.AutogradFunctionality, False),
+        torch._C._SetExcludeDispatchKeyGuard(torch._C.DispatchKey.ADInplaceOrView, False),
+    ):
+        args = tree_map_only(torch.Tensor, lambda x: x.detach().requires_grad_(), args)
+        inputs = [x for x in tree_leaves(args) if isinstance(x, torch.Tensor)]
+        seeded = (pair for pair in zip(op(*args), given, strict=True) if pair[1] is not None)
+        results, seeds = zip(*seeded, strict=True)
+        found = torch.autograd.grad(results, inputs, seeds, materialize_grads=True)
     return [x.clone(memory_format=torch.contiguous_format) for x in found]
 
 
@@ -171,7 +176,9 @@ def as_cpu_kernel(name: str, expression: str) -> Iterator[None]:
     def kernel(*args: Any, **kwargs: Any) -> Any:
         defaults = {arg.name: arg.default_value for arg in op._schema.arguments}
         arguments = defaults | dict(zip(defaults, args, strict=False)) | kwargs
-        return eval(code, {"torch": torch, "aten": torch.ops.aten, "gradients": gradients} | arguments)
+        return eval(
+            code, {"torch": torch, "aten": torch.ops.aten, "gradients": gradients} | arguments
+        )
 
     with torch.library._scoped_library(op.namespace, "IMPL") as library:
         library.impl(op, kernel, "CPU")

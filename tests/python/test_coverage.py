@@ -57,7 +57,6 @@ def test_the_report_tells_which_call_will_fall_back_and_a_run_agrees(tmp_path):
 @pytest.fixture(scope="module")
 def browser():
     path = os.environ.get("CHROMIUM") or shutil.which("chromium")
-    assert path, "Install Chromium, or set CHROMIUM to its path."
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path)
 

@@ -13,7 +13,6 @@ import tempfile
 from pathlib import Path
 
 import torch
-
 from opwright_core import _native
 
 from . import _private
@@ -74,7 +73,13 @@ def _is_intact(library: Path, checksum: Path) -> bool:
 def _flags() -> list[str]:
     root = Path(torch.__file__).parent
     return [
-        *("-std=c++20", "-O2", "-shared", "-fPIC", f"-D_GLIBCXX_USE_CXX11_ABI={_private.CXX11_ABI}"),
+        *(
+            "-std=c++20",
+            "-O2",
+            "-shared",
+            "-fPIC",
+            f"-D_GLIBCXX_USE_CXX11_ABI={_private.CXX11_ABI}",
+        ),
         *("-isystem", f"{root}/include", "-isystem", f"{root}/include/torch/csrc/api/include"),
         *(f"-L{root}/lib", "-lc10", "-ltorch_cpu"),
     ]
@@ -93,6 +98,6 @@ def _compile(output: Path) -> None:
     result = subprocess.run(command, capture_output=True, text=True, errors="replace")
     if result.returncode != 0:
         raise ImportError(
-            f"`{compiler[0]}` could not compile opwright's bridge to PyTorch. It needs C++20, as in "
-            f"g++ 11 or later; CXX names another compiler.\n{result.stderr[:2000]}"
+            f"`{compiler[0]}` could not compile opwright's bridge to PyTorch. It needs C++20, as "
+            f"in g++ 11 or later; CXX names another compiler.\n{result.stderr[:2000]}"
         )

@@ -4,7 +4,6 @@ import os
 from typing import Any
 
 import torch
-
 from opwright_core import _native
 
 from . import _private

@@ -4,7 +4,6 @@ import functools
 from typing import Any
 
 import torch
-
 from opwright_core import _native
 
 from . import _bridge, _device, _kernels, _private

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import torch
-
 from opwright_core import _native
 
 from . import _bridge, _private

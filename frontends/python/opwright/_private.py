@@ -7,7 +7,6 @@ from types import ModuleType
 from typing import Any
 
 import torch
-
 from opwright_core import _native
 
 _SUPPORTED = ".".join(_native.pytorch_version().split(".")[:2])
@@ -52,8 +51,8 @@ def op_named(name: str) -> OpOverload:
     return op
 
 
-def schema(op: OpOverload) -> Any:
-    return op._schema
+def argument_names(op: object) -> list[str]:
+    return [each.name for each in op._schema.arguments] if isinstance(op, OpOverload) else []
 
 
 def has_kernel(name: str, key: str) -> bool:
@@ -107,16 +106,13 @@ def overload_of(op: Any) -> OpOverload:
     return overload
 
 
-def replace_storage_files(
-    write: Callable[[torch.UntypedStorage], torch.UntypedStorage],
-    is_ours: Callable[[torch.UntypedStorage], bool],
-) -> None:
-    """Has pickle and the old format of `torch.save` go through a copy that `write` puts on the CPU."""
+def replace_storage_files(is_ours: Callable[[torch.UntypedStorage], bool]) -> None:
+    """Has pickle, and the old format of `torch.save`, go through a copy on the CPU."""
     storage: Any = torch.UntypedStorage
     write_file, set_from_file = storage._write_file, storage._set_from_file
 
     def _write_file(self: Any, *arguments: Any) -> Any:
-        return write_file(write(self) if is_ours(self) else self, *arguments)
+        return write_file(self.cpu() if is_ours(self) else self, *arguments)
 
     def _set_from_file(self: Any, *arguments: Any) -> Any:
         if not is_ours(self):
@@ -138,7 +134,7 @@ def watch_for_writes(tensor: torch.Tensor) -> bool:
 
     It says whether that worked. Memory that NumPy or a file shares can change unseen.
     """
-    if not tensor.untyped_storage().resizable() or tensor.is_shared():  # type: ignore[no-untyped-call,unused-ignore]
+    if not tensor.untyped_storage().resizable() or tensor.is_shared():
         return False
     try:
         torch._lazy_clone(tensor.detach())

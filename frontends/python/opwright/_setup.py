@@ -5,11 +5,10 @@ import site
 import sysconfig
 from pathlib import Path
 
-import torch
-from torch.optim.optimizer import register_optimizer_step_post_hook
-
 import opwright_core
+import torch
 from opwright_core import _native
+from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from . import _bridge, _device, _distributed, _gradients, _kernels, _private, _storage
 

@@ -5,9 +5,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import torch
-from torch import nn
-
 from opwright_core import _native
+from torch import nn
 
 from . import _device, _private
 from ._private import OpOverload, tree_leaves, tree_map_only
@@ -35,7 +34,8 @@ class Trial:
             model = copy.deepcopy(model).to(_private.DEVICE)
             model.zero_grad()
         inputs, keywords = tree_map_only(torch.Tensor, _on_device, self.arguments)
-        leaves = dict(model.named_parameters()) if isinstance(model, nn.Module) else {}
+        leaves: dict[str, torch.Tensor] = {}
+        leaves.update(model.named_parameters() if isinstance(model, nn.Module) else ())
         leaves |= {f"input {n}": x for n, x in enumerate(_tensors((inputs, keywords)))}
         with torch.random.fork_rng(device_type=_private.DEVICE, devices=[_device.current_device()]):
             outputs = _tensors(_observed(tracer, model, lambda: model(*inputs, **keywords)))
@@ -75,7 +75,7 @@ class Tracer(_private.TorchDispatchMode):
     """Hands each op that involves the device to `observe`, which must call it."""
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self._modules: list[str] = []
         # An op in the backward pass has the origin of the forward op whose autograd node it serves.
         self._origins: dict[int, Origin] = {}

@@ -62,5 +62,7 @@ class Strategy(strategies.SingleDeviceStrategy):
         if isinstance(plugin, MixedPrecision) and plugin.device != _private.DEVICE:
             needs_scaler = plugin.precision == "16-mixed"
             scaler = torch.amp.GradScaler(_private.DEVICE) if needs_scaler else None
-            plugin = MixedPrecision(plugin.precision, _private.DEVICE, scaler)
+            plugin = MixedPrecision(
+                "16-mixed" if needs_scaler else "bf16-mixed", _private.DEVICE, scaler
+            )
         self._precision_plugin = plugin

@@ -1,4 +1,4 @@
-"""opwright's compiled core. It stands apart from `opwright`, so that the command needs no PyTorch."""
+"""opwright's compiled core. It is a package apart, so that the command needs no PyTorch."""
 
 import signal
 import sys

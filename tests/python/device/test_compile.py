@@ -106,7 +106,7 @@ def test_each_call_draws_anew_and_follows_the_seed():
 def test_a_bad_index_in_a_warm_graph_names_its_op():
     fast, x = compiled(lambda x, at: x.cos()[at] + 1), torch.zeros(3, device="opwright")
     assert fast(x, torch.tensor([2], device="opwright")).tolist() == [2]
-    with pytest.raises(IndexError, match="(?s)Index 9.*aten::index.Tensor"):
+    with pytest.raises(IndexError, match=r"(?s)Index 9.*aten::index.Tensor"):
         fast(x, torch.tensor([9], device="opwright")).cpu()
 
 

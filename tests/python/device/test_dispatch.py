@@ -86,7 +86,7 @@ def test_a_decomposition_keeps_a_custom_op_on_xla():
 def test_strict_holds_in_the_thread_of_backward_and_ends_with_its_block():
     loss = torch.ones(2, device="opwright", requires_grad=True).sigmoid().sum()
     with opwright.on_host("sigmoid_backward"):
-        with opwright.strict(), pytest.raises(RuntimeError, match="sigmoid_backward.*strict"):
+        with opwright.strict(), pytest.raises(RuntimeError, match=r"sigmoid_backward.*strict"):
             loss.backward(retain_graph=True)
         loss.backward()
     assert opwright.report().fallbacks == {"aten::sigmoid_backward": 1}

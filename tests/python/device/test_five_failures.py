@@ -62,7 +62,11 @@ def test_faster_rcnn_detects_and_trains():
         targets = [{"boxes": torch.tensor([[40.0, 30, 200, 260]]), "labels": torch.tensor([2])}]
         parts = net.train()(list(images), moved(targets, images[0].device))
         sum(parts.values()).backward()
-        return parts, net.rpn.head.cls_logits.bias.grad, net.backbone.fpn.layer_blocks[0][0].bias.grad
+        return (
+            parts,
+            net.rpn.head.cls_logits.bias.grad,
+            net.backbone.fpn.layer_blocks[0][0].bias.grad,
+        )
 
     actual, expected = step(model.net, inputs), step(workload.model.net, workload.inputs)
     torch.testing.assert_close(moved(actual, "cpu"), expected, rtol=1e-2, atol=1e-3)
@@ -94,7 +98,9 @@ def test_loader_threads_change_nothing():
 def test_a_plugin_of_another_version_is_an_exception_and_no_abort(tmp_path):
     source, plugin = ROOT / "frontends/opwright/tests/command/faulty_plugin.c", tmp_path / "old.so"
     real = f'-DREAL="{opwright_core.installed_plugin()}"'
-    subprocess.run(["cc", "-shared", "-fPIC", "-w", real, "-DMINOR=7", source, "-o", plugin], check=True)
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", "-w", real, "-DMINOR=7", source, "-o", plugin], check=True
+    )
     output = output_of(EXAMPLES / "wrong_runtime.py", OPWRIGHT_PJRT_PLUGIN=plugin)
     assert "cannot start" in output and str(plugin) in output and "0.7" in output
 

@@ -104,7 +104,11 @@ def fitted(folder, epochs, resume_from=None, **options):
 
 @pytest.mark.parametrize(
     ("precision", "dtype", "tolerance"),
-    [("32", torch.float32, 1e-5), ("bf16-mixed", torch.bfloat16, 2e-3), ("16-mixed", torch.half, 2e-3)],
+    [
+        ("32", torch.float32, 1e-5),
+        ("bf16-mixed", torch.bfloat16, 2e-3),
+        ("16-mixed", torch.half, 2e-3),
+    ],
 )
 def test_lightning_trains_clips_and_resumes(tmp_path, precision, dtype, tolerance):
     def on_device(*arguments):

@@ -118,10 +118,23 @@ TORCH_LIBRARY(extension, library) {
 """
 
 
-def test_a_cpp_extension_gets_an_error_for_a_pointer_and_a_copy_for_its_cpu_kernel(tmp_path):
+def test_a_cpp_extension_gets_an_error_for_a_pointer_or_a_copy(tmp_path):
     (tmp_path / "extension.cpp").write_text(EXTENSION)
-    command = "c++ -std=c++20 -shared -fPIC extension.cpp -o extension.so -lc10 -ltorch_cpu".split()
-    folders = [*(f"-I{each}" for each in include_paths()), *(f"-L{each}" for each in library_paths())]
+    command = [
+        "c++",
+        "-std=c++20",
+        "-shared",
+        "-fPIC",
+        "extension.cpp",
+        "-o",
+        "extension.so",
+        "-lc10",
+        "-ltorch_cpu",
+    ]
+    folders = [
+        *(f"-I{each}" for each in include_paths()),
+        *(f"-L{each}" for each in library_paths()),
+    ]
     subprocess.run([*command, *folders], cwd=tmp_path, check=True)
     ctypes.CDLL(tmp_path / "extension.so")
     x = torch.zeros(2, device="opwright")

@@ -128,6 +128,16 @@ def test_recurrent_layers(kind):
     assert_same(gradients, kind(3, 4), torch.randn(5, 3))
 
 
+def test_packed_sequences():
+    def gradients(lstm, x):
+        packed = nn.utils.rnn.pack_padded_sequence(x, [2, 4, 1], enforce_sorted=False)
+        padded, _ = nn.utils.rnn.pad_packed_sequence(lstm(packed)[0])
+        return padded, torch.autograd.grad(padded.square().sum(), [x, lstm.weight_hh_l0])
+
+    x = torch.randn(4, 3, 2, requires_grad=True)
+    assert_same(gradients, nn.LSTM(2, 3), x, fallbacks=["aten::_pack_padded_sequence"])
+
+
 def test_the_gradient_of_an_lstm_has_the_dropout_of_its_forward_call():
     lstm = moved(nn.LSTM(2, 3, num_layers=2, dropout=0.5).double())
 
@@ -170,7 +180,10 @@ def test_autocast_follows_the_policies():
     x = torch.randn(4, 4, device="opwright")
     with torch.autocast("opwright", torch.bfloat16):
         low = x @ x
-        assert (low.dtype, low.softmax(0).dtype, low.exp().dtype) == (torch.bfloat16, *[x.dtype] * 2)
+        assert (low.dtype, low.softmax(0).dtype, low.exp().dtype) == (
+            torch.bfloat16,
+            *[x.dtype] * 2,
+        )
     torch.testing.assert_close(low.cpu(), x.cpu().bfloat16() @ x.cpu().bfloat16())
     with torch.autocast("opwright", enabled=False):
         assert (x @ x).dtype == torch.float32

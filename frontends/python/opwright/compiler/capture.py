@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-
 from opwright_core import _native
 
 from .. import _private
@@ -41,10 +40,10 @@ class Captured:
 
 
 def replay(candidates: Sequence[Captured], tensors: list[torch.Tensor]) -> list[Any] | None:
-    """The results of the one of `candidates` that was recorded for such tensors, if there is one."""
+    """The results of the candidate that was recorded for such tensors, if there is one."""
     by_number = {captured.number: captured for captured in candidates}
-    results: list[Any]
-    number, results = _private.call_on_device(_ops.replay.default, list(by_number), tensors)
+    number, made = _private.call_on_device(_ops.replay.default, list(by_number), tensors)
+    results = list(made)
     if number not in by_number:
         return None
     for place, constant in by_number[number].constants.items():

@@ -84,7 +84,9 @@ class _Part:
         self.outputs = list(filter(outlives, nodes))
         # A tensor that is still held when its graph runs costs memory, and prevents fusion.
         self.last_uses = [node for node in self.inputs if not outlives(node)]
-        self.reads_offsets = any(map(_takes_offset, nodes))
+        self.reads_offsets = any(
+            "storage_offset" in _private.argument_names(node.target) for node in nodes
+        )
         self.captures: dict[tuple[Any, ...], deque[Captured]] = {}
 
     def split(self, place: int, order: dict[Node, int]) -> list["_Part"]:
@@ -130,12 +132,6 @@ class _Part:
                     raise _Split(place) from None
                 raise
         return [values[node] for node in self.outputs]
-
-
-def _takes_offset(node: Node) -> bool:
-    is_op = isinstance(node.target, _private.OpOverload)
-    arguments = _private.schema(node.target).arguments if is_op else []
-    return any(argument.name == "storage_offset" for argument in arguments)
 
 
 def _evaluate(node: Node, values: Values) -> Any:

@@ -5,6 +5,7 @@ mod checks;
 mod device;
 mod graph;
 mod layout;
+mod loops;
 mod random;
 mod shims;
 mod tables;

@@ -1,34 +1,25 @@
-"""Times a warm step of opwright against eager PyTorch: `python bench/compare.py [WORKLOAD...]`.
+"""Times a warm step of an archive against eager PyTorch: `python bench/archives.py [WORKLOAD...]`.
 
-A shared machine's speed drifts within minutes, so both sides stay alive and take turns, and the
-result is the median of the rounds' ratios. An opwright step includes the upload of its inputs and
-the download of its outputs. Peak memory is read from /proc, so this runs on Linux.
+An opwright step includes the upload of its inputs and the download of its outputs.
+Peak memory is read from /proc, so this runs on Linux.
 """
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from subprocess import PIPE
 
 import torch
 from safetensors.torch import load_file, save_file
+from turns import heading, ratio, row, take_turns, timed
 from workloads import WORKLOADS, Workload
 
 ROOT = Path(__file__).resolve().parent.parent
 INFERENCE = ["resnet18", "efficientnet", "distilbert"]
-STEPS_PER_TURN = 5
-# After a step, each side's worker threads spin for a while, which would slow the other side.
-PAUSE_SECONDS = 0.25
-
-
-class Timing(NamedTuple):
-    eager: float
-    opwright: float
 
 
 class Stepper:
@@ -51,22 +42,9 @@ class Stepper:
 
 def build_stepper() -> Path:
     command = "cargo build --release -p opwright --example timed_steps --message-format=json"
-    built = subprocess.run(command.split(), cwd=ROOT, check=True, stdout=subprocess.PIPE)
+    built = subprocess.run(command.split(), cwd=ROOT, check=True, stdout=PIPE)
     messages = map(json.loads, built.stdout.splitlines())
     return Path(next(each["executable"] for each in messages if each.get("executable")))
-
-
-def eager_step(workload: Workload) -> float:
-    start = time.perf_counter()
-    with torch.no_grad():
-        workload.model(*workload.inputs)
-    return time.perf_counter() - start
-
-
-def turn(step: Callable[[], float]) -> float:
-    time.sleep(PAUSE_SECONDS)
-    step()  # Brings this side's weights back into the processor's caches.
-    return statistics.median(step() for _ in range(STEPS_PER_TURN))
 
 
 def export(workload: Workload, model: Path, inputs: Path) -> None:
@@ -88,21 +66,23 @@ def measure(name: str, executable: Path, rounds: int, folder: Path) -> str:
     model, inputs, output = (folder / file for file in ("model.pt2", "inputs", "output"))
     export(workload, model, inputs)
     command = [executable, model, inputs, output]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as run:
+    cold = os.environ | {"OPWRIGHT_CACHE_SIZE": "0"}
+    with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, text=True, env=cold) as run:
         stepper = Stepper(run)
         first = stepper.step()
-        timings = [
-            Timing(turn(lambda: eager_step(workload)), turn(stepper.step)) for _ in range(rounds)
-        ]
+        eager = timed(torch.no_grad()(lambda: workload.model(*workload.inputs)))
+        times = take_turns({"eager": eager, "opwright": stepper.step}, rounds)
         peak = stepper.peak_bytes()
     check_answer(workload, output)
 
-    eager, opwright = (1e3 * statistics.median(side) for side in zip(*timings, strict=True))
-    low, ratio, high = statistics.quantiles(each.opwright / each.eager for each in timings)
     weights = sum(tensor.nbytes for tensor in workload.model.state_dict().values())
-    return (
-        f"| `{name}` | {eager:.1f} | {opwright:.1f} | {ratio:.2f} ({low:.2f} to {high:.2f}) "
-        f"| {first:.1f} | {weights / 1e6:.0f} | {peak / 1e6:.0f} |"
+    return row(
+        f"`{name}`",
+        f"{1e3 * statistics.median(times['eager']):.1f}",
+        ratio(times["opwright"], times["eager"]),
+        f"{first:.1f}",
+        f"{weights / 1e6:.0f}",
+        f"{peak / 1e6:.0f}",
     )
 
 
@@ -116,9 +96,8 @@ def main() -> None:
         parser.error(f"choose among {', '.join(INFERENCE)}, with at least 2 rounds")
 
     executable = arguments.stepper or build_stepper()
-    columns = ["Workload", "Eager, ms", "opwright, ms", "Median ratio (quartiles)"]
-    columns += ["First step, s", "Weights, MB", "Peak memory, MB"]
-    print(f"| {' | '.join(columns)} |\n|{' --- |' * len(columns)}")
+    columns = "Eager, ms", "opwright ÷ eager", "First step, s", "Weights, MB", "Peak memory, MB"
+    print(heading("Workload", *columns))
     for name in arguments.workloads:
         with tempfile.TemporaryDirectory() as folder:
             print(measure(name, executable, arguments.rounds, Path(folder)), flush=True)

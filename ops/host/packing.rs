@@ -1,0 +1,33 @@
+//! Packs padded sequences, for recurrent layers.
+
+use opwright_ir::{HostTensor, Result, ensure};
+
+/// The steps of `input` that lie within each sequence's length, and how many each time step has.
+pub fn pack(
+    input: &HostTensor,
+    lengths: &HostTensor,
+    batch_first: bool,
+) -> Result<(HostTensor, HostTensor)> {
+    let (sizes, lengths) = (input.sizes(), lengths.as_slice::<i64>()?);
+    let (steps, longest) = (sizes[usize::from(batch_first)], lengths.first().copied().unwrap_or(0));
+    ensure!(
+        lengths.is_sorted_by(|a, b| a >= b) && lengths.last() > Some(&0) && longest <= steps,
+        "The lengths must fall, be positive, and lie within the input."
+    );
+    let still_running = |step| lengths.partition_point(|&length| length > step) as i64;
+    let batch_sizes: Vec<i64> = (0..longest).map(still_running).collect();
+    let (batch, row) =
+        (lengths.len() as i64, sizes[2..].iter().product::<i64>() as usize * input.dtype().bytes());
+    let mut packed = Vec::new();
+    for (step, &count) in (0..).zip(&batch_sizes) {
+        for item in 0..count {
+            let place = if batch_first { item * steps + step } else { step * batch + item };
+            packed.extend_from_slice(&input.bytes()[place as usize * row..][..row]);
+        }
+    }
+    let packed_sizes = [&[batch_sizes.iter().sum()], &sizes[2..]].concat();
+    Ok((
+        HostTensor::from_bytes(input.dtype(), &packed_sizes, &packed)?,
+        HostTensor::from_slice(&[longest], &batch_sizes)?,
+    ))
+}
