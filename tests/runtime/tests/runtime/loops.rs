@@ -1,7 +1,7 @@
 //! What a loop needs of the runtime: donation, the same graph at each step, and replays.
 
 use crate::device::Device;
-use opwright_runtime::{Capture, RandomState};
+use opwright_runtime::{Capture, RandomState, Scalars};
 use std::thread;
 
 const DONATED: &str = "tf.aliasing_output";
@@ -44,7 +44,7 @@ fn a_read_also_computes_what_shares_work_with_it() {
 
 #[test]
 fn batches_at_moving_offsets_stop_compiling() {
-    let device = Device::new();
+    let device = Device::with(|options| options.scalars = Scalars::Parameters);
     let data = device.vector(&Vec::from_iter(0..12));
     for start in (0..12).step_by(2) {
         let batch = device.strided(&data, &[2], &[1], start);
