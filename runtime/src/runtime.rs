@@ -88,8 +88,8 @@ impl Runtime {
 
     /// Runs the graph if it is large enough to end before the call with this fingerprint.
     pub(crate) fn cut_before(&self, fingerprint: impl Fn() -> u64) -> Result<()> {
-        let is_full = !self.engine.is_capturing && self.engine.pending.lock().is_full(fingerprint);
-        if is_full { self.engine.compute(&[], Scope::Everything) } else { Ok(()) }
+        let cut = self.engine.pending.lock().cut(fingerprint).filter(|_| !self.engine.is_capturing);
+        cut.map_or(Ok(()), |scope| self.engine.compute(&[], scope))
     }
 
     /// Moves a tensor to the device.

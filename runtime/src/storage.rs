@@ -16,6 +16,16 @@ struct Contents {
     layout: Meta,
     /// The last computed value before `node`, whose memory can be reused for it.
     replaced: Weak<Node>,
+    writes: Writes,
+}
+
+/// Where the first write after each run has gone.
+#[derive(Clone, Copy, PartialEq)]
+enum Writes {
+    None,
+    At(i64),
+    /// To other offsets in turn, as in a history or a cache.
+    Moving,
 }
 
 impl Storage {
@@ -130,15 +140,20 @@ pub(crate) fn write(target: &Tensor, update: Arc<Node>) -> Result<()> {
     );
     let storage = Storage::of(target)?;
     let mut contents = storage.0.lock();
-    let old = &contents.node;
-    let replaced = if old.is_pending() { contents.replaced.clone() } else { Arc::downgrade(old) };
-    *contents = Contents { replaced, ..contents.written(target, update)? };
+    if !contents.node.is_pending() {
+        contents.replaced = Arc::downgrade(&contents.node);
+        let here = Writes::At(target.offset());
+        let stays = [Writes::None, here].contains(&contents.writes);
+        contents.writes = if stays { here } else { Writes::Moving };
+    }
+    let Contents { node, layout, .. } = contents.written(target, update)?;
+    (contents.node, contents.layout) = (node, layout);
     Ok(())
 }
 
 impl Contents {
     fn new(node: Arc<Node>, layout: Meta) -> Self {
-        Self { node, layout, replaced: Weak::new() }
+        Self { node, layout, replaced: Weak::new(), writes: Writes::None }
     }
 
     fn zeros(dtype: DType, length: i64) -> Result<Self> {
@@ -151,26 +166,35 @@ impl Contents {
     }
 
     fn read(self, view: &Meta) -> Result<Arc<Node>> {
-        let Self { node, layout, .. } = self;
-        if view::is_identity(&layout, view) {
-            return Ok(node);
+        if view::is_identity(&self.layout, view) {
+            return Ok(self.node);
         }
-        let is_within = view.dtype() == layout.dtype() && view.extent() <= layout.numel();
-        if view.offset() > 0
-            && view.numel() > 0
-            && is_within
-            && !node.is_pending()
-            && node.held().is_ok_and(|held| held.is_moving(view.offset()))
+        let is_series = || self.node.held().is_ok_and(|held| held.is_moving(view.offset()));
+        if self.has_window(view)
+            && (self.writes == Writes::Moving || !self.node.is_pending() && is_series())
         {
-            // The offset becomes a number, so that the next one compiles nothing.
-            let length = view.extent() - view.offset();
-            let mut step = Step::new(Action::Window { layout, length }, [node]);
-            step.numbers.push(view.offset().into());
-            let window = Meta::contiguous(view.dtype(), &[length])?;
-            let from_start = view.with_geometry(view.sizes(), view.strides(), 0)?;
-            return Self::new(step.single_output(&window), window).read(&from_start);
+            let (window, within) = self.window(view)?;
+            return window.read(&within);
         }
-        Ok(Step::new(Action::Read { layout, view: view.clone() }, [node]).single_output(view))
+        let action = Action::Read { layout: self.layout, view: view.clone() };
+        Ok(Step::new(action, [self.node]).single_output(view))
+    }
+
+    fn has_window(&self, view: &Meta) -> bool {
+        let is_within = view.dtype() == self.layout.dtype() && view.extent() <= self.layout.numel();
+        is_within && view.offset() > 0 && view.numel() > 0
+    }
+
+    /// The elements that `view` spans, and its geometry among them. The offset becomes a number, so
+    /// that the next one compiles nothing.
+    fn window(&self, view: &Meta) -> Result<(Self, Meta)> {
+        let length = view.extent() - view.offset();
+        let action = Action::Window { layout: self.layout.clone(), length };
+        let mut step = Step::new(action, [Arc::clone(&self.node)]);
+        step.numbers.push(view.offset().into());
+        let layout = Meta::contiguous(view.dtype(), &[length])?;
+        let within = view.with_geometry(view.sizes(), view.strides(), 0)?;
+        Ok((Self::new(step.single_output(&layout), layout), within))
     }
 
     fn written(&self, view: &Meta, update: Arc<Node>) -> Result<Self> {
@@ -180,6 +204,15 @@ impl Contents {
         }
         if view.numel() == 0 {
             return Ok(self.clone());
+        }
+        if self.writes == Writes::Moving && self.has_window(view) {
+            let (window, within) = self.window(view)?;
+            let window = window.written(&within, update)?;
+            let flat = Meta::contiguous(view.dtype(), &[window.layout.numel()])?;
+            let action = Action::Paste { layout: self.layout.clone() };
+            let mut step = Step::new(action, [Arc::clone(&self.node), window.read(&flat)?]);
+            step.numbers.push(view.offset().into());
+            return Ok(Self::new(step.single_output(&self.layout), self.layout.clone()));
         }
         let layout = view::layout_to_hold(&self.layout, view)?;
         let action = Action::Write { layout: self.layout.clone(), view: view.clone() };

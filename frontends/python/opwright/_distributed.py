@@ -3,7 +3,6 @@
 import functools
 from typing import Any
 
-import torch
 import torch.distributed as dist
 
 from . import _device, _kernels, _private
@@ -23,7 +22,8 @@ def register() -> None:
 def _collective(op: OpOverload, *arguments: Any) -> Any:
     """It has finished when it returns, so nothing can read a tensor before its write."""
     tensors = [leaf for leaf in tree_leaves(arguments) if _device.holds(leaf)]
-    copies = {id(each): each.to("cpu", memory_format=torch.contiguous_format) for each in tensors}
+    # A collective goes behind autograd, so it reads and writes `data`.
+    copies = {id(each): each.data.cpu().contiguous() for each in tensors}
     results = op(*tree_map(lambda leaf: copies.get(id(leaf), leaf), arguments))
     if results is None:
         return None
@@ -34,7 +34,7 @@ def _collective(op: OpOverload, *arguments: Any) -> Any:
         return work  # To wait here would deadlock two ranks that both send first.
     dist.Work.unbox(work).wait()
     for tensor in written:
-        tensor.copy_(copies[id(tensor)])
+        tensor.data.copy_(copies[id(tensor)])
     if op.name() == "c10d::recv_any_source_":
         return work  # It knows the sender.
     done = _private.finished_work(written)

@@ -8,12 +8,15 @@ from opwright_core import _native
 
 from . import _bridge, _device, _kernels, _private
 from ._private import OpOverload, tree_leaves, tree_map_only
+from ._random import drawing_from
 
 
 def register() -> None:
     for name, backward, schema in _native.own_gradients():
         torch.library.define(backward, schema[schema.index("(") :])
         _bridge.route(name, "core")
+        # Autocast never sees the products that it would have been expanded into.
+        _bridge.route(name, "lower_precision_fp")
         ops = _private.op_named(name), _private.op_named(backward)
         _kernels.implement(name, functools.partial(_call, *ops), "AutogradPrivateUse1")
 
@@ -48,10 +51,6 @@ class _Whole(torch.autograd.Function):
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, *gradients: torch.Tensor | None) -> Any:
         # The gradient draws the forward call's dropout again.
-        current = _device.get_rng_state()
-        _device.set_rng_state(ctx.random_state)
-        try:
+        with drawing_from(ctx.random_state):
             results = ctx.backward_op(*gradients, *_filled(ctx.template, ctx.saved_tensors))
-        finally:
-            _device.set_rng_state(current)
         return None, None, None, *results

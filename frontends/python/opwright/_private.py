@@ -55,6 +55,11 @@ def argument_names(op: object) -> list[str]:
     return [each.name for each in op._schema.arguments] if isinstance(op, OpOverload) else []
 
 
+def wrapper_name(target: object) -> str | None:
+    """The name of a higher-order op."""
+    return target.name() if isinstance(target, torch._ops.HigherOrderOperator) else None
+
+
 def has_kernel(name: str, key: str) -> bool:
     return bool(_C._dispatch_has_kernel_for_dispatch_key(name, key))
 

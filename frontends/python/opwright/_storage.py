@@ -29,13 +29,17 @@ def register() -> None:
         ForkingPickler.register(kind, _reduce_for_process)
 
 
-def moved_with_geometry(tensor: Tensor, device: str) -> Tensor:
-    """A copy on `device` with the same strides and offset, and so with all of its storage."""
-    length = tensor.untyped_storage().nbytes() // tensor.element_size()
+def moved_with_geometry(tensor: Tensor, device: str, keeps_offset: bool = True) -> Tensor:
+    """A copy on `device` with the same strides. To keep the offset, it takes the whole storage."""
+    start, length = 0, tensor.untyped_storage().nbytes() // tensor.element_size()
+    if not keeps_offset:
+        steps = zip(tensor.shape, tensor.stride(), strict=True)
+        start = int(tensor.storage_offset())
+        length = tensor.numel() and 1 + sum((size - 1) * stride for size, stride in steps)
     if tensor.numel() == length and 0 not in tensor.stride():
         return tensor.to(device, copy=True)
-    whole = tensor.as_strided((length,), (1,), 0).to(device, copy=True)
-    return whole.as_strided(tensor.shape, tensor.stride(), tensor.storage_offset())
+    whole = tensor.as_strided((length,), (1,), start).to(device, copy=True)
+    return whole.as_strided(tensor.shape, tensor.stride(), tensor.storage_offset() - start)
 
 
 def _is_ours(owner: Tensor | UntypedStorage) -> bool:

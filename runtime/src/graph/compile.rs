@@ -127,6 +127,9 @@ impl Emitter<'_> {
             Action::Window { layout, length } => {
                 single("view", &|| Ok(view::window(inputs[0], layout, numbers[0], *length)))
             }
+            Action::Paste { layout } => {
+                single("write", &|| Ok(view::paste(inputs[0], layout, numbers[0], inputs[1])))
+            }
             Action::Write { layout, view } => {
                 single("write", &|| view::write(inputs[0], layout, view, inputs[1]))
             }

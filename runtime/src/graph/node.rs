@@ -69,6 +69,10 @@ pub(crate) enum Action {
         layout: Meta,
         length: i64,
     },
+    /// A storage, with such a run of it replaced by the second input.
+    Paste {
+        layout: Meta,
+    },
     /// A storage, with a view of it replaced by the second input.
     Write {
         layout: Meta,
@@ -97,6 +101,7 @@ impl Hash for Action {
             Self::Replay(body) => body.id.hash(state),
             Self::Argument(position) => position.hash(state),
             Self::Number => {}
+            Self::Paste { layout } => layout.hash(state),
             Self::Window { layout, length } => (layout, length).hash(state),
             Self::Convert(target) => (target.dtype(), target.sizes()).hash(state),
             Self::Read { layout, view } | Self::Write { layout, view } => {

@@ -1,7 +1,7 @@
 //! The work that has been recorded and not yet run.
 
-use super::cuts::Cuts;
-use super::{Node, Step};
+use super::cuts::{Cuts, MAX_OPS};
+use super::{Node, Scope, Step};
 use crate::storage::Storage;
 use std::sync::{Arc, Weak};
 use std::thread::{self, ThreadId};
@@ -46,9 +46,13 @@ impl Pending {
         self.size += bytes / BYTES_PER_OP;
     }
 
-    /// Whether the graph should run before the call with this fingerprint is added.
-    pub fn is_full(&mut self, fingerprint: impl Fn() -> u64) -> bool {
-        self.cuts.is_due(self.size.max(self.checks.len()), fingerprint)
+    /// What should run before the call with this fingerprint is added. Other threads raise their
+    /// own errors, unless their checks have piled up.
+    pub fn cut(&mut self, fingerprint: impl Fn() -> u64) -> Option<Scope> {
+        if self.checks.len() >= MAX_OPS {
+            return Some(Scope::Everything);
+        }
+        self.cuts.is_due(self.size, fingerprint).then_some(Scope::Thread)
     }
 
     /// Notes a cut that the program asked for. Later ones count from it.

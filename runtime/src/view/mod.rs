@@ -8,7 +8,7 @@ mod reinterpret;
 use cut::Cut;
 use opwright_ir::{
     Meta, Result, Value, broadcast_along, cast, conj, dynamic_slice, full, gather, iota,
-    memory_order, reshape, scatter, transpose, zeros,
+    memory_order, reshape, scatter, transpose, update_slice, zeros,
 };
 
 /// How far into its storage a view reaches.
@@ -58,6 +58,14 @@ pub(crate) fn read(base: Value, layout: &Meta, view: &Meta) -> Result<Value> {
 /// The `length` elements of a storage that follow `start` in memory.
 pub(crate) fn window(base: Value, layout: &Meta, start: Value, length: i64) -> Value {
     dynamic_slice(flat(transpose(base, &memory_order(layout.strides()))), &[start], &[length])
+}
+
+/// `base` with the elements that follow `start` in memory replaced by the vector `run`.
+pub(crate) fn paste(base: Value, layout: &Meta, start: Value, run: Value) -> Value {
+    let order = memory_order(layout.strides());
+    let memory = transpose(base, &order);
+    let pasted = reshape(update_slice(flat(memory), run, &[start]), &memory.sizes());
+    broadcast_along(pasted, layout.sizes(), &order)
 }
 
 /// `base` with the elements of `view` replaced by `update`, in the layout of [`layout_to_hold`].

@@ -29,7 +29,7 @@ def collectives(rank, count, device):
 
     summed, sent, whole = mine(), mine(), torch.empty(4, 2, device=device)
     dist.all_reduce(summed[:, 0], async_op=True).wait()
-    dist.broadcast(sent, src=1)
+    dist.broadcast(sent.requires_grad_(), src=1)
     dist.all_gather_into_tensor(whole, mine())
     parts, share = [mine(), mine()], torch.empty(2, 2, device=device)
     dist.all_gather(parts, mine())

@@ -5,6 +5,7 @@ import pytest
 import torch
 from torch import nn
 from torch.profiler import profile
+from torch.utils.checkpoint import checkpoint
 from twins import assert_same, mlp, moved, trained
 
 
@@ -117,3 +118,33 @@ def test_plain_compile_on_the_device():
     x = torch.randn(7)
     torch.testing.assert_close(torch.compile(function)(x.to("opwright")).cpu(), function(x))
     assert ran_on_xla()
+
+
+@pytest.mark.parametrize("device", ["cpu", "opwright"])
+@pytest.mark.parametrize("is_inside", [False, True])
+def test_checkpointing_draws_the_same_dropout_again(device, is_inside):
+    def checkpointed(function):
+        return lambda x: checkpoint(function, x, use_reentrant=False)
+
+    def dropped(x):
+        return nn.functional.dropout(x) * x
+
+    fast = compiled(checkpointed(dropped)) if is_inside else checkpointed(compiled(dropped))
+    x = torch.ones(64, device=device, requires_grad=True)
+    y = fast(x)
+    y.sum().backward()
+    assert set(y.tolist()) == {0, 2} and x.grad.tolist() == (2 * y).tolist()
+
+
+def test_batches_of_a_cpu_data_set_compile_once():
+    fast, data = compiled(lambda x: x.tan(), mode="reduce-overhead"), torch.randn(12, 3)
+    for batch in data.split(3):
+        torch.testing.assert_close(fast(batch), batch.tan())
+    assert opwright.report().compiles == 1
+
+
+def test_a_branch_makes_its_tensors_on_the_device():
+    def function(x):
+        return torch.cond(x.sum() > 0, lambda: x + torch.ones(2), lambda: x - 1)
+
+    assert compiled(function)(torch.ones(2)).tolist() == [2, 2]

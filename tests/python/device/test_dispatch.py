@@ -70,6 +70,31 @@ def test_a_custom_op_writes_through_views():
     assert_same(filled, torch.zeros(3, 4), fallbacks=["tests::fill_each"])
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_arguments_that_alias_still_do_on_the_host():
+    @torch.library.custom_op("tests::bump_both", mutates_args=["a", "b"])
+    def bump_both(a: torch.Tensor, b: torch.Tensor) -> None:
+        a.add_(1)
+        b.add_(a.sum())
+
+    def bumped(x):
+        bump_both(x[:2], x[1:])
+        return x
+
+    assert_same(bumped, torch.zeros(3), fallbacks=["tests::bump_both"])
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_an_op_with_no_autograd_kernel_has_the_gradient_of_its_cpu_kernel():
+    torch.library.define("tests::square", "(Tensor x) -> Tensor")
+    torch.library.impl("tests::square", "cpu", lambda x: x * x)
+
+    def gradient(x):
+        return torch.autograd.grad((torch.ops.tests.square(x) + x).sum(), x)
+
+    assert_same(gradient, torch.randn(3, requires_grad=True), fallbacks=["tests::square"])
+
+
 def test_a_decomposition_keeps_a_custom_op_on_xla():
     @torch.library.custom_op("tests::halve", mutates_args=())
     def halve(x: torch.Tensor) -> torch.Tensor:

@@ -173,6 +173,7 @@ def test_a_random_fallback_follows_the_seed_of_the_device():
 
     state = torch.get_rng_state()
     assert draw(1) == draw(1) != draw(2)
+    assert len({tuple(draw(seed)) for seed in range(100)}) == 100
     assert torch.equal(torch.get_rng_state(), state)
 
 
@@ -187,6 +188,15 @@ def test_autocast_follows_the_policies():
     torch.testing.assert_close(low.cpu(), x.cpu().bfloat16() @ x.cpu().bfloat16())
     with torch.autocast("opwright", enabled=False):
         assert (x @ x).dtype == torch.float32
+
+
+def test_a_recurrent_layer_under_autocast():
+    linear, gru, x = moved((nn.Linear(2, 3), nn.GRU(3, 4), torch.randn(5, 2)))
+    with torch.autocast("opwright", torch.bfloat16):
+        low = gru(linear(x))[0]
+    low.sum().backward()
+    assert (low.dtype, gru.weight_hh_l0.grad.dtype) == (torch.bfloat16, torch.float32)
+    torch.testing.assert_close(low.float().cpu(), gru(linear(x))[0].cpu(), rtol=0, atol=2e-2)
 
 
 def test_a_grad_scaler_skips_the_step_that_overflows():

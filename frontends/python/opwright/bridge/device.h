@@ -28,7 +28,8 @@ class ThisDevice {
     }
     const int64_t count = core->device_count();
     TORCH_CHECK(index < count, "There is no device opwright:", int{index}, ". Each process has one ",
-                "device, and this machine runs ", count, count == 1 ? " process." : " processes.");
+                "device, and this machine runs ", count, count == 1 ? " process." : " processes.",
+                " Without torchrun, call `init_process_group` first.");
     if (!is_settled_) {
       index_ = index;
     }

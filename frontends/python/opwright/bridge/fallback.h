@@ -2,8 +2,11 @@
 #pragma once
 
 #include <ATen/CPUGeneratorImpl.h>
+#include <ATen/core/PhiloxRNGEngine.h>
 #include <ATen/ops/empty_like.h>
 #include <c10/util/ScopeExit.h>
+
+#include <ranges>
 
 #include "stack.h"
 #include "tensor.h"
@@ -28,6 +31,9 @@ class CpuTrip {
     for (const auto& input : inputs_) {
       write_back(input);
     }
+    for (const auto& [_, whole] : shared_) {
+      write_back(whole);
+    }
     for (size_t index = 0; index < results.size(); ++index) {
       const auto position = handed_back(op_.schema(), op_.schema().returns()[index]);
       results[index] = position ? arguments_[*position]
@@ -46,6 +52,20 @@ class CpuTrip {
     at::Tensor given;
   };
 
+  static const void* storage_of(const at::Tensor& tensor) {
+    return tensor.storage().unsafeGetStorageImpl();
+  }
+
+  void for_each_input(c10::function_ref<void(const at::Tensor&, bool)> visit) const {
+    for (size_t position = 0; position < arguments_.size(); ++position) {
+      for_each_tensor(arguments_[position], [&](const at::Tensor& tensor) {
+        if (is_ours(tensor)) {
+          visit(tensor, is_written(op_.schema().arguments()[position]));
+        }
+      });
+    }
+  }
+
   void require_cpu_kernel() const {
     const auto name = c10::toString(op_.operator_name());
     const auto is_view = [](auto& result) { return result.alias_info() && !is_written(result); };
@@ -57,18 +77,42 @@ class CpuTrip {
   }
 
   void fetch() {
+    std::map<const void*, std::pair<int, bool>> uses;
+    for_each_input([&](const at::Tensor& tensor, bool is_written) {
+      auto& [count, is_any_written] = uses[storage_of(tensor)];
+      ++count, is_any_written |= is_written;
+    });
+    for_each_input([&](const at::Tensor& tensor, bool is_written) {
+      const auto [count, is_any_written] = uses[storage_of(tensor)];
+      if (count == 1 || !is_any_written) {
+        inputs_.push_back({tensor, is_written, room_for(tensor)});
+      } else if (auto& whole = shared_[storage_of(tensor)]; !whole.on_device.defined()) {
+        const auto elements = at::empty({0}, tensor.options()).set_(tensor.storage());
+        whole = {elements, true, room_for(elements)};
+        whole.given = whole.as_fetched;
+      }
+    });
     std::vector<at::Tensor> tensors, copies;
-    for (size_t position = 0; position < arguments_.size(); ++position) {
-      for_each_tensor(arguments_[position], [&](const at::Tensor& tensor) {
-        if (is_ours(tensor)) {
-          tensors.push_back(tensor);
-          copies.push_back(room_for(tensor));
-          inputs_.push_back({tensor, is_written(op_.schema().arguments()[position]), copies.back()});
-          bytes_ += tensor.nbytes();
-        }
-      });
-    }
+    const auto add = [&](const Input& input) {
+      tensors.push_back(input.on_device), copies.push_back(input.as_fetched);
+      bytes_ += input.as_fetched.nbytes();
+    };
+    std::ranges::for_each(inputs_, add);
+    std::ranges::for_each(shared_ | std::views::values, add);
     download(tensors, copies);
+  }
+
+  static at::Tensor view_like(const at::Tensor& tensor, const at::Tensor& whole) {
+    auto view = at::empty({0}, tensor.options().device(c10::kCPU));
+    view.set_(whole.storage(), tensor.storage_offset(), tensor.sizes(), tensor.strides());
+    view._set_conj(tensor.is_conj()), view._set_neg(tensor.is_neg());
+    return view;
+  }
+
+  // An op with no autograd kernel has the gradient of what its CPU kernel calls.
+  static bool is_recorded(const at::Tensor& tensor) {
+    return tensor.requires_grad() && at::GradMode::is_enabled() &&
+           !c10::impl::tls_is_dispatch_key_excluded(c10::DispatchKey::AutogradFunctionality);
   }
 
   torch::jit::Stack call_kernel() {
@@ -77,34 +121,46 @@ class CpuTrip {
       if (!is_ours(tensor)) {
         return tensor;
       }
+      if (const auto whole = shared_.find(storage_of(tensor)); whole != shared_.end()) {
+        return view_like(tensor, whole->second.given);
+      }
       // The kernel lays its results out after its inputs.
       const auto strides = tensor.is_non_overlapping_and_dense()
                                ? tensor.strides().vec()
                                : at::infer_dense_strides(tensor.sizes(), tensor.strides());
       input->given = input->as_fetched.new_empty_strided(tensor.sizes(), strides);
-      input->given.copy_(input->as_fetched);
+      input->given.copy_(is_recorded(tensor) ? tensor : input->as_fetched);
       return (input++)->given;
     };
     torch::jit::Stack stack;
-    for (const auto& argument : arguments_) {
-      stack.push_back(argument.isDevice()      ? c10::Device(c10::kCPU)
-                      : argument.isGenerator() ? c10::IValue()
-                                               : map_tensors(argument, on_cpu));
+    bool needs_seed = op_.hasTag(at::Tag::nondeterministic_seeded);
+    for (size_t position = 0; position < arguments_.size(); ++position) {
+      const auto& argument = arguments_[position];
+      if (c10::GeneratorType::get()->isSubtypeOf(*op_.schema().arguments()[position].type())) {
+        stack.push_back(at::detail::createCPUGenerator(next_seed()));
+        needs_seed = false;
+      } else {
+        stack.push_back(argument.isDevice() ? c10::Device(c10::kCPU) : map_tensors(argument, on_cpu));
+      }
     }
     const auto call = [&] { call_cpu_kernel(op_, stack); };
-    op_.hasTag(at::Tag::nondeterministic_seeded) ? call_seeded(call) : call();
+    needs_seed ? call_seeded(call) : call();
     return stack;
   }
 
-  // Lends the CPU's generator a seed from the device's, since not every random op takes a generator.
+  uint64_t next_seed() const {
+    auto& stream = random_stream(arguments_);
+    return at::Philox4_32(stream.seed, stream.counter++)();
+  }
+
+  // Lends the CPU's generator a seed from the device's, for a random op that takes no generator.
   void call_seeded(c10::function_ref<void()> call) const {
     static std::mutex one_at_a_time;
     const std::lock_guard lock(one_at_a_time);
     auto generator = at::detail::getDefaultCPUGenerator();
     const auto restore = c10::make_scope_exit(
         [&, state = generator.get_state()] { generator.set_state(state); });
-    auto& stream = random_stream(arguments_);
-    generator.set_current_seed(c10::get_hash(stream.seed.load(), stream.counter++));
+    generator.set_current_seed(next_seed());
     call();
   }
 
@@ -127,6 +183,9 @@ class CpuTrip {
                                     !result.is_nested(),
                                 op_.operator_name(), " gives a kind of tensor that opwright lacks.");
     bytes_ += result.nbytes();
+    if (is_recorded(result)) {
+      return result.to(ThisDevice::get());
+    }
     const auto on_device = at::empty_like(result, result.options().device(ThisDevice::get()));
     transfer(on_device, result);
     return on_device;
@@ -135,6 +194,8 @@ class CpuTrip {
   const c10::OperatorHandle& op_;
   Arguments arguments_;
   std::vector<Input> inputs_;
+  // A storage that one argument writes and another shares comes whole, so that they still alias.
+  std::map<const void*, Input> shared_;
   uint64_t bytes_ = 0;
 };
 

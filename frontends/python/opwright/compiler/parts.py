@@ -8,7 +8,8 @@ import torch
 from torch.fx import GraphModule, Node
 from torch.fx.node import map_arg
 
-from .. import _control, _private
+from .. import _control, _device, _private
+from .._random import drawing_from
 from .capture import Captured, replay
 from .transfers import to_device
 
@@ -24,11 +25,12 @@ Call = list[Node]
 
 class Program:
     def __init__(self, module: GraphModule) -> None:
+        _make_tensors_on_device(module)
         nodes = list(module.graph.nodes)
         self.inputs = [node for node in nodes if node.op == "placeholder"]
         self.outputs: list[Any] = list(nodes[-1].args[0])
         self.constants = {
-            node: to_device(operator.attrgetter(node.target)(module))
+            node: to_device(operator.attrgetter(node.target)(module), keeps_offset=True)
             for node in nodes
             if node.op == "get_attr"
         }
@@ -84,9 +86,7 @@ class _Part:
         self.outputs = list(filter(outlives, nodes))
         # A tensor that is still held when its graph runs costs memory, and prevents fusion.
         self.last_uses = [node for node in self.inputs if not outlives(node)]
-        self.reads_offsets = any(
-            "storage_offset" in _private.argument_names(node.target) for node in nodes
-        )
+        self.reads_offsets = any(map(reads_offsets, nodes))
         self.captures: dict[tuple[Any, ...], deque[Captured]] = {}
 
     def split(self, place: int, order: dict[Node, int]) -> list["_Part"]:
@@ -125,7 +125,7 @@ class _Part:
         for place, call in enumerate(self.calls):
             try:
                 for node in call:
-                    values[node] = _evaluate(node, values)
+                    values[node] = _evaluate(node, values, is_capturing)
             except Exception:
                 # If the call is at fault, it raises again when it runs by itself.
                 if is_capturing:
@@ -134,9 +134,30 @@ class _Part:
         return [values[node] for node in self.outputs]
 
 
-def _evaluate(node: Node, values: Values) -> Any:
+def reads_offsets(node: Node) -> bool:
+    return "storage_offset" in _private.argument_names(node.target)
+
+
+def _make_tensors_on_device(module: GraphModule) -> None:
+    for inner in module.modules():
+        if isinstance(inner, GraphModule):
+            for node in inner.graph.nodes:
+                if "device" in node.kwargs:
+                    node.update_kwarg("device", torch.device(_private.DEVICE))
+            inner.recompile()
+
+
+def _evaluate(node: Node, values: Values, is_capturing: bool) -> Any:
+    args: Any
     args, kwargs = map_arg((node.args, node.kwargs), values.__getitem__)
-    if "device" in kwargs:
-        kwargs = {**kwargs, "device": torch.device(_private.DEVICE)}
+    # With these two, activation checkpointing has a random op draw the same again.
+    match _private.wrapper_name(node.target):
+        case "run_and_save_rng_state" | "run_with_rng_state" if is_capturing:
+            raise RuntimeError("A capture has no random state.")
+        case "run_and_save_rng_state":
+            return _device.get_rng_state().to(_private.DEVICE), args[0](*args[1:], **kwargs)
+        case "run_with_rng_state":
+            with drawing_from(args[0].cpu()):
+                return args[1](*args[2:], **kwargs)
     assert callable(node.target)
     return node.target(*args, **kwargs)

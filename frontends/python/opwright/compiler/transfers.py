@@ -12,11 +12,11 @@ from .._storage import moved_with_geometry
 _copies = WeakIdKeyDictionary()
 
 
-def to_device(value: Any) -> Any:
+def to_device(value: Any, keeps_offset: bool) -> Any:
     if not (isinstance(value, torch.Tensor) and value.is_cpu):
         return value
     if not isinstance(value, torch.nn.Parameter):
-        return moved_with_geometry(value, _private.DEVICE)
+        return moved_with_geometry(value, _private.DEVICE, keeps_offset)
     storage = value.untyped_storage()
     view = value.dtype, value.shape, value.stride(), value.storage_offset()
     known_view, copy = _copies.get(storage, (None, None))

@@ -1,6 +1,7 @@
 //! What a loop needs of the runtime: donation, the same graph at each step, and replays.
 
 use crate::device::Device;
+use opwright_ir::{DType, Meta};
 use opwright_runtime::{Capture, RandomState, Scalars};
 use std::thread;
 
@@ -51,6 +52,23 @@ fn batches_at_moving_offsets_stop_compiling() {
         assert_eq!(device.read(&device.add(&batch, 1)).unwrap(), [start + 1, start + 2]);
     }
     assert_eq!(device.modules().len(), 2);
+}
+
+#[test]
+fn writes_at_moving_offsets_stop_compiling() {
+    let device = Device::with(|options| options.scalars = Scalars::Parameters);
+    let stored = Meta::strided(DType::I64, &[6, 2], &[1, 6], 0).unwrap();
+    let history = device.copy(&device.ints(&[6, 2], &[0; 12]), &stored).unwrap();
+    let counts: Vec<usize> = (0..6)
+        .map(|row| {
+            let target = device.strided(&history, &[2], &[6], row);
+            device.assign(&target, &device.add(&target, &device.vector(&[row, -row]))).unwrap();
+            device.flush().unwrap();
+            device.modules().len()
+        })
+        .collect();
+    assert_eq!(counts[3], counts[5]);
+    assert_eq!(device.read(&history).unwrap(), [0, 0, 1, -1, 2, -2, 3, -3, 4, -4, 5, -5]);
 }
 
 #[test]

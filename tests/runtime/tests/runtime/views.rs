@@ -64,6 +64,10 @@ proptest! {
                 distinct.into_iter().for_each(|at| memory[at] += 100);
             }
             snapshots.push(snapshot);
+            // After a run, an offset that moves takes another way.
+            if snapshots.len() % 3 == 2 {
+                device.flush().unwrap();
+            }
         }
         device.sync().unwrap();
         let actual: Vec<_> = snapshots.iter().map(|snapshot| device.read(snapshot).unwrap()).collect();
