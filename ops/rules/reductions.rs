@@ -2,9 +2,9 @@
 
 use super::{count_along, distinct_axes};
 use opwright_ir::{
-    DType, Meta, Result, Shaped, Target, Value, bitcast, broadcast_along, broadcast_sizes, cast,
-    complex, ensure, eq, exp, imag, iota, is_finite, is_nan, log, max_over, min_over, other_axes,
-    real, reduce, reshape, select, sum_over, target,
+    DType, Meta, Result, Shaped, Value, bitcast, broadcast_along, broadcast_sizes, cast, complex,
+    ensure, eq, exp, imag, iota, is_finite, is_nan, log, max_over, min_over, other_axes, real,
+    reduce, reshape, select, sum_over,
 };
 
 /// Repeats `reduced`, a reduction of `x` over `axes`, to the sizes of `x`.
@@ -57,7 +57,6 @@ pub fn truth_dtype(x: &Meta) -> DType {
 /// PyTorch's CPU kernels keep moments and running totals in double precision.
 pub(super) fn in_double(x: Value) -> Value {
     match x.dtype() {
-        _ if target() != Target::Cpu => x,
         DType::F32 => cast(x, DType::F64),
         DType::C64 => cast(x, DType::C128),
         _ => x,
