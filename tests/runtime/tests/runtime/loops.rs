@@ -62,7 +62,7 @@ fn writes_at_moving_offsets_stop_compiling() {
     let counts: Vec<usize> = (0..6)
         .map(|row| {
             let target = device.strided(&history, &[2], &[6], row);
-            device.assign(&target, &device.add(&target, &device.vector(&[row, -row]))).unwrap();
+            device.assign(&target, &device.add(&target, device.vector(&[row, -row]))).unwrap();
             device.flush().unwrap();
             device.modules().len()
         })
