@@ -27,7 +27,9 @@ def test_exit_with_work_in_flight(tmp_path):
 
 def test_ctrl_c_is_a_keyboard_interrupt(tmp_path):
     code = """
-        import torch, opwright
+        import signal, torch, opwright
+        # A job that a shell starts in the background ignores the signal.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         x = torch.eye(300, device="opwright")
         try:
             print("looping", flush=True)
