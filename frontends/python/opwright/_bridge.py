@@ -42,6 +42,11 @@ def route(op: str, name: str) -> None:
     _call("opwright_route", op.encode(), name.encode())
 
 
+def allow_alias_tests() -> None:
+    """From now on, new storages refuse only a pointer that is not `const`."""
+    _call("opwright_allow_alias_tests")
+
+
 def _call(name: str, *arguments: object) -> None:
     function = getattr(load(), name)
     function.restype = ctypes.c_char_p

@@ -76,6 +76,10 @@ extern "C" const char* opwright_install(const Core* rust) {
   });
 }
 
+extern "C" const char* opwright_allow_alias_tests() {
+  return attempt([] { allows_alias_tests = true; });
+}
+
 // `op` is a full name, such as `aten::add.Tensor`.
 extern "C" const char* opwright_route(const char* op, const char* route) {
   return attempt([&] {

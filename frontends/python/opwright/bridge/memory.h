@@ -52,6 +52,9 @@ struct Allocator final : c10::DeviceAllocator {
 
 inline auto* const allocator = new Allocator();
 
+// DistributedDataParallel calls `Storage::is_alias_of`, which trips the guard on `const_data_ptr`.
+inline std::atomic<bool> allows_alias_tests{false};
+
 inline c10::intrusive_ptr<c10::StorageImpl> make_guarded_storage(
     c10::StorageImpl::use_byte_size_t use_bytes, c10::SymInt bytes, c10::DataPtr data,
     c10::Allocator* source, bool resizable) {
@@ -60,8 +63,12 @@ inline c10::intrusive_ptr<c10::StorageImpl> make_guarded_storage(
   }
   auto storage = c10::make_intrusive<c10::StorageImpl>(use_bytes, std::move(bytes), std::move(data),
                                                        source, resizable);
-  // Despite its name this keeps the data. No other guard covers `const_data_ptr` too.
-  storage->release_data_and_set_meta_custom_data_ptr_error_msg_(kNoPointer);
+  if (allows_alias_tests) {
+    storage->set_throw_on_mutable_data_ptr();
+  } else {
+    // Despite its name this keeps the data. No other guard covers `const_data_ptr` too.
+    storage->release_data_and_set_meta_custom_data_ptr_error_msg_(kNoPointer);
+  }
   return storage;
 }
 
