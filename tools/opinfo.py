@@ -18,6 +18,7 @@ from typing import Any
 import opwright
 import torch
 from torch.testing._internal.common_methods_invocations import op_db
+from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 # What PyTorch's `test_compare_cpu` allows between two devices.
@@ -33,10 +34,27 @@ class Verdict(enum.IntEnum):
     WRONG = 3
 
 
+class DrawWatcher(TorchDispatchMode):
+    """Sees a call draw random numbers, although OpInfo restores the generator afterwards."""
+
+    has_drawn = False
+
+    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        state = torch.get_rng_state()
+        results = op(*args, **(kwargs or {}))
+        self.has_drawn |= not torch.equal(state, torch.get_rng_state())
+        return results
+
+
 def on_device(tensor: torch.Tensor) -> torch.Tensor:
     """With its strides and offset, which some ops read."""
     moved = opwright._storage.moved_with_geometry(tensor.detach(), "opwright")
     return moved.detach().requires_grad_(tensor.requires_grad)
+
+
+def copied(tensor: torch.Tensor) -> torch.Tensor:
+    """So that an op in place leaves the expected answer alone."""
+    return opwright._storage.moved_with_geometry(tensor.detach(), "cpu")
 
 
 def tensors(tree: Any) -> list[torch.Tensor]:
@@ -73,11 +91,11 @@ def pairs(entry: Any, dtype: torch.dtype, count: int | None) -> Iterator[tuple[A
             expected = call(entry, arguments, sample.output_process_fn_grad)
         except (RuntimeError, TypeError):
             continue
-        torch.manual_seed(0)
-        unused = torch.get_device_module("opwright").get_rng_state()
         actual = call(entry, moved, sample.output_process_fn_grad)
-        has_drawn = not torch.equal(unused, torch.get_device_module("opwright").get_rng_state())
-        if has_drawn or entry.has_nondeterministic_output or "empty" in entry.name:
+        first, args, kwargs = tree_map_only(torch.Tensor, copied, arguments)
+        with DrawWatcher() as watcher:  # type: ignore[no-untyped-call]
+            entry(first, *args, **kwargs)
+        if watcher.has_drawn or entry.has_nondeterministic_output or "empty" in entry.name:
             actual, expected = tree_map_only(torch.Tensor, torch.zeros_like, (actual, expected))
         yield actual, expected
 

@@ -31,7 +31,7 @@ def test_nms_runs_and_is_reported_as_a_fallback(tmp_path):
 
     result = opwright(tmp_path, *RUN)
     assert result.returncode == 0, result.stderr
-    assert "torchvision::nms ran on the host" in result.stderr
+    assert "torchvision::nms ran on the host" in result.stdout
     assert_close(load_file(tmp_path / "out.safetensors"), case.expected(), 0)
     assert "torchvision::nms would fall back" in refusal(tmp_path, "--strict")
 

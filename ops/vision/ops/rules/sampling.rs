@@ -1,7 +1,7 @@
 //! Where `roi_align` samples an image, and the four pixels that each sample reads.
 
 use opwright_ops::ir::{
-    DType, Value, barrier, cast, ceil, dynamic_slice, floor, full, ge, iota, is_finite, le,
+    DType, Value, barrier, cast, ceil, dynamic_slice, floor, full, ge, iota, is_finite, is_nan, le,
     maximum, minimum, narrow, reshape, select,
 };
 use opwright_ops::rules::divide;
@@ -40,7 +40,7 @@ impl Grid {
     pub fn bins(self, axis: usize, count: i64) -> Bins {
         let regions = self.scaled.sizes()[0];
         let edge = |column: usize| {
-            let edge = reshape(narrow(self.scaled, 1, column as i64, 1), &[regions, 1, 1]);
+            let edge = rounded(reshape(narrow(self.scaled, 1, column as i64, 1), &[regions, 1, 1]));
             if self.aligned { barrier(edge - 0.5) } else { edge }
         };
         let (start, end) = (edge(3 - axis), edge(5 - axis));
@@ -88,4 +88,10 @@ pub(super) fn row(x: Value, index: Value) -> Value {
 /// The place in `x` at which the item `index` of the first axis starts.
 pub(super) fn row_start(x: Value, index: Value) -> Vec<Value> {
     (0..x.rank()).map(|axis| if axis == 0 { index } else { cast(0, DType::I64) }).collect()
+}
+
+/// Keeps a product from being fused into the next sum, which would skip its rounding. The number of
+/// samples turns on that.
+fn rounded(product: Value) -> Value {
+    select(is_nan(product), f64::NAN, product)
 }
