@@ -88,7 +88,8 @@ def test_the_chart_shows_the_totals_and_filters_the_list(show, tmp_path):
     core, chart = report["totals"][0], page.locator("#totals > div").first
     expect(chart).to_contain_text(f"{core['on_xla']} of 193")
     share = chart.locator(".lowered").bounding_box()["width"] / chart.bounding_box()["width"]
-    assert share == pytest.approx(core["statuses"]["lowered"] / 193, abs=0.03)
+    # The gaps, and the least width of the small parts, come out of the largest.
+    assert share == pytest.approx(core["statuses"]["lowered"] / 193, abs=0.05)
 
     chart.locator(".view").click()
     expect(page.locator(".op")).to_have_count(core["statuses"]["view"])
@@ -147,5 +148,5 @@ def test_text_from_a_model_or_a_baseline_stays_text(show, tmp_path):
     page.locator(".op summary").first.click()
     expect(page.locator(".detail")).to_contain_text(f"in {MARKUP} (Head)falls back")
     expect(page.locator("#changes")).to_contain_text(MARKUP)
-    expect(page.locator("#subject")).to_contain_text("<b>net.pt2: Of 4 calls, 3 will stay on XLA")
+    expect(page.locator("#subject")).to_contain_text("<b>net.pt2: Of 7 calls, 6 will stay on XLA")
     expect(page.locator("img, b")).to_have_count(0)

@@ -8,9 +8,12 @@ from cases import CASES, Case
 from command import RUN, assert_close, opwright, run, save
 from safetensors.torch import load_file, save_file
 
+WAYS = [(name, way) for name in CASES for way in ("default", "strict", "decomposed")]
+# PyTorch's own `run_decompositions` fails on a guard over `**kwargs`.
+WAYS.remove(("dynamic_keywords", "decomposed"))
 
-@pytest.mark.parametrize("way", ["default", "strict", "decomposed"])
-@pytest.mark.parametrize("name", CASES)
+
+@pytest.mark.parametrize(("name", "way"), WAYS)
 def test_case(name, way, tmp_path):
     case = CASES[name]()
     program = case.export(strict=way == "strict")

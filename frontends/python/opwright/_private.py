@@ -127,6 +127,13 @@ def replace_storage_files(is_ours: Callable[[torch.UntypedStorage], bool]) -> No
     storage._write_file, storage._set_from_file = _write_file, _set_from_file
 
 
+def print_from_cpu(is_ours: Callable[[object], bool]) -> None:
+    """Makes printing one read. PyTorch would choose its format with ops on the device."""
+    printing: Any = torch._tensor_str
+    elements = printing._tensor_str
+    printing._tensor_str = lambda x, indent: elements(x.cpu() if is_ours(x) else x, indent)
+
+
 def finished_work(result: list[torch.Tensor]) -> Any:
     """A `Work` of torch.distributed that is done, as a kernel returns one."""
     future: torch.futures.Future[list[torch.Tensor]] = torch.futures.Future()

@@ -29,6 +29,7 @@ def register_device() -> None:
     _gradients.register()
     _storage.register()
     _distributed.register()
+    _private.print_from_cpu(_device.holds)
     _private.redirect_inductor(_device.holds)
     os.register_at_fork(after_in_child=_native.note_fork)
     # A step ends the graph, so that a loop needs no `sync` and its graphs are alike.

@@ -66,6 +66,7 @@ def test_printing_and_reading():
     x = torch.tensor([[1.5, -2.0]])
     on_device = x.to("opwright")
     assert repr(on_device) == repr(x)[:-1] + ", device='opwright:0')"
+    assert (opwright.report().compiles, opwright.report().fallbacks) == (0, {})
     assert (on_device.tolist(), on_device[0, 1].item()) == (x.tolist(), -2.0)
     assert (bool(on_device.sum() < 0), f"{on_device.sum():.1f}") == (True, "-0.5")
     with pytest.raises(TypeError, match="cpu"):
