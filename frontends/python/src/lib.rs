@@ -1,4 +1,4 @@
-//! The core of the PyTorch device. The C++ bridge calls it for each op, through [`exports`], and the
+//! The core of the PyTorch device. The C++ bridge calls it for each op, through `exports`, and the
 //! Python package for all else, through the module here. `opwright_core/_native.pyi` describes it.
 
 #![allow(unsafe_code, reason = "the bridge passes pointers")]
