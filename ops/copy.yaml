@@ -155,3 +155,28 @@
   lower: select(mask, checked_cast(value, promoted), self)
   samples: ["f32[2,3].permute(1,0), bool[2]=[1,0], f32[]", "f16[2], bool[2]=[1,0], f64[]=[-inf]", "u8[2], bool[2]=[1,0], i64[]=[-1]", "i32[2], bool[2]=[1,0], f32[]=[2.9]"]
   rejects: ["f32[2], bool[2], f32[1]", "f16[2], bool[2], f32[]=[-1e9]", "u8[2], bool[2], i64[]=[300]", "i64[2], bool[2], f32[]=[nan]"]
+
+- op: to_dense
+  aliases: [self]
+  ignore: [masked_grad]
+  decompose: to::dtype(self, dtype.unwrap_or(self.dtype()))
+  samples: ["f32[2,3]", "f32[2], f64"]
+
+- op: _reshape_copy
+  decompose: view_copy(contiguous(self), size)
+  samples: ["f32[2,3].permute(1,0), [-1]"]
+
+- op: fill_diagonal_
+  require:
+    - that: self.rank() == 2 || (self.rank() > 2 && self.sizes().iter().all(|&side| side == self.sizes()[0]))
+      else: It takes a matrix, or a tensor whose sizes are all equal.
+  decompose: |
+    let (columns, step) = (size(self, 1), self.strides().iter().sum::<i64>());
+    let blocks = if wrap && self.rank() == 2 { size(self, 0) / (columns + 1) + 1 } else { 1 };
+    for start in (0..blocks).map(|block| block.saturating_mul(columns.saturating_add(1))) {
+        let rest = slice::Tensor(self, 0, start);
+        fill_::Scalar(as_strided(rest, [size(rest, 0).min(columns)], [step]), fill_value);
+    }
+    self
+  samples: ["f32[2,3].permute(1,0), 5", "i64[7,2], 0, True", "f32[2,2,2], -inf"]
+  rejects: ["f32[2], 0", "f32[2,3,2], 0"]

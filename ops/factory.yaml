@@ -156,6 +156,16 @@
   samples: ["5", "2.5", "0", "True", "3, dtype=f16"]
   rejects: ["-1"]
 
+- op: range.step
+  also: [range]
+  dtypes: [int, float]
+  kind: factory
+  let: {_fit: "range_length(start, end, step, promoted)"}
+  shape: "[((end.to_f64() - start.to_f64()) / step.to_f64()) as i64 + 1]"
+  lower: range_values(start, step, out)
+  samples: ["1, 4", "5, 0, -2, dtype=i64"]
+  rejects: ["1, 0"]
+
 - op: linspace
   kind: factory
   dtypes: [int, float]
@@ -167,37 +177,32 @@
   samples: ["0, 1, 7", "3, -2.5, 4, dtype=f64", "-0.5, 10.7, 5, dtype=i64", "10, 0, 3, dtype=u8", "0, 1, 7, dtype=f16", "2, 5, 1", "0, 1, 0"]
   rejects: ["0, 1, -1", "0, 300, 2, dtype=u8", "0, 1, 2, dtype=bool"]
 
+- op: linspace.Tensor_Tensor
+  also: [linspace.Tensor_Scalar, linspace.Scalar_Tensor]
+  kind: factory
+  dtypes: [int, float]
+  expect: &ends {start: "[]", end: "[]"}
+  shape: "[steps]"
+  lower: evenly_spaced(checked_cast(start, promoted), checked_cast(end, promoted), steps)
+  samples: ["f64[], i64[], 7", "f32[]=-0.5, f32[]=10.7, 5, dtype=i64"]
+  rejects: ["f32[1], f32[], 2"]
+
+- op: logspace.Tensor_Tensor
+  also: [logspace.Tensor_Scalar, logspace.Scalar_Tensor]
+  kind: factory
+  dtypes: [int, float]
+  expect: *ends
+  shape: "[steps]"
+  lower: cast(pow(base, evenly_spaced(cast(start, f64), cast(end, f64), steps)), promoted)
+  samples: ["f32[], i64[]=2, 5", "i64[]=0, i64[]=3, 4, dtype=i64"]
+
 - op: logspace
   kind: factory
-  dtypes: [float]
+  dtypes: [int, float]
   shape: "[steps]"
   lower: cast(pow(base, evenly_spaced(cast(start, f64), cast(end, f64), steps)), promoted)
   samples: ["-1, 2, 5", "0.5, 3, 1, 2, dtype=f64", "0, 1, 0"]
   rejects: ["0, 1, -1"]
-
-- op: hamming_window.periodic_alpha_beta
-  kind: factory
-  dtypes: [float]
-  shape: "[window_length]"
-  lower: cast(cosine_window(window_length, periodic, alpha, beta), promoted)
-  samples: ["6, True, 0.6, 0.4", "5, False, 0.5, 0.5, dtype=f64", "1, True, 0.5, 0.5", "0, True, 0.5, 0.5"]
-  rejects: ["-1, True, 0.5, 0.5", "4, True, 0.5, 0.5, dtype=i64"]
-
-- op: hamming_window.periodic
-  decompose: hamming_window::periodic_alpha_beta(window_length, periodic, 0.54, 0.46, dtype = dtype)
-  samples: &periodic ["6, True", "5, False, dtype=f64"]
-
-- op: hamming_window
-  decompose: hamming_window::periodic(window_length, true, dtype = dtype)
-  samples: ["6"]
-
-- op: hann_window.periodic
-  decompose: hamming_window::periodic_alpha_beta(window_length, periodic, 0.5, 0.5, dtype = dtype)
-  samples: *periodic
-
-- op: hann_window
-  decompose: hann_window::periodic(window_length, true, dtype = dtype)
-  samples: ["6"]
 
 - op: tril_indices
   kind: factory

@@ -126,3 +126,20 @@
   let: {dims: "dim.map_or_else(|| (0..self.rank() as i64).collect(), Vec::from)"}
   decompose: roll(self, halves(self, &dims, 1), dims)
   samples: *shifted
+
+- op: fft_fftfreq
+  kind: factory
+  dtypes: [float, complex]
+  shape: "[n]"
+  lower: |
+    let index = iota(&[n], 0);
+    cast(cast(select(lt(index, n - n / 2), index, index - n), f64) / (d * n), promoted)
+  samples: ["5", "4, 0.1, dtype=f64"]
+  rejects: ["-1"]
+
+- op: fft_rfftfreq
+  kind: factory
+  dtypes: [float, complex]
+  shape: "[n / 2 + 1]"
+  lower: cast(cast(iota(out.sizes(), 0), f64) / (d * n), promoted)
+  samples: ["5", "4, 0.1, dtype=f64"]

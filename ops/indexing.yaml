@@ -45,6 +45,7 @@
     - f32[3], [bool[3]]
 
 - op: index_select
+  out_apart: true
   require:
     - that: self.rank() > 0 || index.numel() == 1
       else: A 0-d tensor takes exactly one index.
@@ -66,6 +67,7 @@
   rejects: ["f32[3,2], i64[2]=[0,3]", "f32[3,2], i64[1]=-1", "f32[3], i64[1]=0", "f32[3,2], u8[1]=0"]
 
 - op: gather
+  out_apart: true
   ignore: [sparse_grad]
   let:
     picking: Picking::new(self, dim, index, None)
@@ -100,6 +102,7 @@
   rejects: ["i64[1]=2, 2", "i64[1]=-1, 2", "i64[2]=[1,-1]", "i64[0]", "i32[1]=0, 2"]
 
 - op: take
+  out_apart: true
   require:
     - that: index.dtype() == i64
       else: The index must be i64.
@@ -121,3 +124,35 @@
     gather(expand(x, with_size(&others, dim, size(x, dim))), dim, expand(places, with_size(&others, dim, size(places, dim))))
   samples: ["f32[2,3], i64[1,4] in -3..3, 1", "f32[3,2], i64[2,2] in 0..6", "i32[1,3], i64[2,3]=0, 0"]
   rejects: ["f32[2,3], i64[2]=0, 1"]
+
+- op: _unsafe_masked_index
+  decompose: |
+    let picked = if self.numel() == 0 { new_zeros(self, indexed_sizes(self, indices)) } else { _unsafe_index::Tensor(self, clamped_indices(self, indices)) };
+    masked_fill::Scalar(picked, logical_not(mask), fill)
+  samples: ["f32[3,2], bool[4,1]=[1,0,1,0], [i64[4]=[2,7,-1,-9]], 5", "f32[0], bool[2]=0, [i64[2]], 1"]
+
+- op: _unsafe_masked_index_put_accumulate
+  decompose: |
+    if self.numel() == 0 { clone(self) } else {
+        index_put(self, clamped_indices(self, indices), masked_fill::Scalar(values, logical_not(mask), 0), true)
+    }
+  samples: ["f32[3,2], bool[4,1]=[1,0,1,0], [i64[4]=[2,7,-1,-9]], f32[4,2]"]
+
+- op: narrow.Tensor
+  decompose: narrow(self, dim, item(start).to_i64(), length)
+  require:
+    - that: start.rank() == 0 && start.dtype().is_int()
+      else: "`start` must be a 0-d integer."
+  samples: ["f32[4,5], 1, i64[]=-3, 2"]
+  rejects: ["f32[4], 0, f32[]=1, 2"]
+
+- op: tensor_split.tensor_indices_or_sections
+  from_cpu: [tensor_indices_or_sections]
+  require:
+    - that: tensor_indices_or_sections.rank() <= 1 && tensor_indices_or_sections.dtype() == i64
+      else: The places must be one i64, or a vector of them.
+  decompose: |
+    let mut places = Vec::new();
+    for place in unbind::int(ravel(tensor_indices_or_sections)) { places.push(item(place).to_i64()); }
+    if tensor_indices_or_sections.rank() == 0 { tensor_split::sections(self, places[0], dim) } else { tensor_split::indices(self, places, dim) }
+  samples: ["f32[2,7], i64[2]=[1,-2].cpu(), 1", "f32[5], i64[]=2.cpu()"]

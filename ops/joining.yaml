@@ -1,6 +1,7 @@
 # Tensors joined to others, or to copies of themselves.
 
 - op: cat
+  out_apart: true
   also: [concat, concatenate]
   promote: {args: [tensors]}
   rule: joined(promoted, tensors, dim)
@@ -139,3 +140,71 @@
   lower: on_the_diagonal(tensors, out)
   samples: ["[f32[2,3].permute(1,0), i64[2], f32[]]", "[bool[1,0], bool[2,1]]"]
   rejects: ["[f32[1,1,1]]"]
+
+- op: atleast_1d.Sequence
+  aliases: [tensors]
+  decompose: each_with_axes(tensors, 1)
+  samples: ["[f32[], i64[2], f32[2,3]]"]
+
+- op: atleast_2d.Sequence
+  aliases: [tensors]
+  decompose: each_with_axes(tensors, 2)
+  samples: ["[f32[], i64[2], f32[2,3]]"]
+
+- op: atleast_3d.Sequence
+  aliases: [tensors]
+  decompose: each_with_axes(tensors, 3)
+  samples: ["[f32[], i64[2], f32[2,3]]"]
+
+- op: _stack
+  out: cast
+  decompose: stack(tensors, dim)
+  samples: ["[f32[2,3], f32[2,3]], 1"]
+
+- op: _chunk_cat
+  require:
+    - that: num_chunks > 0 && tensors.iter().all(|x| x.numel() > 0 && x.dtype() == tensors[0].dtype() && (dim >= 0 || x.rank() == tensors[0].rank()))
+      else: There must be chunks, of tensors that have elements and one dtype, and as many dimensions if `dim` is negative.
+  out: cast
+  decompose: |
+    let mut parts = Vec::new();
+    for x in tensors {
+        let along = existing_axis(x, dim);
+        let rows = reshape(x, [..x.sizes()[..=along], -1]);
+        let padded = constant_pad_nd(rows, [0, 0, 0, (0 - x.sizes()[along]).rem_euclid(num_chunks)]);
+        parts.push(reshape(padded, [..x.sizes()[..along], num_chunks, -1]));
+    }
+    cat(parts, -1)
+  samples: ["[f32[2,3], f32[2,5,2]], 1, 2"]
+  rejects: ["[f32[2,3], f32[3,3]], 1, 2", "[f32[2]], 0, 0"]
+
+- op: pad_sequence
+  let: {longest: "sequences.iter().filter_map(|x| x.sizes().first().copied()).max().unwrap_or(0)"}
+  require:
+    - that: matches!(padding_side, "left" | "right") && sequences.iter().all(|x| x.rank() > 0)
+      else: The side must be 'left' or 'right', and each sequence must have a length.
+  decompose: |
+    let mut padded = Vec::new();
+    for x in sequences {
+        let filler = new_full(x, with_size(x, 0, longest - size(x, 0)), padding_value);
+        padded.push(to::dtype(cat(if padding_side == "left" { [filler, x] } else { [x, filler] }), sequences[0].dtype()));
+    }
+    stack(padded, i64::from(!batch_first))
+  samples: ["[f32[2,3], f32[4,3]], False, -1", "[i64[2], i64[1]], True, 7, 'left'"]
+  rejects: ["[f32[2]], True, 0, 'both'"]
+
+- op: cartesian_prod
+  aliases: [tensors]
+  require:
+    - that: tensors.iter().all(|x| x.rank() == 1)
+      else: It takes vectors.
+  decompose: if tensors.len() == 1 { &tensors[0] } else { flatten::using_ints(stack(meshgrid::indexing(tensors, indexing = "ij"), -1), 0, -2) }
+  samples: ["[i64[2], i64[3], i64[2]]", "[f32[2]]"]
+  rejects: ["[f32[2,2]]"]
+
+- op: combinations
+  expect: {self: "[n]"}
+  shape: combination_sizes(n, r, with_replacement)
+  lower: if out.numel() == 0 { zeros(out) } else { gather(self, &[0], &[rising_tuples(n, with_replacement, out)]) }
+  samples: ["f32[4]", "i64[3], 3, True", "f32[2], 3", "f32[2], 0"]
+  rejects: ["f32[2,2]", "f32[2], -1"]

@@ -114,3 +114,16 @@
     - f32[], f32[3,4], i64[3] in 0..4, 1, 1
     - f64[3], f64[4,3].permute(1,0), i64[3] in 0..4, 2, 0.5, f64[4], 0
     - f32[], f32[4], i64[]=2, 2, 1, None, 2
+
+- op: multilabel_margin_loss_backward
+  dtypes: [f32, f64]
+  ignore: [is_target]
+  let:
+    labels: LabelSets::new(self, target)
+    reduce: LossReduction::new(reduction)
+  require:
+    - that: grad_output.dtype() == self.dtype() && grad_output.numel() == if reduce == LossReduction::None { labels.rows } else { 1 }
+      else: The gradient must be that of the loss.
+  shape: self.sizes()
+  lower: reshape(labels.slopes(self, target) * reshape(reduce.shared(grad_output, labels.rows), &[grad_output.numel(), 1]), out.sizes())
+  samples: ["f32[], f32[2,4], i64[2,4]=[3,0,-1,1,2,2,1,-1], 1, f32[2,4]=[1,0,0,1,0,1,1,0]", "f64[2], f64[2,2], i64[2,2]=[0,-1,1,-1], 0, f64[2,2]=[1,0,0,1]"]

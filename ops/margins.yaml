@@ -111,3 +111,19 @@
     reduced_losses(add::Tensor(together, apart), reduction)
   samples: ["f32[3,4], f32[3,4], f32[3]=[1,-1,1], -0.5, 0", "f64[4], f64[4], i64[]=1"]
   rejects: ["f32[3,4], f32[3,4], f32[]"]
+
+- op: multilabel_margin_loss_forward
+  dtypes: [f32, f64]
+  let:
+    labels: LabelSets::new(self, target)
+    reduce: LossReduction::new(reduction)
+  rule: (reduce.output(Meta::contiguous(self.dtype(), &self.sizes()[..self.rank().saturating_sub(1)])?), Meta::contiguous(self.dtype(), target.sizes())?)
+  lower: |
+    let (losses, is_target) = labels.losses(self, target);
+    (reshape(reduce.of(losses), out.0.sizes()), reshape(is_target, out.1.sizes()))
+  samples: ["f32[2,4], i64[2,4]=[3,0,-1,1,2,2,1,-1], 1", "f64[3,2].permute(1,0), i64[2,3]=[-1,0,1,0,1,2], 0", "f32[3], i64[3]=[1,-1,0], 2", "f32[], i64[]=0, 0"]
+  rejects: ["f32[2], i64[2]=[2,0], 1", "f32[2], i64[3]=0, 1"]
+
+- op: multilabel_margin_loss
+  decompose: multilabel_margin_loss_forward(self, target, reduction).0
+  samples: ["f32[2,3], i64[2,3]=[0,-1,1,2,1,-1]"]

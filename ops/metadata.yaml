@@ -27,3 +27,9 @@
     - f32[2,3,2,2].channels_last(), channels_last
     - f32[2,3,2,2], channels_last
     - f32[2,3], channels_last
+
+- op: _shape_as_tensor
+  shape: "[self.rank() as i64]"
+  dtype: i64
+  lower: constants(i64, self.sizes())
+  samples: ["f32[2,3]"]

@@ -25,8 +25,12 @@
   rejects: ["i64[3]", "f32[3], dtype=c64", "i64[3], dtype=f32", "f64[3], dtype=f32", "f32[0,2], inf, [0]", "f32[0], -1", "f32[2], 1j"]
 
 - op: linalg_norm
-  decompose: linalg_vector_norm(self, vector_norm_order(self, ord, dim), dim, keepdim, dtype = dtype)
-  samples: ["f32[2,3,2]", "f32[2,3].permute(1,0), 1, [-1], True", "f32[3], inf, dtype=f64", "f32[2,3,2], None, [0,2]"]
+  decompose: |
+    match matrix_order(self, ord, dim) {
+        Some(order) => linalg_matrix_norm(self, order, dim.unwrap_or(&[0, 1]), keepdim, dtype = dtype),
+        None => linalg_vector_norm(self, ord.unwrap_or(Scalar::Int(2)), dim, keepdim, dtype = dtype),
+    }
+  samples: ["f32[2,3], -1", "f32[2,3,2]", "f32[2,3].permute(1,0), 1, [-1], True", "f32[3], inf, dtype=f64", "f32[2,3,2], None, [0,2]"]
   rejects: ["f32[2,2,2], 2", "f32[2,2,2], None, [0,1,2]", "i64[2]"]
 
 - op: norm.ScalarOpt_dim

@@ -213,9 +213,12 @@
   # `output_size` and the indices say all that these would.
   ignore: [stride, padding]
   dtypes: [float]
+  require:
+    - that: stride.iter().all(|&step| step > 0)
+      else: The strides must be positive.
   rule: unpooled(self, indices, 3, output_size)
   lower: put_in_planes(self, indices, 3, out)
   samples:
     - f32[2,2,1,2,2].channels_last(), i64[2,2,1,2,2] in 0..32, [2,4,4], 2, 0
     - f32[2,1,1,2], i64[2,1,1,2] in 0..16, [2,2,4], 2, 0
-  rejects: ["f32[1,1,1,1], i64[1,1,1,1]=8, [2,2,2], 2, 0"]
+  rejects: ["f32[1,1,1,1], i64[1,1,1,1]=8, [2,2,2], 2, 0", "f32[1,1,1,1], i64[1,1,1,1]=0, [2,2,2], 0, 0"]

@@ -115,3 +115,54 @@
     linear(flatten::using_ints(pairs, -2), flatten::using_ints(weight, 1), bias)
   samples: ["f32[2,3], f32[2,2], f32[4,3,2], f32[4]", "f64[3], f64[2], f64[1,3,2]"]
   rejects: ["f32[2,3], f32[1,2], f32[4,3,2]"]
+
+- op: _trilinear
+  ignore: [unroll_dim]
+  decompose: |
+    let mut factors = [i1, i2, i3];
+    for (factor, added) in factors.iter_mut().zip([expand1, expand2, expand3]) {
+        let mut added = added.to_vec();
+        added.sort_unstable();
+        for dim in added { *factor = unsqueeze(*factor, dim); }
+    }
+    contiguous(einsum(&*triple_product_equation(factors[0].rank(), sumdim), factors))
+  samples: ["f32[2,3], f32[4,3,2], f32[2,2], [1,3], [0], [1,2], [2,3]"]
+
+- op: _grouped_mm
+  dtypes: [f32, f16, bf16]
+  require:
+    - that: bias.is_none() && out_dtype.is_none_or(|dtype| dtype == self.dtype())
+      else: It takes no bias, and the output has the dtype of the factors.
+  ignore: [bias, out_dtype]
+  rule: grouped_output
+  widen: true
+  lower: grouped_product(self, mat2, offs, out.sizes())
+  samples:
+    - f32[9,4], f32[3,3,4].permute(0,2,1), i32[3]=[7,7,9]
+    - f32[8,4].permute(1,0), f32[8,4], i32[3]=[1,1,8]
+    - f32[2,3,4], f32[8,4].permute(1,0), i32[2]=[3,8]
+    - bf16[2,2,8], bf16[2,8,8]
+  rejects: ["f32[4,4], f32[2,4,4]", "f32[4,4], f32[2,4,4], i64[2]=[1,4]"]
+
+- op: _int_mm
+  dtypes: [i8]
+  without: [_int_mm.out]
+  decompose: mm(to::dtype(self, i32), to::dtype(mat2, i32))
+  samples: ["i8[2,3] in 50..100, i8[3,2]"]
+
+- op: _weight_int8pack_mm
+  dtypes: [f32, f16, bf16]
+  decompose: to::dtype(mul::Tensor(linear(to::dtype(self, f32), to::dtype(mat2, f32)), scales), self.dtype())
+  samples: ["f32[2,16], i8[4,16], f32[4]"]
+
+- op: mm.dtype
+  decompose: mm(to::dtype(self, out_dtype), to::dtype(mat2, out_dtype))
+  reference: self.to(out_dtype) @ mat2.to(out_dtype)
+  without: [mm.dtype_out]
+  samples: ["bf16[2,3], bf16[3,2], f32"]
+
+- op: bmm.dtype
+  decompose: bmm(to::dtype(self, out_dtype), to::dtype(mat2, out_dtype))
+  reference: self.to(out_dtype) @ mat2.to(out_dtype)
+  without: [bmm.dtype_out]
+  samples: ["f16[2,2,3], f16[2,3,2], f32"]

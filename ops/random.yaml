@@ -1,4 +1,4 @@
-# Random numbers, and dropout.
+# Uniform, normal and Bernoulli numbers.
 
 - op: rand
   also: [rand.generator]
@@ -44,7 +44,7 @@
   also: [randint.low_generator]
   kind: factory
   let: {span: "integer_span(low, high, promoted)"}
-  lower: cast(cast(rng.bits(u64, size) % cast(span, u64), i64) + low, promoted)
+  lower: integers_from(rng, low, span, out)
   compare: statistics
   samples: ["-3, 4, [40,50]", "0, 256, [2000], dtype=u8", "0, 2, [2000], dtype=bool", "5, 9, [2000], dtype=f32", "-9223372036854775807, 9223372036854775807, [2000]"]
   rejects: ["2, 2, [2]", "0, 257, [2], dtype=u8", "-1, 2, [2], dtype=u8", "0, 100000, [2], dtype=f16"]
@@ -158,49 +158,6 @@
   samples: ["f32[40,50] in 0..0.4.permute(1,0)", "bf16[2]=[0,1]"]
   rejects: ["f32[2]=[0,nan]", "i64[2]=0"]
 
-- op: native_dropout
-  like: input
-  widen: true
-  out: refuse
-  returns: {output: {}, mask: {dtype: bool}}
-  require:
-    - that: train == Some(false) || (is_probability(p) && input.dtype().is_float())
-      else: It takes floats, and a probability from 0 to 1.
-  lower: if train == Some(false) { (input, full(out.1, true)) } else { drop_out(rng, input, p) }
-  compare: statistics
-  samples: ["f32[40,50]=3.permute(1,0), 0.25, True", "bf16[2000] in 1..2, 0.8, None", "f32[4], 1, True", "f64[4], 0, True", "i64[3], 0.5, False"]
-  rejects: ["f32[2], 1.5, True", "i64[2], 0.5, True"]
-
-- op: native_dropout_backward
-  kind: pointwise
-  promote: {to: float}
-  lower: grad_output * mask * scale
-  samples: ["f32[2,3].permute(1,0), bool[3,2], 1.25", "bf16[4], bool[4], 3", "f64[2]=[nan,1], bool[2]=0, 0"]
-  rejects: ["f32[2], bool[3], 2"]
-
-- op: dropout
-  aliases: [input]
-  require:
-    - that: is_probability(p)
-      else: The probability must be from 0 to 1.
-  decompose: if train && p > 0.0 && input.numel() > 0 { native_dropout(input, p, true).0 } else { input }
-  compare: statistics
-  samples: ["f32[40,50]=3.permute(1,0), 0.25, True", "f32[2,3], 0.5, False", "i64[3], 0, True", "f32[3], 1, True", "f32[0], 0.5, True"]
-  rejects: ["f32[2], 1.5, False", "i64[2], 0.5, True"]
-
-- op: feature_dropout
-  aliases: [input]
-  require:
-    - that: is_probability(p)
-      else: The probability must be from 0 to 1.
-  decompose: |
-    if !train || p == 0.0 || input.numel() == 0 { input } else {
-        mul::Tensor(input, dropout(new_ones(input, feature_sizes(input)), p, true))
-    }
-  compare: statistics
-  samples: ["f32[40,50,2]=3, 0.25, True", "f32[2,3,2,2].channels_last(), 1, True", "f32[3], 0.5, False", "f32[2,3], 0, True"]
-  rejects: ["f32[3], 0.5, True", "f32[2,2], -0.5, True"]
-
 - op: randint_like.low_dtype
   also: [randint_like.low_generator_dtype]
   decompose: copy(empty_like(self, dtype = dtype, memory_format = memory_format), randint::low(low, high, self.sizes(), dtype = dtype.unwrap_or(self.dtype())))
@@ -224,59 +181,26 @@
   samples: ["1000", "0", "1, dtype=f32"]
   rejects: ["-1"]
 
-- op: exponential_
-  dtypes: [float]
-  require:
-    - that: lambd > 0.0
-      else: The rate must be positive.
-  lower: cast(standard_exponential(rng, &self.sizes(), self.dtype()) / lambd, self.dtype())
+- op: randint_like.Tensor
+  also: [randint_like.Tensor_generator]
+  decompose: randint_like(self, item(high).to_i64(), dtype = dtype, memory_format = memory_format)
   compare: statistics
-  samples: ["f32[40,30].permute(1,0), 2", "bf16[1000]"]
-  rejects: ["f32[2], 0", "i64[2]"]
+  samples: ["f32[1000], i64[]=7"]
 
-- op: cauchy_
-  dtypes: [float]
-  require:
-    - that: sigma > 0.0
-      else: The scale must be positive.
-  lower: |
-    let angle = (rng.uniform(self.dtype().widened(), &self.sizes()) - 0.5) * std::f64::consts::PI;
-    cast(median + sigma * tan(angle), self.dtype())
-  compare: statistics
-  samples: ["f32[1000], 1, 2"]
-  rejects: ["f32[2], 0, 0"]
+- op: random.from
+  like: self
+  dtypes: [bool, int, float]
+  let: {span: "span_from(from, to, self.dtype())"}
+  lower: integers_from(rng, from, span, out)
+  samples: ["f32[40,50].permute(1,0), -3, 4", "u8[2000], 200, None", "i64[2000], -9223372036854775807, None"]
+  rejects: ["i64[2], 2, 2", "u8[2], 0, 257"]
 
-- op: log_normal_
-  dtypes: [float]
-  require:
-    - that: std > 0.0
-      else: The deviation must be positive.
-  decompose: exp_(normal_(self, mean, std))
+- op: random.to
+  decompose: random::from(self, 0, to)
   compare: statistics
-  samples: ["f32[1000], 0.5, 0.5"]
-  rejects: ["f32[2], 0, 0"]
+  samples: ["i32[2000], 5"]
 
-- op: geometric_
-  dtypes: [int, float]
-  require:
-    - that: p > 0.0 && p < 1.0
-      else: The probability must lie between 0 and 1.
-  lower: cast(maximum(ceil(standard_exponential(rng, &self.sizes(), f64) / -log1p(-p)), 1), self.dtype())
+- op: random
+  decompose: random::from(self, 0, None)
   compare: statistics
-  samples: ["f32[1000], 0.3", "i64[1000], 0.8"]
-  rejects: ["f32[2], 1"]
-
-- op: multinomial
-  dtypes: [float]
-  widen: true
-  require:
-    - that: self.rank() == 1 || self.rank() == 2
-      else: The weights must be a vector, or rows of them.
-    - that: num_samples > 0 && size(self, -1) > 0 && (replacement || num_samples <= size(self, -1))
-      else: It draws at least one sample, and without replacement at most one for each weight.
-  shape: with_size(self, -1, num_samples)
-  dtype: i64
-  lower: weighted_draws(rng, self, replacement, out)
-  compare: statistics
-  samples: ["f32[5]=[1,0,3,2,0.5], 2000, True", "f64[2,3]=[0,1,0,0,0,2], 1", "f32[3]=[0,1,0].expand(1000,3), 1", "f32[3]=[1,2,5].expand(1000,3), 2"]
-  rejects: ["f32[2]=1, 3", "f32[2]=[1,-1], 1", "f32[2]=0, 1, True", "f32[2]=[nan,1], 1"]
+  samples: ["i64[2000]", "bool[2000]", "f32[2000]"]

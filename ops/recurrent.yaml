@@ -63,6 +63,7 @@
   rejects: *no_elman
 
 - op: _pack_padded_sequence
+  from_cpu: [lengths]
   expect: {input: "[_, _, ..]", lengths: "[batch]"}
   require:
     - that: lengths.dtype() == i64 && batch == size(input, i64::from(!batch_first)) && input.numel() > 0

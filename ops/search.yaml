@@ -19,6 +19,7 @@
   samples: ["bool[2,3].permute(1,0)", "f32[]=0"]
 
 - op: masked_select
+  out_apart: true
   let:
     sizes: broadcast_sizes(self.sizes(), mask.sizes())
   require:

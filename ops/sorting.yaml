@@ -61,6 +61,7 @@
 
 # Here too, PyTorch leaves open which of equal elements gives the index.
 - op: kthvalue
+  out_apart: true
   kind: reduction
   dtypes: [int, float]
   require:

@@ -210,3 +210,23 @@
 - op: ravel
   decompose: view(contiguous(self), [self.numel()])
   samples: ["f32[2,3]", "f32[2,3].permute(1,0)", "i64[]"]
+
+- op: resize_
+  view: resized_view(self, size, memory_format)
+  samples: ["f32[2,3], [2,2]", "f32[3,4].slice(0,1,2), [2,3]", "f32[2,3].permute(1,0), [3,2]", "i64[12], [1,3,2,2], memory_format=channels_last"]
+  rejects: ["f32[2], [-1]", "f32[2], [2], memory_format=channels_last"]
+
+- op: resize_as_
+  decompose: |
+    let is_kept = memory_format == Some(MemoryFormat::Preserve);
+    resize_(self, the_template.sizes(), memory_format = if is_kept { Some(suggested_format(the_template)) } else { memory_format })
+  samples: ["f32[2,3], i64[4]"]
+
+- op: resize
+  decompose: resize_(clone(self), size, memory_format = memory_format)
+  compare: metadata
+  samples: ["f32[2], [2,3]", "f32[0], [4]"]
+
+- op: resize_as
+  decompose: resize_as_(clone(self), the_template, memory_format = memory_format)
+  samples: ["f32[2,3], f32[2,2]"]

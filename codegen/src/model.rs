@@ -71,6 +71,8 @@ pub struct Entry {
     pub(crate) strategy: Option<Strategy>,
     pub(crate) host: Option<Host>,
     pub(crate) out_dtype: OutDtype,
+    pub(crate) keeps_out_apart: bool,
+    pub(crate) from_cpu: Vec<String>,
 }
 
 /// What of PyTorch's answer a sample must match.
@@ -82,6 +84,8 @@ pub enum Compare {
     Values,
     /// The distribution of the elements, for a random op.
     Statistics,
+    /// The magnitude of every element, where PyTorch leaves the signs of vectors open.
+    Magnitudes,
     /// No element, for an op that leaves them undefined.
     Metadata,
 }

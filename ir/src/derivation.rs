@@ -21,13 +21,21 @@ pub enum Form {
     /// The result is written to the first argument.
     InPlace,
     /// The results are written to the arguments at `outs`. The other op's argument at `dtype`, if
-    /// it is not given, takes the first one's dtype. One that is resized takes its result's order
-    /// in memory if `keeps_order`, and is contiguous otherwise.
-    Out { outs: &'static [usize], casts: bool, keeps_order: bool, dtype: Option<usize> },
+    /// it is not given, takes the first one's dtype. None may overlap an input if `apart`.
+    Out { outs: &'static [usize], casts: bool, order: OutOrder, apart: bool, dtype: Option<usize> },
     /// One call for each item of the other op's arguments at `lists`.
     Foreach { lists: &'static [usize] },
     /// The views are copied.
     Copy,
+}
+
+/// How an `out` that is resized lies in memory.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OutOrder {
+    OfResult,
+    OfResultUnlessCast,
+    Contiguous,
 }
 
 impl Derivation {
@@ -43,8 +51,14 @@ impl Derivation {
                     write_in_place(dispatch, target, result)
                 })
             }
-            Form::Out { outs, casts, keeps_order, dtype } => {
+            Form::Out { outs, casts, order, apart, dtype } => {
                 let outs = outs.iter().filter_map(|&position| args.get(position));
+                let is_read =
+                    |out| forwarded.iter().flat_map(Arg::tensors).any(|x| overlap(x, out));
+                ensure!(
+                    !(apart && outs.clone().flat_map(Arg::tensors).any(is_read)),
+                    "`out` shares memory with an input. Clone the input first."
+                );
                 let first = outs.clone().flat_map(Arg::tensors).next();
                 if let (Some(slot @ (Arg::Default | Arg::None)), Some(out)) =
                     (dtype.and_then(|position| forwarded.get_mut(position)), first)
@@ -52,7 +66,7 @@ impl Derivation {
                     *slot = Arg::DType(out.dtype());
                 }
                 write_each(outs, dispatch.call(self.of, forwarded)?, |out, result| {
-                    write_out(dispatch, out, result, casts, keeps_order)
+                    write_out(dispatch, out, result, casts, order)
                 })
             }
             Form::Foreach { lists } => foreach(dispatch, self.of, &forwarded, lists),
@@ -68,6 +82,14 @@ impl Derivation {
             }
         }
     }
+}
+
+/// As in PyTorch, tensors with gaps get the benefit of the doubt.
+fn overlap(a: &Tensor, b: &Tensor) -> bool {
+    let bytes = |x: &Tensor| [x.offset(), x.extent()].map(|at| at * x.dtype().bytes() as i64);
+    let ([a_start, a_end], [b_start, b_end]) = (bytes(a), bytes(b));
+    let is_block = |x: &Tensor| x.numel() > 0 && x.is_dense();
+    a.shares_storage_with(b) && is_block(a) && is_block(b) && a_start < b_end && b_start < a_end
 }
 
 /// Pairs each tensor of `targets` with its result, and gives the targets as `write` leaves them.
@@ -107,7 +129,7 @@ fn write_out(
     out: &Tensor,
     result: &Tensor,
     casts: bool,
-    keeps_order: bool,
+    order: OutOrder,
 ) -> Result<Tensor> {
     let fits =
         if casts { result.dtype().can_cast_to(out.dtype()) } else { result.dtype() == out.dtype() };
@@ -119,6 +141,8 @@ fn write_out(
     );
     let mut out = out.clone();
     if out.sizes() != result.sizes() {
+        let keeps_order = order == OutOrder::OfResult
+            || (order == OutOrder::OfResultUnlessCast && result.dtype() == out.dtype());
         let layout = if keeps_order && result.is_dense() {
             result.meta().clone()
         } else {

@@ -43,16 +43,22 @@ pub struct Param {
     pub optional: bool,
     #[doc(hidden)]
     pub default: Option<Literal>,
+    #[doc(hidden)]
+    pub may_be_on_cpu: bool,
 }
 
 #[doc(hidden)]
 impl Param {
     pub const fn new(name: &'static str, kind: ParamKind) -> Self {
-        Self { name, kind, optional: false, default: None }
+        Self { name, kind, optional: false, default: None, may_be_on_cpu: false }
     }
 
     pub const fn or_none(self) -> Self {
         Self { optional: true, ..self }
+    }
+
+    pub const fn or_on_cpu(self) -> Self {
+        Self { may_be_on_cpu: true, ..self }
     }
 
     pub const fn with_default(self, default: Literal) -> Self {

@@ -3,9 +3,9 @@
 use super::masks::{true_coordinates, true_count};
 use super::{checked_cast, expanded, like, pointwise, require_indices, viewed, wrap_index};
 use opwright_ir::{
-    DType, Error, Meta, Result, Shaped, Value, broadcast_along, broadcast_sizes, broadcast_to,
-    cast, check, ensure, eq, gather, iota, lt, other_axes, reshape, scatter, select, transpose,
-    zeros,
+    DType, Decomposing, Error, Meta, Result, Shaped, Tensor, Value, broadcast_along,
+    broadcast_sizes, broadcast_to, cast, check, ensure, eq, gather, iota, lt, other_axes, reshape,
+    scatter, select, transpose, zeros,
 };
 
 /// Whether an index selects by truth, and not by position.
@@ -124,6 +124,33 @@ fn require_mask_fits(mask: &Meta, sizes: &[i64]) -> Result<()> {
     Err(Error::OutOfRange(format!(
         "The mask {mask} must have the sizes that it indexes, {sizes:?}."
     )))
+}
+
+/// The sizes of `x[indices]`, even where an axis of `x` is empty.
+pub fn indexed_sizes(x: &Meta, indices: &[Option<Tensor>]) -> Result<Vec<i64>> {
+    let is_indexed = |axis: usize| indices.get(axis).is_some_and(Option::is_some);
+    let sizes =
+        x.sizes().iter().enumerate().map(|(axis, &size)| if is_indexed(axis) { 1 } else { size });
+    let x = Meta::contiguous(x.dtype(), &sizes.collect::<Vec<_>>())?;
+    let indices: Vec<_> =
+        indices.iter().map(|slot| slot.as_ref().map(|x| x.meta().clone())).collect();
+    Ok(Indexing::new(&x, &indices)?.output(&x, &indices)?.sizes().to_vec())
+}
+
+/// `indices`, each moved to the nearest that is in range for its axis of `x`.
+pub fn clamped_indices<'a>(
+    ops: &'a Decomposing,
+    x: &Meta,
+    indices: &[Option<Tensor>],
+) -> Result<Vec<Option<&'a Tensor>>> {
+    ensure!(indices.len() <= x.rank(), "There are more indices than dimensions.");
+    let clamped = |(slot, &size): (&Option<Tensor>, &i64)| {
+        let clamp = |index: &Tensor| {
+            ops.tensor("aten::clamp", [index.into(), (-size).into(), (size - 1).into()])
+        };
+        slot.as_ref().map(clamp).transpose()
+    };
+    indices.iter().zip(x.sizes()).map(clamped).collect()
 }
 
 /// Refuses a 0-d mask, which Python's `x[mask]` never passes on.

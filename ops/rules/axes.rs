@@ -68,6 +68,7 @@ impl<T: Dims> Dims for Option<T> {
 /// The axes that a reduction over `dims` removes, in rising order. None given means all.
 pub fn reduced_axes(x: impl Shaped, dims: impl Dims) -> Result<Vec<usize>> {
     let dims = dims.to_dims();
+    ensure!(x.shape().1.len() <= 64, "A reduction takes at most 64 dimensions.");
     if dims.is_empty() {
         return Ok((0..x.shape().1.len()).collect());
     }

@@ -50,3 +50,12 @@ fn as_rows(x: Value, summed: &[usize], partner: Value, partner_axes: &[usize]) -
     let matrix = [count_along(x, &kept), count_along(x, summed)];
     reshape(transpose(x, &[&kept, summed].concat()), &matrix)
 }
+
+/// The `einsum` that multiplies three aligned tensors of this rank, and sums along `summed`.
+pub fn triple_product_equation(rank: usize, summed: &[i64]) -> String {
+    let labels = || (0..).zip('a'..='z').take(rank);
+    let all: String = labels().map(|(_, label)| label).collect();
+    let kept: String =
+        labels().filter(|(dim, _)| !summed.contains(dim)).map(|(_, label)| label).collect();
+    format!("{all},{all},{all}->{kept}")
+}

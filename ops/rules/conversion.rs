@@ -3,7 +3,8 @@
 use super::suggested_format;
 use opwright_ir::{
     Category, DType, MemoryFormat, Meta, Scalar, Value, abs, broadcast_sizes, cast, check,
-    contiguous_strides, eq, ge, highest, imag, is_finite, le, lowest, lt, real,
+    contiguous_strides, eq, ge, highest, imag, is_finite, le, lowest, lt, maximum, minimum, real,
+    round,
 };
 use std::ops::{Range, RangeInclusive};
 
@@ -97,4 +98,16 @@ pub fn checked_cast(x: Value, dtype: DType) -> Value {
     };
     check(fits, "The value overflows the dtype.");
     cast(x, dtype)
+}
+
+/// `x` on the grid of a quantization, and whether each element was within its `bounds`.
+pub fn fake_quantized(x: Value, scale: Value, zero: Value, bounds: [i64; 2]) -> (Value, Value) {
+    let dtype = x.dtype().widened();
+    let (scale, zero) = (cast(scale, DType::F32), cast(zero, dtype));
+    let level = round(cast(x, dtype) * cast(1 / scale, dtype)) + zero;
+    let clamped = minimum(maximum(level, bounds[0]), bounds[1]);
+    (
+        cast((clamped - zero) * cast(scale, dtype), x.dtype()),
+        ge(level, bounds[0]) & le(level, bounds[1]),
+    )
 }

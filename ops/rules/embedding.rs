@@ -1,4 +1,4 @@
-//! The gradients of embeddings, and bags of them.
+//! The gradients of embeddings.
 
 use super::windows::before_axes;
 use opwright_ir::{DType, Meta, Value, broadcast_to, cast, eq, gather, scatter, select};

@@ -13,6 +13,13 @@ pub fn strides_in_order(sizes: &[i64], order: &[i64]) -> Result<Vec<i64>> {
     Ok(dense_strides(sizes, &distinct_axes(&Meta::contiguous(DType::Bool, sizes)?, order)?))
 }
 
+/// The strides of a tensor whose slices along `dim` are each contiguous.
+pub fn outermost_strides(sizes: &[i64], dim: i64) -> Result<Vec<i64>> {
+    let (first, mut order) = (super::wrap_dim(dim, sizes.len())?, Vec::from_iter(0..sizes.len()));
+    order.sort_by_key(|&axis| axis != first);
+    Ok(dense_strides(sizes, &order))
+}
+
 /// The length of `torch.arange`. It is exact for `i64`, and else subject to rounding in `f64`.
 pub fn range_length(start: Scalar, end: Scalar, step: Scalar, dtype: DType) -> Result<i64> {
     let numbers = [start, end, step];

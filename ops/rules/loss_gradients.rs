@@ -1,9 +1,10 @@
 //! What the gradients of losses share, and the margin losses over classes.
 
-use super::{LossReduction, check_index, require_broadcast_to};
+use super::windows::before_axes;
+use super::{LossReduction, check_index, require_broadcast_to, scan_along};
 use opwright_ir::{
-    DType, Meta, Result, Value, broadcast_sizes, ensure, eq, gather, iota, maximum, reshape,
-    select, sum_over,
+    DType, Meta, Result, Value, broadcast_sizes, cast, check, ensure, eq, gather, ge, gt, iota, lt,
+    maximum, minimum, reshape, scatter, select, sum_over, zeros,
 };
 
 impl LossReduction {
@@ -73,5 +74,57 @@ impl Margins {
         let slopes =
             factor * if self.is_squared { 2.0 * excess } else { opwright_ir::sign(excess) };
         select(is_target, -reshape(sum_over(slopes, &[1]), &[self.rows, 1]), slopes)
+    }
+}
+
+/// The scores of `multilabel_margin_loss`, as rows. A row's labels end at its first −1.
+#[derive(Clone, Copy)]
+pub struct LabelSets {
+    /// How many rows there are.
+    pub rows: i64,
+    classes: i64,
+}
+
+impl LabelSets {
+    /// Refuses a target that does not fit `scores`.
+    pub fn new(scores: &Meta, target: &Meta) -> Result<Self> {
+        let classes = scores.sizes().last().copied().unwrap_or(1);
+        ensure!(
+            scores.rank() <= 2 && classes > 0,
+            "The input must be one row of scores, or several."
+        );
+        let fits = target.sizes() == scores.sizes()
+            || target.rank().max(scores.rank()) == 1 && target.numel() == classes;
+        ensure!(
+            fits && target.dtype() == DType::I64,
+            "The target must be i64, with the input's sizes."
+        );
+        Ok(Self { rows: scores.numel() / classes, classes })
+    }
+
+    /// How often each class is a label, and how far each that is none comes within its margin.
+    fn parts(self, x: Value, target: Value) -> (Value, Value) {
+        let (sizes, across) = ([self.rows, self.classes], [self.rows, 1, self.classes]);
+        let (x, target) = (reshape(x, &sizes), reshape(target, &sizes));
+        check(ge(target, -1) & lt(target, self.classes), "A label is out of range.");
+        let labels = select(ge(scan_along(target, 1, i64::MAX, minimum), 0), target, -1);
+        let counts = scatter(zeros(x), &[0, 1], &[iota(&sizes, 0), labels], 1.into(), |a, b| a + b);
+        let excess = 1 - before_axes(x, 1) + reshape(x, &across);
+        let counts_here = before_axes(gt(counts, 0), 1) & reshape(eq(counts, 0), &across);
+        (counts, select(counts_here & gt(excess, 0), excess, 0))
+    }
+
+    /// The loss of each row, and which classes are labels.
+    pub fn losses(self, x: Value, target: Value) -> (Value, Value) {
+        let (counts, excess) = self.parts(x, target);
+        let total = sum_over(excess * before_axes(counts, 1), &[1, 2]);
+        (total / self.classes as f64, cast(gt(counts, 0), x.dtype()))
+    }
+
+    /// The gradient of [`Self::losses`], for a gradient of 1.
+    pub fn slopes(self, x: Value, target: Value) -> Value {
+        let (counts, excess) = self.parts(x, target);
+        let active = select(gt(excess, 0), before_axes(counts, 1), 0);
+        (sum_over(active, &[1]) - sum_over(active, &[2])) / self.classes as f64
     }
 }

@@ -209,3 +209,41 @@ pub use grid_sampling::*;
 
 mod transforms;
 pub use transforms::*;
+
+mod lanes;
+
+mod matrices;
+pub use matrices::*;
+
+mod elimination;
+pub use elimination::*;
+
+mod triangles;
+pub use triangles::*;
+
+mod reflections;
+pub use reflections::*;
+
+mod jacobi;
+pub use jacobi::*;
+
+mod matrix_functions;
+pub use matrix_functions::*;
+
+mod least_squares;
+pub use least_squares::*;
+
+mod bags;
+pub use bags::*;
+
+mod alignments;
+pub use alignments::*;
+
+mod segments;
+pub use segments::*;
+
+mod histograms;
+pub use histograms::*;
+
+mod grouped_products;
+pub use grouped_products::*;

@@ -1,4 +1,4 @@
-//! Vector norms.
+//! Vector norms, from which those of matrices are made.
 
 use super::{count_along, require_elements_along, spread_over};
 use opwright_ir::{
@@ -37,13 +37,17 @@ pub fn norm_over(x: Value, order: f64, axes: &[usize]) -> Value {
     }
 }
 
-/// The order of the vector norm that a call of `linalg.norm` stands for.
-pub fn vector_norm_order(x: &Meta, order: Option<Scalar>, dims: Option<&[i64]>) -> Result<Scalar> {
-    match (order, dims.map_or(x.rank(), <[i64]>::len)) {
-        (None, count) if dims.is_none() || count == 1 || count == 2 => Ok(2.into()),
-        (Some(order), 1) => Ok(order),
-        (_, 2) => Err(Error::Unsupported("Only the default matrix norm is supported.".into())),
-        (_, count) => Err(Error::Invalid(format!("A norm takes 1 or 2 dimensions, not {count}."))),
+/// The order of the matrix norm that a call of `linalg.norm` stands for, if it is no vector norm.
+pub fn matrix_order(
+    x: &Meta,
+    order: Option<Scalar>,
+    dims: Option<&[i64]>,
+) -> Result<Option<Scalar>> {
+    match dims.map_or(x.rank(), <[i64]>::len) {
+        2 => Ok(order),
+        1 => Ok(None),
+        _ if order.is_none() && dims.is_none() => Ok(None),
+        count => Err(Error::Invalid(format!("A norm takes 1 or 2 dimensions, not {count}."))),
     }
 }
 

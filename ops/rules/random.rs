@@ -2,9 +2,11 @@
 
 use super::conversion::integer_range;
 use opwright_ir::{
-    DType, Error, Meta, Result, Rng, Value, cast, ensure, eq, float_function, lt, select, widen,
+    DType, Decomposing, Error, Meta, Result, Rng, Shaped, Tensor, Value, cast, ensure, eq,
+    float_function, lt, select, widen,
 };
 use std::f64::consts::SQRT_2;
+use std::ops::RangeInclusive;
 
 /// Whether `p` is from 0 to 1.
 pub fn is_probability(p: f64) -> bool {
@@ -17,11 +19,12 @@ pub fn coin_flips(rng: Rng, p: Value, sizes: &[i64]) -> Value {
 }
 
 /// Standard normal numbers for `out`, in its widened dtype.
-pub fn standard_normal(rng: Rng, out: &Meta) -> Value {
-    let dtype = out.dtype().widened();
+pub fn standard_normal(rng: Rng, out: impl Shaped) -> Value {
+    let (dtype, sizes) = out.shape();
+    let dtype = dtype.widened();
     // Half a step up, so that the draws are symmetric about 0 and never reach −1.
     let half_step = if dtype == DType::F64 { f64::EPSILON } else { f32::EPSILON.into() } / 2.0;
-    let centred = rng.uniform(dtype, out.sizes()) * 2.0 + (half_step - 1.0);
+    let centred = rng.uniform(dtype, &sizes) * 2.0 + (half_step - 1.0);
     float_function("chlo.erf_inv", centred) * SQRT_2
 }
 
@@ -33,17 +36,37 @@ pub fn uniform_between(rng: Rng, low: Value, high: Value, out: &Meta) -> Value {
     select(eq(drawn, high), low, drawn)
 }
 
-/// How many integers lie from `low` to just below `high`, as the bits of a `u64`.
-pub fn integer_span(low: i64, high: i64, dtype: DType) -> Result<i64> {
-    ensure!(low < high, "No integer lies from {low} to just below {high}.");
+/// The integers that `dtype` holds with no gaps.
+fn exact_integers(dtype: DType) -> RangeInclusive<i64> {
     let digits = match dtype.real() {
         DType::BF16 => 8,
         DType::F16 => 11,
         DType::F32 => 24,
         _ => 53,
     };
-    let exact =
-        if dtype.is_integral() { integer_range(dtype) } else { -(1 << digits)..=1 << digits };
+    if dtype.is_integral() { integer_range(dtype) } else { -(1 << digits)..=1 << digits }
+}
+
+/// As [`integer_span`]. With no `high`, it reaches as far as `dtype` counts exactly.
+pub fn span_from(low: i64, high: Option<i64>, dtype: DType) -> Result<i64> {
+    let (None, exact) = (high, exact_integers(dtype)) else {
+        return integer_span(low, high.unwrap_or(low), dtype);
+    };
+    ensure!(exact.contains(&low), "{dtype} does not hold {low}.");
+    Ok(exact.end().wrapping_sub(low).wrapping_add(1))
+}
+
+/// Numbers for `out`, among `span` integers from `low`. A span of 0 stands for all 2⁶⁴.
+pub fn integers_from(rng: Rng, low: i64, span: i64, out: &Meta) -> Value {
+    let bits = rng.bits(DType::U64, out.sizes());
+    let steps = if span == 0 { bits } else { bits % cast(span, DType::U64) };
+    cast(cast(steps, DType::I64) + low, out.dtype())
+}
+
+/// How many integers lie from `low` to just below `high`, as the bits of a `u64`.
+pub fn integer_span(low: i64, high: i64, dtype: DType) -> Result<i64> {
+    ensure!(low < high, "No integer lies from {low} to just below {high}.");
+    let exact = exact_integers(dtype);
     if exact.contains(&low) && exact.contains(&(high - 1)) {
         return Ok(high.wrapping_sub(low));
     }
@@ -56,6 +79,29 @@ pub fn drop_out(rng: Rng, x: Value, p: Value) -> (Value, Value) {
     let is_kept = coin_flips(rng, 1.0 - p, &x.sizes());
     let gain = select(eq(p, 1), 0.0, 1.0 / (1.0 - p));
     (x * cast(is_kept, x.dtype()) * cast(gain, x.dtype()), is_kept)
+}
+
+/// Dropout for SELU networks, by a mask of `sizes`. It keeps the mean and the variance.
+pub fn alpha_dropped<'a>(
+    ops: &'a Decomposing,
+    x: &Tensor,
+    sizes: &[i64],
+    p: f64,
+) -> Result<&'a Tensor> {
+    /// The value that SELU approaches from above, negated.
+    const SATURATION: f64 = 1.758_099_340_847_376_6;
+    let gain = if p == 1.0 {
+        0.0
+    } else {
+        ((SATURATION * SATURATION * p + 1.0) * (1.0 - p)).sqrt().recip()
+    };
+    let blank = ops.tensor("aten::new_empty", [x.into(), sizes.into()])?;
+    let kept = ops.tensor("aten::bernoulli.p", [blank.into(), (1.0 - p).into()])?;
+    let above = ops.tensor("aten::add.Scalar", [x.into(), SATURATION.into()])?;
+    let masked = ops.tensor("aten::mul.Tensor", [above.into(), kept.into()])?;
+    let centred =
+        ops.tensor("aten::add.Scalar", [masked.into(), (SATURATION * (p - 1.0)).into()])?;
+    ops.tensor("aten::mul.Scalar", [centred.into(), gain.into()])
 }
 
 /// The sizes of a mask that has one element for each channel of each item in the batch `x`.

@@ -104,8 +104,3 @@ pub fn equal_bin_counts(x: Value, bins: i64, low: Value, high: Value) -> Value {
     let bin = select(ge(x, low) & le(x, high), bin, -1);
     scatter(broadcast_to(cast(0, dtype), &[bins]), &[0], &[bin], 1.into(), |a, b| a + b)
 }
-
-/// Refuses to compare whole slices, which is left to PyTorch's kernel.
-pub fn require_no_dim(dim: Option<i64>) -> Result<()> {
-    dim.map_or(Ok(()), |_| Err(Error::Unsupported("Its entry does not take `dim`.".into())))
-}

@@ -39,6 +39,13 @@ pub fn unknown(bound: i64) -> Size {
     Size::AtMost(bound)
 }
 
+/// The sizes of `x`, of which that along `dim` depends on the data and can only shrink.
+pub fn unknown_along(x: &Meta, dim: i64) -> Result<Vec<Size>> {
+    let axis = super::existing_axis(x, dim)?;
+    let each = x.sizes().iter().enumerate();
+    Ok(each.map(|(at, &size)| if at == axis { unknown(size) } else { size.into() }).collect())
+}
+
 /// `size` if it is given, and else one that depends on the data.
 pub fn known_or_unknown(size: Option<i64>) -> Size {
     size.map_or(Size::AtMost(i64::MAX), Size::Known)

@@ -41,9 +41,9 @@ pub fn top_along(x: Value, k: i64, dim: i64, largest: bool) -> Result<[Value; 2]
     Ok([elements_at(rows, indices), indices].map(|result| move_axis(result, last, axis)))
 }
 
-/// The elements of each row of `rows` at that row's `places`.
+/// The elements of each row of `rows` at that row's `places`. Further axes of `rows` come along.
 pub(super) fn elements_at(rows: Value, places: Value) -> Value {
-    let last = rows.rank() - 1;
+    let last = places.rank() - 1;
     let coordinates: Vec<Value> =
         (0..last).map(|axis| iota(&places.sizes(), axis)).chain([places]).collect();
     gather(rows, &(0..=last).collect::<Vec<_>>(), &coordinates)

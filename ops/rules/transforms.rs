@@ -1,9 +1,10 @@
 //! Fourier transforms along several axes, of complex and of real signals.
 
+use super::lanes::resized;
 use super::{count_along, distinct_axes, with_size};
 use opwright_ir::{
-    DType, Error, Meta, Padding, Result, Value, cast, concatenate, conj, dense_strides, ensure,
-    fourier, memory_order, narrow, pad, real, reverse,
+    DType, Error, Meta, Result, Value, cast, concatenate, conj, dense_strides, ensure, fourier,
+    memory_order, narrow, real, reverse,
 };
 
 /// What a transform takes and gives. A real signal's spectrum is stored by half, on its last axis.
@@ -145,13 +146,6 @@ fn output_order(x: &Meta, signal: Signal, is_forward: bool, axes: &[(usize, i64)
         }
     });
     order
-}
-
-/// `x`, cut or padded with zeros to `length`.
-fn resized(x: Value, axis: usize, length: i64) -> Value {
-    let mut padding = vec![Padding::default(); x.rank()];
-    padding[axis].high = length - x.sizes()[axis];
-    pad(x, 0, &padding)
 }
 
 /// The whole spectrum of a real signal of `length`, from its first half.

@@ -1,19 +1,13 @@
 //! The gradients of views.
 
+use super::lanes::pad_axis;
 use opwright_ir::{
-    Meta, Padding, Span, Value, broadcast_to, cast, iota, move_axis, narrow, pad, reshape, scatter,
+    Meta, Padding, Span, Value, broadcast_to, cast, iota, move_axis, narrow, reshape, scatter,
     zeros,
 };
 
 /// The most overlapping pieces of windows that are added one by one.
 const MOST_PIECES: i64 = 32;
-
-/// `x`, padded with zeros along one axis.
-fn pad_axis(x: Value, axis: usize, padding: Padding) -> Value {
-    let mut each = vec![Padding::default(); x.rank()];
-    each[axis] = padding;
-    pad(x, cast(0, x.dtype()), &each)
-}
 
 /// Zeros with the sizes of `whole`, but for `part`, which fills `span` along `axis`.
 pub fn among_zeros(part: Value, axis: usize, span: Span, whole: &Meta) -> Value {

@@ -2,8 +2,8 @@
 
 use super::{distinct_axes, existing_axis, wrap_dim};
 use opwright_ir::{
-    DType, Error, Meta, Result, broadcast_sizes, contiguous_strides, element_count, ensure,
-    other_axes, reshaped_strides,
+    DType, Error, MemoryFormat, Meta, Result, broadcast_sizes, contiguous_strides, element_count,
+    ensure, other_axes, reshaped_strides,
 };
 
 /// `requested`, with its −1, if it has one, replaced so that it holds `count` elements.
@@ -45,6 +45,15 @@ pub fn viewed(x: &Meta, sizes: &[i64]) -> Result<Meta> {
 pub(super) fn with_axes(x: &Meta, order: &[usize]) -> Result<Meta> {
     let pick = |all: &[i64]| order.iter().map(|&axis| all[axis]).collect::<Vec<_>>();
     x.with_geometry(&pick(x.sizes()), &pick(x.strides()), x.offset())
+}
+
+/// `x.resize_(sizes)`, which leaves the strides of a tensor that has those sizes already.
+pub fn resized_view(x: &Meta, sizes: &[i64], format: Option<MemoryFormat>) -> Result<Meta> {
+    if format.is_none() && x.sizes() == sizes {
+        return Ok(x.clone());
+    }
+    let strides = super::strides_in_format(sizes, format.unwrap_or(MemoryFormat::Contiguous))?;
+    x.with_geometry(sizes, &strides, x.offset())
 }
 
 /// `x.permute(dims)`.

@@ -53,12 +53,7 @@ impl Dispatcher<'_> {
             Strategy::Decompose(decompose) => {
                 self.conform(call, decompose(&Decomposing::new(self, metas, args))?)
             }
-            Strategy::View { base, geometry } => {
-                let base = ir::argument(args, *base)?;
-                let view =
-                    |meta: Option<Meta>| meta.map(|meta| storage::view_of(base, meta)).transpose();
-                Ok(call.returns(geometry(metas)?.into_iter().map(view).collect::<Result<_>>()?))
-            }
+            Strategy::View { base, geometry } => call.views(*base, geometry(metas)?),
             Strategy::Read(read) => read(&Reading::new(self, metas, args)),
             Strategy::Derived(derivation) => {
                 let mut results = derivation.call(self, args)?;
@@ -193,6 +188,17 @@ impl Call<'_> {
             tensors => tensors.tensors().map(Some).collect(),
         };
         self.op.mutates.iter().flat_map(slots).collect()
+    }
+
+    /// Views of the argument at `base`. If the op hands that back, its storage grows to hold the view.
+    fn views(&self, base: usize, geometry: Vec<Option<Meta>>) -> Result<Vec<Arg>> {
+        let base = ir::argument(self.args, base)?;
+        if let ([Return::Argument(_)], [Some(meta)]) = (self.op.returns, &geometry[..]) {
+            storage::grow(base, meta)?;
+            return Ok(vec![storage::view_of(base, meta.clone())?.into()]);
+        }
+        let view = |meta: Option<Meta>| meta.map(|meta| storage::view_of(base, meta)).transpose();
+        Ok(self.returns(geometry.into_iter().map(view).collect::<Result<_>>()?))
     }
 
     /// Arranges the outputs as the schema returns them.

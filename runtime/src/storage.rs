@@ -82,6 +82,12 @@ pub(crate) fn resize(tensor: &Tensor, bytes: i64) -> Result<()> {
     Ok(())
 }
 
+/// Extends the storage of `tensor` with zeros, if it is too short for `view`.
+pub(crate) fn grow(tensor: &Tensor, view: &Meta) -> Result<()> {
+    let held = view::bytes(&Storage::of(tensor)?.0.lock().layout);
+    resize(tensor, held.max(view::bytes(view)))
+}
+
 /// A Python number in a tensor's place.
 pub(crate) fn number(scalar: Scalar) -> Tensor {
     let layout = Meta::scalar(scalar.dtype()).with_residence(Residence::Number);

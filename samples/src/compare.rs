@@ -1,6 +1,6 @@
 //! Whether a tensor agrees with PyTorch's, and where it first does not.
 
-use crate::outcome::{RecordedTensor, Values, sorted_parts, spell};
+use crate::outcome::{RecordedTensor, Values, magnitudes, sorted_parts, spell};
 use anyhow::{Result, bail, ensure};
 use opwright_ir::{DType, HostTensor, Meta, Scalar};
 
@@ -76,12 +76,12 @@ pub fn metadata(ours: &Meta, theirs: &RecordedTensor) -> Result<()> {
 /// Compares the elements, or their distribution.
 pub fn values(ours: &HostTensor, theirs: &Values, tolerance: Tolerance) -> Result<()> {
     let numbers = theirs.numbers()?;
+    let agree = |ours: &HostTensor| {
+        elements(ours, &HostTensor::from_scalars(ours.dtype(), ours.sizes(), &numbers)?, tolerance)
+    };
     match theirs {
-        Values::Elements(_) => elements(
-            ours,
-            &HostTensor::from_scalars(ours.dtype(), ours.sizes(), &numbers)?,
-            tolerance,
-        ),
+        Values::Elements(_) => agree(ours),
+        Values::Magnitudes(_) => agree(&magnitudes(ours)?),
         Values::Quantiles(_) => distribution(&sorted_parts(ours), &numbers, tolerance),
     }
 }

@@ -99,6 +99,8 @@ pub struct Written {
 pub enum Values {
     /// Every one.
     Elements(String),
+    /// The magnitude of every one.
+    Magnitudes(String),
     /// Evenly spaced order statistics, from the least to the greatest.
     Quantiles(String),
 }
@@ -107,6 +109,12 @@ impl Values {
     /// All of a tensor's elements.
     pub fn elements(tensor: &HostTensor) -> Self {
         Self::Elements(tensor.scalars().map(|scalar| spell(scalar, tensor.dtype())).join(" "))
+    }
+
+    /// The magnitudes of a tensor's elements.
+    pub fn magnitudes(tensor: &HostTensor) -> Result<Self> {
+        let magnitudes = magnitudes(tensor)?;
+        Ok(Self::Magnitudes(magnitudes.scalars().map(|x| spell(x, magnitudes.dtype())).join(" ")))
     }
 
     /// The distribution of a tensor's elements.
@@ -119,10 +127,16 @@ impl Values {
 
     /// The numbers, whichever they are.
     pub fn numbers(&self) -> Result<Vec<Scalar>> {
-        let (Self::Elements(text) | Self::Quantiles(text)) = self;
+        let (Self::Elements(text) | Self::Magnitudes(text) | Self::Quantiles(text)) = self;
         let parse = |word| Number::parse(word).with_context(|| format!("`{word}` is no number"));
         text.split_whitespace().map(|word| parse(word).map(scalar_of)).collect()
     }
+}
+
+/// The magnitude of each element.
+pub fn magnitudes(tensor: &HostTensor) -> Result<HostTensor> {
+    let each = tensor.scalars().map(|x| Scalar::Float(x.to_f64().hypot(x.imaginary())));
+    Ok(HostTensor::from_scalars(tensor.dtype().real(), tensor.sizes(), &each.collect_vec())?)
 }
 
 /// A tensor's elements in ascending order. A complex one counts as its two parts.

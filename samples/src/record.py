@@ -49,7 +49,8 @@ def find_op(name: str) -> OpOverload:
     """The overload with this full name. Another namespace is the package that registers it."""
     namespace, _, rest = name.partition("::")
     base, _, overload = rest.partition(".")
-    if namespace != "aten" and importlib.util.find_spec(namespace):
+    # Our own ops have a `reference`, and the package would answer for itself.
+    if namespace not in ("aten", "opwright") and importlib.util.find_spec(namespace):
         importlib.import_module(namespace)
     try:
         op: OpOverload = getattr(
@@ -153,15 +154,18 @@ def dump_results(op: OpOverload, returned: Any, storages: list[torch.UntypedStor
 
 
 def gradients(op: OpOverload, given: list[torch.Tensor | None], *args: Any) -> list[torch.Tensor]:
-    """The gradient of each tensor among `args`, from those that are `given` for the results."""
+    """The gradient of each float tensor among `args`, from those that are `given` for the results."""
     # A kernel runs below autograd.
     with (
         torch._C._SetExcludeDispatchKeyGuard(torch._C.DispatchKey.AutogradFunctionality, False),
         torch._C._SetExcludeDispatchKeyGuard(torch._C.DispatchKey.ADInplaceOrView, False),
     ):
-        args = tree_map_only(torch.Tensor, lambda x: x.detach().requires_grad_(), args)
-        inputs = [x for x in tree_leaves(args) if isinstance(x, torch.Tensor)]
-        seeded = (pair for pair in zip(op(*args), given, strict=True) if pair[1] is not None)
+        args = tree_map_only(
+            torch.Tensor, lambda x: x.detach().requires_grad_(x.is_floating_point()), args
+        )
+        inputs = [x for x in tree_leaves(args) if isinstance(x, torch.Tensor) and x.requires_grad]
+        pairs = zip(tree_leaves(op(*args)), given, strict=True)
+        seeded = (pair for pair in pairs if pair[1] is not None)
         results, seeds = zip(*seeded, strict=True)
         found = torch.autograd.grad(results, inputs, seeds, materialize_grads=True)
     return [x.clone(memory_format=torch.contiguous_format) for x in found]

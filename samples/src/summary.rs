@@ -79,6 +79,7 @@ impl Summary<'_> {
         match (self.entry.compare, self.effects.is_random) {
             (Compare::Metadata, _) => Ok(None),
             (Compare::Statistics, true) => Ok(Some(Values::quantiles(tensor))),
+            (Compare::Magnitudes, false) => Ok(Some(Values::magnitudes(tensor)?)),
             (_, true) => bail!("PyTorch draws random numbers here; write `compare: statistics`"),
             (_, false) => {
                 let count = tensor.scalars().len();

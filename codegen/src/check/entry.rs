@@ -67,6 +67,11 @@ pub(super) fn check(
             Some(Kind::Reduction) if schema.position("dtype").is_some() => OutDtype::Compute,
             _ => OutDtype::Refuse,
         }),
+        keeps_out_apart: written.out_apart,
+        from_cpu: checker
+            .tensors("from_cpu", &written.from_cpu)
+            .map(|at| schema.args[at].name.clone())
+            .collect(),
         place: place.clone(),
         replaces: written.replaces,
         rules,

@@ -31,8 +31,9 @@ pub(super) fn rows(entry: &Entry, has_rule: bool) -> TokenStream {
 }
 
 /// The fields that follow from the schema, and those that all of an entry's rows share.
-fn signature(schema: &Schema, Entry { source, replaces, .. }: &Entry) -> TokenStream {
-    let (name, params) = (schema.name.to_string(), schema.args.iter().map(param));
+fn signature(schema: &Schema, Entry { source, replaces, from_cpu, .. }: &Entry) -> TokenStream {
+    let (name, params) =
+        (schema.name.to_string(), schema.args.iter().map(|arg| param(arg, from_cpu)));
     let returns = schema.returns.iter().map(|result| {
         let handed_back = schema
             .args
@@ -56,7 +57,7 @@ fn signature(schema: &Schema, Entry { source, replaces, .. }: &Entry) -> TokenSt
     quote!(name: #name, source: #source, replaces: #replaces, autocast: [#(#autocast),*], params: &[#(#params),*], returns: &[#(#returns),*],)
 }
 
-fn param(arg: &Argument) -> TokenStream {
+fn param(arg: &Argument, from_cpu: &[String]) -> TokenStream {
     let name = &arg.name;
     let Some(kind) = param_kind(arg.ty) else {
         return quote!(Param::new(#name, ParamKind::Opaque));
@@ -67,7 +68,8 @@ fn param(arg: &Argument) -> TokenStream {
         .as_ref()
         .and_then(|default| literal(&default.value))
         .map(|value| quote!(.with_default(Literal::#value)));
-    quote!(Param::new(#name, ParamKind::#kind) #optional #default)
+    let on_cpu = from_cpu.contains(name).then(|| quote!(.or_on_cpu()));
+    quote!(Param::new(#name, ParamKind::#kind) #optional #default #on_cpu)
 }
 
 fn literal(value: &Literal) -> Option<TokenStream> {
@@ -152,12 +154,17 @@ fn derived(entry: &Entry, form: &Form) -> TokenStream {
             let dumped = aten().get(&form.schema.name.to_string());
             let is_native = !dumped.is_some_and(|op| op.tags.contains(&"generated"));
             let policy = if is_native { entry.out_dtype } else { OutDtype::Refuse };
-            let casts = matches!(policy, OutDtype::Cast | OutDtype::Copy);
-            let keeps_order = is_native && policy != OutDtype::Copy;
+            let casts = matches!(policy, OutDtype::Cast | OutDtype::Copy | OutDtype::Convert);
+            let order = match policy {
+                OutDtype::Convert => quote!(OfResultUnlessCast),
+                _ if is_native && policy != OutDtype::Copy => quote!(OfResult),
+                _ => quote!(Contiguous),
+            };
             let takes_outs_dtype =
                 |&at: &usize| policy == OutDtype::Compute || form.args[at].is_none();
             let dtype = optional_index(parent.position("dtype").filter(takes_outs_dtype));
-            quote!(Out { outs: &[#(#outs),*], casts: #casts, keeps_order: #keeps_order, dtype: #dtype })
+            let apart = entry.keeps_out_apart;
+            quote!(Out { outs: &[#(#outs),*], casts: #casts, order: OutOrder::#order, apart: #apart, dtype: #dtype })
         }
     };
     let args = form.args.iter().copied().map(optional_index);

@@ -42,6 +42,8 @@ pub(crate) struct WrittenEntry {
     /// Forms that look derived, but behave otherwise in PyTorch.
     pub without: Vec<Text>,
     pub out: Option<OutDtype>,
+    /// Refuses an `out` that shares memory with an input.
+    pub out_apart: bool,
 
     /// The accepted dtypes, or `int`, `float` and `complex`.
     pub dtypes: Vec<Text>,
@@ -78,6 +80,8 @@ pub(crate) struct WrittenEntry {
     pub mutates: Mutates,
     /// Tensors whose storage a result may share although its schema does not say so.
     pub aliases: Vec<Text>,
+    /// Tensors of lengths or labels that may stay on the CPU.
+    pub from_cpu: Vec<Text>,
     /// The gradient of a composite op that should reach the device whole.
     pub backward: Option<WrittenBackward>,
 
@@ -122,6 +126,8 @@ pub(crate) enum OutDtype {
     Cast,
     /// As `cast`, but an `out` that is resized is contiguous, whatever the order of the result.
     Copy,
+    /// As `copy` for another dtype, and as `cast` for the same.
+    Convert,
     Refuse,
     Compute,
 }

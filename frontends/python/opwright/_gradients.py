@@ -12,17 +12,18 @@ from ._random import drawing_from
 
 
 def register() -> None:
-    for name, backward, schema in _native.own_gradients():
+    for name, backward, schema, autocast in _native.own_gradients():
         torch.library.define(backward, schema[schema.index("(") :])
         _bridge.route(name, "core")
-        # Autocast never sees the products that it would have been expanded into.
-        _bridge.route(name, "lower_precision_fp")
+        _bridge.route(name, autocast)
         ops = _private.op_named(name), _private.op_named(backward)
         _kernels.implement(name, functools.partial(_call, *ops), "AutogradPrivateUse1")
 
 
 def _call(op: OpOverload, backward: OpOverload, *arguments: Any) -> Any:
     tensors = [leaf for leaf in tree_leaves(arguments) if isinstance(leaf, torch.Tensor)]
+    if _private.is_being_transformed(tensors):
+        return _private.expand(op, *arguments)
     template = tree_map_only(torch.Tensor, lambda _: _Slot(), arguments)
     return _Whole.apply(op, backward, template, *tensors)
 
@@ -51,6 +52,7 @@ class _Whole(torch.autograd.Function):
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, *gradients: torch.Tensor | None) -> Any:
         # The gradient draws the forward call's dropout again.
+        saved = ctx.saved_tensors
         with drawing_from(ctx.random_state):
-            results = ctx.backward_op(*gradients, *_filled(ctx.template, ctx.saved_tensors))
-        return None, None, None, *results
+            results = iter(ctx.backward_op(*gradients, *_filled(ctx.template, saved)))
+        return None, None, None, *(next(results) if x.is_floating_point() else None for x in saved)

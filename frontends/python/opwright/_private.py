@@ -73,6 +73,17 @@ def call_on_device(op: OpOverload, *arguments: Any) -> Any:
     return op._op_dk(_C.DispatchKey.PrivateUse1, *arguments)
 
 
+def is_being_transformed(tensors: list[torch.Tensor]) -> bool:
+    """Whether `torch.func`, or tracing with fake tensors, has to see into this call."""
+    is_traced = any(_C._dispatch_keys(tensor).has(_C.DispatchKey.Python) for tensor in tensors)
+    return is_traced or bool(_C._are_functorch_transforms_active())
+
+
+def expand(op: OpOverload, *arguments: Any) -> Any:
+    """Calls the ops that PyTorch makes a composite one of."""
+    return op._op_dk(_C.DispatchKey.CompositeImplicitAutograd, *arguments)
+
+
 def backward_node() -> Any:
     """The autograd node that this thread is running, if any."""
     return _C._current_autograd_node()

@@ -1,9 +1,11 @@
 """Finds the first op whose answer on the device is not the CPU's."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+from opwright_core import _native
 
 from . import _device, _private
 from ._private import OpOverload, tree_leaves, tree_map
@@ -13,6 +15,9 @@ from ._tracing import Origin, Tracer, Trial, is_of_device
 # Of a tensor's largest element. Sums in another order differ by more than one rounding.
 _TOLERANCES = {torch.bfloat16: 5e-2, torch.float16: 1e-2, torch.float64: 1e-8}
 _USUAL_TOLERANCE = 1e-3
+
+
+_open_answers = functools.cache(_native.open_answers)
 
 
 class Mismatch(AssertionError):
@@ -32,7 +37,7 @@ def verify(model: Callable[..., Any], *inputs: Any, **keywords: Any) -> None:
 
     A copy of the model runs on the device, and each op runs on the CPU too, with the same inputs.
     Then the model runs as one graph, which must give what the single ops gave. Random ops are not
-    compared. This compiles each op by itself, so it is slow.
+    compared, nor is what PyTorch leaves open, such as the signs in an SVD. This compiles each op by itself, so it is slow.
     """
     trial, comparer = Trial(model, inputs, keywords), _Comparer()
     op_by_op = trial.run(comparer)
@@ -73,9 +78,9 @@ class _Comparer(Tracer):
 
 
 def _is_comparable(op: OpOverload) -> bool:
-    is_undefined = "empty" in op.name() or "resize" in op.name()
+    is_open = op.name().partition(".")[0].rstrip("_") in _open_answers()
     is_random = torch.Tag.nondeterministic_seeded in op.tags
-    return _private.runs_on_cpu(op.name()) and not (is_undefined or is_random)
+    return _private.runs_on_cpu(op.name()) and not (is_open or is_random)
 
 
 def _is_float(value: object) -> bool:

@@ -5,7 +5,7 @@
 use crate::abi::{Tag, Value, slice};
 use crate::handle::Handle;
 use opwright::{Arg, DType, HostTensor, MemoryFormat, Meta, Runtime, Scalar, Tensor};
-use opwright_ir::{Error, OpDef, ParamKind, Residence, Result, ensure};
+use opwright_ir::{Error, OpDef, Param, ParamKind, Residence, Result, ensure};
 
 /// Each dtype with its number in `c10::ScalarType`.
 const DTYPES: [(DType, i8); 15] = {
@@ -64,10 +64,11 @@ impl Value {
     }
 
     /// A CPU tensor beside the device's. PyTorch allows a 0-d one, and indices or lengths.
-    fn host_tensor(&self, runtime: &Runtime) -> Result<Tensor> {
+    fn host_tensor(&self, param: &Param, runtime: &Runtime) -> Result<Tensor> {
         let meta = self.meta()?;
+        let is_expected = param.may_be_on_cpu || param.kind == ParamKind::OptionalTensors;
         ensure!(
-            !self.flag && (meta.rank() == 0 || meta.dtype().is_integral()),
+            !self.flag && (meta.rank() == 0 || is_expected),
             "Expected all tensors to be on the same device, but found opwright and cpu."
         );
         // SAFETY: a host tensor is contiguous, and `data` is its first element.
@@ -98,9 +99,9 @@ pub fn arguments(op: &OpDef, values: &[Value], runtime: &Runtime) -> Result<Vec<
             (Tag::Int, ParamKind::MemoryFormat) => memory_format(value.integer)?.into(),
             (Tag::List, _) => {
                 let items = values.by_ref().take(value.integer as usize);
-                list(items.map(|item| single(item, runtime)).collect::<Result<_>>()?)
+                list(items.map(|item| single(item, param, runtime)).collect::<Result<_>>()?)
             }
-            _ => single(value, runtime)?,
+            _ => single(value, param, runtime)?,
         });
     }
     Ok(args)
@@ -113,7 +114,7 @@ pub fn numbers_and_tensors(values: &[Value]) -> Result<(Vec<i64>, Vec<Tensor>)> 
     Ok((numbers.collect(), tensors.map(Value::tensor).collect::<Result<_>>()?))
 }
 
-fn single(value: &Value, runtime: &Runtime) -> Result<Arg> {
+fn single(value: &Value, param: &Param, runtime: &Runtime) -> Result<Arg> {
     Ok(match value.tag {
         Tag::None | Tag::Other => Arg::None,
         Tag::Bool => (value.integer != 0).into(),
@@ -126,7 +127,7 @@ fn single(value: &Value, runtime: &Runtime) -> Result<Arg> {
             Arg::Str(String::from_utf8_lossy(bytes).into())
         }
         Tag::Tensor => value.tensor()?.into(),
-        Tag::HostTensor => value.host_tensor(runtime)?.into(),
+        Tag::HostTensor => value.host_tensor(param, runtime)?.into(),
         Tag::List => return Err(Error::Unsupported("No entry takes a list of lists.".into())),
     })
 }

@@ -16,10 +16,12 @@ mod site;
 use abi::Status;
 use opwright::Runtime;
 use opwright::coverage::{self, Format};
+use opwright_codegen::model::Compare;
+use opwright_codegen::samples::Listing;
 use opwright_codegen::schema::aten;
 use pyo3::exceptions::{PyIndexError, PyNotImplementedError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -95,16 +97,31 @@ mod _native {
         each.collect()
     }
 
-    /// Each composite op that has a gradient of its own, with that op's name and schema.
+    /// Each composite op that has a gradient of its own, with that op's name and schema, and the
+    /// policy of autocast.
     #[pyfunction]
-    fn own_gradients() -> Vec<(String, String, String)> {
+    fn own_gradients() -> Vec<(String, String, String, &'static str)> {
         let report = coverage::built_in();
         let each = report.ops().filter_map(|op| {
             let name = &op.backward.as_ref()?.op;
             let backward = report.ops().find(|other| other.name == *name)?;
-            Some((op.name.clone(), backward.name.clone(), backward.schema.clone()?))
+            // With no policy of its own, it takes that of the products that it stands for.
+            let policy = aten().get(&op.name)?.autocast.cpu;
+            let policy = policy.map_or("lower_precision_fp", |policy| policy.name());
+            Some((op.name.clone(), backward.name.clone(), backward.schema.clone()?, policy))
         });
         each.collect()
+    }
+
+    /// The ops, without their overloads, whose results can rightly differ from the CPU's.
+    #[pyfunction]
+    fn open_answers() -> PyResult<BTreeSet<String>> {
+        let entries: Vec<Listing> = serde_json::from_str(opwright_generated::SAMPLES)
+            .map_err(|error| PyRuntimeError::new_err(error.to_string()))?;
+        let is_open =
+            |entry: &&Listing| matches!(entry.compare, Compare::Magnitudes | Compare::Metadata);
+        let base = |entry: &Listing| entry.op.split('.').next().map(str::to_owned);
+        Ok(entries.iter().filter(is_open).filter_map(base).collect())
     }
 
     /// `calls` have an op, a module, a line, and whether the call fell back.

@@ -19,6 +19,12 @@ impl Rng {
         Self { seed, call }
     }
 
+    /// The stream for one round of a loop, whose body would otherwise draw the same in each.
+    pub fn in_round(self, round: Value) -> Self {
+        // Philox gives unrelated streams for different keys.
+        Self { seed: self.seed ^ super::shift_left(cast(round, DType::I64) + 1, 40), ..self }
+    }
+
     /// Random `u32`s or `u64`s.
     pub fn bits(self, dtype: DType, sizes: &[i64]) -> Value {
         or_keep_error(self.seed, || {

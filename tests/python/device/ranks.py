@@ -1,4 +1,4 @@
-"""What each process of test_distributed.py does. `python ranks.py JOB COUNT` spawns them."""
+"""What each process of test_distributed.py does. `python ranks.py JOB,.. COUNT` spawns them."""
 
 import os
 import socket
@@ -48,6 +48,26 @@ def collectives(rank, count, device):
         torch.ones(1, device="opwright:2")
 
 
+def share_the_cache(rank, count, device):
+    """The first rank compiles a graph, and the others load it."""
+    for turn in range(count):
+        if turn == rank:
+            opwright.reset_report()
+            torch.full((7, 3), rank + 0.5, device=device).erf().cpu()
+            assert [each.from_disk for each in opwright.report().compile_log] == [rank > 0]
+        dist.barrier()
+
+
+def synchronize_a_norm(rank, count, device):
+    torch.manual_seed(0)
+    start, batch = mlp(torch.nn.BatchNorm1d(8)), torch.randn(count, 3, 4)
+    model = torch.nn.SyncBatchNorm.convert_sync_batchnorm(moved(start, device))
+    model = DistributedDataParallel(model, [device])
+    trained(model, torch.optim.SGD(model.parameters(), 0.1), batch[rank].to(device))
+    trained(start, torch.optim.SGD(start.parameters(), 0.1), batch.flatten(0, 1))
+    torch.testing.assert_close(moved(model.module.state_dict(), "cpu"), start.state_dict())
+
+
 def lose_a_rank(rank, count, device):
     dist.barrier()
     if rank == 1:
@@ -56,9 +76,10 @@ def lose_a_rank(rank, count, device):
         dist.all_reduce(torch.ones(2, device=device))
 
 
-def run(rank, job, count):
+def run(rank, jobs, count):
     dist.init_process_group("gloo", rank=rank, world_size=count)
-    globals()[job](rank, count, torch.device(f"opwright:{rank}"))
+    for job in jobs.split(","):
+        globals()[job](rank, count, torch.device(f"opwright:{rank}"))
     print("finished", flush=True)
     dist.destroy_process_group()
 

@@ -1,5 +1,6 @@
-"""A seeded slice of PyTorch's operator suite, forward and backward."""
+"""A seeded slice of PyTorch's operator suite. `python -m tools.opinfo` runs all of it."""
 
+import random
 import sys
 
 import pytest
@@ -8,17 +9,39 @@ from scripts import ROOT
 
 sys.path.append(str(ROOT / "tools"))
 
-from opinfo import Verdict, chosen, judge
+from opinfo.answers import difference
+from opinfo.judge import judge
+from opinfo.suite import CHECKS, ENTRIES, EXCEPTIONS, entries_of, is_exception
 
-# The entries that raise, and why. One that starts to pass must be taken out.
-EXCEPTIONS = {"chalf": "The device has no complex32."}
+SLICE = dict.fromkeys(CHECKS, 30) | {"float32": 200, "exports": 15}
+PASSING = [
+    (check, name)
+    for check in CHECKS
+    for name in random.Random(check).sample(entries_of(check), SLICE[check])
+    if not is_exception(check, name)
+]
+MISSING = [
+    (check, name)
+    for each in EXCEPTIONS["miss"]
+    for check in each["checks"]
+    for name in each["entries"]
+]
 
 
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("entry", chosen([], torch.float32), ids=lambda entry: entry.full_name)
-def test_one_sample_gives_the_answer_of_the_cpu(entry):
-    verdict, detail = judge(entry, torch.float32, count=1)
-    allowed = (
-        {Verdict.RAISES} if entry.full_name in EXCEPTIONS else {Verdict.RIGHT, Verdict.ON_HOST}
-    )
-    assert verdict in allowed, detail
+@pytest.mark.parametrize(("check", "name"), PASSING)
+def test_a_sample_gives_the_answer_of_the_cpu(check, name):
+    finding = judge(check, name, count=1)
+    assert not finding.is_miss, finding.detail
+
+
+@pytest.mark.parametrize(("check", "name"), MISSING)
+def test_an_exception_still_misses(check, name):
+    assert judge(check, name, count=12).is_miss
+
+
+def test_a_doubt_in_bfloat16_is_settled_only_for_an_answer_as_exact_as_that_of_the_cpu():
+    exact = torch.tensor([1.0, 0.0], dtype=torch.float64)
+    expected, near, far = (torch.tensor([1, x], dtype=torch.bfloat16) for x in (0.01, -0.005, 0.05))
+    assert difference(ENTRIES["add"], near, expected) is not None
+    assert difference(ENTRIES["add"], near, expected, lambda: exact) is None
+    assert difference(ENTRIES["add"], far, expected, lambda: exact) is not None

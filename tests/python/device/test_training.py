@@ -239,3 +239,23 @@ def test_a_tensor_subclass_keeps_its_type_and_its_fields():
     result = moved(model)(image.to("opwright"))
     assert (type(result), result.label, result.device.type) == (Image, "cat", "opwright")
     torch.testing.assert_close(result.cpu(), model(image))
+
+
+def test_ctc_with_other_lengths_compiles_nothing():
+    def loss_and_gradient(logits, targets, lengths):
+        lengths = [torch.tensor(each) for each in lengths]
+        loss = torch.nn.functional.ctc_loss(logits.log_softmax(-1), targets.cpu(), *lengths)
+        return loss, torch.autograd.grad(loss, logits)
+
+    logits, targets = torch.randn(9, 2, 5, requires_grad=True), torch.randint(1, 5, (2, 4))
+    assert_same(loss_and_gradient, logits, targets, ([9, 7], [4, 2]))
+    opwright.reset_report()
+    assert_same(loss_and_gradient, logits, targets, ([6, 8], [1, 3]))
+    assert opwright.report().compiles == 0
+
+
+def test_torch_func_sees_through_a_recurrent_layer():
+    def slopes(layer, x):
+        return torch.func.grad(lambda x: layer(x)[0].square().sum())(x)
+
+    assert_same(slopes, torch.nn.RNN(3, 4), torch.randn(2, 1, 3))

@@ -1,0 +1,54 @@
+# The fused layers that `nn.MultiheadAttention` and `nn.TransformerEncoderLayer` call in inference.
+# A mask is true where attention is barred. Its type is 0 for one over the positions, 1 for one over
+# each sequence's keys, and 2 for a whole one.
+
+- op: _native_multi_head_attention
+  dtypes: [float]
+  expect: {query: "[batch, length, _]"}
+  require:
+    - that: key.sizes() == query.sizes() && value.sizes() == query.sizes() && size(query, 2) == embed_dim
+      else: The query, the key and the value must all be [batch, length, embed_dim].
+  returns:
+    output: {shape: query.sizes()}
+    weights:
+      shape: if average_attn_weights { vec![batch, length, length] } else { vec![batch, num_head, length, length] }
+      when: need_weights
+  decompose: |
+    let mut heads = [query, key, value];
+    for (x, part) in heads.iter_mut().zip(0..) {
+        let projected = linear(*x, narrow(qkv_weight, 0, embed_dim * part, embed_dim), narrow(qkv_bias, 0, embed_dim * part, embed_dim));
+        *x = transpose::int(view(projected, [batch, length, num_head, embed_dim / num_head]), 1, 2);
+    }
+    let mut scores = matmul(div::Scalar(heads[0], (size(heads[0], 3) as f64).sqrt()), mT(heads[1]));
+    if let Some(mask) = mask {
+        let barred = if mask_type == Some(1) { view(mask, [batch, 1, 1, length]) } else { mask };
+        scores = masked_fill::Scalar(scores, to::dtype(barred, bool), f64::NEG_INFINITY);
+    }
+    let weights = softmax::int(scores, -1);
+    let output = linear(flatten::using_ints(transpose::int(matmul(weights, heads[2]), 1, 2), 2), proj_weight, proj_bias);
+    (output, if average_attn_weights { mean::dim(weights, [1]) } else { weights })
+  without: [_native_multi_head_attention.out]
+  tolerance: 1e-5
+  samples:
+    - f32[2,3,4], f32[2,3,4], f32[2,3,4], 4, 2, f32[12,4], f32[12], f32[4,4], f32[4]
+    - f64[2,3,2], f64[2,3,2], f64[2,3,2], 2, 2, f64[6,2], f64[6], f64[2,2], f64[2], bool[2,3]=[0,0,1,0,1,0], True, False, 1
+    - f64[1,2,2], f64[1,2,2], f64[1,2,2], 2, 1, f64[6,2], f64[6], f64[2,2], f64[2], f64[2,2]=[0,-inf,0,0], False, True, 0
+
+- op: _transformer_encoder_layer_fwd
+  decompose: |
+    let x = if norm_first { layer_norm(src, [embed_dim], norm_weight_1, norm_bias_1, eps) } else { src };
+    let attended = _native_multi_head_attention(x, x, x, embed_dim, num_heads, qkv_weight, qkv_bias, proj_weight, proj_bias, mask, false, true, mask_type).0;
+    let sum = add::Tensor(src, attended);
+    let x = if norm_first { layer_norm(sum, [embed_dim], norm_weight_2, norm_bias_2, eps) } else { layer_norm(sum, [embed_dim], norm_weight_1, norm_bias_1, eps) };
+    let hidden = linear(x, ffn_weight_1, ffn_bias_1);
+    let fed = linear(if use_gelu { gelu(hidden) } else { relu(hidden) }, ffn_weight_2, ffn_bias_2);
+    if norm_first { add::Tensor(sum, fed) } else { layer_norm(add::Tensor(x, fed), [embed_dim], norm_weight_2, norm_bias_2, eps) }
+  samples:
+    - f64[2,3,4], 4, 2, f64[12,4], f64[12], f64[4,4], f64[4], True, True, 1e-5, f64[4], f64[4], f64[4], f64[4], f64[3,4], f64[3], f64[4,3], f64[4]
+    - f64[1,2,4], 4, 1, f64[12,4], f64[12], f64[4,4], f64[4], False, False, 0.1, f64[4], f64[4], f64[4], f64[4], f64[3,4], f64[3], f64[4,3], f64[4], bool[1,1,2,2]=[0,1,0,0], 2
+
+# `nn.TransformerEncoder` asks this before it packs a batch into a nested tensor. The device has none.
+- op: _nested_tensor_from_mask_left_aligned
+  ignore: [t, mask]
+  read: "false"
+  samples: ["f32[1,2,2], bool[1,2]=[0,1]"]

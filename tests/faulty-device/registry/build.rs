@@ -1,0 +1,3 @@
+fn main() -> Result<(), opwright_codegen::Error> {
+    opwright_codegen::Config::new().registry("ops.yaml").compile()
+}

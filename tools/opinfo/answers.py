@@ -1,0 +1,96 @@
+"""Whether an answer is PyTorch's: within which tolerance, and in which of its properties."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.testing._internal.common_device_type import toleranceOverride
+from torch.utils._pytree import tree_leaves
+
+# The `rtol` and `atol` of `torch.testing.assert_close`.
+_TOLERANCES = {
+    torch.float16: (1e-3, 1e-5),
+    torch.bfloat16: (1.6e-2, 1e-5),
+    torch.float32: (1.3e-6, 1e-5),
+    torch.float64: (1e-7, 1e-7),
+}
+# What PyTorch's `test_compare_cpu` allows between two devices, in float32.
+BETWEEN_DEVICES = (1e-3, 1e-3)
+
+
+def _decomposed(u: Tensor, s: Tensor, vh: Tensor) -> Any:
+    if not (u.numel() and vh.numel()):
+        return u, s, vh
+    rank = s.shape[-1]
+    return s, (u[..., :rank] * s.unsqueeze(-2)) @ vh[..., :rank, :], u.mH @ u, vh @ vh.mH
+
+
+def _top(args: Any, kwargs: Any, values: Tensor, indices: Tensor) -> Any:
+    dim = args[2] if len(args) > 2 else kwargs.get("dim", -1)
+    repeats = indices.sort(dim).values.diff(dim=dim) == 0 if indices.dim() else False
+    picked = args[0].detach().gather(dim, indices)
+    return values.sort(dim).values, picked.sort(dim).values, repeats
+
+
+# What PyTorch promises where it leaves the answer open: signs of vectors, and ties.
+_PROMISES: dict[str, Callable[..., Any]] = {
+    "linalg.svd": lambda _, __, u, s, vh: _decomposed(u, s, vh),
+    "svd": lambda _, __, u, s, v: _decomposed(u, s, v.mH),
+    "linalg.eigh": lambda _, __, values, vectors: _decomposed(vectors, values, vectors.mH),
+    "topk": _top,
+}
+
+
+def promised(entry: Any, arguments: Any, results: Any) -> Any:
+    promise = _PROMISES.get(entry.name)
+    return promise(*arguments, *results) if promise else results
+
+
+def _tolerance(entry: Any, dtype: torch.dtype) -> tuple[float, float]:
+    """The dtype's own, or the widest that the entry states for it."""
+    dtype = dtype.to_real() if dtype.is_complex else dtype
+    stated = [
+        (decorator.d[dtype].rtol, decorator.d[dtype].atol)
+        for each in entry.decorators
+        for decorator in getattr(each, "decorators", [each])
+        if isinstance(decorator, toleranceOverride) and dtype in decorator.d
+    ]
+    between_devices = [BETWEEN_DEVICES] if dtype == torch.float32 else []
+    relative, absolute = zip(_TOLERANCES.get(dtype, (0, 0)), *stated, *between_devices, strict=True)
+    return max(relative), max(absolute)
+
+
+def _is_as_exact(actual: Any, expected: Any, exact: Any, tolerance: tuple[float, float]) -> bool:
+    """PyTorch's rule for its own decompositions, where bfloat16 rounds at other places than theirs.
+
+    The largest error against the float64 answer may be PyTorch's own, plus the tolerance.
+    """
+    if not all(isinstance(x, Tensor) and x.is_floating_point() for x in (actual, expected, exact)):
+        return False
+    if (actual.dtype, actual.shape, actual.shape) != (expected.dtype, expected.shape, exact.shape):
+        return False
+    actual, expected, exact = (x.detach().double() for x in (actual, expected, exact))
+    allowed = (expected - exact).abs().nan_to_num(0, 0).max()
+    return bool(
+        (
+            actual.isclose(exact, tolerance[0], float(allowed) + tolerance[1], equal_nan=True)
+            | actual.isclose(expected, *tolerance, equal_nan=True)
+        ).all()
+    )
+
+
+def difference(entry: Any, actual: Any, expected: Any, exact: Any = None) -> str | None:
+    """How `actual` differs. `exact` gives the answer in float64, if that may settle a doubt."""
+    actual, expected = tree_leaves(actual), tree_leaves(expected)
+    if len(actual) != len(expected):
+        return f"There are {len(actual)} results, and not {len(expected)}."
+    for position, (ours, theirs) in enumerate(zip(actual, expected, strict=True)):
+        rtol, atol = _tolerance(entry, getattr(theirs, "dtype", torch.float64))
+        try:
+            torch.testing.assert_close(ours, theirs, rtol=rtol, atol=atol, equal_nan=True)
+        except (AssertionError, TypeError) as error:
+            settling = tree_leaves(exact())[position:] if exact else []
+            if not (settling and _is_as_exact(ours, theirs, settling[0], (rtol, atol))):
+                return f"Result {position}: {error}"
+    return None

@@ -1,0 +1,139 @@
+"""An entry's samples on the device, forward and backward, and its error inputs."""
+
+import functools
+from typing import Any
+
+import opwright
+import torch
+from torch import Tensor
+from torch.utils._pytree import tree_map_only
+
+from .answers import difference, promised
+from .suite import Finding, Verdict, arguments_of, has_open_elements, raised, samples_of, tensors
+
+
+def _copied(arguments: Any, device: str) -> Any:
+    """With the strides and the offset of each tensor, which some ops read."""
+
+    def copy(tensor: Tensor) -> Tensor:
+        moved = opwright._storage.moved_with_geometry(tensor.detach(), device)
+        return moved.detach().requires_grad_(tensor.requires_grad)
+
+    args, kwargs = tree_map_only(Tensor, copy, arguments)
+    return args, kwargs | ({"device": device} if "device" in kwargs else {})
+
+
+def _in_float64(tensor: Tensor) -> Tensor:
+    wide = tensor.detach().double() if tensor.is_floating_point() else tensor.detach()
+    return wide.requires_grad_(tensor.requires_grad)
+
+
+def _answer(entry: Any, sample: Any, arguments: Any) -> Any:
+    """The results, and the gradients of a weighted sum of them."""
+    results = entry(*arguments[0], **arguments[1])
+    results = list(results) if isinstance(results, tuple) else results
+    leaves = [each for each in tensors(arguments) if each.requires_grad]
+    outputs = tensors(sample.output_process_fn_grad(results)) if leaves else []
+    outputs = [each for each in outputs if each.requires_grad]
+    if not outputs:
+        return results, []
+    generator = torch.Generator().manual_seed(0)
+    # Every dtype holds these exactly.
+    weights = [(torch.randint(1, 17, x.shape, generator=generator) / 16).to(x) for x in outputs]
+    return results, torch.autograd.grad(outputs, leaves, weights, allow_unused=True)
+
+
+def _exact_answer(entry: Any, sample: Any) -> Any:
+    args, kwargs = tree_map_only(Tensor, _in_float64, arguments_of(sample))
+    arguments = args, kwargs | ({"dtype": torch.float64} if kwargs.get("dtype") else {})
+    try:
+        return _comparable(entry, sample, _answer(entry, sample, arguments))
+    except RuntimeError:
+        return []
+
+
+def _comparable(entry: Any, sample: Any, answer: Any) -> Any:
+    results, gradients = tree_map_only(Tensor, lambda x: x.detach().cpu(), answer)
+    if entry.name == "topk":
+        # A tie's gradient goes to whichever element was taken.
+        gradients = [each.flatten().sort().values for each in gradients]
+    return promised(entry, arguments_of(sample), results), gradients
+
+
+def _start(entry: Any, sample: Any) -> tuple[Any, Any, Any] | None:
+    """The CPU's answer and the device's pending one, if the CPU accepts the sample."""
+    arguments = arguments_of(sample)
+    try:
+        expected = _answer(entry, sample, _copied(arguments, "cpu"))
+    except (RuntimeError, TypeError):
+        return None
+    args, kwargs = _copied(arguments, "opwright")
+    if entry.name == "tensor_split":
+        args = args[0], *sample.args  # Its indices must stay on the CPU.
+    return sample, _answer(entry, sample, (args, kwargs)), expected
+
+
+def _difference(entry: Any, dtype: torch.dtype, sample: Any, *answers: Any) -> str | None:
+    if has_open_elements(entry, _copied(arguments_of(sample), "cpu")):
+        blank = tree_map_only(Tensor, lambda x: torch.zeros(x.shape, dtype=x.dtype), answers)
+        return difference(entry, *blank)
+    actual, expected = (_comparable(entry, sample, answer) for answer in answers)
+    exact = functools.partial(_exact_answer, entry, sample) if dtype == torch.bfloat16 else None
+    return difference(entry, actual, expected, exact)
+
+
+def judge_samples(entry: Any, dtype: torch.dtype, count: int | None) -> Finding:
+    has_gradient = entry.supports_autograd and dtype in entry.supported_backward_dtypes("cpu")
+    samples = samples_of(entry, dtype, count, has_gradient and dtype.is_floating_point)
+    opwright.reset_report()
+    try:
+        started = [each for sample in samples if (each := _start(entry, sample))]
+        opwright.sync()  # One graph for all the samples compiles much faster.
+    except Exception as error:
+        _drop_pending_errors()
+        return raised(error)
+    fallbacks = opwright.report().fallbacks
+    for sample, *answers in started:
+        if found := _difference(entry, dtype, sample, *answers):
+            return Finding(Verdict.WRONG, f"{found} In {sample.summary()}")
+    if not started:
+        return Finding(Verdict.NO_SAMPLES)
+    return Finding(Verdict.ON_HOST, ", ".join(fallbacks)) if fallbacks else Finding(Verdict.RIGHT)
+
+
+def _drop_pending_errors() -> None:
+    try:
+        opwright.sync()
+    except Exception:
+        _drop_pending_errors()
+
+
+def _raises(entry: Any, case: Any) -> bool:
+    args, kwargs = arguments_of(case.sample_input)
+    try:
+        entry(*args, **kwargs)
+        opwright.sync()
+    except Exception:
+        _drop_pending_errors()
+        return True
+    return False
+
+
+def judge_errors(entry: Any) -> Finding:
+    """Each error input must raise, at the call or when its result is computed."""
+    try:
+        cases = list(entry.error_inputs("opwright"))
+        opwright.sync()
+    except Exception as error:
+        return raised(error)
+    # OpInfo has a few that PyTorch itself is known to accept.
+    excused = {case.error_regex for case in entry.error_inputs("cpu") if not _raises(entry, case)}
+    cases = [case for case in cases if case.error_regex not in excused]
+    accepted = [
+        f"`{case.error_regex}` for {case.sample_input.summary()}"
+        for case in cases
+        if not _raises(entry, case)
+    ]
+    if accepted:
+        return Finding(Verdict.WRONG, f"It does not raise {', nor '.join(accepted)}")
+    return Finding(Verdict.RIGHT if cases else Verdict.NO_SAMPLES)
