@@ -99,7 +99,8 @@
   samples: ["1, i64[4] in 0..3", "0.25, f32[2], invert=True"]
 
 - op: histc
-  dtypes: [f32, f64]
+  # PyTorch takes integers on accelerators alone, and libraries count on that.
+  dtypes: [int, float]
   require:
     - that: bins > 0
       else: There must be at least one bin.

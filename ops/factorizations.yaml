@@ -9,6 +9,11 @@
     - f64[2,3,3].permute(0,2,1), f64[2,3], upper=False, left=False
     - c64[2,2].conj(), c64[2,1], upper=False, unitriangular=True
     - f32[2,2], f32[2,0], upper=True
+    - f32[2,2]=[1,0,1,1], f32[2,1]=[1,nan], upper=False
+    # The inverse would cancel badly.
+    - f32[3,3]=[1,0,0,-1e5,1,0,3,-1e5,1], f32[3,1]=[1,-99999,-99996], upper=False
+    # It is solved by halves.
+    - f64[130,130] in -0.1..0.1, f64[130,1], upper=True, unitriangular=True
   rejects: ["f32[2,3], f32[2,1], upper=True", "f32[2,2], f32[2], upper=True", "f32[2,2], f32[3,1], upper=True"]
 
 - op: triangular_solve
@@ -69,7 +74,7 @@
     packed: {rule: "matrix_each(self, m, n)"}
     tau: {shape: "batch_with(self, &[m.min(n)])"}
   out: convert
-  lower: householder_reflectors(self)
+  lower: packed_reflectors(self)
   samples: ["f32[2,4,3]", "f64[3,2].permute(1,0)", "c64[3,2]", "f32[2,2]=[1,2,0,3]", "f32[2,0]"]
   rejects: ["f32[2]"]
 
@@ -84,7 +89,7 @@
   lower: |
     let (q, r) = orthogonal_and_triangle(A, inner);
     (or_empty(q, out.0), r)
-  samples: ["f32[2,4,2]", "f64[4,2], 'complete'", "c64[2,3]", "f32[3,2].permute(1,0), 'r'", "f32[2,0], 'complete'"]
+  samples: ["f32[2,4,2]", "f64[4,2], 'complete'", "c64[2,3]", "f32[3,2].permute(1,0), 'r'", "f32[2,0], 'complete'", "f32[2,2]=[3e-24,1e20,4e-24,2e20]"]
   rejects: ["f32[2,2], 'raw'", "f32[2]"]
 
 - op: linalg_householder_product

@@ -215,7 +215,7 @@
 - op: triu_indices
   kind: factory
   dtypes: [i32, i64]
-  shape: "[2, lower_triangle_size(col, row, 0 - offset)]"
+  shape: "[2, lower_triangle_size(col, row, -offset)]"
   lower: cast(triangle_places([row, col], out, |above| ge(above, offset)), promoted)
   samples: *triangles
   rejects: ["-1, 2"]

@@ -21,7 +21,7 @@
   like: self
   returns: *masked
   lower: fake_quantized(self, scale, zero_point.into(), [quant_min, quant_max])
-  samples: ["f32[3,4].permute(1,0), 0.25, 2, 0, 7", "f16[4]=[0.25,0.75,-9,9], 0.5, 0, -8, 7"]
+  samples: ["f32[3,4].permute(1,0), 0.25, 2, 0, 7", "f16[5]=[0.25,0.75,-9,9,nan], 0.5, 0, -8, 7"]
   rejects: ["f32[2], 0.1, 9, 0, 7"]
 
 - op: fake_quantize_per_channel_affine_cachemask
@@ -31,11 +31,11 @@
   like: self
   returns: *masked
   lower: |
-    let zero_point = cast(zero_point, f32);
-    check(ge(zero_point, quant_min) & le(zero_point, quant_max), "The zero points must lie within the bounds.");
+    let levels = cast(zero_point, f32);
+    check(ge(levels, quant_min) & le(levels, quant_max), "The zero points must lie within the bounds.");
     let [scale, zero] = [scale, zero_point].map(|x| broadcast_along(x, &self.sizes(), &[along]));
     fake_quantized(self, scale, zero, [quant_min, quant_max])
-  samples: ["f32[3,4], f32[3]=[0.25,0.5,0.125], i32[3]=[2,0,7], 0, 0, 7"]
+  samples: ["f32[3,4], f32[3]=[0.25,0.5,0.125], i32[3]=[2,0,7], 0, 0, 7", "f32[1,3]=[0.25,0.6,1.1], f32[1]=0.5, f32[1]=0.3, 0, 0, 7"]
   rejects: ["f32[2], f32[2]=1, i32[2]=9, 0, 0, 7"]
 
 - op: fake_quantize_per_tensor_affine

@@ -171,7 +171,7 @@
     for x in tensors {
         let along = existing_axis(x, dim);
         let rows = reshape(x, [..x.sizes()[..=along], -1]);
-        let padded = constant_pad_nd(rows, [0, 0, 0, (0 - x.sizes()[along]).rem_euclid(num_chunks)]);
+        let padded = constant_pad_nd(rows, [0, 0, 0, (-x.sizes()[along]).rem_euclid(num_chunks)]);
         parts.push(reshape(padded, [..x.sizes()[..along], num_chunks, -1]));
     }
     cat(parts, -1)

@@ -149,7 +149,7 @@
   out: copy
   decompose: |
     let moved = dims.unwrap_or_default();
-    let a = movedim::intlist(self, moved, Vec::from_iter(0 - moved.len() as i64..0));
+    let a = movedim::intlist(self, moved, Vec::from_iter(-(moved.len() as i64)..0));
     let unknowns = a.sizes().get(other.rank()..).unwrap_or_default();
     let count = element_count(unknowns);
     reshape(linalg_solve(reshape(a, [count, count]), reshape(other, [count])), unknowns)

@@ -55,7 +55,7 @@
   out: copy
   decompose: |
     if self.numel() == 0 { new_zeros(self, leading(self, 2), dtype = self.dtype().real()) } else if order.to_f64().abs() == 2.0 {
-        div::Tensor(linalg_matrix_norm(self, order), linalg_matrix_norm(self, 0.0 - order.to_f64()))
+        div::Tensor(linalg_matrix_norm(self, order), linalg_matrix_norm(self, -order.to_f64()))
     } else {
         let (inverse, info) = linalg_inv_ex(self);
         masked_fill::Scalar(mul::Tensor(linalg_matrix_norm(self, order), linalg_matrix_norm(inverse, order)), gt::Scalar(info, 0), f64::INFINITY)

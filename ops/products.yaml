@@ -144,6 +144,16 @@
     - bf16[2,2,8], bf16[2,8,8]
   rejects: ["f32[4,4], f32[2,4,4]", "f32[4,4], f32[2,4,4], i64[2]=[1,4]"]
 
+# What transformers calls, and exports, in its place.
+- op: transformers::grouped_mm_fallback
+  schema: grouped_mm_fallback(Tensor input, Tensor weight, Tensor offs) -> Tensor
+  dtypes: [float]
+  shape: grouped_output(input, weight, Some(offs)).sizes()
+  widen: true
+  lower: grouped_product(input, weight, Some(offs), out.sizes())
+  reference: torch.cat(list(map(torch.mm, input.tensor_split(offs.tolist()), weight)))
+  samples: ["f32[5,3], f32[3,3,2], i32[3]=[2,2,5]"]
+
 - op: _int_mm
   dtypes: [i8]
   without: [_int_mm.out]

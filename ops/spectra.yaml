@@ -50,7 +50,7 @@
     let (values, vectors) = eigenpairs(A, UPLO.eq_ignore_ascii_case("U"));
     (values, or_empty(vectors, out.1))
   compare: magnitudes
-  samples: ["f64[2,5,5]", "c128[3,3], 'U'", "f32[2,2]=[0,9,1,0]", "f32[3,3]=0, 'L', False", "f32[0,0]"]
+  samples: ["f64[2,5,5]", "c128[3,3], 'U'", "f32[2,2]=[0,9,1,0]", "f32[3,3]=0, 'L', False", "f64[2,2]=[1e308,0,0,1e307]", "f32[0,0]"]
   rejects: ["f32[2,3]", "f32[2,2], 'X'"]
 
 - op: linalg_eigh

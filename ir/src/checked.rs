@@ -6,12 +6,16 @@ use crate::{Error, Result};
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no arithmetic outside `lower`: call an op, or convert it to a number"
 )]
-pub trait Checked: Sized {
+pub trait Checked: Default {
     fn plus(self, other: Self) -> Result<Self>;
     fn minus(self, other: Self) -> Result<Self>;
     fn times(self, other: Self) -> Result<Self>;
     fn over(self, other: Self) -> Result<Self>;
     fn modulo(self, other: Self) -> Result<Self>;
+
+    fn negated(self) -> Result<Self> {
+        Self::default().minus(self)
+    }
 }
 
 macro_rules! checked {

@@ -152,12 +152,14 @@ pub struct Lower {
 #[derive(Debug)]
 pub struct Fallback {
     pub reason: &'static str,
-    /// Whether it has no Rust kernel, and takes PyTorch's.
-    pub needs_python: bool,
     /// Whether this call takes it. With `None`, every call does.
     pub when: Option<OnMetadata<bool>>,
-    pub shim: fn(&mut dyn Host, &[Arg]) -> Result<Vec<Arg>>,
+    /// With `None` it takes PyTorch's kernel, which only the Python device can call.
+    pub shim: Option<Shim>,
 }
+
+#[doc(hidden)]
+pub type Shim = fn(&mut dyn Host, &[Arg]) -> Result<Vec<Arg>>;
 
 /// What the runtime offers a decomposition: calls to other entries, and copies. No memory.
 pub trait Dispatch {
@@ -179,9 +181,6 @@ pub trait Dispatch {
 pub trait Host {
     /// Computes every tensor among `args`, and brings it to the host.
     fn fetch(&mut self, args: &[Arg]) -> Result<Vec<Arg<HostTensor>>>;
-
-    /// Runs PyTorch's own CPU kernel for this op.
-    fn pytorch_kernel(&mut self, args: &[Arg<HostTensor>]) -> Result<Vec<Option<HostTensor>>>;
 
     /// Checks a kernel's results against the rule, uploads them, and writes back what was mutated.
     fn finish(&mut self, results: Vec<Option<HostTensor>>) -> Result<Vec<Arg>>;

@@ -3,8 +3,8 @@
 use super::suggested_format;
 use opwright_ir::{
     Category, DType, MemoryFormat, Meta, Scalar, Value, abs, broadcast_sizes, cast, check,
-    contiguous_strides, eq, ge, highest, imag, is_finite, le, lowest, lt, maximum, minimum, real,
-    round,
+    contiguous_strides, eq, ge, highest, imag, is_finite, le, lowest, lt, minimum, real, round,
+    select,
 };
 use std::ops::{Range, RangeInclusive};
 
@@ -102,12 +102,11 @@ pub fn checked_cast(x: Value, dtype: DType) -> Value {
 
 /// `x` on the grid of a quantization, and whether each element was within its `bounds`.
 pub fn fake_quantized(x: Value, scale: Value, zero: Value, bounds: [i64; 2]) -> (Value, Value) {
-    let dtype = x.dtype().widened();
+    let (dtype, is_fractional) = (x.dtype().widened(), zero.dtype().is_float());
     let (scale, zero) = (cast(scale, DType::F32), cast(zero, dtype));
-    let level = round(cast(x, dtype) * cast(1 / scale, dtype)) + zero;
-    let clamped = minimum(maximum(level, bounds[0]), bounds[1]);
-    (
-        cast((clamped - zero) * cast(scale, dtype), x.dtype()),
-        ge(level, bounds[0]) & le(level, bounds[1]),
-    )
+    let steps = cast(x, dtype) * cast(1 / scale, dtype);
+    let level = if is_fractional { round(steps + zero) } else { round(steps) + zero };
+    let clamped = select(ge(level, bounds[0]), minimum(level, bounds[1]), bounds[0]);
+    let is_inside = ge(level, bounds[0]) & le(level, bounds[1]);
+    (cast((clamped - zero) * cast(scale, dtype), x.dtype()), is_inside)
 }

@@ -11,7 +11,8 @@ use opwright_ir::{
 
 /// Exponential numbers with a rate of 1, in the widened `dtype`. None is zero.
 pub fn standard_exponential(rng: Rng, sizes: &[i64], dtype: DType) -> Value {
-    maximum(-log1p(-rng.uniform(dtype.widened(), sizes)), 1e-20)
+    // With the 24 bits of `f32`, one draw in 16 million would be next to zero, and win any race.
+    cast(maximum(-log1p(-rng.uniform(DType::F64, sizes)), 1e-20), dtype.widened())
 }
 
 /// `torch.multinomial`, whose output is `out`.

@@ -1,8 +1,9 @@
 //! Gaussian elimination with partial pivoting, and the systems and determinants that it gives.
 
 use super::lanes::{counter, lane, with_lane};
-use super::matrices::{main_diagonal, matrix_sizes};
+use super::matrices::{PANEL, halves_along, main_diagonal, matrix_sizes};
 use super::sorting::elements_at;
+use super::triangles::solve_triangle;
 use super::windows::before_axes;
 use super::{
     adjoint_of, batch_with, column_major, diagonal_offsets, first_position_of, holds_vectors,
@@ -11,12 +12,8 @@ use super::{
 use opwright_ir::{
     DType, Meta, Result, Shaped, Value, abs, broadcast_to, cast, check, concatenate, dot, ensure,
     eq, ge, gt, imag, iota, le, log, lt, max_over, narrow, ne, product_over, real, reshape, select,
-    sign, solve_triangle, sort_by, sum_over, while_loop,
+    sign, sort_by, sum_over, while_loop,
 };
-
-/// The most columns that are eliminated one by one. Wider blocks are halved, so that matrix
-/// products do most of the work.
-const PANEL: i64 = 128;
 
 /// The LU factorization of a batch of matrices.
 #[derive(Clone, Copy)]
@@ -77,16 +74,14 @@ impl Elimination {
 
     fn by_halves(a: Value, half: i64) -> Self {
         let (down, across) = (a.rank() - 2, a.rank() - 1);
-        let split = |x: Value, axis: usize| {
-            (narrow(x, axis, 0, half), narrow(x, axis, half, x.sizes()[axis] - half))
-        };
-        let (left, right) = split(a, across);
+        let split = |x, axis| halves_along(x, axis, half);
+        let [left, right] = split(a, across);
         let first = Self::of(left);
-        let (corner, below) = split(first.factors, down);
-        let (beside, rest) = split(elements_at(right, first.order), down);
+        let [corner, below] = split(first.factors, down);
+        let [beside, rest] = split(elements_at(right, first.order), down);
         let beside = solve_triangle(corner, beside, false, true);
         let second = Self::of(rest - dot(below, beside));
-        let (early, late) = split(first.order, down);
+        let [early, late] = split(first.order, down);
         let top = concatenate(&[corner, beside], across);
         let bottom = concatenate(&[elements_at(below, second.order), second.factors], across);
         Self {

@@ -3,7 +3,7 @@
 //! It runs in double precision, since each row takes thousands of rotations.
 
 use super::lanes::{counter, resized};
-use super::matrices::{main_diagonal, matrix_sizes};
+use super::matrices::{as_scale, main_diagonal, matrix_sizes};
 use super::norms::squared_magnitude;
 use super::reductions::in_double;
 use super::sorting::{elements_at, sorted_values};
@@ -12,8 +12,8 @@ use super::{
     adjoint_of, any_element, batch_with, hermitian_from, identity_like, orthogonal_and_triangle,
 };
 use opwright_ir::{
-    Value, abs, broadcast_to, cast, concatenate, conj, dot, eq, gt, iota, lt, max_over, minimum,
-    narrow, real, reshape, reverse, select, sign, sort_by, sqrt, sum_over, while_loop,
+    Value, abs, cast, concatenate, conj, dot, eq, gt, iota, lt, max_over, minimum, narrow, real,
+    reshape, reverse, select, sign, sort_by, sqrt, sum_over, while_loop,
 };
 
 /// It converges quadratically, in about ten.
@@ -92,7 +92,7 @@ impl Rotation {
             return Self { unitary, rows: a, lengths: squared_lengths(a) };
         }
         let largest = before_axes(max_over(abs(a), &[down, across]), 1);
-        let scale = cast(before_axes(select(eq(largest, 0), 1, largest), 1), a.dtype());
+        let scale = before_axes(as_scale(largest, a.dtype()), 1);
         let both = resized(concatenate(&[a / scale, unitary], across), down, count + count % 2);
         let both = swept(both, width);
         let parts = |x| (narrow(x, across, 0, width), narrow(x, across, width, count));
@@ -131,9 +131,9 @@ pub fn singular_triples(a: Value, is_full: bool) -> (Value, Value, Value) {
 /// The eigenvalues in rising order and their vectors as columns, both in double precision.
 pub(super) fn exact_eigenpairs(a: Value, is_upper: bool) -> [Value; 2] {
     let (a, down, across) = (hermitian_from(in_double(a), is_upper), a.rank() - 2, a.rank() - 1);
-    // Past this bound on the eigenvalues, the singular vectors are the eigenvectors.
+    // Once all eigenvalues are shifted above zero, the singular vectors are the eigenvectors.
     let bound = before_axes(max_over(sum_over(abs(a), &[across]), &[down]), 2);
-    let shifted = a + identity_like(a) * broadcast_to(cast(bound * 2, a.dtype()), &a.sizes());
+    let shifted = a / as_scale(bound, a.dtype()) + identity_like(a) * 2;
     let vectors = reverse(Rotation::of(shifted).unitary, &[down]);
     let values = real(sum_over(dot(vectors, a) * conj(vectors), &[across]));
     [sorted_values(values), adjoint_of(vectors)]

@@ -3,8 +3,22 @@
 use super::{diagonal_offsets, matrix_transpose};
 use opwright_ir::{
     DType, Meta, Result, Shaped, Value, broadcast_sizes, broadcast_to, cast, check, conj,
-    dense_strides, ensure, eq, ge, iota, le, lt, min_over, real, select, sum_over, zeros,
+    dense_strides, ensure, eq, ge, iota, le, lt, min_over, narrow, real, select, sum_over, zeros,
 };
+
+/// The most columns that are factored one by one. Wider blocks are halved, so that matrix
+/// products do most of the work.
+pub(super) const PANEL: i64 = 128;
+
+/// The first `length` slices of `x` along `axis`, and the others.
+pub(super) fn halves_along(x: Value, axis: usize, length: i64) -> [Value; 2] {
+    [narrow(x, axis, 0, length), narrow(x, axis, length, x.sizes()[axis] - length)]
+}
+
+/// `x`, or 1 where it is zero, as a divisor for numbers of `dtype`.
+pub(super) fn as_scale(x: Value, dtype: DType) -> Value {
+    cast(select(eq(x, 0), 1, x), dtype)
+}
 
 /// The sizes of the batch, and the numbers of rows and of columns.
 pub(super) fn matrix_sizes(x: impl Shaped) -> (Vec<i64>, i64, i64) {

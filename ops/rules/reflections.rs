@@ -1,12 +1,14 @@
 //! The QR factorization, by Householder reflections.
 
 use super::lanes::{counter, lane, resized};
-use super::matrices::matrix_sizes;
+use super::matrices::{as_scale, matrix_sizes};
 use super::windows::before_axes;
-use super::{adjoint_of, batch_with, identity_like, triangle_of};
+use super::{
+    adjoint_of, batch_with, diagonal_offsets, identity_like, matrix_transpose, triangle_of,
+};
 use opwright_ir::{
-    Meta, Result, Value, conj, dot, ensure, eq, gt, householder_reflectors, iota, lt, narrow,
-    reflector_product, select, while_loop, zeros,
+    Meta, Result, Value, abs, conj, dot, ensure, eq, ge, gt, householder_reflectors, iota, lt,
+    max_over, narrow, reflector_product, select, while_loop, zeros,
 };
 
 /// Refuses `factors` unless they belong to the first columns of `vectors`.
@@ -27,9 +29,18 @@ pub fn reflected_basis(vectors: Value, factors: Value, columns: i64) -> Value {
     if factors.numel() == 0 { identity_like(vectors) } else { reflector_product(vectors, factors) }
 }
 
+/// LAPACK's `geqrf`: R with the vectors of the reflectors below its diagonal, and their factors.
+pub fn packed_reflectors(a: Value) -> (Value, Value) {
+    // The reflectors do not depend on the lengths of the columns, whose squares could overflow.
+    let largest = max_over(abs(a), &[a.rank() - 2]);
+    let scale = matrix_transpose(before_axes(as_scale(largest, a.dtype()), 1));
+    let (packed, factors) = householder_reflectors(a / scale);
+    (select(ge(diagonal_offsets(a), 0), packed * scale, packed), factors)
+}
+
 /// Q with this many columns, and R with as many rows.
 pub fn orthogonal_and_triangle(a: Value, inner: i64) -> (Value, Value) {
-    let (packed, factors) = householder_reflectors(a);
+    let (packed, factors) = packed_reflectors(a);
     let triangle = triangle_of(narrow(packed, a.rank() - 2, 0, inner), true);
     (reflected_basis(packed, factors, inner), triangle)
 }

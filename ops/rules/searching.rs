@@ -92,8 +92,8 @@ pub fn is_among(x: Value, candidates: Value) -> Value {
 
 /// `torch.histc`. Equal bounds stand for those of `x`.
 pub fn equal_bin_counts(x: Value, bins: i64, low: Value, high: Value) -> Value {
-    let (x, dtype) = (raveled(x), x.dtype());
-    let (low, high) = (cast(low, dtype), cast(high, dtype));
+    let dtype = if x.dtype().is_int() { DType::F64 } else { x.dtype().widened() };
+    let ([x, low, high], given) = ([raveled(x), low, high].map(|x| cast(x, dtype)), x.dtype());
     let is_open = eq(low, high) & (x.numel() > 0);
     let (low, high) =
         (select(is_open, min_over(x, &[0]), low), select(is_open, max_over(x, &[0]), high));
@@ -102,5 +102,6 @@ pub fn equal_bin_counts(x: Value, bins: i64, low: Value, high: Value) -> Value {
     check(is_finite(low) & is_finite(high) & lt(low, high), "The range must be finite, and rise.");
     let bin = minimum(cast((x - low) * bins / (high - low), DType::I64), bins - 1);
     let bin = select(ge(x, low) & le(x, high), bin, -1);
-    scatter(broadcast_to(cast(0, dtype), &[bins]), &[0], &[bin], 1.into(), |a, b| a + b)
+    let none = broadcast_to(cast(0, DType::I64), &[bins]);
+    cast(scatter(none, &[0], &[bin], 1.into(), |a, b| a + b), given)
 }

@@ -1,14 +1,53 @@
 //! Triangular systems, and the Cholesky factorization.
+//!
+//! XLA has both, but on the CPU it multiplies by inverted blocks, which loses digits that
+//! substitution keeps.
 
 use super::lanes::{counter, lane, with_lane};
-use super::matrices::{main_diagonal, matrix_sizes};
-use super::{
-    adjoint_of, any_element, batch_with, hermitian_from, in_batch_of, matrix_transpose, triangle_of,
-};
+use super::matrices::{PANEL, halves_along, matrix_sizes};
+use super::{adjoint_of, batch_with, hermitian_from, in_batch_of, matrix_transpose, triangle_of};
 use opwright_ir::{
-    DType, Shaped, Value, broadcast_to, cast, cholesky_triangle, dot, eq, gt, if_else, iota, lt,
-    real, reshape, select, solve_triangle, sqrt, while_loop, zeros,
+    DType, Shaped, Value, broadcast_to, cast, concatenate, dot, eq, gt, iota, lt, real, reshape,
+    reverse, select, sqrt, while_loop, zeros,
 };
+
+/// The `x` for which `a @ x` is `b`. Only one triangle of `a` is read, and not its diagonal if it
+/// `has_unit_diagonal`.
+pub(super) fn solve_triangle(a: Value, b: Value, is_upper: bool, has_unit_diagonal: bool) -> Value {
+    let (size, down, across) = (matrix_sizes(b).1, b.rank() - 2, b.rank() - 1);
+    if b.numel() == 0 {
+        return b;
+    }
+    if is_upper {
+        let (a, b) = (reverse(a, &[down, across]), reverse(b, &[down]));
+        return reverse(solve_triangle(a, b, false, has_unit_diagonal), &[down]);
+    }
+    if size <= PANEL {
+        return substituted(a, b, has_unit_diagonal);
+    }
+    let [[corner, _], [below, rest]] = quarters(a);
+    let [top, bottom] = halves_along(b, down, size / 2);
+    let first = solve_triangle(corner, top, false, has_unit_diagonal);
+    let second = solve_triangle(rest, bottom - dot(below, first), false, has_unit_diagonal);
+    concatenate(&[first, second], down)
+}
+
+fn quarters(a: Value) -> [[Value; 2]; 2] {
+    let half = matrix_sizes(a).1 / 2;
+    halves_along(a, a.rank() - 2, half).map(|rows| halves_along(rows, a.rank() - 1, half))
+}
+
+/// Forward substitution.
+fn substituted(lower: Value, b: Value, has_unit_diagonal: bool) -> Value {
+    let (size, down) = (matrix_sizes(b).1, b.rank() - 2);
+    let row = iota(&[size, 1], 0);
+    let substitute = |[step, x]: [Value; 2]| {
+        let (column, own) = (lane(lower, down + 1, step), lane(x, down, step));
+        let found = if has_unit_diagonal { own } else { own / lane(column, down, step) };
+        [step + 1, select(gt(row, step), x - column * found, select(eq(row, step), found, x))]
+    };
+    while_loop([counter(0), b], |[step, _]| lt(step, size), substitute)[1]
+}
 
 /// The `x`, with the sizes of `out`, for which `a @ x` is `b`, or `x @ a` unless `left`.
 pub fn solve_by_triangle(
@@ -18,7 +57,7 @@ pub fn solve_by_triangle(
     out: impl Shaped,
 ) -> Value {
     let b = in_batch_of(b, out);
-    let a = in_batch_of(triangle_of(a, is_upper), b);
+    let a = in_batch_of(a, b);
     if left {
         return solve_triangle(a, b, is_upper, has_unit_diagonal);
     }
@@ -36,25 +75,32 @@ pub fn solve_by_cholesky(factor: Value, b: Value, is_upper: bool, out: impl Shap
 /// The Cholesky factor from one triangle of `a`, and the order of the first leading minor that is
 /// not positive definite, or 0.
 pub fn cholesky_factor(a: Value, is_upper: bool) -> (Value, Value) {
-    let a = hermitian_from(a, is_upper);
-    let fine = broadcast_to(cast(0, DType::I32), &batch_with(a, &[]));
-    if a.numel() == 0 {
-        return (a, fine);
-    }
-    let lower = triangle_of(cholesky_triangle(a), false);
-    // XLA does not say where it failed.
-    let [lower, info] = if_else(
-        any_element(!gt(real(main_diagonal(lower)), 0)),
-        || by_columns(a),
-        || [lower, fine],
-    );
+    let [lower, info] = by_halves(hermitian_from(a, is_upper));
+    let info = cast(reshape(info, &batch_with(a, &[])), DType::I32);
     (if is_upper { adjoint_of(lower) } else { lower }, info)
+}
+
+fn by_halves(a: Value) -> [Value; 2] {
+    let (size, down, across) = (matrix_sizes(a).1, a.rank() - 2, a.rank() - 1);
+    if size <= PANEL {
+        return by_columns(a);
+    }
+    let [[corner, beside], [_, rest]] = quarters(a);
+    let [first, early] = by_halves(corner);
+    let beside = solve_triangle(first, beside, false, false);
+    let [second, late] = by_halves(rest - dot(adjoint_of(beside), beside));
+    let rows = [[first, zeros(beside)], [adjoint_of(beside), second]];
+    let info = select(eq(early, 0) & gt(late, 0), late + size / 2, early);
+    [concatenate(&rows.map(|blocks| concatenate(&blocks, across)), down), info]
 }
 
 /// LAPACK's way, which stops at a pivot that is not positive, and leaves the rest as it was.
 fn by_columns(a: Value) -> [Value; 2] {
-    let ((batch, size, _), down, across) = (matrix_sizes(a), a.rank() - 2, a.rank() - 1);
-    let row = iota(&[size, 1], 0);
+    let (size, down, across) = (matrix_sizes(a).1, a.rank() - 2, a.rank() - 1);
+    let (row, fine) = (iota(&[size, 1], 0), broadcast_to(counter(0), &batch_with(a, &[1, 1])));
+    if a.numel() == 0 {
+        return [a, fine];
+    }
     let factor = |[step, lower, info]: [Value; 3]| {
         let done = select(lt(iota(&a.sizes(), across), step), lower, zeros(a));
         let old = lane(lower, across, step);
@@ -65,7 +111,6 @@ fn by_columns(a: Value) -> [Value; 2] {
         let column = select(goes_on, column / cast(sqrt(pivot), a.dtype()), stopped);
         [step + 1, with_lane(lower, across, step, column), select(fails, step + 1, info)]
     };
-    let start = [counter(0), a, broadcast_to(counter(0), &batch_with(a, &[1, 1]))];
-    let [_, lower, info] = while_loop(start, |[step, ..]| lt(step, size), factor);
-    [triangle_of(lower, false), cast(reshape(info, &batch), DType::I32)]
+    let [_, lower, info] = while_loop([counter(0), a, fine], |[step, ..]| lt(step, size), factor);
+    [triangle_of(lower, false), info]
 }

@@ -13,11 +13,9 @@ impl Dispatcher<'_> {
         if self.runtime.is_strict() {
             return Err(Error::Fallback { op: op.into(), reason: reason.into() }.into());
         }
-        if fallback.needs_python {
-            return Err(Error::NeedsPython { op, reason }.into());
-        }
-        let mut trip = Trip { dispatcher: self, call, reason, start: Instant::now(), bytes: 0 };
-        let results = (fallback.shim)(&mut trip, call.args)?;
+        let shim = fallback.shim.ok_or(Error::NeedsPython { op, reason })?;
+        let mut trip = Trip { dispatcher: self, call, start: Instant::now(), bytes: 0 };
+        let results = shim(&mut trip, call.args)?;
         let (time, bytes) = (trip.start.elapsed(), trip.bytes);
         self.runtime.count_fallback(report::Trip { op, reason, time, bytes, site: self.site() });
         Ok(results)
@@ -28,7 +26,6 @@ impl Dispatcher<'_> {
 struct Trip<'a> {
     dispatcher: &'a Dispatcher<'a>,
     call: &'a Call<'a>,
-    reason: &'static str,
     start: Instant,
     bytes: u64,
 }
@@ -58,10 +55,6 @@ impl Host for Trip<'_> {
         let mut fetched = fetched.into_iter();
         let lost = || ir::Error::Invalid("A tensor did not reach the host.".into());
         args.iter().map(|arg| arg.try_map(|_| fetched.next().ok_or_else(lost))).collect()
-    }
-
-    fn pytorch_kernel(&mut self, _: &[Arg<HostTensor>]) -> Result<Vec<Option<HostTensor>>> {
-        Err(Error::NeedsPython { op: self.call.op.name, reason: self.reason }.into())
     }
 
     fn finish(&mut self, results: Vec<Option<HostTensor>>) -> Result<Vec<Arg>> {

@@ -154,7 +154,7 @@ def dump_results(op: OpOverload, returned: Any, storages: list[torch.UntypedStor
 
 
 def gradients(op: OpOverload, given: list[torch.Tensor | None], *args: Any) -> list[torch.Tensor]:
-    """The gradient of each float tensor among `args`, from those that are `given` for the results."""
+    """The gradient of each float tensor among `args`, from those `given` for the results."""
     # A kernel runs below autograd.
     with (
         torch._C._SetExcludeDispatchKeyGuard(torch._C.DispatchKey.AutogradFunctionality, False),

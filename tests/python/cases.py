@@ -443,3 +443,13 @@ def while_loop() -> Case:
             )
 
     return Case(Model(), (torch.randn(3), torch.randn(3)))
+
+
+@case
+def linear_algebra() -> Case:
+    class Model(nn.Module):
+        def forward(self, x):
+            gram = x.mT @ x + torch.eye(3)
+            return torch.linalg.solve(gram, x.mT), torch.linalg.cholesky(gram), x.svd().S
+
+    return Case(Model(), (torch.randn(2, 4, 3),))

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.testing._internal.common_device_type import toleranceOverride
-from torch.utils._pytree import tree_leaves
+from torch.utils._pytree import tree_leaves, tree_map_only
 
 # The `rtol` and `atol` of `torch.testing.assert_close`.
 _TOLERANCES = {
@@ -42,17 +42,28 @@ _PROMISES: dict[str, Callable[..., Any]] = {
 }
 
 
+def outline(entry: Any, answer: Any) -> Any:
+    """What is left to compare where elements are random or undefined."""
+
+    def of(x: Tensor) -> Any:
+        is_undefined = "empty" in entry.name or entry.has_nondeterministic_output
+        return torch.zeros(x.shape, dtype=x.dtype), is_undefined or bool(x.cpu().isfinite().all())
+
+    return tree_map_only(Tensor, of, answer)
+
+
 def promised(entry: Any, arguments: Any, results: Any) -> Any:
     promise = _PROMISES.get(entry.name)
     return promise(*arguments, *results) if promise else results
 
 
 def _tolerance(entry: Any, dtype: torch.dtype) -> tuple[float, float]:
-    """The dtype's own, or the widest that the entry states for it."""
+    """The dtype's own, or a wider one that the entry states for comparing devices."""
     dtype = dtype.to_real() if dtype.is_complex else dtype
     stated = [
         (decorator.d[dtype].rtol, decorator.d[dtype].atol)
         for each in entry.decorators
+        if getattr(each, "test_name", None) in (None, "test_compare_cpu")
         for decorator in getattr(each, "decorators", [each])
         if isinstance(decorator, toleranceOverride) and dtype in decorator.d
     ]

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_map_only
 
-from .answers import difference, promised
+from .answers import difference, outline, promised
 from .suite import Finding, Verdict, arguments_of, has_open_elements, raised, samples_of, tensors
 
 
@@ -29,18 +29,24 @@ def _in_float64(tensor: Tensor) -> Tensor:
 
 
 def _answer(entry: Any, sample: Any, arguments: Any) -> Any:
-    """The results, and the gradients of a weighted sum of them."""
+    """The results, the gradients of a weighted sum of them, and the arguments afterwards."""
     results = entry(*arguments[0], **arguments[1])
-    results = list(results) if isinstance(results, tuple) else results
+    results = list(results) if type(results) is tuple else results
     leaves = [each for each in tensors(arguments) if each.requires_grad]
     outputs = tensors(sample.output_process_fn_grad(results)) if leaves else []
     outputs = [each for each in outputs if each.requires_grad]
     if not outputs:
-        return results, []
-    generator = torch.Generator().manual_seed(0)
-    # Every dtype holds these exactly.
-    weights = [(torch.randint(1, 17, x.shape, generator=generator) / 16).to(x) for x in outputs]
-    return results, torch.autograd.grad(outputs, leaves, weights, allow_unused=True)
+        return results, [], tensors(arguments)
+    gradients = torch.autograd.grad(
+        outputs, leaves, list(map(_weights, outputs)), allow_unused=True
+    )
+    return results, gradients, tensors(arguments)
+
+
+def _weights(like: Tensor) -> Tensor:
+    """Every dtype holds these exactly."""
+    parts = torch.randint(1, 17, (2, *like.shape), generator=torch.Generator().manual_seed(0)) / 16
+    return (torch.complex(*parts) if like.is_complex() else parts[0]).to(like)
 
 
 def _exact_answer(entry: Any, sample: Any) -> Any:
@@ -53,11 +59,11 @@ def _exact_answer(entry: Any, sample: Any) -> Any:
 
 
 def _comparable(entry: Any, sample: Any, answer: Any) -> Any:
-    results, gradients = tree_map_only(Tensor, lambda x: x.detach().cpu(), answer)
+    results, gradients, after = tree_map_only(Tensor, lambda x: x.detach().cpu(), answer)
     if entry.name == "topk":
         # A tie's gradient goes to whichever element was taken.
         gradients = [each.flatten().sort().values for each in gradients]
-    return promised(entry, arguments_of(sample), results), gradients
+    return promised(entry, arguments_of(sample), results), gradients, after
 
 
 def _start(entry: Any, sample: Any) -> tuple[Any, Any, Any] | None:
@@ -68,6 +74,8 @@ def _start(entry: Any, sample: Any) -> tuple[Any, Any, Any] | None:
     except (RuntimeError, TypeError):
         return None
     args, kwargs = _copied(arguments, "opwright")
+    if entry.is_factory_function and not kwargs.get("device"):
+        kwargs["device"] = "opwright"
     if entry.name == "tensor_split":
         args = args[0], *sample.args  # Its indices must stay on the CPU.
     return sample, _answer(entry, sample, (args, kwargs)), expected
@@ -75,8 +83,7 @@ def _start(entry: Any, sample: Any) -> tuple[Any, Any, Any] | None:
 
 def _difference(entry: Any, dtype: torch.dtype, sample: Any, *answers: Any) -> str | None:
     if has_open_elements(entry, _copied(arguments_of(sample), "cpu")):
-        blank = tree_map_only(Tensor, lambda x: torch.zeros(x.shape, dtype=x.dtype), answers)
-        return difference(entry, *blank)
+        return difference(entry, *outline(entry, answers))
     actual, expected = (_comparable(entry, sample, answer) for answer in answers)
     exact = functools.partial(_exact_answer, entry, sample) if dtype == torch.bfloat16 else None
     return difference(entry, actual, expected, exact)
@@ -84,7 +91,7 @@ def _difference(entry: Any, dtype: torch.dtype, sample: Any, *answers: Any) -> s
 
 def judge_samples(entry: Any, dtype: torch.dtype, count: int | None) -> Finding:
     has_gradient = entry.supports_autograd and dtype in entry.supported_backward_dtypes("cpu")
-    samples = samples_of(entry, dtype, count, has_gradient and dtype.is_floating_point)
+    samples = samples_of(entry, dtype, count, has_gradient)
     opwright.reset_report()
     try:
         started = [each for sample in samples if (each := _start(entry, sample))]
@@ -108,14 +115,19 @@ def _drop_pending_errors() -> None:
         _drop_pending_errors()
 
 
+def _described(case: Any) -> str:
+    return f"`{case.error_regex}` for {case.sample_input.summary()}".replace("opwright:0", "cpu")
+
+
 def _raises(entry: Any, case: Any) -> bool:
     args, kwargs = arguments_of(case.sample_input)
     try:
         entry(*args, **kwargs)
         opwright.sync()
-    except Exception:
+    except Exception as error:
         _drop_pending_errors()
-        return True
+        # These are faults of ours, and no refusals.
+        return "entry is faulty" not in str(error) and "XLA " not in str(error)
     return False
 
 
@@ -127,13 +139,9 @@ def judge_errors(entry: Any) -> Finding:
     except Exception as error:
         return raised(error)
     # OpInfo has a few that PyTorch itself is known to accept.
-    excused = {case.error_regex for case in entry.error_inputs("cpu") if not _raises(entry, case)}
-    cases = [case for case in cases if case.error_regex not in excused]
-    accepted = [
-        f"`{case.error_regex}` for {case.sample_input.summary()}"
-        for case in cases
-        if not _raises(entry, case)
-    ]
+    excused = {_described(case) for case in entry.error_inputs("cpu") if not _raises(entry, case)}
+    cases = [case for case in cases if _described(case) not in excused]
+    accepted = [_described(case) for case in cases if not _raises(entry, case)]
     if accepted:
         return Finding(Verdict.WRONG, f"It does not raise {', nor '.join(accepted)}")
     return Finding(Verdict.RIGHT if cases else Verdict.NO_SAMPLES)

@@ -14,7 +14,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from .answers import difference, promised
+from .answers import difference, outline, promised
 from .suite import Finding, Verdict, arguments_of, has_open_elements, samples_of, tensors
 
 _COMMAND = os.environ.get("OPWRIGHT_BIN", Path(sys.executable).with_name("opwright"))
@@ -61,7 +61,7 @@ def _run(folder: Path) -> "subprocess.CompletedProcess[str]":
 
 def _difference(entry: Any, call: Any, *answers: list[Tensor]) -> str | None:
     if has_open_elements(entry, _dense(call)):
-        return difference(entry, *tree_map_only(Tensor, torch.zeros_like, answers))
+        return difference(entry, *outline(entry, answers))
     actual, expected = (promised(entry, call, answer) for answer in answers)
     return difference(entry, actual, expected)
 
@@ -82,4 +82,4 @@ def judge_export(entry: Any, count: int | None) -> Finding:
     for call, results in zip(calls, expected, strict=True):
         if found := _difference(entry, call, [next(outputs) for _ in results], results):
             return Finding(Verdict.WRONG, f"{found} In {call}")
-    return Finding(Verdict.ON_HOST if "on the host" in run.stdout else Verdict.RIGHT)
+    return Finding(Verdict.RIGHT if "No op ran on the host" in run.stdout else Verdict.ON_HOST)

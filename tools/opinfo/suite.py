@@ -11,8 +11,8 @@ from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-# The first five run on the device, in the dtype of that name.
-CHECKS = ("float32", "float64", "bfloat16", "int64", "bool", "exports", "errors")
+DTYPES = ("float32", "float64", "bfloat16", "complex64", "int64", "bool")
+CHECKS = (*DTYPES, "exports", "errors")
 
 # `jiterator` compiles CUDA source, and `sparse` takes sparse tensors.
 ENTRIES = {

@@ -156,17 +156,15 @@ fn rebind(entry: &Entry, positions: &[usize], tensor: &TokenStream) -> TokenStre
     each.collect()
 }
 
-/// The function `shim`, and `takes_host` if only some calls do.
+/// The function `shim` if there is a kernel, and `takes_host` if only some calls do.
 pub(super) fn shim(entry: &Entry) -> Option<TokenStream> {
     let host = entry.host.as_ref()?;
     let when = host.when.as_ref().map(|when| {
         let names = bindings::needed_by(entry, when, &quote!(args), false);
         quote!(fn takes_host(args: &[Arg<Meta>]) -> Result<bool> { #names Ok(#when) })
     });
-    let (kernel, results) = match &host.kernel {
-        Some(kernel) => (kernel_call(entry, kernel), results(&kernel.origin)),
-        None => (quote!(let result = host.pytorch_kernel(args)?;), quote!(results(result))),
-    };
+    let Some(kernel) = &host.kernel else { return when };
+    let (kernel, results) = (kernel_call(entry, kernel), results(&kernel.origin));
     Some(quote! {
         #when
 

@@ -122,9 +122,10 @@ fn strategy(entry: &Entry) -> TokenStream {
 
 fn fallback(entry: &Entry) -> TokenStream {
     let Some(host) = &entry.host else { return quote!(None) };
-    let (reason, needs_python) = (&host.reason, host.kernel.is_none());
+    let reason = &host.reason;
+    let shim = if host.kernel.is_some() { quote!(Some(shim)) } else { quote!(None) };
     let when = if host.when.is_some() { quote!(Some(takes_host)) } else { quote!(None) };
-    quote!(Some(Fallback { reason: #reason, needs_python: #needs_python, when: #when, shim }))
+    quote!(Some(Fallback { reason: #reason, when: #when, shim: #shim }))
 }
 
 fn derived(entry: &Entry, form: &Form) -> TokenStream {

@@ -23,6 +23,11 @@ pub(super) fn expression(expr: &Expr, checks_arithmetic: bool) -> Option<Expr> {
             };
             Some(parse_quote_spanned!(op.span()=> Checked::#method(#left, #right)?))
         }
+        Expr::Unary(syn::ExprUnary { op: op @ syn::UnOp::Neg(_), expr, .. })
+            if checks_arithmetic && !matches!(**expr, Expr::Lit(_)) =>
+        {
+            Some(parse_quote_spanned!(op.span()=> Checked::negated(#expr)?))
+        }
         _ => None,
     }
 }

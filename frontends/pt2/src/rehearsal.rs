@@ -55,7 +55,7 @@ fn rehearse(op: &'static OpDef, call: &Call, ops: &OpTable) -> Option<Route> {
 }
 
 fn to_host(fallback: &Fallback) -> Route {
-    if fallback.needs_python { Route::Python } else { Route::Host }
+    if fallback.shim.is_none() { Route::Python } else { Route::Host }
 }
 
 /// A size as it was at export, or a pending tensor with the dtype, sizes and order that it had.

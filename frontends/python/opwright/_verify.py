@@ -37,7 +37,8 @@ def verify(model: Callable[..., Any], *inputs: Any, **keywords: Any) -> None:
 
     A copy of the model runs on the device, and each op runs on the CPU too, with the same inputs.
     Then the model runs as one graph, which must give what the single ops gave. Random ops are not
-    compared, nor is what PyTorch leaves open, such as the signs in an SVD. This compiles each op by itself, so it is slow.
+    compared, nor is what PyTorch leaves open, such as the signs in an SVD. This compiles each op by
+    itself, so it is slow.
     """
     trial, comparer = Trial(model, inputs, keywords), _Comparer()
     op_by_op = trial.run(comparer)

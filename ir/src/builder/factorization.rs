@@ -1,4 +1,4 @@
-//! The factorizations and the solver that XLA has on every platform. Leading axes are a batch.
+//! XLA's QR factorization, which it has on every platform. Leading axes are a batch.
 
 use super::state::{Instruction, Ssa, TensorType, or_keep_error};
 use super::{Value, verify, zeros};
@@ -10,46 +10,13 @@ fn matrices(x: Value) -> Result<Ssa> {
     x.symbol().in_logical_order()
 }
 
-/// The `x` for which `a @ x` is `b`. Only the upper or the lower triangle of `a` is read, and not
-/// its diagonal if it `has_unit_diagonal`.
-pub fn solve_triangle(a: Value, b: Value, is_upper: bool, has_unit_diagonal: bool) -> Value {
-    or_keep_error(b, || {
-        let operands = [matrices(a)?, matrices(b)?];
-        let rows = &b.sizes()[..b.rank() - 1];
-        let fits = a.dtype() == b.dtype() && a.sizes() == [rows, &rows[rows.len() - 1..]].concat();
-        verify!(fits, "a triangle of {:?} does not solve {:?}", a.sizes(), b.sizes());
-        if b.numel() == 0 {
-            return Ok(b);
-        }
-        Instruction::new("stablehlo.triangular_solve", operands)
-            .attribute("left_side", "true")
-            .attribute("lower", (!is_upper).to_string())
-            .attribute("unit_diagonal", has_unit_diagonal.to_string())
-            .attribute("transpose_a", "#stablehlo<transpose NO_TRANSPOSE>")
-            .emit(b.dtype(), b.sizes())
-            .map(Value::of)
-    })
-}
-
-/// The Cholesky factor, in the lower triangle. It has NaN if `x` is not positive definite.
-pub fn cholesky_triangle(x: Value) -> Value {
-    or_keep_error(x, || {
-        let operand = matrices(x)?;
-        verify!(x.sizes()[x.rank() - 1] == x.sizes()[x.rank() - 2], "it needs square matrices");
-        if x.numel() == 0 {
-            return Ok(x);
-        }
-        let instruction = Instruction::new("stablehlo.cholesky", [operand]);
-        instruction.attribute("lower", "true").emit(x.dtype(), x.sizes()).map(Value::of)
-    })
-}
-
 fn custom_call(target: &str, operands: &[Ssa]) -> Instruction {
     Instruction::new("stablehlo.custom_call", operands)
         .attribute("call_target_name", format!("{target:?}"))
 }
 
-/// LAPACK's `geqrf`: R with the Householder vectors below its diagonal, and their factors.
+/// LAPACK's `geqrf`: R with the Householder vectors below its diagonal, and their factors. It
+/// squares elements without scaling them.
 pub fn householder_reflectors(x: Value) -> (Value, Value) {
     or_keep_error((x, x), || {
         let (operand, mut sizes) = (matrices(x)?, x.sizes());

@@ -148,3 +148,15 @@ def test_a_branch_makes_its_tensors_on_the_device():
         return torch.cond(x.sum() > 0, lambda: x + torch.ones(2), lambda: x - 1)
 
     assert compiled(function)(torch.ones(2)).tolist() == [2, 2]
+
+
+@pytest.mark.parametrize("device", ["cpu", "opwright"])
+def test_views_taken_in_place_and_ops_that_only_check(device):
+    def function(x):
+        return torch.linalg.inv((x * 2).t_()).unsqueeze_(0)
+
+    x, compiled = torch.randn(3, 3), torch.compile(function, backend="opwright", fullgraph=True)
+    with opwright.strict():
+        torch.testing.assert_close(compiled(x.to(device)).cpu(), function(x))
+    with pytest.raises(RuntimeError, match="singular"):
+        compiled(torch.zeros(3, 3, device=device)).cpu()

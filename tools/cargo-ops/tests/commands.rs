@@ -26,10 +26,16 @@ const BROKEN: &str =
 #[test]
 fn new_starts_an_entry_in_a_broken_registry_and_check_finds_both() {
     let folder = registry(BROKEN);
-    let (succeeded, said) = ops(&folder, &["new", "linalg_matrix_exp"]);
-    assert!(succeeded && said.contains("aten::linalg_matrix_exp(Tensor self) -> Tensor"), "{said}");
+    let (succeeded, said) = ops(&folder, &["new", "_standard_gamma_grad"]);
+    assert!(
+        succeeded && said.contains("aten::_standard_gamma_grad(Tensor self, Tensor output)"),
+        "{said}"
+    );
     let family = fs::read_to_string(folder.path().join("ops/mine.yaml")).unwrap();
-    assert!(family.starts_with(BROKEN) && family.contains("- op: linalg_matrix_exp"), "{family}");
+    assert!(
+        family.starts_with(BROKEN) && family.contains("- op: _standard_gamma_grad"),
+        "{family}"
+    );
 
     let (succeeded, said) = ops(&folder, &["check"]);
     assert!(!succeeded && said.contains("did you mean `lower`"), "{said}");

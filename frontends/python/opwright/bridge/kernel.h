@@ -150,9 +150,15 @@ inline bool is_becoming_fake(const c10::IValue& value) {
          value.toTensor().key_set().has(c10::DispatchKey::PrivateUse1);
 }
 
+// A subclass that wraps a tensor has only geometry, which PyTorch updates with the op itself.
+inline bool reshapes_a_wrapper(const c10::OperatorHandle& op, const c10::IValue& value) {
+  return value.isTensor() && value.toTensor().key_set().has(c10::DispatchKey::Python) &&
+         op.hasTag(at::Tag::inplace_view) && !has_handle(value.toTensor().storage());
+}
+
 inline void kernel(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   const auto arguments = arguments_of(op, *stack);
-  if (!arguments.empty() && is_becoming_fake(arguments[0])) {
+  if (!arguments.empty() && (is_becoming_fake(arguments[0]) || reshapes_a_wrapper(op, arguments[0]))) {
     return op.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::Meta), stack);
   }
   if (changes_device(arguments)) {

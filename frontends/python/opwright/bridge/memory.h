@@ -22,10 +22,13 @@ inline c10::DataPtr data_for(void* handle) {
   return {reinterpret_cast<void*>(uintptr_t{1} << 62), handle, core->release, ThisDevice::settle()};
 }
 
+inline bool has_handle(const c10::Storage& storage) {
+  return storage.unsafeGetStorageImpl()->_mutable_data_ptr_no_checks().get_deleter() == core->release;
+}
+
 inline void* handle_of(const c10::Storage& storage) {
-  const auto& data = storage.unsafeGetStorageImpl()->_mutable_data_ptr_no_checks();
-  TORCH_CHECK(data.get_deleter() == core->release, "This storage was not made by opwright.");
-  return data.get_context();
+  TORCH_CHECK(has_handle(storage), "This storage was not made by opwright.");
+  return storage.unsafeGetStorageImpl()->_mutable_data_ptr_no_checks().get_context();
 }
 
 struct Allocator final : c10::DeviceAllocator {

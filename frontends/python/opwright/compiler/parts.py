@@ -150,8 +150,12 @@ def _make_tensors_on_device(module: GraphModule) -> None:
 def _evaluate(node: Node, values: Values, is_capturing: bool) -> Any:
     args: Any
     args, kwargs = map_arg((node.args, node.kwargs), values.__getitem__)
-    # With these two, activation checkpointing has a random op draw the same again.
     match _private.wrapper_name(node.target):
+        # Its token only keeps the order of the ops, as the graph does anyway.
+        case "with_effects":
+            results = args[1](*args[2:], **kwargs)
+            return args[0], *(results if isinstance(results, tuple) else [results])
+        # With these two, activation checkpointing has a random op draw the same again.
         case "run_and_save_rng_state" | "run_with_rng_state" if is_capturing:
             raise RuntimeError("A capture has no random state.")
         case "run_and_save_rng_state":

@@ -1,0 +1,29 @@
+"""What takes larger tensors to show than a recorded sample can hold."""
+
+import torch
+from twins import assert_same
+
+
+def test_large_ill_conditioned_systems_leave_the_residual_of_the_cpu():
+    def residuals(device):
+        x = torch.linspace(0, 1, 300)
+        a = (torch.exp(-10 * (x[:, None] - x) ** 2) + 1e-3 * torch.eye(300)).to(device)
+        b = a.sum(1, keepdim=True)
+        solutions = torch.linalg.solve(a, b), torch.cholesky_solve(b, torch.linalg.cholesky(a))
+        assert all(each.device.type == device for each in solutions)
+        return torch.stack([(a @ each - b).norm() for each in solutions]).cpu()
+
+    assert (residuals("opwright") < 5 * residuals("cpu")).all()
+
+
+def test_cholesky_says_where_a_large_matrix_fails():
+    matrices = torch.eye(200).repeat(3, 1, 1)
+    matrices[0, 40, 40] = matrices[0, 150, 150] = matrices[1, 150, 150] = -1
+    assert_same(lambda a: torch.linalg.cholesky_ex(a).info, matrices)
+
+
+def test_sampling_among_many_does_not_pick_the_improbable():
+    weights = torch.full((100_000,), 1e-14, device="opwright")
+    weights[0] = 1
+    picks = [torch.multinomial(weights.expand(200, -1), 1).count_nonzero().item() for _ in range(4)]
+    assert picks == [0] * 4
