@@ -102,13 +102,13 @@
   also: [special_expit]
   kind: pointwise
   promote: {to: float}
-  dtypes: [float]
+  dtypes: [float, complex]
   lower: logistic(self)
-  samples: ["f32[2,3].permute(1,0)", "f32[5]=[nan,inf,-inf,100,-100]", "f16[3]", "f64[3]", "bool[2]=[0,1]"]
+  samples: ["c64[3]", "f32[2,3].permute(1,0)", "f32[5]=[nan,inf,-inf,100,-100]", "f16[3]", "f64[3]", "bool[2]=[0,1]"]
 
 - op: silu
   kind: pointwise
-  dtypes: [float]
+  dtypes: [float, complex]
   out: refuse
   lower: self * logistic(self)
   samples: ["f32[2,3,2,2].channels_last()", "f32[5]=[nan,inf,-inf,100,-1e30]", "bf16[3]", "f64[3]"]

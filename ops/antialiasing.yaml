@@ -1,8 +1,10 @@
 # Interpolation in which every element counts when an image shrinks. A `.vec` overload takes
 # either the sizes or factors.
+# They take f16 and bf16, as PyTorch does on accelerators alone.
 
 - op: _upsample_bilinear2d_aa
-  dtypes: [f32, f64, u8]
+  dtypes: [float, u8]
+  widen: true
   let: &sized {resampling: "Resampling::new(self, output_size, &[scales_h, scales_w])"}
   rule: resampling.output()
   lower: resampling.antialiased(self, align_corners, Filter::Triangle)?
@@ -13,10 +15,11 @@
     - f32[1,1,2,70], [1,2], False
     - u8[1,3,9,5] in 0..256, [4,7], False
     - f32[0,1,2,2], [1,1], False
-  rejects: &no_images ["f32[1,2,2], [1,1], False", "bf16[1,1,2,2], [1,1], False"]
+  rejects: &no_images ["f32[1,2,2], [1,1], False", "i64[1,1,2,2], [1,1], False"]
 
 - op: _upsample_bilinear2d_aa.vec
-  dtypes: [f32, f64, u8]
+  dtypes: [float, u8]
+  widen: true
   let: &either {resampling: "Resampling::either(input, 2, output_size, scale_factors)"}
   rule: resampling.output()
   lower: resampling.antialiased(input, align_corners, Filter::Triangle)?
@@ -24,7 +27,8 @@
   rejects: &unscaled ["f32[1,1,2,2], None, False, None"]
 
 - op: _upsample_bilinear2d_aa_backward
-  dtypes: [f32, f64]
+  dtypes: [float]
+  widen: true
   let: &backward {resampling: "Resampling::backward(grad_output, input_size, output_size, &[scales_h, scales_w])"}
   rule: resampling.output()
   lower: resampling.antialiased(grad_output, align_corners, Filter::Triangle)?
@@ -36,7 +40,8 @@
   rejects: &no_gradients ["f32[1,1,2,2], [2,3], [1,1,4,4], False"]
 
 - op: _upsample_bicubic2d_aa
-  dtypes: [f32, f64, u8]
+  dtypes: [float, u8]
+  widen: true
   let: *sized
   rule: resampling.output()
   lower: resampling.antialiased(self, align_corners, Filter::Cubic)?
@@ -44,7 +49,8 @@
   rejects: *no_images
 
 - op: _upsample_bicubic2d_aa.vec
-  dtypes: [f32, f64, u8]
+  dtypes: [float, u8]
+  widen: true
   let: *either
   rule: resampling.output()
   lower: resampling.antialiased(input, align_corners, Filter::Cubic)?
@@ -52,7 +58,8 @@
   rejects: *unscaled
 
 - op: _upsample_bicubic2d_aa_backward
-  dtypes: [f32, f64]
+  dtypes: [float]
+  widen: true
   let: *backward
   rule: resampling.output()
   strides: contiguous
@@ -61,7 +68,8 @@
   rejects: *no_gradients
 
 - op: _upsample_lanczos2d_aa
-  dtypes: [f32, f64, u8]
+  dtypes: [float, u8]
+  widen: true
   let: *sized
   rule: resampling.output()
   lower: resampling.antialiased(self, align_corners, Filter::Lanczos)?
@@ -69,7 +77,8 @@
   rejects: *no_images
 
 - op: _upsample_lanczos2d_aa.vec
-  dtypes: [f32, f64, u8]
+  dtypes: [float, u8]
+  widen: true
   let: *either
   rule: resampling.output()
   lower: resampling.antialiased(input, align_corners, Filter::Lanczos)?
@@ -77,7 +86,8 @@
   rejects: *unscaled
 
 - op: _upsample_lanczos2d_aa_backward
-  dtypes: [f32, f64]
+  dtypes: [float]
+  widen: true
   let: *backward
   rule: resampling.output()
   strides: contiguous
@@ -86,7 +96,8 @@
   rejects: *no_gradients
 
 - op: _upsample_inter_area2d
-  dtypes: [f32, f64, u8]
+  dtypes: [float, u8]
+  widen: true
   let:
     resampling: Resampling::new(self, output_size, &[scales_h, scales_w])
     _fit: resampling.require_exact_scales()?
@@ -96,11 +107,14 @@
     - f32[2,2,7,6], [3,2]
     - f32[1,2,3,7], [5,4]
     - f64[1,3,10,5].channels_last(), [4,2], 0.45, 0.45
+    - f64[1,2,10,10] in -90..90, [3,3]
+    - f64[1,2,3,3] in -90..90, [7,7]
     - u8[1,2,7,9] in 0..256, [3,4]
   rejects: ["f32[1,1,4,4], [2,2], 0.5, 0.8"]
 
 - op: _upsample_inter_area2d.vec
-  dtypes: [f32, f64, u8]
+  dtypes: [float, u8]
+  widen: true
   let: *either
   rule: resampling.output()
   lower: resampling.by_area(input)?

@@ -120,7 +120,7 @@
 - op: _histogramdd_from_bin_tensors
   dtypes: [f32, f64]
   shape: bin_counts(self, bins, weight)
-  lower: binned(self, bins, weight, density, out)
+  lower: bin_totals(self, bins, weight, density, out)
   samples: ["f32[3,3,2], [f32[3]=[-2,0,1], f32[4]=[-1,0,0.5,2]], weight=f32[3,3] in 1..2, density=True", "f64[4,1]=[0,1,2,nan], [f64[3]=[0,1,2]]"]
   rejects: ["f32[3,2], [f32[3]]", "f32[3,1], [f32[1]]"]
 

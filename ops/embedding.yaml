@@ -38,7 +38,7 @@
     bags: Bags::new([weight, indices, offsets], per_sample_weights, BagMode::new(mode), include_last_offset, padding_idx, true)
   rule: bags.outputs()
   widen: true
-  lower: bags.reduce([weight, indices, offsets], per_sample_weights)
+  lower: bags.look_up([weight, indices, offsets], per_sample_weights)
   samples: &bags
     - f32[5,2], i64[6] in 0..5, i64[3]=[0,2,2], per_sample_weights=f32[6]
     - f64[2,4].permute(1,0), i32[5]=[1,1,0,3,1], i64[4]=[0,2,4,5], mode=1, include_last_offset=True, padding_idx=1
@@ -58,7 +58,7 @@
     bags: Bags::new([weight, indices, offsets], per_sample_weights, BagMode::new(mode), include_last_offset, padding_idx, false)
   rule: bags.outputs()
   widen: true
-  lower: bags.reduce([weight, indices, offsets], per_sample_weights)
+  lower: bags.look_up([weight, indices, offsets], per_sample_weights)
   samples: *bags
 
 - op: embedding_bag.padding_idx

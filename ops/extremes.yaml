@@ -37,6 +37,7 @@
   rejects: ["f32[0,2]"]
 
 - op: aminmax
+  out_apart: true
   also: [_aminmax, _aminmax.dim]
   kind: reduction
   dtypes: [bool, int, float]

@@ -135,7 +135,7 @@
 - op: arange.start_step
   also: [arange.start]
   promote: {args: [start, end, step], to: i64}
-  dtypes: [int, float]
+  dtypes: [int, float, complex]
   shape: "[range_length(start, end, step, promoted)]"
   lower: range_values(start, step, out)
   samples:
@@ -149,6 +149,7 @@
     - 250, 270, dtype=bf16
     - 4611686018427387904, 4611686018427387907
     - 1, 1, -1
+    - 0, 2, 0.5, dtype=c64
   rejects: ["1, 0", "0, 1, 0", "0, inf", "0, 1, nan", "0, 1e30", "0, 2, dtype=bool", "-9223372036854775807, 9223372036854775807"]
 
 - op: arange
@@ -168,19 +169,19 @@
 
 - op: linspace
   kind: factory
-  dtypes: [int, float]
+  dtypes: [int, float, complex]
   shape: "[steps]"
   require:
     - that: fits_in(start, promoted) && fits_in(end, promoted)
       else: An end overflows the dtype.
   lower: evenly_spaced(cast(start, promoted), cast(end, promoted), steps)
-  samples: ["0, 1, 7", "3, -2.5, 4, dtype=f64", "-0.5, 10.7, 5, dtype=i64", "10, 0, 3, dtype=u8", "0, 1, 7, dtype=f16", "2, 5, 1", "0, 1, 0"]
+  samples: ["0, 1, 7", "3, -2.5, 4, dtype=f64", "-0.5, 10.7, 5, dtype=i64", "10, 0, 3, dtype=u8", "0, 1, 7, dtype=f16", "2, 5, 1", "0, 1, 0", "1, 2j, 4, dtype=c64"]
   rejects: ["0, 1, -1", "0, 300, 2, dtype=u8", "0, 1, 2, dtype=bool"]
 
 - op: linspace.Tensor_Tensor
   also: [linspace.Tensor_Scalar, linspace.Scalar_Tensor]
   kind: factory
-  dtypes: [int, float]
+  dtypes: [int, float, complex]
   expect: &ends {start: "[]", end: "[]"}
   shape: "[steps]"
   lower: evenly_spaced(checked_cast(start, promoted), checked_cast(end, promoted), steps)
@@ -190,18 +191,18 @@
 - op: logspace.Tensor_Tensor
   also: [logspace.Tensor_Scalar, logspace.Scalar_Tensor]
   kind: factory
-  dtypes: [int, float]
+  dtypes: [int, float, complex]
   expect: *ends
   shape: "[steps]"
-  lower: cast(pow(base, evenly_spaced(cast(start, f64), cast(end, f64), steps)), promoted)
+  lower: evenly_raised(base, [start, end], steps, promoted)
   samples: ["f32[], i64[]=2, 5", "i64[]=0, i64[]=3, 4, dtype=i64"]
 
 - op: logspace
   kind: factory
-  dtypes: [int, float]
+  dtypes: [int, float, complex]
   shape: "[steps]"
-  lower: cast(pow(base, evenly_spaced(cast(start, f64), cast(end, f64), steps)), promoted)
-  samples: ["-1, 2, 5", "0.5, 3, 1, 2, dtype=f64", "0, 1, 0"]
+  lower: evenly_raised(base, [start, end], steps, promoted)
+  samples: ["-1, 2, 5", "0.5, 3, 1, 2, dtype=f64", "0, 1j, 3, dtype=c128", "0, 1, 0"]
   rejects: ["0, 1, -1"]
 
 - op: tril_indices

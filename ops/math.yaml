@@ -73,7 +73,7 @@
 
 - op: logaddexp
   kind: pointwise
-  dtypes: [float]
+  dtypes: [float, complex]
   lower: log_of_sum(self, other, E)
   samples: &summands ["f32[2,3].permute(1,0), f32[2]", "f32[5]=[inf,-inf,inf,nan,1000], f32[5]=[inf,-inf,-inf,0,1000]", "bf16[3], i64[3]"]
   rejects: ["i64[2], i64[2]"]

@@ -13,17 +13,19 @@
 - op: addr
   promote: {args: [self, vec1, vec2]}
   widen: true
-  dtypes: [int, float, complex]
+  dtypes: [bool, int, float, complex]
   expect: {vec1: "[rows]", vec2: "[columns]"}
   let: {_fit: 'require_broadcast_to("self", self, &[rows, columns])'}
   require:
-    - that: "[beta, alpha].iter().all(|factor| !factor.dtype().is_bool() && factor.dtype().can_cast_to(promoted))"
+    - that: "[beta, alpha].iter().all(|factor| if promoted.is_bool() { factor.dtype().is_integral() } else { !factor.dtype().is_bool() && factor.dtype().can_cast_to(promoted) })"
       else: "`beta` and `alpha` must be numbers of the tensors' kind."
   static: [beta]
   shape: "[rows, columns]"
   out: cast
-  lower: blas_term(beta, self) + alpha * reshape(vec1, &[rows, 1]) * vec2
-  samples: ["f32[3], f32[2], f32[3], beta=0.5, alpha=2", "f64[1,1]=nan, f64[2], f64[2], beta=0", "i32[2,2], i32[2], i64[2]"]
+  lower: |
+    let column = reshape(vec1, &[rows, 1]);
+    if promoted.is_bool() { (self & beta.to_bool()) | (cast(alpha, bool) & column & vec2) } else { blas_term(beta, self) + alpha * column * vec2 }
+  samples: ["bool[2,3], bool[2], bool[3], beta=3, alpha=True", "f32[3], f32[2], f32[3], beta=0.5, alpha=2", "f64[1,1]=nan, f64[2], f64[2], beta=0", "i32[2,2], i32[2], i64[2]"]
   rejects: ["f32[2], f32[2], f32[3]", "i32[], i32[2], i32[2], alpha=0.5"]
 
 - op: addbmm

@@ -3,26 +3,26 @@
 - op: rand
   also: [rand.generator]
   kind: factory
-  dtypes: [float]
+  dtypes: [float, complex]
   lower: rng.uniform(promoted, size)
   compare: statistics
-  samples: ["[40,50]", "[2000], dtype=bf16", "[2000], dtype=f64", "[]", "[0,2]"]
+  samples: ["[40,50]", "[2000], dtype=bf16", "[2000], dtype=c64", "[2000], dtype=f64", "[]", "[0,2]"]
   rejects: ["[2], dtype=i64", "[-1]"]
 
 - op: randn
   also: [randn.generator]
   kind: factory
-  dtypes: [float]
+  dtypes: [float, complex]
   lower: cast(standard_normal(rng, out), promoted)
   compare: statistics
-  samples: ["[40,50]", "[2000], dtype=f16", "[2000], dtype=f64", "[]", "[0,2]"]
+  samples: ["[40,50]", "[2000], dtype=f16", "[2000], dtype=c64", "[2000], dtype=f64", "[]", "[0,2]"]
   rejects: ["[2], dtype=i64"]
 
 - op: rand_like
   also: [rand_like.generator]
   kind: like
   promote: {args: [self]}
-  dtypes: [float]
+  dtypes: [float, complex]
   out: refuse
   lower: rng.uniform(promoted, out.sizes())
   compare: statistics
@@ -33,7 +33,7 @@
   also: [randn_like.generator]
   kind: like
   promote: {args: [self]}
-  dtypes: [float]
+  dtypes: [float, complex]
   out: refuse
   lower: cast(standard_normal(rng, out), promoted)
   compare: statistics
@@ -58,25 +58,27 @@
 
 - op: uniform
   kind: like
-  dtypes: [float]
+  dtypes: [float, complex]
   require:
     - that: from <= to && [from, to, to - from].iter().all(|x| x.abs() <= largest_finite(self.dtype()))
       else: The bounds must be in order, and the dtype must hold them and their distance.
   lower: uniform_between(rng, from, to, out)
   compare: statistics
-  samples: ["f32[40,50].permute(1,0)", "f64[2000], -3, 5", "bf16[2000], 1, 2", "f32[3], 2, 2"]
+  samples: ["f32[40,50].permute(1,0)", "f64[2000], -3, 5", "bf16[2000], 1, 2", "c64[2000], 1, 2", "f32[3], 2, 2"]
   rejects: ["f32[2], 2, 1", "f32[2], 0, inf", "f16[2], -6e4, 6e4", "i64[2]"]
 
 - op: normal_functional
   kind: like
-  dtypes: [float]
+  dtypes: [float, complex]
   widen: true
   require:
     - that: std >= 0.0
       else: The standard deviation must not be negative.
-  lower: standard_normal(rng, out) * std + mean
+  lower: |
+    let centre = if out.dtype().is_complex() { complex(cast(mean, out.dtype().real()), mean) } else { mean };
+    standard_normal(rng, out) * std + centre
   compare: statistics
-  samples: ["f32[40,50].permute(1,0)", "f16[2000], -3, 0.5", "f64[3], 2, 0"]
+  samples: ["f32[40,50].permute(1,0)", "f16[2000], -3, 0.5", "c64[2000], 2, 3", "f64[3], 2, 0"]
   rejects: ["f32[2], 0, -1", "i64[2]"]
 
 - op: normal_

@@ -241,7 +241,7 @@
   lower: |
     let runs = offsets.or(lengths).unwrap_or(data);
     if offsets.is_none() && !unsafe { segments.check_lengths(data, runs) }
-    segments.reduce(data, runs, initial)
+    segments.of_runs(data, runs, initial)
   samples:
     - f32[3,2], 'mean', lengths=i64[3]=[2,0,1]
     - f32[2,3,2], 'max', offsets=i32[2,3]=[0,1,3,1,2,2], axis=1
@@ -258,7 +258,7 @@
       else: The tensors must be those of one call of `segment_reduce`.
   shape: data.sizes()
   widen: true
-  lower: segments.gradient([grad, output, data], offsets.or(lengths).unwrap_or(data), initial)
+  lower: segments.data_gradient([grad, output, data], offsets.or(lengths).unwrap_or(data), initial)
   samples:
     - f32[2]=[1,-1], f32[2]=[2,3], f32[4]=[2,2,3,3], 'max', lengths=i64[2]=2
     - f64[3], f64[3]=[8,0,0], f64[6]=[2,2,0,3,0,0], 'prod', lengths=i64[3]=2, initial=2

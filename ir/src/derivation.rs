@@ -21,7 +21,7 @@ pub enum Form {
     /// The result is written to the first argument.
     InPlace,
     /// The results are written to the arguments at `outs`. The other op's argument at `dtype`, if
-    /// it is not given, takes the first one's dtype. None may overlap an input if `apart`.
+    /// it is not given, takes the first one's dtype. None may overlap another argument if `apart`.
     Out { outs: &'static [usize], casts: bool, order: OutOrder, apart: bool, dtype: Option<usize> },
     /// One call for each item of the other op's arguments at `lists`.
     Foreach { lists: &'static [usize] },
@@ -53,12 +53,6 @@ impl Derivation {
             }
             Form::Out { outs, casts, order, apart, dtype } => {
                 let outs = outs.iter().filter_map(|&position| args.get(position));
-                let is_read =
-                    |out| forwarded.iter().flat_map(Arg::tensors).any(|x| overlap(x, out));
-                ensure!(
-                    !(apart && outs.clone().flat_map(Arg::tensors).any(is_read)),
-                    "`out` shares memory with an input. Clone the input first."
-                );
                 let first = outs.clone().flat_map(Arg::tensors).next();
                 if let (Some(slot @ (Arg::Default | Arg::None)), Some(out)) =
                     (dtype.and_then(|position| forwarded.get_mut(position)), first)
@@ -66,7 +60,11 @@ impl Derivation {
                     *slot = Arg::DType(out.dtype());
                 }
                 write_each(outs, dispatch.call(self.of, forwarded)?, |out, result| {
-                    write_out(dispatch, out, result, casts, order)
+                    let fitted = fitted_out(out, result, casts, order)?;
+                    if apart {
+                        require_apart(out, &fitted, args)?;
+                    }
+                    dispatch.assign(&fitted, result).map(|()| fitted)
                 })
             }
             Form::Foreach { lists } => foreach(dispatch, self.of, &forwarded, lists),
@@ -124,13 +122,22 @@ fn write_in_place(dispatch: &dyn Dispatch, target: &Tensor, result: &Tensor) -> 
     Ok(target.clone())
 }
 
-fn write_out(
-    dispatch: &dyn Dispatch,
-    out: &Tensor,
-    result: &Tensor,
-    casts: bool,
-    order: OutOrder,
-) -> Result<Tensor> {
+/// Refuses an `out` that repeats its own elements, or that overlaps another of `args` once `fitted`.
+fn require_apart(out: &Tensor, fitted: &Tensor, args: &[Arg]) -> Result<()> {
+    let repeats = out.sizes().iter().zip(out.strides()).any(|(&size, &step)| size > 1 && step == 0);
+    // An empty tensor that is also `out` grows with it.
+    let is_out = |other: &Tensor| other.shares_storage_with(out) && other.meta() == out.meta();
+    let is_clobbered = |other| overlap(other, fitted) || (is_out(other) && fitted.numel() > 0);
+    let mut others = args.iter().flat_map(Arg::tensors).filter(|other| !std::ptr::eq(*other, out));
+    ensure!(
+        !repeats && !others.any(is_clobbered),
+        "`out` shares memory with itself or with another argument. Clone it first."
+    );
+    Ok(())
+}
+
+/// `out`, with the sizes of `result`.
+fn fitted_out(out: &Tensor, result: &Tensor, casts: bool, order: OutOrder) -> Result<Tensor> {
     let fits =
         if casts { result.dtype().can_cast_to(out.dtype()) } else { result.dtype() == out.dtype() };
     ensure!(
@@ -151,7 +158,6 @@ fn write_out(
         let resized = out.with_geometry(layout.sizes(), layout.strides(), out.offset())?;
         out = Tensor::new(resized, out.storage().clone());
     }
-    dispatch.assign(&out, result)?;
     Ok(out)
 }
 

@@ -95,7 +95,7 @@ impl Bags {
     }
 
     /// The values of the [`outputs`](Self::outputs).
-    pub fn reduce(
+    pub fn look_up(
         &self,
         [table, indices, offsets]: [Value; 3],
         weights: Option<Value>,

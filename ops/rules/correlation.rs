@@ -3,10 +3,12 @@
 //! An accelerator gets plain convolutions. XLA's CPU code for them is very slow with groups, and
 //! slower than a matrix product with a kernel of one element.
 
-use super::windows::{before_axes, channels_last, pad_for, reach, tap_count, taps};
+use super::lanes::{counter, with_lane};
+use super::windows::{before_axes, channels_last, computed_tap, pad_for, reach, tap_count, taps};
 use opwright_ir::{
-    Convolving, Padding, Slide, Target, Value, barrier, broadcast_along, concatenate, convolve,
-    dot, lay_out, move_axis, narrow, other_axes, pad, reshape, reverse, sum_over, target,
+    Convolving, Padding, Slide, Target, Value, barrier, broadcast_along, broadcast_to, cast,
+    concatenate, convolve, dot, lay_out, lt, move_axis, narrow, other_axes, pad, reshape, reverse,
+    sum_over, target, while_loop,
 };
 
 /// The most taps or groups that are written out one by one.
@@ -114,6 +116,11 @@ impl Correlation {
                 let product = dot(move_axis(as_rows(dy), 0, 1), as_rows(self.only_tap(x)));
                 reshape(product, &sizes)
             }
+            Method::Depthwise if std::env::var_os("OLD").is_none() => {
+                let padded = barrier(self.padded_channels(x, out));
+                let sums = self.sums_by_tap(padded, barrier(to_channels_last(dy)));
+                reshape(move_axis(sums, 0, 1), &sizes)
+            }
             Method::Depthwise => {
                 let padded = barrier(self.padded_channels(x, out));
                 let dy = to_channels_last(dy);
@@ -127,6 +134,18 @@ impl Correlation {
                 concatenate(&each.collect::<Vec<_>>(), 0)
             }
         }
+    }
+
+    /// For each tap and channel, the sum of what the tap meets times `dy`. Written out, each tap
+    /// would be several kernels to compile.
+    fn sums_by_tap(&self, padded: Value, dy: Value) -> Value {
+        let count = tap_count(&self.window);
+        let add_row = |[tap, sums]: [Value; 2]| {
+            let met = computed_tap(padded, &self.window, tap);
+            [tap + 1, with_lane(sums, 0, tap, channel_sums(met * dy))]
+        };
+        let blank = broadcast_to(cast(0, dy.dtype()), &[count, dy.sizes()[1]]);
+        while_loop([counter(0), blank], |[tap, _]| lt(tap, count), add_row)[1]
     }
 
     /// The weight's gradient as a convolution: `dy` is the kernel, and the batch is summed.

@@ -2,7 +2,7 @@
 
 use super::{distinct_axes, divide, fits_in};
 use opwright_ir::{
-    DType, Meta, Result, Scalar, Value, cast, dense_strides, ensure, full, iota, lt, reshape,
+    DType, Meta, Result, Scalar, Value, cast, dense_strides, ensure, full, iota, lt, pow, reshape,
     select,
 };
 
@@ -46,7 +46,7 @@ pub fn range_length(start: Scalar, end: Scalar, step: Scalar, dtype: DType) -> R
 fn range_accumulator(dtype: DType) -> DType {
     match dtype {
         DType::F16 | DType::BF16 => DType::F32,
-        _ if dtype.is_float() => DType::F64,
+        _ if !dtype.is_integral() => DType::F64,
         _ => DType::I64,
     }
 }
@@ -57,13 +57,19 @@ pub fn range_values(start: Scalar, step: Scalar, out: &Meta) -> Value {
     cast(cast(start, wide) + cast(step, wide) * cast(iota(out.sizes(), 0), wide), out.dtype())
 }
 
+/// `torch.logspace`, as `dtype`.
+pub fn evenly_raised(base: Value, [start, end]: [Value; 2], count: i64, dtype: DType) -> Value {
+    let wide = if dtype.is_complex() { DType::C128 } else { DType::F64 };
+    cast(pow(cast(base, wide), evenly_spaced(cast(start, wide), cast(end, wide), count)), dtype)
+}
+
 /// `torch.linspace`. Each half is measured from its own end, so that both ends are exact.
 pub fn evenly_spaced(start: Value, end: Value, count: i64) -> Value {
     if count == 1 {
         return reshape(start, &[1]);
     }
     let dtype = start.dtype();
-    let real = if dtype.is_float() { dtype } else { DType::F64 };
+    let real = if dtype.is_integral() { DType::F64 } else { dtype };
     let (start, end, index) = (cast(start, real), cast(end, real), iota(&[count], 0));
     let step = divide(end - start, full(start, count - 1));
     let (rising, falling) =

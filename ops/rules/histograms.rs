@@ -59,7 +59,7 @@ pub fn bin_counts(points: &Meta, edges: &[Meta], weight: Option<&Meta>) -> Resul
 }
 
 /// The weight in each bin, or its density. The last bin along a dimension includes its far edge.
-pub fn binned(
+pub fn bin_totals(
     points: Value,
     edges: &[Value],
     weight: Option<Value>,

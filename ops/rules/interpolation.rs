@@ -126,15 +126,16 @@ impl ResampledAxis {
         let end = (start + self.step()).min(self.from as f64);
         let overlap = |index: i64| end.min(index as f64 + 1.0) - start.max(index as f64);
         let indices = (start as i64..end.ceil() as i64).filter(|&index| overlap(index) > 1e-3);
-        indices.map(|index| (index, overlap(index) / (end - start))).collect()
+        // OpenCV keeps the weights in single precision, whatever the image has.
+        indices.map(|index| (index, f64::from((overlap(index) / (end - start)) as f32))).collect()
     }
 
     /// OpenCV's stand-in for [`Self::covered`] where an image grows along any axis.
     pub(super) fn straddled(self, place: i64) -> Vec<Tap> {
         let index = (place as f64 * self.step()) as i64;
         let beyond = (place + 1) as f64 - (index as f64 + 1.0) / self.step();
-        let fraction = beyond.max(0.0).fract();
-        self.clamped(index, &[1.0 - fraction, fraction])
+        let fraction = (beyond as f32).max(0.0).fract();
+        self.clamped(index, &[1.0 - fraction, fraction].map(f64::from))
     }
 
     /// How far apart in the input two neighbours of the output lie.

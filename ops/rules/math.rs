@@ -3,8 +3,8 @@
 use super::approximation::via_f64;
 use super::{divide, is_infinite};
 use opwright_ir::{
-    DType, Value, abs, cast, ceil, eq, erf, exp, float_function, floor, full, ge, is_nan, le, log,
-    log1p, lt, maximum, minimum, pow, round, select, sqrt, tanh, widen, zeros,
+    DType, Value, abs, cast, ceil, eq, erf, exp, float_function, floor, full, ge, gt, is_nan, le,
+    log, log1p, lt, maximum, minimum, pow, real, round, select, sqrt, tanh, widen, zeros,
 };
 use std::f64::consts::{self, FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 
@@ -74,6 +74,12 @@ pub fn log_odds_gradient(grad: Value, p: Value, margin: Option<Value>) -> Value 
 
 /// The logarithm of `base^a + base^b` to that base, with no overflow.
 pub fn log_of_sum(a: Value, b: Value, base: f64) -> Value {
+    if a.dtype().is_complex() {
+        let is_first = gt(real(a), real(b));
+        let (larger, smaller) = (select(is_first, a, b), select(is_first, b, a));
+        let rest = log1p(exp((smaller - larger) * base.ln())) / base.ln();
+        return select(eq(real(smaller), f64::NEG_INFINITY), larger, larger + rest);
+    }
     let rest = log1p(exp(-abs(a - b) * base.ln())) / base.ln();
     select(is_infinite(a) & eq(a, b), a, maximum(a, b) + rest)
 }

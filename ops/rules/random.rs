@@ -2,8 +2,8 @@
 
 use super::conversion::integer_range;
 use opwright_ir::{
-    DType, Decomposing, Error, Meta, Result, Rng, Shaped, Tensor, Value, cast, ensure, eq,
-    float_function, lt, select, widen,
+    DType, Decomposing, Error, Meta, Result, Rng, Shaped, Tensor, Value, broadcast_to, cast,
+    complex, ensure, eq, float_function, lt, select, widen,
 };
 use std::f64::consts::SQRT_2;
 use std::ops::RangeInclusive;
@@ -21,6 +21,10 @@ pub fn coin_flips(rng: Rng, p: Value, sizes: &[i64]) -> Value {
 /// Standard normal numbers for `out`, in its widened dtype.
 pub fn standard_normal(rng: Rng, out: impl Shaped) -> Value {
     let (dtype, sizes) = out.shape();
+    if dtype.is_complex() {
+        let part = || standard_normal(rng, broadcast_to(cast(0, dtype.real()), &sizes)) / SQRT_2;
+        return complex(part(), part());
+    }
     let dtype = dtype.widened();
     // Half a step up, so that the draws are symmetric about 0 and never reach −1.
     let half_step = if dtype == DType::F64 { f64::EPSILON } else { f32::EPSILON.into() } / 2.0;
@@ -30,6 +34,10 @@ pub fn standard_normal(rng: Rng, out: impl Shaped) -> Value {
 
 /// Numbers for `out`, spread evenly from `low` to just below `high`.
 pub fn uniform_between(rng: Rng, low: Value, high: Value, out: &Meta) -> Value {
+    if out.dtype().is_complex() {
+        let part = || uniform_between(rng, low, high, &out.with_dtype(out.dtype().real()));
+        return complex(part(), part());
+    }
     let (low, high) = (cast(low, out.dtype()), cast(high, out.dtype()));
     let fraction = widen(rng.uniform(out.dtype(), out.sizes()));
     let drawn = cast(fraction * (widen(high) - widen(low)) + widen(low), out.dtype());

@@ -56,7 +56,7 @@ impl Segments {
     }
 
     /// The place in the output of each slice of `data`. One that is in no run lies outside it.
-    fn places(&self, data: Value, runs: Value) -> Vec<Value> {
+    fn destinations(&self, data: Value, runs: Value) -> Vec<Value> {
         let (sizes, runs) = (&data.sizes()[..=self.axis], cast(runs, DType::I64));
         let ends =
             if self.has_offsets { runs } else { scan_along(runs, self.axis, 0, |a, b| a + b) };
@@ -95,8 +95,8 @@ impl Segments {
     }
 
     /// The reduction of each run.
-    pub fn reduce(&self, data: Value, runs: Value, initial: Option<Value>) -> Value {
-        let places = self.places(data, runs);
+    pub fn of_runs(&self, data: Value, runs: Value, initial: Option<Value>) -> Value {
+        let places = self.destinations(data, runs);
         let fold = |identity: f64, combine| {
             self.fold(&places, data, initial.unwrap_or(identity.into()), combine)
         };
@@ -113,13 +113,13 @@ impl Segments {
     }
 
     /// The gradient of `data`.
-    pub fn gradient(
+    pub fn data_gradient(
         &self,
         [grad, output, data]: [Value; 3],
         runs: Value,
         initial: Option<Value>,
     ) -> Value {
-        let places = self.places(data, runs);
+        let places = self.destinations(data, runs);
         let of_run = |x| gather(x, &self.axes(), &places);
         let (grad, count) = (of_run(grad), |flags| of_run(self.count(&places, flags, data)));
         let slopes = match self.reduction {

@@ -1,10 +1,11 @@
 //! What convolutions, pools and resampling share: tensors of `[batch, channels, ..]`, with or
 //! without the batch, and windows that slide along their last, spatial axes.
 
+use super::lanes::counter;
 use super::suggested_format;
 use opwright_ir::{
-    DType, MemoryFormat, Meta, Padding, Result, Slide, Span, Value, dense_strides, ensure, gather,
-    move_axis, pad, reshape, slice,
+    DType, MemoryFormat, Meta, Padding, Result, Slide, Span, Value, dense_strides, dynamic_slice,
+    ensure, gather, move_axis, pad, reshape, slice,
 };
 use std::iter::repeat_n;
 
@@ -102,6 +103,19 @@ pub(super) fn taps(padded: Value, window: &[Slide]) -> Vec<Value> {
         taps = taps.into_iter().flat_map(extended).collect();
     }
     taps.iter().map(|spans| slice(padded, spans)).collect()
+}
+
+/// The one of [`taps`] whose number is computed.
+pub(super) fn computed_tap(padded: Value, window: &[Slide], tap: Value) -> Value {
+    let (mut sizes, outer) = (padded.sizes(), padded.rank() - window.len());
+    let (mut starts, mut steps) = (vec![counter(0); outer], vec![1; outer]);
+    for (axis, slide) in window.iter().enumerate() {
+        starts.push(tap / tap_count(&window[axis + 1..]) % slide.size * slide.dilation);
+        steps.push(slide.stride);
+        sizes[outer + axis] -= reach(slide);
+    }
+    let spans = sizes.iter().zip(steps).map(|(&end, step)| Span { start: 0, end, step });
+    slice(dynamic_slice(padded, &starts, &sizes), &spans.collect::<Vec<_>>())
 }
 
 /// The slices of `x` at `indices` along `axis`, whose place the indices' axes take.

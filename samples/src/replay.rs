@@ -26,6 +26,8 @@ use std::sync::Arc;
 pub struct Subject {
     pub backend: Arc<dyn Backend>,
     pub ops: OpTable,
+    /// Whether a case is run only in the usual way.
+    pub runs_once: bool,
 }
 
 /// How far an entry that has no failing case was tested.
@@ -46,7 +48,7 @@ impl Subject {
         config.disk_cache = None;
         let backend = config.start(Download::IfMissing)?;
         let ops = tables.iter().try_fold(OpTable::default(), |table, ops| table.with(ops))?;
-        Ok(Self { backend, ops })
+        Ok(Self { backend, ops, runs_once: false })
     }
 
     /// The cases on which XLA differs from PyTorch, with scalars as constants.
@@ -61,14 +63,14 @@ impl Subject {
         let place = format!("{}: {}", entry.source, entry.name());
         let cases = recorded_cases(entry, lines).with_context(|| place.clone())?;
         let mut tally = Tally::default();
-        let subject = Self { backend: Remembering::new(&self.backend), ops: self.ops.clone() };
+        let subject = Self { backend: Remembering::new(&self.backend), ..self.clone() };
         let usual = Run::new(&subject, entry);
         usual.all(cases.iter(), &mut tally);
         // A case that is wrong in every way is reported once.
-        if tally.failures.is_empty() {
+        if tally.failures.is_empty() && !self.runs_once {
             Run { target: Some(ir::Target::Accelerator), ..usual }.all(cases.iter(), &mut tally);
         }
-        if tally.failures.is_empty() {
+        if tally.failures.is_empty() && !self.runs_once {
             let with_scalars =
                 cases.iter().filter(|answered| has_own_scalars(entry, &answered.case));
             Run { scalars: Scalars::Parameters, ..usual }.all(with_scalars, &mut tally);

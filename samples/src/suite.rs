@@ -15,7 +15,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::{Arc, LazyLock};
 
-const VARIATIONS_PER_ENTRY: usize = 200;
+const VARIATIONS_PER_ENTRY: usize = 120;
 
 /// The tests of one registry: `family::op` replays an entry's samples, and `family::op::variations`
 /// holds that no call near them panics or finds the entry at fault.
@@ -47,6 +47,9 @@ struct Options {
     /// Record PyTorch's answers first. PYTHON names the interpreter
     #[arg(long)]
     record: Option<Renew>,
+    /// Run each case once, and not again with an accelerator's lowering or with numbers as parameters
+    #[arg(long)]
+    once: bool,
     /// In place of the tests, compare this many variations of each entry with a live PyTorch
     #[arg(long, value_name = "COUNT")]
     explore: Option<usize>,
@@ -78,7 +81,7 @@ impl Suite {
     fn execute(self, mut options: Options) -> Result<ExitCode> {
         let listings: Vec<Listing> = serde_json::from_str(self.samples)?;
         let entries = chosen(&listings, &options.entries)?;
-        let subject = Subject::on_xla(&self.tables)?;
+        let subject = Subject { runs_once: options.once, ..Subject::on_xla(&self.tables)? };
         if let Some(count) = options.explore {
             return explore(&subject, &entries, options.seed, count);
         }

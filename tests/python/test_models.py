@@ -18,22 +18,18 @@ def folder(tmp_path):
     (tmp_path / "model.pt2").unlink(missing_ok=True)
 
 
-@pytest.fixture(scope="module", params=MODELS)
-def exported(request):
-    case = MODELS[request.param]()
-    return case, case.export()
+@pytest.mark.parametrize("name", MODELS)
+def test_model(name, folder):
+    case = MODELS[name]()
+    program = case.export()
+    for variant in (program, program.run_decompositions()):
+        save(folder, case, variant)
+        assert_close(run(folder), case.expected(), case.tolerance)
+    assert_inputs_matter(case)
 
 
-@pytest.mark.parametrize("way", ["default", "decomposed"])
-def test_model(exported, way, folder):
-    case, program = exported
-    save(folder, case, program.run_decompositions() if way == "decomposed" else program)
-    assert_close(run(folder), case.expected(), case.tolerance)
-
-
-def test_the_comparison_can_fail(exported):
+def assert_inputs_matter(case):
     """A random network can have outputs so flat that any input gives them."""
-    case, _ = exported
     args, kwargs = pytree.tree_map(lambda tensor: tensor.roll(1), (case.args, case.kwargs))
     other = dataclasses.replace(case, args=args, kwargs=kwargs)
     with pytest.raises(AssertionError, match="not close"):

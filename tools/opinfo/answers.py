@@ -1,5 +1,6 @@
 """Whether an answer is PyTorch's: within which tolerance, and in which of its properties."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -33,12 +34,23 @@ def _top(args: Any, kwargs: Any, values: Tensor, indices: Tensor) -> Any:
     return values.sort(dim).values, picked.sort(dim).values, repeats
 
 
+def _picked(args: Any, kwargs: Any, values: Tensor, indices: Tensor, dim_at: int) -> Any:
+    x, dim = args[0].detach(), args[dim_at] if len(args) > dim_at else kwargs.get("dim", -1)
+    kept = indices if indices.dim() == x.dim() else indices.unsqueeze(dim)
+    return values, indices.shape, x.gather(dim, kept)
+
+
+# The gradient of a tie goes to whichever element was taken.
+_BREAK_TIES = {"kthvalue", "mode", "msort", "topk"}
+
 # What PyTorch promises where it leaves the answer open: signs of vectors, and ties.
 _PROMISES: dict[str, Callable[..., Any]] = {
     "linalg.svd": lambda _, __, u, s, vh: _decomposed(u, s, vh),
     "svd": lambda _, __, u, s, v: _decomposed(u, s, v.mH),
     "linalg.eigh": lambda _, __, values, vectors: _decomposed(vectors, values, vectors.mH),
     "topk": _top,
+    "kthvalue": functools.partial(_picked, dim_at=2),
+    "mode": functools.partial(_picked, dim_at=1),
 }
 
 
@@ -55,6 +67,12 @@ def outline(entry: Any, answer: Any) -> Any:
 def promised(entry: Any, arguments: Any, results: Any) -> Any:
     promise = _PROMISES.get(entry.name)
     return promise(*arguments, *results) if promise else results
+
+
+def promised_gradients(entry: Any, gradients: Any) -> Any:
+    if entry.name in _BREAK_TIES:
+        return [each.flatten().sort().values for each in gradients]
+    return gradients
 
 
 def _tolerance(entry: Any, dtype: torch.dtype) -> tuple[float, float]:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_map_only
 
-from .answers import difference, outline, promised
+from .answers import difference, outline, promised, promised_gradients
 from .suite import Finding, Verdict, arguments_of, has_open_elements, raised, samples_of, tensors
 
 
@@ -60,10 +60,11 @@ def _exact_answer(entry: Any, sample: Any) -> Any:
 
 def _comparable(entry: Any, sample: Any, answer: Any) -> Any:
     results, gradients, after = tree_map_only(Tensor, lambda x: x.detach().cpu(), answer)
-    if entry.name == "topk":
-        # A tie's gradient goes to whichever element was taken.
-        gradients = [each.flatten().sort().values for each in gradients]
-    return promised(entry, arguments_of(sample), results), gradients, after
+    return (
+        promised(entry, arguments_of(sample), results),
+        promised_gradients(entry, gradients),
+        after,
+    )
 
 
 def _start(entry: Any, sample: Any) -> tuple[Any, Any, Any] | None:

@@ -46,6 +46,8 @@ def _export(entry: Any, calls: list[Any], folder: Path) -> list[list[Tensor]] | 
         expected = model(*_dense(inputs))
         with contextlib.redirect_stderr(io.StringIO()):
             program = torch.export.export(model, tuple(_dense(inputs)))
+        # A few exports assert what their own example breaks.
+        program.module()(*_dense(inputs))
         torch.export.save(program, folder / "model.pt2")
     except Exception:
         return None

@@ -42,7 +42,7 @@ pub(crate) struct WrittenEntry {
     /// Forms that look derived, but behave otherwise in PyTorch.
     pub without: Vec<Text>,
     pub out: Option<OutDtype>,
-    /// Refuses an `out` that shares memory with an input.
+    /// Refuses an `out` that shares memory with another argument.
     pub out_apart: bool,
 
     /// The accepted dtypes, or `int`, `float` and `complex`.

@@ -44,8 +44,14 @@ impl Rng {
         })
     }
 
-    /// Floats spread evenly from 0 to just below 1.
+    /// Floats spread evenly from 0 to just below 1. Both parts of a complex number are.
     pub fn uniform(self, dtype: DType, sizes: &[i64]) -> Value {
+        if dtype.is_complex() {
+            return super::complex(
+                self.uniform(dtype.real(), sizes),
+                self.uniform(dtype.real(), sizes),
+            );
+        }
         // Only as many bits as the dtype has digits, so that nothing rounds up to 1.
         let (word, digits) = match dtype {
             DType::F64 => (DType::U64, 53),

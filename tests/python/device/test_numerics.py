@@ -1,4 +1,4 @@
-"""What takes larger tensors to show than a recorded sample can hold."""
+"""What no recorded sample can hold: large tensors, and dtypes that the CPU refuses."""
 
 import torch
 from twins import assert_same
@@ -27,3 +27,12 @@ def test_sampling_among_many_does_not_pick_the_improbable():
     weights[0] = 1
     picks = [torch.multinomial(weights.expand(200, -1), 1).count_nonzero().item() for _ in range(4)]
     assert picks == [0] * 4
+
+
+def test_dtypes_that_pytorch_takes_on_accelerators_alone():
+    def shrunk(x):
+        return torch.nn.functional.interpolate(x, size=3, mode="bicubic", antialias=True)
+
+    experts, image = torch.randint(4, (20,)), torch.randn(1, 2, 8, 8).bfloat16()
+    assert experts.to("opwright").histc(4, 0, 3).tolist() == experts.bincount().tolist()
+    torch.testing.assert_close(shrunk(image.to("opwright")).cpu(), shrunk(image.float()).bfloat16())
