@@ -11,6 +11,9 @@ from torch.utils._pytree import tree_map_only
 from .answers import difference, outline, promised, promised_gradients
 from .suite import Finding, Verdict, arguments_of, has_open_elements, raised, samples_of, tensors
 
+# Each graph has a fixed cost, but one with many loops compiles slowly.
+_SAMPLES_PER_GRAPH = 16
+
 
 def _copied(arguments: Any, device: str) -> Any:
     """With the strides and the offset of each tensor, which some ops read."""
@@ -94,9 +97,12 @@ def judge_samples(entry: Any, dtype: torch.dtype, count: int | None) -> Finding:
     has_gradient = entry.supports_autograd and dtype in entry.supported_backward_dtypes("cpu")
     samples = samples_of(entry, dtype, count, has_gradient)
     opwright.reset_report()
+    started: list[Any] = []
     try:
-        started = [each for sample in samples if (each := _start(entry, sample))]
-        opwright.sync()  # One graph for all the samples compiles much faster.
+        for first in range(0, len(samples), _SAMPLES_PER_GRAPH):
+            batch = samples[first : first + _SAMPLES_PER_GRAPH]
+            started += [each for sample in batch if (each := _start(entry, sample))]
+            opwright.sync()
     except Exception as error:
         _drop_pending_errors()
         return raised(error)

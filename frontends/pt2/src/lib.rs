@@ -14,6 +14,7 @@ mod arithmetic;
 mod autocast;
 mod call;
 mod container;
+mod effects;
 mod error;
 mod expression;
 mod graph;

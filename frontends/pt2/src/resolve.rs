@@ -58,6 +58,7 @@ impl<'a> Resolver<'a> {
         let first = names.first().and_then(|&name| self.source.tensor_values.get(name?));
         let dtype = first.map(|meta| meta.dtype.dtype()).transpose();
         let dtype = dtype.map_err(|cause| cause.at(&origin))?;
+        self.define(node.token.as_deref());
         let results = names.into_iter().map(|name| self.define(name)).collect();
         Ok(Step { action, operands, last_uses: Vec::new(), results, dtype, origin: origin.into() })
     }
@@ -95,8 +96,11 @@ impl<'a> Resolver<'a> {
 
     fn in_schema_order(&self, op: &OpDef, node: &Node) -> Result<Vec<Operand>, Cause> {
         let mut operands = op.params.iter().map(|_| Operand::Constant(Arg::Default)).collect_vec();
-        for input in &node.inputs {
-            let Some(position) = op.params.iter().position(|param| param.name == input.name) else {
+        for (place, input) in node.inputs.iter().enumerate() {
+            // Only the positional arguments of a wrapped op have no names.
+            let name = op.params.get(place).filter(|_| input.name.is_empty());
+            let name = name.map_or(&*input.name, |param| param.name);
+            let Some(position) = op.params.iter().position(|param| param.name == name) else {
                 return Err(Cause::Version(format!(
                     "{} has no argument `{}` in the PyTorch that opwright follows.",
                     op.name, input.name

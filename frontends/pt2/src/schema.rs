@@ -48,6 +48,7 @@ pub(crate) struct GraphModule {
 pub(crate) struct Graph {
     pub inputs: Vec<Argument>,
     pub outputs: Vec<Argument>,
+    #[serde(deserialize_with = "crate::effects::plain_nodes")]
     pub nodes: Vec<Node>,
     pub tensor_values: HashMap<String, TensorMeta>,
     pub sym_int_values: HashMap<String, SymInt>,
@@ -60,6 +61,9 @@ pub(crate) struct Node {
     pub outputs: Vec<Argument>,
     pub metadata: NodeMetadata,
     pub name: Option<String>,
+    /// The name of the token that it gave, if it was an op with effects.
+    #[serde(skip)]
+    pub token: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -261,7 +265,7 @@ pub(crate) enum InputSpec {
         #[serde(rename = "parameter_name", alias = "buffer_name", alias = "tensor_constant_name")]
         name: String,
     },
-    /// Only ops that no registry can hold take these.
+    /// An object that no op of a registry takes, or a token that nothing reads.
     #[serde(rename = "custom_obj", alias = "token")]
     Other(IgnoredAny),
 }

@@ -1,4 +1,4 @@
-//! What a node calls. This and `arithmetic` are all that the reader knows by name.
+//! What a node calls. This, `effects` and `arithmetic` are all that the reader knows by name.
 
 use crate::arithmetic::Function;
 use crate::schema::Node;

@@ -44,7 +44,9 @@ def _compiled(
         with drawing_from(state_from_cpu()) if follows_cpu else nullcontext():
             results = program.run(inputs)
         for place in for_cpu:
-            results[place] = moved_with_geometry(results[place], "cpu")
+            # The token of an op with effects is traced as a tensor, but runs as `None`.
+            if results[place] is not None:
+                results[place] = moved_with_geometry(results[place], "cpu")
         return results
 
     return _private.boxed(run)
