@@ -15,6 +15,7 @@ MODEL, PROMPT, TOKENS = "distilbert/distilgpt2", "The house is small and", 12
 
 
 def main() -> None:
+    opwright.huggingface.enable()
     tokens = torch.tensor([AutoTokenizer.from_pretrained(MODEL)(PROMPT)["input_ids"]])
     on_cpu, on_device = (AutoModelForCausalLM.from_pretrained(MODEL) for _ in range(2))
     options = {"min_new_tokens": TOKENS, "max_new_tokens": TOKENS, "disable_compile": True}

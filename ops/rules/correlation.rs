@@ -116,16 +116,10 @@ impl Correlation {
                 let product = dot(move_axis(as_rows(dy), 0, 1), as_rows(self.only_tap(x)));
                 reshape(product, &sizes)
             }
-            Method::Depthwise if std::env::var_os("OLD").is_none() => {
+            Method::Depthwise => {
                 let padded = barrier(self.padded_channels(x, out));
                 let sums = self.sums_by_tap(padded, barrier(to_channels_last(dy)));
                 reshape(move_axis(sums, 0, 1), &sizes)
-            }
-            Method::Depthwise => {
-                let padded = barrier(self.padded_channels(x, out));
-                let dy = to_channels_last(dy);
-                let sums = taps(padded, &self.window).into_iter().map(|tap| channel_sums(tap * dy));
-                reshape(move_axis(concatenate(&sums.collect::<Vec<_>>(), 0), 0, 1), &sizes)
             }
             Method::GroupByGroup => {
                 let ungrouped = self.ungrouped();

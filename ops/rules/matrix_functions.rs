@@ -8,7 +8,7 @@ use super::reductions::in_double;
 use super::windows::before_axes;
 use super::{adjoint_of, any_element, identity_like, matrix_product, matrix_transpose};
 use opwright_ir::{
-    DType, Meta, Result, Value, abs, cast, ceil, dot, ensure, exp, gt, is_finite, log, lt,
+    DType, Meta, Result, Value, abs, cast, ceil, dot, ensure, exp, gt, is_finite, is_nan, log, lt,
     max_over, maximum, pow, select, sqrt, sum_over, while_loop, widen,
 };
 
@@ -58,8 +58,7 @@ impl Spectrum {
 
     /// The Moore–Penrose inverse.
     pub fn pseudoinverse(&self) -> Value {
-        // The product keeps a NaN, which does not count.
-        let inverted = select(self.counts, 1 / self.values, self.values * 0);
+        let inverted = select(self.counts | is_nan(self.values), 1 / self.values, 0);
         cast(recomposed(adjoint_of(self.right), inverted, adjoint_of(self.left)), self.dtype)
     }
 }

@@ -43,7 +43,7 @@ def _export(entry: Any, calls: list[Any], folder: Path) -> list[list[Tensor]] | 
     """Saves the archive and its inputs, and gives eager's results, if PyTorch can do all that."""
     model, inputs = _Calls(entry, calls), tensors(calls)
     try:
-        expected = model(*_dense(inputs))
+        expected: list[list[Tensor]] = model(*_dense(inputs))
         with contextlib.redirect_stderr(io.StringIO()):
             program = torch.export.export(model, tuple(_dense(inputs)))
         # A few exports assert what their own example breaks.

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import Trainer, training_args
+from opwright_core import _native
+from transformers import GenerationMixin, Trainer, training_args
 
 from . import _device, _private
 
@@ -26,6 +27,24 @@ def enable() -> None:
     # The hub has no kernels for the device, and `device_map=` would ask it for some.
     os.environ.setdefault("USE_HUB_KERNELS", "0")
     _teach_trainer()
+    _teach_generate()
+
+
+@functools.cache
+def _teach_generate() -> None:
+    """Gives the model a graph of its own. The tokens around it grow, and would compile it anew."""
+    mixin: Any = GenerationMixin
+    generate = mixin.generate
+
+    def cut_graph(*_: object) -> None:
+        _native.flush()
+
+    @functools.wraps(generate)
+    def generate_in_pieces(self: torch.nn.Module, *args: Any, **kwargs: Any) -> Any:
+        with self.register_forward_pre_hook(cut_graph), self.register_forward_hook(cut_graph):
+            return generate(self, *args, **kwargs)
+
+    mixin.generate = generate_in_pieces
 
 
 @functools.cache

@@ -54,7 +54,7 @@ def share_the_cache(rank, count, device):
         if turn == rank:
             opwright.reset_report()
             torch.full((7, 3), rank + 0.5, device=device).erf().cpu()
-            assert [each.from_disk for each in opwright.report().compile_log] == [rank > 0]
+            assert [each.from_disk for each in opwright.report().compile_details] == [rank > 0]
         dist.barrier()
 
 

@@ -68,7 +68,9 @@ def test_trainer_refuses_several_processes(monkeypatch):
 @pytest.mark.parametrize(
     ("name", "kind"), [(T5, AutoModelForSeq2SeqLM), (GPT2, AutoModelForCausalLM)]
 )
-def test_generate_gives_the_tokens_of_the_cpu(name, kind):
+def test_generate_gives_the_tokens_of_the_cpu_and_seldom_compiles_the_model(
+    huggingface, name, kind
+):
     model = kind.from_pretrained(name)
     text = "translate English to German: The house is small and old."
     prompt = dict(AutoTokenizer.from_pretrained(name)(text, return_tensors="pt"))
@@ -76,6 +78,8 @@ def test_generate_gives_the_tokens_of_the_cpu(name, kind):
     expected = model.generate(**prompt, **options)
     actual = model.to("opwright").generate(**moved(prompt), **options, disable_compile=True)
     assert actual.device.type == "opwright" and actual.tolist() == expected.tolist()
+    # The prompt, the first token and the others, and for T5 the encoder.
+    assert sum(each.ops > 200 for each in opwright.report().compile_details) <= 4
 
 
 class Module(lightning.LightningModule):

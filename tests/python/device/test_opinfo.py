@@ -36,7 +36,7 @@ def test_a_sample_gives_the_answer_of_the_cpu(check, name):
 
 @pytest.mark.parametrize(("check", "name"), MISSING)
 def test_an_exception_still_misses(check, name):
-    assert judge(check, name, count=12).is_miss
+    assert any(judge(check, name, count).is_miss for count in (2, 20, None))
 
 
 def test_a_doubt_in_bfloat16_is_settled_only_for_an_answer_as_exact_as_that_of_the_cpu():
