@@ -46,6 +46,7 @@
 
 - op: _foreach_addcmul.Tensor
   expect: {scalars: "[count]"}
+  from_cpu: [scalars]
   decompose: |
     let mut values = Vec::new();
     for index in 0..count { values.push(item(select::int(scalars, 0, index))) }
@@ -55,6 +56,7 @@
 
 - op: _foreach_addcdiv.Tensor
   expect: {scalars: "[count]"}
+  from_cpu: [scalars]
   decompose: |
     let mut values = Vec::new();
     for index in 0..count { values.push(item(select::int(scalars, 0, index))) }

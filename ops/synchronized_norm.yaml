@@ -17,6 +17,9 @@
   dtypes: [float]
   ignore: [input]
   expect: {mean: "[ranks, channels]", invstd: "[ranks, channels]", counts: "[ranks]", running_mean: "[channels]", running_var: "[channels]"}
+  require:
+    - that: mean.dtype().is_float()
+      else: The statistics must be floats.
   mutates: [running_mean, running_var]
   shape: "[channels]"
   dtype: mean.dtype()
@@ -52,7 +55,7 @@
 - op: batch_norm_backward_reduce
   dtypes: [float]
   expect: {input: "[_, channels, ..]", mean: "[channels]", invstd: "[channels]", weight: "[channels]"}
-  let: &fitting {_fit: "(require_gradient(grad_out, input), require_gradient(mean, &invstd.with_dtype(input.dtype().widened())), require_gradient(invstd, mean))"}
+  let: &fitting {_fit: "(require_gradient(grad_out, input), require_gradient(mean, &invstd.with_dtype(input.dtype().widened())), require_gradient(invstd, mean), statistics_dtype(input, &[weight]))"}
   shape: "[channels]"
   dtype: mean.dtype()
   returns:

@@ -4,7 +4,7 @@
 
 - op: _native_multi_head_attention
   dtypes: [float]
-  expect: {query: "[batch, length, _]"}
+  expect: {query: "[batch, length, _]", qkv_weight: "[3 * embed_dim, embed_dim]", proj_weight: "[embed_dim, embed_dim]"}
   require:
     - that: key.sizes() == query.sizes() && value.sizes() == query.sizes() && size(query, 2) == embed_dim
       else: The query, the key and the value must all be [batch, length, embed_dim].

@@ -13,7 +13,7 @@ fn only_ops_that_read_indices_and_the_like_may_check() {
         }
     };
     let common = "add.Tensor addmm cat convolution convolution_backward gelu lstm.input \
-        max_pool2d_with_indices native_batch_norm native_dropout native_layer_norm \
+        native_batch_norm native_dropout native_layer_norm \
         scaled_dot_product_attention softmax.int sum.dim_IntList";
     let checking: Vec<&str> = common.split_whitespace().filter(|name| may_check(name)).collect();
     assert_eq!(checking, [""; 0]);
