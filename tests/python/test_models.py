@@ -18,7 +18,13 @@ def folder(tmp_path):
     (tmp_path / "model.pt2").unlink(missing_ok=True)
 
 
-@pytest.mark.parametrize("name", MODELS)
+# Each has a near twin among the others, or in the tests of the device.
+SLOW = {"resnet18", "distilbert", "efficientnet_train", "t5_adapters_train"}
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=pytest.mark.slow if name in SLOW else ()) for name in MODELS]
+)
 def test_model(name, folder):
     case = MODELS[name]()
     program = case.export()
