@@ -1,14 +1,14 @@
 //! A grouped cross-correlation and its two gradients, each in the form that XLA runs fastest.
 //!
-//! An accelerator gets plain convolutions. XLA's CPU code for them is very slow with groups, and
-//! slower than a matrix product with a kernel of one element.
+//! An accelerator and opwright's own kernels get plain convolutions. XLA's CPU code for them is very
+//! slow with groups, and slower than a matrix product with a kernel of one element.
 
 use super::lanes::{counter, with_lane};
 use super::windows::{before_axes, channels_last, computed_tap, pad_for, reach, tap_count, taps};
 use opwright_ir::{
     Convolving, Padding, Slide, Target, Value, barrier, broadcast_along, broadcast_to, cast,
-    concatenate, convolve, dot, lay_out, lt, move_axis, narrow, other_axes, pad, reshape, reverse,
-    sum_over, target, while_loop,
+    concatenate, convolve, dot, has_kernels, lay_out, lt, move_axis, narrow, other_axes, pad,
+    reshape, reverse, sum_over, target, while_loop,
 };
 
 /// The most taps or groups that are written out one by one.
@@ -38,10 +38,10 @@ enum Method {
 }
 
 impl Correlation {
-    fn method(&self, channels: i64) -> Method {
-        let taps = tap_count(&self.window);
+    fn method(&self, x: Value) -> Method {
+        let (channels, taps) = (x.sizes()[1], tap_count(&self.window));
         match self.groups {
-            _ if target() != Target::Cpu => Method::Plain,
+            _ if target() == Target::Accelerator || has_kernels(x.dtype()) => Method::Plain,
             1 if taps == 1 => Method::Pointwise,
             1 => Method::Plain,
             groups if groups == channels && taps <= MOST_UNROLLED => Method::Depthwise,
@@ -57,17 +57,8 @@ impl Correlation {
 
     /// The same, with the elements of `x` first put `spacing` apart.
     fn apply_spread(&self, x: Value, weight: Value, spacing: &[i64]) -> Value {
-        match self.method(x.sizes()[1]) {
-            Method::Plain => {
-                let (window, input_dilation) = (self.window.clone(), spacing.to_vec());
-                let how = Convolving {
-                    window,
-                    input_dilation,
-                    feature_groups: self.groups,
-                    batch_groups: 1,
-                };
-                convolve(x, weight, &how)
-            }
+        match self.method(x) {
+            Method::Plain => convolve(to_channels_last(x), weight, &self.plain(spacing)),
             Method::Pointwise => {
                 let last = x.rank() - 1;
                 let matrix = move_axis(reshape(weight, &weight.sizes()[..2]), 0, 1);
@@ -88,6 +79,17 @@ impl Correlation {
         }
     }
 
+    fn plain(&self, spacing: &[i64]) -> Convolving {
+        Convolving {
+            window: self.window.clone(),
+            input_dilation: spacing.to_vec(),
+            feature_groups: self.groups,
+            batch_groups: 1,
+            is_mirrored: false,
+            is_for_weight: false,
+        }
+    }
+
     /// The gradient of the input, from `dy`, that of the output. It is a correlation with the
     /// mirrored kernel, whose channels in and out have changed places.
     pub fn input_gradient(&self, dy: Value, weight: Value) -> Value {
@@ -95,14 +97,18 @@ impl Correlation {
         let (taken, given, kernel) = (sizes[0] / groups, sizes[1], &sizes[2..]);
         let swapped = move_axis(reshape(weight, &[&[groups, taken, given], kernel].concat()), 1, 2);
         let swapped = reshape(swapped, &[&[groups * given, taken], kernel].concat());
-        let mirrored = reverse(kernel_first(swapped), &other_axes(sizes.len(), &[0, 1]));
         let backwards = |slide: &Slide| {
             let padding = (reach(slide) - slide.padding.0, reach(slide) - slide.padding.1);
             Slide { stride: 1, padding, ..*slide }
         };
         let strides: Vec<i64> = self.window.iter().map(|slide| slide.stride).collect();
-        let window = self.window.iter().map(backwards).collect();
-        Self { window, groups }.apply_spread(dy, mirrored, &strides)
+        let back = Self { window: self.window.iter().map(backwards).collect(), groups };
+        if let Method::Plain = back.method(dy) {
+            let how = Convolving { is_mirrored: true, ..back.plain(&strides) };
+            return convolve(to_channels_last(dy), swapped, &how);
+        }
+        let mirrored = reverse(kernel_first(swapped), &other_axes(sizes.len(), &[0, 1]));
+        back.apply_spread(dy, mirrored, &strides)
     }
 
     /// The gradient of the weight, from the input and from `dy`, the gradient of the output.
@@ -110,7 +116,7 @@ impl Correlation {
         let (channels, out) = (x.sizes()[1], dy.sizes()[1]);
         let kernel = self.window.iter().map(|slide| slide.size);
         let sizes: Vec<i64> = [out, channels / self.groups].into_iter().chain(kernel).collect();
-        match self.method(channels) {
+        match self.method(x) {
             Method::Plain => self.correlated_over_batch(x, dy),
             Method::Pointwise => {
                 let product = dot(move_axis(as_rows(dy), 0, 1), as_rows(self.only_tap(x)));
@@ -155,7 +161,11 @@ impl Correlation {
             input_dilation: vec![1; self.window.len()],
             feature_groups: 1,
             batch_groups: self.groups,
+            is_mirrored: false,
+            is_for_weight: true,
         };
+        // A kernel reads both as they lie, and is fastest if their channels are neighbours.
+        let [x, dy] = [x, dy].map(|x| if has_kernels(x.dtype()) { to_channels_last(x) } else { x });
         move_axis(convolve(move_axis(x, 0, 1), move_axis(dy, 0, 1), &how), 0, 1)
     }
 

@@ -217,7 +217,7 @@ pub(super) fn larger_with_position([a, at_a]: [Value; 2], [b, at_b]: [Value; 2])
 }
 
 fn is_sliced(window: &[Slide]) -> bool {
-    target() == Target::Cpu && window.iter().all(|slide| slide.size <= MOST_SLICED_TAPS)
+    target() != Target::Accelerator && window.iter().all(|slide| slide.size <= MOST_SLICED_TAPS)
 }
 
 /// Folds shifted slices of `inputs` together. A large window is folded one axis at a time.

@@ -23,6 +23,10 @@ impl Backend for Remembering {
         self.backend.platform()
     }
 
+    fn target(&self) -> opwright_ir::Target {
+        self.backend.target()
+    }
+
     fn compile(
         &self,
         module: &str,

@@ -67,8 +67,10 @@ impl Subject {
         let usual = Run::new(&subject, entry);
         usual.all(cases.iter(), &mut tally);
         // A case that is wrong in every way is reported once.
-        if tally.failures.is_empty() && !self.runs_once {
-            Run { target: Some(ir::Target::Accelerator), ..usual }.all(cases.iter(), &mut tally);
+        for target in [ir::Target::Cpu, ir::Target::Accelerator] {
+            if tally.failures.is_empty() && !self.runs_once && target != self.backend.target() {
+                Run { target: Some(target), ..usual }.all(cases.iter(), &mut tally);
+            }
         }
         if tally.failures.is_empty() && !self.runs_once {
             let with_scalars =

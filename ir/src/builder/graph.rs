@@ -13,6 +13,8 @@ pub enum Target {
     /// XLA's CPU backend.
     #[default]
     Cpu,
+    /// The same, where it can call opwright's own kernels.
+    CpuWithKernels,
     /// A GPU, a TPU or the like.
     Accelerator,
 }

@@ -1,7 +1,10 @@
 //! Matrix products and convolutions. `f16` and `bf16` accumulate in `f32`, and precision is full.
 
 use super::state::{Instruction, or_keep_error};
-use super::{Slide, Value, broadcast_to, cast, emit_reshape, print, verify, widen};
+use super::{
+    Slide, Source, Symbol, Value, broadcast_to, cast, emit_reshape, has_kernels, is_weight, kernel,
+    lay_out, other_axes, print, reverse, verify, widen,
+};
 use crate::Result;
 use itertools::{Itertools, izip};
 
@@ -26,8 +29,11 @@ pub fn dot(a: Value, b: Value) -> Value {
             && (batch.is_empty() || rows.split_last().is_some_and(|(_, own)| own == batch));
         verify!(fits, "the sizes {left_sizes:?} and {right_sizes:?} have no matrix product");
         let sizes = [rows, &[*n]].concat();
-        if *k == 0 {
+        if *k == 0 || sizes.contains(&0) {
             return Ok(broadcast_to(cast(0, a.dtype()), &sizes));
+        }
+        if has_kernels(left.dtype) {
+            return Ok(cast(kernel::dot(&left, &right, &sizes)?, a.dtype()));
         }
         // Rows are independent, so against one matrix they stay in the order that they have.
         let mut order =
@@ -62,34 +68,81 @@ pub struct Convolving {
     pub feature_groups: i64,
     /// Into how many groups the batch splits, as in a grouped weight gradient.
     pub batch_groups: i64,
+    /// Whether the kernel's taps run backwards, as in the gradient of an input.
+    pub is_mirrored: bool,
+    /// Whether the result, with its first two axes swapped, is a weight's gradient. That is best
+    /// left in the weight's order, and any other result channels-last.
+    pub is_for_weight: bool,
 }
 
 /// Correlates `input`, `[batch, channels, ..]`, with `kernel`, `[out, channels / groups, ..]`.
-/// XLA gets both channels-last, and the result stays so.
 pub fn convolve(input: Value, kernel: Value, how: &Convolving) -> Value {
     or_keep_error(input, || {
         verify_numbers(input, kernel)?;
-        let (x, w) = (widen(input).symbol(), widen(kernel).symbol());
-        let rank = how.window.len() + 2;
-        let fits = rank > 2
-            && [x.sizes.len(), w.sizes.len(), how.input_dilation.len() + 2] == [rank; 3]
-            && how.window.iter().map(|slide| &slide.size).eq(&w.sizes[2..])
-            && how.batch_groups > 0
-            && w.sizes[1].checked_mul(how.feature_groups) == Some(x.sizes[1]);
-        verify!(fits, "{how:?} does not convolve {:?} with {:?}", x.sizes, w.sizes);
-        let mut sizes = vec![x.sizes[0] / how.batch_groups, w.sizes[0]];
-        for (slide, &size, &dilation) in izip!(&how.window, &x.sizes[2..], &how.input_dilation) {
-            sizes.push(slide.places((size - 1).saturating_mul(dilation).saturating_add(1).max(0))?);
-        }
-        if input.numel() == 0 {
+        let (x, w) = (widen(input), widen(kernel));
+        let sizes = how.result_sizes(&x.sizes(), &w.sizes())?;
+        if input.numel() == 0 || sizes.contains(&0) {
             return Ok(broadcast_to(cast(0, input.dtype()), &sizes));
         }
-        let channels_last = [0].into_iter().chain(2..rank).chain([1]).collect_vec();
-        let operands =
-            [x.in_order(&channels_last)?, w.in_order(&(2..rank).chain([1, 0]).collect_vec())?];
+        let phases = how.input_dilation.iter().fold(1_i64, |all, &each| all.saturating_mul(each));
+        let result = if has_kernels(x.dtype()) && phases <= MOST_PHASES {
+            how.by_kernel(&x.symbol(), w, &sizes)?
+        } else {
+            how.by_xla(&x.symbol(), w, &sizes)?
+        };
+        Ok(cast(result, input.dtype()))
+    })
+}
+
+/// A kernel's plan has a part for each offset within the input's dilation.
+const MOST_PHASES: i64 = 4096;
+
+fn channels_last(rank: usize) -> Vec<usize> {
+    [0].into_iter().chain(2..rank).chain([1]).collect()
+}
+
+/// `kernel` with its taps outermost and its outputs innermost. If it is a weight, this leaves the graph.
+fn taps_first(kernel: Value) -> Value {
+    lay_out(kernel, &(2..kernel.rank()).chain([1, 0]).collect_vec())
+}
+
+impl Convolving {
+    fn result_sizes(&self, x: &[i64], w: &[i64]) -> Result<Vec<i64>> {
+        let rank = self.window.len() + 2;
+        let fits = rank > 2
+            && [x.len(), w.len(), self.input_dilation.len() + 2] == [rank; 3]
+            && self.window.iter().map(|slide| &slide.size).eq(&w[2..])
+            && self.input_dilation.iter().all(|&dilation| dilation > 0)
+            && self.feature_groups.min(self.batch_groups) == 1
+            && x[0] % self.batch_groups == 0
+            && w[0] % self.feature_groups.max(self.batch_groups) == 0
+            && w[1].checked_mul(self.feature_groups) == Some(x[1]);
+        verify!(fits, "{self:?} does not convolve {x:?} with {w:?}");
+        let mut sizes = vec![x[0] / self.batch_groups, w[0]];
+        for (slide, &size, &dilation) in izip!(&self.window, &x[2..], &self.input_dilation) {
+            sizes.push(slide.places((size - 1).saturating_mul(dilation).saturating_add(1).max(0))?);
+        }
+        Ok(sizes)
+    }
+
+    fn by_kernel(&self, x: &Symbol, w: Value, sizes: &[i64]) -> Result<Value> {
+        let is_kept = matches!(w.symbol().source, Source::Computed(source) if is_weight(source));
+        let w = if is_kept && !self.is_for_weight { taps_first(w) } else { w };
+        let order = match self.is_for_weight {
+            true => [1, 0].into_iter().chain(2..sizes.len()).collect(),
+            false => channels_last(sizes.len()),
+        };
+        kernel::convolve(x, &w.symbol(), self, sizes, &order)
+    }
+
+    fn by_xla(&self, x: &Symbol, w: Value, sizes: &[i64]) -> Result<Value> {
+        let (rank, order) = (sizes.len(), channels_last(sizes.len()));
+        let mirrored = if self.is_mirrored { other_axes(rank, &[0, 1]) } else { Vec::new() };
+        let w = reverse(taps_first(w), &mirrored).symbol();
+        let operands = [x.in_order(&order)?, w.in_order(&(2..rank).chain([1, 0]).collect_vec())?];
         let spatial = (0..rank - 2).join(", ");
         let each =
-            |field: fn(&Slide) -> i64| print::array(&how.window.iter().map(field).collect_vec());
+            |field: fn(&Slide) -> i64| print::array(&self.window.iter().map(field).collect_vec());
         let ssa = Instruction::new("stablehlo.convolution", operands)
             .attribute(
                 "dimension_numbers",
@@ -98,14 +151,14 @@ pub fn convolve(input: Value, kernel: Value, how: &Convolving) -> Value {
             .attribute("window_strides", each(|slide| slide.stride))
             .attribute(
                 "padding",
-                print::padding(&how.window.iter().map(|slide| slide.padding).collect_vec()),
+                print::padding(&self.window.iter().map(|slide| slide.padding).collect_vec()),
             )
-            .attribute("lhs_dilation", print::array(&how.input_dilation))
+            .attribute("lhs_dilation", print::array(&self.input_dilation))
             .attribute("rhs_dilation", each(|slide| slide.dilation))
-            .attribute("feature_group_count", print::integer(how.feature_groups))
-            .attribute("batch_group_count", print::integer(how.batch_groups))
+            .attribute("feature_group_count", print::integer(self.feature_groups))
+            .attribute("batch_group_count", print::integer(self.batch_groups))
             .attribute("precision_config", FULL_PRECISION)
-            .emit(x.dtype, channels_last.iter().map(|&axis| sizes[axis]).collect_vec())?;
-        Ok(cast(Value::laid_out(ssa, &sizes, channels_last), input.dtype()))
-    })
+            .emit(x.dtype, order.iter().map(|&axis| sizes[axis]).collect_vec())?;
+        Ok(Value::laid_out(ssa, sizes, order))
+    }
 }

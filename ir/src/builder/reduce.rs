@@ -1,10 +1,11 @@
 //! Reductions, sliding windows and sorting. The closures see 0-d values, and may use constants
 //! but no other value from outside.
 
+use super::kernel::{self, Fold};
 use super::state::{Block, Instruction, Ssa, TensorType, block, or_keep_error, returned};
 use super::{
-    Symbol, Value, broadcast_to, cast, leader, maximum, minimum, other_axes, positions_in, print,
-    reshape, verify, verify_axes, widen,
+    Symbol, Value, broadcast_to, cast, has_kernels, leader, maximum, minimum, other_axes,
+    positions_in, print, reshape, verify, verify_axes, widen,
 };
 use crate::{Category, DType, Error, Result, Scalar};
 use itertools::Itertools;
@@ -219,7 +220,18 @@ pub fn highest(dtype: DType) -> Scalar {
 
 /// The sum along `axes`, which the result loses.
 pub fn sum_over(x: Value, axes: &[usize]) -> Value {
-    reduce([x], [0.into()], axes, |[a], [b]| [a + b])[0]
+    by_kernel(Fold::Sum, x, axes)
+        .unwrap_or_else(|| reduce([x], [0.into()], axes, |[a], [b]| [a + b])[0])
+}
+
+fn by_kernel(kind: Fold, x: Value, axes: &[usize]) -> Option<Value> {
+    if !has_kernels(x.dtype()) || x.numel() == 0 {
+        return None;
+    }
+    or_keep_error(Some(x), || {
+        verify_axes(axes, x.rank())?;
+        Ok(kernel::fold(kind, &widen(x).symbol(), axes)?.map(|folded| cast(folded, x.dtype())))
+    })
 }
 
 /// The product along `axes`, which the result loses.
@@ -229,7 +241,8 @@ pub fn product_over(x: Value, axes: &[usize]) -> Value {
 
 /// The largest element along `axes`, or NaN if there is one. For `bool`, whether any is true.
 pub fn max_over(x: Value, axes: &[usize]) -> Value {
-    reduce([x], [lowest(x.dtype())], axes, |[a], [b]| [maximum(a, b)])[0]
+    by_kernel(Fold::Max, x, axes)
+        .unwrap_or_else(|| reduce([x], [lowest(x.dtype())], axes, |[a], [b]| [maximum(a, b)])[0])
 }
 
 /// The smallest element along `axes`, or NaN if there is one. For `bool`, whether all are true.

@@ -88,6 +88,15 @@ pub(super) struct Builder {
     pub error: Option<Error>,
 }
 
+impl Builder {
+    /// The instruction that gives `ssa`, if it is in the innermost open block.
+    pub fn definition(&self, ssa: Ssa) -> Option<&Instruction> {
+        let place =
+            self.instructions.partition_point(|each| each.results.iter().all(|own| own.0 < ssa.0));
+        self.instructions.get(place).filter(|instruction| instruction.results.contains(&ssa))
+    }
+}
+
 thread_local! {
     static BUILDER: RefCell<Builder> = RefCell::default();
 }

@@ -23,7 +23,7 @@ pub use pjrt::{Pjrt, PluginDescription};
 #[cfg(feature = "xla-rs")]
 pub use xla_rs::XlaRs;
 
-use opwright_ir::HostTensor;
+use opwright_ir::{HostTensor, Target};
 use std::any::Any;
 use std::sync::Arc;
 
@@ -58,6 +58,11 @@ impl Executable {
 pub trait Backend: Send + Sync {
     /// XLA's name for the platform, such as `cpu` or `cuda`.
     fn platform(&self) -> &str;
+
+    /// The kind of device that lowerings should choose for.
+    fn target(&self) -> Target {
+        if self.platform() == "cpu" { Target::Cpu } else { Target::Accelerator }
+    }
 
     /// Compiles a StableHLO module, given as text. `parameters` has the dtype and the sizes of
     /// each argument of its `main`.

@@ -160,8 +160,7 @@ impl Engine {
     }
 
     pub(super) fn target(&self) -> Target {
-        let own = if self.backend.platform() == "cpu" { Target::Cpu } else { Target::Accelerator };
-        self.options.target.unwrap_or(own)
+        self.options.target.unwrap_or_else(|| self.backend.target())
     }
 }
 

@@ -53,7 +53,7 @@ impl Api {
     ///
     /// # Safety
     /// `error` must be null or this plugin's, and must not be used again.
-    unsafe fn take_error(self, error: *mut ffi::Error) -> Option<Status> {
+    pub unsafe fn take_error(self, error: *mut ffi::Error) -> Option<Status> {
         if error.is_null() {
             return None;
         }

@@ -20,7 +20,13 @@ opaque!(Buffer, Client, Device, DeviceDescription, Error, Event, Executable, Loa
 #[repr(C)]
 pub struct Header {
     pub struct_size: usize,
-    extension_start: *mut c_void,
+    pub extension_start: *mut c_void,
+}
+
+impl Header {
+    pub fn of<T>() -> Self {
+        Self { struct_size: size_of::<T>(), extension_start: null_mut() }
+    }
 }
 
 /// A pointer and a count, which the C header spells as two fields in a row.
@@ -75,8 +81,7 @@ macro_rules! structs {
 
         impl Default for $name {
             fn default() -> Self {
-                let header = Header { struct_size: size_of::<Self>(), extension_start: null_mut() };
-                Self { header, $($field: Default::default()),* }
+                Self { header: Header::of::<Self>(), $($field: Default::default()),* }
             }
         }
     )*};

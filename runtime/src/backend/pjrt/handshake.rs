@@ -1,7 +1,7 @@
 //! Opens a plugin's library, and checks that it and opwright understand each other.
 
 use super::api::{Api, Status, call};
-use super::ffi;
+use super::{ffi, kernels};
 use crate::backend::BackendError;
 use parking_lot::Mutex;
 use std::fs::File;
@@ -21,6 +21,8 @@ pub struct Plugin {
     pub api_version: String,
     /// The oldest and the newest StableHLO that it reads, if it says.
     pub stablehlo_versions: Option<(String, String)>,
+    /// Whether it was given opwright's own kernels.
+    pub has_kernels: bool,
 }
 
 impl Plugin {
@@ -72,7 +74,9 @@ impl Plugin {
             }
             range => range.map(|(oldest, newest)| (dotted(oldest), dotted(newest))),
         };
-        Ok(Self { api, api_version: dotted(&version), stablehlo_versions })
+        // SAFETY: the list is this plugin's.
+        let has_kernels = unsafe { kernels::register(api, header.extension_start) };
+        Ok(Self { api, api_version: dotted(&version), stablehlo_versions, has_kernels })
     }
 }
 

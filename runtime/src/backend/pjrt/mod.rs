@@ -8,6 +8,7 @@ mod executable;
 mod ffi;
 mod fingerprint;
 mod handshake;
+mod kernels;
 mod options;
 
 use super::disk_cache::Store;
@@ -16,7 +17,7 @@ use super::signature::{Donatable, Shape, Signature};
 use super::{Backend, BackendConfig, BackendError, Buffer, ClientOptions, Executable};
 use client::Client;
 use handshake::Plugin;
-use opwright_ir::{DType, HostTensor};
+use opwright_ir::{DType, HostTensor, Target};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -46,6 +47,8 @@ pub struct PluginDescription {
     pub platform_version: String,
     /// The kind of each device that this process can use.
     pub devices: Vec<String>,
+    /// Whether it can call opwright's own CPU kernels.
+    pub has_kernels: bool,
 }
 
 impl Pjrt {
@@ -75,7 +78,7 @@ impl Pjrt {
 
     fn connect(path: &Path, options: &ClientOptions) -> Result<Self, BackendError> {
         let _permit = Permit::acquire()?;
-        let Plugin { api, api_version, stablehlo_versions } = Plugin::open(path)?;
+        let Plugin { api, api_version, stablehlo_versions, has_kernels } = Plugin::open(path)?;
         let cannot_start = |reason| match options.to_string() {
             options if options.is_empty() => BackendError::Start { path: path.into(), reason },
             options => BackendError::StartWithOptions { path: path.into(), options, reason },
@@ -85,6 +88,7 @@ impl Pjrt {
             return Err(cannot_start("it found no device".into()));
         }
         process::wait_at_exit();
+        let client = Arc::new(client);
         let description = PluginDescription {
             path: path.into(),
             api_version,
@@ -92,8 +96,9 @@ impl Pjrt {
             platform: client.platform.clone(),
             platform_version: client.platform_version.clone(),
             devices: client.devices.iter().map(|device| device.kind.clone()).collect(),
+            has_kernels: has_kernels && client.is_cpu() && kernels::are_accepted(&client),
         };
-        Ok(Self { client: Arc::new(client), description, disk_cache: None })
+        Ok(Self { client, description, disk_cache: None })
     }
 
     /// The plugin's path, versions and devices.
@@ -119,6 +124,14 @@ impl Pjrt {
 impl Backend for Pjrt {
     fn platform(&self) -> &str {
         &self.client.platform
+    }
+
+    fn target(&self) -> Target {
+        match self.client.is_cpu() {
+            true if self.description.has_kernels => Target::CpuWithKernels,
+            true => Target::Cpu,
+            false => Target::Accelerator,
+        }
     }
 
     fn compile(

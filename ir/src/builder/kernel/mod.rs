@@ -1,0 +1,87 @@
+//! Calls of opwright's own CPU kernels, in place of the instructions at which XLA's code is slow.
+//! Those instructions are each call's twin: every other target gets them.
+//!
+//! `opwright-kernels` describes the plans.
+
+mod convolution;
+mod product;
+mod reduction;
+
+pub(super) use convolution::convolve;
+pub(super) use product::dot;
+pub(super) use reduction::{Fold, fold};
+
+use super::state::{Instruction, Ssa, type_of};
+use super::{Symbol, Target, print, target};
+use crate::{DType, Result};
+use itertools::Itertools;
+
+/// The name under which a backend registers the kernels with XLA. It changes with the plans' format,
+/// since executables on disk refer to it.
+#[doc(hidden)]
+pub const KERNEL_TARGET: &str = "opwright_kernel_1";
+
+/// Whether products, convolutions and long sums of this dtype run in opwright's own kernels, which
+/// take any layout and any grouping.
+pub fn has_kernels(dtype: DType) -> bool {
+    target() == Target::CpuWithKernels && dtype.widened() == DType::F32
+}
+
+/// A value as a kernel reads it.
+struct Strided {
+    buffer: Ssa,
+    start: i64,
+    steps: Vec<i64>,
+}
+
+impl Strided {
+    /// `symbol` as it lies, with no transpose and no broadcast carried out.
+    fn of(symbol: &Symbol) -> Result<Self> {
+        let steps = steps(&symbol.sizes, &symbol.axes);
+        Ok(Self { buffer: symbol.in_order(&symbol.axes)?, start: 0, steps })
+    }
+}
+
+/// The step along each axis of a dense buffer that has the axes of `order`, and no others.
+fn steps(sizes: &[i64], order: &[usize]) -> Vec<i64> {
+    let mut steps = vec![0; sizes.len()];
+    order.iter().rev().fold(1, |step, &axis| {
+        steps[axis] = step;
+        step * sizes[axis]
+    });
+    steps
+}
+
+/// A nest of loops through `N` buffers, of which the last is the output.
+struct Walk<const N: usize> {
+    starts: [i64; N],
+    /// Each loop's size, and its step in each buffer.
+    loops: Vec<(i64, [i64; N])>,
+}
+
+impl<const N: usize> Walk<N> {
+    fn plan(&self) -> Vec<i64> {
+        let loops = self.loops.iter().filter(|(size, _)| *size != 1).collect_vec();
+        let numbers = loops.iter().flat_map(|(size, steps)| [size].into_iter().chain(steps));
+        [&(loops.len() as i64)].into_iter().chain(&self.starts).chain(numbers).copied().collect()
+    }
+}
+
+fn call(kernel: &str, operands: &[Ssa], plan: &[i64], sizes: Vec<i64>) -> Result<Ssa> {
+    let row_major = |rank: usize| match rank {
+        0 => "dense<> : tensor<0xindex>".to_owned(),
+        _ => format!("dense<[{}]> : tensor<{rank}xindex>", (0..rank).rev().format(", ")),
+    };
+    let layouts =
+        operands.iter().map(|&operand| row_major(type_of(operand).sizes.len())).join(", ");
+    Instruction::new("stablehlo.custom_call", operands)
+        .attribute("call_target_name", format!("{KERNEL_TARGET:?}"))
+        .attribute("api_version", "4 : i32")
+        .attribute(
+            "backend_config",
+            format!("{{kernel = {kernel:?}, plan = {}}}", print::array(plan)),
+        )
+        .attribute("operand_layouts", format!("[{layouts}]"))
+        .attribute("result_layouts", format!("[{}]", row_major(sizes.len())))
+        .emit(DType::F32, sizes)
+}

@@ -1,0 +1,193 @@
+//! Runs a contraction block by block: packs `B`, multiplies tiles, and lays the result out.
+
+use super::blocking::Blocking;
+use super::grid::{self, Grid};
+use super::method::{Kind, Method};
+use super::tile::{self, Tile};
+use super::{A, B, Buffers, OUT};
+use crate::loops::block;
+use crate::threads::Team;
+use aligned_vec::AVec;
+use pulp::Simd;
+use std::cell::RefCell;
+use std::ops::Range;
+
+thread_local! {
+    /// Kept from call to call, since fresh pages cost more than most blocks do.
+    static SCRATCH: RefCell<Scratch> = RefCell::default();
+}
+
+#[derive(Default)]
+struct Scratch {
+    packed: Floats,
+    staged: Floats,
+    /// Where the block's rows and terms lie in `A`.
+    a_rows: Vec<isize>,
+    a_depth: Vec<isize>,
+    /// Where tiles store each row.
+    out_rows: Vec<isize>,
+    /// The rows and the columns on both sides of a copy.
+    tables: [Vec<isize>; 4],
+}
+
+struct Floats(AVec<f32>);
+
+impl Default for Floats {
+    fn default() -> Self {
+        Self(AVec::new(64))
+    }
+}
+
+impl Floats {
+    /// Room for `length` elements, whatever they hold.
+    fn room(&mut self, length: usize) -> *mut f32 {
+        if self.0.len() < length {
+            self.0.resize(length, 0.0);
+        }
+        self.0.as_mut_ptr()
+    }
+}
+
+/// A block of the output.
+struct Task {
+    item: usize,
+    columns: Range<usize>,
+    rows: Range<usize>,
+}
+
+/// # Safety
+/// The method's axes must stay within the buffers, and write no element twice.
+pub(super) unsafe fn run<S: Simd>(simd: S, method: &Method, buffers: Buffers, team: Team) {
+    let blocking = Blocking::new(method, S::F32_LANES, tile::most_vectors::<S>(), team.size);
+    let down = method.rows.length.div_ceil(blocking.height);
+    let across = method.columns.length.div_ceil(blocking.width);
+    let tasks = (0..method.batch.length * across * down).map(|task| Task {
+        item: task / down / across,
+        columns: block(task / down % across, blocking.width, method.columns.length),
+        rows: block(task % down, blocking.height, method.rows.length),
+    });
+    let buffers = &buffers;
+    team.share(tasks, |tasks| {
+        SCRATCH.with_borrow_mut(|scratch| {
+            let mut worker = Worker { simd, method, blocking, scratch, terms: None, packed: None };
+            for task in tasks {
+                // SAFETY: a task is a part of the method's axes, and no other task has it.
+                unsafe { worker.run(buffers.moved(method.batch.offsets_at(task.item)), &task) }
+            }
+        });
+    });
+}
+
+/// One thread's work on one contraction. Each unsafe method needs the buffers of the task's item.
+struct Worker<'a, S> {
+    simd: S,
+    method: &'a Method,
+    blocking: Blocking,
+    scratch: &'a mut Scratch,
+    /// The first of the terms that `a_depth` has.
+    terms: Option<usize>,
+    /// The start in `B`, the first column and the first term of what is packed.
+    packed: Option<(*const f32, usize, usize)>,
+}
+
+impl<S: Simd> Worker<'_, S> {
+    unsafe fn run(&mut self, buffers: Buffers, task: &Task) {
+        let Self { method, blocking, .. } = *self;
+        let Scratch { staged, a_rows, out_rows, .. } = &mut *self.scratch;
+        method.rows.tabulate(A, task.rows.clone(), a_rows);
+        let out = if blocking.writes_in_place {
+            method.rows.tabulate(OUT, task.rows.clone(), out_rows);
+            buffers.out.wrapping_add(task.columns.start)
+        } else {
+            spaced(out_rows, task.rows.len(), blocking.width);
+            staged.room(task.rows.len() * blocking.width)
+        };
+        for index in 0..method.depth.length.div_ceil(blocking.depth).max(1) {
+            let terms = block(index, blocking.depth, method.depth.length);
+            // SAFETY: the terms are the method's, and `out` has room for the task's block.
+            unsafe { self.multiply(Buffers { out, ..buffers }, task, terms) }
+        }
+        if !blocking.writes_in_place {
+            // SAFETY: the tiles have filled the staged block.
+            unsafe { self.unstage(out, buffers.out, task) }
+        }
+    }
+
+    /// Adds these terms to the block at `buffers.out`. The first terms overwrite it.
+    unsafe fn multiply(&mut self, buffers: Buffers, task: &Task, terms: Range<usize>) {
+        let Self { simd, method, blocking: Blocking { panel, b_step, .. }, .. } = *self;
+        if self.terms.replace(terms.start) != Some(terms.start) {
+            method.depth.tabulate(A, terms.clone(), &mut self.scratch.a_depth);
+        }
+        let (b, b_step, panel_step) = match b_step {
+            Some(step) => {
+                let start = terms.start as isize * step + task.columns.start as isize;
+                (buffers.b.wrapping_offset(start), step, panel)
+            }
+            // SAFETY: the columns and the terms are the method's.
+            None => {
+                (unsafe { self.pack(buffers.b, task, &terms) }, panel as isize, panel * terms.len())
+            }
+        };
+        let is_lanewise = method.kind == Kind::Lanewise;
+        let Scratch { a_rows, a_depth, out_rows, .. } = &*self.scratch;
+        let mut row = 0;
+        while row < a_rows.len() {
+            let height = tile::height(a_rows.len() - row);
+            for (index, column) in (0..task.columns.len()).step_by(panel).enumerate() {
+                let along = if is_lanewise { task.columns.start + column } else { 0 };
+                let tile = Tile {
+                    a: buffers.a.wrapping_add(along),
+                    a_rows: &a_rows[row..row + height],
+                    a_depth,
+                    b: b.wrapping_add(index * panel_step),
+                    b_step,
+                    out: buffers.out.wrapping_add(column),
+                    out_rows: &out_rows[row..row + height],
+                    width: panel.min(task.columns.len() - column),
+                    adds: terms.start > 0,
+                };
+                // SAFETY: the tables are those of the task. `B` has whole vectors, in place or packed.
+                unsafe { tile.run(simd, is_lanewise) }
+            }
+            row += height;
+        }
+    }
+
+    /// A copy of `B`'s block, panel after panel. The lanes past its last column hold anything.
+    unsafe fn pack(&mut self, b: *const f32, task: &Task, terms: &Range<usize>) -> *const f32 {
+        let Blocking { panel, width, .. } = self.blocking;
+        let packed = self.scratch.packed.room(width * terms.len());
+        let wanted = (b, task.columns.start, terms.start);
+        if self.packed.replace(wanted) != Some(wanted) {
+            let [from_rows, from_columns, to_rows, to_columns] = &mut self.scratch.tables;
+            self.method.depth.tabulate(B, terms.clone(), from_rows);
+            self.method.columns.tabulate(B, task.columns.clone(), from_columns);
+            spaced(to_rows, terms.len(), panel);
+            to_columns.clear();
+            for start in (0..width / panel).map(|index| (index * panel * terms.len()) as isize) {
+                to_columns.extend(start..start + panel as isize);
+            }
+            to_columns.truncate(task.columns.len());
+            let from = Grid { rows: from_rows, columns: from_columns };
+            // SAFETY: one grid is the method's, and the other lies within the room made above.
+            unsafe { grid::copy(b, from, packed, Grid { rows: to_rows, columns: to_columns }) }
+        }
+        packed
+    }
+
+    unsafe fn unstage(&mut self, staged: *const f32, out: *mut f32, task: &Task) {
+        let Scratch { out_rows, tables: [from_columns, to_rows, to_columns, _], .. } = self.scratch;
+        spaced(from_columns, task.columns.len(), 1);
+        self.method.rows.tabulate(OUT, task.rows.clone(), to_rows);
+        self.method.columns.tabulate(OUT, task.columns.clone(), to_columns);
+        let from = Grid { rows: out_rows, columns: from_columns };
+        // SAFETY: one grid is the staged block, and the other is the task's own part of the output.
+        unsafe { grid::copy(staged, from, out, Grid { rows: to_rows, columns: to_columns }) }
+    }
+}
+
+fn spaced(table: &mut Vec<isize>, count: usize, step: usize) {
+    table.clear();
+    table.extend((0..count).map(|index| (index * step) as isize));
+}

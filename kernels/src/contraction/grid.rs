@@ -1,0 +1,189 @@
+//! Copies a matrix between any two layouts: by rows, by transposed squares, or one by one.
+
+/// The side of the squares that are transposed in registers.
+const SIDE: usize = 8;
+/// How many rows ahead of a copy their memory is asked for.
+const ROWS_AHEAD: usize = 6;
+
+/// The layout of a matrix: an element lies at the sum of its row's and its column's offsets.
+#[derive(Clone, Copy)]
+pub(super) struct Grid<'a> {
+    pub rows: &'a [isize],
+    pub columns: &'a [isize],
+}
+
+impl Grid<'_> {
+    fn transposed(self) -> Self {
+        Self { rows: self.columns, columns: self.rows }
+    }
+}
+
+/// Whether the offsets are those of neighbours.
+#[inline(always)]
+fn is_run(offsets: &[isize]) -> bool {
+    offsets.array_windows().fold(true, |is_run, [a, b]| is_run & (b - a == 1))
+}
+
+fn begins_with_run(offsets: &[isize]) -> bool {
+    is_run(&offsets[..offsets.len().min(SIDE)])
+}
+
+/// # Safety
+/// The grids must have the same sizes. `from` must be readable at `source`, and `to` writable at
+/// `target` by this thread alone.
+pub(super) unsafe fn copy(source: *const f32, from: Grid, target: *mut f32, to: Grid) {
+    // SAFETY: each of these copies the same elements.
+    unsafe {
+        match [from.columns, to.columns].map(begins_with_run) {
+            [true, true] if from.columns.len() > 1 => copy_rows(source, from, target, to),
+            [true, _] => copy_squares(source, from.transposed(), target, to.transposed()),
+            _ => copy_squares(source, from, target, to),
+        }
+    }
+}
+
+/// # Safety
+/// As for [`copy`].
+unsafe fn copy_rows(source: *const f32, from: Grid, target: *mut f32, to: Grid) {
+    let mut runs: Vec<(isize, isize, isize)> = Vec::new();
+    for (&from, &to) in from.columns.iter().zip(to.columns) {
+        match runs.last_mut() {
+            Some((a, b, length)) if (*a + *length, *b + *length) == (from, to) => *length += 1,
+            _ => runs.push((from, to, 1)),
+        }
+    }
+    for (index, (&from_row, &to_row)) in from.rows.iter().zip(to.rows).enumerate() {
+        let ahead = source.wrapping_offset(*from.rows.get(index + ROWS_AHEAD).unwrap_or(&from_row));
+        for &(from, to, length) in &runs {
+            (from..from + length)
+                .step_by(16)
+                .for_each(|line| prefetch(ahead.wrapping_offset(line)));
+            // SAFETY: the run is a part of a row of each grid.
+            unsafe {
+                let (source, target) = (source.offset(from_row + from), target.offset(to_row + to));
+                target.copy_from_nonoverlapping(source, length as usize);
+            }
+        }
+    }
+}
+
+/// Asks for the line at any address to be brought into the second-level cache.
+#[inline(always)]
+fn prefetch(address: *const f32) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, and every x86-64 processor has it.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch(address.cast(), std::arch::x86_64::_MM_HINT_T1);
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
+/// Fast where the rows of `from` and the columns of `to` are neighbours.
+///
+/// # Safety
+/// As for [`copy`].
+unsafe fn copy_squares(source: *const f32, from: Grid, target: *mut f32, to: Grid) {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") {
+        // SAFETY: the processor has the instructions.
+        return unsafe { avx::copy_squares(source, from, target, to) };
+    }
+    // SAFETY: the caller's promise.
+    unsafe { copy_each(source, from, target, to) }
+}
+
+/// # Safety
+/// As for [`copy`].
+#[inline(always)]
+unsafe fn copy_each(source: *const f32, from: Grid, target: *mut f32, to: Grid) {
+    for (from_columns, to_columns) in from.columns.chunks(SIDE).zip(to.columns.chunks(SIDE)) {
+        for (from_row, to_row) in from.rows.iter().zip(to.rows) {
+            for (from_column, to_column) in from_columns.iter().zip(to_columns) {
+                // SAFETY: the element is in both grids.
+                unsafe {
+                    *target.offset(to_row + to_column) = *source.offset(from_row + from_column)
+                }
+            }
+        }
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod avx {
+    use super::{Grid, SIDE, copy_each, is_run};
+    use std::arch::x86_64::*;
+
+    /// # Safety
+    /// As for [`copy`](super::copy).
+    #[target_feature(enable = "avx2")]
+    pub unsafe fn copy_squares(source: *const f32, from: Grid, target: *mut f32, to: Grid) {
+        // Two squares side by side fill the lines of the cache that they write to.
+        for (from_pair, to_pair) in from.columns.chunks(2 * SIDE).zip(to.columns.chunks(2 * SIDE)) {
+            let is_whole = to_pair.len() % SIDE == 0 && to_pair.chunks(SIDE).all(is_run);
+            let squared = if is_whole {
+                to_pair.len()
+            } else if to_pair.len() > SIDE && is_run(&to_pair[..SIDE]) {
+                SIDE
+            } else {
+                0
+            };
+            for (from_rows, to_rows) in from.rows.chunks(SIDE).zip(to.rows.chunks(SIDE)) {
+                let squared =
+                    if from_rows.len() == SIDE && is_run(from_rows) { squared } else { 0 };
+                // SAFETY: the squares and the rest are parts of both grids.
+                unsafe {
+                    for first in (0..squared).step_by(SIDE) {
+                        let (source, target) = (
+                            source.wrapping_offset(from_rows[0]),
+                            target.wrapping_offset(to_pair[first]),
+                        );
+                        transpose(
+                            source,
+                            &from_pair[first..first + SIDE],
+                            target,
+                            &to_rows[..SIDE],
+                        );
+                    }
+                    let from = Grid { rows: from_rows, columns: &from_pair[squared..] };
+                    copy_each(
+                        source,
+                        from,
+                        target,
+                        Grid { rows: to_rows, columns: &to_pair[squared..] },
+                    );
+                }
+            }
+        }
+    }
+
+    /// Reads a vector at each of eight offsets, and writes the transpose likewise.
+    ///
+    /// # Safety
+    /// All those elements must be readable or writable.
+    #[target_feature(enable = "avx2")]
+    #[inline]
+    unsafe fn transpose(source: *const f32, from: &[isize], target: *mut f32, to: &[isize]) {
+        for half in 0..2 {
+            // Each vector joins four elements of one line with those of the line four further.
+            // SAFETY: the caller vouches for the elements.
+            let joined = |line: usize| unsafe {
+                let at = |line: usize| source.offset(from[line]).add(4 * half);
+                _mm256_loadu2_m128(at(line + 4), at(line))
+            };
+            let (a, b, c, d) = (joined(0), joined(1), joined(2), joined(3));
+            let (low_ab, low_cd) = (_mm256_unpacklo_ps(a, b), _mm256_unpacklo_ps(c, d));
+            let (high_ab, high_cd) = (_mm256_unpackhi_ps(a, b), _mm256_unpackhi_ps(c, d));
+            let lines = [
+                _mm256_shuffle_ps::<0x44>(low_ab, low_cd),
+                _mm256_shuffle_ps::<0xEE>(low_ab, low_cd),
+                _mm256_shuffle_ps::<0x44>(high_ab, high_cd),
+                _mm256_shuffle_ps::<0xEE>(high_ab, high_cd),
+            ];
+            for (offset, line) in to[4 * half..].iter().zip(lines) {
+                // SAFETY: the caller vouches for the elements.
+                unsafe { _mm256_storeu_ps(target.offset(*offset), line) }
+            }
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! A contraction whose terms are neighbours in both operands, as in a matrix times a vector.
+//! Nothing is packed, so `A` is read just once.
+
+use super::method::Method;
+use super::tile::load;
+use super::{A, B, Buffers, OUT};
+use crate::loops::block;
+use crate::threads::Team;
+use pulp::{Simd, WithSimd};
+use std::array::from_fn;
+
+const ROWS: usize = 4;
+/// How many terms each lane adds up before the lanes are joined, which bounds the error.
+const STRETCH: usize = 256;
+
+/// # Safety
+/// The method's axes must stay within the buffers, and write no element twice.
+pub(super) unsafe fn run<S: Simd>(simd: S, method: &Method, buffers: Buffers, team: Team) {
+    let Method { batch, rows, columns, depth, .. } = method;
+    let blocks = (4 * team.size).div_ceil(batch.length);
+    let height = rows.length.div_ceil(blocks).next_multiple_of(ROWS).min(1024);
+    let down = rows.length.div_ceil(height);
+    let [mut b_columns, mut out_columns] = Default::default();
+    columns.tabulate(B, 0..columns.length, &mut b_columns);
+    columns.tabulate(OUT, 0..columns.length, &mut out_columns);
+    let buffers = &buffers;
+    team.share(0..batch.length * down, |tasks| {
+        let [mut a_rows, mut out_rows] = Default::default();
+        for task in tasks {
+            let own = block(task % down, height, rows.length);
+            rows.tabulate(A, own.clone(), &mut a_rows);
+            rows.tabulate(OUT, own, &mut out_rows);
+            simd.vectorize(Block {
+                buffers: buffers.moved(batch.offsets_at(task / down)),
+                rows: [&a_rows, &out_rows],
+                columns: [&b_columns, &out_columns],
+                depth: depth.length,
+            });
+        }
+    });
+}
+
+/// Some rows of a contraction, within its buffers and in no other block.
+struct Block<'a> {
+    buffers: Buffers,
+    /// Where each lies in its operand, and in the output.
+    rows: [&'a [isize]; 2],
+    columns: [&'a [isize]; 2],
+    depth: usize,
+}
+
+impl WithSimd for Block<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        for row in (0..self.rows[0].len()).step_by(ROWS) {
+            let count = self.columns[0].len();
+            for column in (0..count - 1).step_by(2) {
+                self.tile::<S, 2>(simd, row, column);
+            }
+            if count % 2 == 1 {
+                self.tile::<S, 1>(simd, row, count - 1);
+            }
+        }
+    }
+}
+
+#[allow(
+    clippy::needless_range_loop,
+    reason = "the compiler unrolls these, and keeps all in registers"
+)]
+impl Block<'_> {
+    /// Past the last row, that one is computed again.
+    #[inline(always)]
+    fn tile<S: Simd, const C: usize>(&self, simd: S, row: usize, column: usize) {
+        let Buffers { a, b, out } = self.buffers;
+        let rows: [usize; ROWS] = from_fn(|index| (row + index).min(self.rows[0].len() - 1));
+        let a: [_; ROWS] = from_fn(|index| a.wrapping_offset(self.rows[0][rows[index]]));
+        let b: [_; C] = from_fn(|index| b.wrapping_offset(self.columns[0][column + index]));
+        let mut totals = [[0.0; C]; ROWS];
+        for start in (0..self.depth).step_by(STRETCH * S::F32_LANES) {
+            let end = self.depth.min(start + STRETCH * S::F32_LANES);
+            let (mut sums, mut term) = ([[simd.splat_f32s(0.0); C]; ROWS], start);
+            // SAFETY: each row and column has `depth` neighbours.
+            unsafe {
+                while term + S::F32_LANES <= end {
+                    add_terms(simd, &mut sums, a, b, term, S::F32_LANES);
+                    term += S::F32_LANES;
+                }
+                if term < end {
+                    add_terms(simd, &mut sums, a, b, term, end - term);
+                }
+            }
+            for row in 0..ROWS {
+                for column in 0..C {
+                    totals[row][column] += simd.reduce_sum_f32s(sums[row][column]);
+                }
+            }
+        }
+        for (row, totals) in rows.into_iter().zip(totals) {
+            for (offset, total) in self.columns[1][column..].iter().zip(totals) {
+                // SAFETY: the element is in this block.
+                unsafe { *out.wrapping_offset(self.rows[1][row] + offset) = total }
+            }
+        }
+    }
+}
+
+/// # Safety
+/// Each of `a` and `b` must hold `width` elements from `term` on.
+#[inline(always)]
+#[allow(
+    clippy::needless_range_loop,
+    reason = "the compiler unrolls these, and keeps all in registers"
+)]
+unsafe fn add_terms<S: Simd, const C: usize>(
+    simd: S,
+    sums: &mut [[S::f32s; C]; ROWS],
+    a: [*const f32; ROWS],
+    b: [*const f32; C],
+    term: usize,
+    width: usize,
+) {
+    for row in 0..ROWS {
+        for column in 0..C {
+            // SAFETY: the caller vouches for them.
+            let (a, b) = unsafe {
+                (load(simd, a[row].add(term), width), load(simd, b[column].add(term), width))
+            };
+            sums[row][column] = simd.mul_add_e_f32s(a, b, sums[row][column]);
+        }
+    }
+}

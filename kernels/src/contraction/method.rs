@@ -1,0 +1,117 @@
+//! Gives each axis of a contraction its part, in the way that is estimated to be fastest.
+
+use super::{A, B, OUT};
+use crate::loops::{Axis, Loops};
+
+/// What the lanes of a vector hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// Columns, which one element of `A` multiplies: the usual matrix product.
+    Outer,
+    /// Columns along which `A` runs too, as the channels of a depthwise convolution do.
+    Lanewise,
+    /// Terms of one sum, for a product with too few columns to fill a vector.
+    Inner,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Method {
+    pub kind: Kind,
+    /// Whether `A` is the second operand.
+    pub is_swapped: bool,
+    pub batch: Loops<3>,
+    /// `B` stands still along these.
+    pub rows: Loops<3>,
+    /// `A` stands still along these, or if the kind is lanewise, has neighbours.
+    pub columns: Loops<3>,
+    /// The axes that are summed.
+    pub depth: Loops<3>,
+}
+
+// What it costs to bring one element into the order of a vector, in cycles.
+const COPYING: f64 = 0.2;
+const TRANSPOSING: f64 = 0.7;
+const GATHERING: f64 = 1.5;
+
+impl Method {
+    /// The method, and the cycles that it should take on vectors of this many lanes.
+    pub fn fastest(axes: &[Axis<3>], lanes: usize) -> (Self, f64) {
+        let estimated = |method: Self| {
+            let cycles = method.cycles(lanes);
+            (method, cycles)
+        };
+        let [plain, swapped] = [false, true].map(|is_swapped| Self::outer(axes, is_swapped));
+        let others = [&plain, &swapped].map(|outer| [outer.lanewise(axes), outer.inner()]);
+        let others = others.into_iter().flatten().flatten().chain([swapped]).map(estimated);
+        others.fold(estimated(plain), |best, other| if other.1 < best.1 { other } else { best })
+    }
+
+    fn outer(axes: &[Axis<3>], is_swapped: bool) -> Self {
+        let those = |has_part: fn([isize; 3]) -> bool, leader| {
+            Loops::new(oriented(axes, is_swapped).filter(|axis| has_part(axis.steps)), leader)
+        };
+        Self {
+            kind: Kind::Outer,
+            is_swapped,
+            batch: those(|[a, b, out]| out != 0 && a != 0 && b != 0, OUT),
+            rows: those(|[_, b, out]| out != 0 && b == 0, A),
+            columns: those(|[a, b, out]| out != 0 && a == 0 && b != 0, B),
+            depth: those(|[_, _, out]| out == 0, A),
+        }
+    }
+
+    fn lanewise(&self, axes: &[Axis<3>]) -> Option<Self> {
+        let moves_b = |axis: &Axis<3>| axis.steps[OUT] != 0 && axis.steps[B] != 0;
+        let mut batch: Vec<_> = oriented(axes, self.is_swapped).filter(moves_b).collect();
+        let lanes = batch.remove(batch.iter().position(|axis| axis.steps[A] == 1)?);
+        let (batch, columns) = (Loops::new(batch, OUT), Loops::new([lanes], A));
+        Some(Self { kind: Kind::Lanewise, batch, columns, ..self.clone() })
+    }
+
+    fn inner(&self) -> Option<Self> {
+        let is_dense = [A, B].iter().all(|&operand| self.depth.run(operand) == self.depth.length);
+        (is_dense && self.depth.length > 0).then(|| Self { kind: Kind::Inner, ..self.clone() })
+    }
+
+    fn cycles(&self, lanes: usize) -> f64 {
+        let [rows, columns, depth] =
+            [&self.rows, &self.columns, &self.depth].map(|loops| loops.length as f64);
+        let vectors = |loops: &Loops<3>| loops.length.div_ceil(lanes) as f64;
+        // Two multiply-adds start in a cycle, if there are enough apart, and so do two loads.
+        let products = match self.kind {
+            Kind::Inner => {
+                let per_vector = if columns < 2.0 { 0.9 } else { 0.75 };
+                let streaming = if columns > rows { 1.2 } else { 1.0 };
+                let each = vectors(&self.depth) * per_vector * streaming + 6.0;
+                return self.batch.length as f64 * (rows.max(4.0) * columns * each + 100.0);
+            }
+            Kind::Outer => (vectors(&self.columns) * 0.5).max(0.7) * self.striding(),
+            Kind::Lanewise => vectors(&self.columns) * 0.8,
+        };
+        let packing = moving(&self.columns, &self.depth, B) * depth * columns;
+        let writing = moving(&self.columns, &self.rows, OUT) * rows * columns;
+        self.batch.length as f64 * (products * rows.max(3.0) * depth + packing + writing + 300.0)
+    }
+
+    /// The slowdown from reading `A` across its rows.
+    fn striding(&self) -> f64 {
+        if self.depth.run(A) > 1 { 1.0 } else { 1.2 }
+    }
+}
+
+fn oriented(axes: &[Axis<3>], is_swapped: bool) -> impl Iterator<Item = Axis<3>> {
+    axes.iter().map(move |&Axis { size, steps: [a, b, out] }| Axis {
+        size,
+        steps: if is_swapped { [b, a, out] } else { [a, b, out] },
+    })
+}
+
+fn moving(columns: &Loops<3>, across: &Loops<3>, buffer: usize) -> f64 {
+    if columns.run(buffer) >= columns.length.min(8) {
+        COPYING
+    } else if across.run(buffer) >= 8 {
+        TRANSPOSING
+    } else {
+        GATHERING
+    }
+}

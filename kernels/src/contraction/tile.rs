@@ -1,0 +1,158 @@
+//! The innermost loop: a few rows by a few vectors of the output, summed in registers.
+
+use pulp::{Simd, WithSimd};
+use std::array::from_fn;
+
+/// The most rows in a tile. With four vectors each, they and the operands fill 29 of 32 registers.
+pub(super) const ROWS: usize = 6;
+
+pub(super) const fn most_vectors<S: Simd>() -> usize {
+    if S::REGISTER_COUNT >= 32 { 4 } else { 2 }
+}
+
+/// How many of the `remaining` rows the next tile takes. A short tile is slow, so 8 is twice 4.
+pub(super) fn height(remaining: usize) -> usize {
+    match remaining {
+        7 | 8 | 5 => 4,
+        3 => 2,
+        _ => remaining.min(ROWS),
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Tile<'a> {
+    pub a: *const f32,
+    pub a_rows: &'a [isize],
+    pub a_depth: &'a [isize],
+    pub b: *const f32,
+    pub b_step: isize,
+    pub out: *mut f32,
+    pub out_rows: &'a [isize],
+    pub width: usize,
+    /// Whether the sums are added to the output, or replace it.
+    pub adds: bool,
+}
+
+impl Tile<'_> {
+    /// # Safety
+    /// For each row and term, `a` must hold an element, or `width` of them if `is_lanewise`. For
+    /// each term, `b` must hold the whole vectors that cover `width`. For each row, `out` must hold
+    /// `width` elements that no other thread uses. The rows are as many as [`height`] gave.
+    pub unsafe fn run<S: Simd>(&self, simd: S, is_lanewise: bool) {
+        if is_lanewise { self.by_rows::<S, true>(simd) } else { self.by_rows::<S, false>(simd) }
+    }
+
+    fn by_rows<S: Simd, const LANEWISE: bool>(&self, simd: S) {
+        match self.a_rows.len() {
+            ROWS => self.by_vectors::<S, LANEWISE, ROWS>(simd),
+            4 => self.by_vectors::<S, LANEWISE, 4>(simd),
+            2 => self.by_vectors::<S, LANEWISE, 2>(simd),
+            _ => self.by_vectors::<S, LANEWISE, 1>(simd),
+        }
+    }
+
+    fn by_vectors<S: Simd, const LANEWISE: bool, const R: usize>(&self, simd: S) {
+        match self.width.div_ceil(S::F32_LANES) {
+            4 if most_vectors::<S>() == 4 => simd.vectorize(Fixed::<LANEWISE, R, 4>(self)),
+            3 if most_vectors::<S>() == 4 => simd.vectorize(Fixed::<LANEWISE, R, 3>(self)),
+            2 => simd.vectorize(Fixed::<LANEWISE, R, 2>(self)),
+            _ => simd.vectorize(Fixed::<LANEWISE, R, 1>(self)),
+        }
+    }
+}
+
+/// A tile of `R` rows and `V` vectors, whose caller has made the promises of [`Tile::run`].
+struct Fixed<'a, const LANEWISE: bool, const R: usize, const V: usize>(&'a Tile<'a>);
+
+impl<const LANEWISE: bool, const R: usize, const V: usize> WithSimd for Fixed<'_, LANEWISE, R, V> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let last_width = self.0.width - (V - 1) * S::F32_LANES;
+        // SAFETY: see the type. With a constant width, the compiler drops the masks.
+        unsafe {
+            if last_width == S::F32_LANES {
+                self.store(simd, self.sums(simd, S::F32_LANES), S::F32_LANES);
+            } else {
+                self.store(simd, self.sums(simd, last_width), last_width);
+            }
+        }
+    }
+}
+
+#[allow(
+    clippy::needless_range_loop,
+    reason = "the compiler unrolls these, and keeps all in registers"
+)]
+impl<const LANEWISE: bool, const R: usize, const V: usize> Fixed<'_, LANEWISE, R, V> {
+    #[inline(always)]
+    unsafe fn sums<S: Simd>(&self, simd: S, last_width: usize) -> [[S::f32s; V]; R] {
+        let Tile { a, a_rows, a_depth, mut b, b_step, .. } = *self.0;
+        let rows: [*const f32; R] = from_fn(|row| a.wrapping_offset(a_rows[row]));
+        let mut sums = [[simd.splat_f32s(0.0); V]; R];
+        for &offset in a_depth {
+            let mut factors = [simd.splat_f32s(0.0); V];
+            // SAFETY: these are the elements that the caller vouches for.
+            unsafe {
+                for vector in 0..V {
+                    factors[vector] = load(simd, b.add(vector * S::F32_LANES), S::F32_LANES);
+                }
+                for row in 0..R {
+                    let a = rows[row].wrapping_offset(offset);
+                    for vector in 0..V {
+                        let width = if vector + 1 < V { S::F32_LANES } else { last_width };
+                        let a = match LANEWISE {
+                            true => load(simd, a.add(vector * S::F32_LANES), width),
+                            false => simd.splat_f32s(*a),
+                        };
+                        sums[row][vector] =
+                            simd.mul_add_e_f32s(a, factors[vector], sums[row][vector]);
+                    }
+                }
+            }
+            b = b.wrapping_offset(b_step);
+        }
+        sums
+    }
+
+    #[inline(always)]
+    unsafe fn store<S: Simd>(&self, simd: S, sums: [[S::f32s; V]; R], last_width: usize) {
+        let Tile { out, out_rows, adds, .. } = *self.0;
+        let out_rows = &out_rows[..R];
+        for row in 0..R {
+            for vector in 0..V {
+                let width = if vector + 1 < V { S::F32_LANES } else { last_width };
+                let place = out.wrapping_offset(out_rows[row]).wrapping_add(vector * S::F32_LANES);
+                let mut sum = sums[row][vector];
+                // SAFETY: these are the elements that the caller vouches for.
+                unsafe {
+                    if adds {
+                        sum = simd.add_f32s(sum, load(simd, place, width));
+                    }
+                    if width == S::F32_LANES {
+                        place.cast::<S::f32s>().write_unaligned(sum);
+                    } else {
+                        simd.partial_store_f32s(std::slice::from_raw_parts_mut(place, width), sum);
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// A vector of `width` elements, and then zeros.
+///
+/// # Safety
+/// That many must be readable, and at most a vector's lanes.
+#[inline(always)]
+pub(super) unsafe fn load<S: Simd>(simd: S, from: *const f32, width: usize) -> S::f32s {
+    // SAFETY: the caller vouches for them.
+    unsafe {
+        if width == S::F32_LANES {
+            from.cast::<S::f32s>().read_unaligned()
+        } else {
+            simd.partial_load_f32s(std::slice::from_raw_parts(from, width))
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! `embed`: copies a strided view of its operand to a strided view of an output of zeros.
+//!
+//! The plan is one [`Walk`] through the operand and the output.
+
+use crate::loops::{Loops, Walk, block};
+use crate::threads::Team;
+use crate::{Call, Malformed};
+
+const FROM: usize = 0;
+const TO: usize = 1;
+
+/// A task zeroes this many elements and copies over them while they are in the cache.
+const TASK_ELEMENTS: usize = 8 << 10;
+
+pub(crate) fn embed(
+    Call { mut plan, operands, mut output, threads }: Call,
+) -> Result<(), Malformed> {
+    let &[source] = operands else { return Err(Malformed("other than one operand")) };
+    let walk = Walk::take(&mut plan, [source.len(), output.len()])?;
+    if !walk.writes_apart() || walk.axes.iter().any(|axis| axis.steps[TO] == 0) {
+        return Err(Malformed("writes that overlap"));
+    }
+    let all = Loops::new(walk.axes, TO);
+    let (run, runs) = (all.inner(), all.outer());
+    let start_of =
+        |index: usize, buffer| (walk.starts[buffer] + runs.offsets_at(index)[buffer]) as usize;
+
+    let team = Team::for_work(threads, output.len() as f64 / 2.0);
+    let (each, length, mut done) = (TASK_ELEMENTS.div_ceil(run.size), output.len(), 0);
+    let tasks = (0..runs.length.div_ceil(each)).map(|task| {
+        let own = block(task, each, runs.length);
+        let end = if own.end == runs.length { length } else { start_of(own.end, TO) };
+        let start = std::mem::replace(&mut done, end);
+        (own, start, output.split_off_mut(..end - start).unwrap_or_default())
+    });
+    team.share(tasks, |tasks| {
+        let (mut sources, mut targets) = (Vec::new(), Vec::new());
+        for (own, start, part) in tasks {
+            part.fill(0.0);
+            runs.tabulate(FROM, own.clone(), &mut sources);
+            runs.tabulate(TO, own, &mut targets);
+            for (from, to) in sources.iter().zip(&targets) {
+                let (from, to) =
+                    (walk.starts[FROM] + from, (walk.starts[TO] + to) as usize - start);
+                if run.steps == [1, 1] {
+                    part[to..][..run.size].copy_from_slice(&source[from as usize..][..run.size]);
+                    continue;
+                }
+                for index in 0..run.size {
+                    let from = from + index as isize * run.steps[FROM];
+                    part[to + index * run.steps[TO] as usize] = source[from as usize];
+                }
+            }
+        }
+    });
+    Ok(())
+}

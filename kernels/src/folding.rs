@@ -1,0 +1,190 @@
+//! `fold`: reduces the middle axis of `[outer, length, inner]`, or of the product of two such.
+//!
+//! The plan is 0 for sums or 1 for maxima, then `length` and `inner`. Short stretches are summed in
+//! `f32` and their totals in `f64`, so the error does not grow with the length.
+
+use crate::threads::{Team, Threads};
+use crate::{Call, Malformed};
+use pulp::Arch;
+
+/// How many terms are added in `f32`, in each lane.
+const STRETCH: usize = 64;
+/// The running results that a row is spread over.
+const LANES: usize = 32;
+/// Narrow rows are taken together until they have this many elements.
+const WIDE: usize = 256;
+
+trait Fold {
+    const START: f32;
+    fn join(a: f32, b: f32) -> f32;
+    fn join_totals(a: f64, b: f64) -> f64;
+}
+
+struct Sum;
+
+impl Fold for Sum {
+    const START: f32 = 0.0;
+
+    #[inline(always)]
+    fn join(a: f32, b: f32) -> f32 {
+        a + b
+    }
+
+    #[inline(always)]
+    fn join_totals(a: f64, b: f64) -> f64 {
+        a + b
+    }
+}
+
+/// The largest, or NaN if there is one.
+struct Max;
+
+impl Fold for Max {
+    const START: f32 = f32::NEG_INFINITY;
+
+    #[inline(always)]
+    fn join(a: f32, b: f32) -> f32 {
+        if (b > a) | b.is_nan() { b } else { a }
+    }
+
+    #[inline(always)]
+    fn join_totals(a: f64, b: f64) -> f64 {
+        if (b > a) | b.is_nan() { b } else { a }
+    }
+}
+
+pub(crate) fn fold(arch: Arch, call: Call) -> Result<(), Malformed> {
+    let Call { plan, operands, output, threads } = call;
+    let &[kind, length @ (1..), inner @ (1..)] = plan else {
+        return Err(Malformed("a wrong plan"));
+    };
+    let (length, inner) = (length as usize, inner as usize);
+    let fits = |operand: &&[f32]| output.len().checked_mul(length) == Some(operand.len());
+    if output.is_empty() || output.len() % inner != 0 || !operands.iter().all(fits) {
+        return Err(Malformed("a plan that leaves its buffers"));
+    }
+    let folding = Folding { arch, threads, length, inner };
+    match (kind, operands) {
+        (0, &[x]) => folding.run::<Sum, false>([x, x], output),
+        (0, &[x, y]) => folding.run::<Sum, true>([x, y], output),
+        (1, &[x]) => folding.run::<Max, false>([x, x], output),
+        _ => return Err(Malformed("a wrong plan")),
+    }
+    Ok(())
+}
+
+#[derive(Clone, Copy)]
+struct Folding<'a> {
+    arch: Arch,
+    threads: &'a dyn Threads,
+    length: usize,
+    inner: usize,
+}
+
+impl Folding<'_> {
+    fn run<F: Fold, const MULTIPLIES: bool>(self, factors: [&[f32]; 2], output: &mut [f32]) {
+        let Self { arch, length, inner, .. } = self;
+        let team = Team::for_work(self.threads, factors[0].len() as f64 / 3.0);
+        let (outer, wanted) = (output.len() / inner, if team.size > 1 { 4 * team.size } else { 1 });
+        let rows_per_part =
+            length.div_ceil(wanted.div_ceil(outer)).next_multiple_of(STRETCH).min(length);
+        let parts = length.div_ceil(rows_per_part);
+        let mut partial = vec![0.0; if parts > 1 { output.len() * parts } else { 0 }];
+        let results = if parts > 1 { &mut partial[..] } else { &mut *output };
+
+        let each = (outer * parts).div_ceil(wanted);
+        team.share(results.chunks_mut(each * inner).enumerate(), |tasks| {
+            let mut columns = Columns::default();
+            for (task, results) in tasks {
+                let (mut matrix, mut part) = (task * each / parts, task * each % parts);
+                arch.dispatch(
+                    #[inline(always)]
+                    || {
+                        for result in results.chunks_exact_mut(inner) {
+                            let rows = crate::loops::block(part, rows_per_part, length);
+                            let own = |x| {
+                                &<[f32]>::split_at(x, (matrix * length + rows.start) * inner).1
+                                    [..rows.len() * inner]
+                            };
+                            let factors = [own(factors[0]), own(factors[1])];
+                            match result {
+                                [only] => *only = fold_row::<F, MULTIPLIES>(factors),
+                                _ => columns.fold::<F, MULTIPLIES>(factors, result),
+                            }
+                            (matrix, part) =
+                                if part + 1 < parts { (matrix, part + 1) } else { (matrix + 1, 0) };
+                        }
+                    },
+                );
+            }
+        });
+        if parts > 1 {
+            let alone = Self { length: parts, ..self };
+            alone.run::<F, false>([&partial, &partial], output);
+        }
+    }
+}
+
+/// Joins each term into the running result at its place.
+#[inline(always)]
+fn absorb<F: Fold, const MULTIPLIES: bool>(running: &mut [f32], x: &[f32], y: &[f32]) {
+    for ((running, &x), &y) in running.iter_mut().zip(x).zip(y) {
+        *running = F::join(*running, if MULTIPLIES { x * y } else { x });
+    }
+}
+
+#[inline(always)]
+fn fold_row<F: Fold, const MULTIPLIES: bool>([x, y]: [&[f32]; 2]) -> f32 {
+    let mut total = f64::from(F::START);
+    for (x, y) in x.chunks(LANES * STRETCH).zip(y.chunks(LANES * STRETCH)) {
+        let ((x, x_rest), (y, y_rest)) = (x.as_chunks::<LANES>(), y.as_chunks::<LANES>());
+        let mut running = [F::START; LANES];
+        for (x, y) in x.iter().zip(y) {
+            absorb::<F, MULTIPLIES>(&mut running, x, y);
+        }
+        let mut lanes = running;
+        absorb::<F, MULTIPLIES>(&mut lanes, x_rest, y_rest);
+        for half in [16, 8, 4, 2, 1] {
+            let (low, high) = lanes.split_at_mut(half);
+            absorb::<F, false>(low, high, high);
+        }
+        total = F::join_totals(total, lanes[0].into());
+    }
+    total as f32
+}
+
+/// The scratch memory for folding the columns of a matrix.
+#[derive(Default)]
+struct Columns {
+    running: Vec<f32>,
+    totals: Vec<f64>,
+}
+
+impl Columns {
+    #[inline(always)]
+    fn fold<F: Fold, const MULTIPLIES: bool>(&mut self, [x, y]: [&[f32]; 2], results: &mut [f32]) {
+        let Self { running, totals } = self;
+        let width =
+            results.len() * WIDE.div_ceil(results.len()).min(x.len() / results.len() / 8).max(1);
+        totals.clear();
+        totals.resize(width, F::START.into());
+        for (x, y) in x.chunks(width * STRETCH).zip(y.chunks(width * STRETCH)) {
+            running.clear();
+            running.resize(width, F::START);
+            for (x, y) in x.chunks(width).zip(y.chunks(width)) {
+                absorb::<F, MULTIPLIES>(running, x, y);
+            }
+            for (total, &running) in totals.iter_mut().zip(&*running) {
+                *total = F::join_totals(*total, running.into());
+            }
+        }
+        let (first, others) = totals.split_at_mut(results.len());
+        for other in others.chunks_exact(results.len()) {
+            first
+                .iter_mut()
+                .zip(other)
+                .for_each(|(total, &other)| *total = F::join_totals(*total, other));
+        }
+        results.iter_mut().zip(first).for_each(|(result, total)| *result = *total as f32);
+    }
+}

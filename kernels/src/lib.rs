@@ -1,0 +1,53 @@
+//! Vectorised, threaded `f32` kernels, for the work at which XLA's CPU code is slow.
+//!
+//! A kernel knows no op. It gets flat buffers, and a plan of integers that says how to walk them.
+//! The builder in `opwright-ir` writes the plans, and has plain StableHLO for each, which other
+//! backends get. The instruction set is chosen at run time.
+//!
+//! | Kernel | Computes | Serves |
+//! | --- | --- | --- |
+//! | `contract` | sums of products of two strided views | matrix products, convolutions and their gradients |
+//! | `embed` | a strided view, copied among zeros | a convolution's padding |
+//! | `fold` | sums, sums of products or maxima along one axis | reductions, norms and softmax |
+
+mod contraction;
+mod embedding;
+mod folding;
+mod loops;
+mod threads;
+
+pub use threads::Threads;
+
+/// One run of a kernel.
+pub struct Call<'a> {
+    /// The integers that the kernel's module describes.
+    pub plan: &'a [i64],
+    /// What it reads.
+    pub operands: &'a [&'a [f32]],
+    /// What it writes.
+    pub output: &'a mut [f32],
+    /// Those that may help.
+    pub threads: &'a dyn Threads,
+}
+
+/// A call that no kernel can carry out, such as one whose plan leaves its buffers.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("a kernel was called with {0}")]
+pub struct Malformed(&'static str);
+
+/// Runs the kernel of this name.
+pub fn run(kernel: &str, call: Call) -> Result<(), Malformed> {
+    run_on(pulp::Arch::new(), kernel, call)
+}
+
+fn run_on(arch: pulp::Arch, kernel: &str, call: Call) -> Result<(), Malformed> {
+    match kernel {
+        "contract" => contraction::contract(arch, call),
+        "embed" => embedding::embed(call),
+        "fold" => folding::fold(arch, call),
+        _ => Err(Malformed("an unknown name")),
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,221 @@
+//! Each kernel against the plain loops that define it, on every instruction set that is here.
+
+use crate::{Call, Malformed, Threads, run_on};
+use fastrand::Rng;
+use pulp::Arch;
+
+struct Spawning(usize);
+
+impl Threads for Spawning {
+    fn count(&self) -> usize {
+        self.0
+    }
+
+    fn spawn(&self, task: Box<dyn FnOnce() + Send>) {
+        std::thread::spawn(task);
+    }
+}
+
+fn instruction_sets() -> Vec<Arch> {
+    let mut sets = vec![Arch::Scalar, Arch::new()];
+    #[cfg(target_arch = "x86_64")]
+    sets.extend(pulp::x86::V3::try_new().map(Arch::V3));
+    sets
+}
+
+/// What an untouched element of an output holds.
+const UNWRITTEN: f32 = 12345.0;
+
+fn assert_gives(kernel: &str, plan: &[i64], operands: &[&[f32]], expected: &[f32]) {
+    for (arch, threads) in instruction_sets().into_iter().zip([1, 3, 2]) {
+        let mut output = vec![UNWRITTEN; expected.len()];
+        let call = Call { plan, operands, output: &mut output, threads: &Spawning(threads) };
+        run_on(arch, kernel, call).unwrap();
+        let differs = |(a, b): (&f32, &f32)| a != b && !(a.is_nan() && b.is_nan());
+        assert_eq!(output.iter().zip(expected).position(differs), None, "{plan:?} on {arch:?}");
+    }
+}
+
+/// Small integers, whose sums are exact in any order.
+fn integers(rng: &mut Rng, count: i64) -> Vec<f32> {
+    (0..count).map(|_| rng.i8(-3..=3).into()).collect()
+}
+
+/// A layout of the axes that are `present`, in any order, with gaps, and now and then mirrored.
+/// It gives the start, the steps and the buffer's length.
+fn layout(rng: &mut Rng, sizes: &[i64], present: &[bool], mirrors: bool) -> (i64, Vec<i64>, i64) {
+    let mut order: Vec<usize> = (0..sizes.len()).filter(|&axis| present[axis]).collect();
+    rng.shuffle(&mut order);
+    let (mut start, mut steps, mut length) = (0, vec![0; sizes.len()], 1);
+    for axis in order {
+        length += i64::from(rng.u8(..8) == 0);
+        let is_mirrored = mirrors && rng.u8(..8) == 0;
+        steps[axis] = if is_mirrored { -length } else { length };
+        start += if is_mirrored { (sizes[axis] - 1).max(0) * length } else { 0 };
+        length *= sizes[axis].max(1);
+    }
+    (start, steps, length)
+}
+
+fn plan_of(sizes: &[i64], layouts: &[&(i64, Vec<i64>, i64)]) -> Vec<i64> {
+    let mut plan = vec![sizes.len() as i64];
+    plan.extend(layouts.iter().map(|layout| layout.0));
+    for (axis, &size) in sizes.iter().enumerate() {
+        plan.push(size);
+        plan.extend(layouts.iter().map(|layout| layout.1[axis]));
+    }
+    plan
+}
+
+fn offsets(sizes: &[i64], (start, steps, _): &(i64, Vec<i64>, i64)) -> Vec<usize> {
+    let extended = |offsets: Vec<i64>, (&size, &step): (&i64, &i64)| {
+        offsets
+            .iter()
+            .flat_map(|offset| (0..size).map(move |index| offset + index * step))
+            .collect()
+    };
+    let all = sizes.iter().zip(steps).fold(vec![*start], extended);
+    all.into_iter().map(|offset| offset as usize).collect()
+}
+
+fn sizes(rng: &mut Rng, count: usize, most: i64) -> Vec<i64> {
+    let choices = [1, 2, 3, 5, 7, 8, 13, 16, 24, 32, 49, 64, 80, 130, 288, 1100];
+    loop {
+        let sizes: Vec<i64> = (0..count).map(|_| choices[rng.usize(..choices.len())]).collect();
+        if sizes.iter().product::<i64>() <= most {
+            return sizes;
+        }
+    }
+}
+
+#[test]
+fn contractions_of_any_layout_are_the_sums_of_their_products() {
+    let mut rng = Rng::with_seed(1);
+    // Whether an axis moves in each operand and in the output.
+    let [row, column, term, item] =
+        [[true, false, true], [false, true, true], [true, true, false], [true; 3]];
+    let others = [row, column, term, item, [false, false, true], [true, false, false]];
+    for case in 0..600 {
+        let mut parts = vec![row, if case % 3 == 0 { item } else { column }, term];
+        parts.extend((0..rng.usize(..3)).map(|_| others[rng.usize(..others.len())]));
+        let mut sizes =
+            sizes(&mut rng, parts.len(), if case % 10 == 0 { 3_000_000 } else { 100_000 });
+        sizes[2] *= i64::from(case % 50 != 1);
+        let [a, b, out] = [0, 1, 2].map(|buffer| {
+            let present: Vec<bool> = parts.iter().map(|part| part[buffer]).collect();
+            layout(&mut rng, &sizes, &present, buffer < 2)
+        });
+        let (x, y) = (integers(&mut rng, a.2), integers(&mut rng, b.2));
+
+        let mut expected = vec![UNWRITTEN; out.2 as usize];
+        let kept = sizes.iter().zip(&parts).map(|(&size, part)| if part[2] { size } else { 1 });
+        offsets(&kept.collect::<Vec<_>>(), &out)
+            .into_iter()
+            .for_each(|place| expected[place] = 0.0);
+        let [in_a, in_b, in_out] = [&a, &b, &out].map(|layout| offsets(&sizes, layout));
+        for ((a, b), out) in in_a.into_iter().zip(in_b).zip(in_out) {
+            expected[out] += x[a] * y[b];
+        }
+        assert_gives("contract", &plan_of(&sizes, &[&a, &b, &out]), &[&x, &y], &expected);
+    }
+}
+
+#[test]
+fn an_embedding_is_its_view_among_zeros() {
+    let mut rng = Rng::with_seed(2);
+    for rank in (0..5).cycle().take(200) {
+        let sizes = sizes(&mut rng, rank, 200_000);
+        let [from, to] =
+            [true, false].map(|mirrors| layout(&mut rng, &sizes, &vec![true; rank], mirrors));
+        let to = (to.0 + 3, to.1, to.2 + 5);
+        let (x, mut expected) = (integers(&mut rng, from.2), vec![0.0; to.2 as usize]);
+        for (from, to) in offsets(&sizes, &from).into_iter().zip(offsets(&sizes, &to)) {
+            expected[to] = x[from];
+        }
+        assert_gives("embed", &plan_of(&sizes, &[&from, &to]), &[&x], &expected);
+    }
+}
+
+#[test]
+fn folds_are_sums_and_maxima_and_keep_nan() {
+    let mut rng = Rng::with_seed(3);
+    for case in 0..200 {
+        let sizes = sizes(&mut rng, 3, 100_000);
+        let (outer, length) = (sizes[0], sizes[1] * if case % 4 == 0 { 9 } else { 1 });
+        let inner = if case % 3 == 0 { 1 } else { sizes[2] };
+        let [mut x, y] = [(); 2].map(|()| integers(&mut rng, outer * length * inner));
+        let place = rng.usize(..x.len());
+        x[place] = [f32::NAN, 9.0, f32::NEG_INFINITY, -9.0, 4.0][case % 5];
+        let folded = |start: f32, join: &dyn Fn(f32, usize) -> f32| -> Vec<f32> {
+            let terms = |at: i64| {
+                (0..length).map(move |term| (at / inner * length + term) * inner + at % inner)
+            };
+            (0..outer * inner)
+                .map(|at| terms(at).fold(start, |all, term| join(all, term as usize)))
+                .collect()
+        };
+        let larger = |all: f32, at: usize| if all.is_nan() || all > x[at] { all } else { x[at] };
+        assert_gives("fold", &[0, length, inner], &[&x], &folded(0.0, &|all, at| all + x[at]));
+        assert_gives(
+            "fold",
+            &[0, length, inner],
+            &[&x, &y],
+            &folded(0.0, &|all, at| all + x[at] * y[at]),
+        );
+        assert_gives("fold", &[1, length, inner], &[&x], &folded(f32::NEG_INFINITY, &larger));
+    }
+}
+
+#[test]
+fn a_long_sum_does_not_stall() {
+    // In `f32` alone, adding ones stops at 2²⁴.
+    let ones = vec![1.0; 1 << 26];
+    assert_gives("fold", &[0, 1 << 26, 1], &[&ones], &[(1 << 26) as f32]);
+    assert_gives("fold", &[0, 1 << 25, 2], &[&ones], &[(1 << 25) as f32; 2]);
+    assert_gives("contract", &[1, 0, 0, 0, 1 << 26, 1, 1, 0], &[&ones, &ones], &[(1 << 26) as f32]);
+}
+
+#[test]
+fn a_plan_that_does_not_fit_is_refused_and_nothing_is_written() {
+    let leaves = "a plan that leaves its buffers";
+    let cases: [(&str, &[i64], usize, &str); 9] = [
+        ("sort", &[], 1, "an unknown name"),
+        ("contract", &[1, 0, 0], 2, "a short plan"),
+        ("contract", &[1, 0, 0, 0, 5, 1, 0, 0], 2, leaves),
+        ("contract", &[1, 0, 0, 0, 2, -1, 0, 1], 2, leaves),
+        ("contract", &[1, 0, 0, 0, i64::MAX, i64::MAX, 0, 0], 2, leaves),
+        ("contract", &[2, 0, 0, 0, 2, 1, 0, 1, 2, 0, 1, 1], 2, "writes that overlap"),
+        ("embed", &[1, 0, 0, 2, 1, 0], 1, "writes that overlap"),
+        ("embed", &[1, 0, 0, -2, 1, 1], 1, "a negative size"),
+        ("fold", &[0, 2, 1], 1, leaves),
+    ];
+    for (kernel, plan, operands, reason) in cases {
+        let (operands, mut output) = (&vec![&[1.0; 4][..]; operands], [UNWRITTEN; 4]);
+        let call = Call { plan, operands, output: &mut output, threads: &Spawning(1) };
+        assert_eq!(run_on(Arch::new(), kernel, call), Err(Malformed(reason)), "{plan:?}");
+        assert_eq!(output, [UNWRITTEN; 4]);
+    }
+}
+
+#[test]
+fn a_pool_that_never_helps_delays_nothing() {
+    struct Busy(parking_lot::Mutex<Vec<Box<dyn FnOnce() + Send>>>);
+    impl Threads for Busy {
+        fn count(&self) -> usize {
+            4
+        }
+        fn spawn(&self, task: Box<dyn FnOnce() + Send>) {
+            self.0.lock().push(task);
+        }
+    }
+    let (pool, ones, mut output) = (Busy(Default::default()), vec![1.0; 1 << 20], [0.0; 16]);
+    let call =
+        Call { plan: &[0, 1 << 16, 1], operands: &[&ones], output: &mut output, threads: &pool };
+    run_on(Arch::new(), "fold", call).unwrap();
+    assert_eq!(output, [65536.0; 16]);
+    // Helpers that come after the end find nothing to touch.
+    drop(ones);
+    let late = pool.0.into_inner();
+    assert_eq!(late.len(), 3);
+    late.into_iter().for_each(|task| task());
+}

@@ -1,0 +1,84 @@
+//! Shares a kernel's tasks with the threads of a pool that is not ours.
+#![allow(unsafe_code)]
+
+use parking_lot::{Mutex, RwLock};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// The least work, in the processor's cycles, that repays waking another thread.
+const CYCLES_PER_THREAD: f64 = 25e3;
+
+/// A pool of threads. The caller may be one of them, and all the others may be busy.
+pub trait Threads {
+    /// How many can run at once.
+    fn count(&self) -> usize;
+
+    /// Runs `task` at some time, on some thread.
+    fn spawn(&self, task: Box<dyn FnOnce() + Send>);
+}
+
+/// The threads that one piece of work gets.
+#[derive(Clone, Copy)]
+pub(crate) struct Team<'a> {
+    threads: &'a dyn Threads,
+    pub size: usize,
+}
+
+impl<'a> Team<'a> {
+    pub fn for_work(threads: &'a dyn Threads, cycles: f64) -> Self {
+        let wanted = (cycles / CYCLES_PER_THREAD) as usize;
+        Self { threads, size: if wanted > 1 { wanted.min(threads.count().max(1)) } else { 1 } }
+    }
+
+    /// Runs each task once. Each member calls `work`, which takes tasks until there are none.
+    ///
+    /// The caller works too, and waits only for members that have begun. So a busy pool delays
+    /// nothing, and cannot deadlock.
+    pub fn share<T>(
+        self,
+        mut tasks: impl ExactSizeIterator<Item = T> + Send,
+        work: impl Fn(&mut dyn Iterator<Item = T>) + Sync,
+    ) {
+        let helpers = self.size.min(tasks.len()).saturating_sub(1);
+        if helpers == 0 {
+            return work(&mut tasks);
+        }
+        let (tasks, has_panicked) = (Mutex::new(tasks), AtomicBool::new(false));
+        let join = || {
+            let work = || work(&mut std::iter::from_fn(|| tasks.lock().next()));
+            has_panicked.fetch_or(catch_unwind(AssertUnwindSafe(work)).is_err(), Relaxed);
+        };
+        // SAFETY: `Invitation::drop` takes the reference back, once no helper is using it.
+        let lent = unsafe { std::mem::transmute::<&(dyn Fn() + Sync), Join>(&join) };
+        let invitation = Invitation(Arc::new(RwLock::new(Some(lent))));
+        for _ in 0..helpers {
+            let open = Arc::clone(&invitation.0);
+            self.threads.spawn(Box::new(move || {
+                if let Some(Some(join)) = open.try_read().as_deref() {
+                    join();
+                }
+            }));
+        }
+        join();
+        drop(invitation);
+        assert!(!has_panicked.into_inner(), "a kernel's task failed");
+    }
+}
+
+type Join = &'static (dyn Fn() + Sync);
+
+/// Lets helpers join the work until it is dropped.
+struct Invitation(Arc<RwLock<Option<Join>>>);
+
+impl Drop for Invitation {
+    fn drop(&mut self) {
+        // A helper is within its last task, which is shorter than a sleep and a wake would be.
+        loop {
+            match self.0.try_write() {
+                Some(mut open) => return *open = None,
+                None => std::thread::yield_now(),
+            }
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! The part of XLA's foreign function interface that the kernels need, laid out as in version 0.2
+//! of `xla/ffi/api/c_api.h`, and the PJRT extension that registers a handler.
+
+use crate::backend::pjrt::ffi::{Error, Header, Span};
+use std::ffi::{c_char, c_int, c_void};
+
+pub const VERSION: [c_int; 2] = [0, 2];
+
+/// `PJRT_Extension_Type_FFI`.
+pub const FFI_EXTENSION: c_int = 5;
+/// `XLA_FFI_Extension_Metadata`.
+pub const METADATA_EXTENSION: c_int = 1;
+/// `XLA_FFI_DataType_S64`.
+pub const I64: c_int = 5;
+/// `XLA_FFI_DataType_F32`.
+pub const F32: c_int = 11;
+/// `XLA_FFI_AttrType_ARRAY`.
+pub const ARRAY: c_int = 1;
+/// `XLA_FFI_AttrType_STRING`.
+pub const STRING: c_int = 4;
+/// `XLA_FFI_Error_Code_INTERNAL`.
+pub const INTERNAL: c_int = 13;
+
+/// How each link in a list of extensions begins, in PJRT and in the interface alike.
+#[repr(C)]
+pub struct Extension {
+    pub struct_size: usize,
+    pub kind: c_int,
+    pub next: *const Extension,
+}
+
+/// `PJRT_FFI_Extension`.
+#[repr(C)]
+pub struct Registrar {
+    pub base: Extension,
+    unused: [*const c_void; 2],
+    pub register: Option<unsafe extern "C" fn(*mut Registration) -> *mut Error>,
+}
+
+/// `PJRT_FFI_Register_Handler_Args`.
+#[repr(C)]
+pub struct Registration {
+    pub struct_size: usize,
+    pub name: Span<u8>,
+    pub handler: unsafe extern "C" fn(*mut CallFrame) -> *mut c_void,
+    pub platform: Span<u8>,
+    pub traits: u32,
+}
+
+#[repr(C)]
+pub struct MetadataExtension {
+    pub base: Extension,
+    pub metadata: *mut Metadata,
+}
+
+#[repr(C)]
+pub struct Metadata {
+    pub struct_size: usize,
+    pub version: Version,
+    pub traits: u32,
+}
+
+#[repr(C)]
+pub struct Version {
+    pub header: Header,
+    pub numbers: [c_int; 2],
+}
+
+#[repr(C)]
+pub struct CallFrame {
+    pub header: Header,
+    pub api: *const Api,
+    pub context: *mut c_void,
+    stage: c_int,
+    pub operands: Buffers,
+    pub results: Buffers,
+    pub attributes: Attributes,
+}
+
+#[repr(C)]
+pub struct Buffers {
+    header: Header,
+    pub count: i64,
+    kinds: *const c_int,
+    pub buffers: *const *const Buffer,
+}
+
+#[repr(C)]
+pub struct Buffer {
+    header: Header,
+    pub dtype: c_int,
+    pub data: *mut f32,
+    pub rank: i64,
+    pub sizes: *const i64,
+}
+
+/// In the order of their names.
+#[repr(C)]
+pub struct Attributes {
+    header: Header,
+    pub count: i64,
+    pub kinds: *const c_int,
+    names: *const c_void,
+    pub values: *const *const c_void,
+}
+
+#[repr(C)]
+pub struct Array {
+    pub dtype: c_int,
+    pub length: usize,
+    pub start: *const i64,
+}
+
+/// A function of the interface. It gives an error, or null.
+type Function<Arguments> = unsafe extern "C" fn(*mut Arguments) -> *mut c_void;
+
+#[repr(C)]
+pub struct Api {
+    header: Header,
+    version: Version,
+    internal: *const c_void,
+    pub create_error: Function<CreateError>,
+    error_message: *const c_void,
+    pub destroy_error: unsafe extern "C" fn(*mut DestroyError),
+    unused: [*const c_void; 8],
+    pub schedule: Function<Schedule>,
+    pub count_threads: Function<CountThreads>,
+}
+
+#[repr(C)]
+pub struct CreateError {
+    pub header: Header,
+    pub message: *const c_char,
+    pub code: c_int,
+}
+
+#[repr(C)]
+pub struct DestroyError {
+    pub header: Header,
+    pub error: *mut c_void,
+}
+
+#[repr(C)]
+pub struct Schedule {
+    pub header: Header,
+    pub context: *mut c_void,
+    pub task: unsafe extern "C" fn(*mut c_void),
+    pub data: *mut c_void,
+}
+
+#[repr(C)]
+pub struct CountThreads {
+    pub header: Header,
+    pub context: *mut c_void,
+    pub count: *mut i64,
+}

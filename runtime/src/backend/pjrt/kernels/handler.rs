@@ -1,0 +1,140 @@
+//! What XLA calls for each kernel in a graph: it unpacks the call, and lends XLA's threads to it.
+
+use super::abi::{self, CallFrame};
+use crate::backend::pjrt::ffi::{Header, Span};
+use opwright_kernels::{Call, Threads};
+use std::ffi::{CString, c_void};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::ptr::null_mut;
+
+/// # Safety
+/// `frame` must be a call from XLA.
+pub unsafe extern "C" fn handle(frame: *mut CallFrame) -> *mut c_void {
+    // SAFETY: the frame and all that it points to live until this returns.
+    unsafe {
+        let frame = &*frame;
+        let extension = frame.header.extension_start.cast::<abi::MetadataExtension>();
+        if !extension.is_null() && (*extension).base.kind == abi::METADATA_EXTENSION {
+            let metadata = (*extension).metadata;
+            (*metadata).version =
+                abi::Version { header: Header::of::<abi::Version>(), numbers: abi::VERSION };
+            (*metadata).traits = 0;
+            return null_mut();
+        }
+        let message = match catch_unwind(AssertUnwindSafe(|| run(frame))) {
+            Ok(Ok(())) => return null_mut(),
+            Ok(Err(message)) => message,
+            Err(_) => "a kernel failed".to_owned(),
+        };
+        let message = CString::new(message).unwrap_or_default();
+        let header = Header::of::<abi::CreateError>();
+        ((*frame.api).create_error)(&mut abi::CreateError {
+            header,
+            message: message.as_ptr(),
+            code: abi::INTERNAL,
+        })
+    }
+}
+
+/// # Safety
+/// `frame` must be a call from XLA, to execute.
+unsafe fn run(frame: &CallFrame) -> Result<(), String> {
+    let unfit = || "a kernel takes a name, a plan and tensors of f32, and gives one".to_owned();
+    // SAFETY: the counts are those of XLA's arrays. It gives a result memory that nothing else uses.
+    unsafe {
+        let (kernel, plan) = attributes(&frame.attributes).ok_or_else(unfit)?;
+        let operands = buffers(&frame.operands).ok_or_else(unfit)?;
+        let operands: Vec<&[f32]> = operands.into_iter().map(|operand| &*operand).collect();
+        let [output] = buffers(&frame.results).ok_or_else(unfit)?[..] else { return Err(unfit()) };
+        let call = Call { plan, operands: &operands, output: &mut *output, threads: &Pool(frame) };
+        opwright_kernels::run(kernel, call).map_err(|error| error.to_string())
+    }
+}
+
+/// # Safety
+/// They must be those of a call from XLA.
+unsafe fn attributes(attributes: &abi::Attributes) -> Option<(&str, &[i64])> {
+    // SAFETY: each value has the type that its kind says.
+    unsafe {
+        let kinds = Span { start: attributes.kinds, length: attributes.count as usize };
+        let [abi::STRING, abi::ARRAY] = kinds.as_slice() else { return None };
+        let [kernel, plan] = *attributes.values.cast::<[*const c_void; 2]>();
+        let (kernel, plan) = (&*kernel.cast::<Span<u8>>(), &*plan.cast::<abi::Array>());
+        let numbers =
+            (plan.dtype == abi::I64).then_some(Span { start: plan.start, length: plan.length })?;
+        Some((str::from_utf8(kernel.as_slice()).ok()?, numbers.as_slice()))
+    }
+}
+
+/// The elements of each buffer, if all have some, and of `f32`.
+///
+/// # Safety
+/// They must be those of a call from XLA.
+unsafe fn buffers(list: &abi::Buffers) -> Option<Vec<*mut [f32]>> {
+    // SAFETY: the counts are those of XLA's arrays.
+    unsafe {
+        let elements = |&buffer: &*const abi::Buffer| {
+            let abi::Buffer { dtype, data, rank, sizes, .. } = *buffer;
+            let count: i64 =
+                Span { start: sizes, length: rank as usize }.as_slice().iter().product();
+            (dtype == abi::F32 && count > 0)
+                .then(|| std::ptr::slice_from_raw_parts_mut(data, count as usize))
+        };
+        Span { start: list.buffers, length: list.count as usize }
+            .as_slice()
+            .iter()
+            .map(elements)
+            .collect()
+    }
+}
+
+/// The threads that run XLA's own loops, so that the two never compete for a core.
+struct Pool<'a>(&'a CallFrame);
+
+impl Pool<'_> {
+    /// Calls a function of the interface, and says whether it succeeded.
+    ///
+    /// # Safety
+    /// `call` must give null or an error of the interface.
+    unsafe fn succeeds(&self, call: impl FnOnce(&abi::Api) -> *mut c_void) -> bool {
+        // SAFETY: the table lives for good, and the error is ours to destroy.
+        unsafe {
+            let api = &*self.0.api;
+            let error = call(api);
+            if !error.is_null() {
+                let header = Header::of::<abi::DestroyError>();
+                (api.destroy_error)(&mut abi::DestroyError { header, error });
+            }
+            error.is_null()
+        }
+    }
+}
+
+type Task = Box<dyn FnOnce() + Send>;
+
+impl Threads for Pool<'_> {
+    fn count(&self) -> usize {
+        let (mut count, header) = (1, Header::of::<abi::CountThreads>());
+        let mut arguments =
+            abi::CountThreads { header, context: self.0.context, count: &mut count };
+        // SAFETY: the context is that of the call under way.
+        unsafe { self.succeeds(|api| (api.count_threads)(&mut arguments)) };
+        count as usize
+    }
+
+    fn spawn(&self, task: Task) {
+        unsafe extern "C" fn start(task: *mut c_void) {
+            // SAFETY: XLA calls this once, with the box below.
+            unsafe { Box::from_raw(task.cast::<Task>())() }
+        }
+        let (data, header) = (Box::into_raw(Box::new(task)), Header::of::<abi::Schedule>());
+        let mut arguments =
+            abi::Schedule { header, context: self.0.context, task: start, data: data.cast() };
+        // SAFETY: the context is that of the call under way. A task that is refused stays ours.
+        unsafe {
+            if !self.succeeds(|api| (api.schedule)(&mut arguments)) {
+                drop(Box::from_raw(data));
+            }
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! Offers opwright's own kernels to a CPU plugin.
+
+mod abi;
+mod handler;
+
+use super::api::Api;
+use super::client::Client;
+use super::executable::Executable;
+use crate::backend::signature::Signature;
+use opwright_ir::{DType, Graph, KERNEL_TARGET, Target, dot};
+use std::ffi::c_void;
+use std::sync::Arc;
+
+/// Registers the kernels' handler, if the plugin has the extension for that, and says whether it did.
+///
+/// # Safety
+/// `extensions` must be the list of the plugin that `api` belongs to.
+pub unsafe fn register(api: Api, extensions: *const c_void) -> bool {
+    // SAFETY: each link lives for good, and its kind and size say what follows its start.
+    unsafe {
+        let first = extensions.cast::<abi::Extension>().as_ref();
+        let found = std::iter::successors(first, |link| link.next.as_ref()).find(|link| {
+            link.kind == abi::FFI_EXTENSION && link.struct_size >= size_of::<abi::Registrar>()
+        });
+        let registrar = found.map(|link| &*std::ptr::from_ref(link).cast::<abi::Registrar>());
+        let Some(register) = registrar.and_then(|registrar| registrar.register) else {
+            return false;
+        };
+        let mut registration = abi::Registration {
+            struct_size: std::mem::offset_of!(abi::Registration, traits) + size_of::<u32>(),
+            name: KERNEL_TARGET.as_bytes().into(),
+            handler: handler::handle,
+            platform: "Host".as_bytes().into(),
+            traits: 0,
+        };
+        api.take_error(register(&mut registration)).is_none()
+    }
+}
+
+/// Whether a call of a kernel compiles. A plugin that rejects the handler's version does not say so.
+pub fn are_accepted(client: &Arc<Client>) -> bool {
+    let graph = Graph::open(Target::CpuWithKernels);
+    let square = graph.parameter(0, DType::F32, &[2, 2], false).map(|x| dot(x, x));
+    let module = square.and_then(|square| graph.finish(&[square]));
+    module
+        .is_ok_and(|module| Executable::compile(client, &module.text, Signature::default()).is_ok())
+}
