@@ -34,14 +34,20 @@ elements! {
     i64 => I64, f16 => F16, bf16 => BF16, f32 => F32, f64 => F64, [f32; 2] => C64, [f64; 2] => C128
 }
 
+/// Empty memory for a tensor, and how many bytes it must be given.
+fn room_for(dtype: DType, sizes: &[i64]) -> Result<(AVec<u8, ConstAlign<ALIGNMENT>>, usize)> {
+    let no_memory = || Error::Invalid(format!("There is no memory for {dtype}{sizes:?}."));
+    let count = usize::try_from(element_count(sizes)?).map_err(|_| no_memory())?;
+    let length = count.checked_mul(dtype.bytes()).ok_or_else(no_memory)?;
+    let mut bytes = AVec::new(ALIGNMENT);
+    bytes.try_reserve_exact(length).map_err(|_| no_memory())?;
+    Ok((bytes, length))
+}
+
 impl HostTensor {
     /// A tensor of zeros, or an error if there is no memory for it.
     pub fn zeros(dtype: DType, sizes: &[i64]) -> Result<Self> {
-        let no_memory = || Error::Invalid(format!("There is no memory for {dtype}{sizes:?}."));
-        let count = usize::try_from(element_count(sizes)?).map_err(|_| no_memory())?;
-        let length = count.checked_mul(dtype.bytes()).ok_or_else(no_memory)?;
-        let mut bytes = AVec::new(ALIGNMENT);
-        bytes.try_reserve_exact(length).map_err(|_| no_memory())?;
+        let (mut bytes, length) = room_for(dtype, sizes)?;
         // Copying blocks is quick even in a build without optimisation, unlike `resize`.
         while bytes.len() < length {
             const BLOCK: &[u8] = &[0; 1 << 14];
@@ -55,7 +61,9 @@ impl HostTensor {
         let needed = element_count(sizes)? as u64 * dtype.bytes() as u64;
         let given = bytes.len() as u64;
         ensure!(given == needed, "{dtype}{sizes:?} takes {needed} bytes, but {given} were given.");
-        Ok(Self { dtype, sizes: sizes.to_vec(), bytes: AVec::from_slice(ALIGNMENT, bytes) })
+        let mut copy = room_for(dtype, sizes)?.0;
+        copy.extend_from_slice(bytes);
+        Ok(Self { dtype, sizes: sizes.to_vec(), bytes: copy })
     }
 
     /// A tensor with a copy of `elements`, in row-major order.

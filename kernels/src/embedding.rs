@@ -2,14 +2,13 @@
 //!
 //! The plan is one [`Walk`] through the operand and the output.
 
-use crate::loops::{Loops, Walk, block};
+use crate::loops::{Axis, Loops, Walk, block};
 use crate::threads::Team;
 use crate::{Call, Malformed};
 
 const FROM: usize = 0;
 const TO: usize = 1;
 
-/// A task zeroes this many elements and copies over them while they are in the cache.
 const TASK_ELEMENTS: usize = 8 << 10;
 
 pub(crate) fn embed(
@@ -36,22 +35,28 @@ pub(crate) fn embed(
     team.share(tasks, |tasks| {
         let (mut sources, mut targets) = (Vec::new(), Vec::new());
         for (own, start, part) in tasks {
-            part.fill(0.0);
             runs.tabulate(FROM, own.clone(), &mut sources);
             runs.tabulate(TO, own, &mut targets);
+            let mut filled = 0;
             for (from, to) in sources.iter().zip(&targets) {
                 let (from, to) =
                     (walk.starts[FROM] + from, (walk.starts[TO] + to) as usize - start);
-                if run.steps == [1, 1] {
-                    part[to..][..run.size].copy_from_slice(&source[from as usize..][..run.size]);
-                    continue;
-                }
-                for index in 0..run.size {
-                    let from = from + index as isize * run.steps[FROM];
-                    part[to + index * run.steps[TO] as usize] = source[from as usize];
-                }
+                let end = to + (run.size - 1) * run.steps[TO] as usize + 1;
+                part[filled..if run.steps[TO] == 1 { to } else { end }].fill(0.0);
+                copy_run(source, from, &mut part[to..end], run);
+                filled = end;
             }
+            part[filled..].fill(0.0);
         }
     });
     Ok(())
+}
+
+fn copy_run(source: &[f32], from: isize, target: &mut [f32], run: Axis<2>) {
+    if run.steps == [1, 1] {
+        return target.copy_from_slice(&source[from as usize..][..run.size]);
+    }
+    for (index, element) in (0..).zip(target.iter_mut().step_by(run.steps[TO] as usize)) {
+        *element = source[(from + index * run.steps[FROM]) as usize];
+    }
 }

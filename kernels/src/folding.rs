@@ -5,7 +5,8 @@
 
 use crate::threads::{Team, Threads};
 use crate::{Call, Malformed};
-use pulp::Arch;
+use pulp::{Arch, Simd, WithSimd};
+use std::marker::PhantomData;
 
 /// How many terms are added in `f32`, in each lane.
 const STRETCH: usize = 64;
@@ -94,33 +95,56 @@ impl Folding<'_> {
 
         let each = (outer * parts).div_ceil(wanted);
         team.share(results.chunks_mut(each * inner).enumerate(), |tasks| {
-            let mut columns = Columns::default();
+            let columns = &mut Columns::default();
             for (task, results) in tasks {
-                let (mut matrix, mut part) = (task * each / parts, task * each % parts);
-                arch.dispatch(
-                    #[inline(always)]
-                    || {
-                        for result in results.chunks_exact_mut(inner) {
-                            let rows = crate::loops::block(part, rows_per_part, length);
-                            let own = |x| {
-                                &<[f32]>::split_at(x, (matrix * length + rows.start) * inner).1
-                                    [..rows.len() * inner]
-                            };
-                            let factors = [own(factors[0]), own(factors[1])];
-                            match result {
-                                [only] => *only = fold_row::<F, MULTIPLIES>(factors),
-                                _ => columns.fold::<F, MULTIPLIES>(factors, result),
-                            }
-                            (matrix, part) =
-                                if part + 1 < parts { (matrix, part + 1) } else { (matrix + 1, 0) };
-                        }
-                    },
-                );
+                let (matrix, part) = (task * each / parts, task * each % parts);
+                let first = (matrix * length + part * rows_per_part) * inner;
+                arch.dispatch(Parts::<F, MULTIPLIES> {
+                    factors: factors.map(|factor| &factor[first..]),
+                    rows_left: length - part * rows_per_part,
+                    sizes: [length, rows_per_part, inner],
+                    results,
+                    columns,
+                    fold: PhantomData,
+                });
             }
         });
         if parts > 1 {
             let alone = Self { length: parts, ..self };
             alone.run::<F, false>([&partial, &partial], output);
+        }
+    }
+}
+
+/// Some parts of matrices, one after another, each of which is folded to a row of results.
+struct Parts<'a, F, const MULTIPLIES: bool> {
+    factors: [&'a [f32]; 2],
+    /// The rows up to the end of the first matrix.
+    rows_left: usize,
+    /// The rows of a matrix and of a part, and their width.
+    sizes: [usize; 3],
+    results: &'a mut [f32],
+    columns: &'a mut Columns,
+    fold: PhantomData<F>,
+}
+
+impl<F: Fold, const MULTIPLIES: bool> WithSimd for Parts<'_, F, MULTIPLIES> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) {
+        let Self {
+            factors: [mut x, mut y], mut rows_left, sizes: [length, most_rows, inner], ..
+        } = self;
+        for result in self.results.chunks_exact_mut(inner) {
+            let rows = rows_left.min(most_rows);
+            rows_left = if rows == rows_left { length } else { rows_left - rows };
+            let factors = [&x[..rows * inner], &y[..rows * inner]];
+            (x, y) = (&x[rows * inner..], &y[rows * inner..]);
+            match result {
+                [only] => *only = fold_row::<F, MULTIPLIES>(factors),
+                _ => self.columns.fold::<F, MULTIPLIES>(factors, result),
+            }
         }
     }
 }

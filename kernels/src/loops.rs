@@ -74,6 +74,8 @@ impl<const N: usize> Walk<N> {
 pub(crate) struct Loops<const N: usize> {
     axes: Vec<Axis<N>>,
     pub length: usize,
+    /// If it is more than 1, blocks should take whole groups of this many turns.
+    pub group: usize,
 }
 
 impl<const N: usize> Loops<N> {
@@ -89,7 +91,30 @@ impl<const N: usize> Loops<N> {
             }
             continues
         });
-        Self { length: axes.iter().map(|axis| axis.size).product(), axes }
+        Self { length: axes.iter().map(|axis| axis.size).product(), axes, group: 1 }
+    }
+
+    /// The same axes, ordered as they lie in another buffer.
+    pub fn led_by(&self, leader: usize) -> Self {
+        Self::new(self.axes.iter().copied(), leader)
+    }
+
+    /// Cuts the innermost axis short, so that a group of turns covers neighbours in `buffer` too,
+    /// though in another order. That suits a kernel's taps, which are inside its channels in a weight
+    /// and outside them in an image.
+    pub fn grouped_for(&self, buffer: usize) -> Option<Self> {
+        const MOST_TURNS: usize = 288;
+        let (inner, taps) = (self.inner(), self.outer());
+        let mut steps: Vec<_> =
+            taps.axes.iter().map(|axis| (axis.steps[buffer].unsigned_abs(), axis.size)).collect();
+        steps.sort();
+        steps.into_iter().try_fold(1, |run, (step, size)| (step == run).then_some(run * size))?;
+        (taps.length > 1).then_some(())?;
+        let size = (4..=MOST_TURNS / taps.length).rfind(|size| inner.size % size == 0)?;
+        let groups =
+            Axis { size: inner.size / size, steps: inner.steps.map(|step| step * size as isize) };
+        let axes = [&[groups], &taps.axes[..], &[Axis { size, ..inner }]].concat();
+        Some(Self { axes, length: self.length, group: size * taps.length })
     }
 
     /// The innermost axis.
@@ -100,7 +125,7 @@ impl<const N: usize> Loops<N> {
     /// All but the innermost axis.
     pub fn outer(&self) -> Self {
         let axes = self.axes[..self.axes.len().saturating_sub(1)].to_vec();
-        Self { length: axes.iter().map(|axis| axis.size).product(), axes }
+        Self { length: axes.iter().map(|axis| axis.size).product(), axes, group: 1 }
     }
 
     /// The step in `buffer`, if it is the same at every turn.
@@ -133,14 +158,38 @@ impl<const N: usize> Loops<N> {
     /// Fills `table` with where each of `turns` is in `buffer`.
     pub fn tabulate(&self, buffer: usize, turns: Range<usize>, table: &mut Vec<isize>) {
         table.clear();
-        let Axis { size, steps } = self.inner();
-        let (mut turn, step) = (turns.start, steps[buffer]);
-        while turn < turns.end {
-            let (first, count) = (self.offsets_at(turn)[buffer], size - turn % size);
-            let count = count.min(turns.end - turn);
-            table.extend((0..count as isize).map(|index| first + index * step));
-            turn += count;
+        if !turns.is_empty() {
+            extend_table(&self.axes, buffer, 0, turns, self.length, table);
         }
+    }
+}
+
+/// Adds the offsets of `turns`, among the `length` of these axes, which begin at `start`.
+fn extend_table<const N: usize>(
+    axes: &[Axis<N>],
+    buffer: usize,
+    start: isize,
+    turns: Range<usize>,
+    length: usize,
+    table: &mut Vec<isize>,
+) {
+    let [outer, inner @ ..] = axes else { return table.push(start) };
+    let step = outer.steps[buffer];
+    if inner.is_empty() {
+        return table.extend(turns.map(|turn| start + turn as isize * step));
+    }
+    let (each, mut follows_whole) = (length / outer.size, false);
+    for index in turns.start / each..turns.end.div_ceil(each) {
+        let own = turns.start.saturating_sub(index * each)..each.min(turns.end - index * each);
+        let (is_whole, end) = (own.start == 0, table.len());
+        if follows_whole {
+            // It is the one before, moved by a step.
+            table.extend_from_within(end - each..end - each + own.end);
+            table[end..].iter_mut().for_each(|offset| *offset += step);
+        } else {
+            extend_table(inner, buffer, start + index as isize * step, own, each, table);
+        }
+        follows_whole = is_whole;
     }
 }
 

@@ -41,9 +41,11 @@ fn integers(rng: &mut Rng, count: i64) -> Vec<f32> {
     (0..count).map(|_| rng.i8(-3..=3).into()).collect()
 }
 
+/// The start, the steps and the buffer's length.
+type Layout = (i64, Vec<i64>, i64);
+
 /// A layout of the axes that are `present`, in any order, with gaps, and now and then mirrored.
-/// It gives the start, the steps and the buffer's length.
-fn layout(rng: &mut Rng, sizes: &[i64], present: &[bool], mirrors: bool) -> (i64, Vec<i64>, i64) {
+fn layout(rng: &mut Rng, sizes: &[i64], present: &[bool], mirrors: bool) -> Layout {
     let mut order: Vec<usize> = (0..sizes.len()).filter(|&axis| present[axis]).collect();
     rng.shuffle(&mut order);
     let (mut start, mut steps, mut length) = (0, vec![0; sizes.len()], 1);
@@ -57,7 +59,7 @@ fn layout(rng: &mut Rng, sizes: &[i64], present: &[bool], mirrors: bool) -> (i64
     (start, steps, length)
 }
 
-fn plan_of(sizes: &[i64], layouts: &[&(i64, Vec<i64>, i64)]) -> Vec<i64> {
+fn plan_of(sizes: &[i64], layouts: &[&Layout]) -> Vec<i64> {
     let mut plan = vec![sizes.len() as i64];
     plan.extend(layouts.iter().map(|layout| layout.0));
     for (axis, &size) in sizes.iter().enumerate() {
@@ -67,7 +69,7 @@ fn plan_of(sizes: &[i64], layouts: &[&(i64, Vec<i64>, i64)]) -> Vec<i64> {
     plan
 }
 
-fn offsets(sizes: &[i64], (start, steps, _): &(i64, Vec<i64>, i64)) -> Vec<usize> {
+fn offsets(sizes: &[i64], (start, steps, _): &Layout) -> Vec<usize> {
     let extended = |offsets: Vec<i64>, (&size, &step): (&i64, &i64)| {
         offsets
             .iter()
@@ -105,18 +107,41 @@ fn contractions_of_any_layout_are_the_sums_of_their_products() {
             let present: Vec<bool> = parts.iter().map(|part| part[buffer]).collect();
             layout(&mut rng, &sizes, &present, buffer < 2)
         });
-        let (x, y) = (integers(&mut rng, a.2), integers(&mut rng, b.2));
+        assert_contracts(&mut rng, &sizes, [&a, &b, &out]);
+    }
+}
 
-        let mut expected = vec![UNWRITTEN; out.2 as usize];
-        let kept = sizes.iter().zip(&parts).map(|(&size, part)| if part[2] { size } else { 1 });
-        offsets(&kept.collect::<Vec<_>>(), &out)
-            .into_iter()
-            .for_each(|place| expected[place] = 0.0);
-        let [in_a, in_b, in_out] = [&a, &b, &out].map(|layout| offsets(&sizes, layout));
-        for ((a, b), out) in in_a.into_iter().zip(in_b).zip(in_out) {
-            expected[out] += x[a] * y[b];
+fn assert_contracts(rng: &mut Rng, sizes: &[i64], layouts @ [a, b, out]: [&Layout; 3]) {
+    let (x, y) = (integers(rng, a.2), integers(rng, b.2));
+    let mut expected = vec![UNWRITTEN; out.2 as usize];
+    let kept = sizes.iter().zip(&out.1).map(|(&size, &step)| if step == 0 { 1 } else { size });
+    offsets(&kept.collect::<Vec<_>>(), out).into_iter().for_each(|place| expected[place] = 0.0);
+    let [in_a, in_b, in_out] = layouts.map(|layout| offsets(sizes, layout));
+    for ((a, b), out) in in_a.into_iter().zip(in_b).zip(in_out) {
+        expected[out] += x[a] * y[b];
+    }
+    assert_gives("contract", &plan_of(sizes, &layouts), &[&x, &y], &expected);
+}
+
+#[test]
+fn convolutions_and_their_gradients_take_weights_as_they_are_stored() {
+    let mut rng = Rng::with_seed(4);
+    for (side, taken, given) in [(3, 64, 80), (5, 40, 24), (9, 12, 130), (2, 128, 256), (12, 3, 16)]
+    {
+        // The axes are the rows and the columns of the image and of the kernel, and both channels.
+        let (sizes, padded) = ([side, side, 3, 3, taken, given], side + 2);
+        let image =
+            (0, vec![padded * taken, taken, padded * taken, taken, 1, 0], padded * padded * taken);
+        let result = (0, vec![side * given, given, 0, 0, 0, 1], side * side * given);
+        let weight = (0, vec![0, 0, 3, 1, 9, 9 * taken], 9 * taken * given);
+        let swapped_and_mirrored = (8, vec![0, 0, -3, -1, 9 * given, 9], 9 * taken * given);
+        for layouts in [
+            [&image, &weight, &result],
+            [&image, &swapped_and_mirrored, &result],
+            [&image, &result, &weight],
+        ] {
+            assert_contracts(&mut rng, &sizes, layouts);
         }
-        assert_gives("contract", &plan_of(&sizes, &[&a, &b, &out]), &[&x, &y], &expected);
     }
 }
 
@@ -216,6 +241,6 @@ fn a_pool_that_never_helps_delays_nothing() {
     // Helpers that come after the end find nothing to touch.
     drop(ones);
     let late = pool.0.into_inner();
-    assert_eq!(late.len(), 3);
+    assert_eq!(late.is_empty(), std::thread::available_parallelism().unwrap().get() == 1);
     late.into_iter().for_each(|task| task());
 }

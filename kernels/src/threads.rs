@@ -2,12 +2,17 @@
 #![allow(unsafe_code)]
 
 use parking_lot::{Mutex, RwLock};
+use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock};
 
 /// The least work, in the processor's cycles, that repays waking another thread.
 const CYCLES_PER_THREAD: f64 = 25e3;
+
+/// A pool can have more threads than this.
+static CORES: LazyLock<usize> =
+    LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 
 /// A pool of threads. The caller may be one of them, and all the others may be busy.
 pub trait Threads {
@@ -28,25 +33,30 @@ pub(crate) struct Team<'a> {
 impl<'a> Team<'a> {
     pub fn for_work(threads: &'a dyn Threads, cycles: f64) -> Self {
         let wanted = (cycles / CYCLES_PER_THREAD) as usize;
-        Self { threads, size: if wanted > 1 { wanted.min(threads.count().max(1)) } else { 1 } }
+        Self {
+            threads,
+            size: if wanted > 1 { wanted.min(threads.count().clamp(1, *CORES)) } else { 1 },
+        }
     }
 
     /// Runs each task once. Each member calls `work`, which takes tasks until there are none.
     ///
     /// The caller works too, and waits only for members that have begun. So a busy pool delays
     /// nothing, and cannot deadlock.
-    pub fn share<T>(
+    pub fn share<T: Send>(
         self,
-        mut tasks: impl ExactSizeIterator<Item = T> + Send,
+        mut tasks: impl ExactSizeIterator<Item = T>,
         work: impl Fn(&mut dyn Iterator<Item = T>) + Sync,
     ) {
         let helpers = self.size.min(tasks.len()).saturating_sub(1);
         if helpers == 0 {
             return work(&mut tasks);
         }
-        let (tasks, has_panicked) = (Mutex::new(tasks), AtomicBool::new(false));
+        let (tasks, has_panicked) =
+            (Mutex::new(Shares::new(tasks, helpers + 1)), AtomicBool::new(false));
         let join = || {
-            let work = || work(&mut std::iter::from_fn(|| tasks.lock().next()));
+            let own = current_core() % (helpers + 1);
+            let work = || work(&mut std::iter::from_fn(|| tasks.lock().take(own)));
             has_panicked.fetch_or(catch_unwind(AssertUnwindSafe(work)).is_err(), Relaxed);
         };
         // SAFETY: `Invitation::drop` takes the reference back, once no helper is using it.
@@ -64,6 +74,33 @@ impl<'a> Team<'a> {
         drop(invitation);
         assert!(!has_panicked.into_inner(), "a kernel's task failed");
     }
+}
+
+/// The tasks, in one stretch for each member. A core begins with the same stretch at every call, so
+/// it finds in its cache what it read last time, such as its part of a recurrent layer's weight.
+struct Shares<T>(Vec<VecDeque<T>>);
+
+impl<T> Shares<T> {
+    fn new(mut tasks: impl ExactSizeIterator<Item = T>, count: usize) -> Self {
+        let share = |left: usize| {
+            let length = tasks.len().div_ceil(left);
+            tasks.by_ref().take(length).collect()
+        };
+        Self((1..=count).rev().map(share).collect())
+    }
+
+    fn take(&mut self, own: usize) -> Option<T> {
+        let task = self.0[own].pop_front();
+        task.or_else(|| self.0.iter_mut().max_by_key(|share| share.len())?.pop_back())
+    }
+}
+
+fn current_core() -> usize {
+    #[cfg(target_os = "linux")]
+    // SAFETY: it has no preconditions.
+    return unsafe { libc::sched_getcpu() } as usize;
+    #[cfg(not(target_os = "linux"))]
+    0
 }
 
 type Join = &'static (dyn Fn() + Sync);

@@ -6,9 +6,9 @@ use super::windows::{
     reach, spatial_sizes, tap_count, taps, with_innermost,
 };
 use opwright_ir::{
-    Error, Meta, Result, Scalar, Slide, Target, Value, barrier, broadcast_to, cast, checked_div,
+    DType, Error, Meta, Result, Scalar, Slide, Target, Value, broadcast_to, cast, checked_div,
     ensure, eq, gt, iota, is_nan, lowest, lt, maximum, minimum, reduce, reduce_window, reshape,
-    select, target, widen,
+    select, stored, target, widen,
 };
 use std::ops::Range;
 
@@ -100,10 +100,33 @@ impl Pool {
     /// [`Self::max`], and where in its plane each lies. The two are computed apart, so that
     /// the indices cost nothing if they are not used.
     pub fn max_with_indices(&self, x: Value) -> (Value, Value) {
+        if let Windows::Sliding(window) = &self.windows
+            && is_sliced(window)
+            && tap_count(window) <= MOST_SLICED_TAPS
+            && x.numel() > 0
+            && self.lengths.iter().product::<i64>() <= i32::MAX.into()
+        {
+            return (self.max(x), self.indices_by_taps(x, window));
+        }
         let positions = reshape(iota(&[self.lengths.iter().product()], 0), &self.lengths);
         let starts = [lowest(x.dtype()), i64::MAX.into()];
         let [_, indices] = self.fold([x, positions], starts, larger_with_position);
         (self.max(x), indices)
+    }
+
+    /// Taps come in the order of their positions, so a later one wins only if it is larger, or NaN.
+    fn indices_by_taps(&self, x: Value, window: &[Slide]) -> Value {
+        let positions = reshape(iota(&[self.lengths.iter().product()], 0), &self.lengths);
+        let positions = taps(pad_for(cast(positions, DType::I32), -1, window), window);
+        let values = taps(pad_for(x, lowest(x.dtype()), window), window);
+        let starts_in_padding = window.iter().any(|slide| slide.padding.0 > 0);
+        let better = |(a, at_a): (Value, Value), (b, at_b): (Value, Value)| {
+            let is_larger = gt(b, a) | is_nan(b);
+            let takes_b = if starts_in_padding { is_larger | lt(at_a, 0) } else { is_larger };
+            (select(takes_b, b, a), select(takes_b, at_b, at_a))
+        };
+        let best = values.into_iter().zip(positions).reduce(better).map_or(x, |(_, at)| at);
+        cast(stored(broadcast_to(best, &self.pooled(&x.sizes()))), DType::I64)
     }
 
     /// The sum of each window over `divisor`, or else over its count of elements, which
@@ -229,7 +252,7 @@ fn fold_slices<const N: usize>(
 ) -> [Value; N] {
     if tap_count(window) > MOST_SLICED_TAPS {
         let first = [&window[..1], &vec![Slide::STILL; window.len() - 1]].concat();
-        let partial = fold_slices(inputs, starts, &first, combine).map(barrier);
+        let partial = fold_slices(inputs, starts, &first, combine).map(stored);
         return fold_slices(partial, starts, &window[1..], combine);
     }
     let taps: [_; N] =

@@ -6,8 +6,8 @@
 
 use super::windows::{before_axes, gather_in_place};
 use opwright_ir::{
-    DType, Error, Result, Span, Value, barrier, broadcast_to, cast, constants, maximum, minimum,
-    reshape, select, shift_right_arithmetic, slice, sum_over, widen,
+    DType, Error, Result, Span, Value, broadcast_to, cast, constants, maximum, minimum, reshape,
+    select, shift_right_arithmetic, slice, stored, sum_over, widen,
 };
 use std::ops::Range;
 
@@ -59,7 +59,7 @@ impl Stencil {
             (1..depth).map(term).fold(term(0), |a, b| a + b)
         };
         // Or the next axis would compute these sums anew for each of its taps.
-        if depth > 2 { barrier(sums) } else { sums }
+        if depth > 2 { stored(sums) } else { sums }
     }
 
     /// As [`Self::apply`] for `u8`, in the fixed point that PyTorch and Pillow use: the weights are

@@ -4,8 +4,8 @@
 use super::cells::State;
 use super::{RecurrentCell, apply_linear, matrix_transpose, with_bias};
 use opwright_ir::{
-    DType, Value, broadcast_to, cast, concatenate, dot, dynamic_slice, lay_out, lt, narrow,
-    other_axes, reshape, sum_over, update_slice, while_loop, zeros,
+    DType, Value, broadcast_to, cast, concatenate, dot, dynamic_slice, has_kernels, lay_out, lt,
+    narrow, other_axes, reshape, sum_over, update_slice, while_loop, zeros,
 };
 
 /// The parameters of one layer in one direction.
@@ -54,7 +54,7 @@ impl Sweep {
         is_reversed: bool,
     ) -> Self {
         let from_inputs = before_loop(apply_linear(sequence, weights.input, weights.biases[0]));
-        let transposed = |weight| before_loop(matrix_transpose(weight));
+        let transposed = |weight| right_factor(matrix_transpose(weight));
         let (recurrent, projection) =
             (transposed(weights.recurrent), weights.projection.map(transposed));
         let steps = sequence.sizes()[0];
@@ -104,9 +104,9 @@ impl Sweep {
         workspace: Value,
         cells_before: Value,
     ) -> (State, [Value; 2], Value) {
-        let [d_outputs, workspace, recurrent] =
-            [d_outputs, workspace, self.weights.recurrent].map(before_loop);
-        let projection = self.weights.projection.map(before_loop);
+        let [d_outputs, workspace] = [d_outputs, workspace].map(before_loop);
+        let recurrent = right_factor(self.weights.recurrent);
+        let projection = self.weights.projection.map(right_factor);
         let (steps, blank) = (self.sequence.sizes()[0], zeros(self.shares[0]));
         let is_gru = self.cell == RecurrentCell::Gru;
         let [_, d_hidden, d_cell, d_ours, d_theirs, d_hiddens] = while_loop(
@@ -161,6 +161,11 @@ impl Place {
 /// `x` in row-major order, so that no transpose is left to repeat at every step.
 fn before_loop(x: Value) -> Value {
     lay_out(x, &other_axes(x.rank(), &[]))
+}
+
+/// A matrix that each step multiplies by, in the order that is read fastest for a few rows.
+fn right_factor(matrix: Value) -> Value {
+    lay_out(matrix, if has_kernels(matrix.dtype()) { &[1, 0] } else { &[0, 1] })
 }
 
 fn blank_steps(steps: i64, state: Value) -> Value {

@@ -184,6 +184,14 @@ impl Runtime {
         self.engine.compute(&[], Scope::Thread)
     }
 
+    /// A [`flush`](Self::flush) ahead of an optimizer's step. The first step differs from the later
+    /// ones, and this way only its own small graph is compiled twice.
+    #[doc(hidden)]
+    pub fn flush_gradients(&self) -> Result<()> {
+        self.engine.pending.lock().restart();
+        self.engine.compute(&[], Scope::Gradients)
+    }
+
     /// Does a [`flush`](Self::flush) of every thread's graph, and waits for it.
     pub fn sync(&self) -> Result<()> {
         self.engine.pending.lock().restart();

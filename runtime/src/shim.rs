@@ -41,7 +41,7 @@ impl Trip<'_> {
         let meta = predicted.confirm(result.dtype(), result.sizes())?;
         self.bytes += result.bytes().len() as u64;
         let buffer = self.dispatcher.runtime.engine.backend.upload(result).map_err(Error::from)?;
-        Ok((Node::computed(Held::new(buffer, false), &meta), meta))
+        Ok((Node::computed(Held::from_host(buffer, predicted.known().is_err()), &meta), meta))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Storages, and tensors as views of them. A storage holds a graph node, never an address.
 
-use crate::graph::{Action, Node, Step};
+use crate::graph::{Action, Held, Node, Step};
 use crate::view;
 use opwright_ir::{DType, Error, Meta, Residence, Result, Scalar, Tensor, ensure};
 use parking_lot::Mutex;
@@ -128,6 +128,18 @@ pub(crate) fn value_to_download(tensor: &Tensor) -> Result<(Arc<Node>, bool)> {
     Ok((contents.read(tensor)?, false))
 }
 
+/// The buffer of the storage, if a host kernel chose its size and `tensor` is a small part of it.
+pub(crate) fn whole_sized_by_data(tensor: &Tensor) -> Result<Option<Arc<Held>>> {
+    let storage = Storage::of(tensor)?;
+    let Contents { node, layout, .. } = &*storage.0.lock();
+    let is_part = |held: &Arc<Held>| {
+        held.is_sized_by_data
+            && tensor.numel() < layout.numel()
+            && view::host::suits(layout, tensor)
+    };
+    Ok(node.buffer().filter(is_part))
+}
+
 /// `node`, cast and broadcast to the dtype and the sizes of `target`.
 pub(crate) fn converted(node: Arc<Node>, target: &Meta) -> Arc<Node> {
     if node.dtype == target.dtype() && node.sizes == target.sizes() {
@@ -175,7 +187,7 @@ impl Contents {
         if view::is_identity(&self.layout, view) {
             return Ok(self.node);
         }
-        let is_series = || self.node.held().is_ok_and(|held| held.is_moving(view.offset()));
+        let is_series = || self.node.buffer().is_some_and(|held| held.is_moving(view.offset()));
         if self.has_window(view)
             && (self.writes == Writes::Moving || !self.node.is_pending() && is_series())
         {

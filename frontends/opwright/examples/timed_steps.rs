@@ -1,29 +1,29 @@
-//! opwright's side of `bench/compare.py`: `timed_steps MODEL.pt2 INPUT OUTPUT`.
+//! An archive as a contender in `bench/compare.py`: `timed_steps MODEL.pt2`.
 //!
-//! For each line on standard input, it runs one step and prints the seconds that it took. When the
-//! input ends, it writes the last step's outputs.
+//! It says when it is ready. Then each line on standard input names a file of inputs and one for the
+//! outputs, and is answered with the seconds that the step took.
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result};
 use opwright::Options;
 use std::io::{self, Write};
 use std::time::Instant;
 
 fn main() -> Result<()> {
-    let [model, input, output] = &std::env::args_os().skip(1).collect::<Vec<_>>()[..] else {
-        bail!("usage: timed_steps MODEL.pt2 INPUT.safetensors OUTPUT.safetensors");
-    };
+    let model = std::env::args_os().nth(1).context("usage: timed_steps MODEL.pt2")?;
     opwright::fetch_plugin(|notice| eprintln!("{notice}"))?;
     let mut options = Options::default();
     options.strict = true;
     let mut model = opwright::open(model)?.load(&opwright::start(options)?)?;
-    let inputs = opwright::read_tensors(input)?;
-
-    let mut outputs = Vec::new();
+    writeln!(io::stdout(), "0")?;
     for line in io::stdin().lines() {
-        line?;
+        let line = line?;
+        let (source, target) = line.split_once('\t').context("a line needs two paths")?;
+        let inputs = opwright::read_tensors(source)?;
         let start = Instant::now();
-        outputs = model.run(inputs.clone())?;
-        writeln!(io::stdout(), "{}", start.elapsed().as_secs_f64())?;
+        let outputs = model.run(inputs)?;
+        let seconds = start.elapsed().as_secs_f64();
+        opwright::write_outputs(target, &outputs)?;
+        writeln!(io::stdout(), "{seconds}")?;
     }
-    Ok(opwright::write_outputs(output, &outputs)?)
+    Ok(())
 }

@@ -8,7 +8,10 @@ from pathlib import Path
 import opwright_core
 import torch
 from opwright_core import _native
-from torch.optim.optimizer import register_optimizer_step_post_hook
+from torch.optim.optimizer import (
+    register_optimizer_step_post_hook,
+    register_optimizer_step_pre_hook,
+)
 
 from . import _bridge, _device, _distributed, _gradients, _kernels, _private, _storage
 
@@ -33,4 +36,5 @@ def register_device() -> None:
     _private.redirect_inductor(_device.holds)
     os.register_at_fork(after_in_child=_native.note_fork)
     # A step ends the graph, so that a loop needs no `sync` and its graphs are alike.
+    register_optimizer_step_pre_hook(lambda *_: _native.flush_gradients())
     register_optimizer_step_post_hook(lambda *_: _native.flush())

@@ -13,6 +13,10 @@ mod graphs;
 mod handle;
 mod site;
 
+/// Recording an op is mostly small allocations, which glibc makes slowly once it has threads.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 use abi::Status;
 use opwright::Runtime;
 use opwright::coverage::{self, Format};
@@ -178,6 +182,11 @@ mod _native {
     #[pyfunction]
     fn flush(py: Python) -> PyResult<()> {
         device::started().map_or(Ok(()), |_| detached(py, Runtime::flush))
+    }
+
+    #[pyfunction]
+    fn flush_gradients(py: Python) -> PyResult<()> {
+        device::started().map_or(Ok(()), |_| detached(py, Runtime::flush_gradients))
     }
 
     #[pyfunction]

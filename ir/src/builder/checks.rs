@@ -1,8 +1,13 @@
 //! Errors that need the values. A check runs with its graph, and raises at the next read or sync.
 
 use super::state::{or_keep_error, with_builder};
-use super::{Value, cast, concatenate, max_over, other_axes, reshape, select, verify};
+use super::{
+    Value, cast, concatenate, eq, has_kernels, if_else, max_over, ne, other_axes, reshape, select,
+    verify,
+};
 use crate::{DType, Error};
+
+const MANY_ELEMENTS: i64 = 8192;
 
 /// What to raise if a check fails.
 #[doc(hidden)]
@@ -38,12 +43,23 @@ fn add_check(holds: Value, witnesses: Value, check: Check) {
             with_builder(|builder| builder.open_regions == 0),
             "a check cannot stand inside a region"
         );
-        let largest =
-            |x: Value| reshape(cast(max_over(x, &other_axes(x.rank(), &[])), DType::I64), &[1]);
-        let holds = holds.adapted_to(DType::Bool)?;
-        let witness = largest(select(holds, i64::MIN, cast(witnesses, DType::I64)));
-        let verdict = concatenate(&[largest(!holds), witness], 0);
+        let verdict = verdict(holds.adapted_to(DType::Bool)?, witnesses);
         with_builder(|builder| builder.checks.push((verdict, check)));
         Ok(())
     });
+}
+
+/// Whether the check failed, and a witness.
+fn verdict(holds: Value, witnesses: Value) -> Value {
+    let largest =
+        |x: Value| reshape(cast(max_over(x, &other_axes(x.rank(), &[])), DType::I64), &[1]);
+    let witness = |holds: Value| largest(select(holds, i64::MIN, cast(witnesses, DType::I64)));
+    if holds.numel() < MANY_ELEMENTS || !has_kernels(DType::F32) {
+        return concatenate(&[largest(!holds), witness(holds)], 0);
+    }
+    // XLA's own reductions are slow, so they wait until there is a witness to find.
+    let faults = select(holds, cast(0, DType::F32), 1);
+    let failed = largest(faults);
+    let [witness] = if_else(ne(failed, 0), || [witness(eq(faults, 0))], || [failed]);
+    concatenate(&[failed, witness], 0)
 }

@@ -1,6 +1,7 @@
 //! The runtime's side of the builder: it opens a graph, runs lowerings in it, and takes the module.
 
-use super::state::{Block, Builder, TensorType, declare, with_builder};
+use super::prune::{drop_repeated, drop_unused};
+use super::state::{Block, Builder, Ssa, TensorType, declare, with_builder};
 use super::{Check, Relayout, Symbol, Value, concatenate, print};
 use crate::{DType, Result};
 use std::marker::PhantomData;
@@ -136,6 +137,7 @@ impl Graph {
         let Builder { types, mut parameters, instructions, .. } = with_builder(std::mem::take);
         let mut main = Block { arguments: Vec::new(), instructions, results };
         let mut is_used = vec![false; types.len()];
+        drop_repeated(&mut main, &types, &mut (0..types.len()).map(Ssa).collect::<Vec<_>>());
         drop_unused(&mut main, &mut is_used);
         parameters.retain(|(ssa, _)| is_used[ssa.0]);
         let (arguments, parameters): (_, Vec<_>) = parameters.into_iter().unzip();
@@ -148,18 +150,4 @@ impl Drop for Graph {
     fn drop(&mut self) {
         with_builder(|builder| std::mem::swap(builder, &mut self.outer));
     }
-}
-
-fn drop_unused(block: &mut Block, is_used: &mut [bool]) {
-    block.results.iter().for_each(|ssa| is_used[ssa.0] = true);
-    block.instructions.reverse();
-    block.instructions.retain_mut(|instruction| {
-        let needed = instruction.results.iter().any(|ssa| is_used[ssa.0]);
-        if needed {
-            instruction.operands.iter().for_each(|ssa| is_used[ssa.0] = true);
-            instruction.regions.iter_mut().for_each(|region| drop_unused(region, is_used));
-        }
-        needed
-    });
-    block.instructions.reverse();
 }

@@ -180,7 +180,8 @@ pub fn lay_out(x: Value, order: &[usize]) -> Value {
     })
 }
 
-/// `x`, computed in full before anything that uses it: XLA fuses nothing across this.
+/// `x`, hidden from XLA's algebra. An accelerator also fuses nothing across it; the CPU may, and
+/// [`stored`](super::stored) stops that.
 pub fn barrier(x: Value) -> Value {
     or_keep_error(x, || {
         let symbol = x.symbol();

@@ -3,7 +3,7 @@
 use super::state::{Instruction, or_keep_error};
 use super::{
     Slide, Source, Symbol, Value, broadcast_to, cast, emit_reshape, has_kernels, is_weight, kernel,
-    lay_out, other_axes, print, reverse, verify, widen,
+    lay_out, other_axes, print, reshape, reverse, verify, widen,
 };
 use crate::Result;
 use itertools::{Itertools, izip};
@@ -94,6 +94,9 @@ pub fn convolve(input: Value, kernel: Value, how: &Convolving) -> Value {
     })
 }
 
+/// A kept weight lies in strips of this many outputs, which a kernel reads from end to end.
+const STRIP: i64 = 64;
+
 /// A kernel's plan has a part for each offset within the input's dilation.
 const MOST_PHASES: i64 = 4096;
 
@@ -126,8 +129,15 @@ impl Convolving {
     }
 
     fn by_kernel(&self, x: &Symbol, w: Value, sizes: &[i64]) -> Result<Value> {
+        // The weight's outputs get an axis for the strips, and one within each.
+        let (outputs, each) = (w.sizes()[0], &w.sizes()[1..]);
         let is_kept = matches!(w.symbol().source, Source::Computed(source) if is_weight(source));
-        let w = if is_kept && !self.is_for_weight { taps_first(w) } else { w };
+        let is_dense = self.feature_groups == 1 && self.batch_groups == 1;
+        let strip = if is_kept && is_dense && outputs % STRIP == 0 { STRIP } else { outputs };
+        let mut w = reshape(w, &[&[outputs / strip, strip], each].concat());
+        if is_kept && !self.is_for_weight {
+            w = lay_out(w, &[0].into_iter().chain(3..w.rank()).chain([2, 1]).collect_vec());
+        }
         let order = match self.is_for_weight {
             true => [1, 0].into_iter().chain(2..sizes.len()).collect(),
             false => channels_last(sizes.len()),

@@ -19,7 +19,8 @@ thread_local! {
 
 #[derive(Default)]
 struct Scratch {
-    packed: Floats,
+    packed_a: Floats,
+    packed_b: Floats,
     staged: Floats,
     /// Where the block's rows and terms lie in `A`.
     a_rows: Vec<isize>,
@@ -116,12 +117,12 @@ impl<S: Simd> Worker<'_, S> {
     /// Adds these terms to the block at `buffers.out`. The first terms overwrite it.
     unsafe fn multiply(&mut self, buffers: Buffers, task: &Task, terms: Range<usize>) {
         let Self { simd, method, blocking: Blocking { panel, b_step, .. }, .. } = *self;
-        if self.terms.replace(terms.start) != Some(terms.start) {
-            method.depth.tabulate(A, terms.clone(), &mut self.scratch.a_depth);
-        }
+        // SAFETY: the rows and the terms are the method's.
+        let a = unsafe { self.locate_a(buffers.a, task, &terms) };
         let (b, b_step, panel_step) = match b_step {
             Some(step) => {
-                let start = terms.start as isize * step + task.columns.start as isize;
+                let start =
+                    terms.start as isize * step + method.columns.offsets_at(task.columns.start)[B];
                 (buffers.b.wrapping_offset(start), step, panel)
             }
             // SAFETY: the columns and the terms are the method's.
@@ -137,7 +138,7 @@ impl<S: Simd> Worker<'_, S> {
             for (index, column) in (0..task.columns.len()).step_by(panel).enumerate() {
                 let along = if is_lanewise { task.columns.start + column } else { 0 };
                 let tile = Tile {
-                    a: buffers.a.wrapping_add(along),
+                    a: a.wrapping_add(along),
                     a_rows: &a_rows[row..row + height],
                     a_depth,
                     b: b.wrapping_add(index * panel_step),
@@ -154,16 +155,42 @@ impl<S: Simd> Worker<'_, S> {
         }
     }
 
+    /// Where the block's rows and terms of `A` count from, once `a_rows` and `a_depth` have them.
+    unsafe fn locate_a(&mut self, a: *const f32, task: &Task, terms: &Range<usize>) -> *const f32 {
+        let Scratch { a_rows, a_depth, packed_a, tables: [from_rows, from_columns, ..], .. } =
+            self.scratch;
+        if !self.blocking.packs_a {
+            if self.terms.replace(terms.start) != Some(terms.start) {
+                self.method.depth.tabulate(A, terms.clone(), a_depth);
+            }
+            return a;
+        }
+        // An odd number of lines apart, the terms spread over all the sets of the cache.
+        let step = (task.rows.len().div_ceil(16) | 1) * 16;
+        self.method.depth.tabulate(A, terms.clone(), from_rows);
+        self.method.rows.tabulate(A, task.rows.clone(), from_columns);
+        spaced(a_depth, terms.len(), step);
+        spaced(a_rows, task.rows.len(), 1);
+        let (from, packed) =
+            (Grid { rows: from_rows, columns: from_columns }, packed_a.room(terms.len() * step));
+        // SAFETY: one grid is the method's, and the other lies within the room made above.
+        unsafe { grid::copy(self.simd, a, from, packed, Grid { rows: a_depth, columns: a_rows }) };
+        packed
+    }
+
     /// A copy of `B`'s block, panel after panel. The lanes past its last column hold anything.
     unsafe fn pack(&mut self, b: *const f32, task: &Task, terms: &Range<usize>) -> *const f32 {
         let Blocking { panel, width, .. } = self.blocking;
-        let packed = self.scratch.packed.room(width * terms.len());
+        let packed = self.scratch.packed_b.room(width * terms.len());
         let wanted = (b, task.columns.start, terms.start);
         if self.packed.replace(wanted) != Some(wanted) {
             let [from_rows, from_columns, to_rows, to_columns] = &mut self.scratch.tables;
             self.method.depth.tabulate(B, terms.clone(), from_rows);
             self.method.columns.tabulate(B, task.columns.clone(), from_columns);
             spaced(to_rows, terms.len(), panel);
+            if self.method.depth.group > 1 {
+                sort_together(from_rows, to_rows);
+            }
             to_columns.clear();
             for start in (0..width / panel).map(|index| (index * panel * terms.len()) as isize) {
                 to_columns.extend(start..start + panel as isize);
@@ -171,7 +198,9 @@ impl<S: Simd> Worker<'_, S> {
             to_columns.truncate(task.columns.len());
             let from = Grid { rows: from_rows, columns: from_columns };
             // SAFETY: one grid is the method's, and the other lies within the room made above.
-            unsafe { grid::copy(b, from, packed, Grid { rows: to_rows, columns: to_columns }) }
+            unsafe {
+                grid::copy(self.simd, b, from, packed, Grid { rows: to_rows, columns: to_columns })
+            }
         }
         packed
     }
@@ -181,9 +210,23 @@ impl<S: Simd> Worker<'_, S> {
         spaced(from_columns, task.columns.len(), 1);
         self.method.rows.tabulate(OUT, task.rows.clone(), to_rows);
         self.method.columns.tabulate(OUT, task.columns.clone(), to_columns);
+        if self.method.rows.group > 1 {
+            sort_together(to_rows, out_rows);
+        }
         let from = Grid { rows: out_rows, columns: from_columns };
         // SAFETY: one grid is the staged block, and the other is the task's own part of the output.
-        unsafe { grid::copy(staged, from, out, Grid { rows: to_rows, columns: to_columns }) }
+        unsafe {
+            grid::copy(self.simd, staged, from, out, Grid { rows: to_rows, columns: to_columns })
+        }
+    }
+}
+
+/// Puts the rows of a copy in the order that they have on one side, where they may be neighbours.
+fn sort_together(leader: &mut [isize], follower: &mut [isize]) {
+    let mut pairs: Vec<_> = leader.iter().copied().zip(follower.iter().copied()).collect();
+    pairs.sort_unstable();
+    for (place, pair) in pairs.into_iter().enumerate() {
+        (leader[place], follower[place]) = pair;
     }
 }
 

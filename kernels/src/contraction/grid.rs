@@ -1,7 +1,10 @@
 //! Copies a matrix between any two layouts: by rows, by transposed squares, or one by one.
 
+use super::tile::{load, store};
+use pulp::{Simd, WithSimd};
+
 /// The side of the squares that are transposed in registers.
-const SIDE: usize = 8;
+pub(super) const SIDE: usize = 8;
 /// How many rows ahead of a copy their memory is asked for.
 const ROWS_AHEAD: usize = 6;
 
@@ -31,37 +34,60 @@ fn begins_with_run(offsets: &[isize]) -> bool {
 /// # Safety
 /// The grids must have the same sizes. `from` must be readable at `source`, and `to` writable at
 /// `target` by this thread alone.
-pub(super) unsafe fn copy(source: *const f32, from: Grid, target: *mut f32, to: Grid) {
+pub(super) unsafe fn copy<S: Simd>(
+    simd: S,
+    source: *const f32,
+    from: Grid,
+    target: *mut f32,
+    to: Grid,
+) {
     // SAFETY: each of these copies the same elements.
     unsafe {
         match [from.columns, to.columns].map(begins_with_run) {
-            [true, true] if from.columns.len() > 1 => copy_rows(source, from, target, to),
+            [true, true] if from.columns.len() > 1 => {
+                simd.vectorize(RowCopy { source, from, target, to })
+            }
             [true, _] => copy_squares(source, from.transposed(), target, to.transposed()),
             _ => copy_squares(source, from, target, to),
         }
     }
 }
 
-/// # Safety
-/// As for [`copy`].
-unsafe fn copy_rows(source: *const f32, from: Grid, target: *mut f32, to: Grid) {
-    let mut runs: Vec<(isize, isize, isize)> = Vec::new();
-    for (&from, &to) in from.columns.iter().zip(to.columns) {
-        match runs.last_mut() {
-            Some((a, b, length)) if (*a + *length, *b + *length) == (from, to) => *length += 1,
-            _ => runs.push((from, to, 1)),
+/// The arguments of a [`copy`] whose columns are mostly neighbours on both sides.
+struct RowCopy<'a> {
+    source: *const f32,
+    from: Grid<'a>,
+    target: *mut f32,
+    to: Grid<'a>,
+}
+
+impl WithSimd for RowCopy<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self { source, from, target, to } = self;
+        // Where each vector starts on both sides, and its width.
+        let mut vectors: Vec<(isize, isize, usize)> = Vec::new();
+        for (&from, &to) in from.columns.iter().zip(to.columns) {
+            match vectors.last_mut() {
+                Some((a, b, width))
+                    if *width < S::F32_LANES && [from - *a, to - *b] == [*width as isize; 2] =>
+                {
+                    *width += 1
+                }
+                _ => vectors.push((from, to, 1)),
+            }
         }
-    }
-    for (index, (&from_row, &to_row)) in from.rows.iter().zip(to.rows).enumerate() {
-        let ahead = source.wrapping_offset(*from.rows.get(index + ROWS_AHEAD).unwrap_or(&from_row));
-        for &(from, to, length) in &runs {
-            (from..from + length)
-                .step_by(16)
-                .for_each(|line| prefetch(ahead.wrapping_offset(line)));
-            // SAFETY: the run is a part of a row of each grid.
-            unsafe {
-                let (source, target) = (source.offset(from_row + from), target.offset(to_row + to));
-                target.copy_from_nonoverlapping(source, length as usize);
+        for (index, (&from_row, &to_row)) in from.rows.iter().zip(to.rows).enumerate() {
+            let ahead = *from.rows.get(index + ROWS_AHEAD).unwrap_or(&from_row);
+            for &(from, to, width) in &vectors {
+                prefetch(source.wrapping_offset(ahead + from));
+                // SAFETY: the vector is a part of a row of each grid.
+                unsafe {
+                    let vector = load(simd, source.offset(from_row + from), width);
+                    store(simd, target.offset(to_row + to), width, vector);
+                }
             }
         }
     }
@@ -120,24 +146,18 @@ mod avx {
     pub unsafe fn copy_squares(source: *const f32, from: Grid, target: *mut f32, to: Grid) {
         // Two squares side by side fill the lines of the cache that they write to.
         for (from_pair, to_pair) in from.columns.chunks(2 * SIDE).zip(to.columns.chunks(2 * SIDE)) {
-            let is_whole = to_pair.len() % SIDE == 0 && to_pair.chunks(SIDE).all(is_run);
-            let squared = if is_whole {
-                to_pair.len()
-            } else if to_pair.len() > SIDE && is_run(&to_pair[..SIDE]) {
-                SIDE
-            } else {
-                0
-            };
-            for (from_rows, to_rows) in from.rows.chunks(SIDE).zip(to.rows.chunks(SIDE)) {
-                let squared =
-                    if from_rows.len() == SIDE && is_run(from_rows) { squared } else { 0 };
+            let squares = to_pair.chunks_exact(SIDE).take_while(|columns| is_run(columns)).count();
+            let mut row = 0;
+            while row < from.rows.len() {
+                let is_square = from.rows.get(row..row + SIDE).is_some_and(is_run);
+                let (rows, squared) =
+                    if is_square { (row..row + SIDE, squares * SIDE) } else { (row..row + 1, 0) };
+                let (from_rows, to_rows) = (&from.rows[rows.clone()], &to.rows[rows.clone()]);
                 // SAFETY: the squares and the rest are parts of both grids.
                 unsafe {
                     for first in (0..squared).step_by(SIDE) {
-                        let (source, target) = (
-                            source.wrapping_offset(from_rows[0]),
-                            target.wrapping_offset(to_pair[first]),
-                        );
+                        let source = source.wrapping_offset(from_rows[0]);
+                        let target = target.wrapping_offset(to_pair[first]);
                         transpose(
                             source,
                             &from_pair[first..first + SIDE],
@@ -153,6 +173,7 @@ mod avx {
                         Grid { rows: to_rows, columns: &to_pair[squared..] },
                     );
                 }
+                row = rows.end;
             }
         }
     }

@@ -55,12 +55,13 @@ impl WithSimd for Block<'_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
         for row in (0..self.rows[0].len()).step_by(ROWS) {
-            let count = self.columns[0].len();
-            for column in (0..count - 1).step_by(2) {
-                self.tile::<S, 2>(simd, row, column);
-            }
-            if count % 2 == 1 {
-                self.tile::<S, 1>(simd, row, count - 1);
+            let (mut column, count) = (0, self.columns[0].len());
+            while column < count {
+                column += match count - column {
+                    4.. if S::REGISTER_COUNT >= 32 => self.tile::<S, 4>(simd, row, column),
+                    2.. => self.tile::<S, 2>(simd, row, column),
+                    _ => self.tile::<S, 1>(simd, row, column),
+                };
             }
         }
     }
@@ -71,9 +72,9 @@ impl WithSimd for Block<'_> {
     reason = "the compiler unrolls these, and keeps all in registers"
 )]
 impl Block<'_> {
-    /// Past the last row, that one is computed again.
+    /// Gives the number of columns. Past the last row, that one is computed again.
     #[inline(always)]
-    fn tile<S: Simd, const C: usize>(&self, simd: S, row: usize, column: usize) {
+    fn tile<S: Simd, const C: usize>(&self, simd: S, row: usize, column: usize) -> usize {
         let Buffers { a, b, out } = self.buffers;
         let rows: [usize; ROWS] = from_fn(|index| (row + index).min(self.rows[0].len() - 1));
         let a: [_; ROWS] = from_fn(|index| a.wrapping_offset(self.rows[0][rows[index]]));
@@ -104,6 +105,7 @@ impl Block<'_> {
                 unsafe { *out.wrapping_offset(self.rows[1][row] + offset) = total }
             }
         }
+        C
     }
 }
 

@@ -1,5 +1,6 @@
 //! Gives each axis of a contraction its part, in the way that is estimated to be fastest.
 
+use super::grid::SIDE;
 use super::{A, B, OUT};
 use crate::loops::{Axis, Loops};
 
@@ -28,11 +29,6 @@ pub(super) struct Method {
     pub depth: Loops<3>,
 }
 
-// What it costs to bring one element into the order of a vector, in cycles.
-const COPYING: f64 = 0.2;
-const TRANSPOSING: f64 = 0.7;
-const GATHERING: f64 = 1.5;
-
 impl Method {
     /// The method, and the cycles that it should take on vectors of this many lanes.
     pub fn fastest(axes: &[Axis<3>], lanes: usize) -> (Self, f64) {
@@ -41,7 +37,8 @@ impl Method {
             (method, cycles)
         };
         let [plain, swapped] = [false, true].map(|is_swapped| Self::outer(axes, is_swapped));
-        let others = [&plain, &swapped].map(|outer| [outer.lanewise(axes), outer.inner()]);
+        let others = [&plain, &swapped]
+            .map(|outer| [outer.lanewise(axes), outer.inner(), outer.in_output_order()]);
         let others = others.into_iter().flatten().flatten().chain([swapped]).map(estimated);
         others.fold(estimated(plain), |best, other| if other.1 < best.1 { other } else { best })
     }
@@ -50,13 +47,19 @@ impl Method {
         let those = |has_part: fn([isize; 3]) -> bool, leader| {
             Loops::new(oriented(axes, is_swapped).filter(|axis| has_part(axis.steps)), leader)
         };
+        let columns = those(|[a, b, out]| out != 0 && a == 0 && b != 0, B);
+        let transposable = |across: Loops<3>, buffer: usize| {
+            let is_scattered =
+                columns.run(buffer) < columns.length.min(SIDE) && across.run(buffer) < SIDE;
+            is_scattered.then(|| across.grouped_for(buffer)).flatten().unwrap_or(across)
+        };
         Self {
             kind: Kind::Outer,
             is_swapped,
             batch: those(|[a, b, out]| out != 0 && a != 0 && b != 0, OUT),
-            rows: those(|[_, b, out]| out != 0 && b == 0, A),
-            columns: those(|[a, b, out]| out != 0 && a == 0 && b != 0, B),
-            depth: those(|[_, _, out]| out == 0, A),
+            rows: transposable(those(|[_, b, out]| out != 0 && b == 0, A), OUT),
+            depth: transposable(those(|[_, _, out]| out == 0, A), B),
+            columns,
         }
     }
 
@@ -66,6 +69,11 @@ impl Method {
         let lanes = batch.remove(batch.iter().position(|axis| axis.steps[A] == 1)?);
         let (batch, columns) = (Loops::new(batch, OUT), Loops::new([lanes], A));
         Some(Self { kind: Kind::Lanewise, batch, columns, ..self.clone() })
+    }
+
+    fn in_output_order(&self) -> Option<Self> {
+        let is_there = self.columns.run(OUT) == self.columns.length;
+        (!is_there).then(|| Self { columns: self.columns.led_by(OUT), ..self.clone() })
     }
 
     fn inner(&self) -> Option<Self> {
@@ -80,16 +88,18 @@ impl Method {
         // Two multiply-adds start in a cycle, if there are enough apart, and so do two loads.
         let products = match self.kind {
             Kind::Inner => {
-                let per_vector = if columns < 2.0 { 0.9 } else { 0.75 };
-                let streaming = if columns > rows { 1.2 } else { 1.0 };
+                let per_vector = if columns < 4.0 { 0.9 } else { 0.55 };
+                // Each few rows read all the columns, which should stay in the first-level cache.
+                let streaming = if columns > rows || columns * depth > 8192.0 { 1.5 } else { 1.0 };
                 let each = vectors(&self.depth) * per_vector * streaming + 6.0;
                 return self.batch.length as f64 * (rows.max(4.0) * columns * each + 100.0);
             }
             Kind::Outer => (vectors(&self.columns) * 0.5).max(0.7) * self.striding(),
             Kind::Lanewise => vectors(&self.columns) * 0.8,
         };
-        let packing = moving(&self.columns, &self.depth, B) * depth * columns;
-        let writing = moving(&self.columns, &self.rows, OUT) * rows * columns;
+        // Scattered writes cost more than scattered reads.
+        let packing = moving(&self.columns, &self.depth, B, 2.0) * depth * columns;
+        let writing = moving(&self.columns, &self.rows, OUT, 4.0) * rows * columns;
         self.batch.length as f64 * (products * rows.max(3.0) * depth + packing + writing + 300.0)
     }
 
@@ -106,12 +116,13 @@ fn oriented(axes: &[Axis<3>], is_swapped: bool) -> impl Iterator<Item = Axis<3>>
     })
 }
 
-fn moving(columns: &Loops<3>, across: &Loops<3>, buffer: usize) -> f64 {
-    if columns.run(buffer) >= columns.length.min(8) {
-        COPYING
-    } else if across.run(buffer) >= 8 {
-        TRANSPOSING
-    } else {
-        GATHERING
+/// The cycles that it takes to move one element between `buffer` and a row of vectors.
+fn moving(columns: &Loops<3>, across: &Loops<3>, buffer: usize, one_by_one: f64) -> f64 {
+    match columns.run(buffer) {
+        run if run == columns.length || run % 64 == 0 => 0.2,
+        run @ SIDE.. => 0.3 + 8.0 / run as f64,
+        _ if across.run(buffer) >= SIDE => 0.8,
+        _ if across.group > 1 => 1.0,
+        _ => one_by_one,
     }
 }

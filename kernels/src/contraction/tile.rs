@@ -72,10 +72,14 @@ impl<const LANEWISE: bool, const R: usize, const V: usize> WithSimd for Fixed<'_
         let last_width = self.0.width - (V - 1) * S::F32_LANES;
         // SAFETY: see the type. With a constant width, the compiler drops the masks.
         unsafe {
+            let sums = match !LANEWISE || last_width == S::F32_LANES {
+                true => self.sums(simd, S::F32_LANES),
+                false => self.sums(simd, last_width),
+            };
             if last_width == S::F32_LANES {
-                self.store(simd, self.sums(simd, S::F32_LANES), S::F32_LANES);
+                self.store(simd, sums, S::F32_LANES);
             } else {
-                self.store(simd, self.sums(simd, last_width), last_width);
+                self.store(simd, sums, last_width);
             }
         }
     }
@@ -91,29 +95,56 @@ impl<const LANEWISE: bool, const R: usize, const V: usize> Fixed<'_, LANEWISE, R
         let Tile { a, a_rows, a_depth, mut b, b_step, .. } = *self.0;
         let rows: [*const f32; R] = from_fn(|row| a.wrapping_offset(a_rows[row]));
         let mut sums = [[simd.splat_f32s(0.0); V]; R];
-        for &offset in a_depth {
-            let mut factors = [simd.splat_f32s(0.0); V];
-            // SAFETY: these are the elements that the caller vouches for.
-            unsafe {
-                for vector in 0..V {
-                    factors[vector] = load(simd, b.add(vector * S::F32_LANES), S::F32_LANES);
-                }
-                for row in 0..R {
-                    let a = rows[row].wrapping_offset(offset);
-                    for vector in 0..V {
-                        let width = if vector + 1 < V { S::F32_LANES } else { last_width };
-                        let a = match LANEWISE {
-                            true => load(simd, a.add(vector * S::F32_LANES), width),
-                            false => simd.splat_f32s(*a),
-                        };
-                        sums[row][vector] =
-                            simd.mul_add_e_f32s(a, factors[vector], sums[row][vector]);
-                    }
-                }
+        let (pairs, rest) = a_depth.as_chunks();
+        // SAFETY: these are the terms that the caller vouches for.
+        unsafe {
+            for &[first, second] in pairs {
+                Self::add_term(simd, &mut sums, &rows, first, b, last_width);
+                Self::add_term(
+                    simd,
+                    &mut sums,
+                    &rows,
+                    second,
+                    b.wrapping_offset(b_step),
+                    last_width,
+                );
+                b = b.wrapping_offset(2 * b_step);
             }
-            b = b.wrapping_offset(b_step);
+            for &offset in rest {
+                Self::add_term(simd, &mut sums, &rows, offset, b, last_width);
+                b = b.wrapping_offset(b_step);
+            }
         }
         sums
+    }
+
+    #[inline(always)]
+    unsafe fn add_term<S: Simd>(
+        simd: S,
+        sums: &mut [[S::f32s; V]; R],
+        rows: &[*const f32; R],
+        offset: isize,
+        b: *const f32,
+        last_width: usize,
+    ) {
+        let mut factors = [simd.splat_f32s(0.0); V];
+        // SAFETY: these are the elements that the caller vouches for.
+        unsafe {
+            for vector in 0..V {
+                factors[vector] = load(simd, b.add(vector * S::F32_LANES), S::F32_LANES);
+            }
+            for row in 0..R {
+                let a = rows[row].wrapping_offset(offset);
+                for vector in 0..V {
+                    let width = if vector + 1 < V { S::F32_LANES } else { last_width };
+                    let a = match LANEWISE {
+                        true => load(simd, a.add(vector * S::F32_LANES), width),
+                        false => simd.splat_f32s(*a),
+                    };
+                    sums[row][vector] = simd.mul_add_e_f32s(a, factors[vector], sums[row][vector]);
+                }
+            }
+        }
     }
 
     #[inline(always)]
@@ -130,11 +161,7 @@ impl<const LANEWISE: bool, const R: usize, const V: usize> Fixed<'_, LANEWISE, R
                     if adds {
                         sum = simd.add_f32s(sum, load(simd, place, width));
                     }
-                    if width == S::F32_LANES {
-                        place.cast::<S::f32s>().write_unaligned(sum);
-                    } else {
-                        simd.partial_store_f32s(std::slice::from_raw_parts_mut(place, width), sum);
-                    }
+                    store(simd, place, width, sum);
                 }
             }
         }
@@ -153,6 +180,22 @@ pub(super) unsafe fn load<S: Simd>(simd: S, from: *const f32, width: usize) -> S
             from.cast::<S::f32s>().read_unaligned()
         } else {
             simd.partial_load_f32s(std::slice::from_raw_parts(from, width))
+        }
+    }
+}
+
+/// Writes the first `width` lanes.
+///
+/// # Safety
+/// That many elements must be writable, and at most a vector's lanes.
+#[inline(always)]
+pub(super) unsafe fn store<S: Simd>(simd: S, to: *mut f32, width: usize, vector: S::f32s) {
+    // SAFETY: the caller vouches for them.
+    unsafe {
+        if width == S::F32_LANES {
+            to.cast::<S::f32s>().write_unaligned(vector);
+        } else {
+            simd.partial_store_f32s(std::slice::from_raw_parts_mut(to, width), vector);
         }
     }
 }

@@ -1,6 +1,5 @@
 //! What the runtime needs from XLA.
 
-mod allocator;
 mod blame;
 mod client_options;
 mod config;
@@ -14,7 +13,6 @@ mod xla_flags;
 #[cfg(feature = "xla-rs")]
 mod xla_rs;
 
-pub use allocator::retain_freed_memory;
 pub use client_options::{ClientOption, ClientOptions};
 pub use config::{BackendConfig, BackendKind, Download, Notify};
 pub use disk_cache::DiskCache;

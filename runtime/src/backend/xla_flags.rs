@@ -15,9 +15,10 @@ const ON_THE_CPU: &[(&str, Flag)] = &[
     ("xla_cpu_enable_fast_min_max", Flag::Bool(false)),
     // A preference only: a CPU without AVX-512 keeps its own width.
     ("xla_cpu_prefer_vector_width", Flag::Int(512)),
-    // Together these halve the time to compile, and the code is no slower.
+    // It shortens the compile, and the code is no slower.
     ("xla_backend_optimization_level", Flag::Int(1)),
-    ("xla_cpu_use_fusion_emitters", Flag::Bool(false)),
+    // The older emitters compile faster, but a loop of theirs that works in place is not vectorised.
+    ("xla_cpu_use_fusion_emitters", Flag::Bool(true)),
 ];
 
 pub fn for_platform(platform: &str) -> impl Iterator<Item = (&'static str, Flag)> {

@@ -30,6 +30,8 @@ pub(crate) struct Held {
     pub buffer: Buffer,
     /// Whether it was uploaded to be an input of many runs.
     is_declared_weight: bool,
+    /// Whether a host kernel chose its size.
+    pub is_sized_by_data: bool,
     has_run: AtomicBool,
     /// The offsets of the views that were read from it before its first run.
     first_offsets: Mutex<FxHashSet<i64>>,
@@ -113,13 +115,27 @@ impl Hash for Action {
 
 impl Held {
     pub fn new(buffer: Buffer, is_weight: bool) -> Arc<Self> {
-        let (has_run, first_offsets, relaid) = Default::default();
-        Arc::new(Self { buffer, is_declared_weight: is_weight, has_run, first_offsets, relaid })
+        Arc::new(Self { is_declared_weight: is_weight, ..Self::plain(buffer) })
+    }
+
+    /// The result of a host kernel.
+    pub fn from_host(buffer: Buffer, is_sized_by_data: bool) -> Arc<Self> {
+        Arc::new(Self { is_sized_by_data, ..Self::plain(buffer) })
+    }
+
+    fn plain(buffer: Buffer) -> Self {
+        let (is_declared_weight, is_sized_by_data, has_run, first_offsets, relaid) =
+            Default::default();
+        Self { buffer, is_declared_weight, is_sized_by_data, has_run, first_offsets, relaid }
     }
 
     /// Whether it is expected to be an input of many runs, as it is once it comes to a second.
     pub fn is_weight(&self) -> bool {
-        self.is_declared_weight || self.has_run.load(Relaxed)
+        self.is_declared_weight || self.has_run()
+    }
+
+    pub fn has_run(&self) -> bool {
+        self.has_run.load(Relaxed)
     }
 
     pub fn note_run(&self) {
@@ -163,6 +179,11 @@ impl Node {
                 Err(opwright_ir::Error::Invalid("A tensor was not computed.".into()).into())
             }
         }
+    }
+
+    /// Its buffer, if it is computed.
+    pub fn buffer(&self) -> Option<Arc<Held>> {
+        if let State::Computed(held) = &*self.state.lock() { Some(Arc::clone(held)) } else { None }
     }
 
     /// The step that will compute it, if it is pending.

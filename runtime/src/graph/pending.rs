@@ -3,6 +3,7 @@
 use super::cuts::{Cuts, MAX_OPS};
 use super::{Node, Scope, Step};
 use crate::storage::Storage;
+use rustc_hash::FxHashSet;
 use std::sync::{Arc, Weak};
 use std::thread::{self, ThreadId};
 
@@ -65,14 +66,19 @@ impl Pending {
         self.checks.iter().any(|(_, thread)| *thread == thread::current().id())
     }
 
-    /// Starts a run: gives the pending values that some tensor still holds.
+    /// Starts a run: gives the pending values that some tensor still holds, in the order of their
+    /// last writes. That order is the same in each step of a loop, whatever came before it.
     pub(super) fn live(&mut self) -> Vec<Live> {
-        let mut live = Vec::new();
+        let (mut live, mut seen) = (Vec::new(), FxHashSet::default());
+        self.storages.reverse();
         self.storages.retain(|&(ref storage, thread)| {
-            let value = storage.upgrade().map(|storage| storage.node_and_replaced());
+            let storage = storage.upgrade().filter(|each| seen.insert((Arc::as_ptr(each), thread)));
+            let value = storage.map(|storage| storage.node_and_replaced());
             let value = value.filter(|(node, _)| node.is_pending());
             value.map(|(node, replaced)| live.push(Live { node, replaced, thread })).is_some()
         });
+        self.storages.reverse();
+        live.reverse();
         self.size = 0;
         live
     }

@@ -22,7 +22,9 @@ pub(crate) enum Scope {
     Read,
     /// This thread's live tensors and checks. The values that the run overwrites are donated.
     Thread,
-    /// The same, for all threads.
+    /// The same, where the weights are about to change, and so are not worth laying out.
+    Gradients,
+    /// As `Thread`, for all threads.
     Everything,
 }
 
@@ -67,7 +69,7 @@ impl Engine {
         let site = self.options.site();
         let _turn = match scope {
             Scope::Read => (Some(self.running.read()), None),
-            Scope::Thread | Scope::Everything => (None, Some(self.running.write())),
+            _ => (None, Some(self.running.write())),
         };
         let plan = Plan { site, ..self.plan(wanted, scope) };
         if plan.steps.is_empty() {
@@ -127,6 +129,9 @@ impl Engine {
         });
         drop(pending);
         let mut plan = walk.finish();
+        if scope == Scope::Gradients {
+            plan.inputs.iter_mut().for_each(|input| input.is_weight = input.held.has_run());
+        }
         plan.donate(&overwritten);
         plan
     }

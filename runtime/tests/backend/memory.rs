@@ -174,11 +174,12 @@ fn finished_runs_leave_nothing_behind() {
 
 #[test]
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
-fn retained_memory_is_not_faulted_in_again() {
+fn a_large_temporary_is_not_faulted_in_again() {
     /// The pages of the temporary below, which is too large for glibc to keep by default.
     const PAGES: i64 = 10_000;
     in_child(with_plugin, || {
-        assert!(opwright_runtime::backend::retain_freed_memory());
+        // SAFETY: this only keeps huge pages, which would hide the faults, from this process.
+        unsafe { libc::prctl(libc::PR_SET_THP_DISABLE, 1, 0, 0, 0) };
         let backend = load();
         let (executable, arguments) = square_temporary(&*backend, 3200);
         let is_spared = |_| {
@@ -186,7 +187,7 @@ fn retained_memory_is_not_faulted_in_again() {
             backend.wait(&backend.execute(&executable, &arguments).unwrap()[0]).unwrap();
             page_faults() - before < PAGES / 10
         };
-        assert!((0..50).any(is_spared));
+        assert!((0..5).any(is_spared));
     });
 }
 

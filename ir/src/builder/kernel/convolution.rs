@@ -56,6 +56,7 @@ impl Phase {
 }
 
 /// The correlation of `x` with `w`, which has these `sizes`, none of them 0, and lies in `order`.
+/// The outputs of `w` take two axes: strips, and those within one. With groups there is one strip.
 pub fn convolve(
     x: &Symbol,
     w: &Symbol,
@@ -69,24 +70,25 @@ pub fn convolve(
     let (input, kernel, out) = (padded(x, &phases)?, Strided::of(w)?, steps(sizes, order));
 
     let groups = how.feature_groups * how.batch_groups;
-    let (each, taken) = (sizes[1] / groups, w.sizes[1]);
+    let (each, taken) = (w.sizes[1] / groups, w.sizes[2]);
     let next_group = match how.batch_groups {
         1 => taken * input.steps[1],
         _ => sizes[0] * input.steps[0],
     };
     let unslid = [
         (sizes[0], [input.steps[0], 0, out[0]]),
-        (groups, [next_group, each * kernel.steps[0], each * out[1]]),
-        (each, [0, kernel.steps[0], out[1]]),
-        (taken, [input.steps[1], kernel.steps[1], 0]),
+        (groups, [next_group, each * kernel.steps[1], each * out[1]]),
+        (w.sizes[0], [0, kernel.steps[0], each * out[1]]),
+        (each, [0, kernel.steps[1], out[1]]),
+        (taken, [input.steps[1], kernel.steps[2], 0]),
     ];
     let mut plan = Vec::new();
     for phases in phases.iter().multi_cartesian_product() {
         let mut walk = Walk { starts: [input.start, 0, 0], loops: unslid.to_vec() };
         for (axis, Phase { places, taps, origin, moves }) in (2..).zip(phases) {
             let (in_x, in_out) = (input.steps[axis], out[axis]);
-            let (first_tap, in_w) = match kernel.steps[axis] {
-                step if how.is_mirrored => ((w.sizes[axis] - 1) * step, -step),
+            let (first_tap, in_w) = match kernel.steps[axis + 1] {
+                step if how.is_mirrored => ((w.sizes[axis + 1] - 1) * step, -step),
                 step => (0, step),
             };
             let starts = [origin * in_x, first_tap + taps.first * in_w, places.first * in_out];

@@ -11,8 +11,8 @@ pub(super) use convolution::convolve;
 pub(super) use product::dot;
 pub(super) use reduction::{Fold, fold};
 
-use super::state::{Instruction, Ssa, type_of};
-use super::{Symbol, Target, print, target};
+use super::state::{Instruction, Ssa, or_keep_error, type_of};
+use super::{Symbol, Target, Value, barrier, print, target};
 use crate::{DType, Result};
 use itertools::Itertools;
 
@@ -20,6 +20,10 @@ use itertools::Itertools;
 /// since executables on disk refer to it.
 #[doc(hidden)]
 pub const KERNEL_TARGET: &str = "opwright_kernel_1";
+
+/// The name of a call that does nothing to its operand, in place.
+#[doc(hidden)]
+pub const STORE_TARGET: &str = "opwright_store_1";
 
 /// Whether products, convolutions and long sums of this dtype run in opwright's own kernels, which
 /// take any layout and any grouping.
@@ -67,7 +71,36 @@ impl<const N: usize> Walk<N> {
     }
 }
 
+/// `x`, computed once and kept in memory. XLA's CPU compiler computes a value that it finds cheap
+/// anew in each loop that reads it, even across a [`barrier`], and a loop that gathers is scalar.
+pub fn stored(x: Value) -> Value {
+    let symbol = x.symbol();
+    if target() != Target::CpuWithKernels || symbol.axes.is_empty() {
+        return barrier(x);
+    }
+    or_keep_error(x, || {
+        let (operand, sizes) = (symbol.in_order(&symbol.axes)?, symbol.sizes_of(&symbol.axes));
+        let in_place = "[#stablehlo.output_operand_alias<output_tuple_indices = [], \
+                        operand_index = 0, operand_tuple_indices = []>]";
+        let ssa = foreign_call(STORE_TARGET, &[operand], sizes.len())
+            .attribute("backend_config", "{}")
+            .attribute("output_operand_aliases", in_place)
+            .emit(symbol.dtype, sizes)?;
+        Ok(Value::laid_out(ssa, &symbol.sizes, symbol.axes.iter().copied()))
+    })
+}
+
 fn call(kernel: &str, operands: &[Ssa], plan: &[i64], sizes: Vec<i64>) -> Result<Ssa> {
+    foreign_call(KERNEL_TARGET, operands, sizes.len())
+        .attribute(
+            "backend_config",
+            format!("{{kernel = {kernel:?}, plan = {}}}", print::array(plan)),
+        )
+        .emit(DType::F32, sizes)
+}
+
+/// A call with one result of this rank. It and the operands are row-major.
+fn foreign_call(target: &str, operands: &[Ssa], rank: usize) -> Instruction {
     let row_major = |rank: usize| match rank {
         0 => "dense<> : tensor<0xindex>".to_owned(),
         _ => format!("dense<[{}]> : tensor<{rank}xindex>", (0..rank).rev().format(", ")),
@@ -75,13 +108,8 @@ fn call(kernel: &str, operands: &[Ssa], plan: &[i64], sizes: Vec<i64>) -> Result
     let layouts =
         operands.iter().map(|&operand| row_major(type_of(operand).sizes.len())).join(", ");
     Instruction::new("stablehlo.custom_call", operands)
-        .attribute("call_target_name", format!("{KERNEL_TARGET:?}"))
+        .attribute("call_target_name", format!("{target:?}"))
         .attribute("api_version", "4 : i32")
-        .attribute(
-            "backend_config",
-            format!("{{kernel = {kernel:?}, plan = {}}}", print::array(plan)),
-        )
         .attribute("operand_layouts", format!("[{layouts}]"))
-        .attribute("result_layouts", format!("[{}]", row_major(sizes.len())))
-        .emit(DType::F32, sizes)
+        .attribute("result_layouts", format!("[{}]", row_major(rank)))
 }

@@ -7,7 +7,8 @@
 use super::sampling::{Bins, Grid, row, row_start};
 use opwright_ops::ir::{
     DType, Value, barrier, broadcast_to, cast, check, check_range, floor, gather, gt, lay_out, le,
-    lt, max_over, maximum, narrow, reshape, scatter, select, transpose, update_slice, while_loop,
+    lt, max_over, maximum, narrow, reshape, scatter, select, stored, transpose, update_slice,
+    while_loop,
 };
 use opwright_ops::rules::divide;
 
@@ -154,10 +155,10 @@ impl Regions {
         std::array::from_fn(|corner| {
             let (y, x) = (rows[corner / 2], columns[corner % 2]);
             let within = select(is_inside, y.pixel * width + x.pixel, 0);
-            // Without the barriers, XLA would compute these anew for each channel.
-            let pixel = barrier(self.image * height * width + within);
+            // Unless they are stored, XLA would compute these anew for each channel.
+            let pixel = stored(self.image * height * width + within);
             let sizes = [self.count(), self.pooled[0], self.pooled[1], 1];
-            Corner { pixel, weight: reshape(barrier(y.weight * x.weight), &sizes), is_inside }
+            Corner { pixel, weight: reshape(stored(y.weight * x.weight), &sizes), is_inside }
         })
     }
 }

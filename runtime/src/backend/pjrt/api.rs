@@ -28,6 +28,12 @@ impl Api {
         }
     }
 
+    /// The address of one of the functions.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    pub fn address(self) -> *const c_void {
+        self.slots[ffi::Client_Create::SLOT].map_or(std::ptr::null(), |function| function as _)
+    }
+
     /// Calls the function that takes `arguments`, and gives them back with its results filled in.
     ///
     /// # Safety

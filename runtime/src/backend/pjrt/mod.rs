@@ -2,6 +2,8 @@
 #![allow(unsafe_code)]
 
 mod api;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod blocks;
 mod buffer;
 mod client;
 mod executable;
@@ -10,6 +12,7 @@ mod fingerprint;
 mod handshake;
 mod kernels;
 mod options;
+mod threads;
 
 use super::disk_cache::Store;
 use super::process::{self, Permit};
@@ -88,7 +91,12 @@ impl Pjrt {
             return Err(cannot_start("it found no device".into()));
         }
         process::wait_at_exit();
-        let client = Arc::new(client);
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        if client.is_cpu() {
+            // SAFETY: a plugin is never unloaded, and its functions lie within it.
+            unsafe { blocks::keep_for(path, api.address()) };
+        }
+        let client = Arc::new(threads::fitted_to_cores(client, options));
         let description = PluginDescription {
             path: path.into(),
             api_version,

@@ -37,12 +37,14 @@ pub struct Registrar {
     pub register: Option<unsafe extern "C" fn(*mut Registration) -> *mut Error>,
 }
 
+pub type Handler = Function<CallFrame>;
+
 /// `PJRT_FFI_Register_Handler_Args`.
 #[repr(C)]
 pub struct Registration {
     pub struct_size: usize,
     pub name: Span<u8>,
-    pub handler: unsafe extern "C" fn(*mut CallFrame) -> *mut c_void,
+    pub handler: Handler,
     pub platform: Span<u8>,
     pub traits: u32,
 }

@@ -9,7 +9,34 @@ use std::ptr::null_mut;
 
 /// # Safety
 /// `frame` must be a call from XLA.
-pub unsafe extern "C" fn handle(frame: *mut CallFrame) -> *mut c_void {
+pub unsafe extern "C" fn kernel(frame: *mut CallFrame) -> *mut c_void {
+    // SAFETY: the caller's promise.
+    unsafe { answer(frame, |frame| run(frame)) }
+}
+
+/// Does nothing, since the result is the operand. That XLA cannot know it is the point.
+///
+/// # Safety
+/// `frame` must be a call from XLA.
+pub unsafe extern "C" fn store(frame: *mut CallFrame) -> *mut c_void {
+    // SAFETY: the caller's promise. The count is that of XLA's array.
+    unsafe {
+        let only = |list: &abi::Buffers| (list.count == 1).then(|| (**list.buffers).data);
+        answer(frame, |frame| match [&frame.operands, &frame.results].map(only) {
+            [Some(operand), Some(result)] if operand == result => Ok(()),
+            _ => Err("a value was not stored in place".to_owned()),
+        })
+    }
+}
+
+/// Answers XLA's question about the handler, or else does the `work`. It gives an error, or null.
+///
+/// # Safety
+/// `frame` must be a call from XLA.
+unsafe fn answer(
+    frame: *mut CallFrame,
+    work: impl FnOnce(&CallFrame) -> Result<(), String>,
+) -> *mut c_void {
     // SAFETY: the frame and all that it points to live until this returns.
     unsafe {
         let frame = &*frame;
@@ -21,7 +48,7 @@ pub unsafe extern "C" fn handle(frame: *mut CallFrame) -> *mut c_void {
             (*metadata).traits = 0;
             return null_mut();
         }
-        let message = match catch_unwind(AssertUnwindSafe(|| run(frame))) {
+        let message = match catch_unwind(AssertUnwindSafe(|| work(frame))) {
             Ok(Ok(())) => return null_mut(),
             Ok(Err(message)) => message,
             Err(_) => "a kernel failed".to_owned(),

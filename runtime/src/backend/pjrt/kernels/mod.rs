@@ -7,11 +7,11 @@ use super::api::Api;
 use super::client::Client;
 use super::executable::Executable;
 use crate::backend::signature::Signature;
-use opwright_ir::{DType, Graph, KERNEL_TARGET, Target, dot};
+use opwright_ir::{DType, Graph, KERNEL_TARGET, STORE_TARGET, Target, dot};
 use std::ffi::c_void;
 use std::sync::Arc;
 
-/// Registers the kernels' handler, if the plugin has the extension for that, and says whether it did.
+/// Registers the kernels' handlers, if the plugin has the extension for that, and says whether it did.
 ///
 /// # Safety
 /// `extensions` must be the list of the plugin that `api` belongs to.
@@ -26,14 +26,18 @@ pub unsafe fn register(api: Api, extensions: *const c_void) -> bool {
         let Some(register) = registrar.and_then(|registrar| registrar.register) else {
             return false;
         };
-        let mut registration = abi::Registration {
-            struct_size: std::mem::offset_of!(abi::Registration, traits) + size_of::<u32>(),
-            name: KERNEL_TARGET.as_bytes().into(),
-            handler: handler::handle,
-            platform: "Host".as_bytes().into(),
-            traits: 0,
-        };
-        api.take_error(register(&mut registration)).is_none()
+        let handlers: [(&str, abi::Handler); 2] =
+            [(KERNEL_TARGET, handler::kernel), (STORE_TARGET, handler::store)];
+        handlers.into_iter().all(|(name, handler)| {
+            let mut registration = abi::Registration {
+                struct_size: std::mem::offset_of!(abi::Registration, traits) + size_of::<u32>(),
+                name: name.as_bytes().into(),
+                handler,
+                platform: "Host".as_bytes().into(),
+                traits: 0,
+            };
+            api.take_error(register(&mut registration)).is_none()
+        })
     }
 }
 

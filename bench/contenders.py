@@ -1,0 +1,73 @@
+"""The ways to run a workload's step. Each takes inputs on the CPU and gives its result there, when
+all of the step's work has ended."""
+
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import torch
+from torch import Tensor
+from workloads import Workload, optimizer, train_step
+
+Run = Callable[[tuple[Tensor, ...]], Tensor]
+
+
+def on_device(
+    workload: Workload,
+    device: str | torch.device,
+    backend: str | None = None,
+    finish: Callable[[], object] = lambda: None,
+) -> Run:
+    model = workload.model.to(device)
+    descent = optimizer(model) if workload.train else None
+    call = torch.compile(model, backend=backend) if backend else model
+
+    def run(inputs: tuple[Tensor, ...]) -> Tensor:
+        inputs = tuple(each.to(device) for each in inputs)
+        with torch.set_grad_enabled(workload.train):
+            result = train_step(call, descent, inputs) if descent else call(*inputs)
+        finish()
+        return result.cpu()
+
+    return run
+
+
+def on_opwright(workload: Workload, backend: str | None = None) -> Run:
+    import opwright
+
+    return on_device(workload, "opwright", backend, opwright.sync)
+
+
+def on_pytorch_xla(workload: Workload, backend: str | None = None) -> Run:
+    import torch_xla
+
+    return on_device(workload, torch_xla.device(), backend, partial(torch_xla.sync, wait=True))
+
+
+def on_onnx_runtime(workload: Workload) -> Run:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "model.onnx"
+        torch.onnx.export(workload.model.eval(), workload.inputs, path, verbose=False)
+        session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+    names = [each.name for each in session.get_inputs()]
+
+    def run(inputs: tuple[Tensor, ...]) -> Tensor:
+        feed = {name: each.numpy() for name, each in zip(names, inputs, strict=True)}
+        return torch.from_numpy(session.run(None, feed)[0])
+
+    return run
+
+
+CONTENDERS: dict[str, Callable[[Workload], Run]] = {
+    "eager": partial(on_device, device="cpu"),
+    "inductor": partial(on_device, device="cpu", backend="inductor"),
+    "onnx": on_onnx_runtime,
+    "xla": on_pytorch_xla,
+    "xla-compiled": partial(on_pytorch_xla, backend="openxla"),
+    "lazy": on_opwright,
+    "compiled": partial(on_opwright, backend="opwright"),
+}

@@ -1,0 +1,61 @@
+//! Points one loaded library's calls of a C function at another, through its table of imports.
+
+use elf::ElfStream;
+use elf::abi::{PF_W, PT_GNU_RELRO, PT_LOAD};
+use elf::endian::NativeEndian;
+use libc::c_void;
+use std::fs::File;
+use std::mem::MaybeUninit;
+use std::path::Path;
+use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
+
+/// A function's name, its address, and the address of what replaces it.
+pub type Substitute<'a> = (&'a str, [*mut c_void; 2]);
+
+/// It gives `None`, and changes nothing, unless it can change them all.
+///
+/// # Safety
+/// The library at `path` must be loaded for good, and `inside` must be an address within it. Each
+/// replacement must be able to stand in for its original, also for half of a pair of calls.
+pub unsafe fn substitute(path: &Path, inside: *const c_void, all: &[Substitute]) -> Option<()> {
+    let base = library_of(inside)?;
+    let mut library = ElfStream::<NativeEndian, _>::open_stream(File::open(path).ok()?).ok()?;
+    let mut changes = Vec::new();
+    for &(name, [original, replacement]) in all {
+        let entry = base.wrapping_byte_add(writable_entry(&mut library, name)? as usize);
+        (library_of(entry)? == base).then_some(())?;
+        // SAFETY: the entry is an aligned, writable word of the library.
+        let entry = unsafe { AtomicPtr::from_ptr(entry.cast::<*mut c_void>()) };
+        // Until its first call, an entry points into the library. Any other is someone else's change.
+        let current = entry.load(Relaxed);
+        (current == original || library_of(current)? == base).then_some(())?;
+        changes.push((entry, replacement));
+    }
+    changes.into_iter().for_each(|(entry, replacement)| entry.store(replacement, Relaxed));
+    Some(())
+}
+
+/// The start of the library that has this address.
+fn library_of(address: *const c_void) -> Option<*mut c_void> {
+    let mut found = MaybeUninit::uninit();
+    // SAFETY: it takes any address, and fills `found` in if it succeeds.
+    unsafe {
+        (libc::dladdr(address, found.as_mut_ptr()) != 0).then(|| found.assume_init().dli_fbase)
+    }
+}
+
+/// Where the library keeps the address of this function, unless the loader protects that.
+fn writable_entry(library: &mut ElfStream<NativeEndian, File>, name: &str) -> Option<u64> {
+    let imports = *library.section_header_by_name(".rela.plt").ok()??;
+    let imports: Vec<_> = library.section_data_as_relas(&imports).ok()?.collect();
+    let (symbols, names) = library.dynamic_symbol_table().ok()??;
+    let name_of = |symbol: u32| names.get(symbols.get(symbol as usize).ok()?.st_name as usize).ok();
+    let entry = imports.iter().find(|import| name_of(import.r_sym) == Some(name))?.r_offset;
+    let is_in = |kind: u32, flags: u32| {
+        let mut segments = library.segments().iter().filter(|segment| segment.p_type == kind);
+        segments.any(|each| {
+            each.p_flags & flags == flags && entry.wrapping_sub(each.p_vaddr) < each.p_memsz
+        })
+    };
+    (entry % 8 == 0 && is_in(PT_LOAD, PF_W) && !is_in(PT_GNU_RELRO, 0)).then_some(entry)
+}

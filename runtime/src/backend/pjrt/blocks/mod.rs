@@ -1,0 +1,101 @@
+//! Keeps the large blocks that the CPU plugin frees, for its next run.
+//!
+//! XLA allocates a run's temporaries as one block, which glibc unmaps when it is freed. Faulting
+//! its pages in again can take longer than the arithmetic. PJRT takes no allocator, and glibc's
+//! settings would change the whole process. So the plugin's own calls of `posix_memalign` and `free`
+//! are pointed here. Every block is still glibc's, so either side can free it.
+
+mod imports;
+
+use libc::{c_int, c_void};
+use parking_lot::Mutex;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+const SMALLEST_KEPT: usize = 256 << 10;
+const MOST_BYTES_KEPT: usize = 512 << 20;
+/// A block that has waited this long belongs to no loop that page faults would slow.
+const PATIENCE: Duration = Duration::from_secs(2);
+/// Large blocks have this alignment, by which `free` passes over nearly all others at once.
+const PAGE: usize = 4 << 10;
+const HUGE_PAGE: usize = 2 << 20;
+
+/// Oldest first. Nobody waits for the lock, which a fork could have left held.
+static KEPT: Mutex<Vec<Block>> = Mutex::new(Vec::new());
+
+/// Memory from glibc that nothing else refers to.
+struct Block {
+    start: *mut c_void,
+    size: usize,
+    freed_at: Instant,
+}
+
+// SAFETY: any thread may free glibc's memory.
+unsafe impl Send for Block {}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        // SAFETY: see the type.
+        unsafe { libc::free(self.start) }
+    }
+}
+
+/// Does nothing to a library that is linked in another way.
+///
+/// # Safety
+/// The library at `path` must be loaded for good, and `inside` must be an address within it.
+pub unsafe fn keep_for(path: &Path, inside: *const c_void) {
+    let substitutes = [
+        ("posix_memalign", [libc::posix_memalign as _, allocate as _]),
+        ("free", [libc::free as _, free as _]),
+    ];
+    // SAFETY: each substitute has the signature and the contract of its original.
+    _ = unsafe { imports::substitute(path, inside, &substitutes) };
+}
+
+unsafe extern "C" fn allocate(start: *mut *mut c_void, alignment: usize, size: usize) -> c_int {
+    // SAFETY: the caller's arguments are those of `posix_memalign`. The advice changes no contents.
+    unsafe {
+        if size < SMALLEST_KEPT || alignment > PAGE {
+            return libc::posix_memalign(start, alignment, size);
+        }
+        if let Some(block) = take(size) {
+            *start = std::mem::ManuallyDrop::new(block).start;
+            return 0;
+        }
+        let is_huge = size >= 2 * HUGE_PAGE;
+        let mut status = libc::posix_memalign(start, if is_huge { HUGE_PAGE } else { PAGE }, size);
+        if status != 0 {
+            KEPT.try_lock().iter_mut().for_each(|kept| kept.clear());
+            status = libc::posix_memalign(start, alignment, size);
+        } else if is_huge {
+            libc::madvise(*start, size - size % HUGE_PAGE, libc::MADV_HUGEPAGE);
+        }
+        status
+    }
+}
+
+/// The latest block that fits closely. If there is none, those that have waited long are freed.
+fn take(size: usize) -> Option<Block> {
+    let mut kept = KEPT.try_lock()?;
+    let fits = |block: &Block| block.size >= size && block.size - size <= size / 8;
+    let found = kept.iter().rposition(fits).map(|place| kept.remove(place));
+    if found.is_none() {
+        kept.retain(|block| block.freed_at.elapsed() < PATIENCE);
+    }
+    found
+}
+
+unsafe extern "C" fn free(start: *mut c_void) {
+    // SAFETY: the caller's argument is that of `free`. Null has the size 0.
+    unsafe {
+        let size = if start.addr() % PAGE == 0 { libc::malloc_usable_size(start) } else { 0 };
+        let kept = (SMALLEST_KEPT..=MOST_BYTES_KEPT).contains(&size).then(|| KEPT.try_lock());
+        let Some(mut kept) = kept.flatten() else { return libc::free(start) };
+        kept.push(Block { start, size, freed_at: Instant::now() });
+        let mut total: usize = kept.iter().map(|block| block.size).sum();
+        while total > MOST_BYTES_KEPT {
+            total -= kept.remove(0).size;
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! Keeps the CPU plugin from starting more threads than there are cores.
+//!
+//! It has a thread for each core or for each device, whichever is more, and four devices unless it
+//! is told otherwise. On two cores, the surplus threads spin while the others wait for a core.
+
+use super::client::Client;
+use crate::backend::{ClientOption, ClientOptions};
+use parking_lot::Mutex;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Seek, Write};
+use std::os::fd::{AsFd, AsRawFd};
+
+const DEVICE_COUNT: &str = "cpu_device_count";
+
+/// A client with one device in place of `client`, if that has too many and the user chose none.
+pub fn fitted_to_cores(client: Client, options: &ClientOptions) -> Client {
+    let cores = std::thread::available_parallelism().map_or(usize::MAX, usize::from);
+    let is_chosen = options.0.iter().any(|(name, _)| name == DEVICE_COUNT);
+    if !client.is_cpu() || is_chosen || client.devices.len() <= cores {
+        return client;
+    }
+    let mut options = options.clone();
+    options.0.extend([(DEVICE_COUNT.to_owned(), ClientOption::Int(1))]);
+    let fitted = without_its_log(|| Client::create(client.api, &options));
+    fitted.ok().and_then(Result::ok).filter(|fitted| !fitted.devices.is_empty()).unwrap_or(client)
+}
+
+/// The plugin logs the option, whatever its settings. So standard error is held back meanwhile, and
+/// all else that was written to it follows.
+fn without_its_log<T>(create: impl FnOnce() -> T) -> io::Result<T> {
+    static ALONE: Mutex<()> = Mutex::new(());
+    let _alone = ALONE.lock();
+    let mut held = tempfile::tempfile()?;
+    let mut original = File::from(io::stderr().as_fd().try_clone_to_owned()?);
+    make_standard_error(&held)?;
+    let created = create();
+    make_standard_error(&original)?;
+    held.rewind()?;
+    for line in BufReader::new(held).split(b'\n') {
+        let line = line?;
+        let text = String::from_utf8_lossy(&line);
+        if !text.contains(DEVICE_COUNT) && !text.contains("absl::InitializeLog") {
+            original.write_all(&[&line[..], b"\n"].concat())?;
+        }
+    }
+    Ok(created)
+}
+
+fn make_standard_error(file: &File) -> io::Result<()> {
+    // SAFETY: both descriptors are open, and standard error stays so.
+    match unsafe { libc::dup2(file.as_raw_fd(), libc::STDERR_FILENO) } {
+        -1 => Err(io::Error::last_os_error()),
+        _ => Ok(()),
+    }
+}
