@@ -1,7 +1,7 @@
 """Times opwright against eager PyTorch, Inductor, ONNX Runtime and PyTorch/XLA, on Linux.
 
-It installs the peers, checks every answer against eager's, and prints the tables. With --write, it
-puts them and a chart in the docs.
+It installs the peers, checks the first three answers against eager's, and prints the tables.
+With --write, it puts them and a chart in the docs.
 """
 
 import argparse
@@ -19,6 +19,7 @@ from workloads import WORKLOADS
 
 ALL = WORKLOADS | UNSEEN
 EVERYONE = [*CONTENDERS, "archive"]
+USUAL = [each for each in EVERYONE if each != "xla-compiled"]
 DOCS = BENCH.parent / "docs"
 # Faster R-CNN's control flow depends on the data, so it cannot be exported.
 NOT_EXPORTED = {"faster_rcnn"}
@@ -28,9 +29,7 @@ def parsed() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", help=f"among {', '.join(ALL)}")
     parser.add_argument("--unseen", action="store_true", help="the models that were not tuned on")
-    parser.add_argument(
-        "--only", nargs="+", choices=EVERYONE, default=EVERYONE, help="beside eager"
-    )
+    parser.add_argument("--only", nargs="+", choices=EVERYONE, default=USUAL, help="beside eager")
     parser.add_argument("--rounds", type=int, default=7, help="turns for each, at least 2")
     parser.add_argument("--write", action="store_true", help="update docs/performance.md")
     parser.add_argument("--stepper", type=Path, help="a built `timed_steps`, in place of cargo's")

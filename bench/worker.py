@@ -1,7 +1,8 @@
 """One contender in a process of its own: `worker.py CONTENDER WORKLOAD FOLDER`.
 
 It says when it is ready. Then each line on standard input names a file of inputs and one for the
-result, and is answered with the seconds that the step took. `timed_steps.rs` does the same for an archive.
+result, and is answered with the seconds that the step took.
+`timed_steps.rs` does the same for an archive.
 """
 
 import os

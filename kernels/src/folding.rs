@@ -8,6 +8,9 @@ use crate::{Call, Malformed};
 use pulp::{Arch, Simd, WithSimd};
 use std::marker::PhantomData;
 
+const SUM: i64 = 0;
+const MAX: i64 = 1;
+
 /// How many terms are added in `f32`, in each lane.
 const STRETCH: usize = 64;
 /// The running results that a row is spread over.
@@ -66,9 +69,9 @@ pub(crate) fn fold(arch: Arch, call: Call) -> Result<(), Malformed> {
     }
     let folding = Folding { arch, threads, length, inner };
     match (kind, operands) {
-        (0, &[x]) => folding.run::<Sum, false>([x, x], output),
-        (0, &[x, y]) => folding.run::<Sum, true>([x, y], output),
-        (1, &[x]) => folding.run::<Max, false>([x, x], output),
+        (SUM, &[x]) => folding.run::<Sum, false>([x, x], output),
+        (SUM, &[x, y]) => folding.run::<Sum, true>([x, y], output),
+        (MAX, &[x]) => folding.run::<Max, false>([x, x], output),
         _ => return Err(Malformed("a wrong plan")),
     }
     Ok(())

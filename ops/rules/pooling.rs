@@ -100,23 +100,22 @@ impl Pool {
     /// [`Self::max`], and where in its plane each lies. The two are computed apart, so that
     /// the indices cost nothing if they are not used.
     pub fn max_with_indices(&self, x: Value) -> (Value, Value) {
+        let positions = reshape(iota(&[self.lengths.iter().product()], 0), &self.lengths);
         if let Windows::Sliding(window) = &self.windows
             && is_sliced(window)
             && tap_count(window) <= MOST_SLICED_TAPS
             && x.numel() > 0
-            && self.lengths.iter().product::<i64>() <= i32::MAX.into()
+            && positions.numel() <= i32::MAX.into()
         {
-            return (self.max(x), self.indices_by_taps(x, window));
+            return (self.max(x), self.indices_by_taps(x, positions, window));
         }
-        let positions = reshape(iota(&[self.lengths.iter().product()], 0), &self.lengths);
         let starts = [lowest(x.dtype()), i64::MAX.into()];
         let [_, indices] = self.fold([x, positions], starts, larger_with_position);
         (self.max(x), indices)
     }
 
     /// Taps come in the order of their positions, so a later one wins only if it is larger, or NaN.
-    fn indices_by_taps(&self, x: Value, window: &[Slide]) -> Value {
-        let positions = reshape(iota(&[self.lengths.iter().product()], 0), &self.lengths);
+    fn indices_by_taps(&self, x: Value, positions: Value, window: &[Slide]) -> Value {
         let positions = taps(pad_for(cast(positions, DType::I32), -1, window), window);
         let values = taps(pad_for(x, lowest(x.dtype()), window), window);
         let starts_in_padding = window.iter().any(|slide| slide.padding.0 > 0);

@@ -199,6 +199,11 @@ impl Runtime {
         self.engine.wait()
     }
 
+    /// Gives back to the system the freed memory that the backend has kept for later runs.
+    pub fn release_memory(&self) {
+        self.engine.backend.release_memory();
+    }
+
     /// Whether a fallback to the host is an error.
     pub fn is_strict(&self) -> bool {
         self.strict.load(Relaxed)

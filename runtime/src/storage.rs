@@ -128,16 +128,17 @@ pub(crate) fn value_to_download(tensor: &Tensor) -> Result<(Arc<Node>, bool)> {
     Ok((contents.read(tensor)?, false))
 }
 
-/// The buffer of the storage, if a host kernel chose its size and `tensor` is a small part of it.
+/// The buffer of the storage, if it is small, a host kernel chose its size, and `tensor` is a part of it.
 pub(crate) fn whole_sized_by_data(tensor: &Tensor) -> Result<Option<Arc<Held>>> {
     let storage = Storage::of(tensor)?;
     let Contents { node, layout, .. } = &*storage.0.lock();
     let is_part = |held: &Arc<Held>| {
         held.is_sized_by_data
             && tensor.numel() < layout.numel()
+            && view::bytes(layout) <= view::host::SMALL_BYTES
             && view::host::suits(layout, tensor)
     };
-    Ok(node.buffer().filter(is_part))
+    Ok(node.if_computed().filter(is_part))
 }
 
 /// `node`, cast and broadcast to the dtype and the sizes of `target`.
@@ -187,7 +188,8 @@ impl Contents {
         if view::is_identity(&self.layout, view) {
             return Ok(self.node);
         }
-        let is_series = || self.node.buffer().is_some_and(|held| held.is_moving(view.offset()));
+        let is_series =
+            || self.node.if_computed().is_some_and(|held| held.is_moving(view.offset()));
         if self.has_window(view)
             && (self.writes == Writes::Moving || !self.node.is_pending() && is_series())
         {

@@ -25,6 +25,7 @@ pub struct Core {
     device_count: extern "C" fn() -> i64,
     held_bytes: extern "C" fn(bool) -> i64,
     reset_peak: extern "C" fn(),
+    empty_cache: extern "C" fn(),
     drop_reply: extern "C" fn(Box<Reply>),
 }
 
@@ -40,6 +41,7 @@ pub static CORE: Core = Core {
     device_count,
     held_bytes: handle::held_bytes,
     reset_peak: handle::reset_peak,
+    empty_cache,
     drop_reply,
 };
 
@@ -118,6 +120,10 @@ unsafe extern "C" fn download(
         }
         Ok(Reply::default())
     })
+}
+
+extern "C" fn empty_cache() {
+    device::started().inspect(|runtime| runtime.release_memory());
 }
 
 extern "C" fn sync() -> RawReply {

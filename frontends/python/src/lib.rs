@@ -4,6 +4,7 @@
 #![allow(unsafe_code, reason = "the bridge passes pointers")]
 
 mod abi;
+mod allocator;
 mod call;
 mod convert;
 mod device;
@@ -12,10 +13,6 @@ mod exports;
 mod graphs;
 mod handle;
 mod site;
-
-/// Recording an op is mostly small allocations, which glibc makes slowly once it has threads.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 use abi::Status;
 use opwright::Runtime;

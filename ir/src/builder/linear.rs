@@ -104,11 +104,6 @@ fn channels_last(rank: usize) -> Vec<usize> {
     [0].into_iter().chain(2..rank).chain([1]).collect()
 }
 
-/// `kernel` with its taps outermost and its outputs innermost. If it is a weight, this leaves the graph.
-fn taps_first(kernel: Value) -> Value {
-    lay_out(kernel, &(2..kernel.rank()).chain([1, 0]).collect_vec())
-}
-
 impl Convolving {
     fn result_sizes(&self, x: &[i64], w: &[i64]) -> Result<Vec<i64>> {
         let rank = self.window.len() + 2;
@@ -148,8 +143,10 @@ impl Convolving {
     fn by_xla(&self, x: &Symbol, w: Value, sizes: &[i64]) -> Result<Value> {
         let (rank, order) = (sizes.len(), channels_last(sizes.len()));
         let mirrored = if self.is_mirrored { other_axes(rank, &[0, 1]) } else { Vec::new() };
-        let w = reverse(taps_first(w), &mirrored).symbol();
-        let operands = [x.in_order(&order)?, w.in_order(&(2..rank).chain([1, 0]).collect_vec())?];
+        // A weight's transpose leaves the graph only if it comes first.
+        let taps_first = (2..rank).chain([1, 0]).collect_vec();
+        let w = reverse(lay_out(w, &taps_first), &mirrored).symbol();
+        let operands = [x.in_order(&order)?, w.in_order(&taps_first)?];
         let spatial = (0..rank - 2).join(", ");
         let each =
             |field: fn(&Slide) -> i64| print::array(&self.window.iter().map(field).collect_vec());

@@ -1,6 +1,6 @@
 //! Runs a contraction block by block: packs `B`, multiplies tiles, and lays the result out.
 
-use super::blocking::Blocking;
+use super::blocking::{Blocking, LINE};
 use super::grid::{self, Grid};
 use super::method::{Kind, Method};
 use super::tile::{self, Tile};
@@ -166,7 +166,7 @@ impl<S: Simd> Worker<'_, S> {
             return a;
         }
         // An odd number of lines apart, the terms spread over all the sets of the cache.
-        let step = (task.rows.len().div_ceil(16) | 1) * 16;
+        let step = (task.rows.len().div_ceil(LINE) | 1) * LINE;
         self.method.depth.tabulate(A, terms.clone(), from_rows);
         self.method.rows.tabulate(A, task.rows.clone(), from_columns);
         spaced(a_depth, terms.len(), step);

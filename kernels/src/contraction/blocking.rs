@@ -9,6 +9,14 @@ const PACKED_ELEMENTS: usize = 96 << 10;
 /// The elements of the output that one block takes.
 const OUTPUT_ELEMENTS: usize = 48 << 10;
 const MOST_COLUMNS: usize = 256;
+/// Enough that a thread which starts late, or runs slowly, holds nothing up.
+const TASKS_PER_THREAD: usize = 4;
+/// So few rows do not repay packing `B`.
+const FEW_ROWS: usize = 2 * ROWS;
+/// So many tiles of rows make reading a block of `B` once more cheap.
+const TILES_PER_READ: usize = 128;
+/// The elements in a line of the cache.
+pub(super) const LINE: usize = 16;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Blocking {
@@ -30,53 +38,71 @@ impl Blocking {
     /// For tiles of up to `vectors` vectors of `lanes` each.
     pub fn new(method: &Method, lanes: usize, vectors: usize, threads: usize) -> Self {
         let Method { batch, rows, columns, depth, kind, .. } = method;
+        let tasks =
+            if threads > 1 { (TASKS_PER_THREAD * threads).div_ceil(batch.length) } else { 1 };
         let panel = evenly(columns.length.div_ceil(lanes), vectors) * lanes;
-        let panels = columns.length.div_ceil(panel);
-        let tasks = if threads > 1 { (4 * threads).div_ceil(batch.length) } else { 1 };
-
-        // Blocks of columns each read all of `A`, and blocks of rows all of `B`.
-        let splits_columns = columns.length > rows.length;
-        let most_panels = if splits_columns { panels.div_ceil(tasks) } else { panels };
-        // `B` may have been laid out in strips, each of which is then a block.
-        let strip = columns.run(B);
-        let is_in_strips = strip < columns.length && strip % panel == 0 && strip <= MOST_COLUMNS;
-        let width = match is_in_strips {
-            true => strip,
-            false => evenly(panels, most_panels.min(MOST_COLUMNS / panel)) * panel,
+        let strip = strip_of(method, panel);
+        let width = strip.unwrap_or_else(|| block_width(method, panel, tasks));
+        let has_vectors =
+            (strip.is_some() || columns.run(B) == columns.length) && columns.length % lanes == 0;
+        let is_bearable =
+            |step: &isize| !is_far(*step) || *kind == Kind::Lanewise || rows.length <= FEW_ROWS;
+        let b_step = depth.even_step(B).filter(|step| has_vectors && is_bearable(step));
+        let is_spread = is_far(depth.inner().steps[A]) && rows.run(A) >= LINE;
+        let mut blocking = Self {
+            panel,
+            width,
+            height: rows.length,
+            depth: block_depth(method, width, b_step),
+            b_step,
+            packs_a: *kind == Kind::Outer && is_spread && width > panel,
+            writes_in_place: columns.run(OUT) == columns.length,
         };
-        let has_rows = is_in_strips || strip == columns.length;
-
-        // Far-apart rows crowd a few of the cache's sets, which matters if they are read again.
-        let suits = |step: &isize| {
-            let is_near = step.unsigned_abs() <= 128 || *kind == Kind::Lanewise;
-            let has_vectors = has_rows && columns.length % lanes == 0;
-            has_vectors && (is_near || rows.length <= 2 * ROWS)
-        };
-        let b_step = depth.even_step(B).filter(suits);
-
-        let is_spread = depth.inner().steps[A].unsigned_abs() >= 256 && rows.run(A) >= 16;
-        let packs_a = *kind == Kind::Outer && is_spread && width > panel;
-        let most_depth = if depth.run(A) > 1 { 1024 } else { 256 };
-        let most_depth = if b_step.is_some_and(|step| step > 128) && rows.length <= 2 * ROWS {
-            64
-        } else {
-            most_depth
-        };
-        let most_groups = (most_depth.min(PACKED_ELEMENTS / width) / depth.group).max(1);
-        let block_depth = evenly(depth.length / depth.group, most_groups) * depth.group;
-
-        // A thread keeps its block of `B` from task to task, unless the depth takes several.
-        let reads_again = block_depth < depth.length;
-        let tasks = if reads_again { tasks.div_ceil(4) } else { tasks };
-        let row_blocks = tasks.div_ceil(columns.length.div_ceil(width));
-        let (tiles, most_tiles) = (rows.length.div_ceil(ROWS), OUTPUT_ELEMENTS / width / ROWS);
-        let most_tiles = if reads_again && !packs_a { most_tiles.max(128) } else { most_tiles };
-        let row_blocks = tiles.div_ceil(most_tiles).next_multiple_of(row_blocks);
-        let height = (tiles.div_ceil(row_blocks) * ROWS).next_multiple_of(rows.group);
-
-        let writes_in_place = columns.run(OUT) == columns.length;
-        Self { panel, width, height, depth: block_depth, b_step, packs_a, writes_in_place }
+        blocking.height = blocking.block_height(method, tasks);
+        blocking
     }
+
+    fn block_height(&self, Method { rows, columns, depth, .. }: &Method, tasks: usize) -> usize {
+        // A thread keeps its block of `B` from task to task, unless the depth takes several.
+        let reads_again = self.depth < depth.length;
+        let tasks = if reads_again { tasks.div_ceil(TASKS_PER_THREAD) } else { tasks };
+        let least_tiles = if reads_again && !self.packs_a { TILES_PER_READ } else { 1 };
+        let most_tiles = (OUTPUT_ELEMENTS / self.width / ROWS).max(least_tiles);
+        let (tiles, across) = (rows.length.div_ceil(ROWS), columns.length.div_ceil(self.width));
+        let blocks = tiles.div_ceil(most_tiles).next_multiple_of(tasks.div_ceil(across));
+        (tiles.div_ceil(blocks) * ROWS).next_multiple_of(rows.group)
+    }
+}
+
+/// Rows this far apart crowd a few of the cache's sets, which matters if they are read again.
+fn is_far(step: isize) -> bool {
+    step.unsigned_abs() > 8 * LINE
+}
+
+/// The width of the strips that `B` was laid out in, each of which is then a block.
+fn strip_of(Method { columns, .. }: &Method, panel: usize) -> Option<usize> {
+    let strip = columns.run(B);
+    (strip < columns.length && strip.is_multiple_of(panel) && strip <= MOST_COLUMNS)
+        .then_some(strip)
+}
+
+/// Blocks of columns each read all of `A`, and blocks of rows all of `B`. So the threads share out
+/// whichever there are more of.
+fn block_width(Method { rows, columns, .. }: &Method, panel: usize, tasks: usize) -> usize {
+    let panels = columns.length.div_ceil(panel);
+    let most = if columns.length > rows.length { panels.div_ceil(tasks) } else { panels };
+    evenly(panels, most.min(MOST_COLUMNS / panel)) * panel
+}
+
+fn block_depth(Method { rows, depth, .. }: &Method, width: usize, b_step: Option<isize>) -> usize {
+    // The more lines of the cache each term touches, the fewer terms fit.
+    let most = match b_step {
+        Some(step) if is_far(step) && rows.length <= FEW_ROWS => 64,
+        _ if depth.run(A) == 1 => 256,
+        _ => 1024,
+    };
+    let most_groups = (most.min(PACKED_ELEMENTS / width) / depth.group).max(1);
+    evenly(depth.length / depth.group, most_groups) * depth.group
 }
 
 /// The size of the fewest equal parts of `length` that are at most `most`.

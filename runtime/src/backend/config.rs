@@ -64,6 +64,8 @@ pub struct BackendConfig {
     pub plugin: Option<PathBuf>,
     /// The options of the plugin's client: `OPWRIGHT_PJRT_OPTIONS`.
     pub client_options: ClientOptions,
+    /// Whether graphs call opwright's own kernels, if the plugin can: `OPWRIGHT_KERNELS`.
+    pub uses_kernels: bool,
     /// Where the plugin's executables are kept: `OPWRIGHT_CACHE_DIR` and `OPWRIGHT_CACHE_SIZE`.
     pub disk_cache: Option<DiskCache>,
     /// Hears of downloads and warnings. At first it writes to standard error.
@@ -79,6 +81,7 @@ impl BackendConfig {
             kind: setting("OPWRIGHT_BACKEND", str::parse)?.unwrap_or_default(),
             plugin: plugin::named(),
             client_options: setting("OPWRIGHT_PJRT_OPTIONS", str::parse)?.unwrap_or_default(),
+            uses_kernels: setting("OPWRIGHT_KERNELS", switch)?.unwrap_or(true),
             disk_cache: cache.map(|folder| DiskCache::new(folder.join("executables"), limit)),
             notify: Arc::new(|line| drop(writeln!(io::stderr(), "{line}"))),
         })
@@ -105,14 +108,22 @@ impl BackendConfig {
     }
 }
 
-fn setting<T>(
+fn setting<T, E: ToString>(
     variable: &'static str,
-    parse: impl FnOnce(&str) -> Result<T, BackendError>,
+    parse: impl FnOnce(&str) -> Result<T, E>,
 ) -> Result<Option<T>, BackendError> {
     let value = std::env::var_os(variable).unwrap_or_default();
     let value = value.to_string_lossy();
     let parsed = Some(value.trim()).filter(|value| !value.is_empty()).map(parse).transpose();
     parsed.map_err(|cause| BackendError::Setting { variable, reason: cause.to_string() })
+}
+
+fn switch(text: &str) -> Result<bool, String> {
+    match text {
+        "0" => Ok(false),
+        "1" => Ok(true),
+        _ => Err(format!("It must be 0 or 1, not {text:?}.")),
+    }
 }
 
 fn size(text: &str) -> Result<u64, BackendError> {

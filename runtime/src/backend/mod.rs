@@ -85,6 +85,9 @@ pub trait Backend: Send + Sync {
         arguments: &[Buffer],
     ) -> Result<Vec<Buffer>, BackendError>;
 
+    /// Gives back to the system the freed memory that it has kept for later runs.
+    fn release_memory(&self) {}
+
     /// Waits until a buffer has been computed.
     fn wait(&self, buffer: &Buffer) -> Result<(), BackendError>;
 

@@ -182,7 +182,7 @@ impl Node {
     }
 
     /// Its buffer, if it is computed.
-    pub fn buffer(&self) -> Option<Arc<Held>> {
+    pub fn if_computed(&self) -> Option<Arc<Held>> {
         if let State::Computed(held) = &*self.state.lock() { Some(Arc::clone(held)) } else { None }
     }
 

@@ -130,7 +130,12 @@ impl Engine {
         drop(pending);
         let mut plan = walk.finish();
         if scope == Scope::Gradients {
-            plan.inputs.iter_mut().for_each(|input| input.is_weight = input.held.has_run());
+            // A frozen weight shows only in the second step. Laying it out then costs a second
+            // compile, which it does not repay where kernels take any layout.
+            let repays = self.target() != Target::CpuWithKernels;
+            plan.inputs
+                .iter_mut()
+                .for_each(|input| input.is_weight = repays && input.held.has_run());
         }
         plan.donate(&overwritten);
         plan

@@ -4,7 +4,7 @@ use super::bytes;
 use opwright_ir::{HostTensor, Meta, Result};
 
 /// Up to this size, fetching a whole storage costs less than running a graph.
-const SMALL_BYTES: i64 = 64 << 10;
+pub(crate) const SMALL_BYTES: i64 = 64 << 10;
 
 /// Whether to download the storage with this layout whole, and to [`cut`] `view` out of it.
 pub(crate) fn suits(layout: &Meta, view: &Meta) -> bool {

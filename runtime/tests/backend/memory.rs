@@ -137,8 +137,9 @@ fn square_temporary(backend: &dyn Backend, size: i64) -> (Executable, [Buffer; 1
 fn no_memory_for_a_later_run_is_the_same_error_at_the_wait() {
     in_child(with_plugin, || {
         let backend = load_plugin();
-        let (executable, arguments) = square_temporary(&backend, 6000);
-        // Room for all else that the process writes to, but not for 144 MB more.
+        let (executable, arguments) = square_temporary(&backend, 12_000);
+        // Room for all else that the process writes to, but not for 576 MB more, which is too
+        // much to be kept from the first run.
         let status = std::fs::read_to_string("/proc/self/status").unwrap();
         let mut words = status.split_whitespace().skip_while(|&word| word != "VmData:");
         let limit = (words.nth(1).unwrap().parse::<u64>().unwrap() + 64_000) * 1024;
@@ -174,7 +175,7 @@ fn finished_runs_leave_nothing_behind() {
 
 #[test]
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
-fn a_large_temporary_is_not_faulted_in_again() {
+fn a_large_temporary_is_kept_until_it_is_released() {
     /// The pages of the temporary below, which is too large for glibc to keep by default.
     const PAGES: i64 = 10_000;
     in_child(with_plugin, || {
@@ -188,6 +189,12 @@ fn a_large_temporary_is_not_faulted_in_again() {
             page_faults() - before < PAGES / 10
         };
         assert!((0..5).any(is_spared));
+        let is_faulted_once_released = |run| {
+            std::thread::sleep(std::time::Duration::from_millis(20));
+            backend.release_memory();
+            !is_spared(run)
+        };
+        assert!((0..20).any(is_faulted_once_released));
     });
 }
 

@@ -1,5 +1,8 @@
 """What no recorded sample can hold: large tensors, and dtypes that the CPU refuses."""
 
+from pathlib import Path
+
+import pytest
 import torch
 from twins import assert_same
 
@@ -36,3 +39,10 @@ def test_dtypes_that_pytorch_takes_on_accelerators_alone():
     experts, image = torch.randint(4, (20,)), torch.randn(1, 2, 8, 8).bfloat16()
     assert experts.to("opwright").histc(4, 0, 3).tolist() == experts.bincount().tolist()
     torch.testing.assert_close(shrunk(image.to("opwright")).cpu(), shrunk(image.float()).bfloat16())
+
+
+def test_a_result_too_large_for_memory_raises():
+    if Path("/proc/sys/vm/overcommit_memory").read_text().strip() == "1":
+        pytest.skip("this system refuses no allocation")
+    with pytest.raises(RuntimeError, match="no memory"):
+        torch.bincount(torch.tensor([2**40]).to("opwright"))

@@ -36,6 +36,18 @@ def test_a_schedule_compiles_nothing(kind):
     assert (opwright.report().compiles, opwright.report().fallbacks) == (0, {})
 
 
+@pytest.mark.parametrize("is_frozen", [False, True])
+def test_the_forward_and_backward_passes_compile_once(is_frozen):
+    width = 4 + is_frozen  # Each case has graphs of its own.
+    first = nn.Conv2d(2, width, 3).requires_grad_(not is_frozen)
+    layers = first, nn.BatchNorm2d(width), nn.Flatten(), nn.Linear(width, 2)
+    model, x = nn.Sequential(*layers).to("opwright"), torch.randn(5, 2, 3, 3)
+    optimizer = MOMENTUM(model.parameters(), lr=0.01)
+    for _ in range(4):
+        trained(model, optimizer, x.to("opwright"), steps=1)
+    assert opwright.report().compiles == 3, "those passes, the first update, and the later ones"
+
+
 def test_batches_sliced_from_one_tensor_compile_nothing():
     model, data = moved((mlp(), torch.randn(100, 4)))
     optimizer = SGD(model.parameters(), lr=0.01)

@@ -64,6 +64,7 @@ fn start_plugin(config: &BackendConfig) -> Result<Arc<dyn Backend>> {
         platform,
         platform_version,
         devices,
+        has_kernels,
         ..
     } = plugin.describe();
     let stablehlo = stablehlo_versions.map(|(oldest, newest)| format!("{oldest} to {newest}"));
@@ -73,6 +74,7 @@ fn start_plugin(config: &BackendConfig) -> Result<Arc<dyn Backend>> {
     show("StableHLO", stablehlo.as_deref().unwrap_or("not stated"))?;
     show("platform", format!("{platform} ({})", platform_version.lines().format(", ")))?;
     show("devices", devices.format(", "))?;
+    show("own kernels", if has_kernels { "on" } else { "off" })?;
     Ok(Arc::new(plugin))
 }
 

@@ -20,7 +20,7 @@ pub struct Arguments {
     /// The inputs [default: zeros, of the sizes that the model was exported with]
     #[arg(long, value_name = "IN.safetensors")]
     input: Option<PathBuf>,
-    /// The kind of device that lowerings choose for [default: the backend's own]
+    /// The kind of device that lowerings choose for [default: the backend's own, in plain StableHLO]
     #[arg(long)]
     target: Option<Device>,
     #[command(flatten)]
@@ -29,7 +29,11 @@ pub struct Arguments {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Device {
+    /// XLA's CPU backend
     Cpu,
+    /// The same, with calls of opwright's own kernels, as `run` has it
+    Kernels,
+    /// A GPU or a TPU
     Accelerator,
 }
 
@@ -42,13 +46,17 @@ pub fn execute(Arguments { model, input, target, backend }: &Arguments) -> Resul
     options.locates_every_op = true;
     options.target = target.map(|device| match device {
         Device::Cpu => Target::Cpu,
+        Device::Kernels => Target::CpuWithKernels,
         Device::Accelerator => Target::Accelerator,
     });
+    // No other tool can read a call of a kernel.
+    let mut config = backend.config()?;
+    config.uses_kernels = false;
     // Each graph is printed before it is compiled, so that one which XLA refuses can be seen.
     let (sender, writes) = mpsc::channel();
     let print =
         move |module: &str| drop(sender.send(writeln!(io::stdout(), "{}", module.trim_end())));
-    job.run(backend.config()?, options, print).map_err(|error| match error.downcast_ref() {
+    job.run(config, options, print).map_err(|error| match error.downcast_ref() {
         Some(Error { cause: Cause::Runtime(_) | Cause::Node { .. }, .. }) if input.is_none() => {
             anyhow!("{error}\nThis run was on zeros. If the model needs other values, use --input.")
         }

@@ -84,6 +84,7 @@ struct Core {
   int64_t (*device_count)();
   int64_t (*held_bytes)(bool peak);
   void (*reset_peak)();
+  void (*empty_cache)();
   void (*drop_reply)(void* owner);
 };
 

@@ -38,7 +38,7 @@ struct Allocator final : c10::DeviceAllocator {
 
   void copy_data(void*, const void*, size_t) const override { TORCH_CHECK(false, kNoPointer); }
   bool initialized() override { return true; }
-  void emptyCache(c10::MempoolId_t) override {}
+  void emptyCache(c10::MempoolId_t) override { core->empty_cache(); }
   void recordStream(const c10::DataPtr&, c10::Stream) override {}
   void resetAccumulatedStats(c10::DeviceIndex) override {}
   void resetPeakStats(c10::DeviceIndex) override { core->reset_peak(); }

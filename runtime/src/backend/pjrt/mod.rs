@@ -50,7 +50,7 @@ pub struct PluginDescription {
     pub platform_version: String,
     /// The kind of each device that this process can use.
     pub devices: Vec<String>,
-    /// Whether it can call opwright's own CPU kernels.
+    /// Whether graphs call opwright's own CPU kernels through it.
     pub has_kernels: bool,
 }
 
@@ -63,9 +63,10 @@ impl Pjrt {
         Self::connect(path, &ClientOptions::default())
     }
 
-    /// Like [`load`](Self::load), with the client's options and the disk cache of `config`.
+    /// Like [`load`](Self::load), with the options and the disk cache of `config`.
     pub fn load_with(path: &Path, config: &BackendConfig) -> Result<Self, BackendError> {
         let mut this = Self::connect(path, &config.client_options)?;
+        this.description.has_kernels &= config.uses_kernels;
         let Some(cache) = config.disk_cache.clone() else { return Ok(this) };
         match fingerprint::fingerprint(&this.description, &config.client_options) {
             Ok(compiler) => {
@@ -97,6 +98,8 @@ impl Pjrt {
             unsafe { blocks::keep_for(path, api.address()) };
         }
         let client = Arc::new(threads::fitted_to_cores(client, options));
+        let has_kernels =
+            has_kernels && client.is_cpu() && kernels::are_accepted(&client, &api_version);
         let description = PluginDescription {
             path: path.into(),
             api_version,
@@ -104,7 +107,7 @@ impl Pjrt {
             platform: client.platform.clone(),
             platform_version: client.platform_version.clone(),
             devices: client.devices.iter().map(|device| device.kind.clone()).collect(),
-            has_kernels: has_kernels && client.is_cpu() && kernels::are_accepted(&client),
+            has_kernels: has_kernels,
         };
         Ok(Self { client, description, disk_cache: None })
     }
@@ -176,6 +179,11 @@ impl Backend for Pjrt {
             arguments.iter().map(|buffer| self.own(buffer)).collect::<Result<_, _>>()?;
         let outputs = executable.execute(&arguments)?;
         Ok(outputs.into_iter().map(|output| Arc::new(output) as Buffer).collect())
+    }
+
+    fn release_memory(&self) {
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        blocks::release();
     }
 
     fn wait(&self, buffer: &Buffer) -> Result<(), BackendError> {

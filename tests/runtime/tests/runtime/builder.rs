@@ -5,22 +5,28 @@ use opwright_ir::*;
 use opwright_runtime::backend::Backend;
 
 pub fn module_of(build: impl FnOnce(&Graph) -> Vec<Value>) -> Result<Module> {
-    let graph = Graph::open(Target::Cpu);
+    module_for(Target::Cpu, build)
+}
+
+pub fn module_for(target: Target, build: impl FnOnce(&Graph) -> Vec<Value>) -> Result<Module> {
+    let graph = Graph::open(target);
     let outputs = graph.lower("test", || Ok(build(&graph)))?;
     graph.finish(&outputs)
 }
 
 /// Runs a graph of constants. The verdicts of its checks, if it has any, come last.
 pub fn evaluate(build: impl FnOnce() -> Vec<Value>) -> Result<Vec<HostTensor>> {
-    let module = module_of(|_| build())?;
+    Ok(run(&module_of(|_| build())?))
+}
+
+pub fn run(module: &Module) -> Vec<HostTensor> {
     let executable =
         XLA.compile(&module.text, &[]).unwrap_or_else(|error| panic!("{error}\n{}", module.text));
-    Ok(XLA
-        .execute(&executable, &[])
+    XLA.execute(&executable, &[])
         .unwrap()
         .iter()
         .map(|buffer| XLA.download(buffer).unwrap())
-        .collect())
+        .collect()
 }
 
 fn numbers(build: impl FnOnce() -> Vec<Value>) -> Vec<Vec<f64>> {
@@ -156,4 +162,17 @@ fn the_first_mistake_in_a_formula_is_the_one_reported() {
     let message =
         refusal(|| reshape(constants(DType::F32, [1]) + constants(DType::I64, [1]), &[5]));
     assert_eq!(message, "the registry entry is faulty: i64 meets f32 with no `cast`");
+}
+
+#[test]
+fn equal_loops_are_one_and_others_stay_apart() {
+    let module = module_of(|_| {
+        let start = cast(1, DType::I64);
+        let grown = |factor: i64| while_loop([start], |[x]| lt(x, 100), |[x]| [x * factor])[0];
+        vec![grown(2), grown(3), grown(2)]
+    });
+    let module = module.unwrap();
+    assert_eq!(module.text.matches("stablehlo.while").count(), 2);
+    let results: Vec<i64> = run(&module).iter().map(|each| each.as_slice().unwrap()[0]).collect();
+    assert_eq!(results, [128, 243, 128]);
 }

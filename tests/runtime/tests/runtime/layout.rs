@@ -92,7 +92,8 @@ fn a_chain_of_convolutions_is_transposed_only_at_its_ends() {
 #[test]
 fn a_weight_is_transposed_once_and_anew_after_it_is_written() {
     for dtype in [DType::F32, DType::BF16] {
-        let device = Device::new();
+        // A kernel reads a matrix as it lies.
+        let device = Device::with(|options| options.target = Some(Target::Cpu));
         let matrix = |rows, values: &[i64]| {
             let numbers: Vec<Scalar> = values.iter().map(|&value| value.into()).collect();
             HostTensor::from_scalars(dtype, &[rows, 2], &numbers).unwrap()

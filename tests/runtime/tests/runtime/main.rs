@@ -4,6 +4,7 @@ mod builder;
 mod checks;
 mod device;
 mod graph;
+mod kernels;
 mod layout;
 mod loops;
 mod random;

@@ -53,6 +53,11 @@ pub unsafe fn keep_for(path: &Path, inside: *const c_void) {
     _ = unsafe { imports::substitute(path, inside, &substitutes) };
 }
 
+/// Frees all that is kept, unless a run is at it.
+pub fn release() {
+    KEPT.try_lock().iter_mut().for_each(|kept| kept.clear());
+}
+
 unsafe extern "C" fn allocate(start: *mut *mut c_void, alignment: usize, size: usize) -> c_int {
     // SAFETY: the caller's arguments are those of `posix_memalign`. The advice changes no contents.
     unsafe {
@@ -66,7 +71,7 @@ unsafe extern "C" fn allocate(start: *mut *mut c_void, alignment: usize, size: u
         let is_huge = size >= 2 * HUGE_PAGE;
         let mut status = libc::posix_memalign(start, if is_huge { HUGE_PAGE } else { PAGE }, size);
         if status != 0 {
-            KEPT.try_lock().iter_mut().for_each(|kept| kept.clear());
+            release();
             status = libc::posix_memalign(start, alignment, size);
         } else if is_huge {
             libc::madvise(*start, size - size % HUGE_PAGE, libc::MADV_HUGEPAGE);
@@ -75,14 +80,13 @@ unsafe extern "C" fn allocate(start: *mut *mut c_void, alignment: usize, size: u
     }
 }
 
-/// The latest block that fits closely. If there is none, those that have waited long are freed.
+/// The latest block that fits closely. Any other that has waited long is freed.
 fn take(size: usize) -> Option<Block> {
     let mut kept = KEPT.try_lock()?;
     let fits = |block: &Block| block.size >= size && block.size - size <= size / 8;
     let found = kept.iter().rposition(fits).map(|place| kept.remove(place));
-    if found.is_none() {
-        kept.retain(|block| block.freed_at.elapsed() < PATIENCE);
-    }
+    let stale = kept.partition_point(|block| block.freed_at.elapsed() > PATIENCE);
+    kept.drain(..stale);
     found
 }
 

@@ -5,6 +5,8 @@ use crate::backend::pjrt::ffi::{Error, Header, Span};
 use std::ffi::{c_char, c_int, c_void};
 
 pub const VERSION: [c_int; 2] = [0, 2];
+/// A plugin with this version of the PJRT C API has that version of the interface.
+pub const KNOWN_PJRT_API: &str = "0.81";
 
 /// `PJRT_Extension_Type_FFI`.
 pub const FFI_EXTENSION: c_int = 5;

@@ -42,7 +42,10 @@ pub unsafe fn register(api: Api, extensions: *const c_void) -> bool {
 }
 
 /// Whether a call of a kernel compiles. A plugin that rejects the handler's version does not say so.
-pub fn are_accepted(client: &Arc<Client>) -> bool {
+pub fn are_accepted(client: &Arc<Client>, api_version: &str) -> bool {
+    if api_version == abi::KNOWN_PJRT_API {
+        return true;
+    }
     let graph = Graph::open(Target::CpuWithKernels);
     let square = graph.parameter(0, DType::F32, &[2, 2], false).map(|x| dot(x, x));
     let module = square.and_then(|square| graph.finish(&[square]));

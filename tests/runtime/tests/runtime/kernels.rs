@@ -1,0 +1,91 @@
+//! Each call of a kernel gives what its twin in plain StableHLO does.
+
+use crate::builder::{module_for, run};
+use fastrand::Rng;
+use opwright_ir::*;
+
+/// Small integers, whose sums are exact in any order. They lie in any order of axes, and now and
+/// then are the same all along one.
+fn operand(rng: &mut Rng, sizes: &[i64]) -> Value {
+    let mut order = other_axes(sizes.len(), &[]);
+    rng.shuffle(&mut order);
+    order.retain(|_| rng.u8(..10) > 0);
+    let stored: Vec<i64> = order.iter().map(|&axis| sizes[axis]).collect();
+    let numbers = (0..stored.iter().product()).map(|_: i64| rng.i64(-3..=3));
+    broadcast_along(reshape(constants(DType::F32, numbers), &stored), sizes, &order)
+}
+
+fn assert_twins_agree(cases: usize, case: fn(&mut Rng) -> Value) {
+    let [plain, with_kernels] = [Target::Cpu, Target::CpuWithKernels].map(|target| {
+        let mut rng = Rng::with_seed(8);
+        let module = module_for(target, |_| (0..cases).map(|_| case(&mut rng)).collect()).unwrap();
+        let calls = module.text.matches(KERNEL_TARGET).count();
+        assert!(if target == Target::Cpu { calls == 0 } else { calls > cases / 2 }, "{calls}");
+        run(&module)
+    });
+    for (index, (plain, ours)) in plain.iter().zip(&with_kernels).enumerate() {
+        assert_eq!(plain.sizes(), ours.sizes(), "case {index}");
+        assert_eq!(
+            plain.as_slice::<f32>().unwrap(),
+            ours.as_slice::<f32>().unwrap(),
+            "case {index}"
+        );
+    }
+}
+
+fn among(rng: &mut Rng, choices: &[i64]) -> i64 {
+    choices[rng.usize(..choices.len())]
+}
+
+#[test]
+fn products() {
+    assert_twins_agree(40, |rng| {
+        let [m, k, n] = [(); 3].map(|()| among(rng, &[1, 3, 8, 20, 70]));
+        let batch: Vec<i64> = (0..rng.usize(..3)).map(|_| rng.i64(1..4)).collect();
+        let own = if rng.bool() { &batch[..] } else { &[] };
+        let left = operand(rng, &[&batch[..], &[m, k]].concat());
+        dot(left, operand(rng, &[own, &[k, n]].concat()))
+    });
+}
+
+#[test]
+fn convolutions() {
+    assert_twins_agree(60, |rng| {
+        let slide = |_| Slide {
+            size: rng.i64(1..4),
+            stride: rng.i64(1..4),
+            dilation: rng.i64(1..3),
+            padding: (rng.i64(-1..4), rng.i64(-1..4)),
+        };
+        let window: Vec<Slide> = (0..2).map(slide).collect();
+        let (groups, is_for_weight) = (among(rng, &[1, 1, 2, 5]), rng.u8(..4) == 0);
+        let how = Convolving {
+            input_dilation: window.iter().map(|_| among(rng, &[1, 1, 2, 3, 4])).collect(),
+            feature_groups: if is_for_weight { 1 } else { groups },
+            batch_groups: if is_for_weight { groups } else { 1 },
+            is_mirrored: rng.bool(),
+            is_for_weight,
+            window,
+        };
+        let [taken, given] = [(); 2].map(|()| among(rng, &[1, 3, 16]));
+        let image =
+            [how.batch_groups * rng.i64(1..3), how.feature_groups * taken, rng.i64(7..10), 7];
+        let kernel = [groups * given, taken, how.window[0].size, how.window[1].size];
+        convolve(operand(rng, &image), operand(rng, &kernel), &how)
+    });
+}
+
+#[test]
+fn reductions() {
+    assert_twins_agree(40, |rng| {
+        let mut sizes = [40, 1, 3, 5];
+        rng.shuffle(&mut sizes);
+        let axes: Vec<usize> = (0..4).filter(|&axis| sizes[axis] == 40 || rng.bool()).collect();
+        let x = operand(rng, &sizes);
+        match rng.u8(..3) {
+            0 => sum_over(x, &axes),
+            1 => sum_over(stored(x) * operand(rng, &sizes), &axes),
+            _ => max_over(x, &axes),
+        }
+    });
+}
