@@ -2,7 +2,7 @@
 
 use super::prune::{drop_repeated, drop_unused};
 use super::state::{Block, Builder, Ssa, TensorType, declare, with_builder};
-use super::{Check, Relayout, Symbol, Value, concatenate, print};
+use super::{Check, Relayout, Symbol, Value, concatenate, kernel, narrow, print, reshape};
 use crate::{DType, Result};
 use std::marker::PhantomData;
 
@@ -96,9 +96,17 @@ impl Graph {
         });
     }
 
-    /// `number` as a weak value, which behaves as a constant would.
-    pub fn weaken(&self, number: Value) -> Value {
-        Symbol { weak: true, ..number.symbol() }.register()
+    /// Each element of a vector as a weak value, which behaves as a constant would.
+    pub fn weak_elements(&self, vector: Value) -> Result<Vec<Value>> {
+        let elements = if target() == Target::CpuWithKernels && vector.numel() > 1 {
+            kernel::unpack(vector.symbol().in_logical_order()?)?
+        } else {
+            (0..vector.numel()).map(|index| reshape(narrow(vector, 0, index, 1), &[])).collect()
+        };
+        Ok(elements
+            .into_iter()
+            .map(|each| Symbol { weak: true, ..each.symbol() }.register())
+            .collect())
     }
 
     /// Runs one lowering, and gives the first error that the builder kept during it.

@@ -34,7 +34,7 @@ pub use factorization::*;
 pub use fourier::*;
 pub use graph::*;
 pub use indexing::*;
-pub use kernel::{KERNEL_TARGET, STORE_TARGET, has_kernels, stored};
+pub use kernel::{KERNEL_TARGET, STORE_TARGET, UNPACK_TARGET, has_kernels, stored};
 pub use layout::*;
 pub use linear::*;
 pub use movement::*;

@@ -6,7 +6,6 @@ use super::walk::{Input, Number, Plan, PlannedStep, Source};
 use crate::{Result, view};
 use opwright_ir::{
     self as ir, Arg, Graph, Lowering, Module, Output, Rng, Target, Value, broadcast_to, cast,
-    narrow, reshape,
 };
 
 /// The step that made a check: its place in the plan, and its place in a replay's body.
@@ -31,11 +30,10 @@ pub(super) fn lower_plan(
     }
     let mut packs = Vec::new();
     for (input, (dtype, numbers)) in (inputs.len()..).zip(&plan.packs) {
-        packs.push(graph.parameter(input, *dtype, &[numbers.len() as i64], false)?);
+        let pack = graph.parameter(input, *dtype, &[numbers.len() as i64], false)?;
+        packs.push(graph.weak_elements(pack)?);
     }
-    let packed = |pack: usize, index: usize| {
-        graph.weaken(reshape(narrow(packs[pack], 0, index as i64, 1), &[]))
-    };
+    let packed = |pack: usize, index: usize| packs[pack][index];
     let emitter = Emitter { graph: &graph, plan, inputs: &inputs, packed: &packed, locates };
     let mut checkers = Vec::new();
     let outputs = emitter.all(&mut checkers)?;

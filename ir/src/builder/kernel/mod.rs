@@ -11,7 +11,7 @@ pub(super) use convolution::convolve;
 pub(super) use product::dot;
 pub(super) use reduction::{Fold, fold};
 
-use super::state::{Instruction, Ssa, or_keep_error, type_of};
+use super::state::{Instruction, Ssa, TensorType, or_keep_error, type_of};
 use super::{Symbol, Target, Value, barrier, print, target};
 use crate::{DType, Result};
 use itertools::Itertools;
@@ -24,6 +24,10 @@ pub const KERNEL_TARGET: &str = "opwright_kernel_1";
 /// The name of a call that does nothing to its operand, in place.
 #[doc(hidden)]
 pub const STORE_TARGET: &str = "opwright_store_1";
+
+/// The name of a call that gives each element of a vector as a result of its own.
+#[doc(hidden)]
+pub const UNPACK_TARGET: &str = "opwright_unpack_1";
 
 /// Whether products, convolutions and long sums of this dtype run in opwright's own kernels, which
 /// take any layout and any grouping.
@@ -82,7 +86,7 @@ pub fn stored(x: Value) -> Value {
         let (operand, sizes) = (symbol.in_order(&symbol.axes)?, symbol.sizes_of(&symbol.axes));
         let in_place = "[#stablehlo.output_operand_alias<output_tuple_indices = [], \
                         operand_index = 0, operand_tuple_indices = []>]";
-        let ssa = foreign_call(STORE_TARGET, &[operand], sizes.len())
+        let ssa = foreign_call(STORE_TARGET, &[operand], &[sizes.len()])
             .attribute("backend_config", "{}")
             .attribute("output_operand_aliases", in_place)
             .emit(symbol.dtype, sizes)?;
@@ -90,8 +94,17 @@ pub fn stored(x: Value) -> Value {
     })
 }
 
+/// Each element of a vector, as a 0-d value. XLA compiles equal loops once, and a slice would be a
+/// part of the loop that reads it, so that no two loops were equal.
+pub(super) fn unpack(vector: Ssa) -> Result<Vec<Value>> {
+    let TensorType { dtype, sizes } = type_of(vector);
+    let types = vec![TensorType::new(dtype, []); sizes[0] as usize];
+    let call = foreign_call(UNPACK_TARGET, &[vector], &vec![0; types.len()]);
+    Ok(call.attribute("backend_config", "{}").emit_all(types)?.into_iter().map(Value::of).collect())
+}
+
 fn call(kernel: &str, operands: &[Ssa], plan: &[i64], sizes: Vec<i64>) -> Result<Ssa> {
-    foreign_call(KERNEL_TARGET, operands, sizes.len())
+    foreign_call(KERNEL_TARGET, operands, &[sizes.len()])
         .attribute(
             "backend_config",
             format!("{{kernel = {kernel:?}, plan = {}}}", print::array(plan)),
@@ -99,8 +112,8 @@ fn call(kernel: &str, operands: &[Ssa], plan: &[i64], sizes: Vec<i64>) -> Result
         .emit(DType::F32, sizes)
 }
 
-/// A call with one result of this rank. It and the operands are row-major.
-fn foreign_call(target: &str, operands: &[Ssa], rank: usize) -> Instruction {
+/// A call with results of these ranks. They and the operands are row-major.
+fn foreign_call(target: &str, operands: &[Ssa], ranks: &[usize]) -> Instruction {
     let row_major = |rank: usize| match rank {
         0 => "dense<> : tensor<0xindex>".to_owned(),
         _ => format!("dense<[{}]> : tensor<{rank}xindex>", (0..rank).rev().format(", ")),
@@ -111,5 +124,8 @@ fn foreign_call(target: &str, operands: &[Ssa], rank: usize) -> Instruction {
         .attribute("call_target_name", format!("{target:?}"))
         .attribute("api_version", "4 : i32")
         .attribute("operand_layouts", format!("[{layouts}]"))
-        .attribute("result_layouts", format!("[{}]", row_major(rank)))
+        .attribute(
+            "result_layouts",
+            format!("[{}]", ranks.iter().copied().map(row_major).format(", ")),
+        )
 }

@@ -16,6 +16,8 @@ pub const METADATA_EXTENSION: c_int = 1;
 pub const I64: c_int = 5;
 /// `XLA_FFI_DataType_F32`.
 pub const F32: c_int = 11;
+/// The bytes in each dtype that a scalar can have: `PRED`, `S64`, `F64` and `C128`.
+pub const NUMBER_WIDTHS: [(c_int, usize); 4] = [(1, 1), (I64, 8), (12, 8), (18, 16)];
 /// `XLA_FFI_AttrType_ARRAY`.
 pub const ARRAY: c_int = 1;
 /// `XLA_FFI_AttrType_STRING`.

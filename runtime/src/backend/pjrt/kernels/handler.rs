@@ -29,6 +29,43 @@ pub unsafe extern "C" fn store(frame: *mut CallFrame) -> *mut c_void {
     }
 }
 
+/// Copies each element of the operand to a result of its own.
+///
+/// # Safety
+/// `frame` must be a call from XLA.
+pub unsafe extern "C" fn unpack(frame: *mut CallFrame) -> *mut c_void {
+    // SAFETY: the caller's promise. Each result is seen to hold one of the operand's elements.
+    unsafe {
+        answer(frame, |frame| {
+            let unfit =
+                || "only a vector can be unpacked, to one number for each element".to_owned();
+            let (&[vector], numbers) = (listed(&frame.operands), listed(&frame.results)) else {
+                return Err(unfit());
+            };
+            let abi::Buffer { dtype, data, rank, sizes, .. } = *vector;
+            let width =
+                abi::NUMBER_WIDTHS.iter().find(|(code, _)| *code == dtype).ok_or_else(unfit)?.1;
+            let fits =
+                |&number: &*const abi::Buffer| (*number).dtype == dtype && (*number).rank == 0;
+            if rank != 1 || *sizes != numbers.len() as i64 || !numbers.iter().all(fits) {
+                return Err(unfit());
+            }
+            for (index, &number) in numbers.iter().enumerate() {
+                let element = data.cast::<u8>().add(index * width);
+                (*number).data.cast::<u8>().copy_from_nonoverlapping(element, width);
+            }
+            Ok(())
+        })
+    }
+}
+
+/// # Safety
+/// They must be those of a call from XLA.
+unsafe fn listed(list: &abi::Buffers) -> &[*const abi::Buffer] {
+    // SAFETY: the count is that of XLA's array.
+    unsafe { Span { start: list.buffers, length: list.count as usize }.as_slice() }
+}
+
 /// Answers XLA's question about the handler, or else does the `work`. It gives an error, or null.
 ///
 /// # Safety
@@ -107,11 +144,7 @@ unsafe fn buffers(list: &abi::Buffers) -> Option<Vec<*mut [f32]>> {
             (dtype == abi::F32 && count > 0)
                 .then(|| std::ptr::slice_from_raw_parts_mut(data, count as usize))
         };
-        Span { start: list.buffers, length: list.count as usize }
-            .as_slice()
-            .iter()
-            .map(elements)
-            .collect()
+        listed(list).iter().map(elements).collect()
     }
 }
 

@@ -7,7 +7,7 @@ use super::api::Api;
 use super::client::Client;
 use super::executable::Executable;
 use crate::backend::signature::Signature;
-use opwright_ir::{DType, Graph, KERNEL_TARGET, STORE_TARGET, Target, dot};
+use opwright_ir::{DType, Graph, KERNEL_TARGET, STORE_TARGET, Target, UNPACK_TARGET, dot};
 use std::ffi::c_void;
 use std::sync::Arc;
 
@@ -26,8 +26,11 @@ pub unsafe fn register(api: Api, extensions: *const c_void) -> bool {
         let Some(register) = registrar.and_then(|registrar| registrar.register) else {
             return false;
         };
-        let handlers: [(&str, abi::Handler); 2] =
-            [(KERNEL_TARGET, handler::kernel), (STORE_TARGET, handler::store)];
+        let handlers: [(&str, abi::Handler); 3] = [
+            (KERNEL_TARGET, handler::kernel),
+            (STORE_TARGET, handler::store),
+            (UNPACK_TARGET, handler::unpack),
+        ];
         handlers.into_iter().all(|(name, handler)| {
             let mut registration = abi::Registration {
                 struct_size: std::mem::offset_of!(abi::Registration, traits) + size_of::<u32>(),
