@@ -64,7 +64,7 @@ pub(crate) fn fold(arch: Arch, call: Call) -> Result<(), Malformed> {
     };
     let (length, inner) = (length as usize, inner as usize);
     let fits = |operand: &&[f32]| output.len().checked_mul(length) == Some(operand.len());
-    if output.is_empty() || output.len() % inner != 0 || !operands.iter().all(fits) {
+    if output.is_empty() || !output.len().is_multiple_of(inner) || !operands.iter().all(fits) {
         return Err(Malformed("a plan that leaves its buffers"));
     }
     let folding = Folding { arch, threads, length, inner };

@@ -110,7 +110,7 @@ impl<const N: usize> Loops<N> {
         steps.sort();
         steps.into_iter().try_fold(1, |run, (step, size)| (step == run).then_some(run * size))?;
         (taps.length > 1).then_some(())?;
-        let size = (4..=MOST_TURNS / taps.length).rfind(|size| inner.size % size == 0)?;
+        let size = (4..=MOST_TURNS / taps.length).rfind(|&size| inner.size.is_multiple_of(size))?;
         let groups =
             Axis { size: inner.size / size, steps: inner.steps.map(|step| step * size as isize) };
         let axes = [&[groups], &taps.axes[..], &[Axis { size, ..inner }]].concat();

@@ -32,7 +32,11 @@ pub fn dot(a: Value, b: Value) -> Value {
         if *k == 0 || sizes.contains(&0) {
             return Ok(broadcast_to(cast(0, a.dtype()), &sizes));
         }
-        if has_kernels(left.dtype) {
+        // A kernel spends longer on starting each of many tiny products than XLA's loop does on it.
+        let work =
+            rows[batch.len()..].iter().fold(k.saturating_mul(*n), |all, &m| all.saturating_mul(m));
+        let are_tiny = work < 512 && batch.iter().product::<i64>() > 64;
+        if has_kernels(left.dtype) && !are_tiny {
             return Ok(cast(kernel::dot(&left, &right, &sizes)?, a.dtype()));
         }
         // Rows are independent, so against one matrix they stay in the order that they have.

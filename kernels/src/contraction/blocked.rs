@@ -125,9 +125,10 @@ impl<S: Simd> Worker<'_, S> {
                     terms.start as isize * step + method.columns.offsets_at(task.columns.start)[B];
                 (buffers.b.wrapping_offset(start), step, panel)
             }
-            // SAFETY: the columns and the terms are the method's.
             None => {
-                (unsafe { self.pack(buffers.b, task, &terms) }, panel as isize, panel * terms.len())
+                // SAFETY: the columns and the terms are the method's.
+                let packed = unsafe { self.pack(buffers.b, task, &terms) };
+                (packed, panel as isize, panel * terms.len())
             }
         };
         let is_lanewise = method.kind == Kind::Lanewise;

@@ -43,8 +43,8 @@ impl Blocking {
         let panel = evenly(columns.length.div_ceil(lanes), vectors) * lanes;
         let strip = strip_of(method, panel);
         let width = strip.unwrap_or_else(|| block_width(method, panel, tasks));
-        let has_vectors =
-            (strip.is_some() || columns.run(B) == columns.length) && columns.length % lanes == 0;
+        let has_vectors = (strip.is_some() || columns.run(B) == columns.length)
+            && columns.length.is_multiple_of(lanes);
         let is_bearable =
             |step: &isize| !is_far(*step) || *kind == Kind::Lanewise || rows.length <= FEW_ROWS;
         let b_step = depth.even_step(B).filter(|step| has_vectors && is_bearable(step));

@@ -119,7 +119,7 @@ fn oriented(axes: &[Axis<3>], is_swapped: bool) -> impl Iterator<Item = Axis<3>>
 /// The cycles that it takes to move one element between `buffer` and a row of vectors.
 fn moving(columns: &Loops<3>, across: &Loops<3>, buffer: usize, one_by_one: f64) -> f64 {
     match columns.run(buffer) {
-        run if run == columns.length || run % 64 == 0 => 0.2,
+        run if run == columns.length || run.is_multiple_of(64) => 0.2,
         run @ SIDE.. => 0.3 + 8.0 / run as f64,
         _ if across.run(buffer) >= SIDE => 0.8,
         _ if across.group > 1 => 1.0,

@@ -54,6 +54,10 @@ def test_products_of_views():
     assert_same(products, integers(130, 300), integers(300, 520), rtol=0, atol=0)
 
 
+def test_many_tiny_products():
+    assert_same(torch.bmm, integers(500, 3, 4), integers(500, 4, 2), rtol=0, atol=0)
+
+
 def test_nan_and_infinity_reach_only_their_own_results():
     x, weight = integers(2, 24, 40, 40), integers(24, 24, 3, 3)
     x[0, 3, 0, 0], x[1, 5, 20, 39] = torch.nan, torch.inf

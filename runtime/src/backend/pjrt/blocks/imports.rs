@@ -57,5 +57,5 @@ fn writable_entry(library: &mut ElfStream<NativeEndian, File>, name: &str) -> Op
             each.p_flags & flags == flags && entry.wrapping_sub(each.p_vaddr) < each.p_memsz
         })
     };
-    (entry % 8 == 0 && is_in(PT_LOAD, PF_W) && !is_in(PT_GNU_RELRO, 0)).then_some(entry)
+    (entry.is_multiple_of(8) && is_in(PT_LOAD, PF_W) && !is_in(PT_GNU_RELRO, 0)).then_some(entry)
 }

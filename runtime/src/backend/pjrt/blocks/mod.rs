@@ -93,7 +93,8 @@ fn take(size: usize) -> Option<Block> {
 unsafe extern "C" fn free(start: *mut c_void) {
     // SAFETY: the caller's argument is that of `free`. Null has the size 0.
     unsafe {
-        let size = if start.addr() % PAGE == 0 { libc::malloc_usable_size(start) } else { 0 };
+        let size =
+            if start.addr().is_multiple_of(PAGE) { libc::malloc_usable_size(start) } else { 0 };
         let kept = (SMALLEST_KEPT..=MOST_BYTES_KEPT).contains(&size).then(|| KEPT.try_lock());
         let Some(mut kept) = kept.flatten() else { return libc::free(start) };
         kept.push(Block { start, size, freed_at: Instant::now() });
