@@ -160,3 +160,13 @@ def test_views_taken_in_place_and_ops_that_only_check(device):
         torch.testing.assert_close(compiled(x.to(device)).cpu(), function(x))
     with pytest.raises(RuntimeError, match="singular"):
         compiled(torch.zeros(3, 3, device=device)).cpu()
+
+
+@pytest.mark.parametrize("device", ["cpu", "opwright"])
+def test_a_constant_that_is_made_on_the_cpu(device):
+    def shifted(x):
+        return x + torch.tensor(1).to(x) + torch.tensor([2.0, 5.0]).to(x)
+
+    compiled, x = torch.compile(shifted, backend="opwright"), torch.randn(2)
+    for _ in range(2):
+        torch.testing.assert_close(compiled(x.to(device)).cpu(), shifted(x))

@@ -1,5 +1,6 @@
 """Runs an ATen graph as captured stretches, split at each op that needs a value or the host."""
 
+import functools
 import operator
 from collections import deque
 from typing import Any
@@ -29,8 +30,8 @@ class Program:
         nodes = list(module.graph.nodes)
         self.inputs = [node for node in nodes if node.op == "placeholder"]
         self.outputs: list[Any] = list(nodes[-1].args[0])
-        self.constants = {
-            node: to_device(operator.attrgetter(node.target)(module), keeps_offset=True)
+        self.attributes = {
+            node: operator.attrgetter(node.target)(module)
             for node in nodes
             if node.op == "get_attr"
         }
@@ -38,6 +39,11 @@ class Program:
         starts = range(0, len(calls), _MOST_CALLS)
         self.order = {node: place for place, node in enumerate([*_flat(calls), nodes[-1]])}
         self.parts = [_Part(calls[start : start + _MOST_CALLS], self.order) for start in starts]
+
+    @functools.cached_property
+    def constants(self) -> Values:
+        """They move at the first run. While PyTorch is still compiling, a copy would be fake."""
+        return {node: to_device(each, keeps_offset=True) for node, each in self.attributes.items()}
 
     def run(self, inputs: list[Any]) -> list[Any]:
         values = dict(zip(self.inputs, inputs, strict=True)) | self.constants
