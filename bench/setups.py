@@ -56,5 +56,5 @@ class Setups:
 
 
 def install(python: Path | str, requirements: str) -> None:
-    options = ["--quiet", "--disable-pip-version-check", "--requirement", BENCH / requirements]
+    options = ["--quiet", "--disable-pip-version-check", "--requirement", str(BENCH / requirements)]
     subprocess.run([python, "-m", "pip", "install", *options], check=True)
