@@ -32,7 +32,9 @@ pub fn stablehlo_to_hlo(module: &str) -> Result<Vec<u8>, String> {
 /// Makes opwright's flags the process's defaults, since the crate takes none for one compile.
 pub fn set_flags() -> Result<(), String> {
     static OUTCOME: OnceLock<Result<(), String>> = OnceLock::new();
-    OUTCOME.get_or_init(|| xla_flags::for_platform("cpu").try_for_each(set_flag)).clone()
+    // This backend has no disk cache, so it takes the emitters that compile faster.
+    let own = [("xla_cpu_use_fusion_emitters", Flag::Bool(false))];
+    OUTCOME.get_or_init(|| xla_flags::for_platform("cpu").chain(own).try_for_each(set_flag)).clone()
 }
 
 fn set_flag((name, value): (&str, Flag)) -> Result<(), String> {
