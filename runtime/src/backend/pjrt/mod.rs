@@ -107,7 +107,7 @@ impl Pjrt {
             platform: client.platform.clone(),
             platform_version: client.platform_version.clone(),
             devices: client.devices.iter().map(|device| device.kind.clone()).collect(),
-            has_kernels: has_kernels,
+            has_kernels,
         };
         Ok(Self { client, description, disk_cache: None })
     }
