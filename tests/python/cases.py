@@ -145,6 +145,18 @@ def guarded() -> Case:
 
 
 @case
+def square_before_its_side() -> Case:
+    """The export makes the first input's size the square of the second's."""
+
+    class Model(nn.Module):
+        def forward(self, flat, side):
+            return flat + (side[:, None] * side).flatten()
+
+    example, other = (torch.randn(9), torch.randn(3)), (torch.randn(16), torch.randn(4))
+    return Case(Model(), example, dynamic=({0: Dim.AUTO}, {0: Dim.AUTO}), other_args=other)
+
+
+@case
 def dynamic_integer() -> Case:
     class Model(nn.Module):
         def forward(self, x, count):
@@ -277,7 +289,8 @@ def channels_last() -> Case:
 def strided_inputs() -> Case:
     class Model(nn.Module):
         def forward(self, turned, sliced, expanded):
-            return turned.t().view(-1) * 2, (turned + 1).t().view(-1), sliced + expanded
+            pairs = (sliced + expanded).as_strided((2, 2), (1, 1))
+            return turned.t().view(-1) * 2, (turned + 1).t().view(-1), sliced + expanded, pairs
 
     inputs = (torch.randn(3, 4).t(), torch.randn(5, 8)[1:4, ::2], torch.randn(4).expand(3, 4))
     return Case(Model(), inputs)
@@ -355,6 +368,16 @@ def disabled_autocast_block() -> Case:
             with torch.autocast("cpu", enabled=False):
                 angles = x @ x.t()
             return angles.cos()
+
+    return Case(Model(), (torch.randn(3, 4),))
+
+
+@case
+def autocast_for_another_device() -> Case:
+    class Model(nn.Module):
+        def forward(self, x):
+            with torch.autocast("cpu"), torch.autocast("cuda", enabled=False):
+                return x @ x.t()
 
     return Case(Model(), (torch.randn(3, 4),))
 
@@ -443,6 +466,16 @@ def while_loop() -> Case:
             )
 
     return Case(Model(), (torch.randn(3), torch.randn(3)))
+
+
+@case
+def while_loop_of_no_turns() -> Case:
+    class Model(nn.Module):
+        def forward(self, x, start):
+            _, y = torch.while_loop(lambda i, y: i < 4, lambda i, y: (i + 1, y * 2), (start, x))
+            return y.add_(1), x * 3
+
+    return Case(Model(), (torch.randn(3), torch.tensor(4)))
 
 
 @case

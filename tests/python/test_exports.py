@@ -7,6 +7,7 @@ import torch
 from cases import CASES, Case
 from command import RUN, assert_close, opwright, run, save
 from safetensors.torch import load_file, save_file
+from torch.export.experimental import _export_forward_backward
 
 WAYS = [(name, way) for name in CASES for way in ("default", "strict", "decomposed")]
 # PyTorch's own `run_decompositions` fails on a guard over `**kwargs`.
@@ -61,6 +62,37 @@ def test_an_integer_that_tracing_fixed_is_a_constant(strict, tmp_path):
     case = Case(Model(), (torch.randn(4), 3), dynamic=({0: auto}, auto), other_args=(x, 3))
     save(tmp_path, case, case.export(strict))
     save_file({"x": x}, tmp_path / "in.safetensors")
+    assert_close(run(tmp_path), case.expected(), case.tolerance)
+
+
+def test_a_joint_graph_gives_its_gradients_after_its_loss(tmp_path):
+    class Model(torch.nn.Linear):
+        def forward(self, x):
+            return super().forward(x).square().sum()
+
+    case = Case(Model(3, 2), (torch.randn(4, 3),))
+    save(tmp_path, case, _export_forward_backward(case.export()))
+    loss = case.model(*case.args)
+    expected = (loss.detach(), *torch.autograd.grad(loss, list(case.model.parameters())))
+    assert_close(run(tmp_path), {f"output_{n}": each for n, each in enumerate(expected)}, 1e-5)
+
+
+def test_a_loop_that_writes_to_a_buffer(tmp_path):
+    class Model(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("total", torch.zeros(3))
+
+        def forward(self, x):
+            def body(i, y):
+                self.total.add_(y)
+                return i + 1, y * 2
+
+            return torch.while_loop(lambda i, y: i < 3, body, (torch.tensor(0), x)), self.total + 0
+
+    case = Case(Model(), (torch.randn(3),))
+    with torch.no_grad():
+        save(tmp_path, case, case.export())
     assert_close(run(tmp_path), case.expected(), case.tolerance)
 
 

@@ -112,6 +112,36 @@ def test_sizes_that_the_export_rules_out(name, changes, words, strict, tmp_path)
     assert words in message
 
 
+def test_a_guard_is_not_checked_against_another_input_of_its_name(tmp_path):
+    class Model(nn.Module):
+        def forward(self, x_0, x):
+            return x_0 * 2, x[0] + 1 if x[0].shape[0] % 2 == 0 else x[0] - 1
+
+    auto = {0: torch.export.Dim.AUTO}
+    example, odd = (torch.ones(6), [torch.ones(4)]), (torch.ones(6), [torch.ones(5)])
+    case = Case(Model(), example, dynamic=(auto, [auto]), other_args=odd)
+    save(tmp_path, case, case.export())
+    assert "% 2) == 0" in refusal(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("function", "example"),
+    [
+        (lambda x: x.as_strided((2,), x.stride()), torch.ones(8)[::2]),
+        (lambda x: x.as_strided((2,), x.stride()), torch.ones(1).expand(4)),
+        (lambda x: x[1:].as_strided((2,), (1,), x.storage_offset()), torch.ones(9)[2:]),
+    ],
+)
+def test_geometry_that_was_fixed_for_an_example_with_gaps(function, example, tmp_path):
+    save_function(tmp_path, function, example)
+    assert "`x`, whose example was a slice or was expanded" in refusal(tmp_path)
+
+
+def test_an_integer_beyond_int64(tmp_path):
+    save_function(tmp_path, lambda x: x / 2**63, torch.ones(2))
+    assert f"{2**63} does not fit" in refusal(tmp_path)
+
+
 def test_a_value_that_fails_the_models_own_check(tmp_path):
     case = CASES["item"]()
     case.other_args = (case.args[0], torch.tensor(7))

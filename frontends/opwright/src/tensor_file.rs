@@ -86,7 +86,10 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
         None => std::path::absolute(path)?,
     };
     // Unlike a temporary file, one from `create_new` gets the permissions that the user expects.
+    // A process that is killed leaves it behind, so its name is not a hidden one.
     let mut file = tempfile::Builder::new()
+        .prefix("opwright-")
+        .suffix(".partial")
         .make_in(path.parent().unwrap_or(&path), |path| fs::File::create_new(path))?;
     if let Some(earlier) = earlier {
         file.as_file().set_permissions(earlier.permissions())?;

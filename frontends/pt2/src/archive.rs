@@ -2,7 +2,8 @@
 
 use crate::container::{Container, unreadable};
 use crate::schema::{ExportedProgram, VERSION, Version, Versioned};
-use crate::{Call, Cause, Error, call};
+use crate::{Call, Cause, Error, call, limits};
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 /// A `.pt2` file whose graph has been parsed. Its weights have not been read.
@@ -23,6 +24,7 @@ impl Archive {
 
     /// Each node that calls an op, in order. Subgraphs are included. What the reader runs by
     /// itself is not: arithmetic on sizes, and control flow.
+    #[doc(hidden)]
     pub fn calls(&self) -> Vec<Call<'_>> {
         let mut calls = Vec::new();
         call::gather(&self.exported.graph_module.graph, &mut calls);
@@ -38,11 +40,17 @@ impl Archive {
     }
 }
 
+impl fmt::Debug for Archive {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Archive").field("path", &self.path).finish_non_exhaustive()
+    }
+}
+
 fn check_layout(container: &mut Container) -> Result<(), Cause> {
     let version = container.read_text("archive_version")?;
     if version.trim() != "0" {
         return Err(Cause::Version(format!(
-            "the archive's layout has version {}, and opwright reads version 0. Update opwright.",
+            "the archive's layout has version {:.20}, and opwright reads version 0. Update opwright.",
             version.trim()
         )));
     }
@@ -80,10 +88,16 @@ fn parse(container: &mut Container, entry: &str) -> Result<ExportedProgram, Caus
     if version.major != VERSION.major {
         return Err(other_schema(version));
     }
-    // A newer minor version is compatible, unless this model uses what it added.
-    serde_json::from_str(&text).map_err(|error| match version > VERSION {
-        true => other_schema(version),
-        false => unreadable(entry, error),
+    serde_json::from_str(&text).map_err(|error| {
+        if error.to_string().starts_with("recursion limit") {
+            let most = limits::GRAPH_DEPTH;
+            Cause::Limit(format!("its graphs are nested more than {most} deep."))
+        } else if version > VERSION {
+            // A newer minor version is compatible, unless this model uses what it added.
+            other_schema(version)
+        } else {
+            unreadable(entry, error)
+        }
     })
 }
 

@@ -36,8 +36,8 @@ impl Function {
             "mod" | "Mod" | "PythonMod" => Binary(|a, b| Ok(divmod(a, b)?.1)),
             "pow" | "Pow" | "PowByNatural" if name != "math.pow" => Binary(power),
             "pow" => Binary(|a, b| power(Float(a.to_f64()), b)),
-            "max" | "Max" => Binary(|a, b| mixed(a, b, |a, b| Some(a.max(b)), f64::max)),
-            "min" | "Min" => Binary(|a, b| mixed(a, b, |a, b| Some(a.min(b)), f64::min)),
+            "max" | "Max" => Binary(|a, b| extreme(a, b, Greater)),
+            "min" | "Min" => Binary(|a, b| extreme(a, b, Less)),
             "and_" => Binary(|a, b| bitwise(a, b, |a, b| a & b)),
             "or_" => Binary(|a, b| bitwise(a, b, |a, b| a | b)),
             "xor" => Binary(|a, b| bitwise(a, b, |a, b| a ^ b)),
@@ -111,6 +111,12 @@ fn mixed(
 
 fn compare(a: Scalar, b: Scalar) -> Option<Ordering> {
     integers(a, b).map_or(a.to_f64().partial_cmp(&b.to_f64()), |(a, b)| Some(a.cmp(&b)))
+}
+
+/// Python keeps the first unless the second lies beyond it, so a NaN stays only if it is first.
+fn extreme(a: Scalar, b: Scalar, beyond: Ordering) -> Outcome {
+    let chosen = if compare(b, a) == Some(beyond) { b } else { a };
+    Ok(if integers(a, b).is_some() { Int(chosen.to_i64()) } else { Float(chosen.to_f64()) })
 }
 
 fn bitwise(a: Scalar, b: Scalar, combine: fn(i64, i64) -> i64) -> Outcome {

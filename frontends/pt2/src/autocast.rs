@@ -1,7 +1,7 @@
 //! An exported `torch.autocast` block. Its ops stand there bare, so the casts are made here.
 
-use crate::Cause;
-use crate::graph::Operand;
+use crate::graph::{Action, Graph, Operand};
+use crate::{Cause, schema};
 use opwright_ir::{Arg, CastPolicy, DType, OpDef, Tensor};
 use opwright_runtime::Runtime;
 
@@ -12,21 +12,29 @@ pub(crate) struct Autocast {
     dtype: DType,
 }
 
-impl Autocast {
-    /// From the arguments of `torch.autocast`: a device, a dtype, and whether it is enabled.
-    pub fn new(arguments: &[Operand]) -> Result<Option<Self>, Cause> {
-        use Operand::Constant;
-        let [Constant(Arg::Str(device)), Constant(dtype), Constant(Arg::Scalar(enabled)), ..] =
-            arguments
-        else {
-            return Err(Cause::Damaged("an autocast block lacks its arguments".into()));
-        };
-        let is_on_cpu = &**device == "cpu";
-        let usual = if is_on_cpu { DType::BF16 } else { DType::F16 };
-        let dtype = if let Arg::DType(dtype) = dtype { *dtype } else { usual };
-        Ok(enabled.to_bool().then_some(Self { is_on_cpu, dtype }))
+/// Runs `body` under the arguments of `torch.autocast`: a device, a dtype, and whether it is enabled.
+pub(crate) fn block(
+    arguments: &[Operand],
+    source: &schema::Graph,
+    body: Graph,
+) -> Result<Action, Cause> {
+    use Operand::Constant;
+    let [Constant(Arg::Str(device)), Constant(dtype), Constant(Arg::Scalar(enabled)), ..] =
+        arguments
+    else {
+        return Err(Cause::Damaged("an autocast block lacks its arguments".into()));
+    };
+    // Each kind of device has its own mode, and a block for another changes nothing.
+    if source.tensor_values.values().all(|tensor| tensor.device.r#type != **device) {
+        return Ok(Action::Block(body));
     }
+    let is_on_cpu = &**device == "cpu";
+    let usual = if is_on_cpu { DType::BF16 } else { DType::F16 };
+    let dtype = if let Arg::DType(dtype) = dtype { *dtype } else { usual };
+    Ok(Action::Autocast(body, enabled.to_bool().then_some(Autocast { is_on_cpu, dtype })))
+}
 
+impl Autocast {
     /// Changes `args` as the policy of `op` says.
     pub fn apply(self, op: &OpDef, args: &mut [Arg], runtime: &Runtime) -> Result<(), Cause> {
         let has = |dtype| args.iter().flat_map(Arg::tensors).any(|each| each.dtype() == dtype);

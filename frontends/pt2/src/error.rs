@@ -32,6 +32,9 @@ pub enum Cause {
     /// The archive holds something that opwright cannot run, such as a pickle.
     #[error("{0}")]
     Unsupported(String),
+    /// The archive is past a limit on size or nesting.
+    #[error("the archive is past a limit: {0}")]
+    Limit(String),
     /// The model uses ops that opwright cannot run. All of them are here.
     #[error("the model uses ops that opwright cannot run:{}", list(.0))]
     MissingOps(Vec<MissingOp>),
@@ -40,6 +43,7 @@ pub enum Cause {
     Input(String),
     /// One node of the graph failed.
     #[error("{cause}\n  called from {origin}")]
+    #[non_exhaustive]
     Node {
         /// The node's name, with its module and its line in the model where the archive has them.
         origin: String,
@@ -48,7 +52,7 @@ pub enum Cause {
     },
     /// Arithmetic on sizes failed, as it would in Python.
     #[error("arithmetic on sizes failed: {0}")]
-    Arithmetic(&'static str),
+    Arithmetic(String),
     /// An op refused its arguments, or XLA failed.
     #[error(transparent)]
     Runtime(Box<opwright_runtime::Error>),

@@ -53,7 +53,7 @@ pub(crate) enum Operand {
 }
 
 impl Operand {
-    pub fn visit_slots(&self, visit: &mut impl FnMut(Slot)) {
+    fn visit_slots(&self, visit: &mut impl FnMut(Slot)) {
         match self {
             Self::Constant(_) => {}
             Self::Value(slot) => visit(*slot),

@@ -1,11 +1,11 @@
 //! One of the user's inputs, as the export describes it.
 
-use crate::Cause;
 use crate::expression::Expression;
 use crate::schema::SymInt;
 use crate::symbols::{Leaf, Names};
+use crate::{Cause, limits};
 use itertools::Itertools;
-use opwright_ir::{DType, HostTensor, Scalar, memory_order};
+use opwright_ir::{DType, HostTensor, Meta, Scalar};
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -26,8 +26,8 @@ pub struct Input {
 
 #[derive(Debug)]
 pub(crate) enum Form {
-    /// With its axes as they lay in memory at export, outermost first.
-    Tensor { order: Vec<usize> },
+    /// With the geometry that it had at export.
+    Tensor { example: Meta },
     /// A Python `int` that was exported as dynamic. It is given as a 0-d `i64` tensor.
     Integer,
 }
@@ -40,27 +40,30 @@ pub(crate) struct Dimension {
 
 impl Input {
     pub(crate) fn new(Leaf { name, position, .. }: Leaf, names: &mut Names) -> Result<Self, Cause> {
+        let unreadable = || {
+            Cause::Unsupported(format!(
+                "The input `{name}` has a size that is impossible, is more than arithmetic, or is \
+                 nested more than {} deep.",
+                limits::EXPRESSION_DEPTH
+            ))
+        };
         let (dtype, sizes, form) = if let Some(meta) = names.graph.tensor_values.get(name) {
-            meta.layout.require_strided()?;
-            let strides = meta.strides.iter().map(|stride| stride.example().unwrap_or(0));
-            let strides = strides.collect_vec();
-            // An expanded example has no order of its own, and what is given in its place is dense.
-            let order = match strides.len() == meta.sizes.len() && !strides.contains(&0) {
-                true => memory_order(&strides),
-                false => (0..meta.sizes.len()).collect(),
-            };
-            (meta.dtype.dtype()?, &meta.sizes[..], Form::Tensor { order })
+            let dtype = meta.supported_dtype(name)?;
+            let example = meta.example().ok_or_else(unreadable)?;
+            (dtype, &meta.sizes[..], Form::Tensor { example })
         } else if let Some(value) = names.graph.sym_int_values.get(name) {
             (DType::I64, std::slice::from_ref(value), Form::Integer)
         } else {
             return Err(Cause::Unsupported(format!("The input `{name}` is no tensor or integer.")));
         };
         let dimension = |size: &SymInt| {
-            Some(Dimension { expression: names.expression(size)?, example: size.example()? })
+            Some(Dimension {
+                expression: names.symbols.expression(size)?,
+                example: size.example()?,
+            })
         };
-        let dimensions = sizes.iter().map(dimension).collect::<Option<_>>().ok_or_else(|| {
-            Cause::Unsupported(format!("The input `{name}` has a size that opwright cannot read."))
-        })?;
+        let dimensions = sizes.iter().map(dimension).collect::<Option<_>>();
+        let dimensions = dimensions.ok_or_else(unreadable)?;
         Ok(Self { name: name.into(), position, dtype, dimensions, form })
     }
 

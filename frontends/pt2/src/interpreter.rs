@@ -1,21 +1,23 @@
 //! Walks a graph, and hands each op to the runtime.
 
-use crate::Cause;
 use crate::autocast::Autocast;
 use crate::graph::{Action, Graph, Operand, Step};
+use crate::repacked::{self, Repacked};
+use crate::{Cause, limits};
 use itertools::Itertools;
-use opwright_ir::{Arg, Scalar};
+use opwright_ir::{Arg, Scalar, Tensor};
 use opwright_runtime::Runtime;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Interpreter<'a> {
     runtime: &'a Runtime,
+    repacked: &'a [Repacked<'a>],
     autocast: Option<Autocast>,
 }
 
 impl<'a> Interpreter<'a> {
-    pub fn new(runtime: &'a Runtime) -> Self {
-        Self { runtime, autocast: None }
+    pub fn new(runtime: &'a Runtime, repacked: &'a [Repacked<'a>]) -> Self {
+        Self { runtime, repacked, autocast: None }
     }
 
     /// Records the graph's ops. Nothing is computed, unless a node needs a tensor's value.
@@ -41,6 +43,9 @@ impl<'a> Interpreter<'a> {
             }
         }
         check_dtype(step, results.first())?;
+        for tensor in results.iter().flat_map(Arg::tensors) {
+            limits::AXES.check("a result", tensor.rank() as u64)?;
+        }
         // A node with nothing to return is written with no output or with `None`, by its kind.
         if step.results.iter().all(Option::is_none) {
             return Ok(());
@@ -52,6 +57,7 @@ impl<'a> Interpreter<'a> {
         let runtime = self.runtime;
         match &step.action {
             Action::Op(op) => {
+                repacked::check(self.repacked, op, &operands)?;
                 if let Some(autocast) = self.autocast {
                     autocast.apply(op, &mut operands, runtime)?;
                 }
@@ -60,7 +66,8 @@ impl<'a> Interpreter<'a> {
             Action::Arithmetic(function) => {
                 let numbers: Vec<_> =
                     operands.iter().map(|arg| number(runtime, arg)).try_collect()?;
-                Ok(vec![function.apply(&numbers).map_err(Cause::Arithmetic)?.into()])
+                let result = function.apply(&numbers);
+                Ok(vec![result.map_err(|fault| Cause::Arithmetic(fault.into()))?.into()])
             }
             Action::Block(body) => self.run(body, operands),
             Action::Autocast(body, autocast) => {
@@ -70,14 +77,29 @@ impl<'a> Interpreter<'a> {
                 let inputs = operands.split_off(operands.len().min(1));
                 self.run(if holds(runtime, operands)? { then } else { otherwise }, inputs)
             }
-            Action::WhileLoop { condition, body } => {
-                let fixed = operands.split_off(body.outputs.len().min(operands.len()));
-                let mut carried = operands;
-                while holds(runtime, self.run(condition, [&carried[..], &fixed].concat())?)? {
-                    carried.extend_from_slice(&fixed);
-                    carried = self.run(body, carried)?;
-                }
-                Ok(carried)
+            Action::WhileLoop { condition, body } => self.repeat(condition, body, operands),
+        }
+    }
+
+    fn repeat(
+        self,
+        condition: &Graph,
+        body: &Graph,
+        mut carried: Vec<Arg>,
+    ) -> Result<Vec<Arg>, Cause> {
+        let fixed = carried.split_off(body.outputs.len().min(carried.len()));
+        let goes_on =
+            |carried: &[Arg]| holds(self.runtime, self.run(condition, [carried, &fixed].concat())?);
+        if !goes_on(&carried)? {
+            // A later write to the results must not reach the loop's arguments.
+            let copy = |tensor: &Tensor| self.runtime.cast(tensor, tensor.dtype());
+            return Ok(carried.iter().map(|arg| arg.try_map(copy)).try_collect()?);
+        }
+        loop {
+            carried.extend_from_slice(&fixed);
+            carried = self.run(body, carried)?;
+            if !goes_on(&carried)? {
+                return Ok(carried);
             }
         }
     }

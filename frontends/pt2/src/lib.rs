@@ -8,6 +8,21 @@
 //! | [`Archive`] | the parsed graph | the file |
 //! | [`Program`] | the graph, resolved to ops and slots, and where its weights lie | a table of ops |
 //! | [`Model`] | the weights, on the device | a runtime |
+//!
+//! The `opwright` crate has the table of all ATen's ops, and starts the runtime. With a table that
+//! lacks a model's ops, the second stage lists them:
+//!
+//! ```
+//! use opwright_pt2::{Archive, Cause, Program};
+//! use opwright_runtime::OpTable;
+//!
+//! # std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."))?;
+//! let archive = Archive::open("examples/lenet.pt2")?;
+//! let error = Program::new(archive, &OpTable::default()).unwrap_err();
+//! let Cause::MissingOps(missing) = error.cause else { panic!("{error}") };
+//! assert_eq!((&*missing[0].name, missing[0].count), ("aten::conv2d", 2));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod archive;
 mod arithmetic;
@@ -20,10 +35,13 @@ mod expression;
 mod graph;
 mod input;
 mod interpreter;
+mod limits;
 mod model;
 mod origin;
+mod other_files;
 mod program;
 mod rehearsal;
+mod repacked;
 mod resolve;
 mod schema;
 mod signature;
@@ -32,9 +50,10 @@ mod target;
 mod weights;
 
 pub use archive::Archive;
-pub use call::Call;
 pub use error::{Cause, Error, MissingOp};
 pub use input::{Input, Inputs};
 pub use model::Model;
 pub use program::Program;
-pub use rehearsal::Route;
+// For the coverage of a model.
+#[doc(hidden)]
+pub use {call::Call, rehearsal::Route};

@@ -1,11 +1,14 @@
 //! One run of a loaded model: inputs up, the graph, buffers written back, and outputs down.
 
 use crate::input::Form;
+use crate::interpreter::Interpreter;
 use crate::program::{Destination, Plan};
-use crate::{Cause, Error, Input, Inputs, interpreter};
+use crate::repacked::Repacked;
+use crate::{Cause, Error, Input, Inputs};
 use itertools::Itertools;
-use opwright_ir::{Arg, HostTensor, Meta, Tensor, dense_strides};
+use opwright_ir::{Arg, HostTensor, Meta, Tensor, dense_strides, memory_order};
 use opwright_runtime::Runtime;
+use std::fmt;
 use std::sync::Arc;
 
 /// A model whose weights are on the device.
@@ -59,8 +62,13 @@ impl Model {
                 arguments[input.position] = self.upload(input, tensor)?;
             }
         }
+        let repacked = self.inputs().iter().filter_map(|input| {
+            let Form::Tensor { example } = &input.form else { return None };
+            Repacked::new(input.name(), arguments[input.position].tensors().next()?, example)
+        });
+        let repacked = repacked.collect_vec();
         let results =
-            interpreter::Interpreter::new(&self.runtime).run(&self.plan.graph, arguments)?;
+            Interpreter::new(&self.runtime, &repacked).run(&self.plan.graph, arguments)?;
 
         // A result may be a view of a buffer, so all are set apart before any buffer is written.
         let snapshot = |result: &Arg| result.try_map(|tensor| self.snapshot(tensor));
@@ -81,15 +89,17 @@ impl Model {
     }
 
     fn upload(&self, input: &Input, tensor: HostTensor) -> Result<Arg, Cause> {
-        let Form::Tensor { order } = &input.form else {
+        let Form::Tensor { example } = &input.form else {
             return Ok(tensor.scalars().next().into());
         };
         let tensor = self.runtime.upload(tensor)?;
-        if order.is_sorted() {
+        let order = memory_order(example.strides());
+        // An expanded example has no order of its own.
+        if order.is_sorted() || example.strides().contains(&0) {
             return Ok(tensor.into());
         }
         // The graph's views were traced on the example's strides, and may hold for no others.
-        let strides = dense_strides(tensor.sizes(), order);
+        let strides = dense_strides(tensor.sizes(), &order);
         let layout = tensor.with_geometry(tensor.sizes(), &strides, 0)?;
         Ok(self.runtime.copy(&tensor, &layout)?.into())
     }
@@ -111,5 +121,11 @@ impl Model {
             })
         };
         outputs.iter().map(download).collect()
+    }
+}
+
+impl fmt::Debug for Model {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Model").field("path", &self.plan.path).finish_non_exhaustive()
     }
 }

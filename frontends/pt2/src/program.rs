@@ -8,6 +8,8 @@ use crate::weights::Weights;
 use crate::{Archive, Call, Cause, Error, Input, Inputs, MissingOp, Model, Route};
 use itertools::Itertools;
 use opwright_runtime::{OpTable, Runtime};
+use std::collections::{HashMap, HashSet};
+use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -26,7 +28,7 @@ pub(crate) struct Plan {
 }
 
 /// Where one of the graph's outputs goes.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Destination {
     User,
     /// It is the new value of the weight at this position among the graph's inputs.
@@ -53,7 +55,7 @@ impl Program {
     }
 
     /// Checks the inputs' names, dtypes and sizes, as every run does too.
-    pub fn check(&self, inputs: &Inputs) -> Result<(), Error> {
+    pub fn check_inputs(&self, inputs: &Inputs) -> Result<(), Error> {
         let fit = self.plan.signature.check(inputs);
         fit.map_err(|fault| Cause::Input(fault).in_file(&self.plan.path))
     }
@@ -80,14 +82,17 @@ impl Program {
         {
             return Err(Cause::Damaged("its signature does not match its graph".into()));
         }
-        let weights = Weights::locate(container, &name, &needed_weights(specs, &graph))?;
-        let plan = Plan {
-            signature: Signature::new(&exported)?,
-            destinations: specs.output_specs.iter().map(|spec| destination(specs, spec)).collect(),
-            path,
-            graph,
-        };
+        let destinations = destinations(specs)?;
+        let needed = needed_weights(specs, &graph, &destinations);
+        let weights = Weights::locate(container, &name, &needed)?;
+        let plan = Plan { path, graph, signature: Signature::new(&exported)?, destinations };
         Ok(Self { plan, weights })
+    }
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Program").field("path", &self.plan.path).finish_non_exhaustive()
     }
 }
 
@@ -105,33 +110,36 @@ fn require_ops(archive: &Archive, ops: &OpTable) -> Result<(), Cause> {
     if missing.is_empty() { Ok(()) } else { Err(Cause::MissingOps(missing)) }
 }
 
-/// The position and the name of each weight that the graph reads or writes.
-fn needed_weights<'a>(specs: &'a GraphSignature, graph: &Graph) -> Vec<(usize, &'a str)> {
-    let is_written = |weight: &str| {
-        let mut outputs = specs.output_specs.iter();
-        outputs.any(|spec| matches!(spec, OutputSpec::WeightMutation { name } if name == weight))
-    };
-    let inputs = specs.input_specs.iter().zip(&graph.inputs).enumerate();
-    let needed = inputs.filter_map(|(position, (spec, slot))| match spec {
-        InputSpec::Weight { name } if slot.is_some() || is_written(name) => {
-            Some((position, &**name))
-        }
+/// The position among the graph's inputs, and the name, of each weight.
+fn weights(specs: &GraphSignature) -> impl Iterator<Item = (usize, &str)> {
+    specs.input_specs.iter().enumerate().filter_map(|(position, spec)| match spec {
+        InputSpec::Weight { name } => Some((position, &**name)),
         _ => None,
-    });
-    needed.collect()
+    })
 }
 
-fn destination(specs: &GraphSignature, spec: &OutputSpec) -> Destination {
-    match spec {
-        OutputSpec::UserOutput(_) => Destination::User,
-        OutputSpec::WeightMutation { name: written } => {
-            let is_it = |spec: &_| matches!(spec, InputSpec::Weight { name } if name == written);
-            specs
-                .input_specs
-                .iter()
-                .position(is_it)
-                .map_or(Destination::Nowhere, Destination::Weight)
+/// The weights that the graph reads or writes.
+fn needed_weights<'a>(
+    specs: &'a GraphSignature,
+    graph: &Graph,
+    destinations: &[Destination],
+) -> Vec<(usize, &'a str)> {
+    let written: HashSet<_> = destinations.iter().collect();
+    let is_needed =
+        |at: usize| graph.inputs[at].is_some() || written.contains(&Destination::Weight(at));
+    weights(specs).filter(|&(position, _)| is_needed(position)).collect()
+}
+
+fn destinations(specs: &GraphSignature) -> Result<Vec<Destination>, Cause> {
+    let positions: HashMap<_, _> =
+        weights(specs).map(|(position, name)| (name, position)).collect();
+    let destination = |spec: &OutputSpec| match spec {
+        OutputSpec::UserOutput(_) => Ok(Destination::User),
+        OutputSpec::WeightMutation { name } => {
+            let absent = || Cause::Damaged(format!("it writes `{name}`, which is no weight"));
+            positions.get(&**name).copied().map(Destination::Weight).ok_or_else(absent)
         }
-        OutputSpec::Other(_) => Destination::Nowhere,
-    }
+        OutputSpec::Other(_) => Ok(Destination::Nowhere),
+    };
+    specs.output_specs.iter().map(destination).collect()
 }

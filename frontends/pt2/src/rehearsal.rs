@@ -3,11 +3,9 @@
 //! Rules and decompositions see only metadata, so they take the branches that a real run will.
 
 use crate::call::Call;
-use crate::schema::{Graph, SymInt};
+use crate::schema::Graph;
 use crate::{interpreter, resolve};
-use opwright_ir::{
-    Arg, DType, Fallback, HostTensor, Meta, OpDef, Strategy, dense_strides, memory_order,
-};
+use opwright_ir::{Arg, DType, Fallback, HostTensor, OpDef, Strategy, dense_strides, memory_order};
 use opwright_runtime::backend::{Backend, BackendError, Buffer, Executable};
 use opwright_runtime::{Error, OpTable, Options, Runtime};
 use std::sync::Arc;
@@ -63,12 +61,11 @@ fn stand_in(name: &str, graph: &Graph, runtime: &Runtime) -> Option<Arg> {
     let Some(recorded) = graph.tensor_values.get(name) else {
         return Some(graph.sym_int_values.get(name)?.example()?.into());
     };
-    let ints = |ints: &[SymInt]| ints.iter().map(SymInt::example).collect::<Option<Vec<_>>>();
-    let (dtype, sizes) = (recorded.dtype.dtype().ok()?, ints(&recorded.sizes)?);
-    let strided = Meta::strided(dtype, &sizes, &ints(&recorded.strides)?, 0).ok()?;
-    let strides = dense_strides(&sizes, &memory_order(strided.strides()));
+    let (dtype, example) = (recorded.supported_dtype(name).ok()?, recorded.example()?);
+    let strides = dense_strides(example.sizes(), &memory_order(example.strides()));
+    let dense = example.with_geometry(example.sizes(), &strides, 0).ok()?;
     let zero = runtime.upload(HostTensor::zeros(dtype, &[]).ok()?).ok()?;
-    Some(runtime.copy(&zero, &strided.with_geometry(&sizes, &strides, 0).ok()?).ok()?.into())
+    Some(runtime.copy(&zero, &dense).ok()?.into())
 }
 
 /// A backend that takes tensors, and computes nothing.

@@ -1,10 +1,9 @@
 //! Turns a graph of the schema into one that can be run, once, when an archive is opened.
 
-use crate::autocast::Autocast;
 use crate::graph::{Action, Graph, Operand, Slot, Step};
 use crate::schema::{self, Argument, Node};
 use crate::target::Target;
-use crate::{Cause, origin};
+use crate::{Cause, autocast, origin};
 use itertools::Itertools;
 use opwright_ir::{Arg, OpDef, Scalar};
 use opwright_runtime::OpTable;
@@ -64,15 +63,16 @@ impl<'a> Resolver<'a> {
     }
 
     fn call(&self, node: &Node) -> Result<(Action, Vec<Operand>), Cause> {
-        let arguments = node.inputs.iter().map(|input| &input.arg).collect_vec();
-        let is_graph = |argument: &Argument| matches!(argument, Argument::AsGraph(_));
-        let values = arguments.iter().copied().filter(|argument| !is_graph(argument));
-        let mut graphs = arguments.iter().filter_map(|argument| match argument {
-            Argument::AsGraph(inner) => Some(resolve(&inner.graph, self.ops)),
-            _ => None,
-        });
-        let mut graph = || graphs.next().ok_or(Cause::Damaged("a subgraph is absent".into()))?;
-        let after_graph = arguments.iter().copied().skip_while(|mode| !is_graph(mode)).skip(1);
+        // A loop's body mutates its arguments without being told which.
+        let arguments = node.inputs.iter().filter(|input| input.name != "mutated_arg_indices");
+        let arguments = arguments.map(|input| &input.arg);
+        let values = arguments.clone().filter(|argument| argument.graph().is_none());
+        let after_graph = arguments.clone().skip_while(|mode| mode.graph().is_none()).skip(1);
+        let subgraph = |position| {
+            let found = arguments.clone().filter_map(Argument::graph).nth(position);
+            found.ok_or_else(|| Cause::Damaged("a subgraph is absent".into()))
+        };
+        let graph = |position| resolve(subgraph(position)?, self.ops);
         Ok(match Target::of(node) {
             Target::Op(name) => {
                 let op = self.ops.get(&name);
@@ -80,16 +80,16 @@ impl<'a> Resolver<'a> {
                 (Action::Op(op), self.in_schema_order(op, node)?)
             }
             Target::Arithmetic(function) => (Action::Arithmetic(function), self.flatten(values)?),
-            Target::Block => (Action::Block(graph()?), self.flatten(after_graph)?),
+            Target::Block => (Action::Block(graph(0)?), self.flatten(after_graph)?),
             Target::Autocast => {
-                let mode = Autocast::new(&self.flatten(values)?)?;
-                (Action::Autocast(graph()?, mode), self.flatten(after_graph)?)
+                let block = autocast::block(&self.flatten(values)?, subgraph(0)?, graph(0)?)?;
+                (block, self.flatten(after_graph)?)
             }
             Target::Cond => {
-                (Action::Cond { then: graph()?, otherwise: graph()? }, self.flatten(values)?)
+                (Action::Cond { then: graph(0)?, otherwise: graph(1)? }, self.flatten(values)?)
             }
             Target::WhileLoop => {
-                (Action::WhileLoop { condition: graph()?, body: graph()? }, self.flatten(values)?)
+                (Action::WhileLoop { condition: graph(0)?, body: graph(1)? }, self.flatten(values)?)
             }
         })
     }
@@ -152,7 +152,9 @@ impl<'a> Resolver<'a> {
             Argument::AsLayout(layout) => layout.require_strided().map(|()| Arg::None)?,
             Argument::AsBool(flag) => (*flag).into(),
             Argument::AsBools(flags) => flags.into(),
-            Argument::AsInt(int) => (*int).into(),
+            Argument::AsInt(int) => i64::try_from(*int).map(Arg::from).map_err(|_| {
+                Cause::Unsupported(format!("The integer {int} does not fit in an int64."))
+            })?,
             Argument::AsInts(ints) => ints.into(),
             Argument::AsFloat(float) => float.0.into(),
             Argument::AsFloats(floats) => Arg::Floats(floats.iter().map(|float| float.0).collect()),

@@ -3,8 +3,8 @@
 //! The names are those of `torch/_export/serde/schema.py`. Unknown fields are ignored, since a
 //! minor version of the schema may add some.
 
-use crate::Cause;
-use opwright_ir::{DType, MemoryFormat};
+use crate::{Cause, limits};
+use opwright_ir::{DType, MemoryFormat, Meta};
 use serde::de::{Error as _, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 use std::collections::{BTreeMap, HashMap};
@@ -32,16 +32,29 @@ pub(crate) struct ExportedProgram {
     pub guards_code: Vec<String>,
 }
 
+/// Python's integers have no limit, and a `Dim` can have a `max` beyond 64 bits.
 #[derive(Clone, Copy, Deserialize)]
 pub(crate) struct RangeConstraint {
-    pub min_val: Option<i64>,
-    pub max_val: Option<i64>,
+    pub min_val: Option<i128>,
+    pub max_val: Option<i128>,
 }
 
 #[derive(Deserialize)]
 pub(crate) struct GraphModule {
     pub graph: Graph,
     pub signature: GraphSignature,
+    /// The first is the model itself.
+    pub module_call_graph: Vec<ModuleCallEntry>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct ModuleCallEntry {
+    pub signature: Option<ModuleCallSignature>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct ModuleCallSignature {
+    pub forward_arg_names: Option<Vec<String>>,
 }
 
 #[derive(Deserialize)]
@@ -97,7 +110,7 @@ pub(crate) enum Argument {
     AsNone(IgnoredAny),
     AsBool(bool),
     AsBools(Vec<bool>),
-    AsInt(i64),
+    AsInt(i128),
     AsInts(Vec<i64>),
     AsFloat(Float),
     AsFloats(Vec<Float>),
@@ -135,6 +148,10 @@ impl Argument {
             Self::AsSymbolic(inner) => inner.name(),
             _ => None,
         }
+    }
+
+    pub fn graph(&self) -> Option<&Graph> {
+        if let Self::AsGraph(inner) = self { Some(&inner.graph) } else { None }
     }
 
     /// The names of all the values that it holds.
@@ -230,6 +247,28 @@ pub(crate) struct TensorMeta {
     pub strides: Vec<SymInt>,
     pub storage_offset: SymInt,
     pub layout: Layout,
+    pub device: Device,
+}
+
+impl TensorMeta {
+    /// The tensor as it was at export, unless that depended on the data or is impossible.
+    pub fn example(&self) -> Option<Meta> {
+        let ints = |ints: &[SymInt]| ints.iter().map(SymInt::example).collect::<Option<Vec<_>>>();
+        let (dtype, offset) = (self.dtype.dtype().ok()?, self.storage_offset.example()?);
+        Meta::strided(dtype, &ints(&self.sizes)?, &ints(&self.strides)?, offset).ok()
+    }
+
+    /// The dtype, if opwright can hold such a tensor at all.
+    pub fn supported_dtype(&self, name: &str) -> Result<DType, Cause> {
+        limits::AXES.check(format_args!("`{name}`"), self.sizes.len() as u64)?;
+        self.layout.require_strided()?;
+        self.dtype.dtype()
+    }
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Device {
+    pub r#type: String,
 }
 
 #[derive(Deserialize)]
@@ -243,7 +282,8 @@ impl SymInt {
     /// The value at export, unless it depended on the data.
     pub fn example(&self) -> Option<i64> {
         match self {
-            Self::AsInt(int) | Self::AsExpr { hint: Some(Argument::AsInt(int)), .. } => Some(*int),
+            Self::AsInt(int) => Some(*int),
+            Self::AsExpr { hint: Some(Argument::AsInt(int)), .. } => (*int).try_into().ok(),
             Self::AsExpr { .. } => None,
         }
     }
@@ -273,7 +313,9 @@ pub(crate) enum InputSpec {
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum OutputSpec {
+    /// What `ExportedProgram.module()` returns.
     #[serde(alias = "loss_output")]
+    #[serde(alias = "gradient_to_parameter", alias = "gradient_to_user_input")]
     UserOutput(IgnoredAny),
     #[serde(rename = "buffer_mutation", alias = "parameter_mutation")]
     WeightMutation {
@@ -281,7 +323,6 @@ pub(crate) enum OutputSpec {
         name: String,
     },
     #[serde(rename = "user_input_mutation", alias = "token")]
-    #[serde(alias = "gradient_to_parameter", alias = "gradient_to_user_input")]
     Other(IgnoredAny),
 }
 

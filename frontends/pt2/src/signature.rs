@@ -8,6 +8,7 @@ use crate::schema::{ExportedProgram, RangeConstraint};
 use crate::symbols::{Names, Role};
 use itertools::Itertools;
 use opwright_ir::Scalar;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 /// A model's inputs, with the conditions on their dynamic sizes.
@@ -16,7 +17,10 @@ pub(crate) struct Signature {
     /// The integers that the user does not give, with their positions among the graph's inputs.
     pub fixed: Vec<(usize, i64)>,
     symbols: usize,
-    ranges: Vec<(Expression, RangeConstraint)>,
+    /// By the symbols that the bounded expression holds.
+    ranges: HashMap<Vec<usize>, Vec<(Expression, RangeConstraint)>>,
+    /// The symbols that stand for what the guards read of the inputs.
+    properties: HashMap<usize, Expression>,
     /// What the model's Python assumed while it was traced, with `None` where it cannot be read.
     guards: Vec<(String, Option<Expression>)>,
 }
@@ -34,12 +38,15 @@ impl Signature {
         }
         let ranges = program.range_constraints.iter();
         let ranges = ranges
-            .filter_map(|(text, range)| Some((Expression::parse(text, &mut names)?, *range)))
-            .collect();
+            .filter_map(|(text, range)| {
+                Some((Expression::parse(text, &mut names.symbols)?, *range))
+            })
+            .into_group_map_by(|(expression, _)| expression.symbols().collect());
         let guards = program.guards_code.iter();
         let guards =
             guards.map(|text| (text.clone(), Expression::parse(text, &mut names))).collect();
-        Ok(Self { inputs, fixed, symbols: names.symbols.len(), ranges, guards })
+        let Names { symbols, properties, .. } = names;
+        Ok(Self { inputs, fixed, symbols: symbols.count(), ranges, properties, guards })
     }
 
     pub fn examples(&self) -> opwright_ir::Result<Inputs> {
@@ -63,20 +70,25 @@ impl Signature {
         if dynamic.iter().all(|size| size.value == size.dimension.example) {
             return Ok(());
         }
-        // A size that depends on several symbols can be checked only once they are bound.
-        dynamic.sort_by_key(|size| size.dimension.expression.symbols().unique().count());
+        // A size such as `n * n` or `n * m` can be checked only once other sizes have bound those.
+        dynamic.sort_by_cached_key(|Size { dimension: Dimension { expression, .. }, .. }| {
+            (expression.symbols().unique().count(), !expression.is_symbol())
+        });
         let mut symbols = vec![None; self.symbols];
         for (at, size) in dynamic.iter().enumerate() {
             size.bind(&mut symbols, &dynamic[..at])?;
             self.check_range(size, &symbols)?;
+        }
+        for (&symbol, meaning) in &self.properties {
+            symbols[symbol] = meaning.evaluate(&symbols).map(Scalar::to_i64);
         }
         self.check_guards(&symbols)
     }
 
     fn check_names(&self, given: &Inputs) -> Result<(), String> {
         let absent = self.inputs.iter().filter(|input| !given.contains_key(&input.name));
-        let unknown =
-            given.keys().filter(|&name| self.inputs.iter().all(|input| input.name != *name));
+        let known: HashSet<_> = self.inputs.iter().map(|input| &input.name).collect();
+        let unknown = given.keys().filter(|name| !known.contains(name));
         let faults = absent.map(|input| format!("`{}` is missing", input.name));
         let faults =
             faults.chain(unknown.map(|name| format!("`{name}` is not the name of an input")));
@@ -93,18 +105,18 @@ impl Signature {
     }
 
     fn check_range(&self, size: &Size, symbols: &[Option<i64>]) -> Result<(), String> {
-        for (expression, range) in &self.ranges {
-            let bounds_this = expression.symbols().eq(size.dimension.expression.symbols())
-                && expression.evaluate(symbols) == Some(Scalar::Int(size.value));
+        let ranges = self.ranges.get(&size.dimension.expression.symbols().collect_vec());
+        for (expression, range) in ranges.into_iter().flatten() {
+            let bounds_this = expression.evaluate(symbols) == Some(Scalar::Int(size.value));
             // Tracing assumes that every dynamic size is at least 2, but PyTorch then runs the
             // graph on sizes 0 and 1 too.
             let least = range.min_val.map(|least| if least > 2 { least } else { least.min(0) });
             match (least, range.max_val) {
                 _ if !bounds_this => {}
-                (Some(least), _) if size.value < least => {
+                (Some(least), _) if least > size.value.into() => {
                     return Err(format!("{size}, but the export allows no less than {least}."));
                 }
-                (_, Some(most)) if size.value > most => {
+                (_, Some(most)) if most < size.value.into() => {
                     return Err(format!("{size}, but the export allows no more than {most}."));
                 }
                 _ => {}
@@ -117,11 +129,11 @@ impl Signature {
         self.guards.iter().try_for_each(|(text, guard)| match guard {
             Some(guard) if guard.evaluate(symbols).is_some_and(Scalar::to_bool) => Ok(()),
             Some(_) => Err(format!(
-                "the export holds only for shapes where `{text}`. Export the model with an \
+                "the export holds only for shapes where `{text:.500}`. Export the model with an \
                  example of these sizes."
             )),
             None => Err(format!(
-                "the export holds only for shapes where `{text}`, which opwright cannot \
+                "the export holds only for shapes where `{text:.500}`, which opwright cannot \
                  evaluate. So it runs only on its example's sizes."
             )),
         })
@@ -142,11 +154,13 @@ impl Size<'_> {
         let expression = &self.dimension.expression;
         let Some(free) = expression.symbols().find(|&symbol| symbols[symbol].is_none()) else {
             let expected = expression.evaluate(symbols).map(Scalar::to_i64);
+            if expected == Some(self.value) {
+                return Ok(());
+            }
             let is_related = |other: &&Size| {
                 other.dimension.expression.symbols().any(|own| expression.symbols().contains(&own))
             };
             return match (expected, earlier.iter().find(is_related)) {
-                (Some(expected), _) if expected == self.value => Ok(()),
                 (Some(expected), Some(other)) => {
                     Err(format!("{self}, but must have {expected}, since {other}."))
                 }

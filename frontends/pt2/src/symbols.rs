@@ -1,12 +1,24 @@
 //! The names that an export's expressions use: symbols for dynamic sizes, and paths to inputs.
 
 use crate::expression::{Expression, Property, Scope};
-use crate::schema::{Argument, ExportedProgram, Graph, InputSpec, SymInt};
+use crate::schema::{Argument, ExportedProgram, Graph, GraphModule, InputSpec, SymInt};
+use std::collections::{HashMap, HashSet};
 
+/// The scope of a size or a range: the number of each symbol, by its name.
+#[derive(Default)]
+pub(crate) struct Symbols(HashMap<String, usize>);
+
+/// The scope of a guard, which can also name the inputs.
 pub(crate) struct Names<'a> {
     pub graph: &'a Graph,
     pub arguments: Vec<Leaf<'a>>,
-    pub symbols: Vec<String>,
+    pub symbols: Symbols,
+    /// The symbols that stand for what guards read of the inputs, with the meaning of each.
+    pub properties: HashMap<usize, Expression>,
+    /// The names of the arguments of `forward`, before they are flattened.
+    parameters: HashSet<&'a str>,
+    /// The leaves by their names in lower case, with `None` where two paths may lead to one name.
+    by_name: HashMap<String, Option<Leaf<'a>>>,
 }
 
 /// One of the arguments of `forward`, once they are flattened.
@@ -27,61 +39,73 @@ pub(crate) enum Role {
     OtherConstant,
 }
 
-impl<'a> Names<'a> {
-    pub fn new(program: &'a ExportedProgram) -> Self {
-        let graph = &program.graph_module.graph;
-        let specs = program.graph_module.signature.input_specs.iter().zip(&graph.inputs);
-        let arguments = specs.enumerate().filter_map(|(position, (spec, argument))| {
-            let name = match spec {
-                InputSpec::UserInput(_) => argument.name().unwrap_or_default(),
-                InputSpec::ConstantInput(constant) => &constant.name,
-                _ => return None,
-            };
-            let role = match (argument, graph.sym_int_values.get(name)) {
-                (Argument::AsInt(int), _) | (_, Some(SymInt::AsInt(int))) => {
-                    Role::FixedInteger(*int)
-                }
-                _ if argument.name().is_some() => Role::Input,
-                _ => Role::OtherConstant,
-            };
-            Some(Leaf { name, position, role })
-        });
-        Self { graph, arguments: arguments.collect(), symbols: Vec::new() }
+impl Symbols {
+    pub fn count(&self) -> usize {
+        self.0.len()
     }
 
     pub fn expression(&mut self, int: &SymInt) -> Option<Expression> {
         match int {
             SymInt::AsInt(int) => Some(Expression::constant(*int)),
-            // A size cannot refer to an input as a guard does, or reading it might never end.
-            SymInt::AsExpr { expr_str, .. } => Expression::parse(expr_str, &mut self.symbols),
+            SymInt::AsExpr { expr_str, .. } => Expression::parse(expr_str, self),
+        }
+    }
+}
+
+impl Scope for Symbols {
+    fn symbol(&mut self, name: &str) -> usize {
+        let next = self.count();
+        *self.0.entry(name.into()).or_insert(next)
+    }
+
+    fn input(&mut self, _: &[&str], _: Property) -> Option<usize> {
+        None
+    }
+}
+
+impl<'a> Names<'a> {
+    pub fn new(program: &'a ExportedProgram) -> Self {
+        let module = &program.graph_module;
+        let forward = module.module_call_graph.first().and_then(|model| model.signature.as_ref());
+        let parameters = forward.iter().flat_map(|forward| &forward.forward_arg_names).flatten();
+        let parameters = parameters.map(String::as_str).collect();
+        let arguments = leaves(module);
+        Self {
+            graph: &module.graph,
+            by_name: by_name(&arguments, &parameters),
+            arguments,
+            parameters,
+            symbols: Symbols::default(),
+            properties: HashMap::new(),
         }
     }
 
     /// A strict export's guards number the arguments. The others' give the path from which
     /// PyTorch also makes the input's name.
     fn argument(&self, path: &[&str]) -> Option<Leaf<'a>> {
-        if let ["flat_args", position] = path {
-            return self.arguments.get(position.parse::<usize>().ok()?).copied();
-        }
         let named = |path: &[&str]| {
             let name = path.join("_").replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-            self.arguments.iter().find(|leaf| leaf.name.eq_ignore_ascii_case(&name)).copied()
+            self.by_name.get(&name.to_lowercase()).copied()
         };
-        // What `**kwargs` collects is named by its key alone.
-        named(path).or_else(|| named(path.get(1..)?))
+        match path {
+            ["flat_args", position] => self.arguments.get(position.parse::<usize>().ok()?).copied(),
+            // What `**kwargs` collects is named by its key alone.
+            [collector, rest @ ..] if !self.parameters.contains(collector) => {
+                named(path).or_else(|| named(rest))?
+            }
+            _ => named(path)?,
+        }
     }
-}
 
-impl Scope for Vec<String> {
-    fn symbol(&mut self, name: &str) -> usize {
-        self.iter().position(|known| known == name).unwrap_or_else(|| {
-            self.push(name.into());
-            self.len() - 1
+    fn property(&mut self, leaf: Leaf, property: Property) -> Option<Expression> {
+        let tensor = self.graph.tensor_values.get(leaf.name);
+        self.symbols.expression(match (property, leaf.role) {
+            (Property::Value, Role::FixedInteger(int)) => return Some(Expression::constant(int)),
+            (Property::Value, _) => self.graph.sym_int_values.get(leaf.name)?,
+            (Property::Size(axis), _) => tensor?.sizes.get(axis)?,
+            (Property::Stride(axis), _) => tensor?.strides.get(axis)?,
+            (Property::Offset, _) => &tensor?.storage_offset,
         })
-    }
-
-    fn input(&mut self, _: &[&str], _: Property) -> Option<Expression> {
-        None
     }
 }
 
@@ -90,16 +114,50 @@ impl Scope for Names<'_> {
         self.symbols.symbol(name)
     }
 
-    fn input(&mut self, path: &[&str], property: Property) -> Option<Expression> {
-        let (graph, Leaf { name, role, .. }) = (self.graph, self.argument(path)?);
-        if let (Role::FixedInteger(int), Property::Value) = (role, property) {
-            return Some(Expression::constant(int));
+    fn input(&mut self, path: &[&str], property: Property) -> Option<usize> {
+        let leaf = self.argument(path)?;
+        // No symbol of the archive has a quote in its name.
+        let symbol = self.symbol(&format!("{}'s {property:?}", leaf.position));
+        if !self.properties.contains_key(&symbol) {
+            let meaning = self.property(leaf, property)?;
+            self.properties.insert(symbol, meaning);
         }
-        self.expression(match property {
-            Property::Value => graph.sym_int_values.get(name)?,
-            Property::Size(axis) => graph.tensor_values.get(name)?.sizes.get(axis)?,
-            Property::Stride(axis) => graph.tensor_values.get(name)?.strides.get(axis)?,
-            Property::Offset => &graph.tensor_values.get(name)?.storage_offset,
-        })
+        Some(symbol)
     }
+}
+
+fn leaves(GraphModule { graph, signature, .. }: &GraphModule) -> Vec<Leaf<'_>> {
+    let specs = signature.input_specs.iter().zip(&graph.inputs);
+    let leaves = specs.enumerate().filter_map(|(position, (spec, argument))| {
+        let name = match spec {
+            InputSpec::UserInput(_) => argument.name().unwrap_or_default(),
+            InputSpec::ConstantInput(constant) => &constant.name,
+            _ => return None,
+        };
+        let role = match (argument, graph.sym_int_values.get(name)) {
+            (Argument::AsInt(int), _) => {
+                (*int).try_into().map_or(Role::OtherConstant, Role::FixedInteger)
+            }
+            (_, Some(SymInt::AsInt(int))) => Role::FixedInteger(*int),
+            _ if argument.name().is_some() => Role::Input,
+            _ => Role::OtherConstant,
+        };
+        Some(Leaf { name, position, role })
+    });
+    leaves.collect()
+}
+
+/// `x[0]` and `x_0` make the same name, so PyTorch calls the later one `x_0_1`. A guard on either
+/// must not be checked against the other.
+fn by_name<'a>(
+    leaves: &[Leaf<'a>],
+    parameters: &HashSet<&str>,
+) -> HashMap<String, Option<Leaf<'a>>> {
+    let numbered = leaves.iter().filter(|leaf| !parameters.contains(leaf.name));
+    let shared = numbered.filter_map(|leaf| {
+        let (name, number) = leaf.name.rsplit_once('_')?;
+        number.parse::<usize>().is_ok_and(|number| number > 0).then_some((name, None))
+    });
+    let names = leaves.iter().map(|&leaf| (leaf.name, Some(leaf))).chain(shared);
+    names.map(|(name, leaf)| (name.to_lowercase(), leaf)).collect()
 }

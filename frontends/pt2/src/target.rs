@@ -1,7 +1,7 @@
 //! What a node calls. This, `effects` and `arithmetic` are all that the reader knows by name.
 
 use crate::arithmetic::Function;
-use crate::schema::Node;
+use crate::schema::{Argument, Node};
 
 pub(crate) enum Target {
     /// An op for the registry, by its full name. So is all else that the reader does not know,
@@ -24,7 +24,9 @@ impl Target {
             Some("while_loop") => Self::WhileLoop,
             Some("wrap_with_set_grad_enabled") => Self::Block,
             Some("wrap_with_autocast") => Self::Autocast,
+            // A graph that was edited by hand can apply Python's operators to tensors.
             _ => Function::named(&node.target)
+                .filter(|_| !matches!(node.outputs[..], [Argument::AsTensor(_)]))
                 .map_or_else(|| Self::Op(op_name(&node.target)), Self::Arithmetic),
         }
     }

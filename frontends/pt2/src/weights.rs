@@ -1,8 +1,8 @@
 //! Finds a model's parameters, buffers and constants in its archive, and uploads them.
 
-use crate::Cause;
 use crate::container::Container;
-use crate::schema::{PayloadConfig, PayloadMeta, SymInt};
+use crate::schema::{PayloadConfig, PayloadMeta};
+use crate::{Cause, limits};
 use itertools::Itertools;
 use opwright_ir::{HostTensor, Meta, Tensor, memory_order};
 use opwright_runtime::Runtime;
@@ -30,17 +30,22 @@ impl Weights {
     ) -> Result<Self, Cause> {
         let payloads = payloads(&mut container, model)?;
         let mut entries = BTreeMap::<String, Vec<Weight>>::new();
+        let mut unzipped = 0_u64;
         for &(position, name) in needed {
             let absent = || Cause::Damaged(format!("it has no weight `{name}`"));
             let (entry, payload) = payloads.get(name).ok_or_else(absent)?;
             let meta = geometry(name, payload)?;
-            check_length(name, &meta, entry, container.length(entry)?)?;
+            let held = container.length(entry)?;
+            check_length(name, &meta, entry, held)?;
             let sharing = entries.entry(entry.clone()).or_default();
-            if sharing.iter().any(|other| other.meta.dtype() != meta.dtype()) {
-                return Err(Cause::Damaged(format!("`{entry}` holds tensors of two dtypes")));
+            match sharing.first() {
+                None => unzipped = unzipped.saturating_add(held),
+                Some(first) if first.meta.dtype() == meta.dtype() => {}
+                _ => return Err(Cause::Damaged(format!("`{entry}` holds tensors of two dtypes"))),
             }
             sharing.push(Weight { position, meta });
         }
+        limits::check_unzipped("its weights", unzipped, container.file_bytes)?;
         Ok(Self { container, entries })
     }
 
@@ -97,14 +102,9 @@ fn geometry(name: &str, payload: &PayloadMeta) -> Result<Meta, Cause> {
              tensors before the export."
         )));
     };
-    meta.layout.require_strided()?;
-    let ints = |ints: &[SymInt]| ints.iter().map(SymInt::example).collect::<Option<Vec<_>>>();
-    let dtype = meta.dtype.dtype()?;
-    let geometry = || {
-        let offset = meta.storage_offset.example()?;
-        Meta::strided(dtype, &ints(&meta.sizes)?, &ints(&meta.strides)?, offset).ok()
-    };
-    geometry().ok_or_else(|| Cause::Damaged(format!("`{name}` has impossible sizes or strides")))
+    meta.supported_dtype(name)?;
+    let impossible = || Cause::Damaged(format!("`{name}` has impossible sizes or strides"));
+    meta.example().ok_or_else(impossible)
 }
 
 fn length(meta: &Meta) -> u64 {

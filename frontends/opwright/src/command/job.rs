@@ -39,7 +39,7 @@ impl Job {
             return Ok(Self { program, inputs: Inputs::new() });
         };
         let inputs = crate::read_tensors(input)?;
-        program.check(&inputs).map_err(|error| match error.cause {
+        program.check_inputs(&inputs).map_err(|error| match error.cause {
             Cause::Input(fault) => {
                 anyhow!("{} does not fit {}: {fault}", input.display(), model.display())
             }
@@ -93,7 +93,7 @@ impl Job {
 }
 
 fn show(event: Event, spinner: &ProgressBar, on_graph: &impl Fn(&str)) {
-    if let Event::Compiling { module } = event {
+    if let Event::Compiling { module, .. } = event {
         spinner.suspend(|| on_graph(module));
         spinner.inc(1);
         spinner.set_message(format!("Compiling graph {}", spinner.position()));

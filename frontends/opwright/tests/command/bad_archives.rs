@@ -1,9 +1,7 @@
 //! Files that are no archive, damaged archives, and models that cannot run.
 
-use crate::folder::{Entries, Folder, RUN};
+use crate::folder::{Entries, Folder, MODEL, RUN, WEIGHTS, node, tensor};
 use serde_json::json;
-
-const WEIGHTS: &str = "data/weights/model_weights_config.json";
 
 #[test]
 fn a_file_that_is_no_archive() {
@@ -15,6 +13,9 @@ fn a_file_that_is_no_archive() {
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         (&tensors, "safetensors file"),
         (&whole[..whole.len() / 2], "truncated"),
+        // These still hold the example inputs, which are a whole zip file.
+        (&whole[..whole.len() - 1000], "truncated"),
+        (&whole[..whole.len() - 1], "truncated"),
     ] {
         folder.write("model.pt2", bytes);
         folder.is_refused(&["model.pt2", words]);
@@ -40,14 +41,14 @@ fn a_zip_file_of_another_kind() {
 #[test]
 fn a_newer_schema() {
     let folder = Folder::new();
-    folder.edit_json("models/model.json", |program| program["schema_version"]["major"] = json!(9));
+    folder.edit_json(MODEL, |program| program["schema_version"]["major"] = json!(9));
     folder.is_refused(&["model.pt2", "schema version 9.20", "newer"]);
 }
 
 #[test]
 fn a_newer_minor_schema_with_an_unknown_kind_of_argument() {
     let folder = Folder::new();
-    folder.edit_json("models/model.json", |program| program["schema_version"]["minor"] = json!(21));
+    folder.edit_json(MODEL, |program| program["schema_version"]["minor"] = json!(21));
     folder.edit_nodes(|nodes| nodes[0]["inputs"][0]["arg"] = json!({"as_added_later": 1}));
     folder.is_refused(&["model.pt2", "schema version 8.21", "newer"]);
 }
@@ -73,6 +74,34 @@ fn a_weight_that_is_short_or_absent() {
     folder.is_refused(&["model.pt2", "`conv1.weight` needs 600 bytes", "has 100"]);
     folder.rezip(|entries| drop(entries.remove(entry)));
     folder.is_refused(&["model.pt2", "has no `data/weights/weight_0`"]);
+}
+
+#[test]
+fn a_name_in_an_archive_is_never_a_path_on_disk() {
+    let folder = Folder::new();
+    let outside = folder.path("outside").display().to_string();
+    folder.rezip(|entries| folder.write("outside", &entries["lenet/data/weights/weight_0"]));
+    let weight = folder.read("outside");
+    let name_the_weight = |path: &str| {
+        folder.edit_json(WEIGHTS, |weights| {
+            weights["config"]["conv1.weight"]["path_name"] = json!(path);
+        });
+    };
+    std::fs::create_dir_all(folder.path("data/weights")).unwrap();
+    for path in [&outside, "outside", "../../outside"] {
+        name_the_weight(path);
+        folder.is_refused(&["model.pt2", "has no", path]);
+    }
+
+    name_the_weight("../../outside");
+    folder.write("outside", "mine");
+    folder.rezip(|entries| {
+        let names = ["lenet/data/weights/../../outside", "lenet/../outside", "outside", &outside];
+        entries.extend(names.map(|name| (name.into(), weight.clone())));
+    });
+    folder.succeeds(RUN);
+    folder.assert_output(2);
+    assert_eq!(folder.read("outside"), b"mine");
 }
 
 #[test]
@@ -106,6 +135,26 @@ fn a_graph_that_reads_a_value_before_it_is_defined() {
     let folder = Folder::new();
     folder.edit_nodes(|nodes| drop(nodes.remove(0)));
     folder.is_refused(&["model.pt2", "damaged", "`conv2d` is never defined"]);
+}
+
+#[test]
+fn a_graph_that_writes_a_weight_which_it_lacks() {
+    let folder = Folder::new();
+    folder.edit_json(MODEL, |program| {
+        program["graph_module"]["signature"]["output_specs"][0] =
+            json!({"buffer_mutation": {"buffer_name": "mean"}});
+    });
+    folder.is_refused(&["model.pt2", "damaged", "writes `mean`"]);
+}
+
+#[test]
+fn arithmetic_on_tensors_is_not_taken_for_arithmetic_on_sizes() {
+    let folder = Folder::new();
+    folder.edit_nodes(|nodes| {
+        nodes[1] = node("", &[tensor("conv2d")], &[tensor("relu")]);
+        nodes[1]["target"] = json!("_operator.neg");
+    });
+    folder.is_refused(&["model.pt2", "_operator.neg (1 call)"]);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Inputs that do not fit the model, and outputs that cannot be written.
 
-use crate::folder::{Folder, RUN};
+use crate::folder::{Folder, MODEL, RUN};
 use safetensors::Dtype;
 
 #[test]
@@ -40,7 +40,7 @@ fn no_input_for_a_model_that_takes_one() {
 #[test]
 fn a_guard_that_cannot_be_read_allows_only_the_examples_sizes() {
     let folder = Folder::new();
-    folder.edit_json("models/model.json", |program| {
+    folder.edit_json(MODEL, |program| {
         program["guards_code"] = serde_json::json!(["unheard_of(L['images'].size()[0])"]);
     });
     folder.succeeds(RUN);

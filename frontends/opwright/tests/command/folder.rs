@@ -3,7 +3,7 @@
 use opwright::{HostTensor, read_tensors};
 use safetensors::Dtype;
 use safetensors::tensor::TensorView;
-use serde_json::Value;
+use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{Read, Write};
@@ -11,6 +11,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
+
+pub const MODEL: &str = "models/model.json";
+pub const WEIGHTS: &str = "data/weights/model_weights_config.json";
 
 pub const RUN: &[&str] =
     &["run", "model.pt2", "--input", "in.safetensors", "--output", "out.safetensors"];
@@ -22,6 +25,25 @@ pub struct Folder(tempfile::TempDir);
 
 pub fn example(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples").join(name)
+}
+
+/// A node's argument that names a tensor.
+pub fn tensor(name: &str) -> Value {
+    json!({"as_tensor": {"name": name}})
+}
+
+/// A node's argument that is a graph.
+pub fn subgraph(inputs: &[Value], nodes: &[Value], outputs: &[Value]) -> Value {
+    json!({"as_graph": {"graph": {
+        "inputs": inputs, "nodes": nodes, "outputs": outputs,
+        "tensor_values": {}, "sym_int_values": {},
+    }}})
+}
+
+/// A node that calls `op`, such as `aten.relu.default`, on positional arguments.
+pub fn node(op: &str, arguments: &[Value], outputs: &[Value]) -> Value {
+    let inputs: Vec<_> = arguments.iter().map(|arg| json!({"name": "", "arg": arg})).collect();
+    json!({"target": format!("torch.ops.{op}"), "inputs": inputs, "outputs": outputs, "metadata": {}})
 }
 
 impl Folder {
@@ -80,7 +102,7 @@ impl Folder {
     }
 
     pub fn edit_nodes(&self, change: impl FnOnce(&mut Vec<Value>)) {
-        self.edit_json("models/model.json", |program| {
+        self.edit_json(MODEL, |program| {
             change(program["graph_module"]["graph"]["nodes"].as_array_mut().unwrap());
         });
     }
@@ -88,6 +110,14 @@ impl Folder {
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_opwright"));
         command.args(arguments).current_dir(self.0.path());
+        command
+    }
+
+    /// A run that begins with a line of shell, such as a `ulimit`.
+    pub fn run_after(&self, shell: &str) -> Command {
+        let mut command = Command::new("sh");
+        command.args(["-c", &format!("{shell} && exec \"$0\" \"$@\"")]);
+        command.arg(env!("CARGO_BIN_EXE_opwright")).args(RUN).current_dir(self.0.path());
         command
     }
 
@@ -113,10 +143,12 @@ impl Folder {
         assert_eq!(self.read("out.safetensors"), b"earlier");
     }
 
-    /// As [`fails`](Self::fails), for a run that must be refused before it needs the plugin.
+    /// As [`fails`](Self::fails), for a run that must be refused before it needs the plugin,
+    /// within 256 MiB of memory and 10 seconds of the processor's time.
     #[track_caller]
     pub fn is_refused(&self, words: &[&str]) {
-        self.fails(self.command(RUN).env("OPWRIGHT_PJRT_PLUGIN", "absent.so"), words);
+        let mut run = self.run_after("ulimit -d 262144 && ulimit -t 10");
+        self.fails(run.env("OPWRIGHT_PJRT_PLUGIN", "absent.so"), words);
     }
 
     /// Asserts that the output is PyTorch's, for the first `batch` images of the example.

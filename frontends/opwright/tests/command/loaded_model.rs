@@ -1,13 +1,9 @@
 //! What only the library can show: a model that stays loaded over several runs.
 
-use crate::folder::Folder;
+use crate::folder::{Folder, MODEL, node, tensor};
 use opwright::{Model, Options, Runtime};
-use serde_json::{Value, json};
+use serde_json::json;
 use std::sync::Arc;
-
-fn tensor(name: &str) -> Value {
-    json!({"as_tensor": {"name": name}})
-}
 
 fn load(folder: &Folder) -> (Arc<Runtime>, Model) {
     let runtime = opwright::start(Options::default()).unwrap();
@@ -40,17 +36,11 @@ fn a_weight_that_the_model_changes_keeps_its_value() {
     let written = json!({"parameter_mutation": {"parameter_name": "fc3.bias"}});
     for (op, specs) in [("add_", vec![&user]), ("add", vec![&written, &user])] {
         let folder = Folder::new();
-        folder.edit_json("models/model.json", |program| {
+        folder.edit_json(MODEL, |program| {
             let module = &mut program["graph_module"];
-            module["graph"]["nodes"] = json!([{
-                "target": format!("torch.ops.aten.{op}.Tensor"),
-                "inputs": [
-                    {"name": "self", "arg": tensor("p_fc3_bias")},
-                    {"name": "other", "arg": {"as_int": 1}},
-                ],
-                "outputs": [tensor("sum")],
-                "metadata": {},
-            }]);
+            let operands = [tensor("p_fc3_bias"), json!({"as_int": 1})];
+            module["graph"]["nodes"] =
+                json!([node(&format!("aten.{op}.Tensor"), &operands, &[tensor("sum")])]);
             module["graph"]["outputs"] = vec![tensor("sum"); specs.len()].into();
             module["signature"]["output_specs"] = json!(specs);
         });

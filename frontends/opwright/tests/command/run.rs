@@ -1,6 +1,6 @@
 //! `opwright run`, when all is well.
 
-use crate::folder::{Entries, Folder, RUN, example};
+use crate::folder::{Entries, Folder, MODEL, RUN, example};
 use safetensors::Dtype;
 use serde_json::json;
 
@@ -54,7 +54,7 @@ fn an_archive_opens_however_it_was_zipped_again() {
 #[test]
 fn a_newer_minor_schema_runs_if_it_only_adds_fields() {
     let folder = Folder::new();
-    folder.edit_json("models/model.json", |program| {
+    folder.edit_json(MODEL, |program| {
         program["schema_version"]["minor"] = json!(99);
         program["added_later"] = json!([]);
     });
