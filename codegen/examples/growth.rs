@@ -1,11 +1,14 @@
-//! Shows how the time to check and generate grows with the registry:
+//! Shows how the time and the memory to check and generate grow with the registry:
 //! `cargo run --release -p opwright-codegen --example growth`.
 
-use opwright_codegen::{Registry, Vocabulary, generate};
-use std::error::Error;
-use std::fs;
+use opwright_codegen::{Coverage, Registry, Vocabulary, generate};
+use std::hint::black_box;
 use std::path::Path;
+use std::process::{Command, Stdio};
 use std::time::Instant;
+use std::{env, fs};
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const SIZES: [usize; 2] = [1_000, 10_000];
 const ENTRIES_PER_FAMILY: usize = 50;
@@ -23,7 +26,17 @@ fn entry(number: usize) -> String {
     )
 }
 
-fn seconds(entries: usize, vocabulary: &Vocabulary) -> Result<f64, Box<dyn Error>> {
+/// The most memory that this process has had, as Linux counts it.
+fn peak_megabytes() -> Result<f64> {
+    let status = fs::read_to_string("/proc/self/status")?;
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+    Ok(peak.ok_or("no peak is given")?.trim().parse::<f64>()? / 1024.0)
+}
+
+/// The seconds that this many entries take, and the peak of memory.
+fn measure(entries: usize) -> Result<[f64; 2]> {
+    let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let vocabulary = Vocabulary::built_in(&workspace.join("ir"), &workspace)?;
     let folder = tempfile::tempdir()?;
     let root = folder.path().join("ops.yaml");
     fs::write(&root, "version: 1\nfamilies: [family*.yaml]\n")?;
@@ -32,16 +45,29 @@ fn seconds(entries: usize, vocabulary: &Vocabulary) -> Result<f64, Box<dyn Error
         fs::write(folder.path().join(format!("family{first}.yaml")), family)?;
     }
     let start = Instant::now();
-    generate(&Registry::load(&root, vocabulary)?, vocabulary)?;
-    Ok(start.elapsed().as_secs_f64())
+    let registry = Registry::load(&root, &vocabulary)?;
+    let _outputs = black_box((generate(&registry, &vocabulary)?, Coverage::of(&registry)));
+    Ok([start.elapsed().as_secs_f64(), peak_megabytes()?])
 }
 
-fn main() -> Result<(), Box<dyn Error>> {
-    let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-    let vocabulary = Vocabulary::built_in(&workspace.join("ir"), &workspace)?;
+/// A peak never falls, so each size gets a process of its own.
+fn measure_apart(entries: usize) -> Result<[f64; 2]> {
+    let mut command = Command::new(env::current_exe()?);
+    let output = command.arg(entries.to_string()).stderr(Stdio::inherit()).output()?;
+    Ok(serde_json::from_slice(&output.stdout)?)
+}
+
+fn main() -> Result<()> {
+    if let Some(entries) = env::args().nth(1) {
+        println!("{:?}", measure(entries.parse()?)?);
+        return Ok(());
+    }
     for _ in 0..ROUNDS {
-        let (small, large) = (seconds(SIZES[0], &vocabulary)?, seconds(SIZES[1], &vocabulary)?);
-        println!("{SIZES:?} entries: {small:.2} s and {large:.2} s, {:.1} times", large / small);
+        let (small, large) = (measure_apart(SIZES[0])?, measure_apart(SIZES[1])?);
+        for ((small, large), unit) in small.into_iter().zip(large).zip(["s", "MiB at the peak"]) {
+            let ratio = large / small;
+            println!("{SIZES:?} entries: {small:.2} and {large:.2} {unit}, {ratio:.1} times");
+        }
     }
     Ok(())
 }

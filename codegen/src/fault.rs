@@ -5,7 +5,10 @@ use std::fmt;
 use std::ops::Range;
 use std::path::PathBuf;
 
-/// Why a registry could not be compiled.
+/// A longer text is no misspelt name.
+const LONGEST_NAME: usize = 100;
+
+/// Why a registry could not be compiled, or a coverage report could not be read.
 #[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -14,12 +17,17 @@ pub enum Error {
     Faults(Vec<Fault>),
     /// A file could not be read or written.
     #[error("{}: {cause}", path.display())]
-    #[allow(missing_docs)]
-    File { path: PathBuf, cause: std::io::Error },
+    #[non_exhaustive]
+    File {
+        /// The file.
+        path: PathBuf,
+        /// What went wrong with it.
+        cause: std::io::Error,
+    },
     /// Each op that a build script requires, and that is missing or can fall back, with the reason.
     #[error("error: build.rs requires these ops to be lowered\n  {}", .0.join("\n  "))]
     NotLowered(Vec<String>),
-    /// The generator was not run as it expects.
+    /// The generator was not run as it expects, or the Rust beside a registry does not parse.
     #[error("{0}")]
     Setup(String),
 }
@@ -74,7 +82,6 @@ pub fn render(faults: &[Fault], colour: bool) -> String {
 }
 
 /// "did you mean ...?" for the candidate closest to `name`, or `otherwise` if none is close.
-#[doc(hidden)]
 pub fn suggest<T: AsRef<str>>(
     name: &str,
     candidates: impl IntoIterator<Item = T>,
@@ -83,11 +90,13 @@ pub fn suggest<T: AsRef<str>>(
     let distance = |candidate: &T| {
         strsim::osa_distance(&name.to_lowercase(), &candidate.as_ref().to_lowercase())
     };
-    let bare_length = name.trim_start_matches("aten::").len();
-    let closest = candidates
-        .into_iter()
-        .min_by_key(distance)
-        .filter(|found| distance(found) <= bare_length.div_ceil(3));
+    let most_edits = name.trim_start_matches("aten::").len().div_ceil(3);
+    // The distance takes the product of the lengths to compute.
+    let can_be_close = |candidate: &T| {
+        name.len() <= LONGEST_NAME && candidate.as_ref().len().abs_diff(name.len()) <= most_edits
+    };
+    let closest = candidates.into_iter().filter(can_be_close).min_by_key(distance);
+    let closest = closest.filter(|found| distance(found) <= most_edits);
     closest
         .map_or_else(|| otherwise.to_owned(), |found| format!("did you mean `{}`?", found.as_ref()))
 }

@@ -1,8 +1,9 @@
-//! opwright's generator: compiles a YAML registry of ATen ops into Rust.
+//! opwright's generator: compiles a YAML registry of ATen ops into Rust. A build script runs it
+//! through [`Config`].
 //!
 //! It has three phases. `load` reads the files and keeps the place of every part. `check` turns
-//! them into a [`Registry`], or reports every fault. `emit` makes a shape rule, a lowering or a
-//! shim, and a table row from each entry. A build script runs all three through [`Config`].
+//! them into a model, or reports every fault. `emit` makes a shape rule, a lowering or a shim, and
+//! a table row from each entry.
 
 mod base;
 mod build_script;
@@ -13,20 +14,34 @@ mod decompositions;
 mod emit;
 mod fault;
 mod formula;
+mod limits;
 mod load;
-pub mod model;
 mod outline;
-pub mod samples;
-pub mod schema;
 mod source_map;
 mod vocabulary;
 
 pub use build_script::Config;
-pub use check::derived_forms;
-pub use coverage::{Callee, Coverage, EntrySummary, OpCoverage, Status, Storage};
-pub use emit::generate;
-pub use fault::{Error, Fault, render, suggest};
-pub use model::Registry;
-pub use outline::{Outline, OutlinedEntry};
-pub use source_map::SourceMap;
-pub use vocabulary::Vocabulary;
+pub use fault::{Error, Fault};
+
+// The rest is for opwright's other crates, and may change in any release.
+
+#[doc(hidden)]
+pub mod file;
+#[doc(hidden)]
+pub mod model;
+#[doc(hidden)]
+pub mod samples;
+#[doc(hidden)]
+pub mod schema;
+
+#[doc(hidden)]
+pub use {
+    check::derived_forms,
+    coverage::{Baseline, BaselineOp, Callee, Coverage, EntrySummary, OpCoverage, Status, Storage},
+    emit::generate,
+    fault::{render, suggest},
+    model::Registry,
+    outline::{Outline, OutlinedEntry},
+    source_map::SourceMap,
+    vocabulary::Vocabulary,
+};

@@ -2,7 +2,7 @@
 
 use crate::formula::{Formula, Origin};
 use crate::load::{Faults, Kind, OutDtype, Place, PromoteTo};
-use crate::samples::Sample;
+use crate::samples::{Sample, Terms};
 use crate::schema::{OpName, Schema};
 use crate::{Error, Vocabulary, check, load};
 use std::collections::BTreeSet;
@@ -50,16 +50,8 @@ pub struct Entry {
     pub samples: Vec<Sample>,
     /// Calls that must fail, as they do in PyTorch.
     pub rejects: Vec<Sample>,
-    /// The arguments that it may write to, whether or not the schema says so.
-    pub mutates: Vec<String>,
-    /// The arguments whose storage a result may share, although the schema does not say so.
-    pub aliases: Vec<String>,
-    /// A Python expression that gives the answer, for an op with no CPU kernel.
-    pub reference: Option<String>,
-    /// What of PyTorch's answer must be matched.
-    pub compare: Compare,
-    /// A tolerance in place of PyTorch's own.
-    pub tolerance: Option<f64>,
+    /// How the two are judged.
+    pub terms: Terms,
     /// Each form comes after the one that it derives from.
     pub forms: Vec<Form>,
     /// The gradient of a composite op that a device takes whole.
@@ -76,11 +68,12 @@ pub struct Entry {
 }
 
 /// What of PyTorch's answer a sample must match.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Compare {
     /// Every element.
+    #[default]
     Values,
     /// The distribution of the elements, for a random op.
     Statistics,

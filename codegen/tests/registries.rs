@@ -23,7 +23,7 @@ fn load(root: impl AsRef<[u8]>, family: impl AsRef<[u8]>) -> Result<Registry, St
     Registry::load(&folder.path().join("ops.yaml"), &VOCABULARY).map_err(relative)
 }
 
-fn generated(root: &str, family: &str) -> Result<String, String> {
+fn generated(root: impl AsRef<[u8]>, family: impl AsRef<[u8]>) -> Result<String, String> {
     load(root, family).map(|registry| generate(&registry, &VOCABULARY).unwrap())
 }
 
@@ -79,16 +79,33 @@ fn every_schema_has_a_status_and_an_entry_overrides_an_exclusion() {
     assert_eq!(ops["aten::sinh"].reason.as_deref(), Some("No sines."));
 }
 
-/// A text as editors save it, with its lines where they were.
-fn as_saved(text: &str) -> [String; 5] {
+#[test]
+fn the_first_releases_registry_opens_whole() {
+    let registry = load(include_str!("frozen/ops.yaml"), include_str!("frozen/family.yaml"));
+    let registry = registry.unwrap_or_else(|faults| panic!("{faults}"));
+    assert_eq!(registry.entries.len(), 11);
+    generate(&registry, &VOCABULARY).unwrap();
+}
+
+/// A text as editors and shells save it, with its lines where they were.
+fn as_saved(text: &str) -> [Vec<u8>; 6] {
     let (_, after_comment) = text.split_once('\n').unwrap();
+    let from_windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
     [
-        text.replace('\n', "\r\n"),
-        format!("\u{feff}{text}"),
-        format!("---\n{after_comment}...\n"),
-        format!("\u{feff}--- # é\r\n{}---\r\n", after_comment.replace('\n', "\r\n")),
-        text.trim_end().to_owned(),
+        text.replace('\n', "\r\n").into(),
+        format!("\u{feff}{text}").into(),
+        from_windows.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        format!("---\n{after_comment}...\n").into(),
+        format!("\u{feff}--- # é\r\n{}---\r\n", after_comment.replace('\n', "\r\n")).into(),
+        text.trim_end().into(),
     ]
+}
+
+#[test]
+fn an_empty_document_does_not_hide_the_entries_after_it() {
+    let family =
+        "---\n# A licence.\n---\n- {op: neg, like: self, lower: -self, samples: ['f32[2]']}";
+    assert_eq!(load(ROOT, family).unwrap().entries.len(), 1);
 }
 
 #[test]
@@ -97,16 +114,15 @@ fn files_as_editors_save_them_give_the_same_code_and_the_same_faults() {
     for family in [include_str!("pass/lower.yaml"), include_str!("fail/names.yaml")] {
         let clean = generated(&root, family);
         for (root, family) in as_saved(&root).iter().zip(as_saved(family)) {
-            assert_eq!(generated(root, &family), clean);
+            assert_eq!(generated(root, family), clean);
         }
     }
 }
 
 #[test]
 fn a_file_that_is_not_utf8_is_named() {
-    let utf16: Vec<u8> = "\u{feff}- op: sin".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let message = load(ROOT, utf16).map(drop).unwrap_err();
-    assert!(message.starts_with("family.yaml: ") && message.contains("UTF-8"), "{message}");
+    let message = load(ROOT, b"\n# Caf\xe9\n").map(drop).unwrap_err();
+    assert!(message.starts_with("family.yaml: line 2: this is not UTF-8"), "{message}");
 }
 
 #[test]

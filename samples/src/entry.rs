@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use itertools::Itertools;
-use opwright_codegen::model::{Compare, FormKind};
-use opwright_codegen::samples::{Listing, Sample};
+use opwright_codegen::model::FormKind;
+use opwright_codegen::samples::{Listing, Sample, Terms};
 use opwright_codegen::schema::Schema;
 
 /// A [`Listing`], parsed.
@@ -14,11 +14,7 @@ pub struct Entry {
     pub source: String,
     pub samples: Vec<Sample>,
     pub rejects: Vec<Sample>,
-    pub mutates: Vec<String>,
-    pub aliases: Vec<String>,
-    pub reference: Option<String>,
-    pub compare: Compare,
-    pub tolerance: Option<f64>,
+    pub terms: Terms,
     pub forms: Vec<Form>,
     pub reaches_host: bool,
 }
@@ -47,11 +43,7 @@ impl Entry {
             schema,
             family: listing.family,
             source: listing.source,
-            mutates: listing.mutates,
-            aliases: listing.aliases,
-            reference: listing.reference,
-            compare: listing.compare,
-            tolerance: listing.tolerance,
+            terms: listing.terms,
             reaches_host: listing.reaches_host,
         })
     }

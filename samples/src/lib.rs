@@ -19,6 +19,8 @@ mod remembering;
 mod replay;
 mod request;
 mod spelling;
+#[cfg(test)]
+mod stored;
 mod suite;
 mod summary;
 #[cfg(test)]

@@ -31,10 +31,7 @@ pub fn record(
 ) -> Result<Vec<String>> {
     let (mut pytorch, mut failed) = (None, Vec::new());
     for (family, members) in &entries.iter().chunk_by(|entry| &entry.family) {
-        let earlier = recordings.read(family).unwrap_or_else(|error| {
-            eprintln!("Discarding the earlier recording: {error:#}");
-            Vec::new()
-        });
+        let earlier = recordings.read(family)?;
         let mut groups = earlier.iter().cloned().into_group_map_by(|line| line.entry.clone());
         let is_due =
             |entry: &&Entry| renew == Renew::All || recorded_cases(entry, &earlier).is_err();
@@ -52,7 +49,8 @@ pub fn record(
         }
         let members = listings.iter().filter(|listing| listing.family == *family);
         let lines = members.filter_map(|listing| groups.remove(&short_name(&listing.op))).concat();
-        if lines != earlier {
+        // The header names the PyTorch that was asked, even if no answer has changed.
+        if lines != earlier || (renew == Renew::All && !lines.is_empty()) {
             recordings.write(family, &lines)?;
         }
     }

@@ -2,25 +2,23 @@
 
 use crate::outcome::Outcome;
 use anyhow::{Context, Result, ensure};
+use opwright_codegen::file;
 use opwright_codegen::schema::aten;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use std::fs::DirEntry;
-use std::io::{BufWriter, ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 /// Raised whenever a line's meaning changes.
-const FORMAT: u32 = 1;
+const FORMAT: u64 = 1;
 
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+const MAX_BYTES: usize = 256 << 20;
+
+/// The version of PyTorch beside it is for the reader. Its answers stay good when opwright moves on.
+#[derive(Deserialize)]
 struct Header {
-    format: u32,
-    pytorch: String,
-}
-
-impl Header {
-    fn current() -> Self {
-        Self { format: FORMAT, pytorch: aten().pytorch_version.to_owned() }
-    }
+    format: u64,
 }
 
 /// One case, and PyTorch's answer.
@@ -74,49 +72,32 @@ pub fn advice(target: &str) -> String {
 }
 
 fn read(path: &Path) -> Result<Vec<Line>> {
-    let text = match std::fs::read_to_string(path) {
+    let text = match file::read(path, MAX_BYTES) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
         text => text.with_context(|| format!("cannot read {}", path.display()))?,
     };
-    let place = |number: usize| format!("{}:{number}", path.display());
-    let mut lines = text.trim_start_matches('\u{feff}').lines();
-    let header = serde_json::from_str(lines.next().unwrap_or_default());
-    let (header, current): (Header, _) = (header.with_context(|| place(1))?, Header::current());
-    ensure!(header == current, "{} has {header:?} in place of {current:?}", place(1));
-    let parse = |(line, number)| serde_json::from_str(line).with_context(|| place(number));
-    lines.zip(2..).map(parse).collect()
+    let damaged = |number: usize| {
+        format!("{}:{number} is damaged; restore the file, or delete it", path.display())
+    };
+    let mut lines = text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
+    let (header, number) = lines.next().unwrap_or(("", 1));
+    let Header { format } = serde_json::from_str(header).with_context(|| damaged(number))?;
+    ensure!(
+        format <= FORMAT,
+        "{} has format {format}, which is newer than the format {FORMAT} that this opwright \
+         reads; update opwright",
+        path.display()
+    );
+    let parse = |(line, number)| serde_json::from_str(line).with_context(|| damaged(number));
+    lines.map(parse).collect()
 }
 
 fn write(path: &Path, lines: &[Line]) -> Result<()> {
-    let folder = path.parent().context("a recording needs a folder")?;
-    std::fs::create_dir_all(folder)?;
-    // `make_in` leaves the permissions to the umask, where a temporary file would be private.
-    let draft = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
-    let mut file = BufWriter::new(draft);
-    writeln!(file, "{}", serde_json::to_string(&Header::current())?)?;
+    std::fs::create_dir_all(path.parent().context("a recording needs a folder")?)?;
+    let header = json!({"format": FORMAT, "pytorch": aten().pytorch_version});
+    let mut text = format!("{header}\n");
     for line in lines {
-        writeln!(file, "{}", serde_json::to_string(line)?)?;
+        text += &(serde_json::to_string(line)? + "\n");
     }
-    file.into_inner()?.persist(path)?;
-    Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_recording_reads_back_unless_its_header_differs() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("family.jsonl");
-        assert_eq!(read(&path).unwrap(), []);
-        let [entry, case, digest, message] = ["op", "op()", "00", "No."].map(str::to_owned);
-        let lines = [Line { entry, case, digest, outcome: Outcome::Raised(message) }];
-        write(&path, &lines).unwrap();
-        assert_eq!(read(&path).unwrap(), lines);
-
-        let text = std::fs::read_to_string(&path).unwrap();
-        std::fs::write(&path, text.replace(aten().pytorch_version, "1.0")).unwrap();
-        assert!(read(&path).unwrap_err().to_string().contains("family.jsonl:1"));
-    }
+    Ok(file::replace(path, &text)?)
 }

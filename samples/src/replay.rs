@@ -217,7 +217,7 @@ impl<'a> Run<'a> {
     }
 
     fn least_tolerance(&self, case: &Case) -> Tolerance {
-        let stated = Tolerance::uniform(self.entry.tolerance.unwrap_or(0.0));
+        let stated = Tolerance::uniform(self.entry.terms.tolerance.unwrap_or(0.0));
         case.computed_in.map_or(stated, |dtype| stated.or(Tolerance::of(dtype)))
     }
 

@@ -3,7 +3,9 @@
 use crate::Entry;
 use crate::case::{Case, Role, scalar_of, storage_of};
 use anyhow::Result;
-use opwright_codegen::samples::{Number, SampleTensor, Value};
+use itertools::Itertools;
+use opwright_codegen::model::Compare;
+use opwright_codegen::samples::{Number, SampleTensor, Terms, Value};
 use opwright_codegen::schema::BaseType;
 use opwright_ir::HostTensor;
 use serde::Serialize;
@@ -53,7 +55,7 @@ impl<'a> Request<'a> {
     /// The request for one of an entry's cases.
     pub fn new(entry: &'a Entry, case: &'a Case) -> Result<Self> {
         let reference =
-            entry.reference.as_deref().map(|code| (entry.schema.name.to_string(), code));
+            entry.terms.reference.as_deref().map(|code| (entry.schema.name.to_string(), code));
         let op = case.schema.name.to_string();
         let is_outside = entry.schema.name.namespace != "aten";
         let schema = (is_outside && reference.is_some()).then(|| entry.schema.to_string());
@@ -65,9 +67,23 @@ impl<'a> Request<'a> {
         Ok(request)
     }
 
-    /// A hash of this call, and of all that decides what is kept of the answer.
+    /// A hash of this call, and of all that decides what is kept of the answer. Recordings hold it,
+    /// so what is hashed must never change: a new field is left out of the JSON where it is unused.
     pub fn digest(&self, entry: &Entry, role: Role) -> Result<String> {
-        let terms = format!("{:?}", (role, entry.compare, &entry.mutates, &entry.aliases));
+        let Terms { mutates, aliases, compare, .. } = &entry.terms;
+        let role = match role {
+            Role::Sample => "Sample",
+            Role::Reject => "Reject",
+            Role::Derived => "Derived",
+        };
+        let compare = match compare {
+            Compare::Values => "Values",
+            Compare::Statistics => "Statistics",
+            Compare::Magnitudes => "Magnitudes",
+            Compare::Metadata => "Metadata",
+        };
+        let quoted = |names: &[String]| names.iter().map(|name| format!("\"{name}\"")).join(", ");
+        let terms = format!("({role}, {compare}, [{}], [{}])", quoted(mutates), quoted(aliases));
         Ok(format!("{:.12x}", Sha256::digest(serde_json::to_vec(&(self, terms))?)))
     }
 

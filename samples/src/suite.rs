@@ -5,7 +5,7 @@ use crate::record::{Renew, record};
 use crate::recording::{Recordings, advice};
 use crate::replay::Verdict;
 use crate::{Entry, Subject};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::Parser;
 use itertools::Itertools;
 use libtest_mimic::{Completion, Failed, Trial};
@@ -24,8 +24,10 @@ const VARIATIONS_PER_ENTRY: usize = 120;
 ///
 /// ```no_run
 /// # use opwright_generated as my_ops;
+/// # mod opwright { pub const DEFAULT_TABLES: &[&[&opwright_ir::OpDef]] = &[]; }
 /// fn main() -> std::process::ExitCode {
-///     opwright_samples::Suite::new(my_ops::SAMPLES, &[opwright_generated::OPS, my_ops::OPS]).run()
+///     let tables = [opwright::DEFAULT_TABLES, &[my_ops::OPS]].concat();
+///     opwright_samples::Suite::new(my_ops::SAMPLES, &tables).run()
 /// }
 /// ```
 pub struct Suite {
@@ -34,6 +36,7 @@ pub struct Suite {
     recordings: Recordings,
 }
 
+/// Holds each entry's samples to PyTorch's recorded answers
 #[derive(Parser)]
 struct Options {
     #[command(flatten)]
@@ -45,16 +48,16 @@ struct Options {
     #[arg(long = "entry", value_name = "OP")]
     entries: Vec<String>,
     /// Record PyTorch's answers first. PYTHON names the interpreter
-    #[arg(long)]
+    #[arg(long, value_name = "WHICH")]
     record: Option<Renew>,
-    /// Run each case once, and not again with an accelerator's lowering or with numbers as parameters
-    #[arg(long)]
+    /// Run each case only in the usual way, which saves time on a second backend
+    #[arg(long, hide = true)]
     once: bool,
     /// In place of the tests, compare this many variations of each entry with a live PyTorch
-    #[arg(long, value_name = "COUNT")]
+    #[arg(long, value_name = "COUNT", conflicts_with = "record")]
     explore: Option<usize>,
     /// The seed of those variations
-    #[arg(long, default_value_t = 1)]
+    #[arg(long, default_value_t = 1, requires = "explore")]
     seed: u64,
 }
 
@@ -66,6 +69,7 @@ impl Suite {
     }
 
     /// Keeps PyTorch's answers in this folder of the crate, and not in `tests/recorded`.
+    #[must_use]
     pub fn recordings(self, folder: impl Into<PathBuf>) -> Self {
         Self { recordings: Recordings(folder.into()), ..self }
     }
@@ -105,9 +109,7 @@ impl Suite {
         let mut trials = Vec::new();
         for (family, members) in &entries.chunk_by(|entry| entry.family.clone()) {
             let recordings = self.recordings.clone();
-            let lines = Arc::new(LazyLock::new(move || {
-                recordings.read(&family).with_context(|| advice(&family)).map_err(failed)
-            }));
+            let lines = Arc::new(LazyLock::new(move || recordings.read(&family).map_err(failed)));
             for entry in members {
                 let name = format!("{}::{}", entry.family, entry.name());
                 let (shared, lines) = (Arc::new((Arc::clone(subject), entry)), Arc::clone(&lines));

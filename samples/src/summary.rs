@@ -41,7 +41,7 @@ struct Summary<'a> {
 
 impl Summary<'_> {
     fn may_write(&self, arg: &Argument) -> bool {
-        arg.is_written() || self.entry.mutates.contains(&arg.name)
+        arg.is_written() || self.entry.terms.mutates.contains(&arg.name)
     }
 
     fn item(&self, item: &Item<RawTensor>) -> Result<Item<RecordedTensor>> {
@@ -60,7 +60,7 @@ impl Summary<'_> {
         if let Some(input) = raw.aliases {
             let (arg, _) = self.case.inputs().nth(input).context("there is no such input")?;
             ensure!(
-                arg.alias.is_some() || self.entry.aliases.contains(&arg.name),
+                arg.alias.is_some() || self.entry.terms.aliases.contains(&arg.name),
                 "PyTorch's result shares the storage of `{}`; list it under `aliases`",
                 arg.name
             );
@@ -76,7 +76,7 @@ impl Summary<'_> {
     }
 
     fn values(&self, tensor: &HostTensor) -> Result<Option<Values>> {
-        match (self.entry.compare, self.effects.is_random) {
+        match (self.entry.terms.compare, self.effects.is_random) {
             (Compare::Metadata, _) => Ok(None),
             (Compare::Statistics, true) => Ok(Some(Values::quantiles(tensor))),
             (Compare::Magnitudes, false) => Ok(Some(Values::magnitudes(tensor)?)),
@@ -140,23 +140,9 @@ mod tests {
     fn summary(role: Role, reply: Reply, declare: impl FnOnce(&mut Entry)) -> Result<Outcome> {
         let schema = Schema::parse("f(Tensor x) -> Tensor")?;
         let sample = Sample::parse("u8[2]=[1,2]", &schema)?;
-        let (family, source, samples, rejects, mutates, aliases, reference, tolerance, forms) =
-            Default::default();
-        let (compare, reaches_host) = (Compare::Values, false);
-        let mut entry = Entry {
-            schema,
-            family,
-            source,
-            samples,
-            rejects,
-            mutates,
-            aliases,
-            reference,
-            compare,
-            tolerance,
-            forms,
-            reaches_host,
-        };
+        let (family, source, samples, rejects, terms, forms, reaches_host) = Default::default();
+        let mut entry =
+            Entry { schema, family, source, samples, rejects, terms, forms, reaches_host };
         declare(&mut entry);
         let case = Case {
             schema: &entry.schema,
@@ -209,7 +195,7 @@ mod tests {
     #[test]
     fn a_declared_mutation_is_recorded() {
         let outcome = summary(Role::Sample, reply(None, [1, 3], false), |entry| {
-            entry.mutates.push("x".to_owned())
+            entry.terms.mutates.push("x".to_owned())
         });
         let Outcome::Returned(returned) = outcome.unwrap() else { panic!("it raised") };
         assert_eq!(

@@ -3,7 +3,8 @@
 mod dependencies;
 mod requirement;
 
-use crate::{Coverage, Error, Registry, Vocabulary, emit};
+use crate::samples::Listing;
+use crate::{Baseline, Coverage, Error, Registry, Vocabulary, emit, file};
 use dependencies::Dependencies;
 use itertools::Itertools;
 use std::path::{Path, PathBuf};
@@ -16,9 +17,9 @@ use std::path::{Path, PathBuf};
 /// ```
 ///
 /// The crate must depend on `opwright` or `opwright-ops`, and its entries can call the ops that
-/// come with either. It takes the result, which defines the table `OPS`, with
-/// `include!(concat!(env!("OUT_DIR"), "/ops.rs"))`. The Rust in `ops/rules` and `ops/host` beside
-/// the registry must be its modules `rules` and `host`.
+/// come with either. It takes the result, which defines the table `OPS` and the tests' `SAMPLES`,
+/// with `include!(concat!(env!("OUT_DIR"), "/ops.rs"))`. The Rust in `ops/rules` and `ops/host`
+/// beside the registry must be its modules `rules` and `host`.
 #[derive(Clone, Debug, Default)]
 pub struct Config {
     registry: Option<PathBuf>,
@@ -55,7 +56,7 @@ impl Config {
         self
     }
 
-    /// Writes `ops.rs`, `coverage.json` and `vocabulary.json` to `OUT_DIR`, or gives every fault.
+    /// Writes `ops.rs` to `OUT_DIR`, or gives every fault. The files beside it are opwright's own.
     pub fn compile(self) -> Result<(), Error> {
         let out = std::env::var_os("OUT_DIR").map(PathBuf::from);
         let out = out.ok_or_else(|| Error::Setup("call this from a build.rs".into()))?;
@@ -63,9 +64,12 @@ impl Config {
         let (loaded, vocabulary) = self.load(&dependencies)?;
         self.check_requirement(&loaded)?;
         let (registry, words) = &loaded[if self.registry.is_some() { loaded.len() - 1 } else { 0 }];
-        emit::write(registry, words, &out)?;
-        write(&out.join("coverage.json"), &Coverage::of(registry))?;
-        write(&out.join("vocabulary.json"), &vocabulary)?;
+        let ((rust, map), coverage) = (emit::for_crate(registry, words)?, Coverage::of(registry));
+        write_json(&out.join("samples.json"), &Listing::all(registry, &coverage))?;
+        write_json(&out.join("coverage.json"), &coverage)?;
+        write_json(&out.join("vocabulary.json"), &vocabulary)?;
+        write_json(&out.join("ops.map"), &map)?;
+        write(&out.join("ops.rs"), &rust)?;
         self.registry.map_or(Ok(()), |own| {
             dependencies.pass_on(std::path::absolute(&own).map_err(Error::file(&own))?)
         })
@@ -75,7 +79,7 @@ impl Config {
         let mut ops = self.required.clone();
         for report in &self.reports {
             watch(report);
-            ops.extend(Coverage::read(report)?.ops.into_keys());
+            ops.extend(Baseline::read(report)?.ops.into_iter().map(|op| op.name));
         }
         if ops.is_empty() {
             return Ok(());
@@ -114,9 +118,10 @@ fn watch(path: &Path) {
     println!("cargo::rerun-if-changed={}", path.display());
 }
 
-fn write(path: &Path, value: &impl serde::Serialize) -> Result<(), Error> {
-    serde_json::to_string(value)
-        .map_err(std::io::Error::from)
-        .and_then(|text| std::fs::write(path, text))
-        .map_err(Error::file(path))
+fn write(path: &Path, text: &str) -> Result<(), Error> {
+    file::replace(path, text).map_err(Error::file(path))
+}
+
+fn write_json(path: &Path, value: &impl serde::Serialize) -> Result<(), Error> {
+    write(path, &serde_json::to_string(value).map_err(Into::into).map_err(Error::file(path))?)
 }

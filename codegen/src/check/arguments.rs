@@ -80,7 +80,7 @@ impl Checker<'_> {
                 .copied()
                 .chain(by_promotion)
                 .map(str::to_owned)
-                .chain(entry.mutates.clone()),
+                .chain(entry.terms.mutates.clone()),
         );
         read
     }

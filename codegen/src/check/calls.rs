@@ -1,9 +1,11 @@
-//! Checks the calls between entries: each callee must have an entry, and none may lead back.
+//! Checks the calls between entries: each callee must have an entry, and none may lead back or
+//! too deep.
 
 use super::Checked;
 use super::forms::Owners;
 use crate::base::Inheritance;
 use crate::formula::OpCall;
+use crate::limits::CALL_DEPTH;
 
 /// `is_incomplete` means that some entries could not be read, so an op may only seem to have none.
 pub(super) fn check(
@@ -33,8 +35,10 @@ pub(super) fn check(
         }
     }
     let mut search =
-        CycleSearch { entries, owners, path: Vec::new(), is_done: vec![false; entries.len()] };
-    (0..entries.len()).for_each(|index| search.visit(index));
+        Search { entries, owners, path: Vec::new(), depths: vec![None; entries.len()] };
+    for index in 0..entries.len() {
+        search.depth(index);
+    }
 }
 
 pub(super) fn calls<'a>(checked: &'a Checked) -> &'a [OpCall] {
@@ -47,34 +51,42 @@ fn fault(checked: &Checked, call: &OpCall, message: &str, help: &str) {
     checked.loaded.place.at("decompose").fault_within(text, call.bytes.clone(), message, help);
 }
 
-struct CycleSearch<'a> {
+struct Search<'a> {
     entries: &'a [Checked<'a>],
     owners: &'a Owners,
     path: Vec<usize>,
-    is_done: Vec<bool>,
+    /// For each entry that is done, the length of its longest chain of calls.
+    depths: Vec<Option<usize>>,
 }
 
-impl CycleSearch<'_> {
-    fn visit(&mut self, index: usize) {
-        if self.is_done[index] {
-            return;
+impl Search<'_> {
+    fn depth(&mut self, index: usize) -> usize {
+        if let Some(depth) = self.depths[index] {
+            return depth;
         }
         self.path.push(index);
-        let entries = self.entries;
-        for call in calls(&entries[index]) {
-            let Some(&callee) = self.owners.get(&call.op) else { continue };
-            let Some(start) = self.path.iter().position(|&open| open == callee) else {
-                self.visit(callee);
-                continue;
-            };
-            let chain = itertools::join(
-                self.path[start..].iter().map(|&open| &entries[open].schema.name),
-                " -> ",
-            );
-            let message = format!("the decompositions go round: {chain} -> {}", call.op);
-            fault(&entries[index], call, &message, "lower one of them");
+        let (caller, mut depth) = (&self.entries[index], 0);
+        for call in calls(caller) {
+            match self.follow(call) {
+                Ok(below) => depth = depth.max(below + 1),
+                Err(message) => fault(caller, call, &message, "lower one of them"),
+            }
         }
         self.path.pop();
-        self.is_done[index] = true;
+        self.depths[index] = Some(depth);
+        depth
+    }
+
+    /// The depth of the op that the last entry of the path calls.
+    fn follow(&mut self, call: &OpCall) -> Result<usize, String> {
+        let Some(&callee) = self.owners.get(&call.op) else { return Ok(0) };
+        if let Some(start) = self.path.iter().position(|&open| open == callee) {
+            let round = self.path[start..].iter().map(|&open| &self.entries[open].schema.name);
+            let chain = itertools::join(round, " -> ");
+            return Err(format!("the decompositions go round: {chain} -> {}", call.op));
+        }
+        let depth = (self.path.len() <= CALL_DEPTH).then(|| self.depth(callee));
+        let too_deep = || format!("decompositions nest at most {CALL_DEPTH} deep");
+        depth.filter(|&depth| depth < CALL_DEPTH).ok_or_else(too_deep)
     }
 }

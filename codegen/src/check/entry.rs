@@ -3,8 +3,8 @@
 use crate::fault::suggest;
 use crate::formula::{Formula, Language, Role, op_name};
 use crate::load::{Kind, LoadedEntry, OutDtype, Place, Root, Text, WrittenEntry};
-use crate::model::{Backward, Compare, Entry};
-use crate::samples::Sample;
+use crate::model::{Backward, Compare, Entry, Rules, Strategy};
+use crate::samples::{Sample, Terms};
 use crate::schema::{BaseType, Schema, aten};
 
 /// One entry, while it is checked.
@@ -36,30 +36,13 @@ pub(super) fn check(
     let rules = checker.rules();
     let (strategy, host) = (checker.strategy(&rules), checker.host());
     let is_sound = place.fault_count() == faults_before;
-    let is_random =
-        strategy.as_ref().is_some_and(|strategy| strategy.formula().reads.contains("rng"));
     let entry = Entry {
         schema: schema.clone(),
         family: family.clone(),
         source: place.file_and_line(),
         samples: checker.samples(),
         rejects: checker.calls("rejects", &written.rejects),
-        mutates: rules
-            .mutations
-            .iter()
-            .map(|&(position, _)| schema.args[position].name.clone())
-            .collect(),
-        aliases: checker
-            .tensors("aliases", &written.aliases)
-            .map(|at| schema.args[at].name.clone())
-            .collect(),
-        reference: written.reference.as_ref().map(Text::to_string),
-        compare: written.compare.unwrap_or(if is_random {
-            Compare::Statistics
-        } else {
-            Compare::Values
-        }),
-        tolerance: written.tolerance,
+        terms: checker.terms(&rules, strategy.as_ref()),
         forms: Vec::new(),
         backward: checker.backward(),
         out_dtype: written.out.unwrap_or(match written.kind {
@@ -68,10 +51,7 @@ pub(super) fn check(
             _ => OutDtype::Refuse,
         }),
         keeps_out_apart: written.out_apart,
-        from_cpu: checker
-            .tensors("from_cpu", &written.from_cpu)
-            .map(|at| schema.args[at].name.clone())
-            .collect(),
+        from_cpu: checker.names_at(checker.tensors("from_cpu", &written.from_cpu)),
         place: place.clone(),
         replaces: written.replaces,
         rules,
@@ -128,6 +108,28 @@ impl Checker<'_> {
     pub fn tensors(&self, key: &str, names: &[Text]) -> impl Iterator<Item = usize> {
         let listed = self.place.at(key).items(names);
         listed.filter_map(|(name, place)| self.typed_argument(name, &place, &[BaseType::Tensor]))
+    }
+
+    fn names_at(&self, positions: impl Iterator<Item = usize>) -> Vec<String> {
+        positions.map(|position| self.schema.args[position].name.clone()).collect()
+    }
+
+    fn terms(&self, rules: &Rules, strategy: Option<&Strategy>) -> Terms {
+        let WrittenEntry { aliases, reference, compare, tolerance, .. } = self.written;
+        // Every result would be within an infinite one.
+        if tolerance.is_some_and(|bound| !(0.0..f64::INFINITY).contains(&bound)) {
+            let help = "give a small positive number, such as 1e-4";
+            self.place.at("tolerance").fault("this is no tolerance", help);
+        }
+        let is_random = strategy.is_some_and(|strategy| strategy.formula().reads.contains("rng"));
+        let usual = if is_random { Compare::Statistics } else { Compare::Values };
+        Terms {
+            mutates: self.names_at(rules.mutations.iter().map(|&(position, _)| position)),
+            aliases: self.names_at(self.tensors("aliases", aliases)),
+            reference: reference.as_ref().map(Text::to_string),
+            compare: compare.unwrap_or(usual),
+            tolerance: *tolerance,
+        }
     }
 
     fn samples(&self) -> Vec<Sample> {

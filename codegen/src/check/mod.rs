@@ -36,7 +36,8 @@ pub(crate) fn registry(loaded: &Loaded, vocabulary: &Vocabulary) -> Registry {
         let entry = entry::check(written, &schema, &language, &loaded.root);
         Some(Checked { loaded: written, schema, entry })
     };
-    let mut checked: Vec<Checked> = loaded.entries.iter().filter_map(check).collect();
+    let entries = loaded.entries.iter().take_while(|entry| entry.place.takes_faults());
+    let mut checked: Vec<Checked> = entries.filter_map(check).collect();
     let owners = forms::derive(&mut checked, &language, &loaded.root);
     let is_incomplete = loaded.is_incomplete || checked.len() < loaded.entries.len();
     calls::check(&checked, &owners, &language.inherited, is_incomplete);
@@ -54,7 +55,8 @@ pub(crate) fn outline(loaded: &Loaded) -> Vec<OutlinedEntry> {
     let language = language(loaded, &vocabulary);
     let named =
         |loaded| Some(Checked { loaded, schema: schema_of(loaded, &language)?, entry: None });
-    let mut named: Vec<Checked> = loaded.entries.iter().filter_map(named).collect();
+    let entries = loaded.entries.iter().take_while(|entry| entry.place.takes_faults());
+    let mut named: Vec<Checked> = entries.filter_map(named).collect();
     let owners = forms::derive(&mut named, &language, &loaded.root);
     let outlined = named.into_iter().map(|Checked { loaded, schema, .. }| {
         let (family, source) = (loaded.family.clone(), loaded.place.file_and_line());
@@ -146,12 +148,11 @@ fn schema_of(
 
 /// Each op that matches a pattern under `excluded`, with the first reason given.
 fn exclusions(loaded: &Loaded) -> BTreeMap<String, String> {
-    let names: Vec<String> = aten().iter().map(|op| op.schema.name.to_string()).collect();
     let mut excluded = BTreeMap::new();
     for (exclusion, place) in loaded.root_place.at("excluded").items(&loaded.root.excluded) {
         for (text, place) in place.at("ops").items(&exclusion.ops) {
             let pattern = glob::Pattern::new(&op_name(text)).unwrap_or_default();
-            let mut matches = names.iter().filter(|name| pattern.matches(name)).peekable();
+            let mut matches = aten().names().filter(|name| pattern.matches(name)).peekable();
             if matches.peek().is_none() {
                 place.fault(
                     format!("no op matches `{text}`"),
@@ -159,7 +160,7 @@ fn exclusions(loaded: &Loaded) -> BTreeMap<String, String> {
                 );
             }
             for name in matches {
-                excluded.entry(name.clone()).or_insert_with(|| exclusion.reason.to_string());
+                excluded.entry(name.to_owned()).or_insert_with(|| exclusion.reason.to_string());
             }
         }
     }

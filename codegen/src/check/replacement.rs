@@ -4,6 +4,7 @@ use super::Checked;
 use super::forms::Owners;
 use crate::base::Inheritance;
 use crate::formula::op_name;
+use crate::limits::CALL_DEPTH;
 use std::collections::HashSet;
 
 pub(super) fn check(entries: &[Checked], owners: &Owners, inherited: &Inheritance) {
@@ -69,7 +70,8 @@ impl Calls<'_> {
 
     /// Extends `path` to an op of the entry `target`, if any calls lead there.
     fn lead_to(&self, target: usize, path: &mut Vec<String>, seen: &mut HashSet<String>) -> bool {
-        for callee in path.last().map(|op| self.of(op)).unwrap_or_default() {
+        let last = path.last().filter(|_| path.len() <= CALL_DEPTH);
+        for callee in last.map(|op| self.of(op)).unwrap_or_default() {
             let arrives = self.owners.get(&callee) == Some(&target);
             path.push(callee.clone());
             if arrives || (seen.insert(callee) && self.lead_to(target, path, seen)) {

@@ -6,13 +6,12 @@ use crate::samples::Value;
 use crate::schema::{Schema, aten};
 use itertools::Itertools;
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 pub(super) fn ops(registry: &Registry) -> BTreeMap<String, OpCoverage> {
     let mut ops = BTreeMap::new();
-    for (_, family) in &registry.entries.iter().chunk_by(|entry| place(entry).0) {
+    for (_, family) in &registry.entries.iter().chunk_by(|entry| &entry.family) {
         let family = family.collect_vec();
-        for (entry, yaml) in family.iter().zip(as_written(&family, &registry.inputs)) {
+        for (entry, yaml) in family.iter().zip(as_written(&family)) {
             ops.extend(served(entry, yaml).into_iter().map(|op| (op.name.clone(), op)));
         }
     }
@@ -73,21 +72,11 @@ fn summary(entry: &Entry, yaml: String) -> EntrySummary {
     }
 }
 
-/// An entry's file, and its line from 0.
-fn place(entry: &Entry) -> (&str, usize) {
-    let (file, line) = entry.source.rsplit_once(':').unwrap_or_default();
-    (file, line.parse::<usize>().unwrap_or(0).saturating_sub(1))
-}
-
 /// The text of each of one file's entries, from the comment above it to the next entry's.
-fn as_written(family: &[&Entry], inputs: &[PathBuf]) -> Vec<String> {
-    let paths = inputs.iter().filter(|path| path.ends_with(place(family[0]).0));
-    let path = paths.min_by_key(|path| path.components().count());
-    let text = path.and_then(|path| std::fs::read_to_string(path).ok()).unwrap_or_default();
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-    let lines = text.split(['\n', '\r']).collect_vec();
+fn as_written(family: &[&Entry]) -> Vec<String> {
+    let lines = family[0].place.text().split('\n').collect_vec();
     let start = |entry: &&Entry| {
-        let above = &lines[..place(entry).1.min(lines.len())];
+        let above = &lines[..entry.place.line() - 1];
         above.len() - above.iter().rev().take_while(|line| line.starts_with('#')).count()
     };
     let bounds = family.iter().map(start).chain([lines.len()]).tuple_windows();

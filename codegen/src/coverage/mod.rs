@@ -1,11 +1,12 @@
 //! The status of every schema. It comes from the same model as the code, so the two cannot disagree.
 
+mod baseline;
 mod describe;
-mod file;
 mod rules;
 mod status;
 mod trace;
 
+pub use baseline::{Baseline, BaselineOp};
 pub use status::{Status, Storage};
 
 use crate::model::{Backward, Registry};
@@ -13,20 +14,14 @@ use crate::schema::aten;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-/// What becomes of each op under one registry or several. As JSON, it is a coverage report.
+/// What becomes of each op under one registry or several. Its JSON goes from a build script to
+/// the crate that it builds, and is never stored.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Coverage {
-    /// The version of the JSON's format.
-    pub format_version: u32,
     /// The version of PyTorch whose schemas these are.
-    #[serde(default)]
     pub pytorch: String,
-    /// The model's name, if `ops` has only those that one model calls.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub model: Option<String>,
-    /// Every ATen overload and every op with a stated schema, by full name. In JSON it is a list.
-    #[serde(with = "file::as_list")]
+    /// Every ATen overload and every op with a stated schema, by full name.
     pub ops: BTreeMap<String, OpCoverage>,
 }
 
@@ -43,19 +38,14 @@ pub struct OpCoverage {
     /// Why it reaches the host, or why it is excluded.
     pub reason: Option<String>,
     /// The ops through which it reaches the host, ending with the one that runs there.
-    #[serde(default)]
     pub chain: Vec<String>,
     /// Whether its way to the host can lead to PyTorch's own kernel.
-    #[serde(default)]
     pub needs_python: bool,
     /// The dtypes and categories to which its entry limits it. Empty if the entry sets no limit.
-    #[serde(default)]
     pub dtypes: Vec<String>,
     /// The dtypes of the tensors in its entry's samples.
-    #[serde(default)]
     pub sampled_dtypes: Vec<String>,
     /// How many samples its entry has.
-    #[serde(default)]
     pub samples: usize,
     /// The file and line of its entry.
     pub source: Option<String>,
@@ -66,16 +56,16 @@ pub struct OpCoverage {
     /// Its signature. `None` for an op that neither PyTorch nor a registry declares.
     pub schema: Option<String>,
     /// Whether it belongs to Core ATen.
-    #[serde(default)]
     pub core: bool,
     /// Whether PyTorch expands it before a device sees it. An archive keeps it.
-    #[serde(default)]
     pub composite: bool,
     /// Its own gradient, if it is a composite op that has one.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[doc(hidden)]
     pub backward: Option<Backward>,
     /// What its entry says. `None` for a derived form too.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[doc(hidden)]
     pub entry: Option<EntrySummary>,
 }
 
@@ -113,6 +103,7 @@ pub struct Callee {
 
 impl OpCoverage {
     /// An op of which only the name is known.
+    #[doc(hidden)]
     pub fn missing(name: &str) -> Self {
         Self { name: name.to_owned(), ..Self::default() }
     }
@@ -123,15 +114,12 @@ impl OpCoverage {
 }
 
 impl Coverage {
-    /// The format that this opwright writes, and the newest that it reads.
-    pub const FORMAT_VERSION: u32 = 1;
-
     /// The coverage of `registry` alone. An op that decomposes into another registry's is missing
     /// until the two are [combined](Self::combine).
     pub fn of(registry: &Registry) -> Self {
         let ops = describe::ops(registry);
         let pytorch = aten().pytorch_version.to_owned();
-        Self { format_version: Self::FORMAT_VERSION, pytorch, model: None, ops }.traced()
+        Self { pytorch, ops }.traced()
     }
 
     /// The coverage of this registry with `later` on top. An entry of `later` replaces one of the

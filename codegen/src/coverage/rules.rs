@@ -19,7 +19,7 @@ pub(super) fn sentences(entry: &Entry) -> Vec<String> {
             entry.schema.args[expected.position].name, expected.text
         )
     });
-    let mutates = entry.mutates.iter().map(|name| format!("It may write to `{name}`."));
+    let mutates = entry.terms.mutates.iter().map(|name| format!("It may write to `{name}`."));
     (kind.map(String::from).into_iter())
         .chain(rules.promotion.as_ref().and_then(|rule| promotion(entry, rule)))
         .chain(widens.map(String::from))

@@ -12,15 +12,12 @@ pub(crate) use types::{first_tensor, is_opaque, rust_type};
 
 use crate::formula::identifier;
 use crate::model::{Entry, Registry};
-use crate::samples::Listing;
-use crate::{Error, Vocabulary};
+use crate::{Error, SourceMap, Vocabulary};
 use itertools::Itertools;
 use printer::{Printer, malformed};
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::quote;
 use std::collections::HashSet;
-use std::io;
-use std::path::Path;
 
 const SAMPLES: &str = "
 /// The entries' samples, for `opwright_samples::Suite`.
@@ -33,23 +30,12 @@ pub fn generate(registry: &Registry, vocabulary: &Vocabulary) -> Result<String, 
     print(registry, vocabulary).map(|printer| printer.text)
 }
 
-/// Writes `ops.rs` to `folder`, with its source map. It also defines `SAMPLES`, for the tests.
-pub(crate) fn write(
+/// The same as a crate includes it, which also defines `SAMPLES`, with its source map.
+pub(crate) fn for_crate(
     registry: &Registry,
     vocabulary: &Vocabulary,
-    folder: &Path,
-) -> Result<(), Error> {
-    let Printer { text, map, .. } = print(registry, vocabulary)?;
-    let files = [
-        ("samples.json", serde_json::to_string(&Listing::all(registry))),
-        ("ops.map", serde_json::to_string(&map)),
-        ("ops.rs", Ok(text + SAMPLES)),
-    ];
-    files.into_iter().try_for_each(|(name, text)| {
-        let path = folder.join(name);
-        let written = text.map_err(io::Error::from).and_then(|text| std::fs::write(&path, text));
-        written.map_err(Error::file(path))
-    })
+) -> Result<(String, SourceMap), Error> {
+    print(registry, vocabulary).map(|Printer { text, map, .. }| (text + SAMPLES, map))
 }
 
 fn print(registry: &Registry, vocabulary: &Vocabulary) -> Result<Printer, Error> {

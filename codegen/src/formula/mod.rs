@@ -2,6 +2,7 @@
 //! rewritten into the code that is emitted.
 
 mod calls;
+mod depth;
 mod names;
 mod origin;
 mod resolve;
@@ -11,8 +12,9 @@ pub(crate) use names::{identifier, op_name};
 pub(crate) use origin::Origin;
 
 use crate::callees::callees;
+use crate::limits::{self, FORMULA_BYTES, FORMULA_DEPTH};
 use crate::load::Place;
-use crate::schema::Schema;
+use crate::schema::{Schema, aten};
 use crate::vocabulary::Vocabulary;
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
@@ -20,6 +22,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use syn::parse::Parser;
 use syn::spanned::Spanned;
+
+const HELP: &str = "a formula is a block of Rust, whose last expression is its value";
 
 /// A checked formula.
 #[derive(Clone, Debug)]
@@ -68,20 +72,14 @@ pub(crate) struct Language<'a> {
 
 impl Language<'_> {
     pub fn schema(&self, op: &str) -> Option<&Schema> {
-        self.stated.get(op).or_else(|| crate::schema::aten().get(op).map(|op| &op.schema))
+        self.stated.get(op).or_else(|| aten().get(op).map(|op| &op.schema))
     }
 
     /// What to say of a name that is no op.
     pub fn suggest_op(&self, op: &str) -> String {
-        let names = || {
-            crate::schema::aten()
-                .iter()
-                .map(|op| op.schema.name.to_string())
-                .chain(self.stated.keys().cloned())
-        };
+        let names = || aten().names().chain(self.stated.keys().map(String::as_str));
         let base = op.split('.').next();
-        let overloads: Vec<String> =
-            names().filter(|name| name.split('.').next() == base).collect();
+        let overloads: Vec<&str> = names().filter(|name| name.split('.').next() == base).collect();
         if overloads.is_empty() {
             return crate::fault::suggest(
                 op,
@@ -173,18 +171,25 @@ impl FormulaSource<'_> {
         self.place.fault_within(self.text, span.byte_range(), message, help);
     }
 
-    fn parse(&self, names: &[String]) -> Option<syn::Block> {
-        const HELP: &str = "a formula is a block of Rust, whose last expression is its value";
+    /// Its tokens, if they are within the limits.
+    fn tokens(&self) -> Option<TokenStream> {
+        let too_much = |limit: String| self.place.key_fault(limit, "move it to ops/rules");
         let unbalanced = |error: proc_macro2::LexError| {
             let start = error.span().byte_range().start;
-            self.place.fault_within(
-                self.text,
-                start..start + 1,
-                "this bracket or quote has no partner",
-                HELP,
-            );
+            let message = "this bracket or quote has no partner";
+            self.place.fault_within(self.text, start..start + 1, message, HELP);
         };
-        let tokens = names::rename(self.text.parse().map_err(unbalanced).ok()?, names);
+        limits::check_length("a formula", self.text, FORMULA_BYTES).map_err(too_much).ok()?;
+        let tokens: TokenStream = self.text.parse().map_err(unbalanced).ok()?;
+        if depth::exceeds(tokens.clone(), FORMULA_DEPTH) {
+            too_much(format!("a statement nests at most {FORMULA_DEPTH} operators and brackets"));
+            return None;
+        }
+        Some(tokens)
+    }
+
+    fn parse(&self, names: &[String]) -> Option<syn::Block> {
+        let tokens = names::rename(self.tokens()?, names);
         let stmts = syn::Block::parse_within
             .parse2(tokens)
             .map_err(|error| self.fault(error.span(), &error, HELP))

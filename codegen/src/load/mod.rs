@@ -1,5 +1,6 @@
 //! The first phase: from YAML files to what they say, with the place of every part.
 
+mod extent;
 mod place;
 mod positions;
 mod source_file;
@@ -17,7 +18,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 /// The newest format of ops.yaml that this generator reads.
-const FORMAT_VERSION: u32 = 1;
+const FORMAT_VERSION: u64 = 1;
 
 /// A registry's files, as far as they could be read.
 pub(crate) struct Loaded {
@@ -72,18 +73,17 @@ fn read_root(tree: yaml::Tree, place: &Place) -> (Root, bool) {
         );
         return (Root::default(), true);
     }
+    // Another format may have any keys, so nothing else is said of it.
+    if let Some(version) = tree.integer_at("version").filter(|&version| version != FORMAT_VERSION) {
+        let message = format!(
+            "the registry has format {version}, and this opwright reads format {FORMAT_VERSION}"
+        );
+        place.at("version").fault(message, "use the opwright for which it was written");
+        return (Root::default(), true);
+    }
     let (root, is_incomplete) = tree.read_keys::<Root>(place);
-    match root.version {
-        None if !is_incomplete => place
-            .fault("the registry states no `version`", format!("add `version: {FORMAT_VERSION}`")),
-        Some(version) if version != FORMAT_VERSION => {
-            let message = format!(
-                "the registry has format {version}, and this opwright reads format {FORMAT_VERSION}"
-            );
-            place.at("version").fault(message, "use the opwright for which it was written");
-            return (Root::default(), true);
-        }
-        _ => {}
+    if root.version.is_none() && !is_incomplete {
+        place.fault("the registry states no `version`", format!("add `version: {FORMAT_VERSION}`"));
     }
     (root, is_incomplete)
 }

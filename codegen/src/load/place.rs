@@ -1,7 +1,7 @@
 //! Places in a registry's files, at which faults are reported.
 
 use super::SourceFile;
-use crate::{Error, Fault};
+use crate::{Error, Fault, limits};
 use std::cell::RefCell;
 use std::fmt::{self, Display};
 use std::ops::Range;
@@ -10,11 +10,18 @@ use std::rc::Rc;
 
 /// All the faults found so far. Clones share them.
 #[derive(Clone, Default)]
-pub(crate) struct Faults(Rc<RefCell<Vec<Fault>>>);
+pub(crate) struct Faults(Rc<RefCell<Found>>);
+
+#[derive(Default)]
+struct Found {
+    /// The first of them, up to the limit.
+    kept: Vec<Fault>,
+    count: usize,
+}
 
 impl Faults {
     pub fn into_result(self) -> Result<(), Error> {
-        let mut faults = self.0.take();
+        let mut faults = self.0.take().kept;
         faults.sort_by_key(|fault| (fault.path.clone(), fault.line, fault.range.start));
         if faults.is_empty() { Ok(()) } else { Err(Error::Faults(faults)) }
     }
@@ -38,9 +45,10 @@ impl Place {
         Self { route: [&self.route[..], &[step.to_string()]].concat(), ..self.clone() }
     }
 
-    /// The items of the list that stands here, each with its place.
+    /// The items of the list that stands here, each with its place, until there are too many faults.
     pub fn items<T>(self, items: &[T]) -> impl Iterator<Item = (&T, Self)> {
-        items.iter().enumerate().map(move |(index, item)| (item, self.at(index)))
+        let each = items.iter().enumerate().map(move |(index, item)| (item, self.at(index)));
+        each.take_while(|(_, place)| place.takes_faults())
     }
 
     /// Such as `ops/pointwise.yaml:41`.
@@ -57,6 +65,16 @@ impl Place {
         &self.file.path
     }
 
+    /// The text of its whole file.
+    pub fn text(&self) -> &str {
+        &self.file.text
+    }
+
+    /// Its line, from 1.
+    pub fn line(&self) -> usize {
+        self.file.line_of(self.bytes().start)
+    }
+
     /// The bytes of the value that stands here.
     pub fn bytes(&self) -> Range<usize> {
         self.range(false)
@@ -64,7 +82,12 @@ impl Place {
 
     /// How many faults have been reported, here or anywhere.
     pub fn fault_count(&self) -> usize {
-        self.faults.0.borrow().len()
+        self.faults.0.borrow().count
+    }
+
+    /// Whether another fault would still be shown, and so is worth looking for.
+    pub fn takes_faults(&self) -> bool {
+        self.fault_count() < limits::FAULTS
     }
 
     fn range(&self, of_key: bool) -> Range<usize> {
@@ -113,7 +136,10 @@ impl Place {
 
     /// Reports a fault in some bytes of the file.
     pub(super) fn fault_at(&self, bytes: Range<usize>, message: impl Display, help: impl Display) {
-        self.faults.0.borrow_mut().push(self.file.fault(bytes, message, help));
+        let fault = self.takes_faults().then(|| self.file.fault(bytes, message, help));
+        let mut found = self.faults.0.borrow_mut();
+        found.kept.extend(fault);
+        found.count += 1;
     }
 }
 

@@ -1,144 +1,181 @@
 //! Where each node of a YAML file stands. `serde_yaml` does not say, so an event parser does.
 
 use super::Place;
-use saphyr_parser::{Event, Marker, Parser, Span};
-use std::collections::HashMap;
+use super::extent::Extent;
+use crate::limits;
+use saphyr_parser::{Event, Marker, Parser};
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 const QUOTE_IT: &str = "a formula or a sample that holds `: ` or ` #`, or starts with one of `[{!&*`, needs quotes; and \
                         indentation is spaces, the same for all the keys of an entry";
 
+/// The bytes of one node, and of those within it by their keys or indices.
 #[derive(Default)]
 pub(super) struct Positions {
-    keys: HashMap<Vec<String>, Range<usize>>,
-    values: HashMap<Vec<String>, Range<usize>>,
+    key: Option<Range<usize>>,
+    value: Range<usize>,
+    children: HashMap<String, Positions>,
 }
 
 /// A collection whose end has not been reached.
 enum Open {
-    List { length: usize },
-    Map { key: Option<String> },
+    List,
+    /// With the key whose value comes next.
+    Map(Option<(String, Range<usize>)>),
 }
 
 impl Positions {
     /// The bytes of the node at `route`, or of its key. A node that is not there takes its parent's.
     pub fn range(&self, route: &[String], of_key: bool) -> Range<usize> {
-        let key = self.keys.get(route).filter(|_| of_key);
-        let value = (0..=route.len()).rev().find_map(|length| self.values.get(&route[..length]));
-        key.or(value).cloned().unwrap_or_default()
+        let Some((step, rest)) = route.split_first() else {
+            return self.key.as_ref().filter(|_| of_key).unwrap_or(&self.value).clone();
+        };
+        self.children.get(step).map_or(self.value.clone(), |child| child.range(rest, of_key))
     }
 
     /// Indexes the file, and reports what YAML would misread. `None` if there is any such thing.
     pub fn index(file: &Place) -> Option<Self> {
         let faults_before = file.fault_count();
-        let mut indexer = Indexer {
-            file,
-            positions: Self::default(),
-            open: Vec::new(),
-            has_second_document: false,
-        };
-        for event in Parser::new_from_str(&file.file.text) {
-            match event {
-                _ if indexer.has_second_document => break,
-                Ok((event, span)) => indexer.add(&event, span),
-                Err(error) => {
-                    let offset = indexer.offset(*error.marker());
-                    file.fault_at(
-                        offset..offset + 1,
-                        format!("this is not YAML: {}", error.info()),
-                        QUOTE_IT,
-                    );
-                    break;
-                }
-            }
-        }
-        (file.fault_count() == faults_before).then_some(indexer.positions)
+        let mut indexer = Indexer::new(file);
+        indexer.read();
+        (file.fault_count() == faults_before).then(|| indexer.root.unwrap_or_default())
+    }
+
+    fn leaf(value: Range<usize>) -> Self {
+        Self { value, ..Self::default() }
     }
 }
 
 struct Indexer<'a> {
     file: &'a Place,
-    positions: Positions,
-    open: Vec<Open>,
-    has_second_document: bool,
+    /// The offset of each character, since the parser counts those.
+    offsets: Vec<usize>,
+    open: Vec<(Open, Positions)>,
+    root: Option<Positions>,
+    anchors: HashSet<&'a str>,
 }
 
-impl Indexer<'_> {
+impl<'a> Indexer<'a> {
+    fn new(file: &'a Place) -> Self {
+        let offsets = file.text().char_indices().map(|(offset, _)| offset).collect();
+        Self { file, offsets, open: Vec::new(), root: None, anchors: HashSet::new() }
+    }
+
+    fn read(&mut self) {
+        let (mut extent, mut previous_end) = (Extent::default(), 0);
+        for event in Parser::new_from_str(self.file.text()) {
+            let (event, span) = match event {
+                Ok(event) => event,
+                Err(error) => {
+                    let offset = self.offset(*error.marker());
+                    let message = format!("this is not YAML: {}", error.info());
+                    return self.file.fault_at(offset..offset + 1, message, QUOTE_IT);
+                }
+            };
+            let start = self.offset(span.start);
+            let range = start..self.offset(span.end).max(start);
+            if let Err(limit) = extent.add(&event) {
+                return self.file.fault_at(range, limit, limits::HELP);
+            }
+            if self.root.is_some() && is_content(&event) {
+                let message = "a second YAML document starts here";
+                let help = "remove the `---` above this line";
+                return self.file.fault_at(self.whole(&event, range), message, help);
+            }
+            if has_anchor(&event) {
+                self.add_anchor(previous_end.min(start)..start);
+            }
+            previous_end = range.end;
+            self.add(&event, self.whole(&event, range));
+        }
+    }
+
     fn offset(&self, marker: Marker) -> usize {
         let source = &self.file.file;
-        let start =
-            source.lines.get(marker.line().saturating_sub(1)).copied().unwrap_or(source.text.len());
-        source.text[start..]
-            .char_indices()
-            .nth(marker.col())
-            .map_or(source.text.len(), |(offset, _)| start + offset)
+        let start = source.lines.get(marker.line().saturating_sub(1));
+        let first = start.map(|start| self.offsets.partition_point(|offset| offset < start));
+        let found = first.and_then(|first| self.offsets.get(first + marker.col()));
+        found.copied().unwrap_or(source.text.len())
     }
 
-    fn route(&self) -> Vec<String> {
-        let step = |open: &Open| match open {
-            Open::List { length } => length.to_string(),
-            Open::Map { key } => key.clone().unwrap_or_default(),
-        };
-        self.open.iter().map(step).collect()
-    }
-
-    fn add(&mut self, event: &Event, span: Span) {
-        let start = self.offset(span.start);
-        let range = start..self.offset(span.end).max(start);
+    /// A collection's event marks only its start.
+    fn whole(&self, event: &Event, range: Range<usize>) -> Range<usize> {
         match event {
-            Event::Scalar(text, ..)
-                if matches!(self.open.last(), Some(Open::Map { key: None })) =>
-            {
-                self.key(text, range)
-            }
-            Event::Scalar(text, ..) if self.open.is_empty() && matches!(&**text, "" | "~") => {}
-            Event::Scalar(..) | Event::Alias(_) => {
-                self.value(range);
-                self.advance();
-            }
             Event::SequenceStart(..) | Event::MappingStart(..) => {
-                self.value(start..self.file.file.text.len());
-                let is_list = matches!(event, Event::SequenceStart(..));
-                self.open.push(if is_list {
-                    Open::List { length: 0 }
-                } else {
-                    Open::Map { key: None }
-                });
+                range.start..self.file.text().len()
             }
+            _ => range,
+        }
+    }
+
+    /// After an anchor is defined twice, `serde_yaml` can give its aliases another anchor's value.
+    /// No event has its name, which stands in the `gap` before its node.
+    fn add_anchor(&mut self, gap: Range<usize>) {
+        let lines = self.file.text()[gap.clone()].lines();
+        let is_code = |word: &&str| !word.starts_with('#');
+        let mut words = lines.flat_map(|line| line.split_whitespace().take_while(is_code));
+        let Some((_, name)) = words.find_map(|word| word.split_once('&')) else { return };
+        if !self.anchors.insert(name) {
+            let anchor = format!("&{name}");
+            let start = gap.start + self.file.text()[gap].rfind(&anchor).unwrap_or(0);
+            let message = format!("the anchor `{anchor}` is defined twice");
+            self.file.fault_at(start..start + anchor.len(), message, "give this one another name");
+        }
+    }
+
+    fn add(&mut self, event: &Event, range: Range<usize>) {
+        match event {
+            _ if self.open.is_empty() && !is_content(event) => {}
+            Event::Scalar(text, ..) => self.finish(Positions::leaf(range), Some(text)),
+            Event::Alias(_) => self.finish(Positions::leaf(range), None),
+            Event::SequenceStart(..) => self.open.push((Open::List, Positions::leaf(range))),
+            Event::MappingStart(..) => self.open.push((Open::Map(None), Positions::leaf(range))),
             Event::SequenceEnd | Event::MappingEnd => {
-                self.open.pop();
-                self.advance();
+                if let Some((_, collection)) = self.open.pop() {
+                    self.finish(collection, None);
+                }
             }
             _ => {}
         }
     }
 
-    fn key(&mut self, text: &str, range: Range<usize>) {
-        self.open.pop();
-        self.open.push(Open::Map { key: Some(text.to_owned()) });
-        if self.positions.keys.insert(self.route(), range.clone()).is_some() {
-            let help = "remove one of the two, or start a new entry with `- op:`";
-            self.file.fault_at(range, format!("the key `{text}` is given twice"), help);
+    /// Gives a node to the collection that holds it. A scalar comes with its `text`.
+    fn finish(&mut self, node: Positions, text: Option<&str>) {
+        let Some((open, Positions { children, .. })) = self.open.last_mut() else {
+            self.root = Some(node);
+            return;
+        };
+        match open {
+            Open::List => drop(children.insert(children.len().to_string(), node)),
+            Open::Map(pending) => match pending.take() {
+                Some((name, key)) => {
+                    children.insert(name, Positions { key: Some(key), ..node });
+                }
+                None => {
+                    if let Some(name) = text.filter(|name| children.contains_key(*name)) {
+                        let message = format!("the key `{name}` is given twice");
+                        let help = "remove one of the two, or start a new entry with `- op:`";
+                        self.file.fault_at(node.value.clone(), message, help);
+                    }
+                    *pending = Some((text.unwrap_or_default().to_owned(), node.value));
+                }
+            },
         }
     }
+}
 
-    fn value(&mut self, range: Range<usize>) {
-        let is_repeated = self.positions.values.insert(self.route(), range.clone()).is_some();
-        self.has_second_document = is_repeated && self.open.is_empty();
-        if self.has_second_document {
-            self.file.fault_at(
-                range,
-                "a second YAML document starts here",
-                "remove the `---` above this line",
-            );
-        }
+/// Whether a document that starts with this event holds anything.
+fn is_content(event: &Event) -> bool {
+    match event {
+        Event::Scalar(text, ..) => !matches!(&**text, "" | "~"),
+        _ => matches!(event, Event::Alias(_) | Event::SequenceStart(..) | Event::MappingStart(..)),
     }
+}
 
-    fn advance(&mut self) {
-        match self.open.last_mut() {
-            Some(Open::List { length }) => *length += 1,
-            Some(Open::Map { key }) => *key = None,
-            None => {}
-        }
-    }
+fn has_anchor(event: &Event) -> bool {
+    matches!(
+        event,
+        Event::Scalar(_, _, 1.., _) | Event::SequenceStart(1.., _) | Event::MappingStart(1.., _)
+    )
 }

@@ -1,9 +1,10 @@
 //! One YAML file's text, with its line ends made uniform.
 
 use super::positions::Positions;
-use crate::{Error, Fault};
+use crate::{Error, Fault, file, limits};
 use std::cell::OnceCell;
 use std::fmt::Display;
+use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -19,8 +20,9 @@ pub(crate) struct SourceFile {
 
 impl SourceFile {
     pub fn read(path: &Path, folder: &Path) -> Result<Self, Error> {
-        let text = std::fs::read_to_string(path).map_err(Error::file(path))?;
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        let text = file::read(path, limits::FILE_BYTES).map_err(Error::file(path))?;
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        check_lines(&text).map_err(Error::file(path))?;
         let lines =
             [0].into_iter().chain(text.match_indices('\n').map(|(offset, _)| offset + 1)).collect();
         let name = path.strip_prefix(folder).unwrap_or(path).to_string_lossy().into_owned();
@@ -54,4 +56,16 @@ impl SourceFile {
         });
         bytes.start..end.map_or(self.text.len(), |(offset, _)| offset)
     }
+}
+
+fn check_lines(text: &str) -> io::Result<()> {
+    let check = |line: &str| match line.contains([char::REPLACEMENT_CHARACTER, '\0']) {
+        true => Err("this is not UTF-8. Save the file as UTF-8".to_owned()),
+        false => limits::check_length("a line", line, limits::LINE_BYTES),
+    };
+    text.lines().zip(1..).try_for_each(|(line, number): (_, usize)| {
+        check(line).map_err(|fault| {
+            io::Error::new(io::ErrorKind::InvalidData, format!("line {number}: {fault}"))
+        })
+    })
 }

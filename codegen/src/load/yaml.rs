@@ -14,8 +14,9 @@ pub(super) struct Tree(Value);
 pub(super) fn parse(file: &Place) -> Option<Tree> {
     let positions = Positions::index(file)?;
     file.file.positions.get_or_init(|| positions);
-    let first = serde_yaml::Deserializer::from_str(&file.file.text).next();
-    let parsed = first.map_or(Ok(Value::Null), Value::deserialize).inspect_err(|error| {
+    let mut documents = serde_yaml::Deserializer::from_str(file.text()).map(Value::deserialize);
+    let first = documents.find(|document| !matches!(document, Ok(Value::Null)));
+    let parsed = first.unwrap_or(Ok(Value::Null)).inspect_err(|error| {
         let offset = error.location().map_or(0, |location| location.index());
         file.fault_at(
             offset..offset + 1,
@@ -29,6 +30,10 @@ pub(super) fn parse(file: &Place) -> Option<Tree> {
 impl Tree {
     pub fn is_list(&self) -> bool {
         self.0.is_sequence()
+    }
+
+    pub fn integer_at(&self, key: &str) -> Option<u64> {
+        self.0.get(key)?.as_u64()
     }
 
     /// The entries of a family. An empty file has none.

@@ -6,8 +6,22 @@ use crate::model::{Compare, Entry, FormKind};
 use crate::{Coverage, Registry, Status};
 use serde::{Deserialize, Serialize};
 
-/// An entry's samples. The fields are those of [`Entry`], with schemas and samples as text.
-#[doc(hidden)]
+/// How an entry's samples are put to PyTorch, and what is asked of the answers.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Terms {
+    /// The arguments that it may write to, whether or not the schema says so.
+    pub mutates: Vec<String>,
+    /// The arguments whose storage a result may share, although the schema does not say so.
+    pub aliases: Vec<String>,
+    /// A Python expression that gives the answer, for an op with no CPU kernel.
+    pub reference: Option<String>,
+    /// What of PyTorch's answer must be matched.
+    pub compare: Compare,
+    /// A tolerance in place of PyTorch's own.
+    pub tolerance: Option<f64>,
+}
+
+/// An [`Entry`]'s samples, with schemas and samples as text.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Listing {
     pub op: String,
@@ -16,11 +30,7 @@ pub struct Listing {
     pub source: String,
     pub samples: Vec<String>,
     pub rejects: Vec<String>,
-    pub mutates: Vec<String>,
-    pub aliases: Vec<String>,
-    pub reference: Option<String>,
-    pub compare: Compare,
-    pub tolerance: Option<f64>,
+    pub terms: Terms,
     /// Each form's kind and schema, and the op that it calls.
     pub forms: Vec<(FormKind, String, String)>,
     /// Whether its status is `host` or `partial`.
@@ -28,9 +38,9 @@ pub struct Listing {
 }
 
 impl Listing {
-    pub(crate) fn all(registry: &Registry) -> Vec<Self> {
-        let coverage = Coverage::of(registry);
-        registry.entries.iter().map(|entry| Self::new(entry, &coverage)).collect()
+    /// Those of a registry, whose coverage this is.
+    pub fn all(registry: &Registry, coverage: &Coverage) -> Vec<Self> {
+        registry.entries.iter().map(|entry| Self::new(entry, coverage)).collect()
     }
 
     fn new(entry: &Entry, coverage: &Coverage) -> Self {
@@ -45,15 +55,11 @@ impl Listing {
             source: entry.source.clone(),
             samples: texts(&entry.samples),
             rejects: texts(&entry.rejects),
-            mutates: entry.mutates.clone(),
-            aliases: entry.aliases.clone(),
-            reference: entry.reference.clone(),
-            compare: entry.compare,
-            tolerance: entry.tolerance,
+            terms: entry.terms.clone(),
             forms: forms
                 .map(|form| (form.kind, form.schema.to_string(), form.of.to_string()))
                 .collect(),
-            reaches_host: matches!(status, Some(Status::Host | Status::Partial)),
+            reaches_host: status.is_some_and(Status::reaches_host),
         }
     }
 }

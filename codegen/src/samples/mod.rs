@@ -7,10 +7,11 @@ mod number;
 mod parse;
 mod tensor;
 
-pub use listing::Listing;
+pub use listing::{Listing, Terms};
 pub use number::Number;
 pub use tensor::SampleTensor;
 
+use crate::limits::{self, SAMPLE_BYTES, SAMPLE_ELEMENTS};
 use crate::schema::{DType, MemoryFormat, Schema};
 
 /// The arguments of one call, bound to a schema.
@@ -26,7 +27,14 @@ pub struct Sample {
 impl Sample {
     /// Parses `text`, and checks it against the names and types in `schema`.
     pub fn parse(text: &str, schema: &Schema) -> Result<Self, SampleError> {
+        limits::check_length("a sample", text, SAMPLE_BYTES)
+            .map_err(|limit| SampleError::at(0, limit))?;
         let args = bind::bind(parse::arguments(text)?, schema, text.len())?;
+        let tensors = args.iter().flatten().flat_map(Value::tensors);
+        if tensors.map(|tensor| tensor.stored() as i64).sum::<i64>() > SAMPLE_ELEMENTS {
+            let limit = format!("a sample has at most {SAMPLE_ELEMENTS} elements in all");
+            return Err(SampleError::at(0, limit));
+        }
         Ok(Self { text: text.to_owned(), args })
     }
 }

@@ -2,12 +2,10 @@
 
 use super::elements::mix;
 use super::{Number, SampleError, SampleTensor, Value};
+use crate::limits::SAMPLE_RANK;
 use crate::schema::{Cursor, DType, MemoryFormat};
 
 type Result<T> = std::result::Result<T, SampleError>;
-
-/// How deeply the brackets around a tensor's elements may nest, which bounds the recursion.
-const MAX_NESTING: usize = 16;
 
 /// An argument as it was written.
 pub(super) struct Written<'a> {
@@ -109,7 +107,7 @@ impl<'a> Parser<'a> {
         let mut tensor = SampleTensor::new(dtype, &sizes, self.seed).map_err(located(offset))?;
         if self.text.eat("=") {
             let offset = self.text.offset();
-            tensor.give(&self.elements(MAX_NESTING)?).map_err(located(offset))?;
+            tensor.give(&self.elements(SAMPLE_RANK)?).map_err(located(offset))?;
         }
         loop {
             let offset = self.text.offset();
@@ -131,10 +129,13 @@ impl<'a> Parser<'a> {
 
     /// A number, or nested lists of them, flattened.
     fn elements(&mut self, depth: usize) -> Result<Vec<Number>> {
-        if depth > 0 && self.text.eat("[") {
-            Ok(self.until("]", |parser| parser.elements(depth - 1))?.concat())
-        } else {
-            Ok(vec![self.number()?])
+        let offset = self.text.offset();
+        if !self.text.eat("[") {
+            return Ok(vec![self.number()?]);
         }
+        let too_deep =
+            || SampleError::at(offset, format!("elements nest at most {SAMPLE_RANK} deep"));
+        let inner = depth.checked_sub(1).ok_or_else(too_deep)?;
+        Ok(self.until("]", |parser| parser.elements(inner))?.concat())
     }
 }

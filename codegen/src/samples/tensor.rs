@@ -2,10 +2,9 @@
 
 use super::Number;
 use super::elements::{Grid, mix};
+use crate::limits::{SAMPLE_RANK, TENSOR_ELEMENTS};
 use crate::schema::DType;
 use itertools::Itertools;
-
-const MAX_ELEMENTS: i64 = 1 << 22;
 
 /// A tensor in a sample.
 #[derive(Clone, Debug, PartialEq)]
@@ -75,7 +74,7 @@ impl SampleTensor {
         }
     }
 
-    fn stored(&self) -> usize {
+    pub(super) fn stored(&self) -> usize {
         self.storage_sizes.iter().product::<i64>() as usize
     }
 
@@ -160,7 +159,7 @@ impl SampleTensor {
     fn slice(&mut self, dim: i64, start: i64, end: i64, step: i64) -> Step {
         let axis = self.axis(dim)?;
         let (size, stride) = (self.sizes[axis], self.strides[axis]);
-        let stepped = stride.checked_mul(step).filter(|&stride| step > 0 && stride <= MAX_ELEMENTS);
+        let stepped = stride.checked_mul(step).filter(|&stride| step > 0 && stride <= TENSOR_ELEMENTS);
         self.strides[axis] = stepped.ok_or("the step must be small and positive")?;
         let clamp = |index: i64| (if index < 0 { index + size } else { index }).clamp(0, size);
         let length = (clamp(end) - clamp(start)).max(0) as u64;
@@ -177,7 +176,7 @@ impl SampleTensor {
         if !is_whole || !(4..=5).contains(&rank) {
             return Err("`channels_last` must be the first view of a 4-d or 5-d tensor".to_owned());
         }
-        if matches!(self.fill, Fill::Given(_)) {
+        if matches!(&self.fill, Fill::Given(numbers) if numbers.len() > 1) {
             let (given, channels) = (self.storage(), self.sizes[1] as usize);
             let area = self.sizes[2..].iter().product::<i64>() as usize;
             let order = itertools::iproduct!(0..self.sizes[0] as usize, 0..area, 0..channels);
@@ -192,11 +191,14 @@ impl SampleTensor {
 }
 
 fn check_sizes(sizes: &[i64]) -> Step {
+    if sizes.len() > SAMPLE_RANK {
+        return Err(format!("a sample's tensor has at most {SAMPLE_RANK} axes"));
+    }
     if sizes.iter().any(|&size| size < 0) {
         return Err("a size must not be negative".to_owned());
     }
-    if sizes.iter().fold(1_i64, |count, &size| count.saturating_mul(size.max(1))) > MAX_ELEMENTS {
-        return Err(format!("a sample's tensor has at most {MAX_ELEMENTS} elements"));
+    if sizes.iter().fold(1_i64, |count, &size| count.saturating_mul(size.max(1))) > TENSOR_ELEMENTS {
+        return Err(format!("a sample's tensor has at most {TENSOR_ELEMENTS} elements"));
     }
     Ok(())
 }

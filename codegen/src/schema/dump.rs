@@ -33,6 +33,11 @@ impl Dump {
         self.ops.values()
     }
 
+    /// Their full names.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.ops.keys().map(String::as_str)
+    }
+
     fn parse(text: &'static str) -> Result<Self, String> {
         let mut lines = text.lines();
         let version = lines.next().and_then(|line| line.strip_prefix("pytorch\t"));

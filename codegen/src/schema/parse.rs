@@ -2,6 +2,7 @@
 
 use super::{Alias, Argument, BaseType, Cursor, List, OpName, Schema, Type};
 use super::{DType, DefaultValue, Literal, MemoryFormat};
+use crate::limits;
 
 /// Why a text is no schema.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -17,6 +18,8 @@ pub struct SchemaError {
 type Result<T> = std::result::Result<T, SchemaError>;
 
 pub(super) fn schema(text: &str) -> Result<Schema> {
+    limits::check_length("a schema", text, limits::SCHEMA_BYTES)
+        .map_err(|message| SchemaError { offset: 0, message })?;
     let text = &mut Cursor::new(text);
     let name = op_name(text)?;
     let args = arguments(text)?;

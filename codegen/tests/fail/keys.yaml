@@ -19,3 +19,5 @@
 - kind: pointwise
 
 - just text
+
+- {op: tanh, kind: pointwise, lower: tanh(self), tolerance: .inf, samples: ["f32[2]"]}

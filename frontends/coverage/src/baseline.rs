@@ -1,7 +1,8 @@
 //! What changed between an earlier report and this one, and whether that is for the worse.
 
-use crate::{Coverage, CoverageReport, OpCoverage, Status};
+use crate::{Baseline, CoverageReport, OpCoverage, Status};
 use itertools::{EitherOrBoth, Itertools};
+use opwright_codegen::BaselineOp;
 use opwright_codegen::schema::DType;
 use serde::Serialize;
 use std::cmp::Ordering;
@@ -31,10 +32,9 @@ impl Change {
     }
 }
 
-pub(crate) fn changes(baseline: &Coverage, report: &CoverageReport) -> Vec<Change> {
-    let (was_model, is_model) = (baseline.model.is_some(), report.model.is_some());
-    let pairs =
-        baseline.ops.values().merge_join_by(report.ops(), |old, new| old.name.cmp(&new.name));
+pub(crate) fn changes(baseline: &Baseline, report: &CoverageReport) -> Vec<Change> {
+    let (was_model, is_model) = (baseline.is_of_model, report.model.is_some());
+    let pairs = baseline.ops.iter().merge_join_by(report.ops(), |old, new| old.name.cmp(&new.name));
     let each = pairs.filter_map(|pair| {
         // A model's report says nothing of the other ops that a registry's lists.
         let direction = match pair {
@@ -50,24 +50,24 @@ pub(crate) fn changes(baseline: &Coverage, report: &CoverageReport) -> Vec<Chang
                 (!was_model && !new.status.is_absent()).then_some(Direction::Better)?
             }
         };
-        let name = pair.clone().into_left().name.clone();
+        let name = pair.clone().map_any(|old| &old.name, |new| &new.name).into_left().clone();
         let (old, new) = pair.left_and_right();
         let notes = new.and_then(cause).into_iter().collect();
-        let [before, after] = [old, new].map(|op| op.map(|op| op.status));
+        let (before, after) = (old.map(|op| op.status), new.map(|op| op.status));
         Some(Change { name, direction, before, after, notes })
     });
     each.collect()
 }
 
-fn between(old: &OpCoverage, new: &OpCoverage) -> Option<Change> {
+fn between(old: &BaselineOp, new: &OpCoverage) -> Option<Change> {
     let mut aspects = vec![(cost(new.status).cmp(&cost(old.status)), None)];
     if !old.status.is_absent() && !new.status.is_absent() {
         let python =
             if new.needs_python { "It now needs Python." } else { "It no longer needs Python." };
         aspects.push((new.needs_python.cmp(&old.needs_python), Some(python.to_owned())));
         for (order, verb, dtypes) in [
-            (Ordering::Greater, "no longer", only_in(old, new)),
-            (Ordering::Less, "now", only_in(new, old)),
+            (Ordering::Greater, "no longer", only_in(&old.dtypes, &new.dtypes)),
+            (Ordering::Less, "now", only_in(&new.dtypes, &old.dtypes)),
         ] {
             let note = format!("It {verb} takes {}.", dtypes.iter().format(", "));
             aspects.extend((!dtypes.is_empty()).then_some((order, Some(note))));
@@ -89,20 +89,19 @@ fn cost(status: Status) -> Status {
     status.clamp(Status::Read, Status::Excluded)
 }
 
-/// The dtypes that `op` takes and `other` does not. An entry with no list may still inherit limits
-/// from what it calls, so nothing is concluded from one.
-fn only_in(op: &OpCoverage, other: &OpCoverage) -> Vec<DType> {
-    let takes = |op: &OpCoverage, dtype: DType| {
+/// The dtypes that `list` takes and `other` does not. An entry with no list may still inherit
+/// limits from what it calls, so nothing is concluded from one.
+fn only_in(list: &[String], other: &[String]) -> Vec<DType> {
+    let takes = |list: &[String], dtype: DType| {
         let category = match dtype.name().as_bytes() {
             [b'f', ..] | [b'b', b'f', ..] => "float",
             [b'i' | b'u', ..] => "int",
             [b'c', ..] => "complex",
             _ => "bool",
         };
-        op.dtypes.iter().any(|listed| listed == dtype.name() || listed == category)
+        list.iter().any(|listed| listed == dtype.name() || listed == category)
     };
-    let lost =
-        |&dtype: &DType| !other.dtypes.is_empty() && takes(op, dtype) && !takes(other, dtype);
+    let lost = |&dtype: &DType| !other.is_empty() && takes(list, dtype) && !takes(other, dtype);
     DType::ALL.iter().copied().filter(lost).collect()
 }
 

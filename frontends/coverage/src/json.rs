@@ -1,16 +1,16 @@
-//! The report as JSON: a [`Coverage`], with more keys beside its own. docs/coverage.md lists them.
+//! The report as JSON: what a [`Baseline`] reads, and more beside it. docs/coverage.md lists the keys.
 
 use crate::baseline::Change;
 use crate::model::Site;
 use crate::totals::{self, Group};
 use crate::usage::{self, Usage};
-use crate::{Coverage, CoverageReport, OpCoverage};
+use crate::{Baseline, CoverageReport, OpCoverage};
 use serde::Serialize;
 use std::fmt;
 
 #[derive(Serialize)]
 pub(crate) struct Report<'a> {
-    format_version: u32,
+    format_version: u64,
     pytorch: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     model: Option<&'a str>,
@@ -42,7 +42,7 @@ pub(crate) fn report(report: &CoverageReport) -> Report<'_> {
         sites: model.and_then(|model| model.sites.get(&op.name)),
     });
     Report {
-        format_version: Coverage::FORMAT_VERSION,
+        format_version: Baseline::FORMAT_VERSION,
         pytorch: &report.coverage.pytorch,
         model: model.map(|model| &*model.name),
         changes: report.changes.as_deref(),

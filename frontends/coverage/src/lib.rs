@@ -1,7 +1,7 @@
 //! Coverage reports: what runs on XLA, what runs on the host and why, and what is missing.
 //!
-//! A [`CoverageReport`] starts from what the generator wrote for one registry or several. It can be
-//! narrowed to the calls of one model, and compared with a baseline.
+//! `opwright::coverage::built_in` gives a [`CoverageReport`]. It can be narrowed to the calls of one
+//! model, and compared with a [`Baseline`].
 
 mod baseline;
 mod code;
@@ -19,12 +19,14 @@ mod usage;
 
 pub use model::Call;
 pub use names::UnknownOp;
-pub use opwright_codegen::{Coverage, OpCoverage, Status, Storage};
+#[doc(inline)]
+pub use opwright_codegen::{Baseline, Error, OpCoverage, Status, Storage};
 
 use baseline::Change;
 use document::Section;
 use itertools::Either;
 use model::Model;
+use opwright_codegen::Coverage;
 use std::borrow::Cow;
 
 /// The form of a report.
@@ -35,7 +37,7 @@ pub enum Format {
     Text,
     /// The same, with ANSI colours.
     ColouredText,
-    /// What [`Coverage::read`] reads, with totals and a model's calls beside it.
+    /// What [`Baseline::read`] reads, with totals and a model's calls beside it.
     Json,
     /// GitHub's Markdown.
     Markdown,
@@ -55,11 +57,13 @@ pub struct CoverageReport {
 
 impl CoverageReport {
     /// The report of one registry. `rust` is what the generator made of it, its `ops.rs`.
+    #[doc(hidden)]
     pub fn new(coverage: Coverage, rust: impl Into<Cow<'static, str>>) -> Self {
         Self { coverage, code: vec![rust.into()], model: None, changes: None }
     }
 
     /// Puts another registry on top. Status is followed from each into the others.
+    #[doc(hidden)]
     #[must_use]
     pub fn with(mut self, coverage: Coverage, rust: impl Into<Cow<'static, str>>) -> Self {
         self.code.push(rust.into());
@@ -79,7 +83,7 @@ impl CoverageReport {
     /// Compares the report, as it stands, with an earlier one. Text and Markdown then give only
     /// the changes, and JSON and HTML give them beside the rest.
     #[must_use]
-    pub fn against(self, baseline: &Coverage) -> Self {
+    pub fn against(self, baseline: &Baseline) -> Self {
         Self { changes: Some(baseline::changes(baseline, &self)), ..self }
     }
 

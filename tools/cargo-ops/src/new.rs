@@ -6,9 +6,9 @@ use crate::{draft, kinship};
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 use opwright_codegen::schema::{Schema, aten};
-use opwright_codegen::{Outline, derived_forms, suggest};
+use opwright_codegen::{Outline, derived_forms, file, suggest};
 use std::fs;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -16,7 +16,7 @@ pub struct Arguments {
     /// An ATen op, such as `histc`, or a schema of your own: 'mylib::swish(Tensor x) -> Tensor'
     op: String,
     /// The family to put it in, which may be a new one [default: that of the most similar entry]
-    #[arg(long)]
+    #[arg(long, value_name = "NAME")]
     family: Option<String>,
 }
 
@@ -125,23 +125,29 @@ fn family_file(project: &Project, outline: &Outline, family: &str) -> Result<Pat
 }
 
 /// Adds an entry to a family, with the file's own line ends and indentation. Gives its line.
-fn append(path: &Path, lines: &[String]) -> io::Result<usize> {
+fn append(path: &Path, lines: &[String]) -> Result<usize> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let mut file = fs::OpenOptions::new().read(true).append(true).create(true).open(path)?;
-    let mut text = String::new();
-    file.read_to_string(&mut text)?;
-    if matches!(text.trim_end().lines().next_back(), Some("..." | "[]")) {
-        return Err(io::Error::other("its last line ends the list of entries; remove that line"));
-    }
+    let text = if path.exists() { fs::read_to_string(path)? } else { String::new() };
     let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    let first_item =
-        text.lines().find(|line| line.trim_start().starts_with("- ")).unwrap_or_default();
-    let indent = &first_item[..first_item.len() - first_item.trim_start().len()];
+    let indent = indentation(text.trim_start_matches('\u{feff}'))?;
     let breaks = text[text.trim_end().len()..].matches('\n').count();
     let gap = if text.is_empty() { 0 } else { 2_usize.saturating_sub(breaks) };
     let entry = lines.iter().map(|line| format!("{indent}{line}{newline}")).join("");
-    file.write_all((newline.repeat(gap) + &entry).as_bytes())?;
+    file::replace(path, &format!("{text}{}{entry}", newline.repeat(gap)))?;
     Ok(text.matches('\n').count() + gap + 1)
+}
+
+/// That of a family's entries, if another can follow the last.
+fn indentation(family: &str) -> Result<&str> {
+    let is_marker = |line: &&str| line.starts_with("---") || line.starts_with("...");
+    let is_blank = |line: &&str| matches!(line.trim_start().chars().next(), None | Some('#' | '%'));
+    let mut content = family.lines().filter(|line| !is_blank(line)).skip_while(is_marker);
+    let first = content.next().unwrap_or_default();
+    ensure!(!first.trim_start().starts_with('['), "its list is in brackets; remove them");
+    if let Some(marker) = content.find(is_marker) {
+        bail!("its list of entries is ended by `{marker}`; remove that line");
+    }
+    Ok(&first[..first.len() - first.trim_start().len()])
 }
 
 fn describe(out: &mut impl Write, schema: &Schema, outline: &Outline) -> io::Result<()> {

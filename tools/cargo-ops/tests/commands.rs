@@ -1,6 +1,7 @@
 //! `cargo ops`, on a registry outside the workspace.
 
-use std::fs;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::Command;
 use tempfile::TempDir;
 
@@ -48,4 +49,41 @@ fn a_misspelt_op_gets_a_suggestion_and_changes_nothing() {
     let (succeeded, said) = ops(&folder, &["new", "linalg_matrx_exp"]);
     assert!(!succeeded && said.contains("linalg_matrix_exp"), "{said}");
     assert_eq!(fs::read_to_string(folder.path().join("ops/mine.yaml")).unwrap(), BROKEN);
+}
+
+#[test]
+fn new_keeps_a_familys_link_permissions_mark_line_ends_and_indentation() {
+    let folder = registry("");
+    let (link, real) = (folder.path().join("ops/mine.yaml"), folder.path().join("real"));
+    let saved = "\u{feff}  - op: mylib::twice\r\n    schema: twice(Tensor x) -> Tensor";
+    fs::write(&real, saved).unwrap();
+    fs::set_permissions(&real, Permissions::from_mode(0o640)).unwrap();
+    fs::remove_file(&link).unwrap();
+    symlink(&real, &link).unwrap();
+    assert!(ops(&folder, &["new", "sin"]).0);
+    let family = fs::read_to_string(&real).unwrap();
+    assert!(family.starts_with(&format!("{saved}\r\n\r\n  - op: sin\r\n    kind")), "{family:?}");
+    assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o640);
+}
+
+#[test]
+fn new_leaves_a_family_as_it_was_if_it_cannot_be_written_whole() {
+    // The limit of one block is passed in the middle of the new entry.
+    let family = format!("{BROKEN}{}\n", "#".repeat(500 - BROKEN.len()));
+    let folder = registry(&family);
+    let script = r#"trap '' XFSZ; ulimit -f 1; exec "$0" ops new sin"#;
+    let mut command = Command::new("sh");
+    command.args(["-c", script, env!("CARGO_BIN_EXE_cargo-ops")]).current_dir(&folder);
+    let said = String::from_utf8(command.output().unwrap().stderr).unwrap();
+    assert!(said.contains("mine.yaml: File too large"), "{said}");
+    assert_eq!(fs::read_to_string(folder.path().join("ops/mine.yaml")).unwrap(), family);
+    assert_eq!(fs::read_dir(folder.path().join("ops")).unwrap().count(), 1);
+}
+
+#[test]
+fn new_refuses_a_family_whose_list_has_ended() {
+    for family in [&format!("{BROKEN}---\n"), &format!("---\n{BROKEN}...\n# End."), "[]"] {
+        let (succeeded, said) = ops(&registry(family), &["new", "sin"]);
+        assert!(!succeeded && said.contains("mine.yaml: its list"), "{said}");
+    }
 }

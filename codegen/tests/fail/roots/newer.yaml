@@ -1,2 +1,3 @@
 version: 2
-families: [family.yaml]
+families: {laid: out anew}
+new_key: true

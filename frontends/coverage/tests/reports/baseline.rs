@@ -98,3 +98,32 @@ fn what_is_no_baseline_is_refused_with_the_cause() {
         assert!(message.contains(cause), "{message}");
     }
 }
+
+/// The first release wrote this file, which is cut to an op of each status. It is never refreshed.
+#[test]
+fn the_first_releases_report_opens_whole() {
+    let baseline = read(include_str!("frozen.json")).unwrap();
+    let each = baseline
+        .ops
+        .iter()
+        .map(|op| format!("{} {} {} {}", op.name, op.status, op.needs_python, op.dtypes.join("+")));
+    let expected = [
+        "aten::_linalg_eigvals host true f32+f64+c64+c128",
+        "aten::_nnpack_available excluded false ",
+        "aten::_print missing false ",
+        "aten::_standard_gamma lowered false f32+f64",
+        "aten::ger decomposed false ",
+        "aten::linalg_lstsq partial true f32+f64+c64+c128",
+        "aten::numpy_T view false ",
+        "aten::sym_numel read false ",
+    ];
+    assert_eq!(each.collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn a_key_that_is_not_compared_can_hold_anything() {
+    let op =
+        r#"{"name": "aten::sin", "status": "host", "storage": "new", "entry": [1], "next": 2}"#;
+    let baseline = read(format!(r#"{{"format_version": 1, "pytorch": 3, "ops": [{op}]}}"#));
+    assert_eq!(baseline.unwrap().ops[0].name, "aten::sin");
+}

@@ -1,7 +1,7 @@
 //! A small registry, and ways to report on it and on changed copies.
 
-use opwright_codegen::{Registry, Vocabulary, generate};
-use opwright_coverage::{Coverage, CoverageReport};
+use opwright_codegen::{Coverage, Registry, Vocabulary, generate};
+use opwright_coverage::{Baseline, CoverageReport};
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -58,9 +58,9 @@ pub fn report(family: &str) -> CoverageReport {
     CoverageReport::new(coverage, rust)
 }
 
-/// What [`Coverage::read`] makes of a file with these bytes.
-pub fn read(bytes: impl AsRef<[u8]>) -> Result<Coverage, String> {
+/// What [`Baseline::read`] makes of a file with these bytes.
+pub fn read(bytes: impl AsRef<[u8]>) -> Result<Baseline, String> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, bytes).unwrap();
-    Coverage::read(&file).map_err(|error| error.to_string())
+    Baseline::read(&file).map_err(|error| error.to_string())
 }

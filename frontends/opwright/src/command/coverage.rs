@@ -1,6 +1,6 @@
 //! `opwright coverage`: where each op runs, for the whole registry or for one model.
 
-use crate::coverage::{self, Coverage};
+use crate::coverage::{self, Baseline};
 use crate::pt2::Archive;
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
@@ -33,7 +33,7 @@ enum Format {
 }
 
 pub fn execute(Arguments { model, format, baseline }: &Arguments) -> Result<()> {
-    let baseline = baseline.as_ref().map(Coverage::read).transpose()?;
+    let baseline = baseline.as_ref().map(Baseline::read).transpose()?;
     let mut report = coverage::built_in();
     if let Some(path) = model {
         let calls = coverage::calls(&Archive::open(path)?, &crate::default_ops());

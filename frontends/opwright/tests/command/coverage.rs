@@ -1,5 +1,6 @@
 //! `coverage` and `explain` on the built-in registry, and every subcommand on a closed pipe.
 
+use crate::check::capped;
 use crate::folder::{Folder, RUN};
 use serde_json::{Value, json};
 use std::process::Output;
@@ -100,6 +101,16 @@ fn an_op_that_got_worse_fails_the_command_even_if_nobody_reads() {
         &mut folder.command(&["coverage", "--baseline=absent.json"]),
         &["absent.json: No such file"],
     );
+}
+
+#[test]
+fn a_baseline_past_the_limits_is_refused_under_a_cap() {
+    let folder = Folder::new();
+    let mut command = capped(&folder, &["coverage", "--baseline=old.json"]);
+    folder.write("old.json", format!(r#"{{"format_version": 1, "ops": {}"#, "[".repeat(1 << 20)));
+    folder.fails(&mut command, &["old.json: the coverage report is cut short"]);
+    std::fs::File::create(folder.path("old.json")).unwrap().set_len(1 << 33).unwrap();
+    folder.fails(&mut command, &["old.json: the file is larger than the limit of 64 MiB"]);
 }
 
 #[test]
