@@ -44,6 +44,7 @@ impl DiskCache {
     }
 
     /// How many executables it holds, and their bytes.
+    #[doc(hidden)]
     pub fn usage(&self) -> (usize, u64) {
         let entries = self.entries();
         (entries.len(), entries.iter().map(|entry| entry.bytes).sum())

@@ -6,6 +6,7 @@ mod config;
 mod disk_cache;
 mod error;
 mod pjrt;
+#[doc(hidden)]
 pub mod plugin;
 mod process;
 mod signature;

@@ -1,7 +1,7 @@
 //! Finding the plugin, and files that are no plugin.
 
 use crate::{NEGATE, floats, in_child, load, load_plugin, plugin_path, run};
-use opwright_runtime::backend::{Backend, BackendError, Pjrt, plugin};
+use opwright_runtime::backend::{Backend, BackendConfig, BackendError, Download, Pjrt, plugin};
 use std::io::Read;
 use std::path::Path;
 use std::process::Command;
@@ -82,10 +82,11 @@ fn a_wrong_variable_is_no_reason_to_fetch() {
 
 #[test]
 #[cfg(target_os = "linux")]
-fn only_locate_or_fetch_fetches_and_only_when_the_cache_is_empty() {
+fn a_plugin_is_fetched_only_on_request_and_when_the_cache_is_empty() {
     let cache = tempfile::tempdir().unwrap();
     let body = || {
-        let Err(BackendError::PluginNotFetched { path }) = plugin::locate() else { panic!() };
+        let absent = BackendConfig::from_env().unwrap().plugin_path(Download::Never);
+        let Err(BackendError::PluginNotFetched { path }) = absent else { panic!() };
         assert!(path.starts_with(std::env::var_os("OPWRIGHT_CACHE_DIR").unwrap()));
         assert_eq!(plugin::cache_dir().unwrap().read_dir().unwrap().count(), 0);
 

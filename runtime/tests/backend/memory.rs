@@ -181,8 +181,8 @@ fn a_large_temporary_is_kept_until_it_is_released() {
     in_child(with_plugin, || {
         // SAFETY: this only keeps huge pages, which would hide the faults, from this process.
         unsafe { libc::prctl(libc::PR_SET_THP_DISABLE, 1, 0, 0, 0) };
-        let backend = load();
-        let (executable, arguments) = square_temporary(&*backend, 3200);
+        let backend = load_plugin();
+        let (executable, arguments) = square_temporary(&backend, 3200);
         let is_spared = |_| {
             let before = page_faults();
             backend.wait(&backend.execute(&executable, &arguments).unwrap()[0]).unwrap();

@@ -9,6 +9,7 @@
 //   PLATFORM         the platform that it claims to be
 //   ECHO_OPTIONS     its client fails, with the options that it was given as the message
 //   IDLE_DOWNLOADS   a download reports success, and delivers nothing
+//   STRIDED_LAYOUTS  a buffer's layout is given as the strides of a vector of f32
 
 #include <dlfcn.h>
 #include <stdint.h>
@@ -103,6 +104,14 @@ static void* idle_download(struct { HEADER; void *buffer, *layout, *destination;
   return real->slots[70](args);
 }
 
+typedef struct { HEADER; const int64_t* strides; size_t count; char rest[24]; int kind; } Layout;
+
+static void* strided_layout(struct { HEADER; void* buffer; void* header[2]; Layout inner; }* args) {
+  static const int64_t strides[] = {4};
+  args->inner = (Layout){.strides = strides, .count = 1, .kind = 1};
+  return NULL;
+}
+
 const Api* GetPjrtApi(void) {
   if (real) return &api;
   real = ((const Api* (*)(void))dlsym(dlopen(REAL, RTLD_NOW), "GetPjrtApi"))();
@@ -142,6 +151,9 @@ const Api* GetPjrtApi(void) {
 #endif
 #ifdef IDLE_DOWNLOADS
   api.slots[70] = (Function)idle_download;
+#endif
+#ifdef STRIDED_LAYOUTS
+  api.slots[63] = (Function)strided_layout;
 #endif
   return &api;
 }

@@ -89,8 +89,8 @@ fn negate(runtime: &Runtime) -> opwright_runtime::Result<Vec<f32>> {
 
 #[test]
 fn an_old_or_a_newer_major_api_is_refused() {
-    for (faults, version) in [("MINOR=20", "version 0.20"), ("MAJOR=1 MINOR=60", "version 1.60")] {
-        let error = Faulty::new(faults).refusal(&[version, "needs 0.54"]);
+    for (faults, version) in [("MINOR=56", "version 0.56"), ("MAJOR=1 MINOR=60", "version 1.60")] {
+        let error = Faulty::new(faults).refusal(&[version, "needs 0.57"]);
         assert!(matches!(error, BackendError::ApiVersion { .. }), "{error}");
     }
 }
@@ -106,7 +106,7 @@ fn a_short_table_or_one_with_a_gap_is_refused() {
     let cases =
         [("SLOTS=91", "PJRT_Executable_OutputDimensions"), ("GAP=20", "PJRT_Client_Compile")];
     for (faults, function) in cases {
-        let error = Faulty::new(faults).refusal(&[function, "version 0.81", "0.54"]);
+        let error = Faulty::new(faults).refusal(&[function, "version 0.81", "0.57"]);
         assert!(matches!(error, BackendError::MissingFunction { .. }), "{error}");
     }
 }
@@ -154,6 +154,11 @@ fn failing_destructors_harm_nothing() {
     assert_eq!(plugin.succeeds(&["doctor"])[1], "");
     assert_eq!(plugin.succeeds(RUN)[1], "");
     plugin.folder.assert_output(2);
+}
+
+#[test]
+fn a_layout_that_is_given_as_strides_is_not_taken_for_an_order() {
+    assert_eq!(negate(&Faulty::new("STRIDED_LAYOUTS").runtime()).unwrap(), [-1.0, 2.0]);
 }
 
 #[test]

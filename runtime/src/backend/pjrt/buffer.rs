@@ -88,17 +88,19 @@ impl Buffer {
         }
         let row_major: Vec<i64> = (0..shape.sizes.len() as i64).rev().collect();
         // The CPU plugin copies the bytes as they lie, whichever order it is asked for.
-        let order = if self.client.is_cpu() { self.order().map_err(failed)? } else { &row_major };
+        let order = if self.client.is_cpu() { self.order().map_err(failed)? } else { None };
+        let order = order.unwrap_or(&row_major);
         self.copy_to(tensor.bytes_mut(), order).map_err(failed)?;
         if order == row_major { Ok(tensor) } else { reorder(shape, tensor.bytes(), order) }
     }
 
-    /// The axes as they lie on the device, from minor to major.
-    fn order(&self) -> Result<&[i64], Status> {
-        // SAFETY: the buffer is alive and owns the list. A plugin gives only tiled layouts.
+    /// The axes as they lie on the device, from minor to major, unless the plugin gives strides.
+    fn order(&self) -> Result<Option<&[i64]>, Status> {
+        // SAFETY: the buffer is alive and owns the list, which is there if the layout is tiled.
         unsafe {
             let result = call!(self.client.api, Buffer_GetMemoryLayout { buffer: self.handle })?;
-            Ok(result.layout.tiled.minor_to_major.as_slice())
+            let ffi::MemoryLayout { tiled, kind, .. } = result.layout;
+            Ok((kind == ffi::TILED).then(|| tiled.minor_to_major.as_slice()))
         }
     }
 

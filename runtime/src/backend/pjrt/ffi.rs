@@ -1,10 +1,11 @@
 //! The part of the PJRT C API that opwright calls, laid out as in version 0.81 of `pjrt_c_api.h`.
 //!
 //! Every function takes a pointer to one struct of arguments, and has a fixed slot in the plugin's
-//! table. Later minor versions only append fields and slots.
+//! table. Since 0.57, minor versions only append fields and slots.
 
 use opwright_ir::DType;
 use std::ffi::{c_int, c_void};
+use std::mem::offset_of;
 use std::ptr::{null, null_mut};
 
 macro_rules! opaque {
@@ -24,8 +25,15 @@ pub struct Header {
 }
 
 impl Header {
+    /// For a struct whose last field ends at `struct_size`. The padding after it must not count,
+    /// since a later version may put a field there.
+    pub fn new(struct_size: usize) -> Self {
+        Self { struct_size, extension_start: null_mut() }
+    }
+
+    /// For a struct that has no padding at its end.
     pub fn of<T>() -> Self {
-        Self { struct_size: size_of::<T>(), extension_start: null_mut() }
+        Self::new(size_of::<T>())
     }
 }
 
@@ -81,7 +89,8 @@ macro_rules! structs {
 
         impl Default for $name {
             fn default() -> Self {
-                Self { header: Header::of::<Self>(), $($field: Default::default()),* }
+                let size = size_of::<Header>() $(.max(offset_of!(Self, $field) + size_of::<$type>()))*;
+                Self { header: Header::new(size), $($field: Default::default()),* }
             }
         }
     )*};
@@ -94,7 +103,7 @@ structs! {
     /// The start of `value` is a union: a pointer to the elements, or the bits of one number.
     NamedValue { name: Span<u8>, kind: c_int, value: Span<i64> }
     Program { code: Span<u8>, format: Span<u8> }
-    /// `PJRT_Buffer_MemoryLayout`, with the larger member of its union, whose `kind` is 0.
+    /// `PJRT_Buffer_MemoryLayout`, with the larger member of its union, whose `kind` is [`TILED`].
     MemoryLayout { tiled: TiledLayout, kind: c_int }
     TiledLayout {
         minor_to_major: Span<i64>,
@@ -231,6 +240,9 @@ pub const INT64: c_int = 1;
 pub const INT64_LIST: c_int = 2;
 pub const FLOAT: c_int = 3;
 pub const BOOL: c_int = 4;
+
+/// `PJRT_Buffer_MemoryLayout_Type_Tiled`.
+pub const TILED: c_int = 0;
 
 /// `PJRT_HostBufferSemantics_kImmutableUntilTransferCompletes`.
 pub const IMMUTABLE_UNTIL_TRANSFER_COMPLETES: c_int = 1;

@@ -7,9 +7,10 @@ use parking_lot::Mutex;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
+use std::sync::{Arc, Once};
 
-/// The oldest version of the C API to accept. Its structs are prefixes of those in [`ffi`].
-const OLDEST_API: [i64; 2] = [0, 54];
+/// The oldest version of the C API to accept, which is the last to have rearranged the table.
+const OLDEST_API: [i64; 2] = [0, 57];
 
 /// The version of StableHLO whose ops and syntax opwright's modules keep to.
 const STABLEHLO: [i64; 3] = [1, 4, 0];
@@ -23,6 +24,8 @@ pub struct Plugin {
     pub stablehlo_versions: Option<(String, String)>,
     /// Whether it was given opwright's own kernels.
     pub has_kernels: bool,
+    /// For what is done to the library once, when a client has told its platform.
+    pub first_client: Arc<Once>,
 }
 
 impl Plugin {
@@ -76,7 +79,8 @@ impl Plugin {
         };
         // SAFETY: the list is this plugin's.
         let has_kernels = unsafe { kernels::register(api, header.extension_start) };
-        Ok(Self { api, api_version: dotted(&version), stablehlo_versions, has_kernels })
+        let (api_version, first_client) = (dotted(&version), Arc::new(Once::new()));
+        Ok(Self { api, api_version, stablehlo_versions, has_kernels, first_client })
     }
 }
 

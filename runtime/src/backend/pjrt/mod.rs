@@ -28,6 +28,15 @@ use std::sync::Arc;
 ///
 /// The process waits at exit for the runs that are in flight. In a fork of a process that has
 /// loaded a plugin, every call is an error, so load as late as you can.
+///
+/// ```
+/// use opwright_runtime::backend::{Backend, BackendConfig, Download, Pjrt};
+///
+/// let config = BackendConfig::from_env()?;
+/// let plugin = Pjrt::load_with(&config.plugin_path(Download::IfMissing)?, &config)?;
+/// assert_eq!(plugin.describe().platform, plugin.platform());
+/// # Ok::<(), opwright_runtime::backend::BackendError>(())
+/// ```
 pub struct Pjrt {
     client: Arc<Client>,
     description: PluginDescription,
@@ -82,7 +91,8 @@ impl Pjrt {
 
     fn connect(path: &Path, options: &ClientOptions) -> Result<Self, BackendError> {
         let _permit = Permit::acquire()?;
-        let Plugin { api, api_version, stablehlo_versions, has_kernels } = Plugin::open(path)?;
+        let Plugin { api, api_version, stablehlo_versions, has_kernels, first_client } =
+            Plugin::open(path)?;
         let cannot_start = |reason| match options.to_string() {
             options if options.is_empty() => BackendError::Start { path: path.into(), reason },
             options => BackendError::StartWithOptions { path: path.into(), options, reason },
@@ -92,11 +102,13 @@ impl Pjrt {
             return Err(cannot_start("it found no device".into()));
         }
         process::wait_at_exit();
-        #[cfg(all(target_os = "linux", target_env = "gnu"))]
-        if client.is_cpu() {
-            // SAFETY: a plugin is never unloaded, and its functions lie within it.
-            unsafe { blocks::keep_for(path, api.address()) };
-        }
+        first_client.call_once(|| {
+            #[cfg(all(target_os = "linux", target_env = "gnu"))]
+            if client.is_cpu() {
+                // SAFETY: a plugin is never unloaded, and this follows its load.
+                unsafe { blocks::keep_for(api.address()) };
+            }
+        });
         let client = Arc::new(threads::fitted_to_cores(client, options));
         let has_kernels =
             has_kernels && client.is_cpu() && kernels::are_accepted(&client, &api_version);
@@ -158,6 +170,8 @@ impl Backend for Pjrt {
         if let Some(cache) = &self.disk_cache {
             cache.save(module, executable.serialize());
         }
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        blocks::return_compiler_memory(module);
         Ok(Executable::new(executable))
     }
 

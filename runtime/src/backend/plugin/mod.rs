@@ -16,11 +16,6 @@ pub fn cache_dir() -> Result<PathBuf, BackendError> {
         .ok_or(BackendError::NoCacheDir)
 }
 
-/// The plugin's path. This never downloads.
-pub fn locate() -> Result<PathBuf, BackendError> {
-    named().map_or_else(cached, existing)
-}
-
 /// The plugin's path. If no plugin is named and the cache has none, this gives `announce` a line
 /// for the user, downloads the plugin with pip, and checks it against its pinned hash.
 ///

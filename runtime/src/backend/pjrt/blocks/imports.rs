@@ -3,10 +3,11 @@
 use elf::ElfStream;
 use elf::abi::{PF_W, PT_GNU_RELRO, PT_LOAD};
 use elf::endian::NativeEndian;
-use libc::c_void;
+use libc::{Dl_info, c_void};
+use std::ffi::{CStr, OsStr};
 use std::fs::File;
 use std::mem::MaybeUninit;
-use std::path::Path;
+use std::os::unix::ffi::OsStrExt;
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 /// A function's name, its address, and the address of what replaces it.
@@ -15,33 +16,33 @@ pub type Substitute<'a> = (&'a str, [*mut c_void; 2]);
 /// It gives `None`, and changes nothing, unless it can change them all.
 ///
 /// # Safety
-/// The library at `path` must be loaded for good, and `inside` must be an address within it. Each
-/// replacement must be able to stand in for its original, also for half of a pair of calls.
-pub unsafe fn substitute(path: &Path, inside: *const c_void, all: &[Substitute]) -> Option<()> {
-    let base = library_of(inside)?;
+/// The library that has the address `inside` must be loaded for good, and its file be unchanged.
+/// Each replacement must be able to stand in for its original, also for half of a pair of calls.
+pub unsafe fn substitute(inside: *const c_void, all: &[Substitute]) -> Option<()> {
+    // The file is the loader's, since a plugin can hand out another library's functions.
+    let Dl_info { dli_fbase: base, dli_fname: name, .. } = library_of(inside)?;
+    // SAFETY: the loader keeps the name for as long as the library.
+    let path = OsStr::from_bytes(unsafe { CStr::from_ptr(name) }.to_bytes());
     let mut library = ElfStream::<NativeEndian, _>::open_stream(File::open(path).ok()?).ok()?;
     let mut changes = Vec::new();
     for &(name, [original, replacement]) in all {
         let entry = base.wrapping_byte_add(writable_entry(&mut library, name)? as usize);
-        (library_of(entry)? == base).then_some(())?;
+        (library_of(entry)?.dli_fbase == base).then_some(())?;
         // SAFETY: the entry is an aligned, writable word of the library.
         let entry = unsafe { AtomicPtr::from_ptr(entry.cast::<*mut c_void>()) };
         // Until its first call, an entry points into the library. Any other is someone else's change.
         let current = entry.load(Relaxed);
-        (current == original || library_of(current)? == base).then_some(())?;
+        (current == original || library_of(current)?.dli_fbase == base).then_some(())?;
         changes.push((entry, replacement));
     }
     changes.into_iter().for_each(|(entry, replacement)| entry.store(replacement, Relaxed));
     Some(())
 }
 
-/// The start of the library that has this address.
-fn library_of(address: *const c_void) -> Option<*mut c_void> {
+fn library_of(address: *const c_void) -> Option<Dl_info> {
     let mut found = MaybeUninit::uninit();
     // SAFETY: it takes any address, and fills `found` in if it succeeds.
-    unsafe {
-        (libc::dladdr(address, found.as_mut_ptr()) != 0).then(|| found.assume_init().dli_fbase)
-    }
+    unsafe { (libc::dladdr(address, found.as_mut_ptr()) != 0).then(|| found.assume_init()) }
 }
 
 /// Where the library keeps the address of this function, unless the loader protects that.

@@ -9,7 +9,6 @@ mod imports;
 
 use libc::{c_int, c_void};
 use parking_lot::Mutex;
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 const SMALLEST_KEPT: usize = 256 << 10;
@@ -19,6 +18,8 @@ const PATIENCE: Duration = Duration::from_secs(2);
 /// Large blocks have this alignment, by which `free` passes over nearly all others at once.
 const PAGE: usize = 4 << 10;
 const HUGE_PAGE: usize = 2 << 20;
+/// The length of a module, in bytes, whose compile takes long enough to hide a pass over the heap.
+const LARGE_MODULE: usize = 32 << 10;
 
 /// Oldest first. Nobody waits for the lock, which a fork could have left held.
 static KEPT: Mutex<Vec<Block>> = Mutex::new(Vec::new());
@@ -43,19 +44,28 @@ impl Drop for Block {
 /// Does nothing to a library that is linked in another way.
 ///
 /// # Safety
-/// The library at `path` must be loaded for good, and `inside` must be an address within it.
-pub unsafe fn keep_for(path: &Path, inside: *const c_void) {
+/// The library that has the address `inside` must be loaded for good, and its file be unchanged.
+pub unsafe fn keep_for(inside: *const c_void) {
     let substitutes = [
         ("posix_memalign", [libc::posix_memalign as _, allocate as _]),
         ("free", [libc::free as _, free as _]),
     ];
     // SAFETY: each substitute has the signature and the contract of its original.
-    _ = unsafe { imports::substitute(path, inside, &substitutes) };
+    _ = unsafe { imports::substitute(inside, &substitutes) };
 }
 
 /// Frees all that is kept, unless a run is at it.
 pub fn release() {
     KEPT.try_lock().iter_mut().for_each(|kept| kept.clear());
+}
+
+/// The compiler frees hundreds of MB after a large module, which glibc would keep resident beneath
+/// the first run's memory.
+pub fn return_compiler_memory(module: &str) {
+    if module.len() >= LARGE_MODULE {
+        // SAFETY: this only unmaps pages that are free.
+        unsafe { libc::malloc_trim(0) };
+    }
 }
 
 unsafe extern "C" fn allocate(start: *mut *mut c_void, alignment: usize, size: usize) -> c_int {

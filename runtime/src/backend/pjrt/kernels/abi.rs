@@ -30,7 +30,7 @@ pub const INTERNAL: c_int = 13;
 pub struct Extension {
     pub struct_size: usize,
     pub kind: c_int,
-    pub next: *const Extension,
+    pub next: *mut Extension,
 }
 
 /// `PJRT_FFI_Extension`.

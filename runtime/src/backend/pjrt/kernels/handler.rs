@@ -3,7 +3,8 @@
 use super::abi::{self, CallFrame};
 use crate::backend::pjrt::ffi::{Header, Span};
 use opwright_kernels::{Call, Threads};
-use std::ffi::{CString, c_void};
+use std::ffi::{CString, c_int, c_void};
+use std::mem::offset_of;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::null_mut;
 
@@ -19,11 +20,10 @@ pub unsafe extern "C" fn kernel(frame: *mut CallFrame) -> *mut c_void {
 /// # Safety
 /// `frame` must be a call from XLA.
 pub unsafe extern "C" fn store(frame: *mut CallFrame) -> *mut c_void {
-    // SAFETY: the caller's promise. The count is that of XLA's array.
+    // SAFETY: the caller's promise.
     unsafe {
-        let only = |list: &abi::Buffers| (list.count == 1).then(|| (**list.buffers).data);
-        answer(frame, |frame| match [&frame.operands, &frame.results].map(only) {
-            [Some(operand), Some(result)] if operand == result => Ok(()),
+        answer(frame, |frame| match (listed(&frame.operands), listed(&frame.results)) {
+            (&[operand], &[result]) if (*operand).data == (*result).data => Ok(()),
             _ => Err("a value was not stored in place".to_owned()),
         })
     }
@@ -91,7 +91,7 @@ unsafe fn answer(
             Err(_) => "a kernel failed".to_owned(),
         };
         let message = CString::new(message).unwrap_or_default();
-        let header = Header::of::<abi::CreateError>();
+        let header = Header::new(offset_of!(abi::CreateError, code) + size_of::<c_int>());
         ((*frame.api).create_error)(&mut abi::CreateError {
             header,
             message: message.as_ptr(),

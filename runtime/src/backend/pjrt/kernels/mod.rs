@@ -9,21 +9,25 @@ use super::executable::Executable;
 use crate::backend::signature::Signature;
 use opwright_ir::{DType, Graph, KERNEL_TARGET, STORE_TARGET, Target, UNPACK_TARGET, dot};
 use std::ffi::c_void;
+use std::iter::successors;
+use std::ptr::NonNull;
 use std::sync::Arc;
 
 /// Registers the kernels' handlers, if the plugin has the extension for that, and says whether it did.
 ///
 /// # Safety
 /// `extensions` must be the list of the plugin that `api` belongs to.
-pub unsafe fn register(api: Api, extensions: *const c_void) -> bool {
+pub unsafe fn register(api: Api, extensions: *mut c_void) -> bool {
     // SAFETY: each link lives for good, and its kind and size say what follows its start.
     unsafe {
-        let first = extensions.cast::<abi::Extension>().as_ref();
-        let found = std::iter::successors(first, |link| link.next.as_ref()).find(|link| {
-            link.kind == abi::FFI_EXTENSION && link.struct_size >= size_of::<abi::Registrar>()
+        // These stay pointers, since a reference to a link would not reach past its start.
+        let first = NonNull::new(extensions.cast::<abi::Extension>());
+        let found = successors(first, |link| NonNull::new(link.as_ref().next)).find(|link| {
+            let abi::Extension { kind, struct_size, .. } = *link.as_ref();
+            kind == abi::FFI_EXTENSION && struct_size >= size_of::<abi::Registrar>()
         });
-        let registrar = found.map(|link| &*std::ptr::from_ref(link).cast::<abi::Registrar>());
-        let Some(register) = registrar.and_then(|registrar| registrar.register) else {
+        let Some(register) = found.and_then(|link| link.cast::<abi::Registrar>().as_ref().register)
+        else {
             return false;
         };
         let handlers: [(&str, abi::Handler); 3] = [
