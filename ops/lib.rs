@@ -1,7 +1,8 @@
 //! The Rust that the entries of opwright's registry name.
 //!
-//! A formula can use every public item of [`rules`], and an entry's `kernel` is a function in [`host`].
+//! A formula can use the items of [`rules`] and of [`ir`].
 
+#[doc(hidden)]
 pub mod host;
 pub mod rules;
 

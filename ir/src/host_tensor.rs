@@ -16,13 +16,19 @@ pub struct HostTensor {
 }
 
 /// A Rust type that holds one element of a [`HostTensor`].
-pub trait Element: bytemuck::NoUninit + bytemuck::CheckedBitPattern {
+pub trait Element: Copy + sealed::Plain {
     /// The dtype of a tensor of these.
     const DTYPE: DType;
 }
 
+mod sealed {
+    pub trait Plain: bytemuck::NoUninit + bytemuck::CheckedBitPattern {}
+}
+
 macro_rules! elements {
     ($($rust:ty => $dtype:ident),*) => {$(
+        impl sealed::Plain for $rust {}
+
         impl Element for $rust {
             const DTYPE: DType = DType::$dtype;
         }
@@ -125,14 +131,19 @@ impl std::fmt::Debug for HostTensor {
 /// The little-endian bytes of `scalar` as one element. Integers wrap, as PyTorch's do.
 pub(crate) fn encode(dtype: DType, scalar: Scalar) -> Vec<u8> {
     let real = scalar.to_f64();
+    // By way of `f64`, a large integer would be rounded twice.
+    let single = if let Scalar::Int(int) = scalar { int as f32 } else { real as f32 };
     match dtype {
         DType::Bool => vec![u8::from(scalar.to_bool())],
-        DType::F16 => f16::from_f32(real as f32).to_le_bytes().to_vec(),
-        DType::BF16 => bf16::from_f32(real as f32).to_le_bytes().to_vec(),
-        DType::F32 => (real as f32).to_le_bytes().to_vec(),
+        DType::F16 => f16::from_f32(single).to_le_bytes().to_vec(),
+        DType::BF16 => bf16::from_f32(single).to_le_bytes().to_vec(),
+        DType::F32 => single.to_le_bytes().to_vec(),
         DType::F64 => real.to_le_bytes().to_vec(),
         DType::C64 | DType::C128 => {
-            [real, scalar.imaginary()].map(|part| encode(dtype.real(), part.into())).concat()
+            [scalar, scalar.imaginary().into()].map(|part| encode(dtype.real(), part)).concat()
+        }
+        DType::U64 if real > 0.0 && !scalar.dtype().is_int() => {
+            (real as u64).to_le_bytes().to_vec()
         }
         _ => scalar.to_i64().to_le_bytes()[..dtype.bytes()].to_vec(),
     }

@@ -13,6 +13,7 @@ pub struct OpDef {
     /// The file and line of its entry.
     pub source: &'static str,
     /// Whether its entry says that it takes the place of another registry's.
+    #[doc(hidden)]
     pub replaces: bool,
     /// The schema's arguments, in order.
     pub params: &'static [Param],
@@ -162,6 +163,7 @@ pub struct Fallback {
 pub type Shim = fn(&mut dyn Host, &[Arg]) -> Result<Vec<Arg>>;
 
 /// What the runtime offers a decomposition: calls to other entries, and copies. No memory.
+#[doc(hidden)]
 pub trait Dispatch {
     /// Calls the op with this full name.
     fn call(&self, op: &str, args: Vec<Arg>) -> Result<Vec<Arg>>;
@@ -178,6 +180,7 @@ pub trait Dispatch {
 }
 
 /// What the runtime offers a shim, and nothing else: the way to host memory and back.
+#[doc(hidden)]
 pub trait Host {
     /// Computes every tensor among `args`, and brings it to the host.
     fn fetch(&mut self, args: &[Arg]) -> Result<Vec<Arg<HostTensor>>>;

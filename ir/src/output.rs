@@ -6,6 +6,7 @@ use crate::{
 
 /// One size in a rule's `shape`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Size {
     /// It follows from the arguments' metadata.
     Known(i64),
@@ -40,6 +41,7 @@ impl Shape {
 const PLACEHOLDER: i64 = 2;
 
 /// A rule's prediction of one output, which is dense and starts a new storage.
+#[doc(hidden)]
 #[derive(Clone, Debug)]
 pub struct Output {
     meta: Meta,

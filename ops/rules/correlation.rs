@@ -4,18 +4,15 @@
 //! slow with groups, and slower than a matrix product with a kernel of one element.
 
 use super::lanes::{counter, with_lane};
-use super::windows::{before_axes, channels_last, computed_tap, pad_for, reach, tap_count, taps};
+use super::windows::{before_axes, computed_tap, pad_for, reach, tap_count, taps};
 use opwright_ir::{
-    Convolving, Padding, Slide, Target, Value, barrier, broadcast_along, broadcast_to, cast,
-    concatenate, convolve, dot, has_kernels, lay_out, lt, move_axis, narrow, other_axes, pad,
-    reshape, reverse, sum_over, target, while_loop,
+    Convolving, LONGEST_FUSED_SUM, Padding, Slide, Target, Value, barrier, broadcast_along,
+    broadcast_to, cast, channels_last, concatenate, convolve, dot, has_kernels, lay_out, lt,
+    move_axis, narrow, other_axes, pad, reshape, reverse, sum_over, target, while_loop,
 };
 
 /// The most taps or groups that are written out one by one.
 const MOST_UNROLLED: i64 = 256;
-
-/// XLA's CPU backend fuses a product into a sum only along at most this many elements.
-const LONGEST_FUSED_SUM: i64 = 32;
 
 /// Takes `[batch, channels, ..]` and a weight of `[out, channels / groups, ..]` to
 /// `[batch, out, ..]`. No operand is empty.
@@ -80,14 +77,9 @@ impl Correlation {
     }
 
     fn plain(&self, spacing: &[i64]) -> Convolving {
-        Convolving {
-            window: self.window.clone(),
-            input_dilation: spacing.to_vec(),
-            feature_groups: self.groups,
-            batch_groups: 1,
-            is_mirrored: false,
-            is_for_weight: false,
-        }
+        let mut how = Convolving::new(self.window.clone());
+        (how.input_dilation, how.feature_groups) = (spacing.to_vec(), self.groups);
+        how
     }
 
     /// The gradient of the input, from `dy`, that of the output. It is a correlation with the
@@ -104,7 +96,8 @@ impl Correlation {
         let strides: Vec<i64> = self.window.iter().map(|slide| slide.stride).collect();
         let back = Self { window: self.window.iter().map(backwards).collect(), groups };
         if let Method::Plain = back.method(dy) {
-            let how = Convolving { is_mirrored: true, ..back.plain(&strides) };
+            let mut how = back.plain(&strides);
+            how.is_mirrored = true;
             return convolve(to_channels_last(dy), swapped, &how);
         }
         let mirrored = reverse(kernel_first(swapped), &other_axes(sizes.len(), &[0, 1]));
@@ -156,14 +149,9 @@ impl Correlation {
             dilation: slide.stride,
             ..*slide
         };
-        let how = Convolving {
-            window: self.window.iter().zip(&dy.sizes()[2..]).map(across).collect(),
-            input_dilation: vec![1; self.window.len()],
-            feature_groups: 1,
-            batch_groups: self.groups,
-            is_mirrored: false,
-            is_for_weight: true,
-        };
+        let window = self.window.iter().zip(&dy.sizes()[2..]).map(across).collect();
+        let mut how = Convolving::new(window);
+        (how.batch_groups, how.is_for_weight) = (self.groups, true);
         // A kernel reads both as they lie, and is fastest if their channels are neighbours.
         let [x, dy] = [x, dy].map(|x| if has_kernels(x.dtype()) { to_channels_last(x) } else { x });
         move_axis(convolve(move_axis(x, 0, 1), move_axis(dy, 0, 1), &how), 0, 1)

@@ -2,248 +2,139 @@
 //!
 //! Formulas see all of these in one flat namespace, beside the builder's functions. The generator
 //! adds the `?` to a call of one that returns a `Result`.
-
-mod axes;
-pub use axes::*;
-
-mod kinds;
-pub use kinds::*;
-
-mod memory_format;
-pub use memory_format::*;
-
-mod promotion;
-pub use promotion::*;
-
-mod sizes;
-pub use sizes::*;
-
-mod arithmetic;
-pub use arithmetic::*;
-
-mod comparison;
-pub use comparison::*;
-
-mod conversion;
-pub use conversion::*;
-
-mod random;
-pub use random::*;
-
-mod math;
-pub use math::*;
-
-mod approximation;
-
-mod bessel;
-pub use bessel::*;
-
-mod calculus;
-pub use calculus::*;
-
-mod distances;
-pub use distances::*;
-
-mod floats;
-pub use floats::*;
-
-mod gamma;
-pub use gamma::*;
-
-mod gaussian;
-pub use gaussian::*;
-
-mod norms;
-pub use norms::*;
-
-mod polynomials;
-pub use polynomials::*;
-
-mod powers;
-pub use powers::*;
-
-mod ranking;
-pub use ranking::*;
-
-mod scans;
-pub use scans::*;
-
-mod statistics;
-pub use statistics::*;
-
-mod bounds;
-pub use bounds::*;
-
-mod assertion;
-pub use assertion::*;
-
-mod gradients;
-pub use gradients::*;
+//!
+//! ```
+//! use opwright_ops::ir::{DType, Meta};
+//! use opwright_ops::rules::{common_dtype, pointwise};
+//!
+//! let rows = Meta::contiguous(DType::F16, &[2, 1])?;
+//! let columns = Meta::contiguous(DType::F32, &[3])?;
+//! let sum = pointwise(common_dtype(&[&&rows, &&columns])?, &[&&rows, &&columns])?;
+//! assert_eq!(sum.to_string(), "f32[2, 3]");
+//! # Ok::<(), opwright_ops::ir::Error>(())
+//! ```
+//!
+//! Any registry can rely on the items that this documentation shows. The others serve the built-in
+//! families, and may change in any release.
 
 mod activation;
-pub use activation::*;
-
-mod factory;
-pub use factory::*;
-
-mod views;
-pub use views::*;
-
-mod slicing;
-pub use slicing::*;
-
-mod view_gradients;
-pub use view_gradients::*;
-
-mod joining;
-pub use joining::*;
-
-mod indices;
-pub use indices::*;
-
-mod reductions;
-pub use reductions::*;
-
-mod products;
-pub use products::*;
-
-mod softmax;
-pub use softmax::*;
-
+mod advanced_indexing;
+mod alignments;
+mod approximation;
+mod arithmetic;
+mod assertion;
 mod attention;
-pub use attention::*;
-
-mod losses;
-pub use losses::*;
-
-mod class_losses;
-pub use class_losses::*;
+mod axes;
+mod bags;
+mod bessel;
+mod blocks;
+mod bounds;
+mod calculus;
 mod cells;
-pub use cells::*;
-
-mod sweep;
-
-mod recurrent;
-pub use recurrent::*;
+mod class_losses;
+mod comparison;
+mod contraction;
+mod conversion;
+mod convolution;
 mod correlation;
+mod distances;
+mod distributions;
+mod einsum;
+mod elimination;
+mod embedding;
+mod factory;
+mod floats;
+mod fractional_pooling;
+mod gamma;
+mod gathering;
+mod gaussian;
+mod gradients;
+mod grid_sampling;
+mod grouped_products;
+mod histograms;
+mod indices;
+mod interpolation;
+mod jacobi;
+mod joining;
+mod kinds;
+mod lanes;
+mod least_squares;
+mod loss_gradients;
+mod losses;
+mod masks;
+mod math;
+mod matrices;
+mod matrix_functions;
+mod memory_format;
+mod norm_gradients;
+mod normalization;
+mod norms;
+mod optimizers;
+mod padding;
+mod patches;
+mod patterns;
+mod polynomials;
+mod pooling;
+mod powers;
+mod products;
+mod promotion;
+mod random;
+mod ranking;
+mod rearranging;
+mod recurrent;
+mod reducing;
+mod reductions;
+mod reflections;
+mod resampling;
+mod scans;
+mod searching;
+mod segments;
+mod sizes;
+mod slicing;
+mod softmax;
+mod sorting;
+mod statistics;
+mod stencil;
+mod sweep;
+mod transforms;
+mod triangles;
+mod unpooling;
+mod view_gradients;
+mod views;
 mod windows;
 
-mod convolution;
-pub use convolution::*;
+pub use arithmetic::{divide, scale};
+pub use axes::*;
+pub use comparison::is_infinite;
+pub use indices::*;
+pub use kinds::*;
+pub use math::{E, PI};
+pub use memory_format::*;
+pub use powers::power;
+pub use products::{matrix_product, matrix_transpose, product_output, require_broadcast_to};
+pub use promotion::*;
+pub use random::{coin_flips, standard_normal};
+pub use reductions::{
+    any_element, log_sum_exp_over, mean_over, require_elements_along, spread_over,
+};
+pub use scans::scan_along;
+pub use sizes::*;
+pub use softmax::{log_softmax_over, softmax_over};
+pub use sorting::sort_along;
 
-mod normalization;
-pub use normalization::*;
-
-mod norm_gradients;
-pub use norm_gradients::*;
-
-mod optimizers;
-pub use optimizers::*;
-
-mod pooling;
-pub use pooling::*;
-
-mod unpooling;
-pub use unpooling::*;
-
-mod fractional_pooling;
-pub use fractional_pooling::*;
-
-mod embedding;
-pub use embedding::*;
-
-mod resampling;
-pub use resampling::*;
-
-mod stencil;
-
-mod interpolation;
-pub use interpolation::*;
-
-mod patches;
-pub use patches::*;
-mod advanced_indexing;
-pub use advanced_indexing::*;
-
-mod gathering;
-pub use gathering::*;
-
-mod masks;
-pub use masks::*;
-
-mod padding;
-pub use padding::*;
-
-mod rearranging;
-pub use rearranging::*;
-
-mod sorting;
-pub use sorting::*;
-
-mod einsum;
-pub use einsum::*;
-
-mod loss_gradients;
-pub use loss_gradients::*;
-
-mod reducing;
-pub use reducing::*;
-
-mod searching;
-pub use searching::*;
-
-mod blocks;
-pub use blocks::*;
-
-mod contraction;
-pub use contraction::*;
-
-mod distributions;
-pub use distributions::*;
-
-mod patterns;
-pub use patterns::*;
-
-mod grid_sampling;
-pub use grid_sampling::*;
-
-mod transforms;
-pub use transforms::*;
-
-mod lanes;
-
-mod matrices;
-pub use matrices::*;
-
-mod elimination;
-pub use elimination::*;
-
-mod triangles;
-pub use triangles::*;
-
-mod reflections;
-pub use reflections::*;
-
-mod jacobi;
-pub use jacobi::*;
-
-mod matrix_functions;
-pub use matrix_functions::*;
-
-mod least_squares;
-pub use least_squares::*;
-
-mod bags;
-pub use bags::*;
-
-mod alignments;
-pub use alignments::*;
-
-mod segments;
-pub use segments::*;
-
-mod histograms;
-pub use histograms::*;
-
-mod grouped_products;
-pub use grouped_products::*;
+// A new file goes here, unless its items are to be promised to other crates.
+#[doc(hidden)]
+pub use self::{
+    activation::*, advanced_indexing::*, alignments::*, arithmetic::*, assertion::*, attention::*,
+    bags::*, bessel::*, blocks::*, bounds::*, calculus::*, cells::*, class_losses::*,
+    comparison::*, contraction::*, conversion::*, convolution::*, distances::*, distributions::*,
+    einsum::*, elimination::*, embedding::*, factory::*, floats::*, fractional_pooling::*,
+    gamma::*, gathering::*, gaussian::*, gradients::*, grid_sampling::*, grouped_products::*,
+    histograms::*, interpolation::*, jacobi::*, joining::*, least_squares::*, loss_gradients::*,
+    losses::*, masks::*, math::*, matrices::*, matrix_functions::*, norm_gradients::*,
+    normalization::*, norms::*, optimizers::*, padding::*, patches::*, patterns::*, polynomials::*,
+    pooling::*, powers::*, products::*, random::*, ranking::*, rearranging::*, recurrent::*,
+    reducing::*, reductions::*, reflections::*, resampling::*, scans::*, searching::*, segments::*,
+    slicing::*, softmax::*, sorting::*, statistics::*, transforms::*, triangles::*, unpooling::*,
+    view_gradients::*, views::*,
+};

@@ -2,13 +2,13 @@
 
 use super::stencil::Stencil;
 use super::windows::{
-    before_axes, channels_last, fitted, gather_in_place, is_channels_last, pad_for, per_axis,
-    reach, spatial_sizes, tap_count, taps, with_innermost,
+    before_axes, fitted, gather_in_place, is_channels_last, pad_for, per_axis, reach,
+    spatial_sizes, tap_count, taps, with_innermost,
 };
 use opwright_ir::{
-    DType, Error, Meta, Result, Scalar, Slide, Target, Value, broadcast_to, cast, checked_div,
-    ensure, eq, gt, iota, is_nan, lowest, lt, maximum, minimum, reduce, reduce_window, reshape,
-    select, stored, target, widen,
+    DType, Error, Meta, Result, Scalar, Slide, Target, Value, broadcast_to, cast, channels_last,
+    checked_div, ensure, eq, gt, iota, is_nan, lowest, lt, maximum, minimum, reduce, reduce_window,
+    reshape, select, stored, target, widen,
 };
 use std::ops::Range;
 

@@ -2,9 +2,9 @@
 
 use super::interpolation::ResampledAxis;
 use super::stencil::{Stencil, Tap};
-use super::windows::{channels_last, is_channels_last, spatial_sizes, with_innermost};
+use super::windows::{is_channels_last, spatial_sizes, with_innermost};
 use super::{Filter, require_gradient};
-use opwright_ir::{DType, Error, Meta, Result, Value, cast, ensure};
+use opwright_ir::{DType, Error, Meta, Result, Value, cast, channels_last, ensure};
 
 /// A change in the sizes of the spatial axes of `[batch, channels, ..]`, or the gradient of one.
 pub struct Resampling {

@@ -1,10 +1,10 @@
 //! Elements put back where a max pool found them: unpooling, and the gradient of the pool.
 
 use super::require_gradient;
-use super::windows::{before_axes, channels_last, is_channels_last, spatial_sizes, with_innermost};
+use super::windows::{before_axes, is_channels_last, spatial_sizes, with_innermost};
 use opwright_ir::{
-    DType, Meta, Result, Value, broadcast_to, cast, check_range, ensure, ge, iota, lt, move_axis,
-    reshape, scatter, transpose, widen, zeros,
+    DType, Meta, Result, Value, broadcast_to, cast, channels_last, check_range, ensure, ge, iota,
+    lt, move_axis, reshape, scatter, transpose, widen, zeros,
 };
 
 /// The output of unpooling the last `axes` axes of `x` to `output_size`.

@@ -4,8 +4,8 @@
 use super::lanes::counter;
 use super::suggested_format;
 use opwright_ir::{
-    DType, MemoryFormat, Meta, Padding, Result, Slide, Span, Value, dense_strides, dynamic_slice,
-    ensure, gather, move_axis, pad, reshape, slice,
+    DType, MemoryFormat, Meta, Padding, Result, Slide, Span, Value, channels_last, dense_strides,
+    dynamic_slice, ensure, gather, move_axis, pad, reshape, slice,
 };
 use std::iter::repeat_n;
 
@@ -48,11 +48,6 @@ pub(super) fn is_channels_last(x: &Meta, spatial_axes: usize) -> Result<bool> {
         sizes.insert(2, 1);
     }
     Ok(suggested_format(&x.with_geometry(&sizes, &strides, 0)?) != MemoryFormat::Contiguous)
-}
-
-/// The axes of a tensor of this rank, with that of the channels moved to the end.
-pub(super) fn channels_last(rank: usize, channels: usize) -> Vec<usize> {
-    (0..channels).chain(channels + 1..rank).chain([channels]).collect()
 }
 
 /// A new tensor that is contiguous, unless it has an `innermost` axis.

@@ -1,7 +1,7 @@
 //! Ops on each element. Operands broadcast, and must have one dtype unless they are weak.
 
-use super::state::{Instruction, Ssa, or_keep_error};
-use super::{Symbol, Value, broadcast_to, cast, check, leader, verify, zeros};
+use super::state::{Instruction, Ssa, or_keep_error, with_builder};
+use super::{Source, Symbol, Value, broadcast_to, cast, check, leader, verify, zeros};
 use crate::{Category, DType, Error, Result, Scalar, broadcast_sizes};
 use itertools::Itertools;
 use std::ops::RangeInclusive;
@@ -80,6 +80,22 @@ pub(super) fn binary(name: &'static str, domain: Domain, a: Value, b: Value) -> 
     })
 }
 
+/// StableHLO's constant folder gives `b` where `a` is NaN, against its own specification.
+fn extreme(name: &'static str, a: Value, b: Value) -> Value {
+    let is_foldable = |x: Value| match x.symbol().source {
+        Source::Constant(_) => true,
+        Source::Computed(ssa) => with_builder(|builder| builder.foldable.contains(&ssa)),
+    };
+    let may_be_nan =
+        a.dtype().is_float() && a.as_constant().is_none_or(|number| number.to_f64().is_nan());
+    let result = binary(name, ORDERED, a, b);
+    if may_be_nan && is_foldable(a) && is_foldable(b) {
+        select(is_nan(a), a, result)
+    } else {
+        result
+    }
+}
+
 fn compare(direction: &str, domain: Domain, a: Value, b: Value) -> Value {
     or_keep_error(a, || {
         let (operands, _) = unify(a, b)?;
@@ -123,14 +139,14 @@ instructions! {
     /// `a >= b`.
     pub fn ge(a, b) = compare("GE", ORDERED);
     /// The larger of the two, or NaN if either is.
-    pub fn maximum(a, b) = binary("stablehlo.maximum", ORDERED);
+    pub fn maximum(a, b) = extreme("stablehlo.maximum");
     /// The smaller of the two, or NaN if either is.
-    pub fn minimum(a, b) = binary("stablehlo.minimum", ORDERED);
-    /// `a` to the power `b`.
-    pub fn pow(a, b) = binary("stablehlo.power", NUMBERS);
+    pub fn minimum(a, b) = extreme("stablehlo.minimum");
+    /// `a` to the power `b`. Integers are refused, since XLA reads only the low bits of their exponent.
+    pub fn pow(a, b) = binary("stablehlo.power", FIELDS);
     /// The angle of the point (`x`, `y`).
     pub fn atan2(y, x) = binary("stablehlo.atan2", FLOATS);
-    /// The bits of `a`, moved up by `b`.
+    /// The bits of `a`, moved up by `b`. A `b` that is negative or too large moves them all out.
     pub fn shift_left(a, b) = binary("stablehlo.shift_left", INTS);
     /// The bits of `a`, moved down by `b` and filled with the top bit.
     pub fn shift_right_arithmetic(a, b) = binary("stablehlo.shift_right_arithmetic", INTS);

@@ -10,11 +10,6 @@ fn matrices(x: Value) -> Result<Ssa> {
     x.symbol().in_logical_order()
 }
 
-fn custom_call(target: &str, operands: &[Ssa]) -> Instruction {
-    Instruction::new("stablehlo.custom_call", operands)
-        .attribute("call_target_name", format!("{target:?}"))
-}
-
 /// LAPACK's `geqrf`: R with the Householder vectors below its diagonal, and their factors. It
 /// squares elements without scaling them.
 pub fn householder_reflectors(x: Value) -> (Value, Value) {
@@ -26,7 +21,7 @@ pub fn householder_reflectors(x: Value) -> (Value, Value) {
             return Ok((x, zeros(&crate::Meta::contiguous(x.dtype(), &sizes)?)));
         }
         let types = vec![TensorType::new(x.dtype(), x.sizes()), TensorType::new(x.dtype(), sizes)];
-        let results = custom_call("Qr", &[operand]).emit_all(types)?;
+        let results = Instruction::custom_call("Qr", &[operand]).emit_all(types)?;
         Ok((Value::of(results[0]), Value::of(results[1])))
     })
 }
@@ -43,7 +38,8 @@ pub fn reflector_product(vectors: Value, factors: Value) -> Value {
                 Some((&count, batch)) if count <= sizes[rank - 1] && *batch == sizes[..rank - 2]);
         verify!(fits, "{:?} are not the factors of reflectors of {sizes:?}", factors.sizes());
         let operands = [operand, factors.symbol().in_logical_order()?];
-        let instruction = custom_call("ProductOfElementaryHouseholderReflectors", &operands);
+        let instruction =
+            Instruction::custom_call("ProductOfElementaryHouseholderReflectors", &operands);
         instruction.emit(vectors.dtype(), sizes).map(Value::of)
     })
 }

@@ -80,6 +80,16 @@ pub(super) fn positions_in(order: &[usize], axes: &[usize]) -> Vec<usize> {
     axes.iter().filter_map(|axis| order.iter().position(|other| other == axis)).collect()
 }
 
+/// The step along each axis of a dense buffer that has the axes of `order`, and no others.
+pub(super) fn steps(sizes: &[i64], order: &[usize]) -> Vec<i64> {
+    let mut steps = vec![0; sizes.len()];
+    order.iter().rev().fold(1_i64, |step, &axis| {
+        steps[axis] = step;
+        step.saturating_mul(sizes[axis])
+    });
+    steps
+}
+
 /// Fails unless `axes` are distinct axes of a tensor of this rank.
 pub(super) fn verify_axes(axes: &[usize], rank: usize) -> Result<()> {
     let valid = axes.iter().all_unique() && axes.iter().all(|&axis| axis < rank);
@@ -90,6 +100,12 @@ pub(super) fn verify_axes(axes: &[usize], rank: usize) -> Result<()> {
 /// The axes of a tensor of this rank that are not among `axes`.
 pub fn other_axes(rank: usize, axes: &[usize]) -> Vec<usize> {
     (0..rank).filter(|axis| !axes.contains(axis)).collect()
+}
+
+/// The axes of a tensor of this rank, with that of the channels moved to the end.
+#[doc(hidden)]
+pub fn channels_last(rank: usize, channels: usize) -> Vec<usize> {
+    (0..channels).chain(channels + 1..rank).chain([channels]).collect()
 }
 
 pub(super) fn emit_reshape(ssa: Ssa, sizes: &[i64]) -> Result<Ssa> {
@@ -155,11 +171,7 @@ pub fn reshape(x: Value, sizes: &[i64]) -> Value {
             return symbol.relabelled(sizes.to_vec(), |axis| axis);
         }
         // The layout stays pending exactly where PyTorch's `view` would need no copy.
-        let mut strides = vec![0; symbol.sizes.len()];
-        symbol.axes.iter().rev().fold(1, |stride, &axis| {
-            strides[axis] = stride;
-            stride * symbol.sizes[axis]
-        });
+        let strides = steps(&symbol.sizes, &symbol.axes);
         let Some(strides) = reshaped_strides(&symbol.sizes, &strides, sizes) else {
             return Ok(Value::laid_out(symbol.in_logical_order()?, sizes, 0..sizes.len()));
         };

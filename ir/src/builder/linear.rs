@@ -2,8 +2,8 @@
 
 use super::state::{Instruction, or_keep_error};
 use super::{
-    Slide, Source, Symbol, Value, broadcast_to, cast, emit_reshape, has_kernels, is_weight, kernel,
-    lay_out, other_axes, print, reshape, reverse, verify, widen,
+    Slide, Source, Symbol, Value, broadcast_to, cast, channels_last, emit_reshape, has_kernels,
+    is_weight, kernel, lay_out, other_axes, print, reshape, reverse, verify, widen,
 };
 use crate::Result;
 use itertools::{Itertools, izip};
@@ -61,8 +61,9 @@ pub fn dot(a: Value, b: Value) -> Value {
     })
 }
 
-/// How [`convolve`] slides its kernel.
+/// How [`convolve`] slides its kernel. Start from [`new`](Self::new), and set fields.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Convolving {
     /// One for each spatial axis. Its size is the kernel's.
     pub window: Vec<Slide>,
@@ -104,11 +105,19 @@ const STRIP: i64 = 64;
 /// A kernel's plan has a part for each offset within the input's dilation.
 const MOST_PHASES: i64 = 4096;
 
-fn channels_last(rank: usize) -> Vec<usize> {
-    [0].into_iter().chain(2..rank).chain([1]).collect()
-}
-
 impl Convolving {
+    /// A plain convolution through `window`: one group, and no dilation of the input.
+    pub fn new(window: Vec<Slide>) -> Self {
+        Self {
+            input_dilation: vec![1; window.len()],
+            window,
+            feature_groups: 1,
+            batch_groups: 1,
+            is_mirrored: false,
+            is_for_weight: false,
+        }
+    }
+
     fn result_sizes(&self, x: &[i64], w: &[i64]) -> Result<Vec<i64>> {
         let rank = self.window.len() + 2;
         let fits = rank > 2
@@ -139,13 +148,13 @@ impl Convolving {
         }
         let order = match self.is_for_weight {
             true => [1, 0].into_iter().chain(2..sizes.len()).collect(),
-            false => channels_last(sizes.len()),
+            false => channels_last(sizes.len(), 1),
         };
         kernel::convolve(x, &w.symbol(), self, sizes, &order)
     }
 
     fn by_xla(&self, x: &Symbol, w: Value, sizes: &[i64]) -> Result<Value> {
-        let (rank, order) = (sizes.len(), channels_last(sizes.len()));
+        let (rank, order) = (sizes.len(), channels_last(sizes.len(), 1));
         let mirrored = if self.is_mirrored { other_axes(rank, &[0, 1]) } else { Vec::new() };
         // A weight's transpose leaves the graph only if it comes first.
         let taps_first = (2..rank).chain([1, 0]).collect_vec();

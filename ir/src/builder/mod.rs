@@ -30,11 +30,14 @@ pub use control::*;
 pub use convert::*;
 pub use division::*;
 pub use elementwise::*;
+#[doc(hidden)]
 pub use factorization::*;
 pub use fourier::*;
 pub use graph::*;
 pub use indexing::*;
-pub use kernel::{KERNEL_TARGET, STORE_TARGET, UNPACK_TARGET, has_kernels, stored};
+pub use kernel::{
+    KERNEL_TARGET, LONGEST_FUSED_SUM, STORE_TARGET, UNPACK_TARGET, has_kernels, stored,
+};
 pub use layout::*;
 pub use linear::*;
 pub use movement::*;

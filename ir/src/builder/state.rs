@@ -3,10 +3,11 @@
 use super::{Check, Parameter, Symbol, Target, Value, verify};
 use crate::{DType, Error, Result, element_count};
 use std::cell::RefCell;
+use std::collections::HashSet;
 use std::sync::Arc;
 
 /// An SSA value of the StableHLO program.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Ssa(pub usize);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,6 +46,11 @@ impl Instruction {
         Self { name, operands: operands.into(), ..Self::default() }
     }
 
+    pub fn custom_call(target: &str, operands: &[Ssa]) -> Self {
+        Self::new("stablehlo.custom_call", operands)
+            .attribute("call_target_name", format!("{target:?}"))
+    }
+
     pub fn attribute(mut self, name: &'static str, text: impl Into<String>) -> Self {
         self.attributes.push((name, text.into()));
         self
@@ -61,6 +67,11 @@ impl Instruction {
         let results = self.results.clone();
         with_builder(|builder| {
             (self.origin, self.site) = (builder.origin, builder.site.clone());
+            if self.regions.is_empty()
+                && self.operands.iter().all(|ssa| builder.foldable.contains(ssa))
+            {
+                builder.foldable.extend(&self.results);
+            }
             builder.instructions.push(self);
         });
         Ok(results)
@@ -80,6 +91,8 @@ pub(super) struct Builder {
     /// The instructions of the innermost open block.
     pub instructions: Vec<Instruction>,
     pub open_regions: usize,
+    /// The values that come from constants alone, which a compiler may work out itself.
+    pub foldable: HashSet<Ssa>,
     pub checks: Vec<(Value, Check)>,
     pub origin: &'static str,
     pub site: Option<Arc<str>>,

@@ -9,10 +9,11 @@ mod reduction;
 
 pub(super) use convolution::convolve;
 pub(super) use product::dot;
+pub use reduction::LONGEST_FUSED_SUM;
 pub(super) use reduction::{Fold, fold};
 
 use super::state::{Instruction, Ssa, TensorType, or_keep_error, type_of};
-use super::{Symbol, Target, Value, barrier, print, target};
+use super::{Symbol, Target, Value, barrier, print, steps, target};
 use crate::{DType, Result};
 use itertools::Itertools;
 
@@ -31,6 +32,7 @@ pub const UNPACK_TARGET: &str = "opwright_unpack_1";
 
 /// Whether products, convolutions and long sums of this dtype run in opwright's own kernels, which
 /// take any layout and any grouping.
+#[doc(hidden)]
 pub fn has_kernels(dtype: DType) -> bool {
     target() == Target::CpuWithKernels && dtype.widened() == DType::F32
 }
@@ -48,16 +50,6 @@ impl Strided {
         let steps = steps(&symbol.sizes, &symbol.axes);
         Ok(Self { buffer: symbol.in_order(&symbol.axes)?, start: 0, steps })
     }
-}
-
-/// The step along each axis of a dense buffer that has the axes of `order`, and no others.
-fn steps(sizes: &[i64], order: &[usize]) -> Vec<i64> {
-    let mut steps = vec![0; sizes.len()];
-    order.iter().rev().fold(1, |step, &axis| {
-        steps[axis] = step;
-        step * sizes[axis]
-    });
-    steps
 }
 
 /// A nest of loops through `N` buffers, of which the last is the output.
@@ -120,8 +112,7 @@ fn foreign_call(target: &str, operands: &[Ssa], ranks: &[usize]) -> Instruction 
     };
     let layouts =
         operands.iter().map(|&operand| row_major(type_of(operand).sizes.len())).join(", ");
-    Instruction::new("stablehlo.custom_call", operands)
-        .attribute("call_target_name", format!("{target:?}"))
+    Instruction::custom_call(target, operands)
         .attribute("api_version", "4 : i32")
         .attribute("operand_layouts", format!("[{layouts}]"))
         .attribute(

@@ -8,7 +8,8 @@ use crate::builder::{Symbol, Value, other_axes, positions_in};
 use itertools::Itertools;
 
 /// Up to this many elements along each axis, XLA reduces in one loop with what computes them.
-const LONGEST_FUSED: i64 = 32;
+#[doc(hidden)]
+pub const LONGEST_FUSED_SUM: i64 = 32;
 /// From this many elements on, a vectorised loop beats a fused one.
 const FEWEST_ELEMENTS: i64 = 4096;
 
@@ -22,7 +23,7 @@ pub enum Fold {
 pub fn fold(kind: Fold, x: &Symbol, axes: &[usize]) -> Result<Option<Value>> {
     let is_dense = |axis: &usize| x.axes.contains(axis) || x.sizes[*axis] == 1;
     let folded = x.sizes_of(axes);
-    let is_long = folded.iter().any(|&size| size > LONGEST_FUSED)
+    let is_long = folded.iter().any(|&size| size > LONGEST_FUSED_SUM)
         || (folded.iter().product::<i64>() >= 8
             && x.sizes.iter().product::<i64>() >= FEWEST_ELEMENTS);
     if !is_long || !other_axes(x.sizes.len(), &[]).iter().all(is_dense) {

@@ -128,6 +128,76 @@ fn what_xla_refuses_and_pytorch_answers_has_an_answer() {
     assert_eq!(results, [&[1.0, 0.0][..], &[0.0, 0.0], &[200.0, 0.0], &[1.0, 0.0], &[5.0], &[]]);
 }
 
+/// What `compute` gives for these vectors. It must not matter whether the compiler folds it.
+#[track_caller]
+fn folded_and_run<const N: usize>(
+    dtype: DType,
+    vectors: [&[impl Into<Scalar> + Copy]; N],
+    compute: impl Fn([Value; N]) -> Value,
+) -> String {
+    let vectors = vectors.map(|vector| Vec::from_iter(vector.iter().map(|&number| number.into())));
+    let folded = evaluate(|| vec![compute(vectors.clone().map(|vector| constants(dtype, vector)))]);
+    let sizes = vec![vectors[0].len() as i64];
+    let module = module_of(|graph| {
+        let parameter = |input| graph.parameter(input, dtype, &sizes, false).unwrap();
+        vec![compute(std::array::from_fn(parameter))]
+    });
+    let executable = XLA.compile(&module.unwrap().text, &vec![(dtype, sizes.clone()); N]).unwrap();
+    let upload =
+        |vector: Vec<_>| XLA.upload(HostTensor::from_scalars(dtype, &sizes, &vector).unwrap());
+    let run = XLA.execute(&executable, &vectors.map(|vector| upload(vector).unwrap())).unwrap();
+    let [folded, run] = [folded.unwrap().remove(0), XLA.download(&run[0]).unwrap()].map(|result| {
+        result.scalars().map(|number| number.to_string()).collect::<Vec<_>>().join(" ")
+    });
+    assert_eq!(folded, run);
+    run
+}
+
+#[test]
+fn nan_survives_the_folding_of_constants() {
+    let pairs = [&[f64::NAN, 1.0, 2.0][..], &[1.0, f64::NAN, 3.0]];
+    for dtype in [DType::BF16, DType::F32, DType::F64] {
+        assert_eq!(folded_and_run(dtype, pairs, |[a, b]| maximum(a, b)), "NaN NaN 3.0");
+        assert_eq!(folded_and_run(dtype, pairs, |[a, b]| minimum(a, b)), "NaN NaN 2.0");
+    }
+    let (dtype, edges) = (DType::F32, [&[0.0, f64::INFINITY, 2.0][..]]);
+    assert_eq!(folded_and_run(dtype, edges, |[x]| maximum(x / x, 0)), "NaN NaN 1.0");
+    assert_eq!(folded_and_run(dtype, edges, |[x]| minimum(x * 0, 1)), "0.0 NaN 0.0");
+    assert_eq!(folded_and_run(dtype, edges, |[x]| x - x), "0.0 NaN 0.0");
+    assert!(numbers(|| vec![maximum(f64::NAN, cast(0, dtype))])[0][0].is_nan());
+}
+
+#[test]
+fn what_the_specification_leaves_open_is_as_in_pytorch() {
+    use DType::{F32, I8, I16, I32, I64, U8};
+    let shifts = [&[-7_i64; 3][..], &[7, 8, -1]];
+    assert_eq!(folded_and_run(I8, shifts, |[a, b]| shift_left(a, b)), "-128 0 0");
+    assert_eq!(folded_and_run(I8, shifts, |[a, b]| shift_right_arithmetic(a, b)), "-1 -1 -1");
+    assert_eq!(folded_and_run(I8, [&[127_i64, -128], &[1, -1]], |[a, b]| a + b), "-128 127");
+    assert_eq!(folded_and_run(I32, [&[300_i64, -129]], |[x]| cast(x, I8)), "44 127");
+    let ties = [&[(1_i64 << 24) + 1, (1 << 24) + 3][..]];
+    assert_eq!(folded_and_run(I32, ties, |[x]| cast(x, F32)), "16777216.0 16777220.0");
+    assert_eq!(folded_and_run(I16, [&[0x0102_i64]], |[x]| bitcast(x, U8)), "2 1");
+    let put =
+        |[at, new]: [Value; 2]| scatter(constants(I64, [0, 0]), &[0], &[at], new, |_, new| new);
+    assert_eq!(folded_and_run(I64, [&[1_i64, 1, 0, 1], &[1, 2, 3, 4]], put), "3 4");
+}
+
+#[test]
+fn the_power_of_integers_is_not_left_to_xla() {
+    let message = refusal(|| pow(constants(DType::U8, [2]), 64));
+    assert_eq!(message, "XLA's `stablehlo.power` does not take u8.");
+}
+
+#[test]
+fn a_large_number_becomes_a_constant_as_in_pytorch() {
+    let results =
+        evaluate(|| vec![cast(1e19, DType::U64), cast((1_i64 << 60) + (1 << 36) + 1, DType::F32)]);
+    let results = results.unwrap();
+    assert_eq!(results[0].as_slice::<u64>().unwrap(), [10_000_000_000_000_000_000]);
+    assert_eq!(f64::from(results[1].as_slice::<f32>().unwrap()[0]), 1.1529216420458004e18);
+}
+
 #[test]
 fn constants_keep_their_values_in_every_dtype() {
     let values =

@@ -57,16 +57,12 @@ fn convolutions() {
             dilation: rng.i64(1..3),
             padding: (rng.i64(-1..4), rng.i64(-1..4)),
         };
-        let window: Vec<Slide> = (0..2).map(slide).collect();
+        let mut how = Convolving::new((0..2).map(slide).collect());
         let (groups, is_for_weight) = (among(rng, &[1, 1, 2, 5]), rng.u8(..4) == 0);
-        let how = Convolving {
-            input_dilation: window.iter().map(|_| among(rng, &[1, 1, 2, 3, 4])).collect(),
-            feature_groups: if is_for_weight { 1 } else { groups },
-            batch_groups: if is_for_weight { groups } else { 1 },
-            is_mirrored: rng.bool(),
-            is_for_weight,
-            window,
-        };
+        how.input_dilation.fill_with(|| among(rng, &[1, 1, 2, 3, 4]));
+        [how.feature_groups, how.batch_groups] =
+            if is_for_weight { [1, groups] } else { [groups, 1] };
+        (how.is_mirrored, how.is_for_weight) = (rng.bool(), is_for_weight);
         let [taken, given] = [(); 2].map(|()| among(rng, &[1, 3, 16]));
         let image =
             [how.batch_groups * rng.i64(1..3), how.feature_groups * taken, rng.i64(7..10), 7];

@@ -64,15 +64,7 @@ fn a_chain_of_convolutions_is_transposed_only_at_its_ends() {
     let module = module_of(|graph| {
         let kernel = graph.parameter(1, DType::F32, &[4, 4, 3, 3], true).unwrap();
         let bias = reshape(graph.parameter(2, DType::F32, &[4], true).unwrap(), &[4, 1, 1]);
-        let window = vec![Slide { size: 3, padding: (1, 1), ..Slide::STILL }; 2];
-        let how = Convolving {
-            window,
-            input_dilation: vec![1, 1],
-            feature_groups: 1,
-            batch_groups: 1,
-            is_mirrored: false,
-            is_for_weight: false,
-        };
+        let how = Convolving::new(vec![Slide { size: 3, padding: (1, 1), ..Slide::STILL }; 2]);
         let block = |x, _| {
             let y = maximum(bias + convolve(x, kernel, &how), 0.0);
             y * reshape(sum_over(y, &[2, 3]), &[2, 4, 1, 1])
