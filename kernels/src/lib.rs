@@ -1,5 +1,7 @@
 //! Vectorised, threaded `f32` kernels, for the work at which XLA's CPU code is slow.
 //!
+//! This crate is internal to opwright. Its items and the format of its plans may change in any release.
+//!
 //! A kernel knows no op. It gets flat buffers, and a plan of integers that says how to walk them.
 //! The builder in `opwright-ir` writes the plans, and has plain StableHLO for each, which other
 //! backends get. The instruction set is chosen at run time.
@@ -16,9 +18,11 @@ mod folding;
 mod loops;
 mod threads;
 
+#[doc(hidden)]
 pub use threads::Threads;
 
 /// One run of a kernel.
+#[doc(hidden)]
 pub struct Call<'a> {
     /// The integers that the kernel's module describes.
     pub plan: &'a [i64],
@@ -31,11 +35,13 @@ pub struct Call<'a> {
 }
 
 /// A call that no kernel can carry out, such as one whose plan leaves its buffers.
+#[doc(hidden)]
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("a kernel was called with {0}")]
 pub struct Malformed(&'static str);
 
 /// Runs the kernel of this name.
+#[doc(hidden)]
 pub fn run(kernel: &str, call: Call) -> Result<(), Malformed> {
     run_on(pulp::Arch::new(), kernel, call)
 }

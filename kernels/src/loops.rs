@@ -67,6 +67,22 @@ impl<const N: usize> Walk<N> {
         };
         moving.into_iter().try_fold(1, widen).is_some()
     }
+
+    /// Whether `walks`, which each write apart, write as many places as a buffer of `length` has,
+    /// and with the same sum. For one walk that is a proof. Of several, it finds any one that is
+    /// missing, repeated or shifted, with no pass over the buffer.
+    pub fn fill(walks: &[Self], length: usize) -> bool {
+        let (mut count, mut doubled_sum) = (0, 0);
+        for walk in walks {
+            let moving = walk.axes.iter().filter(|axis| axis.steps[N - 1] != 0);
+            let places: usize = moving.clone().map(|axis| axis.size).product();
+            let reach: isize =
+                moving.map(|axis| (axis.size as isize - 1) * axis.steps[N - 1]).sum();
+            count += places as i128;
+            doubled_sum += places as i128 * (2 * walk.starts[N - 1] + reach) as i128;
+        }
+        count == length as i128 && doubled_sum == count * (count - 1)
+    }
 }
 
 /// Some axes, outermost first, taken as one long one.

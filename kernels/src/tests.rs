@@ -44,14 +44,22 @@ fn integers(rng: &mut Rng, count: i64) -> Vec<f32> {
 /// The start, the steps and the buffer's length.
 type Layout = (i64, Vec<i64>, i64);
 
-/// A layout of the axes that are `present`, in any order, with gaps, and now and then mirrored.
-fn layout(rng: &mut Rng, sizes: &[i64], present: &[bool], mirrors: bool) -> Layout {
+/// What a layout may have besides any order of its axes. Each includes those before it.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Freedom {
+    Dense,
+    Gaps,
+    Mirrors,
+}
+
+/// A layout of the axes that are `present`.
+fn layout(rng: &mut Rng, sizes: &[i64], present: &[bool], freedom: Freedom) -> Layout {
     let mut order: Vec<usize> = (0..sizes.len()).filter(|&axis| present[axis]).collect();
     rng.shuffle(&mut order);
     let (mut start, mut steps, mut length) = (0, vec![0; sizes.len()], 1);
     for axis in order {
-        length += i64::from(rng.u8(..8) == 0);
-        let is_mirrored = mirrors && rng.u8(..8) == 0;
+        length += i64::from(freedom >= Freedom::Gaps && rng.u8(..8) == 0);
+        let is_mirrored = freedom == Freedom::Mirrors && rng.u8(..8) == 0;
         steps[axis] = if is_mirrored { -length } else { length };
         start += if is_mirrored { (sizes[axis] - 1).max(0) * length } else { 0 };
         length *= sizes[axis].max(1);
@@ -105,7 +113,12 @@ fn contractions_of_any_layout_are_the_sums_of_their_products() {
         sizes[2] *= i64::from(case % 50 != 1);
         let [a, b, out] = [0, 1, 2].map(|buffer| {
             let present: Vec<bool> = parts.iter().map(|part| part[buffer]).collect();
-            layout(&mut rng, &sizes, &present, buffer < 2)
+            layout(
+                &mut rng,
+                &sizes,
+                &present,
+                if buffer < 2 { Freedom::Mirrors } else { Freedom::Dense },
+            )
         });
         assert_contracts(&mut rng, &sizes, [&a, &b, &out]);
     }
@@ -113,14 +126,30 @@ fn contractions_of_any_layout_are_the_sums_of_their_products() {
 
 fn assert_contracts(rng: &mut Rng, sizes: &[i64], layouts @ [a, b, out]: [&Layout; 3]) {
     let (x, y) = (integers(rng, a.2), integers(rng, b.2));
-    let mut expected = vec![UNWRITTEN; out.2 as usize];
-    let kept = sizes.iter().zip(&out.1).map(|(&size, &step)| if step == 0 { 1 } else { size });
-    offsets(&kept.collect::<Vec<_>>(), out).into_iter().for_each(|place| expected[place] = 0.0);
+    let mut expected = vec![0.0; out.2 as usize];
     let [in_a, in_b, in_out] = layouts.map(|layout| offsets(sizes, layout));
     for ((a, b), out) in in_a.into_iter().zip(in_b).zip(in_out) {
         expected[out] += x[a] * y[b];
     }
-    assert_gives("contract", &plan_of(sizes, &layouts), &[&x, &y], &expected);
+    let axis = rng.usize(..sizes.len());
+    let is_split = sizes[axis] > 1 && out.1[axis] != 0;
+    let plan =
+        if is_split { in_two_phases(sizes, layouts, axis) } else { plan_of(sizes, &layouts) };
+    assert_gives("contract", &plan, &[&x, &y], &expected);
+}
+
+/// A walk for the even indices of `axis`, and one for the odd.
+fn in_two_phases(sizes: &[i64], layouts: [&Layout; 3], axis: usize) -> Vec<i64> {
+    let phase = |first: i64| {
+        let (mut sizes, mut layouts) = (sizes.to_vec(), layouts.map(Layout::clone));
+        sizes[axis] = (sizes[axis] - first + 1) / 2;
+        for (start, steps, _) in &mut layouts {
+            *start += first * steps[axis];
+            steps[axis] *= 2;
+        }
+        plan_of(&sizes, &layouts.each_ref())
+    };
+    [0, 1].map(phase).concat()
 }
 
 #[test]
@@ -150,8 +179,8 @@ fn an_embedding_is_its_view_among_zeros() {
     let mut rng = Rng::with_seed(2);
     for rank in (0..5).cycle().take(200) {
         let sizes = sizes(&mut rng, rank, 200_000);
-        let [from, to] =
-            [true, false].map(|mirrors| layout(&mut rng, &sizes, &vec![true; rank], mirrors));
+        let [from, to] = [Freedom::Mirrors, Freedom::Gaps]
+            .map(|freedom| layout(&mut rng, &sizes, &vec![true; rank], freedom));
         let to = (to.0 + 3, to.1, to.2 + 5);
         let (x, mut expected) = (integers(&mut rng, from.2), vec![0.0; to.2 as usize]);
         for (from, to) in offsets(&sizes, &from).into_iter().zip(offsets(&sizes, &to)) {
@@ -203,13 +232,18 @@ fn a_long_sum_does_not_stall() {
 #[test]
 fn a_plan_that_does_not_fit_is_refused_and_nothing_is_written() {
     let leaves = "a plan that leaves its buffers";
-    let cases: [(&str, &[i64], usize, &str); 9] = [
+    let has_gaps = "a plan that does not cover its output";
+    let cases: [(&str, &[i64], usize, &str); 13] = [
         ("sort", &[], 1, "an unknown name"),
         ("contract", &[1, 0, 0], 2, "a short plan"),
         ("contract", &[1, 0, 0, 0, 5, 1, 0, 0], 2, leaves),
         ("contract", &[1, 0, 0, 0, 2, -1, 0, 1], 2, leaves),
         ("contract", &[1, 0, 0, 0, i64::MAX, i64::MAX, 0, 0], 2, leaves),
         ("contract", &[2, 0, 0, 0, 2, 1, 0, 1, 2, 0, 1, 1], 2, "writes that overlap"),
+        ("contract", &[], 2, has_gaps),
+        ("contract", &[1, 0, 0, 0, 3, 1, 1, 1], 2, has_gaps),
+        ("contract", &[1, 0, 0, 0, 2, 1, 1, 2, 1, 0, 0, 0, 2, 1, 1, 2], 2, has_gaps),
+        ("contract", &[1, 0, 0, 0, 2, 1, 1, 1, 1, 0, 0, 3, 2, 1, 1, 1], 2, leaves),
         ("embed", &[1, 0, 0, 2, 1, 0], 1, "writes that overlap"),
         ("embed", &[1, 0, 0, -2, 1, 1], 1, "a negative size"),
         ("fold", &[0, 2, 1], 1, leaves),

@@ -1,8 +1,8 @@
 //! `contract`: each element of the output is a sum of products of elements of two operands.
 //!
-//! The plan is one or more [`Walk`]s through the two operands and the output. An axis that stands
-//! still in the output is summed. Views may overlap, so a convolution is a contraction of a view of
-//! its padded input, and needs no matrix of patches.
+//! The plan is one or more [`Walk`]s through the two operands and the output, which together write
+//! all of that. An axis that stands still in the output is summed. Views may overlap, so a
+//! convolution is a contraction of a view of its padded input, and needs no matrix of patches.
 #![allow(unsafe_code)]
 
 mod blocked;
@@ -49,11 +49,17 @@ impl Buffers {
 pub(crate) fn contract(arch: Arch, call: Call) -> Result<(), Malformed> {
     let Call { mut plan, operands, output, threads } = call;
     let &[a, b] = operands else { return Err(Malformed("other than two operands")) };
+    let mut walks = Vec::new();
     while !plan.is_empty() {
-        let walk = Walk::take(&mut plan, [a.len(), b.len(), output.len()])?;
-        if !walk.writes_apart() {
-            return Err(Malformed("writes that overlap"));
-        }
+        walks.push(Walk::take(&mut plan, [a.len(), b.len(), output.len()])?);
+    }
+    if !walks.iter().all(Walk::writes_apart) {
+        return Err(Malformed("writes that overlap"));
+    }
+    if !Walk::fill(&walks, output.len()) {
+        return Err(Malformed("a plan that does not cover its output"));
+    }
+    for walk in walks {
         let buffers = Buffers { a: a.as_ptr(), b: b.as_ptr(), out: output.as_mut_ptr() };
         arch.dispatch(Contraction { buffers: buffers.moved(walk.starts), walk, threads });
     }
@@ -78,7 +84,7 @@ impl WithSimd for Contraction<'_> {
         let Buffers { a, b, out } = self.buffers;
         let buffers = if method.is_swapped { Buffers { a: b, b: a, out } } else { self.buffers };
         let team = Team::for_work(self.threads, cycles);
-        // SAFETY: the method only regroups the axes of the walk.
+        // SAFETY: `contract` has checked the walk, and the method only regroups its axes.
         unsafe {
             match method.kind {
                 Kind::Outer | Kind::Lanewise => blocked::run(simd, &method, buffers, team),
