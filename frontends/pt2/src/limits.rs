@@ -28,7 +28,7 @@ impl Limit {
     }
 }
 
-/// Keeps a small file from filling the memory. Weights hardly deflate, and graphs some 50 times.
+/// Keeps a small file from filling the memory. Real weights and graphs deflate far less.
 pub(crate) fn check_unzipped(what: &str, bytes: u64, file_bytes: u64) -> Result<(), Cause> {
     if bytes <= file_bytes.saturating_mul(100).saturating_add(1 << 30) {
         return Ok(());
