@@ -76,6 +76,12 @@
   decompose: to::dtype(self, other.dtype())
   samples: ["f32[2,3].permute(1,0), f16[1]", "i64[2], i64[]", "bool[], f64[0]"]
 
+# `torch.compile` leaves this in some graphs.
+- op: prims::convert_element_type
+  schema: convert_element_type(Tensor a, ScalarType dtype) -> Tensor
+  decompose: _to_copy(a, dtype = dtype)
+  samples: ["f32[2,3].permute(1,0), bf16", "i64[2,6].slice(1,1,6,2), f32", "bool[], bool"]
+
 - op: copy
   like: self
   strides: strides_for_copy(self)
@@ -162,8 +168,14 @@
   decompose: to::dtype(self, dtype.unwrap_or(self.dtype()))
   samples: ["f32[2,3]", "f32[2], f64"]
 
+# Not derived from `view`, since it takes any strides.
+- op: view_copy
+  decompose: view(clone(self, memory_format = MemoryFormat::Contiguous), size)
+  samples: ["f32[2,3], [3,-1]", "i64[2,3].permute(1,0), [6]"]
+  rejects: ["f32[2,3], [4]"]
+
 - op: _reshape_copy
-  decompose: view_copy(contiguous(self), size)
+  decompose: view_copy(self, size)
   samples: ["f32[2,3].permute(1,0), [-1]"]
 
 - op: fill_diagonal_

@@ -1,7 +1,7 @@
 # Bags of embeddings, and the gradients of embeddings.
 
 - op: embedding_dense_backward
-  dtypes: [float]
+  dtypes: [float, complex]
   expect: {grad_output: "[.., width]"}
   require:
     - that: leading(grad_output, 1) == indices.sizes()
@@ -16,6 +16,7 @@
     - f32[2,5].permute(1,0), i32[5]=[1,1,2,0,1], 3, 2, True
     - f32[2,1]=[nan,1], i64[2]=[0,1], 2, 0, False
     - bf16[2], i64[]=1, 3, -1, False
+    - c64[3,2], i64[3]=[1,0,1], 2, -1, False
     - f64[0,2], i64[0], 2, -1, True
   rejects: ["f32[3,2], i64[2]=0, 3, -1, False", "f32[2,2], f32[2]=0, 3, -1, False"]
 

@@ -169,13 +169,14 @@
 
 - op: linspace
   kind: factory
+  promote: {args: [start, end], to: float}
   dtypes: [int, float, complex]
   shape: "[steps]"
   require:
     - that: fits_in(start, promoted) && fits_in(end, promoted)
       else: An end overflows the dtype.
   lower: evenly_spaced(cast(start, promoted), cast(end, promoted), steps)
-  samples: ["0, 1, 7", "3, -2.5, 4, dtype=f64", "-0.5, 10.7, 5, dtype=i64", "10, 0, 3, dtype=u8", "0, 1, 7, dtype=f16", "2, 5, 1", "0, 1, 0", "1, 2j, 4, dtype=c64"]
+  samples: ["0, 1, 7", "3, -2.5, 4, dtype=f64", "-0.5, 10.7, 5, dtype=i64", "10, 0, 3, dtype=u8", "0, 1, 7, dtype=f16", "2, 5, 1", "0, 1, 0", "1, 2j, 4, dtype=c64", "1, 2j, 4", "0, 3, 3"]
   rejects: ["0, 1, -1", "0, 300, 2, dtype=u8", "0, 1, 2, dtype=bool"]
 
 - op: linspace.Tensor_Tensor
@@ -184,8 +185,9 @@
   dtypes: [int, float, complex]
   expect: &ends {start: "[]", end: "[]"}
   shape: "[steps]"
-  lower: evenly_spaced(checked_cast(start, promoted), checked_cast(end, promoted), steps)
-  samples: ["f64[], i64[], 7", "f32[]=-0.5, f32[]=10.7, 5, dtype=i64"]
+  dtype: &of_the_ends dtype.unwrap_or(if start.dtype().is_complex() || end.dtype().is_complex() { promoted.complex() } else { promoted })
+  lower: evenly_spaced(checked_cast(start, out.dtype()), checked_cast(end, out.dtype()), steps)
+  samples: ["f64[], i64[], 7", "f32[], c128[], 3", "f32[]=-0.5, f32[]=10.7, 5, dtype=i64"]
   rejects: ["f32[1], f32[], 2"]
 
 - op: logspace.Tensor_Tensor
@@ -194,15 +196,17 @@
   dtypes: [int, float, complex]
   expect: *ends
   shape: "[steps]"
-  lower: evenly_raised(base, [start, end], steps, promoted)
-  samples: ["f32[], i64[]=2, 5", "i64[]=0, i64[]=3, 4, dtype=i64"]
+  dtype: *of_the_ends
+  lower: evenly_raised(base, [start, end], steps, out.dtype())
+  samples: ["f32[], i64[]=2, 5", "c64[] in -1..1, f32[]=1, 3", "i64[]=0, i64[]=3, 4, dtype=i64"]
 
 - op: logspace
   kind: factory
   dtypes: [int, float, complex]
   shape: "[steps]"
-  lower: evenly_raised(base, [start, end], steps, promoted)
-  samples: ["-1, 2, 5", "0.5, 3, 1, 2, dtype=f64", "0, 1j, 3, dtype=c128", "0, 1, 0"]
+  dtype: *of_the_ends
+  lower: evenly_raised(base, [start.into(), end.into()], steps, out.dtype())
+  samples: ["-1, 2, 5", "0, 1j, 3", "0.5, 3, 1, 2, dtype=f64", "0, 1j, 3, dtype=c128", "0, 1, 0"]
   rejects: ["0, 1, -1"]
 
 - op: tril_indices

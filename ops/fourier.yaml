@@ -14,17 +14,17 @@
     signal: if onesided { Signal::FromReal } else { Signal::Complex }
     transform: Transform::of_kernel(self, signal, true, dim, normalization, -1)
   rule: transform.output()
-  out: cast
+  out: copy
   lower: transform.of(self)
-  samples: ["f32[2,5], [1], 0, True", "f64[4,3].permute(1,0), [0,1], 1, True", "f32[2,3], [0], 2, False"]
+  samples: ["f32[3,2], [0], 1, True", "f32[2,5], [1], 0, True", "f64[4,3].permute(1,0), [0,1], 1, True", "f32[2,3], [0], 2, False"]
 
 - op: _fft_c2r
   dtypes: [complex]
   let: {transform: "Transform::of_kernel(self, Signal::ToReal, false, dim, normalization, last_dim_size)"}
   rule: transform.output()
-  out: cast
+  out: copy
   lower: transform.of(self)
-  samples: ["c64[2,3], [1], 2, 4", "c128[3,3], [0,1], 1, 5", "c64[1], [0], 0, 1"]
+  samples: ["c64[3,2], [0], 0, 4", "c64[2,3], [1], 2, 4", "c128[3,3], [0,1], 1, 5", "c64[1], [0], 0, 1"]
 
 - op: fft_fftn
   also: [fft_fft2]

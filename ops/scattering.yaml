@@ -105,7 +105,6 @@
   rejects: ["f32[3], 0, i64[1]=3, f32[1]", "f32[3], 0, i64[1]=0, i64[1]"]
 
 - op: scatter_reduce.two
-  dtypes: [bool, int, float]
   widen: true
   let:
     picking: Picking::new(self, dim, index, Some(src))
@@ -114,6 +113,8 @@
       else: The reduction must be 'sum', 'prod', 'mean', 'amax' or 'amin'.
     - that: reduce != "mean" || !self.dtype().is_bool()
       else: Bools have no mean.
+    - that: '["sum", "prod", "mean"].contains(&reduce) || !self.dtype().is_complex()'
+      else: Complex numbers have no order.
   shape: self.sizes()
   lower: place_reduced(self, index, src, &picking, reduce, include_self)
   samples:
@@ -123,6 +124,8 @@
     - i64[3], 0, i64[4]=[0,0,1,1], i64[4]=[-3,-4,3,4], 'mean', include_self=False
     - f32[3]=9, 0, i64[4]=[0,0,1,1], f32[4]=[nan,1,-2,-1], 'amax', include_self=False
     - i32[3], 0, i64[4] in 0..2, i32[4], 'amin'
+    - c64[3], 0, i64[4] in 0..2, c64[4], 'prod'
+    - c128[3], 0, i64[4] in 0..2, c128[4], 'mean', include_self=False
   rejects: ["f32[3], 0, i64[1]=3, f32[1], 'sum'", "f32[3], 0, i64[1]=0, f32[1], 'median'"]
 
 - op: index_add
@@ -193,7 +196,7 @@
   rejects: ["f32[3], 0, i64[1]=0, f32[1]"]
 
 - op: index_reduce
-  dtypes: [int, float]
+  dtypes: [int, float, complex]
   let: {_fit: "require_slices(self, dim, index, source)"}
   require:
     - that: '["prod", "mean", "amax", "amin"].contains(&reduce)'

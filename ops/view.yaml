@@ -7,6 +7,7 @@
 
 - op: view
   view: viewed(self, size)
+  without: [view_copy]
   samples:
     - f32[2,3,4], [6,-1]
     - f32[2,3,4].permute(2,0,1), [4,6]

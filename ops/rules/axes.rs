@@ -41,9 +41,10 @@ pub fn distinct_axes(x: impl Shaped, dims: &[i64]) -> Result<Vec<usize>> {
     Ok(axes)
 }
 
-/// The ways in which a schema types a reduction's `dim`.
+/// The ways in which a schema types a reduction's `dim`. It is not for other crates to implement.
 pub trait Dims {
     /// The dimensions that were given.
+    #[doc(hidden)]
     fn to_dims(self) -> Vec<i64>;
 }
 

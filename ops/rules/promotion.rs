@@ -2,9 +2,10 @@
 
 use opwright_ir::{Category, DType, Error, Meta, Residence, Result, Scalar, default_float, ensure};
 
-/// An argument that can take part in promotion and broadcasting.
+/// An argument that can take part in promotion and broadcasting. It is not for other crates to implement.
 pub trait Operand {
     /// Adds its tensors to `metas`. A scalar counts as a Python number.
+    #[doc(hidden)]
     fn append_to(&self, metas: &mut Vec<Meta>);
 }
 
