@@ -1,0 +1,1 @@
+"""Random programs from the registry's ops, on the device and in eager PyTorch."""
