@@ -1,4 +1,4 @@
-//! Reads text as editors and shells save it, and writes it so that nothing is lost.
+//! Reads text as editors and shells save it, and writes files so that nothing is lost.
 
 use crate::limits::in_words;
 use std::fs::{self, File};
@@ -17,18 +17,27 @@ pub fn read(path: &Path, limit: usize) -> io::Result<String> {
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
-/// Writes `text` beside `path` and renames it, so that a failure leaves the earlier file. That
-/// file's permissions stay, and so does a symbolic link to it.
-pub fn replace(path: &Path, text: &str) -> io::Result<()> {
-    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-    let folder = path.parent().unwrap_or(&path);
-    // Unlike a temporary file, one from `create_new` leaves its permissions to the umask.
-    let mut draft = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-    if let Ok(earlier) = fs::metadata(&path) {
-        draft.as_file().set_permissions(earlier.permissions())?;
+/// Writes a file beside `path` and renames it, so that a failure leaves the earlier file.
+pub fn replace(path: &Path, bytes: impl AsRef<[u8]>) -> io::Result<()> {
+    let earlier = fs::metadata(path).ok();
+    let path = match &earlier {
+        // A device or a pipe, such as /dev/null, must stay what it is.
+        Some(earlier) if !earlier.is_file() => return fs::write(path, bytes),
+        // So must a symbolic link.
+        Some(_) => path.canonicalize()?,
+        None => std::path::absolute(path)?,
+    };
+    // Unlike a temporary file, one from `create_new` gets the permissions that the user expects.
+    // A process that is killed leaves it behind, so its name is not a hidden one.
+    let mut file = tempfile::Builder::new()
+        .prefix("opwright-")
+        .suffix(".partial")
+        .make_in(path.parent().unwrap_or(&path), |path| File::create_new(path))?;
+    if let Some(earlier) = earlier {
+        file.as_file().set_permissions(earlier.permissions())?;
     }
-    draft.as_file_mut().write_all(text.as_bytes())?;
-    draft.as_file().sync_all()?;
-    draft.persist(&path)?;
+    file.write_all(bytes.as_ref())?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
     Ok(())
 }

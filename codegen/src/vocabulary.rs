@@ -27,6 +27,8 @@ pub struct Vocabulary {
     pub(crate) shadowing: Vec<String>,
     /// What each function calls, public or not. A method stands as `.name` too.
     callees: BTreeMap<String, BTreeSet<String>>,
+    /// The names that can reach a check. It follows names and not types, so it may have too many.
+    pub(crate) checking_names: BTreeSet<String>,
     decompositions: Decompositions,
     /// The registries whose ops a decomposition can call, each after those that it builds on.
     pub(crate) bases: Vec<crate::base::Base>,
@@ -79,8 +81,7 @@ impl Vocabulary {
         Ok(())
     }
 
-    /// The names that can reach a check. It follows names and not types, so it may give too many.
-    pub(crate) fn checking_names(&self) -> BTreeSet<String> {
+    fn find_checking_names(&self) -> BTreeSet<String> {
         let mut reached = BTreeSet::from([CHECK.to_owned()]);
         loop {
             let reaches = |(name, callees): &(&String, &BTreeSet<String>)| {
@@ -116,6 +117,7 @@ impl Vocabulary {
         for (name, function) in &mut self.functions {
             function.ops = self.decompositions.ops_of(name, &self.callees);
         }
+        self.checking_names = self.find_checking_names();
         Ok(())
     }
 

@@ -143,3 +143,13 @@ fn a_family_cut_or_changed_anywhere_gives_code_or_faults() {
     }
     assert!(refused > 50, "only {refused} were refused");
 }
+
+#[test]
+fn an_outputs_condition_can_hold_braces() {
+    let family = "- op: neg
+  returns: {result: {like: self, when: 'self == Meta { ..self }'}}
+  lower: -self
+  samples: ['f32[2]']";
+    let rust = generated(ROOT, family).unwrap();
+    assert!(rust.contains("(Meta { ..self_ })"), "{rust}");
+}

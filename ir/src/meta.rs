@@ -184,9 +184,10 @@ impl fmt::Display for Meta {
 }
 
 /// What has a dtype and sizes. A function that takes one serves rules, lowerings and
-/// decompositions alike.
+/// decompositions alike. It is not for other crates to implement.
 pub trait Shaped: Copy {
     /// The dtype and the sizes.
+    #[doc(hidden)]
     fn shape(self) -> (DType, Vec<i64>);
 }
 

@@ -2,9 +2,9 @@
 
 use crate::bind::bind;
 use crate::error::Origin;
-use crate::graph::{Action, Held, Node, OpCall, Step};
+use crate::graph::{Action, Node, OpCall, Step};
 use crate::storage::{self, Storage};
-use crate::{Error, RandomState, Runtime, view};
+use crate::{Error, RandomState, Runtime};
 use opwright_ir::{
     self as ir, Arg, Decomposing, Dispatch, Lower, Meta, OpDef, Output, Reading, Result, Return,
     Scalar, Strategy, Tensor, broadcast_sizes, ensure,
@@ -87,7 +87,7 @@ impl Dispatcher<'_> {
                 *number = Scalar::Int(0).to_category(number.dtype().category());
             }
             for tensor in call.args[position].tensors() {
-                inputs.push(self.operand(tensor)?);
+                inputs.push(storage::operand(tensor, &*self.runtime.engine.backend)?);
             }
         }
         let needs_site = lower.may_check || self.runtime.engine.options.locates_every_op;
@@ -116,18 +116,6 @@ impl Dispatcher<'_> {
             meta.map(|meta| (step.output(index, &meta), meta))
         };
         self.deliver(call, outputs.into_iter().enumerate().map(node).collect())
-    }
-
-    /// The values of `tensor`. A part of a host kernel's result, such as the best few of the boxes
-    /// that it kept, is cut out on the host. The graph then does not change with the size of the whole.
-    fn operand(&self, tensor: &Tensor) -> Result<Arc<Node>> {
-        let backend = &self.runtime.engine.backend;
-        let Some(whole) = storage::whole_sized_by_data(tensor)? else {
-            return storage::value_of(tensor);
-        };
-        let whole = backend.download(&whole.buffer).map_err(Error::from)?;
-        let part = backend.upload(view::host::cut(&whole, tensor)?).map_err(Error::from)?;
-        Ok(Node::computed(Held::new(part, false), tensor))
     }
 
     /// Makes tensors of the outputs among `results`, and writes the rest to the mutated arguments.

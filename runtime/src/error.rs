@@ -14,6 +14,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     /// The registry has no entry for an op.
     #[error("{op} has no entry in the registry")]
+    #[non_exhaustive]
     MissingOp {
         /// The name that was asked for.
         op: String,
@@ -23,12 +24,22 @@ pub enum Error {
     Op(Box<OpError>),
     /// An op would have run on the host, and the runtime is strict.
     #[error("{op} would fall back to the host, which strict mode forbids\n  {reason}")]
-    #[allow(missing_docs)]
-    Fallback { op: String, reason: String },
+    #[non_exhaustive]
+    Fallback {
+        /// Its full name.
+        op: String,
+        /// Why it runs on the host.
+        reason: String,
+    },
     /// An op's only kernel is PyTorch's own.
     #[error("{op} runs on the host with PyTorch's own kernel, which needs Python\n  {reason}")]
-    #[allow(missing_docs)]
-    NeedsPython { op: &'static str, reason: &'static str },
+    #[non_exhaustive]
+    NeedsPython {
+        /// Its full name.
+        op: &'static str,
+        /// Why it runs on the host.
+        reason: &'static str,
+    },
     /// A tensor could not be made, viewed or read.
     #[error(transparent)]
     Tensor(ir::Error),

@@ -12,13 +12,16 @@ pub struct Options {
     /// How symbolic scalars reach XLA.
     pub scalars: Scalars,
     /// The kind of device that lowerings choose for. By default it is the backend's own.
+    #[doc(hidden)]
     pub target: Option<Target>,
-    /// Hears of each graph, on the thread that needs it.
+    /// Hears of each graph, on the thread that needs it. It must not call the runtime, which waits for it.
     pub observer: Option<Observer>,
     /// Finds the place in the user's program that this thread is at. It is asked only for what may
     /// be reported later: a check, a fallback or a run. The runtime holds no lock meanwhile.
+    #[doc(hidden)]
     pub locator: Option<fn() -> Option<Arc<str>>>,
     /// Whether the StableHLO gives each op's place in the user's program, beside its name.
+    #[doc(hidden)]
     pub locates_every_op: bool,
 }
 
@@ -41,6 +44,7 @@ pub enum Scalars {
 #[non_exhaustive]
 pub enum Event<'a> {
     /// XLA is about to compile a graph.
+    #[non_exhaustive]
     Compiling {
         /// The graph's StableHLO.
         module: &'a str,

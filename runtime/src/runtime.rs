@@ -3,7 +3,7 @@
 use crate::backend::Backend;
 use crate::dispatch::Dispatcher;
 use crate::error::Origin;
-use crate::graph::{Engine, Held, Node, Scope};
+use crate::graph::{Engine, Held, Node, Role, Scope};
 use crate::{Error, OpTable, Options, RandomState, Report, Result, Trip, storage, view};
 use opwright_ir::{self as ir, Arg, HostTensor, Meta, OpDef, Scalar, Tensor};
 use parking_lot::Mutex;
@@ -16,6 +16,21 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 ///
 /// A call checks its arguments and adds to a graph. The graph is compiled and run when a value is
 /// read, at [`sync`](Self::sync), or when it has grown to a few thousand ops.
+///
+/// `opwright::start` gives one that has PyTorch's ops. With no ops, it still has tensors and views:
+///
+/// ```
+/// use opwright_ir::{DType, HostTensor, Meta};
+/// use opwright_runtime::backend::{BackendConfig, Download};
+/// use opwright_runtime::{OpTable, Options, Runtime};
+///
+/// let backend = BackendConfig::from_env()?.start(Download::IfMissing)?;
+/// let runtime = Runtime::new(backend, OpTable::default(), Options::default());
+/// let matrix = runtime.upload(HostTensor::from_slice(&[2, 2], &[1_i64, 2, 3, 4])?)?;
+/// let diagonal = runtime.view(&matrix, Meta::strided(DType::I64, &[2], &[3], 0)?)?;
+/// assert_eq!(runtime.download(&diagonal)?.as_slice::<i64>()?, [1, 4]);
+/// # Ok::<(), opwright_runtime::Error>(())
+/// ```
 pub struct Runtime {
     ops: Arc<OpTable>,
     pub(crate) engine: Engine,
@@ -52,6 +67,7 @@ impl Runtime {
     }
 
     /// Like [`call`](Self::call). Its errors, those found late too, say "called from `site`".
+    #[doc(hidden)]
     pub fn call_at(
         &self,
         op: &'static OpDef,
@@ -65,6 +81,7 @@ impl Runtime {
 
     /// Like [`call`](Self::call), but each random op takes its state from `draw`, which must give
     /// another one each time.
+    #[doc(hidden)]
     pub fn call_drawing(
         &self,
         op: &'static OpDef,
@@ -94,24 +111,25 @@ impl Runtime {
 
     /// Moves a tensor to the device.
     pub fn upload(&self, tensor: HostTensor) -> Result<Tensor> {
-        self.upload_as(tensor, false)
+        self.upload_as(tensor, Role::Plain)
     }
 
     /// Moves a tensor that many runs will read. A transpose of it is done once, and kept with it.
     pub fn upload_weight(&self, tensor: HostTensor) -> Result<Tensor> {
-        self.upload_as(tensor, true)
+        self.upload_as(tensor, Role::Weight)
     }
 
-    fn upload_as(&self, tensor: HostTensor, is_weight: bool) -> Result<Tensor> {
+    fn upload_as(&self, tensor: HostTensor, role: Role) -> Result<Tensor> {
         let meta = Meta::contiguous(tensor.dtype(), tensor.sizes())?;
-        if !is_weight {
+        if role != Role::Weight {
             self.engine.pending.lock().add_upload(tensor.bytes().len());
         }
-        let held = Held::new(self.engine.backend.upload(tensor)?, is_weight);
+        let held = Held::new(self.engine.backend.upload(tensor)?, role);
         Ok(storage::new_tensor(Node::computed(held, &meta), meta)?)
     }
 
     /// A tensor laid out as `meta`, with this value in each element. Nothing is uploaded.
+    #[doc(hidden)]
     pub fn full(&self, meta: Meta, value: Scalar) -> Result<Tensor> {
         Ok(storage::new_tensor(storage::filled(value, &meta), meta)?)
     }
@@ -134,17 +152,20 @@ impl Runtime {
     }
 
     /// The values of `tensor` on a new storage, laid out as `layout`, which has its dtype and sizes.
+    #[doc(hidden)]
     pub fn copy(&self, tensor: &Tensor, layout: &Meta) -> Result<Tensor> {
         Ok(ir::Dispatch::copy(&self.outside_any_op(), tensor, layout)?)
     }
 
     /// The values of `tensor` as `dtype`, on a new storage that has its order of axes.
+    #[doc(hidden)]
     pub fn cast(&self, tensor: &Tensor, dtype: ir::DType) -> Result<Tensor> {
         let strides = ir::dense_strides(tensor.sizes(), &ir::memory_order(tensor.strides()));
         self.copy(tensor, &Meta::strided(dtype, tensor.sizes(), &strides, 0)?)
     }
 
     /// Writes `source`, cast and broadcast, to the elements of `target`.
+    #[doc(hidden)]
     pub fn assign(&self, target: &Tensor, source: &Tensor) -> Result<()> {
         Ok(ir::Dispatch::assign(&self.outside_any_op(), target, source)?)
     }
@@ -172,30 +193,32 @@ impl Runtime {
     /// The value of a tensor of one element.
     pub fn item(&self, tensor: &Tensor) -> Result<Scalar> {
         let only = if tensor.numel() == 1 { self.download(tensor)?.scalars().next() } else { None };
-        only.ok_or_else(|| {
-            ir::Error::Invalid(format!("{} is not one number.", tensor.meta())).into()
-        })
+        let refusal = match only {
+            Some(Scalar::Int(bits @ ..0)) if tensor.dtype() == ir::DType::U64 => {
+                format!("{} is beyond int64. Read it on the CPU.", bits.cast_unsigned())
+            }
+            Some(number) => return Ok(number),
+            None => format!("{} is not one number.", tensor.meta()),
+        };
+        Err(ir::Error::Invalid(refusal).into())
     }
 
     /// Ends this thread's graph: starts to compute its live tensors, and runs its checks. The new
     /// values of storages take over the memory of the old ones.
     pub fn flush(&self) -> Result<()> {
-        self.engine.pending.lock().restart();
-        self.engine.compute(&[], Scope::Thread)
+        self.engine.end_graph(&[], Scope::Thread)
     }
 
     /// A [`flush`](Self::flush) ahead of an optimizer's step. The first step differs from the later
     /// ones, and this way only its own small graph is compiled twice.
     #[doc(hidden)]
     pub fn flush_gradients(&self) -> Result<()> {
-        self.engine.pending.lock().restart();
-        self.engine.compute(&[], Scope::Gradients)
+        self.engine.end_graph(&[], Scope::Gradients)
     }
 
     /// Does a [`flush`](Self::flush) of every thread's graph, and waits for it.
     pub fn sync(&self) -> Result<()> {
-        self.engine.pending.lock().restart();
-        self.engine.compute(&[], Scope::Everything)?;
+        self.engine.end_graph(&[], Scope::Everything)?;
         self.engine.wait()
     }
 
@@ -204,9 +227,13 @@ impl Runtime {
         self.engine.backend.release_memory();
     }
 
-    /// Whether a fallback to the host is an error.
-    pub fn is_strict(&self) -> bool {
-        self.strict.load(Relaxed)
+    /// Refuses the fallback of `op` if the runtime is strict.
+    #[doc(hidden)]
+    pub fn permit_fallback(&self, op: &str, reason: &str) -> Result<()> {
+        if self.strict.load(Relaxed) {
+            return Err(Error::Fallback { op: op.into(), reason: reason.into() });
+        }
+        Ok(())
     }
 
     /// Makes a fallback an error, or allows it, in every thread.

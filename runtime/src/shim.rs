@@ -1,7 +1,7 @@
 //! The runtime's half of a CPU fallback. The generated shim gives the kernel its typed arguments.
 
 use crate::dispatch::{Call, Dispatcher};
-use crate::graph::{Held, Node};
+use crate::graph::{Held, Node, Role};
 use crate::{Error, report};
 use opwright_ir::{self as ir, Arg, Fallback, Host, HostTensor, Meta, Output, Result};
 use std::sync::Arc;
@@ -10,9 +10,7 @@ use std::time::Instant;
 impl Dispatcher<'_> {
     pub fn fall_back(&self, call: &Call, fallback: &Fallback) -> Result<Vec<Arg>> {
         let (op, reason) = (call.op.name, fallback.reason);
-        if self.runtime.is_strict() {
-            return Err(Error::Fallback { op: op.into(), reason: reason.into() }.into());
-        }
+        self.runtime.permit_fallback(op, reason)?;
         let shim = fallback.shim.ok_or(Error::NeedsPython { op, reason })?;
         let mut trip = Trip { dispatcher: self, call, start: Instant::now(), bytes: 0 };
         let results = shim(&mut trip, call.args)?;
@@ -41,7 +39,8 @@ impl Trip<'_> {
         let meta = predicted.confirm(result.dtype(), result.sizes())?;
         self.bytes += result.bytes().len() as u64;
         let buffer = self.dispatcher.runtime.engine.backend.upload(result).map_err(Error::from)?;
-        Ok((Node::computed(Held::from_host(buffer, predicted.known().is_err()), &meta), meta))
+        let role = predicted.known().map_or(Role::SizedByData, |_| Role::Plain);
+        Ok((Node::computed(Held::new(buffer, role), &meta), meta))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Storages, and tensors as views of them. A storage holds a graph node, never an address.
 
-use crate::graph::{Action, Held, Node, Step};
+use crate::backend::Backend;
+use crate::graph::{Action, Held, Node, Role, Step};
 use crate::view;
 use opwright_ir::{DType, Error, Meta, Residence, Result, Scalar, Tensor, ensure};
 use parking_lot::Mutex;
@@ -128,17 +129,20 @@ pub(crate) fn value_to_download(tensor: &Tensor) -> Result<(Arc<Node>, bool)> {
     Ok((contents.read(tensor)?, false))
 }
 
-/// The buffer of the storage, if it is small, a host kernel chose its size, and `tensor` is a part of it.
-pub(crate) fn whole_sized_by_data(tensor: &Tensor) -> Result<Option<Arc<Held>>> {
-    let storage = Storage::of(tensor)?;
-    let Contents { node, layout, .. } = &*storage.0.lock();
-    let is_part = |held: &Arc<Held>| {
-        held.is_sized_by_data
-            && tensor.numel() < layout.numel()
-            && view::bytes(layout) <= view::host::SMALL_BYTES
-            && view::host::suits(layout, tensor)
-    };
-    Ok(node.if_computed().filter(is_part))
+/// The values of `tensor`, for an op. A part of a host kernel's small result, such as the best few of
+/// the boxes that it kept, is cut out on the host. The graph then does not change with the whole's size.
+pub(crate) fn operand(tensor: &Tensor, backend: &dyn Backend) -> crate::Result<Arc<Node>> {
+    let contents = Storage::of(tensor)?.0.lock().clone();
+    let Contents { node, layout, .. } = &contents;
+    if tensor.numel() < layout.numel()
+        && let Some(whole) = node.if_computed().filter(|held| held.role == Role::SizedByData)
+        && view::bytes(layout) <= view::host::SMALL_BYTES
+        && view::host::suits(layout, tensor)
+    {
+        let part = view::host::cut(&backend.download(&whole.buffer)?, tensor)?;
+        return Ok(Node::computed(Held::new(backend.upload(part)?, Role::Plain), tensor));
+    }
+    Ok(contents.read(tensor)?)
 }
 
 /// `node`, cast and broadcast to the dtype and the sizes of `target`.

@@ -9,9 +9,7 @@ pub struct OpTable(FxHashMap<&'static str, &'static OpDef>);
 
 /// Ops that two registries define, although the later does not say that it replaces them.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("{}
-An entry that takes the place of another must say `replaces: true`.", .0.join("
-"))]
+#[error("{}\nAn entry that takes the place of another must say `replaces: true`.", .0.join("\n"))]
 pub struct DuplicateOps(Vec<String>);
 
 impl OpTable {

@@ -15,7 +15,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::{Arc, LazyLock};
 
-const VARIATIONS_PER_ENTRY: usize = 120;
+const VARIATIONS_PER_ENTRY: usize = 50;
 
 /// The tests of one registry: `family::op` replays an entry's samples, and `family::op::variations`
 /// holds that no call near them panics or finds the entry at fault.

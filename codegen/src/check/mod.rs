@@ -98,8 +98,7 @@ fn language<'a>(loaded: &Loaded, vocabulary: &'a Vocabulary) -> Language<'a> {
             written.schema.as_ref().and_then(|text| stated_schema(&op, text, &place.at("schema")));
         stated.extend(schema.map(|schema| (op, schema)));
     }
-    let checking_names = vocabulary.checking_names();
-    Language { vocabulary, checking_names, inherited, stated, optional_returns }
+    Language { vocabulary, inherited, stated, optional_returns }
 }
 
 fn stated_schema(op: &str, text: &str, place: &Place) -> Option<Schema> {

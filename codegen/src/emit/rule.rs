@@ -5,7 +5,7 @@ use super::first_tensor;
 use crate::load::Kind;
 use crate::model::{Base, Entry, Expectation, OutputRule, Outputs, Strategy, Strides};
 use crate::schema::Schema;
-use proc_macro2::TokenStream;
+use proc_macro2::{Delimiter, Group, TokenStream};
 use quote::quote;
 
 /// The function `rule`, unless it would have nothing to do.
@@ -116,9 +116,10 @@ fn output(entry: &Entry, rule: &OutputRule) -> TokenStream {
             usual.clone().with_strides(&(#strides))?
         }),
     };
-    rule.when
-        .as_ref()
-        .map_or(quote!(Some(#output)), |when| quote!(if #when { Some(#output) } else { None }))
+    let Some(when) = &rule.when else { return quote!(Some(#output)) };
+    // Without a group, a condition such as `x == Size { n }` would end at its own brace.
+    let when = Group::new(Delimiter::None, quote!(#when));
+    quote!(if #when { Some(#output) } else { None })
 }
 
 /// The `Meta` that the entry's `kind` gives.

@@ -62,7 +62,6 @@ pub(crate) enum Role {
 /// All that any formula of a registry may name.
 pub(crate) struct Language<'a> {
     pub vocabulary: &'a Vocabulary,
-    pub checking_names: BTreeSet<String>,
     pub inherited: crate::base::Inheritance<'a>,
     /// The schemas that entries state themselves.
     pub stated: BTreeMap<String, Schema>,
@@ -114,7 +113,7 @@ impl Language<'_> {
         let mentioned = callees(&block, Vec::new(), "");
         let (reads, calls) = resolve::resolve(&mut block, self, &source, role, names);
         let code = rewrite::finish(block, role);
-        let may_check = !mentioned.is_disjoint(&self.checking_names);
+        let may_check = !mentioned.is_disjoint(&self.vocabulary.checking_names);
         (place.fault_count() == faults_before).then_some(Formula {
             code,
             reads,

@@ -159,7 +159,8 @@ impl SampleTensor {
     fn slice(&mut self, dim: i64, start: i64, end: i64, step: i64) -> Step {
         let axis = self.axis(dim)?;
         let (size, stride) = (self.sizes[axis], self.strides[axis]);
-        let stepped = stride.checked_mul(step).filter(|&stride| step > 0 && stride <= TENSOR_ELEMENTS);
+        let stepped =
+            stride.checked_mul(step).filter(|&stride| step > 0 && stride <= TENSOR_ELEMENTS);
         self.strides[axis] = stepped.ok_or("the step must be small and positive")?;
         let clamp = |index: i64| (if index < 0 { index + size } else { index }).clamp(0, size);
         let length = (clamp(end) - clamp(start)).max(0) as u64;
@@ -197,7 +198,8 @@ fn check_sizes(sizes: &[i64]) -> Step {
     if sizes.iter().any(|&size| size < 0) {
         return Err("a size must not be negative".to_owned());
     }
-    if sizes.iter().fold(1_i64, |count, &size| count.saturating_mul(size.max(1))) > TENSOR_ELEMENTS {
+    if sizes.iter().fold(1_i64, |count, &size| count.saturating_mul(size.max(1))) > TENSOR_ELEMENTS
+    {
         return Err(format!("a sample's tensor has at most {TENSOR_ELEMENTS} elements"));
     }
     Ok(())

@@ -24,8 +24,15 @@ pub enum Error {
     /// A host tensor could not be made, or read as the type that was asked for.
     #[error(transparent)]
     Tensor(#[from] opwright_ir::Error),
+    /// A baseline could not be read.
+    #[error(transparent)]
+    Coverage(#[from] opwright_coverage::Error),
+    /// A coverage report has no op of this name.
+    #[error(transparent)]
+    UnknownOp(#[from] opwright_coverage::UnknownOp),
     /// A safetensors file could not be read or written.
     #[error("{}: {reason}", path.display())]
+    #[non_exhaustive]
     File {
         /// The file.
         path: PathBuf,

@@ -50,11 +50,15 @@ mod error;
 mod tensor_file;
 
 pub use error::{Error, Result};
-pub use opwright_ir::{Arg, DType, HostTensor, MemoryFormat, Meta, Scalar, Target, Tensor};
-pub use opwright_ops::{host, ir, rules};
+pub use opwright_ir::{Arg, DType, HostTensor, MemoryFormat, Meta, Scalar, Tensor};
+#[doc(hidden)]
+pub use opwright_ops::host;
+pub use opwright_ops::{ir, rules};
 pub use opwright_pt2::{self as pt2, Inputs, Model, Program};
 pub use opwright_runtime::backend::{self, Backend, BackendConfig, BackendKind, Download};
-pub use opwright_runtime::{DuplicateOps, Event, Fallbacks, OpTable, Options, Report, Runtime};
+pub use opwright_runtime::{Compile, Event, Fallbacks, Observer, Options, Report, Scalars};
+pub use opwright_runtime::{DuplicateOps, OpTable, RandomState, Runtime};
+pub use opwright_runtime::{Error as RuntimeError, OpError};
 pub use tensor_file::{read_tensors, write_outputs};
 
 use opwright_runtime::backend::plugin;
@@ -73,15 +77,16 @@ pub fn open_with(path: impl AsRef<Path>, ops: &OpTable) -> Result<Program> {
     Ok(Program::new(pt2::Archive::open(path)?, ops)?)
 }
 
-/// Gives a runtime with all the registry's ops, on the [`default_backend`]. This never downloads
-/// the plugin: see [`fetch_plugin`].
+/// Gives a runtime with all the registry's ops, on the backend that [`BackendConfig::from_env`]
+/// describes. This never downloads the plugin: see [`fetch_plugin`].
 pub fn start(options: Options) -> Result<Arc<Runtime>> {
     start_with(options, default_ops())
 }
 
 /// Like [`start`], with a table of one's own.
 pub fn start_with(options: Options, ops: OpTable) -> Result<Arc<Runtime>> {
-    Ok(Arc::new(Runtime::new(default_backend(Download::Never)?, ops, options)))
+    let backend = BackendConfig::from_env()?.start(Download::Never)?;
+    Ok(Arc::new(Runtime::new(backend, ops, options)))
 }
 
 /// Gives a runtime with all the registry's ops, on a backend of your choice.
@@ -99,14 +104,6 @@ pub fn start_on(backend: Arc<dyn Backend>, options: Options) -> Arc<Runtime> {
     Arc::new(Runtime::new(backend, default_ops(), options))
 }
 
-/// Starts the backend that the environment asks for, with its plugin, the client's options and the
-/// disk cache. News of a download and warnings go to standard error.
-///
-/// [`BackendConfig`] lists the variables, and lets a program change any of this.
-pub fn default_backend(download: Download) -> Result<Arc<dyn Backend>> {
-    Ok(BackendConfig::from_env()?.start(download)?)
-}
-
 /// Makes sure that [`start`] will find a plugin, and gives its path.
 ///
 /// If none is named and the cache has none, this gives `announce` a line for the user, downloads
@@ -115,8 +112,8 @@ pub fn fetch_plugin(announce: impl FnOnce(&str)) -> Result<PathBuf> {
     Ok(plugin::locate_or_fetch(announce)?)
 }
 
-/// The tables of the registries that come with opwright, for `opwright_samples::Suite`.
-pub const TABLES: [&[&ir::OpDef]; 2] = [opwright_generated::OPS, opwright_vision::OPS];
+/// The `OPS` of each registry behind [`default_ops`], for `opwright_samples::Suite`.
+pub const DEFAULT_TABLES: &[&[&ir::OpDef]] = &[opwright_generated::OPS, opwright_vision::OPS];
 
 /// The ops that come with opwright: ATen's and torchvision's. [`OpTable::with`] adds to them.
 pub fn default_ops() -> OpTable {

@@ -1,10 +1,10 @@
 //! Reads a model's inputs from a safetensors file, and writes its outputs to one.
 
 use crate::{DType, Error, HostTensor, Inputs, Result};
+use opwright_codegen::file;
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use std::fs;
-use std::io::{self, Write};
 use std::path::Path;
 
 const DTYPES: &[(DType, Dtype)] = &[
@@ -56,7 +56,7 @@ pub fn write_outputs(path: impl AsRef<Path>, outputs: &[Option<HostTensor>]) -> 
         views.push((name, view));
     }
     let bytes = safetensors::serialize(views, None).map_err(|error| fault(error.to_string()))?;
-    replace(path, &bytes).map_err(|error| fault(format!("cannot write the file: {error}")))
+    file::replace(path, &bytes).map_err(|error| fault(format!("cannot write the file: {error}")))
 }
 
 fn decode(view: &TensorView) -> Result<HostTensor, String> {
@@ -73,29 +73,4 @@ fn encode(tensor: &HostTensor) -> Result<TensorView<'_>, String> {
         dtype.ok_or_else(|| format!("safetensors has no dtype {}.", tensor.dtype()))?;
     let sizes = tensor.sizes().iter().map(|&size| size as usize).collect();
     TensorView::new(*dtype, sizes, tensor.bytes()).map_err(|error| error.to_string())
-}
-
-/// Writes a file beside `path`, and renames it.
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let earlier = fs::metadata(path).ok();
-    let path = match &earlier {
-        // A device or a pipe, such as /dev/null, must stay what it is.
-        Some(earlier) if !earlier.is_file() => return fs::write(path, bytes),
-        // So must a symbolic link.
-        Some(_) => path.canonicalize()?,
-        None => std::path::absolute(path)?,
-    };
-    // Unlike a temporary file, one from `create_new` gets the permissions that the user expects.
-    // A process that is killed leaves it behind, so its name is not a hidden one.
-    let mut file = tempfile::Builder::new()
-        .prefix("opwright-")
-        .suffix(".partial")
-        .make_in(path.parent().unwrap_or(&path), |path| fs::File::create_new(path))?;
-    if let Some(earlier) = earlier {
-        file.as_file().set_permissions(earlier.permissions())?;
-    }
-    file.write_all(bytes)?;
-    file.as_file().sync_all()?;
-    file.persist(path)?;
-    Ok(())
 }

@@ -38,13 +38,14 @@ impl Model {
     /// and Python's `None` or a string as `None`.
     ///
     /// The first run with each set of sizes compiles. A buffer that the model changes, such as a
-    /// running mean in training mode, keeps its new value for the next run.
+    /// running mean in training mode, keeps its new value for the next run. If that value depends on
+    /// a check that failed, later runs give the same error, and the archive must be loaded again.
     pub fn run(&mut self, inputs: Inputs) -> Result<Vec<Option<HostTensor>>, Error> {
         let path = &self.plan.path;
         self.plan.signature.check(&inputs).map_err(|fault| Cause::Input(fault).in_file(path))?;
         if self.last_run_failed {
             // It may have left checks pending, whose failures are not this run's.
-            self.runtime.sync().ok();
+            self.runtime.flush().ok();
         }
         let outputs = self.record(inputs).and_then(|outputs| self.download(outputs));
         self.last_run_failed = outputs.is_err();
@@ -110,7 +111,8 @@ impl Model {
 
     fn download(&self, outputs: Vec<Arg>) -> Result<Vec<Option<HostTensor>>, Cause> {
         // One graph computes the outputs and the changed buffers, so no work is left for later.
-        self.runtime.sync()?;
+        // A sync would also take the checks of other threads.
+        self.runtime.flush()?;
         let download = |output: &Arg| {
             Ok(match output {
                 Arg::Tensor(tensor) => Some(self.runtime.download(tensor)?),

@@ -1,7 +1,7 @@
 """A lazy PyTorch device on XLA: `import opwright`, then `model.to("opwright")`."""
 
 import importlib
-from types import ModuleType
+from typing import TYPE_CHECKING
 
 from . import _setup
 from ._control import on_host, strict, sync
@@ -28,9 +28,13 @@ __all__ = [
 
 _setup.register_device()
 
+if TYPE_CHECKING:
+    from . import huggingface as huggingface
+    from . import lightning as lightning
+else:
 
-def __getattr__(name: str) -> ModuleType:
-    """The glue for a framework imports it, so it is loaded only when it is named."""
-    if name in ("huggingface", "lightning"):
-        return importlib.import_module(f".{name}", __name__)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    def __getattr__(name):
+        """The glue for a framework imports it, so it is loaded only when it is named."""
+        if name in ("huggingface", "lightning"):
+            return importlib.import_module(f".{name}", __name__)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -14,7 +14,7 @@ Call = tuple[str, str | None, str | None, bool]
 
 
 class Coverage:
-    """What `opwright coverage MODEL.pt2` gives for an archive. It prints as text."""
+    """What `opwright coverage MODEL.pt2` gives for an archive. Only `coverage()` makes one."""
 
     def __init__(self, model: str, calls: Sequence[Call]) -> None:
         self._model, self._calls = model, calls
@@ -25,13 +25,14 @@ class Coverage:
         return {op for op, _, _, falls_back in self._calls if falls_back}
 
     def render(self, format: Literal["text", "json", "markdown", "html"] = "text") -> str:
+        """The report in one of the command's formats."""
         return _native.render_coverage(self._model, self._calls, format)
 
     def __repr__(self) -> str:
         return self.render()
 
 
-def coverage(model: Callable[..., Any], *inputs: Any, **keywords: Any) -> Coverage:
+def coverage(model: Callable[..., Any], /, *inputs: Any, **keywords: Any) -> Coverage:
     """Reports on the ops of `model(*inputs)` and of its backward pass, by running a copy of it."""
     trial, counter = Trial(model, inputs, keywords), _Counter()
     with warnings.catch_warnings():

@@ -8,28 +8,50 @@ from opwright_core import _native
 
 from . import _private
 
+__all__ = [
+    "Event",
+    "Stream",
+    "current_device",
+    "current_stream",
+    "device",
+    "device_count",
+    "empty_cache",
+    "get_amp_supported_dtype",
+    "get_rng_state",
+    "initial_seed",
+    "is_available",
+    "is_bf16_supported",
+    "is_initialized",
+    "manual_seed",
+    "manual_seed_all",
+    "max_memory_allocated",
+    "memory_allocated",
+    "set_device",
+    "set_rng_state",
+    "synchronize",
+]
+
 # Without this, activation checkpointing does not restore the random state.
 _initialized = True
 
 
-def holds(value: object) -> bool:
-    """Whether `value` is a tensor on this device."""
-    return isinstance(value, torch.Tensor) and value.device.type == _private.DEVICE
-
-
 def is_available() -> bool:
+    """Always true: XLA starts with the first tensor."""
     return True
 
 
 def is_initialized() -> bool:
+    """Always true: the device needs no call to set it up."""
     return True
 
 
 def is_bf16_supported(including_emulation: bool = True) -> bool:
+    """Always true."""
     return True
 
 
 def get_amp_supported_dtype() -> list[torch.dtype]:
+    """The dtypes that `torch.autocast` can take."""
     return [torch.float16, torch.bfloat16]
 
 
@@ -42,10 +64,12 @@ def device_count() -> int:
 
 
 def current_device() -> int:
+    """The index of this process's device."""
     return torch.accelerator.current_device_index()
 
 
 def set_device(device: Any) -> None:
+    """Gives this process's device its index."""
     torch.accelerator.set_device_index(device)
 
 
@@ -56,22 +80,27 @@ def device(device: Any) -> torch.accelerator.device_index:
 
 
 def synchronize(device: Any = None) -> None:
+    """The same as `opwright.sync()`."""
     _native.sync()
 
 
 def manual_seed(seed: int) -> None:
+    """Seeds the device's random ops. `torch.manual_seed` does so too."""
     _private.default_generator().manual_seed(seed)
 
 
 def initial_seed() -> int:
+    """The seed of the device's random ops."""
     return _private.default_generator().initial_seed()
 
 
 def get_rng_state(device: Any = None) -> torch.Tensor:
+    """The state from which the next random op draws."""
     return _private.default_generator().get_state()
 
 
 def set_rng_state(new_state: torch.Tensor, device: Any = None) -> None:
+    """Restores a state that `get_rng_state` gave."""
     _private.default_generator().set_state(new_state)
 
 

@@ -7,8 +7,9 @@ import torch.distributed as dist
 from torch.nn.modules.module import register_module_module_registration_hook
 from torch.nn.parallel import DistributedDataParallel
 
-from . import _bridge, _device, _kernels, _private
+from . import _bridge, _kernels, _private
 from ._private import OpOverload, tree_leaves, tree_map
+from ._storage import is_on_device
 
 
 def register() -> None:
@@ -29,7 +30,7 @@ def _notice_data_parallel(parent: object, name: str, child: object) -> None:
 
 def _collective(op: OpOverload, *arguments: Any) -> Any:
     """It has finished when it returns, so nothing can read a tensor before its write."""
-    tensors = [leaf for leaf in tree_leaves(arguments) if _device.holds(leaf)]
+    tensors = [leaf for leaf in tree_leaves(arguments) if is_on_device(leaf)]
     # A collective goes behind autograd, so it reads and writes `data`.
     copies = {id(each): each.data.cpu().contiguous() for each in tensors}
     results = op(*tree_map(lambda leaf: copies.get(id(leaf), leaf), arguments))
@@ -37,7 +38,7 @@ def _collective(op: OpOverload, *arguments: Any) -> Any:
         return None
     work = results[-1] if isinstance(results, tuple) else results
     # These schemas omit their writes, which all go to the first argument.
-    written = [leaf for leaf in tree_leaves(arguments[0]) if _device.holds(leaf)]
+    written = [leaf for leaf in tree_leaves(arguments[0]) if is_on_device(leaf)]
     if op.name() == "c10d::send":
         return work  # To wait here would deadlock two ranks that both send first.
     dist.Work.unbox(work).wait()

@@ -72,6 +72,11 @@ def decomposition(op: Any) -> Callable[[Function], Function]:
     takes the op's arguments. The op keeps its own gradient, and its kernel on the CPU.
     """
     name = _private.overload_of(op).name()
+    if _private.has_kernel(name, "CompositeImplicitAutograd"):
+        raise ValueError(
+            f"PyTorch expands {name} into other ops, and a kernel would take its gradient away. "
+            "Decompose those ops."
+        )
 
     def register_for_op(function: Function) -> Function:
         implement(name, function)

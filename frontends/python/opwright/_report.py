@@ -11,14 +11,18 @@ _SITES_SHOWN = 3
 _COMPILES_SHOWN = 10
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Fallback:
     """The calls of one op that ran on the host."""
 
     op: str
+    """Its full name, such as `aten::nonzero`."""
     reason: str
+    """Why it runs on the host."""
     count: int
+    """How many calls there were."""
     seconds: float
+    """Their time in the kernel and in the upload of its results."""
     bytes: int
     """What they moved, in both directions."""
     sites: Mapping[str, int]
@@ -35,16 +39,20 @@ class Fallback:
         return f"{self.op} ran on the host {times} ({cost}){where}\n  {self.reason}"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Compile:
     """One executable that was not in memory."""
 
     ops: int
+    """The size of its graph."""
     cause: str
     """What sets its graph apart from those before it."""
     site: str | None
+    """The user's line that needed it."""
     seconds: float
+    """How long XLA took."""
     from_disk: bool
+    """Whether it was loaded from the disk cache."""
 
     @property
     def _time(self) -> str:
@@ -55,7 +63,7 @@ class Compile:
         return f"{_counted(self.ops, 'op')} in {self._time}{where}: {self.cause}"
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Report:
     """The fallbacks and compiles since the import, or since `reset_report()`."""
 
@@ -99,7 +107,8 @@ def report() -> Report:
     """The fallbacks and compiles so far, in all threads. It computes nothing."""
     fallbacks, compiles, log = _native.report()
     slowest_first = sorted((Fallback(**each) for each in fallbacks), key=lambda each: -each.seconds)
-    return Report(tuple(slowest_first), compiles, tuple(Compile(**each) for each in log))
+    details = tuple(Compile(**each) for each in log)
+    return Report(fallback_details=tuple(slowest_first), compiles=compiles, compile_details=details)
 
 
 def reset_report() -> None:

@@ -32,8 +32,8 @@ def register_device() -> None:
     _gradients.register()
     _storage.register()
     _distributed.register()
-    _private.print_from_cpu(_device.holds)
-    _private.redirect_inductor(_device.holds)
+    _private.print_from_cpu(_storage.is_on_device)
+    _private.redirect_inductor(_storage.is_on_device)
     os.register_at_fork(after_in_child=_native.note_fork)
     # A step ends the graph, so that a loop needs no `sync` and its graphs are alike.
     register_optimizer_step_pre_hook(lambda *_: _native.flush_gradients())

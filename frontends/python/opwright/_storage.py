@@ -29,6 +29,11 @@ def register() -> None:
         ForkingPickler.register(kind, _reduce_for_process)
 
 
+def is_on_device(value: object) -> bool:
+    """Whether `value` is a tensor on the device."""
+    return isinstance(value, Tensor) and _is_ours(value)
+
+
 def moved_with_geometry(tensor: Tensor, device: str, keeps_offset: bool = True) -> Tensor:
     """A copy on `device` with the same strides. To keep the offset, it takes the whole storage."""
     start, length = 0, tensor.untyped_storage().nbytes() // tensor.element_size()

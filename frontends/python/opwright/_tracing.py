@@ -1,7 +1,8 @@
 """Runs a copy of a model on the device, forward and backward, and sees each op with its origin."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import torch
@@ -10,6 +11,7 @@ from torch import nn
 
 from . import _device, _private
 from ._private import OpOverload, tree_leaves, tree_map_only
+from ._storage import is_on_device
 
 
 class Origin(NamedTuple):
@@ -42,15 +44,43 @@ class Trial:
             trained = [output for output in outputs if output.requires_grad]
             generator = torch.Generator().manual_seed(0)
             seeds = [_random_like(output, generator) for output in trained]
-            if trained:
-                _observed(tracer, None, lambda: torch.autograd.backward(trained, seeds))
-        gradients = {f"the gradient of {name}": leaf.grad for name, leaf in leaves.items()}
+            own = set(leaves.values())
+            borrowed = [leaf for leaf in _leaves_of(trained) if leaf not in own]
+            leaves |= {f"outer tensor {n}": leaf for n, leaf in enumerate(borrowed)}
+            with _gradients_set_aside(borrowed):
+                if trained:
+                    _observed(tracer, None, lambda: torch.autograd.backward(trained, seeds))
+                gradients = {f"the gradient of {name}": leaf.grad for name, leaf in leaves.items()}
         named = {f"output {number}": output for number, output in enumerate(outputs)} | gradients
         return {name: tensor for name, tensor in named.items() if tensor is not None}
 
 
 def _tensors(tree: Any) -> list[torch.Tensor]:
     return [leaf for leaf in tree_leaves(tree) if isinstance(leaf, torch.Tensor)]
+
+
+def _leaves_of(outputs: list[torch.Tensor]) -> list[torch.Tensor]:
+    """The tensors whose `grad` a backward pass from `outputs` adds to."""
+    waiting = [torch.autograd.graph.get_gradient_edge(output).node for output in outputs]
+    reached: dict[Any, None] = {}
+    while waiting:
+        if (node := waiting.pop()) not in reached:
+            reached[node] = None
+            waiting += (earlier for earlier, _ in node.next_functions if earlier is not None)
+    return [node.variable for node in reached if hasattr(node, "variable")]
+
+
+@contextmanager
+def _gradients_set_aside(leaves: list[torch.Tensor]) -> Iterator[None]:
+    """A function cannot be copied, and the weights that it closes over are the user's own."""
+    earlier = [leaf.grad for leaf in leaves]
+    for leaf in leaves:
+        leaf.grad = None
+    try:
+        yield
+    finally:
+        for leaf, gradient in zip(leaves, earlier, strict=True):
+            leaf.grad = gradient
 
 
 def _on_device(tensor: torch.Tensor) -> torch.Tensor:
@@ -112,6 +142,6 @@ class Tracer(_private.TorchDispatchMode):
 
 def is_of_device(value: object) -> bool:
     """Whether `value` is the device, or a tensor on it."""
-    return _device.holds(value) or (
+    return is_on_device(value) or (
         isinstance(value, torch.device) and value.type == _private.DEVICE
     )

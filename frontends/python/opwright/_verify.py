@@ -7,9 +7,9 @@ from typing import Any
 import torch
 from opwright_core import _native
 
-from . import _device, _private
+from . import _private
 from ._private import OpOverload, tree_leaves, tree_map
-from ._storage import moved_with_geometry
+from ._storage import is_on_device, moved_with_geometry
 from ._tracing import Origin, Tracer, Trial, is_of_device
 
 # Of a tensor's largest element. Sums in another order differ by more than one rounding.
@@ -26,19 +26,22 @@ class Mismatch(AssertionError):
     op: str | None = None
     """`None` if each op is right alone, and only the whole graph differs."""
     module: str | None = None
+    """The name of the submodule that called the op."""
     line: str | None = None
+    """The user's line that called it, or that called the op whose gradient it serves."""
     is_backward: bool = False
+    """Whether the op is part of the backward pass."""
     inputs: tuple[Any, ...] = ()
     """The op's arguments, on the CPU."""
 
 
-def verify(model: Callable[..., Any], *inputs: Any, **keywords: Any) -> None:
+def verify(model: Callable[..., Any], /, *inputs: Any, **keywords: Any) -> None:
     """Raises a `Mismatch` for the first op of `model(*inputs)`, or its backward pass, that differs.
 
     A copy of the model runs on the device, and each op runs on the CPU too, with the same inputs.
     Then the model runs as one graph, which must give what the single ops gave. Random ops are not
     compared, nor is what PyTorch leaves open, such as the signs in an SVD. This compiles each op by
-    itself, so it is slow.
+    itself, so it is slow. A function is not copied, so what its forward pass writes stays written.
     """
     trial, comparer = Trial(model, inputs, keywords), _Comparer()
     op_by_op = trial.run(comparer)
@@ -72,7 +75,7 @@ class _Comparer(Tracer):
         for kind, ours, theirs in sides:
             pairs = enumerate(zip(tree_leaves(ours), tree_leaves(theirs), strict=False))
             for number, (actual, wanted) in pairs:
-                if _device.holds(actual) and (difference := _difference(actual, wanted, scale)):
+                if is_on_device(actual) and (difference := _difference(actual, wanted, scale)):
                     self.first = _mismatch(op, origin, given, f"{kind} {number} {difference}")
                     return results
         return results

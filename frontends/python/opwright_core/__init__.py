@@ -1,11 +1,17 @@
-"""opwright's compiled core. It is a package apart, so that the command needs no PyTorch."""
+"""opwright's compiled core. It is a package apart, so that the command needs no PyTorch.
 
+Nothing in it is public: use `opwright`.
+"""
+
+import os
 import signal
 import sys
 from importlib import metadata
 from pathlib import Path
 
 from . import _native
+
+__all__: list[str] = []
 
 
 def installed_plugin() -> Path | None:
@@ -21,4 +27,6 @@ def main() -> int:
     """The `opwright` command."""
     # Python's own handler would wait until the command had finished.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    return _native.run_command(["opwright", *sys.argv[1:]], installed_plugin())
+    if not os.environ.get("OPWRIGHT_PJRT_PLUGIN") and (plugin := installed_plugin()):
+        os.environ["OPWRIGHT_PJRT_PLUGIN"] = str(plugin)
+    return _native.run_command(["opwright", *sys.argv[1:]])

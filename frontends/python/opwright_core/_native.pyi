@@ -2,6 +2,30 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+__all__ = [
+    "abandon_capture",
+    "aten_ops",
+    "cache_dir",
+    "configure",
+    "fallback_count",
+    "flush",
+    "flush_gradients",
+    "forget_graph",
+    "is_forked",
+    "note_fork",
+    "open_answers",
+    "own_gradients",
+    "pytorch_version",
+    "render_coverage",
+    "report",
+    "reset_report",
+    "run_command",
+    "set_on_host",
+    "set_strict",
+    "sync",
+    "user_line",
+]
+
 def configure(
     plugin: Path | None, hidden: list[str], libraries: list[str], device_count: Callable[[], int]
 ) -> int:
@@ -17,7 +41,7 @@ def own_gradients() -> list[tuple[str, str, str, str]]: ...
 def render_coverage(
     model: str, calls: Sequence[tuple[str, str | None, str | None, bool]], format: str
 ) -> str: ...
-def run_command(arguments: list[str], plugin: Path | None) -> int: ...
+def run_command(arguments: list[str]) -> int: ...
 def user_line() -> str | None: ...
 def abandon_capture() -> None: ...
 def forget_graph(graph: int) -> None: ...

@@ -15,12 +15,12 @@ struct BySize;
 // SAFETY: a block is freed with the layout that it was made with, and so by the allocator that made it.
 unsafe impl GlobalAlloc for BySize {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: the caller's promises are passed on.
+        // SAFETY: the caller promises that the size is not 0, which is all that either asks.
         unsafe { if layout.size() < LARGE { MiMalloc.alloc(layout) } else { System.alloc(layout) } }
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        // SAFETY: the caller's promises are passed on.
+        // SAFETY: `layout` is that of `alloc`, so its size picks the allocator that made the block.
         unsafe {
             if layout.size() < LARGE {
                 MiMalloc.dealloc(block, layout)

@@ -16,9 +16,9 @@ pub static FORCED_TO_HOST: RwLock<Vec<String>> = RwLock::new(Vec::new());
 
 pub fn call(name: &str, overload: &str, values: &[Value], random: &RandomStream) -> Result<Reply> {
     // A capture leaves the stream as it is, since each replay draws.
-    let draw = || RandomState {
-        seed: random.seed.load(Relaxed),
-        counter: random.counter.fetch_add(graphs::current().is_none().into(), Relaxed),
+    let draw = || {
+        let counter = random.counter.fetch_add(graphs::current().is_none().into(), Relaxed);
+        RandomState::new(random.seed.load(Relaxed), counter)
     };
     if let Some(action) = name.strip_prefix(graphs::NAMESPACE) {
         return Ok(done(graphs::call(action, values, device::runtime()?, &draw)?, values));
@@ -32,7 +32,7 @@ pub fn call(name: &str, overload: &str, values: &[Value], random: &RandomStream)
         return on_cpu(runtime, full_name, NO_ENTRY).map(warn_once);
     };
     match run(runtime, op, values, &draw) {
-        Err(Error::NeedsPython { op, reason }) => on_cpu(runtime, op, reason),
+        Err(Error::NeedsPython { op, reason, .. }) => on_cpu(runtime, op, reason),
         // Only this call's own refusal: an earlier op's failed check can surface here too.
         Err(ref error @ Error::Op(ref failed)) if failed.called == op.name => {
             match cause_of(error) {
@@ -64,11 +64,9 @@ fn done(results: Vec<Arg>, given: &[Value]) -> Reply {
 }
 
 fn on_cpu(runtime: &Runtime, op: &str, reason: &str) -> Result<Reply> {
-    let (op, reason) = (op.to_owned(), reason.to_owned());
-    if runtime.is_strict() {
-        return Err(Error::Fallback { op, reason });
-    }
-    Ok(Reply { status: Status::OnCpu, fallback: Some((op, reason)), ..Reply::default() })
+    runtime.permit_fallback(op, reason)?;
+    let fallback = Some((op.to_owned(), reason.to_owned()));
+    Ok(Reply { status: Status::OnCpu, fallback, ..Reply::default() })
 }
 
 /// An entry that names the host is known beforehand, from the coverage report. A gap is not.

@@ -1,6 +1,7 @@
 //! Turns the bridge's flat values into a call's arguments, and its results back.
 //!
-//! The bridge keeps all that a value points to alive until the core has replied.
+//! Only values that the bridge made are read here, and it keeps all that they point to alive and
+//! unchanged until the core has replied. Each `unsafe` block rests on that.
 
 use crate::abi::{Tag, Value, slice};
 use crate::handle::Handle;
@@ -46,7 +47,7 @@ fn memory_format(number: i64) -> Result<MemoryFormat> {
 impl Value {
     fn meta(&self) -> Result<Meta> {
         let rank = self.rank as usize;
-        // SAFETY: a tensor's value has a size and a stride for each axis.
+        // SAFETY: the bridge gives a tensor `rank` sizes and strides, and any other value the rank 0.
         let (sizes, strides) = unsafe { (slice(self.sizes, rank), slice(self.strides, rank)) };
         let meta = Meta::strided(dtype(self.dtype.into())?, sizes, strides, self.offset)?;
         let meta = if self.is_conjugated { meta.conjugate() } else { meta };
@@ -54,7 +55,8 @@ impl Value {
     }
 
     fn handle(&self) -> Option<&Handle> {
-        // SAFETY: the bridge has checked that a device tensor's storage holds one of our handles.
+        // SAFETY: the bridge has checked that the storage holds a handle from `Handle::leak`. It holds
+        // the tensor during the call, so the handle is not released meanwhile.
         (self.tag == Tag::Tensor).then(|| unsafe { &*self.data.cast() })
     }
 
@@ -71,7 +73,8 @@ impl Value {
             !self.flag && (meta.rank() == 0 || is_expected),
             "Expected all tensors to be on the same device, but found opwright and cpu."
         );
-        // SAFETY: a host tensor is contiguous, and `data` is its first element.
+        // SAFETY: for this tag, the bridge has made a contiguous CPU tensor that `meta` describes,
+        // and `data` is its first element.
         let elements = unsafe { host_copy(&meta, self.data.cast()) }?;
         let number = elements.scalars().next().filter(|_| meta.rank() == 0);
         let tensor = match number {
@@ -122,7 +125,7 @@ fn single(value: &Value, param: &Param, runtime: &Runtime) -> Result<Arg> {
         Tag::Float => value.real.into(),
         Tag::Complex => Scalar::Complex(value.real, value.imaginary).into(),
         Tag::Text => {
-            // SAFETY: text comes with its length.
+            // SAFETY: for this tag, `data` points to `integer` bytes.
             let bytes = unsafe { slice(value.data.cast(), value.integer as usize) };
             Arg::Str(String::from_utf8_lossy(bytes).into())
         }

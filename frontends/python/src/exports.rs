@@ -1,6 +1,6 @@
 //! The functions that the bridge calls, in the table that `bridge/core.h` declares.
 //!
-//! Each is unsafe for the same reason: its pointers must be as that header describes them.
+//! Their pointers and references must be as that header describes them. Only the bridge calls them.
 
 use crate::abi::{RawReply, Reply, Request, Tag, Value, reply, slice};
 use crate::handle::{self, Handle};
@@ -49,7 +49,8 @@ pub static CORE: Core = Core {
 pub static DEVICE_COUNT: OnceLock<Py<PyAny>> = OnceLock::new();
 
 unsafe extern "C" fn call(request: &Request) -> RawReply {
-    // SAFETY: the names end with a zero, and there are `count` values.
+    // SAFETY: the names are those of the op's schema, which end with a zero, and `values` is the
+    // bridge's vector of `count`. All outlive this call.
     let (name, overload, values) = unsafe {
         let text = |start| CStr::from_ptr(start).to_string_lossy();
         (text(request.name), text(request.overload), slice(request.values, request.count))
@@ -91,7 +92,8 @@ extern "C" fn drop_reply(_: Box<Reply>) {}
 unsafe extern "C" fn upload(target: &Value, elements: *const u8, is_weight: bool) -> RawReply {
     reply(|| {
         let (runtime, target) = (device::current()?, target.tensor()?);
-        // SAFETY: `elements` is a contiguous tensor with the target's dtype and sizes.
+        // SAFETY: the bridge has cast and expanded the source to the target's dtype and sizes, and
+        // made it contiguous.
         let elements = unsafe { convert::host_copy(&target, elements) }?;
         let source =
             if is_weight { runtime.upload_weight(elements)? } else { runtime.upload(elements)? };
@@ -105,7 +107,7 @@ unsafe extern "C" fn download(
     count: usize,
     destinations: *const *mut c_void,
 ) -> RawReply {
-    // SAFETY: there are `count` of each.
+    // SAFETY: both are vectors of `count` items, which the bridge holds during this call.
     let (tensors, destinations) = unsafe { (slice(tensors, count), slice(destinations, count)) };
     reply(|| {
         let tensors: Vec<_> = tensors.iter().map(Value::tensor).collect::<ir::Result<_>>()?;
@@ -113,7 +115,8 @@ unsafe extern "C" fn download(
         let filled = fetched.iter().zip(destinations).filter(|(each, _)| !each.bytes().is_empty());
         for (fetched, destination) in filled {
             let bytes = fetched.bytes();
-            // SAFETY: each destination is a contiguous CPU tensor with its tensor's dtype and sizes.
+            // SAFETY: the destination is a contiguous CPU tensor with the dtype and sizes of its tensor,
+            // as `fetched` is, so it is as long. Its memory is PyTorch's, and that of `fetched` is not.
             unsafe {
                 destination.cast::<u8>().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
             };

@@ -1,5 +1,5 @@
 //! Captures and replays graphs for `torch.compile`. Tensors reach the core only through PyTorch's
-//! dispatcher, so these are ops, which `opwright/compiler/capture.py` declares.
+//! dispatcher, so these are ops, which `opwright/_compiler/capture.py` declares.
 
 use crate::abi::Value;
 use crate::convert;

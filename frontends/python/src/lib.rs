@@ -26,8 +26,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-const PLUGIN_VARIABLE: &str = "OPWRIGHT_PJRT_PLUGIN";
-
 type ObservedCall = (String, Option<String>, Option<String>, bool);
 
 /// Runs `action` while other threads have the interpreter, since a run can wait for them.
@@ -119,8 +117,9 @@ mod _native {
     fn open_answers() -> PyResult<BTreeSet<String>> {
         let entries: Vec<Listing> = serde_json::from_str(opwright_generated::SAMPLES)
             .map_err(|error| PyRuntimeError::new_err(error.to_string()))?;
-        let is_open =
-            |entry: &&Listing| matches!(entry.compare, Compare::Magnitudes | Compare::Metadata);
+        let is_open = |entry: &&Listing| {
+            matches!(entry.terms.compare, Compare::Magnitudes | Compare::Metadata)
+        };
         let base = |entry: &Listing| entry.op.split('.').next().map(str::to_owned);
         Ok(entries.iter().filter(is_open).filter_map(base).collect())
     }
@@ -148,11 +147,7 @@ mod _native {
     }
 
     #[pyfunction]
-    fn run_command(py: Python, arguments: Vec<OsString>, plugin: Option<PathBuf>) -> u8 {
-        if let Some(plugin) = plugin.filter(|_| std::env::var_os(PLUGIN_VARIABLE).is_none()) {
-            // SAFETY: the command's entry point has started no other thread.
-            unsafe { std::env::set_var(PLUGIN_VARIABLE, plugin) };
-        }
+    fn run_command(py: Python, arguments: Vec<OsString>) -> u8 {
         py.detach(|| opwright::command::run(arguments))
     }
 

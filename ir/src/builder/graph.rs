@@ -7,7 +7,7 @@ use crate::{DType, Result};
 use std::marker::PhantomData;
 
 /// The kind of device that a graph is built for. It may change how an op is lowered, and never
-/// its result.
+/// its result. The CPU has several, so a lowering compares with `Accelerator`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Target {
@@ -15,6 +15,7 @@ pub enum Target {
     #[default]
     Cpu,
     /// The same, where it can call opwright's own kernels.
+    #[doc(hidden)]
     CpuWithKernels,
     /// A GPU, a TPU or the like.
     Accelerator,

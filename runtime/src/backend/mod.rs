@@ -18,8 +18,10 @@ pub use client_options::{ClientOption, ClientOptions};
 pub use config::{BackendConfig, BackendKind, Download, Notify};
 pub use disk_cache::DiskCache;
 pub use error::BackendError;
+#[doc(hidden)]
 pub use pjrt::{Pjrt, PluginDescription};
 #[cfg(feature = "xla-rs")]
+#[doc(hidden)]
 pub use xla_rs::XlaRs;
 
 use opwright_ir::{HostTensor, Target};
@@ -27,9 +29,11 @@ use std::any::Any;
 use std::sync::Arc;
 
 /// A tensor in device memory. Only the backend that made it can look inside.
+#[doc(hidden)]
 pub type Buffer = Arc<dyn Any + Send + Sync>;
 
 /// A compiled program. Only the backend that made it can look inside.
+#[doc(hidden)]
 #[derive(Clone, Debug)]
 pub struct Executable {
     program: Arc<dyn Any + Send + Sync>,
@@ -54,17 +58,22 @@ impl Executable {
 }
 
 /// A way to compile and run StableHLO. Any thread may call it, and dropping never fails.
+///
+/// [`BackendConfig::start`] gives one. It is not for other crates to implement: another device comes
+/// as a PJRT plugin.
 pub trait Backend: Send + Sync {
     /// XLA's name for the platform, such as `cpu` or `cuda`.
     fn platform(&self) -> &str;
 
     /// The kind of device that lowerings should choose for.
+    #[doc(hidden)]
     fn target(&self) -> Target {
         if self.platform() == "cpu" { Target::Cpu } else { Target::Accelerator }
     }
 
     /// Compiles a StableHLO module, given as text. `parameters` has the dtype and the sizes of
     /// each argument of its `main`.
+    #[doc(hidden)]
     fn compile(
         &self,
         module: &str,
@@ -72,6 +81,7 @@ pub trait Backend: Send + Sync {
     ) -> Result<Executable, BackendError>;
 
     /// Moves a tensor to the device, with no copy where the device shares the host's memory.
+    #[doc(hidden)]
     fn upload(&self, tensor: HostTensor) -> Result<Buffer, BackendError>;
 
     /// Starts a run, and gives its outputs. A failure may show only when they are waited for.
@@ -80,6 +90,7 @@ pub trait Backend: Send + Sync {
     /// the output, and any later use of it is [`BackendError::Donated`], even if the run fails.
     /// Memory that the host, a download or another argument shares is copied first. A call that is
     /// refused for its arguments donates nothing.
+    #[doc(hidden)]
     fn execute(
         &self,
         executable: &Executable,
@@ -87,11 +98,14 @@ pub trait Backend: Send + Sync {
     ) -> Result<Vec<Buffer>, BackendError>;
 
     /// Gives back to the system the freed memory that it has kept for later runs.
+    #[doc(hidden)]
     fn release_memory(&self) {}
 
     /// Waits until a buffer has been computed.
+    #[doc(hidden)]
     fn wait(&self, buffer: &Buffer) -> Result<(), BackendError>;
 
     /// Waits for a buffer, and copies it to the host in row-major order.
+    #[doc(hidden)]
     fn download(&self, buffer: &Buffer) -> Result<HostTensor, BackendError>;
 }

@@ -13,5 +13,5 @@ mod walk;
 mod weights;
 
 pub(crate) use body::Body;
-pub(crate) use node::{Action, Held, Node, OpCall, Step};
+pub(crate) use node::{Action, Held, Node, OpCall, Role, Step};
 pub(crate) use run::{Engine, Scope};

@@ -28,15 +28,21 @@ pub(crate) enum State {
 /// A buffer on the device.
 pub(crate) struct Held {
     pub buffer: Buffer,
-    /// Whether it was uploaded to be an input of many runs.
-    is_declared_weight: bool,
-    /// Whether a host kernel chose its size.
-    pub is_sized_by_data: bool,
+    pub role: Role,
     has_run: AtomicBool,
     /// The offsets of the views that were read from it before its first run.
     first_offsets: Mutex<FxHashSet<i64>>,
     /// The transposes of a weight that graphs have asked for.
     pub relaid: Mutex<Vec<(Relayout, Buffer)>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    Plain,
+    /// It was uploaded to be an input of many runs.
+    Weight,
+    /// A host kernel chose its size.
+    SizedByData,
 }
 
 /// One piece of pending work, which the nodes of all its outputs share.
@@ -114,24 +120,14 @@ impl Hash for Action {
 }
 
 impl Held {
-    pub fn new(buffer: Buffer, is_weight: bool) -> Arc<Self> {
-        Arc::new(Self { is_declared_weight: is_weight, ..Self::plain(buffer) })
-    }
-
-    /// The result of a host kernel.
-    pub fn from_host(buffer: Buffer, is_sized_by_data: bool) -> Arc<Self> {
-        Arc::new(Self { is_sized_by_data, ..Self::plain(buffer) })
-    }
-
-    fn plain(buffer: Buffer) -> Self {
-        let (is_declared_weight, is_sized_by_data, has_run, first_offsets, relaid) =
-            Default::default();
-        Self { buffer, is_declared_weight, is_sized_by_data, has_run, first_offsets, relaid }
+    pub fn new(buffer: Buffer, role: Role) -> Arc<Self> {
+        let (has_run, first_offsets, relaid) = Default::default();
+        Arc::new(Self { buffer, role, has_run, first_offsets, relaid })
     }
 
     /// Whether it is expected to be an input of many runs, as it is once it comes to a second.
     pub fn is_weight(&self) -> bool {
-        self.is_declared_weight || self.has_run()
+        self.role == Role::Weight || self.has_run()
     }
 
     pub fn has_run(&self) -> bool {

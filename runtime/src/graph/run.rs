@@ -5,7 +5,7 @@ use super::cause::History;
 use super::compile::Checker;
 use super::pending::{Live, Pending};
 use super::walk::{Plan, Source, Walk};
-use super::{Action, Held, Node};
+use super::{Action, Held, Node, Role};
 use crate::backend::{Backend, Buffer};
 use crate::{Error, Event, Options, Report, Result};
 use opwright_ir::{Check, HostTensor, Target};
@@ -83,9 +83,17 @@ impl Engine {
             plan.outputs.iter().for_each(|(node, _)| node.settle(Err(error.clone())));
         })?;
         for ((node, source), buffer) in plan.outputs.iter().zip(buffers) {
-            node.settle(poison_of(*source, &failures).map_or(Ok(Held::new(buffer, false)), Err));
+            node.settle(
+                poison_of(*source, &failures).map_or(Ok(Held::new(buffer, Role::Plain)), Err),
+            );
         }
         failures.into_iter().flatten().next().map_or(Ok(()), Err)
+    }
+
+    /// Computes because the program asked for it, and not because the graph is full.
+    pub fn end_graph(&self, wanted: &[Arc<Node>], scope: Scope) -> Result<()> {
+        self.pending.lock().restart();
+        self.compute(wanted, scope)
     }
 
     /// Waits for the latest run.
@@ -98,8 +106,7 @@ impl Engine {
     /// Computes `nodes` in one run, and brings them to the host.
     pub fn download(&self, nodes: &[Arc<Node>]) -> Result<Vec<HostTensor>> {
         if nodes.iter().any(|node| node.is_pending()) || self.pending.lock().has_own_checks() {
-            self.pending.lock().restart();
-            self.compute(nodes, Scope::Read)?;
+            self.end_graph(nodes, Scope::Read)?;
         }
         nodes.iter().map(|node| Ok(self.backend.download(&node.held()?.buffer)?)).collect()
     }
@@ -152,7 +159,7 @@ impl Engine {
         inputs.iter().for_each(|held| held.note_run());
         for (dtype, numbers) in &plan.packs {
             let pack = HostTensor::from_scalars(*dtype, &[numbers.len() as i64], numbers)?;
-            inputs.push(Held::new(self.backend.upload(pack)?, false));
+            inputs.push(Held::new(self.backend.upload(pack)?, Role::Plain));
         }
         let arguments = self.arguments(&compiled.parameters, &inputs)?;
         self.options.notify(Event::Running);

@@ -86,7 +86,7 @@ fn a_plugin_is_fetched_only_on_request_and_when_the_cache_is_empty() {
     let cache = tempfile::tempdir().unwrap();
     let body = || {
         let absent = BackendConfig::from_env().unwrap().plugin_path(Download::Never);
-        let Err(BackendError::PluginNotFetched { path }) = absent else { panic!() };
+        let Err(BackendError::PluginNotFetched { path, .. }) = absent else { panic!() };
         assert!(path.starts_with(std::env::var_os("OPWRIGHT_CACHE_DIR").unwrap()));
         assert_eq!(plugin::cache_dir().unwrap().read_dir().unwrap().count(), 0);
 

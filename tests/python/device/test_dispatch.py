@@ -84,6 +84,34 @@ def test_arguments_that_alias_still_do_on_the_host():
     assert_same(bumped, torch.zeros(3), fallbacks=["tests::bump_both"])
 
 
+@pytest.mark.parametrize("start", [4, 7])
+def test_an_out_that_shares_a_storage_is_resized_on_the_host(start):
+    def negated(x):
+        with opwright.on_host("neg"):
+            return torch.neg(x[:4].view(2, 2), out=x[start:start]), x
+
+    assert_same(negated, torch.arange(8.0), fallbacks=["aten::neg.out"])
+
+
+def test_arguments_of_two_dtypes_share_all_their_bytes_on_the_host():
+    def compared(x):
+        with opwright.on_host("logical_or"):
+            flags = x.view(torch.bool)
+            return torch.logical_or(flags[:1], x[1:], out=flags[1:2]), x
+
+    assert_same(
+        compared, torch.tensor([0, 77], dtype=torch.int32), fallbacks=["aten::logical_or.out"]
+    )
+
+
+def test_an_op_that_takes_an_offset_sees_the_whole_storage_on_the_host():
+    def picked(x):
+        with opwright.on_host("as_strided_copy"):
+            return torch.as_strided_copy(x[2::2], [2], [1], 1)
+
+    assert_same(picked, torch.arange(8.0), fallbacks=["aten::as_strided_copy"])
+
+
 @pytest.mark.filterwarnings("ignore")
 def test_an_op_with_no_autograd_kernel_has_the_gradient_of_its_cpu_kernel():
     torch.library.define("tests::square", "(Tensor x) -> Tensor")
@@ -106,6 +134,11 @@ def test_a_decomposition_keeps_a_custom_op_on_xla():
         lambda x: (halve(x), torch.autograd.grad(halve(x).sum(), x)),
         torch.randn(3, requires_grad=True),
     )
+
+
+def test_a_composite_op_takes_no_decomposition():
+    with pytest.raises(ValueError, match="expands aten::linear"):
+        opwright.decomposition("aten::linear")
 
 
 def test_strict_holds_in_the_thread_of_backward_and_ends_with_its_block():

@@ -85,6 +85,13 @@ def test_a_wrong_entry_of_the_registry_is_named(tmp_path):
     assert output_of(script(tmp_path, code), faulty_core()) == "aten::tanh_backward 1 True\n"
 
 
+def test_the_weights_that_a_function_closes_over_keep_their_gradients():
+    layer = nn.Linear(4, 2).to("opwright")
+    layer.bias.grad = torch.ones(2, device="opwright")
+    opwright.verify(lambda x: layer(x), torch.randn(6, 4))
+    assert layer.weight.grad is None and layer.bias.grad.tolist() == [1, 1]
+
+
 def test_the_signs_of_singular_vectors_are_no_mismatch():
     opwright.verify(lambda x: torch.linalg.svd(x).U.square(), torch.randn(4, 4))
     assert opwright.report().compiles > 0

@@ -127,13 +127,14 @@ fn family_file(project: &Project, outline: &Outline, family: &str) -> Result<Pat
 /// Adds an entry to a family, with the file's own line ends and indentation. Gives its line.
 fn append(path: &Path, lines: &[String]) -> Result<usize> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let text = if path.exists() { fs::read_to_string(path)? } else { String::new() };
+    let text = if path.exists() { fs::read(path)? } else { Vec::new() };
+    let text = String::from_utf8(text).context("it is not UTF-8; save it so")?;
     let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
     let indent = indentation(text.trim_start_matches('\u{feff}'))?;
     let breaks = text[text.trim_end().len()..].matches('\n').count();
     let gap = if text.is_empty() { 0 } else { 2_usize.saturating_sub(breaks) };
     let entry = lines.iter().map(|line| format!("{indent}{line}{newline}")).join("");
-    file::replace(path, &format!("{text}{}{entry}", newline.repeat(gap)))?;
+    file::replace(path, format!("{text}{}{entry}", newline.repeat(gap)))?;
     Ok(text.matches('\n').count() + gap + 1)
 }
 

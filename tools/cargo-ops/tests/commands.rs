@@ -21,6 +21,12 @@ fn ops(folder: &TempDir, arguments: &[&str]) -> (bool, String) {
     (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
 }
 
+#[test]
+fn the_help_is_as_in_the_snapshot() {
+    let help = |name| ops(&registry(""), &[name, "-h"]).1;
+    insta::assert_snapshot!(["new", "check", "test", "explore"].map(help).join("\n"));
+}
+
 const BROKEN: &str =
     "- op: mylib::twice\n  schema: twice(Tensor x) -> Tensor\n  kind: pointwise\n  lowr: x + x\n";
 

@@ -1,9 +1,10 @@
 //! `opwright check`: reports every fault of a registry, without compiling anything.
 
+use anstream::{AutoStream, ColorChoice};
 use anyhow::{Result, bail};
 use clap::Args;
 use opwright_codegen::{Error, Registry, Vocabulary, render};
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 #[derive(Args)]
@@ -19,7 +20,7 @@ pub fn execute(Arguments { registry: path }: &Arguments) -> Result<()> {
     vocabulary.add_crate(path.parent().unwrap_or(Path::new("")), "crate")?;
     let registry = match Registry::load(path, &vocabulary) {
         Err(Error::Faults(faults)) => {
-            let colour = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+            let colour = AutoStream::choice(&io::stderr()) != ColorChoice::Never;
             writeln!(io::stderr(), "{}", render(&faults, colour)).ok();
             let plural = if faults.len() == 1 { "" } else { "s" };
             bail!("{}: the registry has {} fault{plural}", path.display(), faults.len());

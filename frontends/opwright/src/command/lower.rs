@@ -5,7 +5,7 @@
 use super::backend::Choice;
 use super::job::Job;
 use crate::pt2::{Cause, Error};
-use crate::{Options, Target};
+use crate::{Options, ir::Target};
 use anyhow::{Result, anyhow};
 use clap::{Args, ValueEnum};
 use std::io::{self, Write};

@@ -2,6 +2,7 @@
 
 mod backend;
 mod check;
+mod completions;
 mod coverage;
 mod destination;
 mod doctor;
@@ -11,7 +12,7 @@ mod lower;
 mod progress;
 mod run;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, Write};
 
@@ -37,6 +38,8 @@ enum Command {
     Explain(explain::Arguments),
     /// Check the XLA plugin, its versions and devices, and the cache, and try a compile
     Doctor(backend::Choice),
+    /// Print a script with which a shell completes this command
+    Completions(completions::Arguments),
 }
 
 /// Runs a command line, for the binary and for the Python package, and gives its exit status.
@@ -48,6 +51,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Coverage(arguments) => coverage::execute(&arguments),
         Command::Explain(arguments) => explain::execute(&arguments),
         Command::Doctor(choice) => doctor::execute(&choice),
+        Command::Completions(arguments) => completions::execute(&arguments, Cli::command()),
     };
     match outcome {
         Err(error) if !is_closed_pipe(&error) => {

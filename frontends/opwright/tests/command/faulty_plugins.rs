@@ -142,7 +142,7 @@ fn a_failed_call_is_a_typed_error_and_the_runtime_works_afterwards() {
 
         let runtime = Faulty::new(&format!("FAILING_ONCE={slot}")).runtime();
         let error = negate(&runtime).unwrap_err();
-        assert!(matches!(&error, opwright_runtime::Error::Backend(e) if *e == expected), "{error}");
+        assert!(matches!(&error, opwright::RuntimeError::Backend(e) if *e == expected), "{error}");
         assert_eq!(negate(&runtime).unwrap(), [-1.0, 2.0]);
     }
 }

@@ -1,7 +1,7 @@
 //! What only the library can show: a model that stays loaded over several runs.
 
 use crate::folder::{Folder, MODEL, node, tensor};
-use opwright::{Model, Options, Runtime};
+use opwright::{HostTensor, Model, Options, Runtime, RuntimeError};
 use serde_json::json;
 use std::sync::Arc;
 
@@ -27,6 +27,25 @@ fn a_warm_run_compiles_nothing() {
     runtime.reset_report();
     assert_eq!(first_output(&folder, &mut model), first);
     assert_eq!(runtime.report().compiles, 0);
+}
+
+#[test]
+fn a_run_leaves_the_checks_of_other_threads_to_them() {
+    let folder = Folder::new();
+    let (runtime, mut model) = load(&folder);
+    let no = runtime.upload(HostTensor::from_slice(&[], &[0_i64]).unwrap()).unwrap();
+    runtime.call("aten::_assert_async", vec![no.into()]).unwrap();
+    let run = std::thread::spawn(move || first_output(&folder, &mut model));
+    assert_eq!(run.join().unwrap().len(), 20);
+    assert!(matches!(runtime.flush(), Err(RuntimeError::Op(_))));
+}
+
+#[test]
+fn a_number_beyond_i64_is_refused_and_not_wrapped() {
+    let runtime = opwright::start(Options::default()).unwrap();
+    let item = |n: u64| runtime.item(&runtime.upload(HostTensor::from_slice(&[], &[n])?)?);
+    assert_eq!(item(u64::MAX / 2).unwrap(), i64::MAX.into());
+    assert!(item(u64::MAX / 2 + 1).unwrap_err().to_string().contains("9223372036854775808"));
 }
 
 /// An export changes a weight in place, and a decomposed one returns its new value.

@@ -32,7 +32,12 @@ class CpuTrip {
       write_back(input);
     }
     for (const auto& [_, whole] : shared_) {
+      // The kernel may have grown the storage, for an `out` that it resized.
+      whole.given.set_(whole.given.storage());
       write_back(whole);
+    }
+    for (const auto& [tensor, view] : views_) {
+      set_geometry(tensor, view.sizes(), view.strides(), view.storage_offset());
     }
     for (size_t index = 0; index < results.size(); ++index) {
       const auto position = handed_back(op_.schema(), op_.schema().returns()[index]);
@@ -82,13 +87,14 @@ class CpuTrip {
       auto& [count, is_any_written] = uses[storage_of(tensor)];
       ++count, is_any_written |= is_written;
     });
+    const bool takes_offset = op_.schema().argumentIndexWithName("storage_offset").has_value();
     for_each_input([&](const at::Tensor& tensor, bool is_written) {
       const auto [count, is_any_written] = uses[storage_of(tensor)];
-      if (count == 1 || !is_any_written) {
+      if (!takes_offset && (count == 1 || !is_any_written)) {
         inputs_.push_back({tensor, is_written, room_for(tensor)});
       } else if (auto& whole = shared_[storage_of(tensor)]; !whole.on_device.defined()) {
-        const auto elements = at::empty({0}, tensor.options()).set_(tensor.storage());
-        whole = {elements, true, room_for(elements)};
+        const auto bytes = at::empty({0}, tensor.options().dtype(at::kByte)).set_(tensor.storage());
+        whole = {bytes, is_any_written, room_for(bytes)};
         whole.given = whole.as_fetched;
       }
     });
@@ -122,7 +128,7 @@ class CpuTrip {
         return tensor;
       }
       if (const auto whole = shared_.find(storage_of(tensor)); whole != shared_.end()) {
-        return view_like(tensor, whole->second.given);
+        return views_.emplace_back(tensor, view_like(tensor, whole->second.given)).second;
       }
       // The kernel lays its results out after its inputs.
       const auto strides = tensor.is_non_overlapping_and_dense()
@@ -195,7 +201,10 @@ class CpuTrip {
   Arguments arguments_;
   std::vector<Input> inputs_;
   // A storage that one argument writes and another shares comes whole, so that they still alias.
+  // So does each storage of an op that takes an offset into one.
   std::map<const void*, Input> shared_;
+  // Each argument on such a storage, and what the kernel was given for it.
+  std::vector<std::pair<at::Tensor, at::Tensor>> views_;
   uint64_t bytes_ = 0;
 };
 

@@ -38,7 +38,7 @@ impl Device {
         let seen = Arc::clone(&modules);
         let mut options = Options::default();
         options.observer = Some(Arc::new(move |event| {
-            if let Event::Compiling { module } = event {
+            if let Event::Compiling { module, .. } = event {
                 seen.lock().unwrap().push(module.to_owned());
             }
         }));

@@ -118,7 +118,7 @@ fn a_bad_call_is_an_error_that_names_the_op() {
     let x = device.vector(&[1, 2]);
     let message = |name, args: Vec<Arg>| device.call(name, args).unwrap_err().to_string();
     assert!(
-        matches!(device.call("probe::absent", vec![]), Err(Error::MissingOp { op }) if op == "probe::absent")
+        matches!(device.call("probe::absent", vec![]), Err(Error::MissingOp { op, .. }) if op == "probe::absent")
     );
     assert_eq!(
         message("probe::add", vec![(&x).into()]),

@@ -30,7 +30,7 @@ fn calls_draws_and_seeds_give_separate_uniform_streams_from_one_executable() {
     let device = Device::new();
     let mut all = Vec::new();
     for seed in [0, 1, u64::MAX] {
-        device.set_random_state(RandomState { seed, counter: 0 });
+        device.set_random_state(RandomState::new(seed, 0));
         all.extend(read(&device, &noise(&device)));
         all.extend(read(&device, &noise(&device)));
     }

@@ -54,7 +54,7 @@ fn a_strict_runtime_refuses_a_fallback_before_any_work() {
     assert!(
         matches!(
                    error,
-                   Error::Fallback { ref op, ref reason }
+                   Error::Fallback { ref op, ref reason, .. }
         if op == "probe::partly" && reason == "Matrices go to the host."
                ),
         "{error}"

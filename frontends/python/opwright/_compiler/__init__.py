@@ -14,8 +14,6 @@ from .._storage import moved_with_geometry
 from .parts import Program, reads_offsets
 from .transfers import to_device
 
-__all__ = ["backend"]
-
 
 def backend(graph: GraphModule, example_inputs: list[Any], **inductor_options: Any) -> Any:
     """Compiles one of Dynamo's graphs, and its backward pass. Its tensors may be on the CPU."""
