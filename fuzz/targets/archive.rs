@@ -3,9 +3,9 @@
 
 #![no_main]
 
-use opwright_ir::{Arg, DType, HostTensor, OpDef, Param, ParamKind, Strategy};
+use opwright_ir::{Arg, HostTensor, OpDef, Param, ParamKind, Strategy};
 use opwright_pt2::{Archive, Error, Program};
-use opwright_runtime::backend::{Backend, BackendError, Buffer, Executable};
+use opwright_runtime::backend::NoXla;
 use opwright_runtime::{OpTable, Options, Runtime};
 use serde_json::{Value, json};
 use std::io::{Cursor, Read, Write};
@@ -33,39 +33,6 @@ static OPS: LazyLock<OpTable> = LazyLock::new(|| {
     });
     OpTable::new(&ops.collect::<Vec<_>>())
 });
-
-/// Takes tensors, and computes nothing.
-struct NoXla;
-
-fn refuse<T>() -> Result<T, BackendError> {
-    Err(BackendError::Failed { action: "compute", reason: String::new() })
-}
-
-impl Backend for NoXla {
-    fn platform(&self) -> &str {
-        "cpu"
-    }
-
-    fn upload(&self, _: HostTensor) -> Result<Buffer, BackendError> {
-        Ok(Arc::new(()))
-    }
-
-    fn compile(&self, _: &str, _: &[(DType, Vec<i64>)]) -> Result<Executable, BackendError> {
-        refuse()
-    }
-
-    fn execute(&self, _: &Executable, _: &[Buffer]) -> Result<Vec<Buffer>, BackendError> {
-        refuse()
-    }
-
-    fn wait(&self, _: &Buffer) -> Result<(), BackendError> {
-        refuse()
-    }
-
-    fn download(&self, _: &Buffer) -> Result<HostTensor, BackendError> {
-        refuse()
-    }
-}
 
 fn run(path: &Path) -> Result<(), Error> {
     let program = Program::new(Archive::open(path)?, &OPS)?;

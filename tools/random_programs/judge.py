@@ -50,19 +50,8 @@ def judge(program: Program) -> Verdict:
         """A result's strides can differ between devices, but later lines count on the CPU's."""
         for name, strides in layouts[state.lines_done].items():
             x = state.live[name]
-            if x.numel() and any(n > 1 and a != b for n, a, b in zip(x.shape, x.stride(), strides)):
-                print(
-                    "STRIDES",
-                    line.op,
-                    x.shape,
-                    x.stride(),
-                    strides,
-                    [
-                        (tuple(state.live[n].shape), state.live[n].stride())
-                        for n in __import__("re").findall(r"\bt\d+", line.text.split(" = ")[-1])
-                    ],
-                    line.text,
-                )
+            axes = zip(x.shape, x.stride(), strides, strict=False)
+            if x.numel() and any(size > 1 and ours != theirs for size, ours, theirs in axes):
                 x.set_(x.new_empty_strided(x.shape, strides).copy_(x))
 
     expected = run(program, "cpu", note_layouts)

@@ -5,8 +5,8 @@
 use crate::call::Call;
 use crate::schema::Graph;
 use crate::{interpreter, resolve};
-use opwright_ir::{Arg, DType, Fallback, HostTensor, OpDef, Strategy, dense_strides, memory_order};
-use opwright_runtime::backend::{Backend, BackendError, Buffer, Executable};
+use opwright_ir::{Arg, Fallback, HostTensor, OpDef, Strategy, dense_strides, memory_order};
+use opwright_runtime::backend::NoXla;
 use opwright_runtime::{Error, OpTable, Options, Runtime};
 use std::sync::Arc;
 
@@ -66,37 +66,4 @@ fn stand_in(name: &str, graph: &Graph, runtime: &Runtime) -> Option<Arg> {
     let dense = example.with_geometry(example.sizes(), &strides, 0).ok()?;
     let zero = runtime.upload(HostTensor::zeros(dtype, &[]).ok()?).ok()?;
     Some(runtime.copy(&zero, &dense).ok()?.into())
-}
-
-/// A backend that takes tensors, and computes nothing.
-struct NoXla;
-
-fn refuse<T>() -> Result<T, BackendError> {
-    Err(BackendError::Failed { action: "compute", reason: "this is a rehearsal".into() })
-}
-
-impl Backend for NoXla {
-    fn platform(&self) -> &str {
-        "cpu"
-    }
-
-    fn upload(&self, _: HostTensor) -> Result<Buffer, BackendError> {
-        Ok(Arc::new(()))
-    }
-
-    fn compile(&self, _: &str, _: &[(DType, Vec<i64>)]) -> Result<Executable, BackendError> {
-        refuse()
-    }
-
-    fn execute(&self, _: &Executable, _: &[Buffer]) -> Result<Vec<Buffer>, BackendError> {
-        refuse()
-    }
-
-    fn wait(&self, _: &Buffer) -> Result<(), BackendError> {
-        refuse()
-    }
-
-    fn download(&self, _: &Buffer) -> Result<HostTensor, BackendError> {
-        refuse()
-    }
 }

@@ -5,6 +5,7 @@ mod client_options;
 mod config;
 mod disk_cache;
 mod error;
+mod no_xla;
 mod pjrt;
 #[doc(hidden)]
 pub mod plugin;
@@ -18,6 +19,8 @@ pub use client_options::{ClientOption, ClientOptions};
 pub use config::{BackendConfig, BackendKind, Download, Notify};
 pub use disk_cache::DiskCache;
 pub use error::BackendError;
+#[doc(hidden)]
+pub use no_xla::NoXla;
 #[doc(hidden)]
 pub use pjrt::{Pjrt, PluginDescription};
 #[cfg(feature = "xla-rs")]
