@@ -38,7 +38,7 @@ def main() -> int:
         verdict = judge(program)
         if verdict.fault:
             shown = program if options.minutes else shrunk(program)
-            print(described(seed, shown, verdict.fault), flush=True)
+            print(described(seed, shown, judge(shown).fault or verdict.fault), flush=True)
         calls.update(line.op for line in program if line.op)
         totals.update(programs=1, faults=int(bool(verdict.fault)))
         totals.update(elements=verdict.elements, excused=verdict.excused)

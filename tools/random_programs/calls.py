@@ -27,6 +27,7 @@ def varied(op: OpOverload, arguments: Arguments, like: Tensor, random: Random) -
     patterns = [leaf for leaf in tree_leaves(arguments) if isinstance(leaf, Pattern)]
     # PyTorch's inner ops trust their caller, and read out of bounds if the sizes disagree.
     is_inner = op.name().startswith("aten::_") or "backward" in op.name()
+    is_inner |= op.name().endswith(".input")  # `nn.LSTM` and its like make the checks.
     # With no elements, PyTorch skips its checks.
     is_empty = any(0 in each.sizes for each in patterns) or not like.numel()
     if not patterns or ((is_inner or is_empty) and not is_pointwise(op)):

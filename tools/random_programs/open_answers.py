@@ -5,17 +5,22 @@ from opwright._private import OpOverload
 from torch import Tensor
 
 # Which of several equal elements they take is open.
-_BREAK_TIES = {"topk", "kthvalue", "mode"}
+_BREAK_TIES = {"topk", "kthvalue", "mode", "sort", "argsort"}
 # They add undefined elements to a storage, or read past its end.
 _UNCHECKED = {"resize_", "resize_as_", "resize_as", "_reshape_alias", "_reshape_alias_copy"}
 
 
 def is_open(op: OpOverload, operands: list[Tensor]) -> bool:
     name = op._schema.name.partition("::")[2]
-    if name in _BREAK_TIES:
+    if name in _BREAK_TIES and "stable" not in op.name():
         return len(set(map(str, operands[0].flatten().tolist()))) < operands[0].numel()
     # Whether a pivot of a singular matrix comes out as zero is chance.
-    is_matrix = "linalg" in name and operands and operands[0].dim() >= 2 and operands[0].numel()
+    is_matrix = (
+        ("linalg" in name or "_lu_" in name)
+        and operands
+        and operands[0].dim() >= 2
+        and operands[0].numel()
+    )
     if is_matrix and (matrices := operands[0].to(torch.complex128)).isfinite().all():
         return not (torch.linalg.cond(matrices) < 1e4).all()
     return name in _UNCHECKED

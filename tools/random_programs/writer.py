@@ -133,7 +133,12 @@ class _Writer:
         sizes = [self.random.randint(1, size) for size in tensor.shape]
         target = self._define(operands.fitted(name, tensor, sizes, self.random), is_new=False)
         op = self.random.choice([torch.ops.aten.copy_.default, torch.ops.aten.add_.Tensor])
-        source = self._operand(Pattern(tensor.dtype, sizes), op, is_written=False)
+        if self.random.random() < 0.5:
+            source = self._operand(Pattern(tensor.dtype, sizes), op, is_written=False)
+        else:
+            # A compiler that works in place must read these before it overwrites them.
+            own = operands.fitted(name, tensor, sizes, self.random)
+            source = self._define(f"{own}.clone()", is_new=False)
         self._emit(op, {"self": target, op._schema.arguments[1].name: source}, [target])
 
     def _call_form(self, entry: Entry, form: OpOverload) -> None:

@@ -11,6 +11,7 @@ mod elementwise;
 mod factorization;
 mod fourier;
 mod graph;
+mod in_place;
 mod indexing;
 mod kernel;
 mod layout;

@@ -1,9 +1,10 @@
 //! Ops that cut, pad and join tensors. Each works in its operand's own order of axes.
 
+use super::in_place::may_read_target;
 use super::state::{Instruction, Ssa, or_keep_error};
 use super::{
-    Symbol, Value, broadcast_along, broadcast_to, cast, leader, positions_in, print, reshape,
-    verify, verify_axes,
+    Symbol, Target, Value, broadcast_along, broadcast_to, cast, leader, positions_in, print,
+    reshape, select, stored, target, verify, verify_axes,
 };
 use crate::{DType, Result};
 use itertools::{Itertools, izip};
@@ -221,9 +222,34 @@ pub fn update_slice(x: Value, update: Value, starts: &[Value]) -> Value {
             return Ok(block.register());
         }
         let order = symbol.cheapest_order();
-        let operands =
-            with_starts(vec![symbol.in_order(&order)?, block.in_order(&order)?], starts, &order)?;
-        let instruction = Instruction::new("stablehlo.dynamic_update_slice", operands);
-        emit_in_order(instruction, symbol.dtype, &symbol.sizes, order)
+        let (old, mut new) = (symbol.in_order(&order)?, block.in_order(&order)?);
+        if may_read_target(old, new) {
+            if target() == Target::Cpu {
+                return Ok(merge_slice(x, block.register(), starts));
+            }
+            let laid_out = Value::laid_out(new, &block.sizes, order.iter().copied());
+            new = stored(laid_out).symbol().in_order(&order)?;
+        }
+        overwrite(&symbol, old, new, starts, order)
     })
+}
+
+fn overwrite(x: &Symbol, old: Ssa, new: Ssa, starts: &[Value], order: Vec<usize>) -> Result<Value> {
+    let operands = with_starts(vec![old, new], starts, &order)?;
+    let instruction = Instruction::new("stablehlo.dynamic_update_slice", operands);
+    emit_in_order(instruction, x.dtype, &x.sizes, order)
+}
+
+/// [`update_slice`] into new memory, for where nothing can stop a fusion.
+fn merge_slice(x: Value, update: Value, starts: &[Value]) -> Value {
+    let among_zeros = |block: Value| {
+        or_keep_error(x, || {
+            let zeros = broadcast_to(cast(0, block.dtype()), &x.sizes()).symbol();
+            let order = x.symbol().cheapest_order();
+            let (old, new) = (zeros.in_order(&order)?, block.symbol().in_order(&order)?);
+            overwrite(&zeros, old, new, starts, order)
+        })
+    };
+    let is_new = among_zeros(broadcast_to(cast(1, DType::Bool), &update.sizes()));
+    select(is_new, among_zeros(update), x)
 }
