@@ -1,6 +1,7 @@
 """`torch.opwright`: what PyTorch and its libraries ask of a device's module."""
 
 import os
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import torch
@@ -25,9 +26,15 @@ __all__ = [
     "manual_seed",
     "manual_seed_all",
     "max_memory_allocated",
+    "max_memory_reserved",
     "memory_allocated",
+    "memory_reserved",
+    "memory_stats",
+    "reset_peak_memory_stats",
     "set_device",
     "set_rng_state",
+    "set_stream",
+    "stream",
     "synchronize",
 ]
 
@@ -79,6 +86,11 @@ def device(device: Any) -> torch.accelerator.device_index:
     return torch.accelerator.device_index(device if is_index else torch.device(device).index)
 
 
+def stream(stream: torch.Stream | None) -> AbstractContextManager[Any]:
+    """A context in which `stream` is current. The device runs all its work in one order."""
+    return nullcontext() if stream is None else stream
+
+
 def synchronize(device: Any = None) -> None:
     """The same as `opwright.sync()`."""
     _native.sync()
@@ -109,6 +121,11 @@ _is_in_bad_fork = _native.is_forked
 Event = torch.Event
 Stream = torch.Stream
 current_stream = torch.accelerator.current_stream
+set_stream = torch.accelerator.set_stream
 empty_cache = torch.accelerator.empty_cache
 memory_allocated = torch.accelerator.memory_allocated
 max_memory_allocated = torch.accelerator.max_memory_allocated
+memory_reserved = torch.accelerator.memory_reserved
+max_memory_reserved = torch.accelerator.max_memory_reserved
+memory_stats = torch.accelerator.memory_stats
+reset_peak_memory_stats = torch.accelerator.reset_peak_memory_stats

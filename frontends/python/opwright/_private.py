@@ -1,5 +1,6 @@
 """All that the package takes from PyTorch's private names, behind one check of its version."""
 
+import functools
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -79,9 +80,9 @@ def is_being_transformed(tensors: list[torch.Tensor]) -> bool:
     return is_traced or bool(_C._are_functorch_transforms_active())
 
 
-def expand(op: OpOverload, *arguments: Any) -> Any:
+def expand(op: OpOverload, *arguments: Any, **keywords: Any) -> Any:
     """Calls the ops that PyTorch makes a composite one of."""
-    return op._op_dk(_C.DispatchKey.CompositeImplicitAutograd, *arguments)
+    return op._op_dk(_C.DispatchKey.CompositeImplicitAutograd, *arguments, **keywords)
 
 
 def backward_node() -> Any:
@@ -136,6 +137,20 @@ def replace_storage_files(is_ours: Callable[[torch.UntypedStorage], bool]) -> No
         return self.copy_(set_from_file(storage(self.nbytes()), *arguments))
 
     storage._write_file, storage._set_from_file = _write_file, _set_from_file
+
+
+def replace_alias_tests(is_ours: Callable[[object], bool]) -> None:
+    """PyTorch's own ask two different storages for their pointers. `opcheck` calls them."""
+
+    def storages(tree: object) -> set[torch.UntypedStorage]:
+        return {leaf.untyped_storage() for leaf in tree_leaves(tree) if is_ours(leaf)}
+
+    def test(original: Callable[..., bool], first: object, second: object) -> bool:
+        ours = storages(first), storages(second)
+        return not ours[0].isdisjoint(ours[1]) if any(ours) else original(first, second)
+
+    for name in ("_is_alias_of", "_overlaps"):
+        setattr(_C, name, functools.partial(test, getattr(_C, name)))
 
 
 def print_from_cpu(is_ours: Callable[[object], bool]) -> None:

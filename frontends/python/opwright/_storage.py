@@ -25,6 +25,7 @@ def register() -> None:
     for owner, name, function in replacements:
         setattr(owner, name, function)
     _private.replace_storage_files(_is_ours)
+    _private.replace_alias_tests(is_on_device)
     for kind in (Tensor, torch.nn.Parameter):
         ForkingPickler.register(kind, _reduce_for_process)
 

@@ -10,6 +10,7 @@ import opwright
 import pytest
 import safetensors.torch
 import torch
+from torch.distributed import checkpoint
 from torch.utils.cpp_extension import include_paths, library_paths
 from torch.utils.data import DataLoader, TensorDataset
 from twins import assert_same, mlp, moved
@@ -52,6 +53,13 @@ def test_a_checkpoint_loads_on_either_device(tmp_path):
     torch.testing.assert_close(other.cpu().state_dict(), model.state_dict())
 
 
+def test_a_distributed_checkpoint_saves_and_loads(tmp_path):
+    saved, loaded = (moved(mlp()).state_dict() for _ in range(2))
+    checkpoint.save(saved, checkpoint_id=tmp_path, no_dist=True)
+    checkpoint.load(loaded, checkpoint_id=tmp_path, no_dist=True)
+    torch.testing.assert_close(moved(loaded, "cpu"), moved(saved, "cpu"), rtol=0, atol=0)
+
+
 def test_resizing_and_setting():
     def changed(x):
         grown = x.clone().resize_(3, 4)[:2]
@@ -60,6 +68,26 @@ def test_resizing_and_setting():
         return grown, x, torch.add(x, 1, out=x.new_empty(0)), x.clone().set_(), x.view(torch.int32)
 
     assert_same(changed, torch.randn(8))
+
+
+@pytest.mark.parametrize("inference", [False, True])
+def test_a_product_goes_into_an_out_with_any_strides(inference):
+    def product(x, y, out):
+        with torch.inference_mode(inference):
+            return torch.matmul(x, y, out=out.permute(3, 2, 1, 0)), out
+
+    assert_same(product, torch.randn(2, 3, 2, 4), torch.randn(2, 3, 4, 5), torch.zeros(5, 2, 3, 2))
+
+
+def test_opcheck_can_test_for_aliases():
+    x = torch.randn(3, device="opwright")
+    torch.library.opcheck(torch.ops.aten.add.Tensor, (x, x + 1), test_utils="test_schema")
+
+    with torch.library._scoped_library("aliasing", "DEF") as library:
+        library.define("undeclared(Tensor x) -> Tensor")
+        library.impl("undeclared", lambda x: x[1:], "CompositeExplicitAutograd")
+        with pytest.raises(Exception, match="not defined to alias"):
+            torch.library.opcheck(torch.ops.aliasing.undeclared, (x,), test_utils="test_schema")
 
 
 def test_printing_and_reading():

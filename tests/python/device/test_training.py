@@ -121,6 +121,18 @@ def test_writes_through_views_reach_values_and_gradients():
     assert_same(written, torch.randn(4, 3, requires_grad=True))
 
 
+def test_a_model_is_evaluated_in_inference_mode_and_then_trains():
+    def evaluate_and_train(model, x):
+        with torch.inference_mode():
+            y, view = model(x), x[1:].t()
+            view.mul_(2)
+        assert y.is_inference() and y[0].is_inference() and not view.is_inference()
+        model(x).sum().backward()
+        return y, x, model[0].weight.grad
+
+    assert_same(evaluate_and_train, mlp(), torch.randn(3, 4))
+
+
 def test_forward_mode_and_second_derivatives():
     def derivatives(x, tangent):
         with forward_ad.dual_level():

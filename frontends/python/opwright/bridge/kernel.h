@@ -101,8 +101,7 @@ class Call {
       case Tag::Complex:
         return c10::complex<double>(value.real, value.imaginary);
       case Tag::Tensor: {
-        auto storage = value.integer < 0 ? adopt_storage(value) : tensors_[value.integer]->storage();
-        const auto tensor = make_tensor(std::move(storage), value);
+        const auto tensor = make_tensor(value.integer < 0 ? nullptr : tensors_[value.integer], value);
         return value.flag ? tensor.cpu() : tensor;
       }
       case Tag::List: {

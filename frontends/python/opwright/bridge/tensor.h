@@ -52,10 +52,15 @@ inline c10::Storage adopt_storage(const Value& value) {
   return make_guarded_storage({}, static_cast<int64_t>(bytes), data_for(value.data), allocator, true);
 }
 
-inline at::Tensor make_tensor(c10::Storage storage, const Value& value) {
-  auto tensor = at::detail::make_tensor<c10::TensorImpl>(
-      std::move(storage), c10::DispatchKeySet(c10::DispatchKey::PrivateUse1),
-      c10::scalarTypeToTypeMeta(static_cast<c10::ScalarType>(value.dtype)));
+// A view of `base`, or if that is null a new tensor. A view is an inference tensor only if its base
+// is one, whatever the mode.
+inline at::Tensor make_tensor(const at::Tensor* base, const Value& value) {
+  using c10::TensorImpl;
+  const auto dtype = c10::scalarTypeToTypeMeta(static_cast<c10::ScalarType>(value.dtype));
+  const c10::DispatchKeySet device(c10::DispatchKey::PrivateUse1);
+  auto tensor = base ? at::detail::make_tensor<TensorImpl>(TensorImpl::VIEW, c10::Storage(base->storage()),
+                                                           base->key_set(), dtype)
+                     : at::detail::make_tensor<TensorImpl>(adopt_storage(value), device, dtype);
   set_geometry(tensor, value);
   tensor._set_conj(value.is_conjugated);
   tensor._set_neg(value.is_negated);
