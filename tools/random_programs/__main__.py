@@ -8,12 +8,11 @@ import argparse
 import itertools
 import sys
 import time
-import warnings
 from collections import Counter
 
-import torch
-
-from .judge import described, judge, shrunk
+from .judge import Verdict, described, judge, shrunk
+from .program import Program
+from .worker import Worker
 from .writer import write
 
 
@@ -28,21 +27,28 @@ def _parse() -> argparse.Namespace:
     return parser.parse_args()
 
 
+def _judged(worker: Worker, seed: int, program: Program, shrinks: bool) -> Verdict:
+    verdict = worker.call(judge, program) or Verdict("the process crashed")
+    if verdict.fault and shrinks and (shorter := worker.call(shrunk, program)):
+        return _judged(worker, seed, shorter, shrinks=False)
+    if verdict.fault:
+        print(described(seed, program, verdict.fault), flush=True)
+    return verdict
+
+
 def main() -> int:
     options, start = _parse(), time.monotonic()
-    warnings.simplefilter("ignore")
-    torch.set_num_threads(1)
-    calls, totals = Counter[str](), Counter[str]()
+    worker, calls, totals = Worker(), Counter[str](), Counter[str]()
     for seed in itertools.count(options.seed):
-        program = write(seed)
-        verdict = judge(program)
-        if verdict.fault:
-            shown = program if options.minutes else shrunk(program)
-            print(described(seed, shown, judge(shown).fault or verdict.fault), flush=True)
-        calls.update(line.op for line in program if line.op)
-        totals.update(programs=1, faults=int(bool(verdict.fault)))
-        totals.update(elements=verdict.elements, excused=verdict.excused)
-        totals.update(lacking=int(verdict.lacks_dtype))
+        # Only PyTorch's CPU kernels run while a program is written, and some crash on odd operands.
+        if program := worker.call(write, seed):
+            verdict = _judged(worker, seed, program, shrinks=not options.minutes)
+            calls.update(line.op for line in program if line.op)
+            totals.update(programs=1, faults=int(bool(verdict.fault)))
+            totals.update(elements=verdict.elements, excused=verdict.excused)
+            totals.update(lacking=int(verdict.lacks_dtype))
+        else:
+            print(f"Program {seed} crashed while PyTorch alone ran it.", flush=True)
         if time.monotonic() - start >= 60 * options.minutes:
             break
     print(

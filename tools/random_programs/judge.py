@@ -52,7 +52,8 @@ def judge(program: Program) -> Verdict:
             x = state.live[name]
             axes = zip(x.shape, x.stride(), strides, strict=False)
             if x.numel() and any(size > 1 and ours != theirs for size, ours, theirs in axes):
-                x.set_(x.new_empty_strided(x.shape, strides).copy_(x))
+                copy = x.new_empty_strided(x.shape, strides).copy_(x)
+                x.set_(copy.untyped_storage(), 0, x.shape, strides)
 
     expected = run(program, "cpu", note_layouts)
     actual = run(program, "opwright", follow_layouts)

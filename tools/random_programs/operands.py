@@ -106,4 +106,6 @@ def addresses(tensor: Tensor) -> list[int]:
 
 def is_within_storage(tensor: Tensor) -> bool:
     last = tensor.storage_offset() + _reach(list(tensor.shape), list(tensor.stride()))
-    return not tensor.numel() or last * tensor.element_size() < tensor.untyped_storage().nbytes()
+    return (
+        not tensor.numel() or int(last) * tensor.element_size() < tensor.untyped_storage().nbytes()
+    )

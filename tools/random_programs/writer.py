@@ -1,5 +1,6 @@
 """Writes a program from a seed. Each line runs on the CPU as it is written, and stays if it can."""
 
+import functools
 import itertools
 from collections.abc import Callable
 from random import Random
@@ -156,9 +157,8 @@ class _Writer:
                 arguments[name] = self._out(op, sample, form, parameter)
             if name in arguments:
                 is_written = parameter.is_write or name in ("running_mean", "running_var")
-                arguments[name] = tree_map_only(
-                    Pattern, lambda each, w=is_written: self._operand(each, op, w), arguments[name]
-                )
+                operand = functools.partial(self._operand, op=op, is_written=is_written)
+                arguments[name] = tree_map_only(Pattern, operand, arguments[name])
                 written += self._names_in(arguments[name]) * is_written
         self._emit(form, arguments, written)
 
@@ -212,7 +212,7 @@ class _Writer:
         is_composite = has_kernel(op.name(), "CompositeImplicitAutograd")
         if self.random.random() < 0.1 and not (is_view or is_composite):
             text = f"with on_host({op.name()!r}): {text}"
-        live.update(made)
+        live.update(made.items())
         writes = () if is_geometry else (*new, *written)
         self.lines.append(Line(text, op.name(), writes, mixes=not calls.is_pointwise(op)))
 
