@@ -126,6 +126,12 @@ fn a_file_that_is_not_utf8_is_named() {
 }
 
 #[test]
+fn a_no_break_space_is_named() {
+    let message = load(ROOT, "- op:\u{a0}neg\n  kind: pointwise\n").map(drop).unwrap_err();
+    assert!(message.contains("line 1 has a no-break space"), "{message}");
+}
+
+#[test]
 fn a_family_cut_or_changed_anywhere_gives_code_or_faults() {
     let family = [include_str!("pass/lower.yaml"), include_str!("pass/outputs.yaml")].concat();
     let mut refused = 0;

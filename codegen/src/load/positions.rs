@@ -10,6 +10,18 @@ use std::ops::Range;
 const QUOTE_IT: &str = "a formula or a sample that holds `: ` or ` #`, or starts with one of `[{!&*`, needs quotes; and \
                         indentation is spaces, the same for all the keys of an entry";
 
+/// A no-break space looks like any other, and the parser stumbles only on a later line.
+fn help_for_syntax(text: &str, faulty_line: usize) -> String {
+    let lines = (1..=faulty_line).zip(text.lines());
+    match lines.filter(|(number, line)| number + 1 >= faulty_line && line.contains('\u{a0}')).last()
+    {
+        Some((number, _)) => {
+            format!("line {number} has a no-break space, which is no space in YAML")
+        }
+        None => QUOTE_IT.into(),
+    }
+}
+
 /// The bytes of one node, and of those within it by their keys or indices.
 #[derive(Default)]
 pub(super) struct Positions {
@@ -70,7 +82,8 @@ impl<'a> Indexer<'a> {
                 Err(error) => {
                     let offset = self.offset(*error.marker());
                     let message = format!("this is not YAML: {}", error.info());
-                    return self.file.fault_at(offset..offset + 1, message, QUOTE_IT);
+                    let help = help_for_syntax(self.file.text(), error.marker().line());
+                    return self.file.fault_at(offset..offset + 1, message, help);
                 }
             };
             let start = self.offset(span.start);
