@@ -210,6 +210,9 @@
   rejects: ["f32[1,2,2,2], f32[2,3,2,2]"]
 
 - op: conv_tbc
-  expect: {self: "[_, _, _]", weight: "[_, _, _]"}
-  decompose: contiguous(permute(conv1d(permute(self, [1, 2, 0]), permute(weight, [2, 1, 0]), bias, 1, pad), [2, 0, 1]))
-  samples: ["f32[5,2,3], f32[2,3,4], f32[4], 1"]
+  expect: {self: "[steps, batch, inputs]", weight: "[span, inputs, outputs]"}
+  decompose: |
+    if steps.checked_add(pad.saturating_mul(2)) == Some(span - 1) { new_zeros(self, [0, batch, outputs]) } else {
+        contiguous(permute(conv1d(permute(self, [1, 2, 0]), permute(weight, [2, 1, 0]), bias, 1, pad), [2, 0, 1]))
+    }
+  samples: ["f32[5,2,3], f32[2,3,4], f32[4], 1", "f32[1,2,3], f32[4,3,2], f32[2], 1"]

@@ -53,8 +53,8 @@
   without: [smooth_l1_loss_backward.grad_input]
   lower: |
     let error = self - target;
-    reduce.shared(grad_output, self.numel()) * select(lt(abs(error), beta), error / beta, sign(error))
-  samples: ["f32[], f32[2,3].permute(1,0), f32[3,2], 1, 1", "f64[4], f64[4], f64[4], 0, 0", "bf16[], bf16[3], bf16[3], 2, 0.5"]
+    reduce.shared(grad_output, self.numel()) * select(le(error, -beta), -1, select(ge(error, beta), 1, error / beta))
+  samples: ["f32[], f32[2,3].permute(1,0), f32[3,2], 1, 1", "f64[4], f64[4]=[1,2,3,nan], f64[4]=[1,0,4,0], 0, 0", "bf16[], bf16[3], bf16[3], 2, 0.5"]
 
 - op: huber_loss_backward
   promote: *triple
