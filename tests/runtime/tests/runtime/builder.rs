@@ -162,7 +162,7 @@ fn nan_survives_the_folding_of_constants() {
     }
     let (dtype, edges) = (DType::F32, [&[0.0, f64::INFINITY, 2.0][..]]);
     assert_eq!(folded_and_run(dtype, edges, |[x]| maximum(x / x, 0)), "NaN NaN 1.0");
-    assert_eq!(folded_and_run(dtype, edges, |[x]| minimum(x * 0, 1)), "0.0 NaN 0.0");
+    assert_eq!(folded_and_run(dtype, edges, |[x]| minimum(x * 0.0, 1)), "0.0 NaN 0.0");
     assert_eq!(folded_and_run(dtype, edges, |[x]| x - x), "0.0 NaN 0.0");
     assert!(numbers(|| vec![maximum(f64::NAN, cast(0, dtype))])[0][0].is_nan());
 }
