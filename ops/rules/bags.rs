@@ -1,10 +1,11 @@
 //! Bags of embeddings: runs of indices whose rows are summed, averaged or reduced to their maxima.
 
+use super::factory::filled;
 use super::windows::before_axes;
 use super::{check_index, if_wanted, or_empty, require_indices, sorted_places, summed_rows};
 use opwright_ir::{
-    DType, Error, Meta, Result, Value, broadcast_to, cast, check, ensure, eq, gather, ge, gt, iota,
-    le, lt, maximum, minimum, narrow, ne, scatter, select, sum_over, zeros,
+    DType, Error, Meta, Result, Value, cast, check, ensure, eq, gather, ge, gt, iota, le, lt,
+    maximum, minimum, narrow, ne, scatter, select, sum_over, zeros,
 };
 
 /// How the rows of a bag become one.
@@ -40,10 +41,6 @@ pub struct Bags {
 /// The bag of each index: the last one that starts at or before it.
 fn bag_of_each(indices: Value, starts: Value) -> Value {
     sorted_places(cast(starts, DType::I64), iota(&indices.sizes(), 0), true, None) - 1
-}
-
-fn filled(dtype: DType, sizes: &[i64], number: impl Into<Value>) -> Value {
-    broadcast_to(cast(number, dtype), sizes)
 }
 
 impl Bags {

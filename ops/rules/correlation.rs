@@ -3,12 +3,13 @@
 //! An accelerator and opwright's own kernels get plain convolutions. XLA's CPU code for them is very
 //! slow with groups, and slower than a matrix product with a kernel of one element.
 
+use super::factory::filled;
 use super::lanes::{counter, with_lane};
 use super::windows::{before_axes, computed_tap, pad_for, reach, tap_count, taps};
 use opwright_ir::{
     Convolving, LONGEST_FUSED_SUM, Padding, Slide, Target, Value, barrier, broadcast_along,
-    broadcast_to, cast, channels_last, concatenate, convolve, dot, has_kernels, lay_out, lt,
-    move_axis, narrow, other_axes, pad, reshape, reverse, sum_over, target, while_loop,
+    channels_last, concatenate, convolve, dot, has_kernels, lay_out, lt, move_axis, narrow,
+    other_axes, pad, reshape, reverse, sum_over, target, while_loop,
 };
 
 /// The most taps or groups that are written out one by one.
@@ -137,7 +138,7 @@ impl Correlation {
             let met = computed_tap(padded, &self.window, tap);
             [tap + 1, with_lane(sums, 0, tap, channel_sums(met * dy))]
         };
-        let blank = broadcast_to(cast(0, dy.dtype()), &[count, dy.sizes()[1]]);
+        let blank = filled(dy.dtype(), &[count, dy.sizes()[1]], 0);
         while_loop([counter(0), blank], |[tap, _]| lt(tap, count), add_row)[1]
     }
 

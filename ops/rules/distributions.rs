@@ -1,5 +1,6 @@
 //! Random numbers that are neither uniform nor normal.
 
+use super::floats::epsilon_of;
 use super::lanes::counter;
 use super::windows::before_axes;
 use super::{any_element, scan_along, sorted_places, standard_normal};
@@ -114,6 +115,5 @@ pub fn gamma_draws(rng: Rng, shapes: Value) -> Value {
 pub fn dirichlet_draws(rng: Rng, concentrations: Value) -> Value {
     let (logs, last) = (log_gamma_draws(rng, concentrations), concentrations.rank() - 1);
     let shares = exp(logs - before_axes(super::log_sum_exp_over(logs, &[last]), 1));
-    let gap = if concentrations.dtype() == DType::F32 { f32::EPSILON.into() } else { f64::EPSILON };
-    minimum(above_zero(shares, concentrations), 1.0 - gap / 2.0)
+    minimum(above_zero(shares, concentrations), 1.0 - epsilon_of(concentrations.dtype()) / 2.0)
 }

@@ -1,7 +1,8 @@
 //! The gradients of embeddings.
 
+use super::factory::filled;
 use super::windows::before_axes;
-use opwright_ir::{DType, Meta, Value, broadcast_to, cast, eq, gather, scatter, select};
+use opwright_ir::{DType, Meta, Value, cast, eq, gather, scatter, select};
 
 /// A table like `out`, in which each row is the sum of the `rows` that have its index, or their
 /// mean if `is_mean`. Those with the index `padding`, or with one outside the table, are left out.
@@ -9,7 +10,7 @@ pub fn summed_rows(rows: Value, indices: Value, padding: i64, is_mean: bool, out
     let indices = cast(indices, DType::I64);
     let indices = select(eq(indices, padding), -1, indices);
     let added = |sizes: &[i64], updates: Value| {
-        scatter(broadcast_to(cast(0, rows.dtype()), sizes), &[0], &[indices], updates, |a, b| a + b)
+        scatter(filled(rows.dtype(), sizes, 0), &[0], &[indices], updates, |a, b| a + b)
     };
     if !is_mean {
         return added(out.sizes(), rows);

@@ -2,9 +2,14 @@
 
 use super::{distinct_axes, divide, fits_in};
 use opwright_ir::{
-    DType, Meta, Result, Scalar, Value, cast, dense_strides, ensure, full, iota, lt, pow, reshape,
-    select,
+    DType, Meta, Result, Scalar, Value, broadcast_to, cast, dense_strides, ensure, full, iota, lt,
+    pow, reshape, select,
 };
+
+/// `full`, where no tensor has the dtype and the sizes yet.
+pub(super) fn filled(dtype: DType, sizes: &[i64], number: impl Into<Value>) -> Value {
+    broadcast_to(cast(number, dtype), sizes)
+}
 
 /// The strides of a dense tensor whose dimensions lie in memory in `order`, outermost first.
 pub fn strides_in_order(sizes: &[i64], order: &[i64]) -> Result<Vec<i64>> {

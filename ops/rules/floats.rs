@@ -15,6 +15,11 @@ fn bits_dtype(float: DType) -> DType {
     }
 }
 
+/// The step from 1 to the next float, in the precision that `dtype` is computed in.
+pub(super) fn epsilon_of(dtype: DType) -> f64 {
+    if dtype.real() == DType::F64 { f64::EPSILON } else { f32::EPSILON.into() }
+}
+
 /// How many floats lie from zero to `x`, with the sign of `x`.
 fn ordinal(x: Value) -> Value {
     let bits = bitcast(x, bits_dtype(x.dtype()));

@@ -1,6 +1,7 @@
 //! Reads and writes by indices along one axis: of single elements, as `gather` and `scatter` do,
 //! or of whole slices, as `index_select` and `index_add` do.
 
+use super::factory::filled;
 use super::{axis, check_index, raveled, require_indices, size, with_leading_ones, with_size};
 use opwright_ir::{
     DType, Error, Meta, Result, Shaped, Span, Value, broadcast_along, broadcast_to, cast,
@@ -90,7 +91,7 @@ impl Picking {
 /// `torch.gather`.
 pub fn pick(x: Value, index: Value, picking: &Picking) -> Value {
     if index.numel() == 0 {
-        return broadcast_to(cast(0, x.dtype()), &index.sizes());
+        return filled(x.dtype(), &index.sizes(), 0);
     }
     let found = gather(as_vector(x), &picking.indexed, &picking.checked_coordinates(x, index));
     let found = broadcast_along(found, &vector_sizes(index), &picking.builder_order(x.rank()));

@@ -1,5 +1,6 @@
 //! `grid_sample` in two and three dimensions, and its gradients.
 
+use super::factory::filled;
 use super::interpolation::cubic_weights_and_slopes;
 use opwright_ir::{
     DType, Meta, Result, Value, abs, broadcast_to, cast, concatenate, dot, ensure, floor, gather,
@@ -185,7 +186,7 @@ pub fn affine_points(theta: Value, aligns_corners: bool, out: &Meta) -> Value {
         let span = if aligns_corners { last.max(1.0) } else { length };
         (cast(iota(&points, axis), dtype) * 2.0 - last) / span
     };
-    let ones = broadcast_to(cast(1, dtype), &points);
+    let ones = filled(dtype, &points, 1);
     let columns: Vec<Value> = (0..rank - 2).rev().map(coordinate).chain([ones]).collect();
     let base =
         reshape(concatenate(&columns, rank - 2), &[points.iter().product(), rank as i64 - 1]);

@@ -3,11 +3,12 @@
 //! The runs' lengths are values, so they are cut into equal tiles. There are at most two tiles for
 //! each group, which bounds the waste.
 
+use super::factory::filled;
 use super::windows::before_axes;
 use super::{matrix_transpose, scan_along, sorted_places};
 use opwright_ir::{
-    DType, Error, Meta, Result, Value, broadcast_to, cast, check, concatenate, contiguous_strides,
-    dot, ensure, gather, ge, iota, le, lt, narrow, scatter, select,
+    DType, Error, Meta, Result, Value, cast, check, concatenate, contiguous_strides, dot, ensure,
+    gather, ge, iota, le, lt, narrow, scatter, select,
 };
 
 /// The output of `_grouped_mm`, whose rows are padded to 16 bytes.
@@ -39,8 +40,7 @@ pub fn grouped_output(a: &Meta, b: &Meta, ends: Option<&Meta>) -> Result<Meta> {
 /// The group of each tile, and its rows. A place that is left over has the row −1.
 fn tiles(ends: Value, rows: i64) -> (Value, Value) {
     let (ends, groups) = (cast(ends, DType::I64), ends.numel());
-    let starts =
-        concatenate(&[broadcast_to(cast(0, DType::I64), &[1]), narrow(ends, 0, 0, groups - 1)], 0);
+    let starts = concatenate(&[filled(DType::I64, &[1], 0), narrow(ends, 0, 0, groups - 1)], 0);
     check(le(starts, ends) & le(ends, rows), "The offsets must rise, and lie within the rows.");
     let height = (rows + groups - 1) / groups;
     let counts = (ends - starts + (height - 1)) / height;
@@ -55,7 +55,7 @@ fn tiles(ends: Value, rows: i64) -> (Value, Value) {
 
 /// `_grouped_mm`. Rows past the last of `ends` give zeros.
 pub fn grouped_product(a: Value, b: Value, ends: Option<Value>, sizes: &[i64]) -> Value {
-    let blank = broadcast_to(cast(0, a.dtype()), sizes);
+    let blank = filled(a.dtype(), sizes, 0);
     let Some(ends) = ends else { return dot(a, b) };
     if a.numel() == 0 || b.numel() == 0 || ends.numel() == 0 {
         return blank;

@@ -1,10 +1,10 @@
 //! Histograms of points, which are the rows of `[.., dimensions]`.
 
+use super::factory::filled;
 use super::{evenly_spaced, sorted_places};
 use opwright_ir::{
-    DType, Meta, Result, Value, broadcast_along, broadcast_to, cast, check, ensure, eq, gather, ge,
-    is_finite, le, max_over, min_over, minimum, narrow, other_axes, reshape, scatter, select,
-    sum_over,
+    DType, Meta, Result, Value, broadcast_along, cast, check, ensure, eq, gather, ge, is_finite,
+    le, max_over, min_over, minimum, narrow, other_axes, reshape, scatter, select, sum_over,
 };
 
 /// One coordinate of every point.
@@ -75,7 +75,7 @@ pub fn bin_totals(
     let (bins, all) =
         (edges.iter().enumerate().map(bin).collect::<Vec<_>>(), other_axes(out.rank(), &[]));
     let weight = weight.map_or(1.into(), |weight| reshape(weight, &[weight.numel()]));
-    let empty = broadcast_to(cast(0, out.dtype()), out.sizes());
+    let empty = filled(out.dtype(), out.sizes(), 0);
     let totals = scatter(empty, &all, &bins, weight, |a, b| a + b);
     let per_width = |density: Value, (axis, &edges): (usize, &Value)| {
         let [near, far] = [0, 1].map(|start| narrow(edges, 0, start, edges.numel() - 1));

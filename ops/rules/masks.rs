@@ -1,5 +1,6 @@
 //! Searches whose results have sizes that are known beforehand, so that they need no host.
 
+use super::factory::filled;
 use super::scan_along;
 use opwright_ir::{
     DType, Meta, Value, broadcast_to, cast, check, concatenate, contiguous_strides, eq, gather, ge,
@@ -17,7 +18,7 @@ fn running_total(counts: Value) -> Value {
 }
 
 fn zero_indices(length: i64) -> Value {
-    broadcast_to(cast(0, DType::I64), &[length])
+    filled(DType::I64, &[length], 0)
 }
 
 /// How many elements of `mask` are true.

@@ -1,5 +1,6 @@
 //! Functions of a whole matrix: inverses, roots, exponentials and products of chains.
 
+use super::floats::epsilon_of;
 use super::jacobi::{exact_eigenpairs, exact_singular_triples};
 use super::lanes::counter;
 use super::matrices::matrix_sizes;
@@ -36,8 +37,7 @@ impl Spectrum {
             exact_singular_triples(a, false)
         };
         let (_, rows, columns) = matrix_sizes(a);
-        let epsilon =
-            if a.dtype().real() == DType::F32 { f32::EPSILON.into() } else { f64::EPSILON };
+        let epsilon = epsilon_of(a.dtype());
         let atol = cast(atol.unwrap_or(0.into()), DType::F64);
         let usual = select(gt(atol, 0), 0, cast(epsilon * rows.max(columns) as f64, DType::F64));
         let largest = max_over(abs(values), &[values.rank() - 1]);

@@ -1,10 +1,12 @@
 //! The norm layers. They compute in `f32` at least, and take the variance in two passes.
 
+use super::factory::filled;
+use super::floats::epsilon_of;
 use super::windows::before_axes;
 use super::{count_along, has_format, strides_in_format, suggested_format};
 use opwright_ir::{
-    DType, MemoryFormat, Meta, Result, Value, broadcast_to, cast, ensure, eq, full, other_axes,
-    reshape, rsqrt, select, sum_over, widen,
+    DType, MemoryFormat, Meta, Result, Value, cast, ensure, eq, full, other_axes, reshape, rsqrt,
+    select, sum_over, widen,
 };
 
 /// The dtype of a norm's statistics: that of its `parameters`, which is the input's own or `f32`.
@@ -153,7 +155,7 @@ impl ChannelNorm {
         momentum: Value,
     ) -> (Value, [Value; 2], [Option<Value>; 2]) {
         if !training {
-            let unsaved = broadcast_to(cast(0, self.x.dtype()), &[0]);
+            let unsaved = filled(self.x.dtype(), &[0], 0);
             return (self.evaluate(), [unsaved; 2], [None; 2]);
         }
         let (output, saved, running) = self.train(&other_axes(self.x.rank(), &[1]), momentum);
@@ -226,8 +228,7 @@ pub fn normalize_groups(
 
 /// `x` over its root mean square along `axes`. With no `eps`, that of the dtype of `x` is used.
 pub fn normalize_rms(x: Value, axes: &[usize], weight: Option<Value>, eps: Option<Value>) -> Value {
-    let machine_eps = if x.dtype() == DType::F64 { f64::EPSILON } else { f32::EPSILON.into() };
     let mean_square = kept_sum(x * x, axes) / count_along(x, axes);
-    let scaled = x * rsqrt(mean_square + eps.unwrap_or(machine_eps.into()));
+    let scaled = x * rsqrt(mean_square + eps.unwrap_or(epsilon_of(x.dtype()).into()));
     times(scaled, weight.map(|weight| cast(weight, x.dtype())))
 }

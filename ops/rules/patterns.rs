@@ -1,9 +1,10 @@
 //! Windows and triangles, which follow from sizes alone.
 
+use super::factory::filled;
 use super::{divide, true_rows};
 use opwright_ir::{
-    DType, Decomposing, Meta, Result, Tensor, Value, broadcast_to, cast, cos, element_count,
-    ensure, iota, le, transpose,
+    DType, Decomposing, Meta, Result, Tensor, Value, cast, cos, element_count, ensure, iota, le,
+    transpose,
 };
 use std::f64::consts::PI;
 
@@ -64,6 +65,6 @@ pub fn combination_sizes(count: i64, length: i64, repeats: bool) -> Result<Vec<i
 pub fn rising_tuples(count: i64, repeats: bool, out: &Meta) -> Value {
     let grid = vec![count; out.sizes()[1] as usize];
     let rises = |axis| le(iota(&grid, axis - 1) + i64::from(!repeats), iota(&grid, axis));
-    let all = broadcast_to(cast(true, DType::Bool), &grid);
+    let all = filled(DType::Bool, &grid, true);
     true_rows((1..grid.len()).map(rises).fold(all, |a, b| a & b), out.sizes()[0], 0)
 }

@@ -1,5 +1,6 @@
 //! Pools over fixed and adaptive windows.
 
+use super::factory::filled;
 use super::stencil::Stencil;
 use super::windows::{
     before_axes, fitted, gather_in_place, is_channels_last, pad_for, per_axis, reach,
@@ -204,7 +205,7 @@ impl Pool {
         let sizes = inputs[0].sizes();
         let (pooled, outer) = (self.pooled(&sizes), sizes.len() - self.places.len());
         if pooled.contains(&0) {
-            return inputs.map(|x| broadcast_to(cast(0, x.dtype()), &pooled));
+            return inputs.map(|x| filled(x.dtype(), &pooled, 0));
         }
         let broadcast = inputs.map(|x| broadcast_to(x, &sizes));
         match &self.windows {

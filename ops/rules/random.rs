@@ -1,9 +1,11 @@
 //! Distributions, built on the builder's uniform one.
 
 use super::conversion::integer_range;
+use super::factory::filled;
+use super::floats::epsilon_of;
 use opwright_ir::{
-    DType, Decomposing, Error, Meta, Result, Rng, Shaped, Tensor, Value, broadcast_to, cast,
-    complex, ensure, eq, float_function, lt, select, widen,
+    DType, Decomposing, Error, Meta, Result, Rng, Shaped, Tensor, Value, cast, complex, ensure, eq,
+    float_function, lt, select, widen,
 };
 use std::f64::consts::SQRT_2;
 use std::ops::RangeInclusive;
@@ -22,12 +24,12 @@ pub fn coin_flips(rng: Rng, p: Value, sizes: &[i64]) -> Value {
 pub fn standard_normal(rng: Rng, out: impl Shaped) -> Value {
     let (dtype, sizes) = out.shape();
     if dtype.is_complex() {
-        let part = || standard_normal(rng, broadcast_to(cast(0, dtype.real()), &sizes)) / SQRT_2;
+        let part = || standard_normal(rng, filled(dtype.real(), &sizes, 0)) / SQRT_2;
         return complex(part(), part());
     }
     let dtype = dtype.widened();
     // Half a step up, so that the draws are symmetric about 0 and never reach −1.
-    let half_step = if dtype == DType::F64 { f64::EPSILON } else { f32::EPSILON.into() } / 2.0;
+    let half_step = epsilon_of(dtype) / 2.0;
     let centred = rng.uniform(dtype, &sizes) * 2.0 + (half_step - 1.0);
     float_function("chlo.erf_inv", centred) * SQRT_2
 }

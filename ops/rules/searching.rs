@@ -1,5 +1,6 @@
 //! Searches and counts whose result has sizes that are known beforehand.
 
+use super::factory::filled;
 use super::{raveled, true_rows};
 use opwright_ir::{
     DType, Error, Meta, Result, Value, broadcast_along, broadcast_sizes, broadcast_to, cast, check,
@@ -19,7 +20,7 @@ pub fn legacy_reduction(name: &str) -> Result<&'static str> {
 /// For each element of `x`, whether `index` names its slice along `axis`.
 pub fn named_slices(x: Value, axis: usize, index: Value) -> Value {
     let length = x.sizes().get(axis).copied().unwrap_or(1);
-    let none = broadcast_to(cast(false, DType::Bool), &[length]);
+    let none = filled(DType::Bool, &[length], false);
     let named = scatter(none, &[0], &[raveled(index)], true.into(), |_, new| new);
     if x.rank() == 0 { reshape(named, &[]) } else { broadcast_along(named, &x.sizes(), &[axis]) }
 }
@@ -60,7 +61,7 @@ pub fn searches_right(
 /// `torch.searchsorted`, by PyTorch's bisection, so that NaN and unsorted rows give the same.
 pub fn sorted_places(sorted: Value, values: Value, is_right: bool, sorter: Option<Value>) -> Value {
     let (sizes, length) = (values.sizes(), sorted.sizes()[sorted.rank() - 1]);
-    let none = broadcast_to(cast(0, DType::I64), &sizes);
+    let none = filled(DType::I64, &sizes, 0);
     if sorted.numel() == 0 || values.numel() == 0 {
         return none;
     }
@@ -102,6 +103,6 @@ pub fn equal_bin_counts(x: Value, bins: i64, low: Value, high: Value) -> Value {
     check(is_finite(low) & is_finite(high) & lt(low, high), "The range must be finite, and rise.");
     let bin = minimum(cast((x - low) * bins / (high - low), DType::I64), bins - 1);
     let bin = select(ge(x, low) & le(x, high), bin, -1);
-    let none = broadcast_to(cast(0, DType::I64), &[bins]);
+    let none = filled(DType::I64, &[bins], 0);
     cast(scatter(none, &[0], &[bin], 1.into(), |a, b| a + b), given)
 }

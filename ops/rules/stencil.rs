@@ -4,6 +4,7 @@
 //! gradient of each is its transpose. So a gradient reads, as the op does, and never scatters.
 //! A dense product would do too, but would spread one infinity over a whole row.
 
+use super::factory::filled;
 use super::windows::{before_axes, gather_in_place};
 use opwright_ir::{
     DType, Error, Result, Span, Value, broadcast_to, cast, constants, maximum, minimum, reshape,
@@ -49,7 +50,7 @@ impl Stencil {
     pub(super) fn apply(&self, x: Value, axis: usize) -> Value {
         let depth = self.depth();
         if depth == 0 || x.numel() == 0 {
-            return broadcast_to(cast(0, x.dtype()), &self.sizes_from(x, axis));
+            return filled(x.dtype(), &self.sizes_from(x, axis), 0);
         }
         let x = if depth > 1 { widen(x) } else { x };
         let sums = if depth > MOST_UNROLLED_TAPS {

@@ -1,10 +1,11 @@
 //! Elements put back where a max pool found them: unpooling, and the gradient of the pool.
 
+use super::factory::filled;
 use super::require_gradient;
 use super::windows::{before_axes, is_channels_last, spatial_sizes, with_innermost};
 use opwright_ir::{
-    DType, Meta, Result, Value, broadcast_to, cast, channels_last, check_range, ensure, ge, iota,
-    lt, move_axis, reshape, scatter, transpose, widen, zeros,
+    DType, Meta, Result, Value, cast, channels_last, check_range, ensure, ge, iota, lt, move_axis,
+    reshape, scatter, transpose, widen, zeros,
 };
 
 /// The output of unpooling the last `axes` axes of `x` to `output_size`.
@@ -62,7 +63,7 @@ fn scatter_planes(
     let samples = reshape(iota(&[batch.iter().product()], 0), batch);
     let pixels = before_axes(samples, axes + 1) * area + transpose(indices, &order);
     let positions = pixels * channels + iota(&[channels], 0);
-    let blank = broadcast_to(cast(0, x.dtype()), &[out.numel()]);
+    let blank = filled(x.dtype(), &[out.numel()], 0);
     let flat = scatter(blank, &[0], &[positions], transpose(x, &order), combine);
     move_axis(reshape(flat, &[batch, plane, &[channels]].concat()), out.rank() - 1, channel_axis)
 }

@@ -1,10 +1,8 @@
 //! The gradients of views.
 
+use super::factory::filled;
 use super::lanes::pad_axis;
-use opwright_ir::{
-    Meta, Padding, Span, Value, broadcast_to, cast, iota, move_axis, narrow, reshape, scatter,
-    zeros,
-};
+use opwright_ir::{Meta, Padding, Span, Value, iota, move_axis, narrow, reshape, scatter, zeros};
 
 /// The most overlapping pieces of windows that are added one by one.
 const MOST_PIECES: i64 = 32;
@@ -32,7 +30,7 @@ pub fn overlap_add(windows: Value, axis: usize, step: i64, whole: &Meta) -> Valu
     let windows = move_axis(move_axis(windows, axis, 0), whole.rank(), 1);
     let (sizes, total) = (windows.sizes(), whole.sizes()[axis]);
     let (count, length, rest, step) = (sizes[0], sizes[1], &sizes[2..], step.min(total));
-    let blank = broadcast_to(cast(0, windows.dtype()), &[&[total], rest].concat());
+    let blank = filled(windows.dtype(), &[&[total], rest].concat(), 0);
     if length / step > MOST_PIECES {
         let places = iota(&[count, length], 0) * step + iota(&[count, length], 1);
         return move_axis(scatter(blank, &[0], &[places], windows, |a, b| a + b), 0, axis);
