@@ -9,9 +9,14 @@ from command import RUN, assert_close, opwright, run, save
 from safetensors.torch import load_file, save_file
 from torch.export.experimental import _export_forward_backward
 
-WAYS = [(name, way) for name in CASES for way in ("default", "strict", "decomposed")]
+WAYS = [(name, way) for name in CASES for way in ("default", "decomposed")]
 # PyTorch's own `run_decompositions` fails on a guard over `**kwargs`.
 WAYS.remove(("dynamic_keywords", "decomposed"))
+# A strict export takes the longest, and mostly gives the graph of the default one.
+WAYS += [
+    pytest.param(name, "strict", marks=pytest.mark.slow if place % 4 else ())
+    for place, name in enumerate(CASES)
+]
 
 
 @pytest.mark.parametrize(("name", "way"), WAYS)

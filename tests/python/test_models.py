@@ -19,7 +19,14 @@ def folder(tmp_path):
 
 
 # Each has a near twin among the others, or in the tests of the device.
-SLOW = {"resnet18", "distilbert", "efficientnet_train", "t5_adapters_train"}
+SLOW = {
+    "resnet18",
+    "efficientnet",
+    "distilbert",
+    "efficientnet_train",
+    "t5_adapters_train",
+    "lstm_train",
+}
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,7 @@ def fine_tuned(folder, resume_from=None):
     return [p.cpu() for p in model.parameters() if p.requires_grad]
 
 
+@pytest.mark.slow
 def test_trainer_fine_tunes_t5_and_resumes_exactly(huggingface, tmp_path):
     with opwright.strict():
         straight = fine_tuned(tmp_path / "straight")
@@ -66,7 +67,8 @@ def test_trainer_refuses_several_processes(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("name", "kind"), [(T5, AutoModelForSeq2SeqLM), (GPT2, AutoModelForCausalLM)]
+    ("name", "kind"),
+    [(T5, AutoModelForSeq2SeqLM), pytest.param(GPT2, AutoModelForCausalLM, marks=pytest.mark.slow)],
 )
 def test_generate_gives_the_tokens_of_the_cpu_and_seldom_compiles_the_model(
     huggingface, name, kind

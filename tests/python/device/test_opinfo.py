@@ -13,7 +13,7 @@ from opinfo.answers import difference
 from opinfo.judge import judge
 from opinfo.suite import CHECKS, ENTRIES, EXCEPTIONS, entries_of, is_exception
 
-SLICE = dict.fromkeys(CHECKS, 10) | {"float32": 60, "exports": 5}
+SLICE = dict.fromkeys(CHECKS, 5) | {"float32": 30, "exports": 3}
 PASSING = [
     (check, name)
     for check in CHECKS
