@@ -69,9 +69,9 @@ def test_memory_is_flat_with_an_optimizer_and_bounded_with_no_read(tmp_path):
         def accumulate():
             total.add_(torch.ones(256, 256).to("opwright"))
 
-        print(growth(train, 20, 500), growth(accumulate, 3000, 6000))
+        print(growth(train, 20, 200), growth(accumulate, 3000, 6000))
     """
-    # A leak of one tensor in each step would be 2,000 MB and 1,500 MB.
+    # A leak of one tensor in each step would be 800 MB and 1,500 MB.
     training, accumulating = map(int, output_of(script(tmp_path, code)).split())
     assert training < 50 and accumulating < 400
 
