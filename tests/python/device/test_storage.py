@@ -90,6 +90,21 @@ def test_opcheck_can_test_for_aliases():
             torch.library.opcheck(torch.ops.aliasing.undeclared, (x,), test_utils="test_schema")
 
 
+def test_a_cpu_tensor_with_no_bytes_is_never_read_or_written():
+    symbolic, freed = torch._efficientzerotensor(3), torch.ones(3)
+    freed.untyped_storage().resize_(0)
+    x = torch.ones(3, device="opwright")
+    with pytest.raises(RuntimeError, match="immutable"):
+        symbolic.copy_(x)
+    with pytest.raises(RuntimeError, match="out of bounds for storage"):
+        freed.copy_(x)
+    with pytest.raises(RuntimeError, match="out of bounds for storage"):
+        x.copy_(freed)
+    assert x.copy_(symbolic).tolist() == [0, 0, 0]
+    with opwright.on_host("aten::_efficientzerotensor"):
+        assert torch._efficientzerotensor(3, device="opwright").tolist() == [0, 0, 0]
+
+
 def test_printing_and_reading():
     x = torch.tensor([[1.5, -2.0]])
     on_device = x.to("opwright")

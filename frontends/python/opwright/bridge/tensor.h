@@ -69,6 +69,8 @@ inline at::Tensor make_tensor(const at::Tensor* base, const Value& value) {
 
 // A CPU tensor whose bytes are its elements in row-major order.
 inline at::Tensor plain(const at::Tensor& tensor) {
+  // Autograd's symbolic zeros have no bytes at all.
+  if (tensor._is_zerotensor()) return at::zeros(tensor.sizes(), tensor.options());
   return tensor.resolve_conj().resolve_neg().contiguous();
 }
 
@@ -96,7 +98,11 @@ inline void transfer(const at::Tensor& target, const at::Tensor& source) {
     // A parameter is likely to be read by many runs.
     Reply{core->upload(&value, elements.const_data_ptr(), source.requires_grad())};
   } else if (target.is_cpu() && target.is_contiguous() && !target.is_conj() && !target.is_neg() &&
-             target.sizes() == source.sizes() && target.dtype() == source.dtype()) {
+             !target._is_zerotensor() && target.sizes() == source.sizes() &&
+             target.dtype() == source.dtype()) {
+    // Its storage may have been resized beneath it.
+    at::native::checkInBoundsForStorage(target.sizes(), target.strides(), target.storage_offset(),
+                                        target.dtype(), target.storage());
     download(source, target);
   } else {
     const auto elements = room_for(source);
