@@ -20,7 +20,7 @@ pub(crate) fn extent(sizes: &[i64], strides: &[i64], offset: i64) -> Option<i64>
     let last = sizes.iter().zip(strides).try_fold(offset, |last, (&size, &stride)| {
         last.checked_add((size - 1).max(0).checked_mul(stride)?)
     })?;
-    (last < MAX_ELEMENTS).then_some(if sizes.contains(&0) { 0 } else { last + 1 })
+    (last < MAX_ELEMENTS).then(|| if sizes.contains(&0) { 0 } else { last + 1 })
 }
 
 /// The strides of a dense tensor whose axes lie in memory in `order`, outermost first.

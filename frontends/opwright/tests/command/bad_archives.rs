@@ -120,6 +120,7 @@ fn a_weight_that_is_pickled_or_impossible() {
         ("/use_pickle", json!(true), "`fc1.bias` is stored as a pickle"),
         ("/tensor_meta/sizes/0/as_int", json!(i64::MAX), "`fc1.bias` has impossible sizes"),
         ("/tensor_meta/storage_offset/as_int", json!(1), "`fc1.bias` needs 484 bytes"),
+        ("/tensor_meta/storage_offset/as_int", json!(i64::MAX - 119), "`fc1.bias` has impossible"),
         ("/tensor_meta/dtype", json!(29), "float8"),
     ] {
         let folder = Folder::new();
