@@ -101,6 +101,14 @@ class Worker:
             sums = moved.cumsum(0)
         assert torch.equal((sums > 0).nonzero().cpu(), ((x + 1).cumsum(0) > 0).nonzero())
 
+    def compile_anew(self) -> None:
+        """Fills the cache of executables early, and keeps it evicting.
+
+        Each sync cuts the graphs at new places, which alone would fill it for the whole soak.
+        """
+        x = self._integers(self.random.randrange(2, 100), self.random.randrange(2, 100))
+        assert torch.equal(x.to(DEVICE).abs().sum(0).cpu(), x.abs().sum(0))
+
     def work(self, stop: threading.Event) -> Counter[str]:
         kinds = [self.infer, self.train, self.write_through_views, self.transfer, self.fall_back]
         steps = Counter[str]()
@@ -108,6 +116,8 @@ class Worker:
             for step in self.random.sample(kinds, len(kinds)):
                 step()
                 steps[step.__name__] += 1
+            if self.random.random() < 0.1:
+                self.compile_anew()
             # This takes the other threads' graphs, wherever they have got to.
             if self.random.random() < 0.02:
                 opwright.sync()
