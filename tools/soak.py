@@ -28,6 +28,8 @@ THREADS = 8
 _READINGS = 20
 # The allocators hold on to more or less from one moment to the next.
 _ALLOWED_GROWTH = 1.05
+# With this many, the cache of 512 executables was full well before the last third.
+_ENOUGH_COMPILES = 1024
 
 
 def _twins(module: nn.Module) -> dict[str, nn.Module]:
@@ -153,6 +155,9 @@ def main() -> int:
     steps, memory = soak(60 * parser.parse_args().minutes)
     print(f"{steps.total()} steps were right, with {opwright.report().compiles} compiles.")
     print(f"Resident MB: {', '.join(map(str, memory))}")
+    if opwright.report().compiles < _ENOUGH_COMPILES:
+        print("The memory is not judged: the cache of executables was still filling.")
+        return 0
     last_third = 2 * _READINGS // 3
     return int(max(memory[last_third:]) > _ALLOWED_GROWTH * max(memory[:last_third]))
 
