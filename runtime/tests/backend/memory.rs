@@ -188,7 +188,8 @@ fn a_large_temporary_is_kept_until_it_is_released() {
             backend.wait(&backend.execute(&executable, &arguments).unwrap()[0]).unwrap();
             page_faults() - before < PAGES / 10
         };
-        assert!((0..5).any(is_spared));
+        // XLA frees a temporary just after the outputs are ready, so the next run can miss it.
+        assert!((0..50).any(is_spared));
         let is_faulted_once_released = |run| {
             std::thread::sleep(std::time::Duration::from_millis(20));
             backend.release_memory();
