@@ -7,7 +7,7 @@ import torch
 from opwright_core import _native
 
 from . import _bridge, _device, _kernels, _private
-from ._private import OpOverload, tree_leaves, tree_map_only
+from ._private import OpOverload, autograd, tree_leaves, tree_map_only
 from ._random import drawing_from
 
 
@@ -22,7 +22,7 @@ def register() -> None:
 
 def _call(op: OpOverload, backward: OpOverload, *arguments: Any) -> Any:
     tensors = [leaf for leaf in tree_leaves(arguments) if isinstance(leaf, torch.Tensor)]
-    if _private.is_being_transformed(tensors):
+    if autograd.is_being_transformed(tensors):
         return _private.expand(op, *arguments)
     template = tree_map_only(torch.Tensor, lambda _: _Slot(), arguments)
     return _Whole.apply(op, backward, template, *tensors)

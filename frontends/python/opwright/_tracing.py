@@ -10,7 +10,7 @@ from opwright_core import _native
 from torch import nn
 
 from . import _device, _private
-from ._private import OpOverload, tree_leaves, tree_map_only
+from ._private import OpOverload, autograd, tree_leaves, tree_map_only
 from ._storage import is_on_device
 
 
@@ -124,11 +124,11 @@ class Tracer(_private.TorchDispatchMode):
         self._modules.pop()
 
     def _origin(self) -> Origin:
-        if (node := _private.backward_node()) is not None:
-            forward = self._origins.get(_private.sequence_number(node), Origin(None, None))
+        if (node := autograd.backward_node()) is not None:
+            forward = self._origins.get(autograd.sequence_number(node), Origin(None, None))
             return forward._replace(is_backward=True)
         origin = Origin(self._modules[-1] or None if self._modules else None, _native.user_line())
-        self._origins.setdefault(_private.sequence_number() - 1, origin)
+        self._origins.setdefault(autograd.sequence_number() - 1, origin)
         return origin
 
     def __torch_dispatch__(

@@ -9,6 +9,7 @@ from torch.fx import GraphModule, Node
 from torch.multiprocessing.reductions import StorageWeakRef
 
 from .. import _private
+from .._private import compiling
 from .._random import drawing_from, state_from_cpu
 from .._storage import moved_with_geometry
 from .parts import Program, reads_offsets
@@ -17,12 +18,12 @@ from .transfers import to_device
 
 def backend(graph: GraphModule, example_inputs: list[Any], **inductor_options: Any) -> Any:
     """Compiles one of Dynamo's graphs, and its backward pass. Its tensors may be on the CPU."""
-    return _private.with_autograd(_forward, _compiled)(graph, example_inputs)
+    return compiling.with_autograd(_forward, _compiled)(graph, example_inputs)
 
 
 def _forward(graph: GraphModule, example_inputs: list[Any]) -> Callable[[list[Any]], Any]:
     # What is only saved for the backward pass can stay on the device.
-    return _compiled(graph, example_inputs, _private.user_output_count())
+    return _compiled(graph, example_inputs, compiling.user_output_count())
 
 
 def _compiled(
@@ -47,7 +48,7 @@ def _compiled(
                 results[place] = moved_with_geometry(results[place], "cpu")
         return results
 
-    return _private.boxed(run)
+    return compiling.boxed(run)
 
 
 def _traced(node: object) -> list[torch.Tensor]:
@@ -67,5 +68,5 @@ def _storages(nodes: list[Node]) -> set[StorageWeakRef]:
 
 def _is_random(node: Node) -> bool:
     ops = [each for each in (node.target, *node.args) if isinstance(each, _private.OpOverload)]
-    is_redrawn = _private.wrapper_name(node.target) == "run_with_rng_state"
+    is_redrawn = compiling.wrapper_name(node.target) == "run_with_rng_state"
     return not is_redrawn and any(torch.Tag.nondeterministic_seeded in op.tags for op in ops)

@@ -10,6 +10,7 @@ from torch.fx import GraphModule, Node
 from torch.fx.node import map_arg
 
 from .. import _control, _device, _private
+from .._private import compiling
 from .._random import drawing_from
 from .capture import Captured, replay
 from .transfers import to_device
@@ -141,7 +142,7 @@ class _Part:
 
 
 def reads_offsets(node: Node) -> bool:
-    return "storage_offset" in _private.argument_names(node.target)
+    return "storage_offset" in compiling.argument_names(node.target)
 
 
 def _make_tensors_on_device(module: GraphModule) -> None:
@@ -156,7 +157,7 @@ def _make_tensors_on_device(module: GraphModule) -> None:
 def _evaluate(node: Node, values: Values, is_capturing: bool) -> Any:
     args: Any
     args, kwargs = map_arg((node.args, node.kwargs), values.__getitem__)
-    match _private.wrapper_name(node.target):
+    match compiling.wrapper_name(node.target):
         # Its token only keeps the order of the ops, as the graph does anyway.
         case "with_effects":
             results = args[1](*args[2:], **kwargs)

@@ -6,6 +6,7 @@ import torch
 from torch.utils.weak import WeakIdKeyDictionary
 
 from .. import _private
+from .._private import compiling
 from .._storage import moved_with_geometry
 
 # For each parameter's storage: the view of it that was moved, and its copy.
@@ -21,7 +22,7 @@ def to_device(value: Any, keeps_offset: bool) -> Any:
     view = value.dtype, value.shape, value.stride(), value.storage_offset()
     known_view, copy = _copies.get(storage, (None, None))
     # A version counter would miss a write through `.data`.
-    if known_view != view or not _private.is_unwritten(value):
+    if known_view != view or not compiling.is_unwritten(value):
         copy = moved_with_geometry(value, _private.DEVICE)
-        _copies[storage] = (view if _private.watch_for_writes(value) else None), copy
+        _copies[storage] = (view if compiling.watch_for_writes(value) else None), copy
     return copy

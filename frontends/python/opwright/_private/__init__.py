@@ -52,15 +52,6 @@ def op_named(name: str) -> OpOverload:
     return op
 
 
-def argument_names(op: object) -> list[str]:
-    return [each.name for each in op._schema.arguments] if isinstance(op, OpOverload) else []
-
-
-def wrapper_name(target: object) -> str | None:
-    """The name of a higher-order op."""
-    return target.name() if isinstance(target, torch._ops.HigherOrderOperator) else None
-
-
 def has_kernel(name: str, key: str) -> bool:
     return bool(_C._dispatch_has_kernel_for_dispatch_key(name, key))
 
@@ -74,25 +65,9 @@ def call_on_device(op: OpOverload, *arguments: Any) -> Any:
     return op._op_dk(_C.DispatchKey.PrivateUse1, *arguments)
 
 
-def is_being_transformed(tensors: list[torch.Tensor]) -> bool:
-    """Whether `torch.func`, or tracing with fake tensors, has to see into this call."""
-    is_traced = any(_C._dispatch_keys(tensor).has(_C.DispatchKey.Python) for tensor in tensors)
-    return is_traced or bool(_C._are_functorch_transforms_active())
-
-
 def expand(op: OpOverload, *arguments: Any, **keywords: Any) -> Any:
     """Calls the ops that PyTorch makes a composite one of."""
     return op._op_dk(_C.DispatchKey.CompositeImplicitAutograd, *arguments, **keywords)
-
-
-def backward_node() -> Any:
-    """The autograd node that this thread is running, if any."""
-    return _C._current_autograd_node()
-
-
-def sequence_number(node: Any = None) -> int:
-    """The number of `node`, or of the next autograd node that this thread will make."""
-    return int(_C._autograd._get_sequence_nr() if node is None else node._sequence_nr())
 
 
 @contextmanager
@@ -167,24 +142,6 @@ def finished_work(result: list[torch.Tensor]) -> Any:
     return _C._distributed_c10d._create_work_from_future(future).boxed()
 
 
-def watch_for_writes(tensor: torch.Tensor) -> bool:
-    """Makes the memory copy-on-write, with no second owner, so that any write leaves a trace.
-
-    It says whether that worked. Memory that NumPy or a file shares can change unseen.
-    """
-    if not tensor.untyped_storage().resizable() or tensor.is_shared():
-        return False
-    try:
-        torch._lazy_clone(tensor.detach())
-    except RuntimeError:
-        return False
-    return True
-
-
-def is_unwritten(tensor: torch.Tensor) -> bool:
-    return bool(_C._is_cow_tensor(tensor))
-
-
 def redirect_inductor(is_ours: Callable[[object], bool]) -> None:
     """Has plain `torch.compile` take our backend for a graph that has device tensors."""
     wrapper: Any = torch._TorchCompileInductorWrapper
@@ -199,24 +156,3 @@ def redirect_inductor(is_ours: Callable[[object], bool]) -> None:
         return backend(graph, inputs)
 
     wrapper.__call__ = choose
-
-
-def with_autograd(
-    forward: Callable[..., Any], backward: Callable[..., Any]
-) -> Callable[[torch.fx.GraphModule, list[Any]], Any]:
-    """A backend of `torch.compile`, from compilers of ATen graphs that write to no tensor."""
-    from torch._dynamo.backends.common import aot_autograd
-
-    return aot_autograd(fw_compiler=forward, bw_compiler=backward, inference_compiler=forward)
-
-
-def user_output_count() -> int:
-    """How many results of the forward graph being compiled are not just saved for the backward."""
-    context: Any = torch._guards.TracingContext.get()
-    return int(context.fw_metadata.num_forward_returns)
-
-
-def boxed(function: Callable[[list[Any]], Any]) -> Callable[[list[Any]], Any]:
-    """Marks a compiled graph as taking one list, which it empties to free what it has read."""
-    function._boxed_call = True  # type: ignore[attr-defined]
-    return function
