@@ -1,12 +1,15 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, final
 
 __all__ = [
+    "Fingerprint",
     "abandon_capture",
     "aten_ops",
     "cache_dir",
     "configure",
+    "count_fallback",
+    "expansions",
     "fallback_count",
     "flush",
     "flush_gradients",
@@ -15,6 +18,7 @@ __all__ = [
     "note_fork",
     "open_answers",
     "own_gradients",
+    "permit_fallback",
     "pytorch_version",
     "render_coverage",
     "report",
@@ -25,6 +29,13 @@ __all__ = [
     "sync",
     "user_line",
 ]
+
+@final
+class Fingerprint:
+    """What some memory held. It must be readable at each call."""
+
+    def __new__(cls, address: int, length: int, threads: int, was_written: bool) -> Self: ...
+    def matches(self, address: int) -> bool: ...
 
 def configure(
     plugin: Path | None, hidden: list[str], libraries: list[str], device_count: Callable[[], int]
@@ -45,6 +56,9 @@ def run_command(arguments: list[str]) -> int: ...
 def user_line() -> str | None: ...
 def abandon_capture() -> None: ...
 def forget_graph(graph: int) -> None: ...
+def permit_fallback(op: str, reason: str) -> None: ...
+def count_fallback(op: str, reason: str, seconds: float, bytes: int) -> None: ...
+def expansions() -> list[tuple[str, str]]: ...
 def fallback_count() -> int: ...
 def flush() -> None: ...
 def flush_gradients() -> None: ...

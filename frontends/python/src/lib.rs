@@ -10,9 +10,11 @@ mod convert;
 mod device;
 mod dump;
 mod exports;
+mod fingerprint;
 mod graphs;
 mod handle;
 mod site;
+mod write_watch;
 
 use abi::Status;
 use opwright::Runtime;
@@ -20,11 +22,13 @@ use opwright::coverage::{self, Format};
 use opwright_codegen::model::Compare;
 use opwright_codegen::samples::Listing;
 use opwright_codegen::schema::aten;
+use opwright_runtime::Trip;
 use pyo3::exceptions::{PyIndexError, PyNotImplementedError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::Duration;
 
 type ObservedCall = (String, Option<String>, Option<String>, bool);
 
@@ -62,6 +66,9 @@ struct Compile {
 #[pymodule]
 mod _native {
     use super::*;
+
+    #[pymodule_export]
+    use crate::fingerprint::Fingerprint;
 
     #[pyfunction]
     fn configure(
@@ -110,6 +117,13 @@ mod _native {
             Some((op.name.clone(), backward.name.clone(), backward.schema.clone()?, policy))
         });
         each.collect()
+    }
+
+    /// Each op whose entry has an `expansion`, with that Python expression.
+    #[pyfunction]
+    fn expansions() -> Vec<(String, String)> {
+        let report = coverage::built_in();
+        report.ops().filter_map(|op| Some((op.name.clone(), op.expansion.clone()?))).collect()
     }
 
     /// The ops, without their overloads, whose results can rightly differ from the CPU's.
@@ -164,6 +178,19 @@ mod _native {
     #[pyfunction]
     fn forget_graph(graph: i64) {
         graphs::forget(graph);
+    }
+
+    #[pyfunction]
+    fn permit_fallback(py: Python, op: &str, reason: &str) -> PyResult<()> {
+        detached(py, |runtime| runtime.permit_fallback(op, reason))
+    }
+
+    #[pyfunction]
+    fn count_fallback(op: &str, reason: &str, seconds: f64, bytes: u64) {
+        if let Some(runtime) = device::started() {
+            let time = Duration::try_from_secs_f64(seconds).unwrap_or_default();
+            runtime.count_fallback(Trip { op, reason, time, bytes, site: site::current() });
+        }
     }
 
     #[pyfunction]
