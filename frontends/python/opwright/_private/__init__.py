@@ -151,7 +151,7 @@ def redirect_inductor(is_ours: Callable[[object], bool]) -> None:
         values = (node.meta.get("example_value") for node in graph.graph.nodes)
         if not any(map(is_ours, values)):
             return inductor(self, graph, inputs, **options)
-        from ._compiler import backend
+        from .._compiler import backend
 
         return backend(graph, inputs)
 
