@@ -9,6 +9,32 @@ families: [ops/*.yaml]
 # tensor on it is strided.
 ignore: [device, layout, pin_memory, non_blocking, generator]
 
+# Ops that have no entry, and yet run on the device under Python with no fallback. An archive cannot call them.
+python:
+  - reason: It is about storages, streams or autograd's records, which PyTorch and the bridge keep.
+    ops: [
+      _add_batch_dim, _backward, _debug_has_internal_overlap, _has_compatible_shallow_copy_type,
+      _has_same_storage_numel, _is_zerotensor, _make_dual, _new_zeros_with_same_feature_meta, _remove_batch_dim,
+      _unpack_dual, _version, data, is_inference, is_leaf, is_pinned, is_set_to, output_nr, record_stream,
+      requires_grad_, retain_grad, retains_grad, set_, "set_.*", set_data]
+  - reason: PyTorch answers it from metadata.
+    ops: [
+      can_cast, dim, get_device, is_complex, is_conj, "is_contiguous*", is_distributed, is_floating_point,
+      is_neg, is_signed, is_vulkan_available, numel, promote_types, "result_type.*", size.int, storage_offset,
+      stride.int]
+  - reason: PyTorch expands it into ops that have entries.
+    ops: [
+      "_autocast_to_*", "_batch_norm_impl_index*", "_cast_*", _choose_qparams_per_tensor,
+      _convolution.deprecated, _convolution_double_backward, _convolution_mode, _dim_arange, _fused_rms_norm,
+      _pack_padded_sequence_backward, _pad_enum, _pad_packed_sequence, _scaled_dot_product_attention_math,
+      "_thnn_differentiable_*", _thnn_fused_lstm_cell_backward, _to_cpu, _weight_norm_differentiable_backward,
+      affine_grid_generator_backward, conv_tbc_backward, cummaxmin_backward, cumprod_backward,
+      embedding_backward, "fake_quantize_*_cachemask_backward", flatten_dense_tensors, gather_backward,
+      gru.data, index_select_backward, infinitely_differentiable_gelu_backward, inner.out, lstm.data,
+      masked_select_backward, matrix_exp_backward, nanquantile.out, norm_except_dim, quantile.out,
+      rnn_relu.data, rnn_tanh.data, svd.U, to_dense_backward, trace_backward, unflatten_dense_tensors,
+      value_selecting_reduction_backward]
+
 # Ops that are left out on purpose. An op with an entry is never excluded.
 excluded:
   - reason: It makes or takes a sparse tensor, and every tensor on the device is strided.

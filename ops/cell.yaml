@@ -1,4 +1,5 @@
-# One step of a recurrent layer. PyTorch has the fused cells only for devices other than the CPU.
+# One step of a recurrent layer. PyTorch has the fused cells only for devices other than the CPU,
+# and has no forward mode for them.
 
 - op: _thnn_fused_lstm_cell
   dtypes: [float]
@@ -15,10 +16,10 @@
   returns: {hy: {shape: cx.sizes()}, cy: {shape: cx.sizes()}, workspace: {shape: input_gates.sizes()}}
   widen: true
   lower: RecurrentCell::Lstm.step(with_bias(input_gates, input_bias), with_bias(hidden_gates, hidden_bias), [cx; 2])
-  reference: |
+  expansion: |
     (lambda i, f, g, o: (lambda cy: (o.sigmoid() * cy.tanh(), cy, torch.cat([i.sigmoid(), f.sigmoid(), g.tanh(), o.sigmoid()], 1)))
         (f.sigmoid() * cx + i.sigmoid() * g.tanh()))
-    (*(input_gates + hidden_gates + (0 if input_bias is None else input_bias + hidden_bias)).chunk(4, 1))
+    (*sum((bias for bias in [input_bias, hidden_bias] if bias is not None), input_gates + hidden_gates).chunk(4, 1))
   samples: ["f32[2,12], f32[2,12], f32[2,3], f32[12], f32[12]", "f64[1,8], f64[1,8], f64[1,2]"]
   rejects: ["f32[2,8], f32[2,8], f32[2,3]"]
 
@@ -43,7 +44,7 @@
     let ([d_gates, _], [_, d_cell]) = RecurrentCell::Lstm.step_back(gradient, workspace, [cx, cy]);
     (d_gates, d_cell, sum_over(d_gates, &[0]))
   # PyTorch's other gradient of this cell takes the gates before their activations.
-  reference: |
+  expansion: |
     (lambda i, f, g, o: aten._thnn_differentiable_lstm_cell_backward(
         grad_hy, grad_cy, torch.cat([i.logit(), f.logit(), g.atanh(), o.logit()], 1), torch.zeros_like(workspace),
         *[workspace.new_zeros(workspace.size(1)) if has_bias else None] * 2, cx, cy)[1:4])(*workspace.chunk(4, 1))
@@ -69,7 +70,7 @@
     let ([hidden, _], workspace) =
         RecurrentCell::Gru.step(with_bias(input_gates, input_bias), with_bias(hidden_gates, hidden_bias), [hx; 2]);
     (hidden, workspace)
-  reference: |
+  expansion: |
     (lambda a, b: (lambda r, z: (lambda n: (n + z * (hx - n), torch.cat([r, z, n, hx, b[2]], 1)))((a[2] + r * b[2]).tanh()))
         ((a[0] + b[0]).sigmoid(), (a[1] + b[1]).sigmoid()))
     (*[(gates if bias is None else gates + bias).chunk(3, 1) for gates, bias in [(input_gates, input_bias), (hidden_gates, hidden_bias)]])
@@ -90,7 +91,7 @@
   lower: |
     let (shares, [d_hidden, _]) = RecurrentCell::Gru.step_back([grad_hy; 2], workspace, [grad_hy; 2]);
     (shares, d_hidden, shares.map(|share| sum_over(share, &[0])))
-  reference: |
+  expansion: |
     (lambda r, z, n, hx, hn: aten._thnn_differentiable_gru_cell_backward(
         grad_hy, torch.cat([r.logit(), z.logit(), n.atanh() - r * hn], 1), torch.cat([0 * r, 0 * z, hn], 1), hx,
         *[hx.new_zeros(3 * hx.size(1)) if has_bias else None] * 2))(*workspace.chunk(5, 1))

@@ -3,27 +3,37 @@
 - op: eq.Tensor
   also: [eq.Scalar]
   kind: pointwise
+  promote: {args: []}
+  let: &equality {equality: "Equality::new(self, other)"}
+  rule: equality.output(self, other)?
   dtype: bool
-  lower: eq(self, other)
+  lower: eq(equality.operand(self), equality.operand(other))
   samples:
     - f32[5]=[nan,-inf,-0.0,1,2], f32[5]=[nan,-inf,0,2,1]
     - i64[2,3] in 0..3.permute(1,0), 1
     - f16[2]=[0.1,inf], 0.1
     - u8[3]=[43,44,45], 300
     - c64[2]=[1,1+1j], bool[]=[1]
+    - f16[2]=[0.1,1], 0.1+0j
+    - bf16[2]=[0.1,1], c128[]=1+1j
   rejects: ["f32[2], f32[3]"]
 
 - op: ne.Tensor
   also: [ne.Scalar, not_equal.Tensor, not_equal.Scalar]
   kind: pointwise
+  promote: {args: []}
+  let: *equality
+  rule: equality.output(self, other)?
   dtype: bool
-  lower: ne(self, other)
+  lower: ne(equality.operand(self), equality.operand(other))
   samples:
     - f32[5]=[nan,-inf,-0.0,1,2], f32[5]=[nan,-inf,0,2,1]
     - i64[2,3] in 0..3.permute(1,0), 1
     - f16[2]=[0.1,inf], 0.1
     - u8[3]=[43,44,45], 300
     - c64[2]=[1,1+1j], bool[]=[1]
+    - f16[2]=[0.1,1], 0.1+0j
+    - bf16[2]=[0.1,1], c128[]=1+1j
   rejects: ["f32[2], f32[3]"]
 
 - op: lt.Tensor

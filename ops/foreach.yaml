@@ -63,3 +63,24 @@
     _foreach_addcdiv::ScalarList(self, tensor1, tensor2, values)
   samples: *factors
   rejects: *no_factors
+
+# As derived forms, these two could not take their items in turn, since `scalars` is no list.
+- op: _foreach_addcmul_.Tensor
+  expect: {scalars: "[count]"}
+  from_cpu: [scalars]
+  decompose: |
+    let mut values = Vec::new();
+    for index in 0..count { values.push(item(select::int(scalars, 0, index))) }
+    _foreach_addcmul_::ScalarList(self, tensor1, tensor2, values)
+  samples: *factors
+  rejects: *no_factors
+
+- op: _foreach_addcdiv_.Tensor
+  expect: {scalars: "[count]"}
+  from_cpu: [scalars]
+  decompose: |
+    let mut values = Vec::new();
+    for index in 0..count { values.push(item(select::int(scalars, 0, index))) }
+    _foreach_addcdiv_::ScalarList(self, tensor1, tensor2, values)
+  samples: *factors
+  rejects: *no_factors

@@ -2,11 +2,12 @@
 
 - op: index.Tensor
   let:
-    _fit: (Indexing::new(self, indices), require_masks_have_axes(indices))
+    _fit: Indexing::new(self, indices)
   decompose: |
     let mut integers = Vec::new();
     for index in indices {
         match index {
+            Some(mask) if is_mask_without_axes(mask) => {}
             Some(mask) if is_mask(mask) => integers.extend(nonzero_numpy(mask).iter().map(Some)),
             _ => integers.push(index.as_ref()),
         }
@@ -20,6 +21,7 @@
     - f32[2,3,2,2], [None, bool[3,2]=[1,0,1,0,0,1]]
     - f32[3,2,4], [u8[3]=[2,0,1], None, i64[2] in 0..4]
     - f32[2,3], [bool[2]=0]
+    - f32[2,3], [bool[]=0, i64[1]=1]
   rejects: ["f32[3], [i64[1]=3]", "f32[2,3], [bool[3]]", "f32[2], [bool[]]", "f32[3,3], [bool[3]=1, i64[2]=0]"]
 
 # It is checked all the same: PyTorch's is too, on the CPU.

@@ -137,15 +137,15 @@
     - that: self.dtype().is_float()
       else: The input must be a float.
   let:
-    _paired: require_paired(self, target, &[])
+    _target: require_target(self, target, &[])
     reduce: LossReduction::new(reduction)
-  rule: reduce.output(like(self, None, None))
+  rule: reduce.output(losses_like(self, target))
   out: cast
   lower: |
     let distance = abs(self - target);
     let losses = select(lt(distance, delta), 0.5 * distance * distance, delta * (distance - 0.5 * delta));
     cast(reduce.of(losses), out.dtype())
-  samples: ["f32[2,3], f32[2,3]", "f32[2,3].permute(1,0), f64[3,2], 0, 0.5", "f32[4], f64[4], 2, 2", "bf16[8], bf16[8]"]
+  samples: ["f32[2,3], f32[2,3]", "f32[2,3].permute(1,0), f64[3,2], 0, 0.5", "f32[4], f64[4], 2, 2", "bf16[8], bf16[8]", "f32[3], f32[3,2].permute(1,0), 0", "f32[2,3], f32[3]"]
   rejects: ["f32[2], f32[3]", "f32[2], f32[2], 1, 0"]
 
 - op: binary_cross_entropy
@@ -155,18 +155,21 @@
     - that: self.dtype() == target.dtype()
       else: The target must have the input's dtype.
   let:
-    _paired: require_paired(self, target, &[weight])
+    _target: require_target(self, target, &[weight])
+    paired: paired_sizes(self, target)
     reduce: LossReduction::new(reduction)
   rule: reduce.output(like(self, None, None))
   widen: true
-  lower: reduce.of(weighted_by(binary_entropy(self, target), weight))
+  lower: reduce.of(weighted_by(binary_entropy(self, reshape(target, &paired)), weight))
   samples:
     - f32[2,3] in 0..1, f32[2,3] in 0..1
     - f32[2,3] in 0..1.permute(1,0), f32[3,2] in 0..1, f64[2], 0
     - f32[4]=[0,0,1,1], f32[4]=[0,1,0,1], None, 0
     - bf16[4] in 0..1, bf16[4] in 0..1, None, 2
+    - f32[3,1] in 0..1, f32[3] in 0..1, None, 0
+    - f32[2,1,3] in 0..1, f32[3,1] in 0..1
     - f32[0], f32[0]
-  rejects: ["f32[2]=[0.5,1.5], f32[2]=0", "f32[1]=nan, f32[1]=0", "f32[2]=0.5, f32[2]=[0,-1]", "f32[2]=0, f64[2]=0", "f32[2]=0, f32[2]=0, f32[3]"]
+  rejects: ["f32[2]=[0.5,1.5], f32[2]=0", "f32[1]=nan, f32[1]=0", "f32[2]=0.5, f32[2]=[0,-1]", "f32[2]=0, f64[2]=0", "f32[2]=0, f32[2]=0, f32[3]", "f32[2]=0, f32[3]=0"]
 
 - op: binary_cross_entropy_with_logits
   promote: *pair
@@ -175,8 +178,11 @@
   require:
     - that: self.dtype().is_float()
       else: The input must be a float.
+    - that: pos_weight.is_none() || self.sizes() == target.sizes()
+      else: With `pos_weight`, the target must have the sizes of the input.
   let:
-    _paired: require_paired(self, target, &[weight, pos_weight])
+    _input: require_broadcast_to("input", self, target.sizes())
+    _target: require_target(target, target, &[weight, pos_weight])
     reduce: LossReduction::new(reduction)
   rule: reduce.output(like(target, None, None))
   lower: cast(reduce.of(weighted_by(binary_entropy_of_logits(self, target, pos_weight), weight)), out.dtype())
@@ -185,6 +191,7 @@
     - f32[3,2], f32[2,3] in 0..1.permute(1,0), f32[3,1], f32[2] in 0..4, 0
     - f32[6]=[200,-200,inf,inf,-inf,nan], f32[6]=[0,1,0,1,0,1], None, None, 0
     - f64[3], f32[3] in 0..1, None, i64[], 2
+    - f32[3], f32[2,3] in 0..1, f32[2,1]
     - bf16[4], bf16[4] in 0..1
     - f32[0], f32[0]
-  rejects: ["f32[2], f32[3]", "f32[2], i64[2]", "f32[2], f32[2], None, f32[3]"]
+  rejects: ["f32[2], f32[3]", "f32[2], i64[2]", "f32[2], f32[2], None, f32[3]", "f32[2,3], f32[3]", "f32[3], f32[2,3], None, f32[3]"]

@@ -81,21 +81,19 @@
   widen: true
   dtypes: [float]
   let:
-    _dtypes: require_alike(self, &[target])
-    _weight: require_paired(self, target, &[weight])
-    _fit: paired_gradient(grad_output, self, target, promoted)
+    _dtypes: require_one_dtype(&[Some(grad_output), Some(self), Some(target)])
+    _weight: require_target(self, target, &[weight])
+    paired: "[paired_sizes(self, target), paired_sizes(self, grad_output)]"
     reduce: LossReduction::new(reduction)
-  require:
-    - that: grad_output.dtype() == self.dtype()
-      else: The gradient must have the input's dtype.
   like: self
   without: [binary_cross_entropy_backward.grad_input]
   lower: |
-    let slope = (self - target) / maximum((1.0 - self) * self, f64::from(1e-12_f32));
-    weighted_by(reduce.shared(grad_output, self.numel()) * slope, weight)
+    let slope = (self - reshape(target, &paired[0])) / maximum((1.0 - self) * self, f64::from(1e-12_f32));
+    weighted_by(reduce.shared(reshape(grad_output, &paired[1]), self.numel()) * slope, weight)
   samples:
     - f32[], f32[2,3] in 0..1, f32[2,3] in 0..1, f32[3], 1
     - f64[3], f64[3]=[0,1,0.5], f64[3]=[1,1,0], None, 0
+    - f32[3,1], f32[3,1] in 0.1..0.9, f32[3] in 0..1, None, 0
     - f32[], f32[2,3] in 0.1..0.9.permute(1,0), f32[3,2] in 0..1, None, 2
 
 - op: multi_margin_loss_backward

@@ -33,3 +33,7 @@
   dtype: i64
   lower: constants(i64, self.sizes())
   samples: ["f32[2,3]"]
+
+- op: is_same_size
+  read: self.sizes() == other.sizes()
+  samples: ["f32[2,3], i64[3,2].permute(1,0)", "f32[2,3], f32[3,2]", "f32[], f32[1]"]

@@ -11,6 +11,7 @@
   let:
     _lists: require_per_parameter(self, &[grads, if momentum_buffer_list.is_empty() { self } else { momentum_buffer_list }])
   mutates: &unscaled {grads: grad_scale.is_some()}
+  itemwise: true
   widen: true
   lower: |
     OptimizerStep::new(lr, weight_decay, maximize, grad_scale, found_inf)
@@ -36,6 +37,7 @@
     _lists: require_per_parameter(self, &[grads, exp_avgs, exp_avg_sqs, if amsgrad { max_exp_avg_sqs } else { self }])
     _steps: require_steps(self, state_steps)
   mutates: *unscaled
+  itemwise: true
   widen: true
   lower: |
     let adam = Adam { betas: [beta1, beta2], eps: eps, is_decoupled: false };
@@ -56,6 +58,7 @@
   ignore: [amsgrad]
   let: *adam_state
   mutates: *unscaled
+  itemwise: true
   widen: true
   lower: |
     let adam = Adam { betas: [beta1, beta2], eps: eps, is_decoupled: true };
@@ -71,6 +74,7 @@
     _lists: require_per_parameter(self, &[grads, state_sums])
     _steps: require_steps(self, state_steps)
   mutates: *unscaled
+  itemwise: true
   widen: true
   lower: |
     OptimizerStep::new(lr, weight_decay, maximize, grad_scale, found_inf)
@@ -88,6 +92,7 @@
       else: "`found_inf` and `inv_scale` must be one f32 each."
     - that: self.iter().all(|gradient| gradient.dtype().is_float())
       else: The gradients must be floats.
+  itemwise: true
   widen: true
   lower: unscale_gradients(self, found_inf, inv_scale)
   samples:

@@ -28,6 +28,10 @@
     - f32[1,2,4]=[1,nan,nan,3,3,-inf,2,nan], [6,7], 1, 3
     - bf16[1,4,4], 2
     - f64[2,3,2], 1, 2
+    # Windows that step over all the elements.
+    - f32[1,2,2], 2, 1, 1, 3
+    - i8[2,2,3,2].channels_last(), 2, 1, 1, [1,3]
+    - f32[1,3,4], [2,20], 1, [1,10], [4,1]
     - f32[0,2,4,4], 2
   rejects: ["f32[1,4,4], 2, 2, 2", "f32[1,4,4], 5", "f32[1,4,4], 2, 0", "f32[0,4,4], 2", "bool[1,4,4], 2"]
 
@@ -41,6 +45,7 @@
     - f32[1,2,4,4,5], [2,3,2], 2, 1, ceil_mode=True
     - f32[2,3,2,4,4].channels_last(), 2
     - f32[2,4,4,3].permute(3,0,1,2), 2
+    - f32[1,2,3,2], [1,2,2], 1, [0,1,1], [1,2,3]
   rejects: ["f32[4,4,4], 2"]
 
 - op: max_pool1d
@@ -48,7 +53,7 @@
   let: {pool: "Pool::sliding(self, 1, kernel_size, stride, padding, dilation, ceil_mode)"}
   shape: pool.sizes(self)
   lower: pool.max(self)
-  samples: ["f32[2,7,3].permute(0,2,1), 3, 2, 1", "f32[2,8], 2, 3, dilation=2, ceil_mode=True"]
+  samples: ["f32[2,7,3].permute(0,2,1), 3, 2, 1", "f32[2,8], 2, 3, dilation=2, ceil_mode=True", "f32[1,2], 2, 1, 1, 3"]
   rejects: ["f32[2,5], 0"]
 
 - op: max_pool2d

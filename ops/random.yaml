@@ -43,11 +43,12 @@
 - op: randint.low
   also: [randint.low_generator]
   kind: factory
-  let: {span: "integer_span(low, high, promoted)"}
-  lower: integers_from(rng, low, span, out)
+  let: {range: "IntegerRange::new(low, Some(high), promoted)"}
+  lower: range.draw(rng, out)
   compare: statistics
-  samples: ["-3, 4, [40,50]", "0, 256, [2000], dtype=u8", "0, 2, [2000], dtype=bool", "5, 9, [2000], dtype=f32", "-9223372036854775807, 9223372036854775807, [2000]"]
-  rejects: ["2, 2, [2]", "0, 257, [2], dtype=u8", "-1, 2, [2], dtype=u8", "0, 100000, [2], dtype=f16"]
+  samples: ["-3, 4, [40,50]", "0, 256, [2000], dtype=u8", "0, 2, [2000], dtype=bool", "5, 9, [2000], dtype=f32", "-9223372036854775807, 9223372036854775807, [2000]",
+    "0, 1000, [2000], dtype=bf16", "-1003, -990, [2000], dtype=bf16", "16777217, 16777228, [2000], dtype=f32"]
+  rejects: ["2, 2, [2]", "1001, 1003, [2], dtype=bf16", "0, 257, [2], dtype=u8", "-1, 2, [2], dtype=u8", "0, 100000, [2], dtype=f16"]
 
 - op: randint
   also: [randint.generator]
@@ -192,9 +193,9 @@
 - op: random.from
   like: self
   dtypes: [bool, int, float]
-  let: {span: "span_from(from, to, self.dtype())"}
-  lower: integers_from(rng, from, span, out)
-  samples: ["f32[40,50].permute(1,0), -3, 4", "u8[2000], 200, None", "i64[2000], -9223372036854775807, None"]
+  let: {range: "IntegerRange::new(from, to, self.dtype())"}
+  lower: range.draw(rng, out)
+  samples: ["f32[40,50].permute(1,0), -3, 4", "u8[2000], 200, None", "i64[2000], -9223372036854775807, None", "bf16[2000], -1000, None"]
   rejects: ["i64[2], 2, 2", "u8[2], 0, 257"]
 
 - op: random.to

@@ -4,8 +4,8 @@ use crate::formula::{Formula, Origin};
 use crate::load::{Faults, Kind, OutDtype, Place, PromoteTo};
 use crate::samples::{Sample, Terms};
 use crate::schema::{OpName, Schema};
-use crate::{Error, Vocabulary, check, load};
-use std::collections::BTreeSet;
+use crate::{Error, Status, Vocabulary, check, load};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 /// A registry in which no fault was found.
@@ -15,8 +15,8 @@ pub struct Registry {
     /// Family by family, in the order in which they are written.
     pub entries: Vec<Entry>,
     pub(crate) name: Option<String>,
-    /// Each op that is left out on purpose, with the reason.
-    pub(crate) excluded: std::collections::BTreeMap<String, String>,
+    /// Each op that has no entry on purpose, with its status and the reason.
+    pub(crate) without_entries: BTreeMap<String, (Status, String)>,
     /// The files and folders that it was read from.
     pub(crate) inputs: Vec<PathBuf>,
 }
@@ -56,6 +56,8 @@ pub struct Entry {
     pub forms: Vec<Form>,
     /// The gradient of a composite op that a device takes whole.
     pub backward: Option<Backward>,
+    pub(crate) expansion: Option<String>,
+    pub(crate) is_itemwise: bool,
     pub(crate) place: Place,
     pub(crate) replaces: bool,
     pub(crate) rules: Rules,

@@ -28,6 +28,7 @@ static OPS: LazyLock<OpTable> = LazyLock::new(|| {
             strategy: Strategy::Read(|_| Ok(vec![Arg::None])),
             fallback: None,
             mutates: &[],
+            itemwise_writes: &[],
             returns: &[],
         }))
     });

@@ -15,7 +15,7 @@ pub enum Error {
     /// An index or an axis outside its range.
     #[error("{0}")]
     OutOfRange(String),
-    /// Arguments that PyTorch accepts and opwright does not.
+    /// Arguments that PyTorch accepts and opwright does not. It is an error, and never a fallback.
     #[error("{0}")]
     Unsupported(String),
     /// A mistake in the registry entry, not in the call.

@@ -29,6 +29,9 @@ pub struct OpDef {
     /// The arguments whose new values follow the outputs of the rule, the lowering and the kernel.
     #[doc(hidden)]
     pub mutates: &'static [usize],
+    /// If it takes the items of its lists in turn, the arguments that it writes.
+    #[doc(hidden)]
+    pub itemwise_writes: &'static [usize],
     #[doc(hidden)]
     pub returns: &'static [Return],
 }

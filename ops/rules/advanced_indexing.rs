@@ -13,6 +13,11 @@ pub fn is_mask(index: impl Shaped) -> bool {
     [DType::Bool, DType::U8].contains(&index.shape().0)
 }
 
+/// Whether an index is a 0-d mask. PyTorch passes over one that stands beside other indices.
+pub fn is_mask_without_axes(index: impl Shaped + Copy) -> bool {
+    is_mask(index) && index.shape().1.is_empty()
+}
+
 /// Which axes of a tensor are indexed, and what takes their place in the selection.
 #[derive(Debug)]
 pub struct Indexing {
@@ -38,10 +43,14 @@ impl Indexing {
             return Err(Error::OutOfRange(format!("There are too many indices for {x}.")));
         }
         let (mut axes, mut batch, mut masks, mut end) = (Vec::new(), Vec::new(), 0, 0);
+        let takes_axes = !indices.iter().flatten().all(is_mask_without_axes);
         for index in indices {
             let taken = end..end + width(index);
             end = taken.end;
             let Some(index) = index else { continue };
+            if takes_axes && is_mask_without_axes(index) {
+                continue;
+            }
             if is_mask(index) {
                 require_mask_fits(index, &x.sizes()[taken.clone()])?;
                 masks += 1;
@@ -73,7 +82,7 @@ impl Indexing {
 
     /// The output of `x[indices]`. PyTorch lays it out as for a pointwise op on `x` and the indices.
     pub fn output(&self, x: &Meta, indices: &[Option<Meta>]) -> Result<Meta> {
-        ensure!(self.masks == 0, "The indices must be integers, not masks.");
+        ensure!(!indices.iter().flatten().any(is_mask), "The indices must be integers, not masks.");
         let steps: Vec<i64> =
             other_axes(x.rank(), &self.axes).iter().map(|&axis| x.strides()[axis]).collect();
         let strides = self.arranged(&vec![0; self.batch.len()], &steps);
@@ -107,7 +116,7 @@ impl Indexing {
         if self.masks == 1 && tensors == 1 && values.numel() == 1 && !accumulate {
             return Ok(());
         }
-        require_masks_have_axes(indices)?;
+        ensure!(!self.axes.is_empty(), "A mask must have at least one dimension.");
         ensure!(values.dtype() == dtype, "The values must be {dtype}, not {}.", values.dtype());
         let mut batch = self.batch.clone();
         if let (1.., [.., length @ 1]) = (self.masks, &mut batch[..]) {
@@ -153,14 +162,6 @@ pub fn clamped_indices<'a>(
     indices.iter().zip(x.sizes()).map(clamped).collect()
 }
 
-/// Refuses a 0-d mask, which Python's `x[mask]` never passes on.
-pub fn require_masks_have_axes(indices: &[Option<Meta>]) -> Result<()> {
-    let is_fit = indices.iter().flatten().all(|index| !is_mask(index) || index.rank() > 0);
-    is_fit
-        .then_some(())
-        .ok_or_else(|| Error::Unsupported("A mask must have at least one dimension.".into()))
-}
-
 /// `x[indices]`, with no masks.
 pub fn take_at(x: Value, indices: &[Option<Value>], indexing: &Indexing, out: &Meta) -> Value {
     if out.numel() == 0 {
@@ -183,7 +184,8 @@ pub fn put_at(
     indexing: &Indexing,
 ) -> Value {
     let combine = |old: Value, new: Value| if accumulate { old + new } else { new };
-    let indices: Vec<Value> = indices.iter().flatten().copied().collect();
+    let mut indices: Vec<Value> = indices.iter().flatten().copied().collect();
+    indices.retain(|&index| indexing.axes.is_empty() || !is_mask_without_axes(index));
     let given = indexing.values_per_mask(&values.sizes());
     let (batch, places) = match indices[..] {
         [mask] if is_mask(mask) && given == 1 => {

@@ -1,10 +1,40 @@
 //! The parts of comparisons and choices that are too long for a formula.
 
-use super::at_least_float;
+use super::promotion::common_dtype_and_parts;
+use super::{at_least_float, pointwise};
 use opwright_ir::{
-    DType, Meta, Value, abs, bitcast, cast, eq, imag, is_finite, is_nan, le, lt, ne, real, widen,
-    zeros,
+    DType, Meta, Result, Value, abs, bitcast, cast, complex, eq, imag, is_finite, is_nan, le, lt,
+    ne, real, widen, zeros,
 };
+
+/// The dtype in which `eq` and `ne` compare. For `f16` and a complex number that is `complex32`,
+/// which no tensor on the device has, so `promote` would refuse it.
+#[derive(Clone, Copy, Debug)]
+pub struct Equality {
+    dtype: DType,
+    half_parts: Option<DType>,
+}
+
+impl Equality {
+    /// That of these operands.
+    pub fn new(a: &Meta, b: &Meta) -> Result<Self> {
+        let (dtype, half_parts) = common_dtype_and_parts(&[&a, &b])?;
+        Ok(Self { dtype, half_parts })
+    }
+
+    /// The output, but for its dtype.
+    pub fn output(self, a: &Meta, b: &Meta) -> Result<Meta> {
+        pointwise(self.dtype, &[&a, &b])
+    }
+
+    /// `x`, rounded to the dtype.
+    pub fn operand(self, x: Value) -> Value {
+        let x = cast(x, self.dtype);
+        let Some(half) = self.half_parts else { return x };
+        let rounded = |part| widen(cast(part, half));
+        complex(rounded(real(x)), rounded(imag(x)))
+    }
+}
 
 /// Whether `where` takes `x` as its condition. It still takes bytes, which older masks are.
 pub fn is_condition(x: &Meta) -> bool {

@@ -1,6 +1,6 @@
 //! How losses are reduced, and those that compare an input with a target element by element.
 
-use super::{common_dtype, mean_over, pointwise, require_broadcast_to};
+use super::{common_dtype, like, mean_over, pointwise, require_broadcast_to};
 use opwright_ir::{
     Error, Meta, Result, Value, abs, cast, check, ensure, exp, ge, le, log, log1p, maximum,
     minimum, other_axes, sum_over,
@@ -49,17 +49,30 @@ pub fn elementwise_losses(x: &Meta, target: &Meta) -> Result<Meta> {
     pointwise(common_dtype(&[&x, &target])?, &[&x, &target])
 }
 
-/// Refuses a target of other sizes than `x`, as `torch.nn.functional` does, and weights that do
-/// not broadcast to them.
-pub fn require_paired(x: &Meta, target: &Meta, weights: &[Option<&Meta>]) -> Result<()> {
-    if x.sizes() != target.sizes() {
-        let message = format!("The target {target} must have the sizes of the input {x}.");
-        return Err(Error::Unsupported(message));
+/// The losses of `huber_loss`, which lie like `x` unless `target` makes them larger.
+pub fn losses_like(x: &Meta, target: &Meta) -> Result<Meta> {
+    let broadcast = pointwise(x.dtype(), &[&x, &target])?;
+    if broadcast.sizes() == x.sizes() { like(x, None, None) } else { Ok(broadcast) }
+}
+
+/// The sizes in which `binary_cross_entropy` takes `target`, or a gradient. It pairs the axes that are not of size 1.
+pub fn paired_sizes(x: &Meta, target: &Meta) -> Result<Vec<i64>> {
+    let mut sizes = vec![1; x.rank()];
+    let mut axes = (0..x.rank()).rev().filter(|&axis| x.sizes()[axis] != 1);
+    for &size in target.sizes().iter().rev().filter(|&&size| size != 1) {
+        let axis = axes.next().filter(|&axis| x.sizes()[axis] == size);
+        let unfit = || Error::Invalid(format!("{target} does not fit the input {x}."));
+        sizes[axis.ok_or_else(unfit)?] = size;
     }
+    Ok(sizes)
+}
+
+/// Refuses a target that is no float, and weights that do not broadcast to the `losses`.
+pub fn require_target(losses: &Meta, target: &Meta, weights: &[Option<&Meta>]) -> Result<()> {
     ensure!(target.dtype().is_float(), "The target must be a float, but is {target}.");
     weights.iter().flatten().try_for_each(|weight| {
         ensure!(!weight.dtype().is_complex(), "A weight must be real, but is {weight}.");
-        require_broadcast_to("weight", weight, x.sizes())
+        require_broadcast_to("weight", weight, losses.sizes())
     })
 }
 

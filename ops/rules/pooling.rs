@@ -2,14 +2,15 @@
 
 use super::factory::filled;
 use super::stencil::Stencil;
+use super::unpooling::add_in_planes;
 use super::windows::{
     before_axes, fitted, gather_in_place, is_channels_last, pad_for, per_axis, reach,
     spatial_sizes, tap_count, taps, with_innermost,
 };
 use opwright_ir::{
-    DType, Error, Meta, Result, Scalar, Slide, Target, Value, broadcast_to, cast, channels_last,
-    checked_div, ensure, eq, gt, iota, is_nan, lowest, lt, maximum, minimum, reduce, reduce_window,
-    reshape, select, stored, target, widen,
+    DType, Meta, Result, Scalar, Slide, Target, Value, broadcast_to, cast, channels_last,
+    checked_div, ensure, eq, ge, gt, iota, is_nan, lowest, lt, maximum, minimum, reduce,
+    reduce_window, reshape, select, stored, target, widen,
 };
 use std::ops::Range;
 
@@ -101,6 +102,38 @@ impl Pool {
     /// [`Self::max`], and where in its plane each lies. The two are computed apart, so that
     /// the indices cost nothing if they are not used.
     pub fn max_with_indices(&self, x: Value) -> (Value, Value) {
+        let found = self.indices(x);
+        (self.max(x), self.misses().map_or(found, |(misses, first)| select(misses, first, found)))
+    }
+
+    /// The gradient of [`Self::max`]. An index beyond the plane, from a window that missed, takes none.
+    pub fn max_gradient(&self, grad: Value, indices: Value, out: &Meta) -> Value {
+        let axes = self.places.len();
+        if self.misses().is_none() {
+            return add_in_planes(grad, indices, axes, out);
+        }
+        let is_within = lt(indices, self.lengths.iter().product::<i64>());
+        add_in_planes(select(is_within, grad, 0), select(is_within, indices, 0), axes, out)
+    }
+
+    /// If a dilated window can step from the padding over all the elements: which windows do, and
+    /// the index that PyTorch gives each, which is that of its first tap after the padding.
+    fn misses(&self) -> Option<(Value, Value)> {
+        let Windows::Sliding(window) = &self.windows else { return None };
+        let mut axes = window.iter().zip(&self.lengths);
+        axes.any(|(slide, &length)| slide.padding.0 > 0 && slide.dilation > length).then_some(())?;
+        let (mut misses, mut index) = (Value::from(false), Value::from(0));
+        for (at, &Slide { stride, dilation, padding: (edge, _), .. }) in window.iter().enumerate() {
+            let start = iota(&[self.places[at]], 0) * stride - edge;
+            let first = select(lt(start, 0), (start % dilation + dilation) % dilation, start);
+            let first = before_axes(first, window.len() - at - 1);
+            misses = misses | ge(first, self.lengths[at]);
+            index = index * self.lengths[at] + first;
+        }
+        Some((misses, index))
+    }
+
+    fn indices(&self, x: Value) -> Value {
         let positions = reshape(iota(&[self.lengths.iter().product()], 0), &self.lengths);
         if let Windows::Sliding(window) = &self.windows
             && is_sliced(window)
@@ -108,11 +141,10 @@ impl Pool {
             && x.numel() > 0
             && positions.numel() <= i32::MAX.into()
         {
-            return (self.max(x), self.indices_by_taps(x, positions, window));
+            return self.indices_by_taps(x, positions, window);
         }
         let starts = [lowest(x.dtype()), i64::MAX.into()];
-        let [_, indices] = self.fold([x, positions], starts, larger_with_position);
-        (self.max(x), indices)
+        self.fold([x, positions], starts, larger_with_position)[1]
     }
 
     /// Taps come in the order of their positions, so a later one wins only if it is larger, or NaN.
@@ -262,7 +294,7 @@ fn fold_slices<const N: usize>(
 }
 
 fn pooled_length(length: i64, slide: &Slide, ceil_mode: bool) -> Result<i64> {
-    let Slide { size, stride, dilation, padding: (edge, _) } = *slide;
+    let Slide { size, stride, padding: (edge, _), .. } = *slide;
     ensure!(edge <= size / 2, "The padding, {edge}, is more than half the kernel's size, {size}.");
     let room = length + 2 * edge - reach(slide) - 1 + if ceil_mode { stride - 1 } else { 0 };
     ensure!(
@@ -270,11 +302,6 @@ fn pooled_length(length: i64, slide: &Slide, ceil_mode: bool) -> Result<i64> {
         "A window that spans {} elements does not fit in {length}.",
         reach(slide) + 1
     );
-    if edge > 0 && dilation > length {
-        let message =
-            format!("With a dilation of {dilation}, a window can miss all {length} elements.");
-        return Err(Error::Unsupported(message));
-    }
     // No window starts in the padding at the end.
     Ok(room.min(length + edge - 1) / stride + 1)
 }

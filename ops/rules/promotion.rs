@@ -42,6 +42,14 @@ pub(super) fn metas(operands: &[&dyn Operand]) -> Vec<Meta> {
 /// `torch.result_type`. Tensors with axes decide first, then 0-d tensors, then Python numbers, and
 /// a weaker kind counts only if it is of a higher category. No operand gives the default float.
 pub fn common_dtype(operands: &[&dyn Operand]) -> Result<DType> {
+    match common_dtype_and_parts(operands)? {
+        (dtype, None) => Ok(dtype),
+        _ => Err(Error::Unsupported("No complex dtype has parts of half precision.".into())),
+    }
+}
+
+/// As [`common_dtype`]. A complex dtype of half precision is given as `c64` and the dtype of its parts.
+pub(super) fn common_dtype_and_parts(operands: &[&dyn Operand]) -> Result<(DType, Option<DType>)> {
     let mut strongest_first: [Option<DType>; 3] = [None; 3];
     for meta in metas(operands) {
         let (strength, dtype) = match (meta.residence(), meta.dtype().category()) {
@@ -56,7 +64,7 @@ pub fn common_dtype(operands: &[&dyn Operand]) -> Result<DType> {
     let mut present = strongest_first.into_iter().flatten();
     let first_float = present.find(|dtype| !dtype.is_integral());
     if first_float.is_some_and(|dtype| dtype.widened() != dtype) && present.any(DType::is_complex) {
-        return Err(Error::Unsupported("No complex dtype has parts of half precision.".into()));
+        return Ok((DType::C64, first_float));
     }
     let common =
         strongest_first.into_iter().flatten().rev().reduce(|weak, strong| match weak.category() {
@@ -64,7 +72,7 @@ pub fn common_dtype(operands: &[&dyn Operand]) -> Result<DType> {
             Category::Complex if strong.is_float() => strong.complex(),
             _ => weak,
         });
-    Ok(common.unwrap_or(default_float()))
+    Ok((common.unwrap_or(default_float()), None))
 }
 
 /// `torch.promote_types`.

@@ -4,11 +4,10 @@ use super::conversion::integer_range;
 use super::factory::filled;
 use super::floats::epsilon_of;
 use opwright_ir::{
-    DType, Decomposing, Error, Meta, Result, Rng, Shaped, Tensor, Value, cast, complex, ensure, eq,
+    DType, Decomposing, Meta, Result, Rng, Shaped, Tensor, Value, cast, complex, ensure, eq,
     float_function, lt, select, widen,
 };
 use std::f64::consts::SQRT_2;
-use std::ops::RangeInclusive;
 
 /// Whether `p` is from 0 to 1.
 pub fn is_probability(p: f64) -> bool {
@@ -46,42 +45,65 @@ pub fn uniform_between(rng: Rng, low: Value, high: Value, out: &Meta) -> Value {
     select(eq(drawn, high), low, drawn)
 }
 
-/// The integers that `dtype` holds with no gaps.
-fn exact_integers(dtype: DType) -> RangeInclusive<i64> {
-    let digits = match dtype.real() {
+/// The integers that `randint` and `random_` draw from.
+#[derive(Clone, Copy, Debug)]
+pub struct IntegerRange {
+    low: i64,
+    /// How many there are, as the bits of a `u64`. 0 stands for all 2⁶⁴.
+    span: i64,
+}
+
+impl IntegerRange {
+    /// From `low` to just below `high`, or with no `high` as far as `dtype` counts exactly. A bound
+    /// that a float would round outwards moves inwards, as in PyTorch.
+    pub fn new(low: i64, high: Option<i64>, dtype: DType) -> Result<Self> {
+        ensure!(
+            high.is_none_or(|high| low < high),
+            "The lower bound, {low}, is not below the upper."
+        );
+        let held = match dtype {
+            DType::F16 => -65504..=65504,
+            _ if dtype.is_integral() => integer_range(dtype),
+            _ => i64::MIN..=i64::MAX,
+        };
+        let exact = if dtype.is_integral() { *held.end() } else { 1 << digits(dtype) };
+        let (mut first, mut last) = (low, high.map_or(exact, |high| high - 1));
+        if !dtype.is_integral() {
+            let (above, step) = nearest_float(low.saturating_add(1), dtype);
+            first = if above < low { above.saturating_add(step) } else { low };
+            let (nearest, step) = nearest_float(last, dtype);
+            last = if nearest > last { nearest.saturating_sub(step + 1) } else { last };
+        }
+        let fits = first <= last && held.contains(&first) && held.contains(&last);
+        ensure!(fits, "{dtype} does not hold the integers from {first} to {last}.");
+        Ok(Self { low: first, span: last.wrapping_sub(first).wrapping_add(1) })
+    }
+
+    /// Numbers for `out`.
+    pub fn draw(self, rng: Rng, out: &Meta) -> Value {
+        let bits = rng.bits(DType::U64, out.sizes());
+        let steps = if self.span == 0 { bits } else { bits % cast(self.span, DType::U64) };
+        cast(cast(steps, DType::I64) + self.low, out.dtype())
+    }
+}
+
+/// How many binary digits a float has.
+fn digits(dtype: DType) -> u32 {
+    match dtype.real() {
         DType::BF16 => 8,
         DType::F16 => 11,
         DType::F32 => 24,
         _ => 53,
-    };
-    if dtype.is_integral() { integer_range(dtype) } else { -(1 << digits)..=1 << digits }
-}
-
-/// As [`integer_span`]. With no `high`, it reaches as far as `dtype` counts exactly.
-pub fn span_from(low: i64, high: Option<i64>, dtype: DType) -> Result<i64> {
-    let (None, exact) = (high, exact_integers(dtype)) else {
-        return integer_span(low, high.unwrap_or(low), dtype);
-    };
-    ensure!(exact.contains(&low), "{dtype} does not hold {low}.");
-    Ok(exact.end().wrapping_sub(low).wrapping_add(1))
-}
-
-/// Numbers for `out`, among `span` integers from `low`. A span of 0 stands for all 2⁶⁴.
-pub fn integers_from(rng: Rng, low: i64, span: i64, out: &Meta) -> Value {
-    let bits = rng.bits(DType::U64, out.sizes());
-    let steps = if span == 0 { bits } else { bits % cast(span, DType::U64) };
-    cast(cast(steps, DType::I64) + low, out.dtype())
-}
-
-/// How many integers lie from `low` to just below `high`, as the bits of a `u64`.
-pub fn integer_span(low: i64, high: i64, dtype: DType) -> Result<i64> {
-    ensure!(low < high, "No integer lies from {low} to just below {high}.");
-    let exact = exact_integers(dtype);
-    if exact.contains(&low) && exact.contains(&(high - 1)) {
-        return Ok(high.wrapping_sub(low));
     }
-    let message = format!("{dtype} does not hold every integer from {low} to just below {high}.");
-    Err(if dtype.is_integral() { Error::Invalid(message) } else { Error::Unsupported(message) })
+}
+
+/// `int` as the float `dtype` rounds it, and the distance between the floats around it.
+fn nearest_float(int: i64, dtype: DType) -> (i64, i64) {
+    let length = u64::BITS - int.unsigned_abs().leading_zeros();
+    let step = 1 << length.saturating_sub(digits(dtype));
+    let (below, rest) = (int.div_euclid(step), int.rem_euclid(step));
+    let rounds_up = 2 * rest + (below & 1) > step && rest > 0;
+    ((below + i64::from(rounds_up)).saturating_mul(step), step)
 }
 
 /// `x` with each element zeroed with probability `p` and the rest scaled up, and which were kept.

@@ -178,7 +178,9 @@ impl Recurrence {
         let (mut layers, mut sequence) = (Vec::new(), transpose(input, &self.order()));
         for depth in 0..self.layers {
             let drops = self.dropout > 0.0 && depth > 0;
-            let dropped = drops.then(|| drop_out(rng, full(sequence, 1), self.dropout.into()).0);
+            let dropped = drops.then(|| {
+                drop_out(rng.of_expanded_op(depth - 1), full(sequence, 1), self.dropout.into()).0
+            });
             let input = times(sequence, dropped);
             let sweep = |(direction, own)| {
                 let first = state_of(states, depth * self.directions + direction);

@@ -4,7 +4,7 @@ use crate::bind::bind;
 use crate::error::Origin;
 use crate::graph::{Action, Node, OpCall, Step};
 use crate::storage::{self, Storage};
-use crate::{Error, RandomState, Runtime};
+use crate::{Error, RandomState, Runtime, itemwise};
 use opwright_ir::{
     self as ir, Arg, Decomposing, Dispatch, Lower, Meta, OpDef, Output, Reading, Result, Return,
     Scalar, Strategy, Tensor, broadcast_sizes, ensure,
@@ -43,6 +43,10 @@ impl Dispatcher<'_> {
 
     fn follow_strategy(&self, call: &Call) -> Result<Vec<Arg>> {
         let &Call { op, args, metas, .. } = call;
+        if let Some(calls) = itemwise::in_turn(op, args) {
+            calls.into_iter().try_for_each(|args| self.run(op, args).map(drop))?;
+            return Ok(Vec::new());
+        }
         if let Some(fallback) = &op.fallback
             && fallback.when.map_or(Ok(true), |when| when(metas))?
         {

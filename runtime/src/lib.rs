@@ -9,6 +9,7 @@ mod capture;
 mod dispatch;
 mod error;
 mod graph;
+mod itemwise;
 mod options;
 mod random;
 mod report;

@@ -17,15 +17,18 @@ use opwright_runtime::{Error, Options, Runtime};
 use std::sync::Arc;
 
 impl Subject {
-    /// Each variation must be refused or lowered: it may not panic, or find the entry at fault.
+    /// Each variation must be refused or lowered: it may not panic, find the entry at fault, or
+    /// reach the host unless the entry's status says so.
     pub fn survive(&self, entry: &Entry, count: usize) -> Result<()> {
         let backend = Arc::new(StopsAtCompile(Arc::clone(&self.backend)));
         let attempt = |case: &Case| {
             let runtime = Runtime::new(backend.clone(), self.ops.clone(), Options::default());
+            runtime.set_strict(!entry.reaches_host);
             match Call::new(&runtime, case)?.results.and_then(|_alive| runtime.sync()) {
                 Err(Error::Op(error)) if matches!(error.cause, ir::Error::FaultyEntry(_)) => {
                     Err(error.into())
                 }
+                Err(error @ Error::Fallback { .. }) => Err(error.into()),
                 _ => Ok(()),
             }
         };

@@ -24,6 +24,7 @@ fn explain(op: &OpCoverage) -> String {
     let fate = match op.status {
         Status::Host => "falls back to the host",
         Status::Partial => "falls back to the host for some arguments",
+        Status::Python => "has no entry, and runs only under Python",
         Status::Excluded => "is left out on purpose",
         _ => "is missing",
     };

@@ -45,6 +45,8 @@ pub(super) fn check(
         terms: checker.terms(&rules, strategy.as_ref()),
         forms: Vec::new(),
         backward: checker.backward(),
+        expansion: checker.expansion(),
+        is_itemwise: checker.is_itemwise(&rules),
         out_dtype: written.out.unwrap_or(match written.kind {
             Some(Kind::Pointwise) => OutDtype::Cast,
             Some(Kind::Reduction) if schema.position("dtype").is_some() => OutDtype::Compute,
@@ -115,7 +117,7 @@ impl Checker<'_> {
     }
 
     fn terms(&self, rules: &Rules, strategy: Option<&Strategy>) -> Terms {
-        let WrittenEntry { aliases, reference, compare, tolerance, .. } = self.written;
+        let WrittenEntry { aliases, reference, expansion, compare, tolerance, .. } = self.written;
         // Every result would be within an infinite one.
         if tolerance.is_some_and(|bound| !(0.0..f64::INFINITY).contains(&bound)) {
             let help = "give a small positive number, such as 1e-4";
@@ -126,7 +128,7 @@ impl Checker<'_> {
         Terms {
             mutates: self.names_at(rules.mutations.iter().map(|&(position, _)| position)),
             aliases: self.names_at(self.tensors("aliases", aliases)),
-            reference: reference.as_ref().map(Text::to_string),
+            reference: reference.as_ref().or(expansion.as_ref()).map(Text::to_string),
             compare: compare.unwrap_or(usual),
             tolerance: *tolerance,
         }
@@ -153,6 +155,29 @@ impl Checker<'_> {
                 .ok()
         };
         self.place.at(key).items(texts).filter_map(parse).collect()
+    }
+
+    fn is_itemwise(&self, rules: &Rules) -> bool {
+        let is_list = |(position, _): &(usize, _)| self.schema.args[*position].ty.list.is_some();
+        let fits = self.schema.returns.is_empty() && rules.mutations.iter().any(is_list);
+        if self.written.itemwise && !fits {
+            self.place.at("itemwise").key_fault(
+                "`itemwise` is for an op that writes a list and returns nothing",
+                "remove it",
+            );
+        }
+        self.written.itemwise
+    }
+
+    fn expansion(&self) -> Option<String> {
+        let expansion = self.written.expansion.as_ref()?;
+        if self.written.reference.is_some() {
+            self.place.at("reference").key_fault(
+                "the samples would not test the `expansion`",
+                "remove `reference`: the expansion serves as one",
+            );
+        }
+        Some(expansion.to_string())
     }
 
     fn backward(&self) -> Option<Backward> {

@@ -16,7 +16,7 @@ use crate::formula::{Language, op_name};
 use crate::load::{Loaded, LoadedEntry, Place};
 use crate::model::{Entry, Registry};
 use crate::schema::{Schema, aten};
-use crate::{OutlinedEntry, Vocabulary};
+use crate::{OutlinedEntry, Status, Vocabulary};
 use std::collections::BTreeMap;
 
 /// An entry whose own faults have been looked for. Those between entries come next.
@@ -42,11 +42,11 @@ pub(crate) fn registry(loaded: &Loaded, vocabulary: &Vocabulary) -> Registry {
     let is_incomplete = loaded.is_incomplete || checked.len() < loaded.entries.len();
     calls::check(&checked, &owners, &language.inherited, is_incomplete);
     replacement::check(&checked, &owners, &language.inherited);
-    let mut excluded = exclusions(loaded);
-    excluded.retain(|op, _| !owners.contains_key(op));
+    let mut without_entries = without_entries(loaded);
+    without_entries.retain(|op, _| !owners.contains_key(op));
     let entries = checked.into_iter().filter_map(|checked| checked.entry).collect();
     let name = loaded.root.name.as_deref().map(str::to_owned);
-    Registry { entries, name, excluded, inputs: loaded.inputs.clone() }
+    Registry { entries, name, without_entries, inputs: loaded.inputs.clone() }
 }
 
 /// Each entry whose op is known, with the ops that it would serve.
@@ -145,11 +145,15 @@ fn schema_of(
     schema
 }
 
-/// Each op that matches a pattern under `excluded`, with the first reason given.
-fn exclusions(loaded: &Loaded) -> BTreeMap<String, String> {
-    let mut excluded = BTreeMap::new();
-    for (exclusion, place) in loaded.root_place.at("excluded").items(&loaded.root.excluded) {
-        for (text, place) in place.at("ops").items(&exclusion.ops) {
+/// Each op that matches a pattern under `python` or `excluded`, with the first reason given.
+fn without_entries(loaded: &Loaded) -> BTreeMap<String, (Status, String)> {
+    let Loaded { root, root_place, .. } = loaded;
+    let python = root_place.at("python").items(&root.python).map(|group| (Status::Python, group));
+    let excluded = root_place.at("excluded").items(&root.excluded);
+    let groups = python.chain(excluded.map(|group| (Status::Excluded, group)));
+    let mut found = BTreeMap::new();
+    for (status, (group, place)) in groups {
+        for (text, place) in place.at("ops").items(&group.ops) {
             let pattern = glob::Pattern::new(&op_name(text)).unwrap_or_default();
             let mut matches = aten().names().filter(|name| pattern.matches(name)).peekable();
             if matches.peek().is_none() {
@@ -159,11 +163,11 @@ fn exclusions(loaded: &Loaded) -> BTreeMap<String, String> {
                 );
             }
             for name in matches {
-                excluded.entry(name.to_owned()).or_insert_with(|| exclusion.reason.to_string());
+                found.entry(name.to_owned()).or_insert_with(|| (status, group.reason.to_string()));
             }
         }
     }
-    excluded
+    found
 }
 
 /// Whether `text` can be a name in Rust.

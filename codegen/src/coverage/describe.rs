@@ -17,9 +17,12 @@ pub(super) fn ops(registry: &Registry) -> BTreeMap<String, OpCoverage> {
     }
     for dumped in aten().iter() {
         let op = ops.entry(dumped.schema.name.to_string()).or_insert_with_key(|name| {
-            let reason = registry.excluded.get(name).cloned();
-            let status = if reason.is_some() { Status::Excluded } else { Status::Missing };
-            OpCoverage { status, reason, ..declared(&dumped.schema) }
+            let (status, reason) = registry.without_entries.get(name).cloned().unzip();
+            OpCoverage {
+                status: status.unwrap_or(Status::Missing),
+                reason,
+                ..declared(&dumped.schema)
+            }
         });
         (op.core, op.composite) = (dumped.is_core(), dumped.composite);
     }
@@ -47,7 +50,12 @@ fn served(entry: &Entry, yaml: String) -> Vec<OpCoverage> {
     let derived_from = Some(entry.schema.name.to_string());
     let form = |schema| OpCoverage { derived_from: derived_from.clone(), ..op(schema) };
     let (backward, summary) = (entry.backward.clone(), Some(summary(entry, yaml)));
-    let own = OpCoverage { backward, entry: summary, ..op(&entry.schema) };
+    let own = OpCoverage {
+        backward,
+        expansion: entry.expansion.clone(),
+        entry: summary,
+        ..op(&entry.schema)
+    };
     entry.forms.iter().map(|each| form(&each.schema)).chain([own]).collect()
 }
 

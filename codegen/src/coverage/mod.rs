@@ -35,11 +35,11 @@ pub struct OpCoverage {
     pub status: Status,
     /// The most that it, or any op that it calls, assumes of storage. `None` if it has no entry.
     pub storage: Option<Storage>,
-    /// Why it reaches the host, or why it is excluded.
+    /// Why it reaches the host, or why it has no entry.
     pub reason: Option<String>,
     /// The ops through which it reaches the host, ending with the one that runs there.
     pub chain: Vec<String>,
-    /// Whether its way to the host can lead to PyTorch's own kernel.
+    /// Whether it can lead to PyTorch's own code, which an archive cannot call.
     pub needs_python: bool,
     /// The dtypes and categories to which its entry limits it. Empty if the entry sets no limit.
     pub dtypes: Vec<String>,
@@ -63,6 +63,10 @@ pub struct OpCoverage {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[doc(hidden)]
     pub backward: Option<Backward>,
+    /// A Python expression that autograd can see in its place.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[doc(hidden)]
+    pub expansion: Option<String>,
     /// What its entry says. `None` for a derived form too.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[doc(hidden)]

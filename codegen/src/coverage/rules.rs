@@ -26,6 +26,7 @@ pub(super) fn sentences(entry: &Entry) -> Vec<String> {
         .chain(expectations)
         .chain(rules.requirements.iter().map(|(_, message)| message.clone()))
         .chain(mutates)
+        .chain(entry.is_itemwise.then(|| "It takes the items of its lists in turn.".into()))
         .collect()
 }
 

@@ -19,6 +19,8 @@ pub enum Status {
     Partial,
     /// On the host.
     Host,
+    /// It has no entry, and needs none under Python, where it makes no fallback.
+    Python,
     /// Left out on purpose.
     Excluded,
     /// It has no entry.
@@ -35,11 +37,12 @@ impl Status {
         Self::Read,
         Self::Partial,
         Self::Host,
+        Self::Python,
         Self::Excluded,
         Self::Missing,
     ];
 
-    /// Whether no call leaves XLA.
+    /// Whether it has an entry, and no call leaves XLA.
     pub fn stays_on_device(self) -> bool {
         self < Self::Partial
     }
@@ -51,7 +54,7 @@ impl Status {
 
     /// Whether the registry has no way to run it.
     pub fn is_absent(self) -> bool {
-        self >= Self::Excluded
+        self >= Self::Python
     }
 }
 

@@ -57,7 +57,8 @@ impl<'a> Tracer<'a> {
             (Some(entry), _) => self.entry(entry),
             (None, Some(entry)) => self.trace(entry).through(entry),
             (None, None) => {
-                Reach { status: op.status, reason: op.reason.clone(), ..Reach::default() }
+                let (status, reason) = (op.status, op.reason.clone());
+                Reach { status, reason, needs_python: status == Status::Python, ..Reach::default() }
             }
         };
         self.known.insert(name, reach.clone());
@@ -83,7 +84,7 @@ impl<'a> Tracer<'a> {
             reach.storage = reach.storage.max(callee.storage);
             let reached = match callee.status {
                 Status::Host if call.conditional => Status::Partial,
-                Status::Excluded => Status::Missing,
+                Status::Python | Status::Excluded => Status::Missing,
                 status => status,
             };
             if !reached.stays_on_device() && reached > reach.status {

@@ -20,12 +20,14 @@ pub(super) fn rows(entry: &Entry, has_rule: bool) -> TokenStream {
         .iter()
         .filter(|_| returns_new_values(entry))
         .map(|(position, _)| index(*position));
+    let itemwise = entry.rules.mutations.iter().filter(|_| entry.is_itemwise);
+    let itemwise = itemwise.map(|(position, _)| index(*position));
     let count = index(entry.forms.len());
     let forms = entry.forms.iter().map(|form| derived(entry, form));
     let forms = (!entry.forms.is_empty())
         .then(|| quote!(pub static FORMS: [OpDef; #count] = [#(#forms),*];));
     quote! {
-        pub static OP: OpDef = OpDef { #signature rule: #rule, strategy: #strategy, fallback: #fallback, mutates: &[#(#mutates),*] };
+        pub static OP: OpDef = OpDef { #signature rule: #rule, strategy: #strategy, fallback: #fallback, mutates: &[#(#mutates),*], itemwise_writes: &[#(#itemwise),*] };
         #forms
     }
 }
@@ -129,13 +131,9 @@ fn fallback(entry: &Entry) -> TokenStream {
 }
 
 fn derived(entry: &Entry, form: &Form) -> TokenStream {
-    let (signature, of) = (signature(&form.schema, entry), form.of.to_string());
-    let parent = entry
-        .forms
-        .iter()
-        .map(|other| &other.schema)
-        .find(|other| other.name == form.of)
-        .unwrap_or(&entry.schema);
+    let (signature, mut of) = (signature(&form.schema, entry), form.of.to_string());
+    let parent_form = entry.forms.iter().find(|other| other.schema.name == form.of);
+    let parent = parent_form.map_or(&entry.schema, |parent| &parent.schema);
     let is_view = parent.returns.iter().any(|result| result.alias.is_some());
     let how = match form.kind {
         FormKind::Also => quote!(Same),
@@ -155,10 +153,14 @@ fn derived(entry: &Entry, form: &Form) -> TokenStream {
             let dumped = aten().get(&form.schema.name.to_string());
             let is_native = !dumped.is_some_and(|op| op.tags.contains(&"generated"));
             let policy = if is_native { entry.out_dtype } else { OutDtype::Refuse };
+            // `unbind_copy` and its like write one view after another, so each sees the earlier writes.
+            let copied = parent_form.filter(|parent| parent.kind == FormKind::Copy);
+            let copied = copied.filter(|_| is_native && parent.returns[0].ty.list.is_some());
+            of = copied.map_or(of, |copy| copy.of.to_string());
             let casts = matches!(policy, OutDtype::Cast | OutDtype::Copy | OutDtype::Convert);
             let order = match policy {
                 OutDtype::Convert => quote!(OfResultUnlessCast),
-                _ if is_native && policy != OutDtype::Copy => quote!(OfResult),
+                _ if is_native && policy != OutDtype::Copy && copied.is_none() => quote!(OfResult),
                 _ => quote!(Contiguous),
             };
             let takes_outs_dtype =
@@ -169,6 +171,8 @@ fn derived(entry: &Entry, form: &Form) -> TokenStream {
         }
     };
     let args = form.args.iter().copied().map(optional_index);
+    let writes_list = form.kind == FormKind::InPlace && form.schema.args[0].ty.list.is_some();
+    let itemwise = writes_list.then(|| index(0));
     quote! {
         OpDef {
             #signature
@@ -176,6 +180,7 @@ fn derived(entry: &Entry, form: &Form) -> TokenStream {
             strategy: Strategy::Derived(Derivation { of: #of, args: &[#(#args),*], form: Form::#how }),
             fallback: None,
             mutates: &[],
+            itemwise_writes: &[#itemwise],
         }
     }
 }

@@ -16,13 +16,16 @@ pub(crate) struct Root {
     pub pytorch: Option<Text>,
     pub families: Vec<Text>,
     pub ignore: Vec<Text>,
-    pub excluded: Vec<WrittenExclusion>,
+    /// Ops that need no entry under Python, where PyTorch or the bridge carries them out.
+    pub python: Vec<WrittenGroup>,
+    /// Ops that are left out on purpose.
+    pub excluded: Vec<WrittenGroup>,
 }
 
 #[derive(Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
-pub(crate) struct WrittenExclusion {
+pub(crate) struct WrittenGroup {
     pub reason: Text,
     pub ops: Vec<Text>,
 }
@@ -78,12 +81,16 @@ pub(crate) struct WrittenEntry {
     pub ignore: Vec<Text>,
     /// Tensors that it writes although its schema does not say so.
     pub mutates: Mutates,
+    /// It takes the items of its lists in turn, so each sees what the earlier ones wrote.
+    pub itemwise: bool,
     /// Tensors whose storage a result may share although its schema does not say so.
     pub aliases: Vec<Text>,
     /// Tensors of lengths or labels that may stay on the CPU.
     pub from_cpu: Vec<Text>,
     /// The gradient of a composite op that should reach the device whole.
     pub backward: Option<WrittenBackward>,
+    /// A Python expression of other ops, which stands in where PyTorch lacks this op's derivatives.
+    pub expansion: Option<Text>,
 
     /// A formula over symbolic values.
     pub lower: Option<Text>,

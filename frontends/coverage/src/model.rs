@@ -15,7 +15,7 @@ pub struct Call {
     pub module: Option<String>,
     /// The line of the model that makes it, such as `resnet.py:88`.
     pub line: Option<String>,
-    /// Whether its arguments take it to the host, if that is known. It settles a `partial` op.
+    /// Whether it goes to the host, if that is known. It counts for more than the op's status.
     pub falls_back: Option<bool>,
 }
 
@@ -60,9 +60,10 @@ impl Model {
         for call in calls.iter().unique() {
             let status = coverage.ops.get(&call.op).map_or(Status::Missing, |op| op.status);
             let outcome = match (status, call.falls_back) {
+                (_, Some(false)) => Outcome::OnXla,
                 _ if status.is_absent() => Outcome::Missing,
                 (Status::Partial, None) => Outcome::MayFallBack,
-                (Status::Partial, Some(true)) | (Status::Host, _) => Outcome::FallsBack,
+                (_, Some(true)) | (Status::Host, None) => Outcome::FallsBack,
                 _ => Outcome::OnXla,
             };
             let Call { op, module, line, .. } = call.clone();

@@ -1,6 +1,7 @@
-//! One call of an op: runs its entry, or says why PyTorch's CPU kernel must.
+//! One call of an op: runs its entry, or says why PyTorch's CPU kernel must. An op that has an
+//! entry takes that kernel only through a declared `host`, or because the user asks for it.
 
-use crate::abi::{RandomStream, Reply, Status, Value, cause_of};
+use crate::abi::{RandomStream, Reply, Status, Value};
 use crate::{convert, device, graphs};
 use opwright::{Arg, Runtime};
 use opwright_ir::{self as ir, OpDef};
@@ -33,15 +34,6 @@ pub fn call(name: &str, overload: &str, values: &[Value], random: &RandomStream)
     };
     match run(runtime, op, values, &draw) {
         Err(Error::NeedsPython { op, reason, .. }) => on_cpu(runtime, op, reason),
-        // Only this call's own refusal: an earlier op's failed check can surface here too.
-        Err(ref error @ Error::Op(ref failed)) if failed.called == op.name => {
-            match cause_of(error) {
-                Some(ir::Error::Unsupported(reason)) => {
-                    on_cpu(runtime, full_name, reason).map(warn_once)
-                }
-                _ => Err(error.clone()),
-            }
-        }
         outcome => outcome,
     }
 }

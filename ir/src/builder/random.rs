@@ -10,13 +10,22 @@ use crate::DType;
 pub struct Rng {
     seed: Value,
     call: Value,
+    /// How many of the lowering's draws came before this stream's first.
+    earlier_draws: i64,
 }
 
 impl Rng {
     /// Both are 0-d `i64`s.
     #[doc(hidden)]
     pub fn new(seed: Value, call: Value) -> Self {
-        Self { seed, call }
+        Self { seed, call, earlier_draws: 0 }
+    }
+
+    /// The stream of the random op with this index, in PyTorch's expansion of an op that has a
+    /// `backward`. The Python package runs that expansion on the same streams, so the two agree.
+    pub fn of_expanded_op(self, index: i64) -> Self {
+        let call = super::shift_left(self.call, 16) + index;
+        Self { seed: !self.seed, call, earlier_draws: with_builder(|builder| builder.draws) }
     }
 
     /// The stream for one round of a loop, whose body would otherwise draw the same in each.
@@ -31,7 +40,7 @@ impl Rng {
             verify!(matches!(dtype, DType::U32 | DType::U64), "random bits cannot be {dtype}");
             let draw = with_builder(|builder| {
                 builder.draws += 1;
-                builder.draws
+                builder.draws - self.earlier_draws
             });
             // Philox counts in 128 bits: the call has the high word, and the draw the top of the low.
             let words = [self.seed, (draw << 48).into(), self.call];

@@ -16,6 +16,7 @@ const STATUSES = {
   read: "It gives a number, and is no fallback",
   partial: "On the host for some arguments",
   host: "On the host",
+  python: "It needs no entry under Python, but an archive cannot call it",
   excluded: "Left out on purpose",
   missing: "It has no entry",
 };

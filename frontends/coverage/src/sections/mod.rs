@@ -36,7 +36,7 @@ pub(crate) fn dtypes(op: &OpCoverage) -> String {
 fn way_to_host(op: &OpCoverage) -> (Line, Vec<Line>) {
     let mut first = vec![name(&op.name)];
     first.extend(op.chain.iter().flat_map(|step| [text(" -> "), name(step)]));
-    let python = if op.needs_python { ", needs Python)" } else { ")" };
+    let python = if op.needs_python && op.status.reaches_host() { ", needs Python)" } else { ")" };
     first.extend([text(" ("), Span::Status(op.status), text(python)]);
     (first, op.reason.iter().map(|reason| vec![text(reason)]).collect())
 }

@@ -3,12 +3,12 @@
 use super::{FACTS, facts, way_to_host};
 use crate::document::{Block, Line, Section, counted, figure, name, paragraph, table, text};
 use crate::model::{Model, Outcome, Site};
-use crate::{CoverageReport, OpCoverage};
+use crate::{CoverageReport, OpCoverage, Status};
 use itertools::Itertools;
 use std::cmp::Reverse;
 
-const ABOUT_MISSING: &str =
-    "An archive cannot run with these. Under Python they take PyTorch's CPU kernel.";
+const ABOUT_MISSING: &str = "An archive cannot run with these. Under Python they take PyTorch's CPU kernel, \
+    unless their status is `python`.";
 
 pub(crate) fn model(report: &CoverageReport, model: &Model) -> Vec<Section> {
     let with = |outcome| Block::List(calls_with(outcome, report, model));
@@ -31,9 +31,9 @@ pub(crate) fn model(report: &CoverageReport, model: &Model) -> Vec<Section> {
     ]
 }
 
-/// Each op that can leave XLA and has calls with this outcome, the most called first.
+/// Each op that has calls with this outcome, the most called first. On XLA, only a partial one is news.
 fn calls_with(outcome: Outcome, report: &CoverageReport, model: &Model) -> Vec<(Line, Vec<Line>)> {
-    let ops = report.ops().filter(|op| !op.status.stays_on_device());
+    let ops = report.ops().filter(|op| outcome != Outcome::OnXla || op.status == Status::Partial);
     let item = |op: &OpCoverage| {
         let sites = model.sites[&op.name].iter().filter(|site| site.outcome == outcome);
         let places = sites.map(place).collect_vec();

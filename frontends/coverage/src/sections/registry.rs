@@ -16,7 +16,8 @@ pub(crate) fn registry(report: &CoverageReport, format: Format) -> Vec<Section> 
         most_wanted(report, if is_page { usize::MAX } else { RANKED_IN_TEXT }),
         on_host(report),
         families(report),
-        exclusions(report, is_page),
+        by_reason("Only under Python, with no fallback", Status::Python, report, is_page),
+        by_reason("Excluded", Status::Excluded, report, is_page),
     ];
     if is_page {
         sections.extend([entries(report), other_missing(report)]);
@@ -88,14 +89,15 @@ fn on_host(report: &CoverageReport) -> Section {
     Section::new("Entries that can leave XLA", [Block::List(entries.map(way_to_host).collect())])
 }
 
-fn exclusions(report: &CoverageReport, with_names: bool) -> Section {
-    let excluded = report.ops().filter(|op| op.status == Status::Excluded);
-    let groups = excluded.into_group_map_by(|op| op.reason.as_deref().unwrap_or_default());
+/// The ops that have this status in place of an entry.
+fn by_reason(title: &str, status: Status, report: &CoverageReport, with_names: bool) -> Section {
+    let ops = report.ops().filter(|op| op.status == status);
+    let groups = ops.into_group_map_by(|op| op.reason.as_deref().unwrap_or_default());
     let items = groups.into_iter().sorted_by_key(|(reason, _)| *reason).map(|(reason, ops)| {
         let first = vec![text(format!("{reason} ({})", ops.len()))];
         (first, with_names.then(|| vec![names(ops)]).into_iter().collect())
     });
-    Section::new("Excluded", [Block::List(items.collect())])
+    Section::new(title, [Block::List(items.collect())])
 }
 
 /// A row for each entry. A derived form has its entry's facts, so it is only named.

@@ -16,6 +16,7 @@ const fn other_add(replaces: bool) -> OpDef {
         strategy: Strategy::Host,
         fallback: None,
         mutates: &[],
+        itemwise_writes: &[],
         returns: &[],
     }
 }
