@@ -5,6 +5,7 @@ import pytest
 import torch
 from torch import nn
 from torch.profiler import profile
+from torch.utils._pytree import tree_leaves
 from torch.utils.checkpoint import checkpoint
 from twins import assert_same, mlp, moved, trained
 
@@ -18,6 +19,11 @@ def compiled(model, **options):
     return torch.compile(model, backend="opwright", **options)
 
 
+def assert_close_on(device, actual, expected):
+    assert {x.device.type for x in tree_leaves(actual) if torch.is_tensor(x)} == {device}
+    torch.testing.assert_close(actual, expected, check_device=False)
+
+
 def ran_on_xla():
     return opwright.report().compiles > 0 and not opwright.report().fallbacks
 
@@ -26,23 +32,12 @@ def ran_on_xla():
 def test_training_with_buffers(device):
     def train(model, x, wrap):
         trained(wrap(model), torch.optim.SGD(model.parameters(), lr=0.1), x)
-        return moved(dict(model.state_dict()), "cpu")
+        return dict(model.state_dict())
 
     pair = mlp(nn.BatchNorm1d(8)), torch.randn(6, 4)
     actual = train(*moved(pair, device), compiled)
     assert ran_on_xla()
-    torch.testing.assert_close(actual, train(*pair, lambda model: model))
-
-
-@torch.no_grad()
-def test_a_cpu_weight_that_changes_behind_autograd_is_seen():
-    model, x = nn.Sequential(nn.Conv2d(2, 3, 3), nn.ReLU()), torch.randn(1, 2, 5, 5)
-    fast = compiled(model)
-    writes = [lambda w: None, lambda w: w.data.mul_(2), lambda w: w.detach().numpy().fill(0.1)]
-    for write in [*writes, *writes]:
-        write(model[0].weight)
-        torch.testing.assert_close(fast(x), model(x))
-    assert ran_on_xla()
+    assert_close_on(device, actual, train(*pair, lambda model: model))
 
 
 def test_a_warm_graph_is_one_call():
@@ -52,17 +47,18 @@ def test_a_warm_graph_is_one_call():
     with profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profiler:
         result = fast(x)
     assert [event.name for event in profiler.events() if "aten::" in event.name] == []
-    torch.testing.assert_close(result.cpu(), model(x).cpu())
+    assert_close_on("opwright", result, model(x))
 
 
-def test_a_fallback_splits_the_graph_and_is_reported():
+@pytest.mark.parametrize("device", ["cpu", "opwright"])
+def test_a_fallback_splits_the_graph_and_is_reported(device):
     def function(x):
         return x.sin()[x.nonzero()[:, 0]].sum() * 2
 
     fast = compiled(function, fullgraph=True)
     for values in [1.0, 0, 2], [0.0, 0, 3], [4.0, 0, 5]:
         x = torch.tensor(values)
-        torch.testing.assert_close(fast(x.to("opwright")).cpu(), function(x))
+        assert_close_on(device, fast(x.to(device)), function(x))
     assert opwright.report().fallbacks == {"aten::nonzero": 3}
 
 
@@ -75,7 +71,7 @@ def test_sizes_and_offsets_may_change(device):
     on_device = data.to(device)
     for start, end in (0, 3), (0, 5), (5, 10), (10, 15), (2, 9):
         actual = fast(on_device[start:end])
-        torch.testing.assert_close(moved(actual, "cpu"), function(data[start:end]))
+        assert_close_on(device, actual, function(data[start:end]))
     assert ran_on_xla()
 
 
@@ -116,7 +112,7 @@ def test_plain_compile_on_the_device():
         return (x.sin() + 1).sum()
 
     x = torch.randn(7)
-    torch.testing.assert_close(torch.compile(function)(x.to("opwright")).cpu(), function(x))
+    assert_close_on("opwright", torch.compile(function)(x.to("opwright")), function(x))
     assert ran_on_xla()
 
 
@@ -133,6 +129,7 @@ def test_checkpointing_draws_the_same_dropout_again(device, is_inside):
     x = torch.ones(64, device=device, requires_grad=True)
     y = fast(x)
     y.sum().backward()
+    assert y.device.type == x.grad.device.type == device
     assert set(y.tolist()) == {0, 2} and x.grad.tolist() == (2 * y).tolist()
 
 
@@ -147,7 +144,7 @@ def test_a_branch_makes_its_tensors_on_the_device():
     def function(x):
         return torch.cond(x.sum() > 0, lambda: x + torch.ones(2), lambda: x - 1)
 
-    assert compiled(function)(torch.ones(2)).tolist() == [2, 2]
+    assert_close_on("cpu", compiled(function)(torch.ones(2)), function(torch.ones(2)))
 
 
 @pytest.mark.parametrize("device", ["cpu", "opwright"])
@@ -157,7 +154,7 @@ def test_views_taken_in_place_and_ops_that_only_check(device):
 
     x, compiled = torch.randn(3, 3), torch.compile(function, backend="opwright", fullgraph=True)
     with opwright.strict():
-        torch.testing.assert_close(compiled(x.to(device)).cpu(), function(x))
+        assert_close_on(device, compiled(x.to(device)), function(x))
     with pytest.raises(RuntimeError, match="singular"):
         compiled(torch.zeros(3, 3, device=device)).cpu()
 
@@ -169,4 +166,16 @@ def test_a_constant_that_is_made_on_the_cpu(device):
 
     compiled, x = torch.compile(shifted, backend="opwright"), torch.randn(2)
     for _ in range(2):
-        torch.testing.assert_close(compiled(x.to(device)).cpu(), shifted(x))
+        assert_close_on(device, compiled(x.to(device)), shifted(x))
+
+
+def test_one_graph_has_tensors_on_both():
+    def function(x, y):
+        doubled = y * 2
+        return x + doubled.to(x.device), doubled, doubled[1:], (x - 1).cpu()
+
+    x, y = torch.randn(3), torch.randn(3)
+    first, *rest = compiled(function)(x.to("opwright"), y)
+    assert_close_on("opwright", first, function(x, y)[0])
+    assert_close_on("cpu", rest, function(x, y)[1:])
+    assert rest[1].untyped_storage() is rest[0].untyped_storage()

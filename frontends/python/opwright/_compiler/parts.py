@@ -1,6 +1,7 @@
 """Runs an ATen graph as captured stretches, split at each op that needs a value or the host."""
 
 import functools
+import itertools
 import operator
 from collections import deque
 from typing import Any
@@ -12,8 +13,10 @@ from torch.fx.node import map_arg
 from .. import _control, _device, _private
 from .._private import compiling
 from .._random import drawing_from
+from . import fallback
 from .capture import Captured, replay
-from .transfers import to_device
+from .placement import FALLBACK_NAME, IS_EAGER, Placement
+from .traced import reads_offsets
 
 # XLA's compile time grows much faster than the graph.
 _MOST_CALLS = 3000
@@ -26,25 +29,18 @@ Call = list[Node]
 
 
 class Program:
-    def __init__(self, module: GraphModule) -> None:
-        _make_tensors_on_device(module)
-        nodes = list(module.graph.nodes)
+    def __init__(self, module: GraphModule, visible: int | None) -> None:
+        placement = Placement(module, visible)
+        nodes = list(placement.graph.nodes)
         self.inputs = [node for node in nodes if node.op == "placeholder"]
         self.outputs: list[Any] = list(nodes[-1].args[0])
-        self.attributes = {
-            node: operator.attrgetter(node.target)(module)
-            for node in nodes
-            if node.op == "get_attr"
-        }
+        self.constants = placement.constants
         calls = [_with_items(node) for node in nodes if _is_call(node)]
-        starts = range(0, len(calls), _MOST_CALLS)
         self.order = {node: place for place, node in enumerate([*_flat(calls), nodes[-1]])}
-        self.parts = [_Part(calls[start : start + _MOST_CALLS], self.order) for start in starts]
-
-    @functools.cached_property
-    def constants(self) -> Values:
-        """They move at the first run. While PyTorch is still compiling, a copy would be fake."""
-        return {node: to_device(each, keeps_offset=True) for node, each in self.attributes.items()}
+        self.parts: list[_Part] = []
+        for is_eager, group in itertools.groupby(calls, lambda call: call[0].meta[IS_EAGER]):
+            while stretch := list(itertools.islice(group, _MOST_CALLS)):
+                self.parts.append(_Part(stretch, self.order, is_eager))
 
     def run(self, inputs: list[Any]) -> list[Any]:
         values = dict(zip(self.inputs, inputs, strict=True)) | self.constants
@@ -80,7 +76,7 @@ class _Split(Exception):
 
 
 class _Part:
-    def __init__(self, calls: list[Call], order: dict[Node, int], is_eager: bool = False) -> None:
+    def __init__(self, calls: list[Call], order: dict[Node, int], is_eager: bool) -> None:
         nodes = dict.fromkeys(_flat(calls))
         end = max(order[node] for node in nodes)
 
@@ -103,15 +99,19 @@ class _Part:
     def run(self, values: Values) -> None:
         inputs = [values[node] for node in self.inputs]
         tensors = [each for each in inputs if isinstance(each, torch.Tensor)]
-        # A capture holds for any offset, so it cannot know the one that a tensor has.
-        is_placed = self.reads_offsets and any(tensor.storage_offset() for tensor in tensors)
-        if self.is_eager or is_placed or _control.forced_to_host:
-            results = self._interpret(inputs, is_capturing=False)
-        else:
+        if self._can_replay(tensors):
             results = self._replay(inputs, tensors)
+        else:
+            results = self._interpret(inputs, is_capturing=False)
         values.update(zip(self.outputs, results, strict=True))
         for node in self.last_uses:
             del values[node]
+
+    def _can_replay(self, tensors: list[torch.Tensor]) -> bool:
+        if self.is_eager or _control.forced_to_host or any(tensor.is_cpu for tensor in tensors):
+            return False
+        # A capture holds for any offset, so it cannot know the one that a tensor has.
+        return not (self.reads_offsets and any(tensor.storage_offset() for tensor in tensors))
 
     def _replay(self, inputs: list[Any], tensors: list[torch.Tensor]) -> list[Any]:
         key = tuple(repr(each) for each in inputs if not isinstance(each, torch.Tensor))
@@ -141,23 +141,18 @@ class _Part:
         return [values[node] for node in self.outputs]
 
 
-def reads_offsets(node: Node) -> bool:
-    return "storage_offset" in compiling.argument_names(node.target)
-
-
-def _make_tensors_on_device(module: GraphModule) -> None:
-    for inner in module.modules():
-        if isinstance(inner, GraphModule):
-            for node in inner.graph.nodes:
-                if "device" in node.kwargs:
-                    node.update_kwarg("device", torch.device(_private.DEVICE))
-            inner.recompile()
-
-
 def _evaluate(node: Node, values: Values, is_capturing: bool) -> Any:
+    function: Any = node.target
     args: Any
     args, kwargs = map_arg((node.args, node.kwargs), values.__getitem__)
-    match compiling.wrapper_name(node.target):
+    if is_capturing or not (op := node.meta.get(FALLBACK_NAME)):
+        return _call(function, args, kwargs, is_capturing)
+    attempt = functools.partial(_call, function, args, kwargs, is_capturing)
+    return fallback.unless_refused(op, attempt, function, args, kwargs)
+
+
+def _call(function: Any, args: Any, kwargs: Any, is_capturing: bool) -> Any:
+    match compiling.wrapper_name(function):
         # Its token only keeps the order of the ops, as the graph does anyway.
         case "with_effects":
             results = args[1](*args[2:], **kwargs)
@@ -170,5 +165,4 @@ def _evaluate(node: Node, values: Values, is_capturing: bool) -> Any:
         case "run_with_rng_state":
             with drawing_from(args[0].cpu()):
                 return args[1](*args[2:], **kwargs)
-    assert callable(node.target)
-    return node.target(*args, **kwargs)
+    return function(*args, **kwargs)

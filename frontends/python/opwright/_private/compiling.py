@@ -1,11 +1,13 @@
 """What the backend of `torch.compile` takes from PyTorch's private names."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 
 from . import _C, OpOverload
+
+Subclass = TypeVar("Subclass", bound=torch.Tensor)
 
 
 def argument_names(op: object) -> list[str]:
@@ -17,37 +19,73 @@ def wrapper_name(target: object) -> str | None:
     return target.name() if isinstance(target, torch._ops.HigherOrderOperator) else None
 
 
-def watch_for_writes(tensor: torch.Tensor) -> bool:
-    """Makes the memory copy-on-write, with no second owner, so that any write leaves a trace.
-
-    It says whether that worked. Memory that NumPy or a file shares can change unseen.
-    """
-    if not tensor.untyped_storage().resizable() or tensor.is_shared():
-        return False
-    try:
-        torch._lazy_clone(tensor.detach())
-    except RuntimeError:
-        return False
-    return True
+def writes(op: object) -> bool:
+    return isinstance(op, OpOverload) and op._schema.is_mutable
 
 
-def is_unwritten(tensor: torch.Tensor) -> bool:
-    return bool(_C._is_cow_tensor(tensor))
+def is_gradient(placeholder: torch.fx.Node) -> bool:
+    return "tangents" in str(placeholder.target)
+
+
+def is_batched(value: object) -> bool:
+    """Whether `vmap` wraps it, as it does a gradient under `is_grads_batched`."""
+    functorch = _C._functorch
+    return isinstance(value, torch.Tensor) and bool(
+        functorch.is_legacy_batchedtensor(value) or functorch.is_batchedtensor(value)
+    )
+
+
+def negated_view(tensor: torch.Tensor) -> torch.Tensor:
+    return torch._neg_view(tensor)
+
+
+def without_memory(kind: type[Subclass], like: torch.Tensor) -> Subclass:
+    """A CPU tensor of a subclass, which has only the dtype and geometry of `like`."""
+    make: Any = kind._make_wrapper_subclass
+    geometry = like.shape, like.stride(), like.storage_offset()
+    tensor: Subclass = make(kind, *geometry, dtype=like.dtype, device="cpu")
+    return tensor
+
+
+def asks_for_metadata(function: Any) -> bool:
+    """Whether a torch function reads a property, or is what AOTAutograd asks of a saved tensor."""
+    return getattr(function, "__name__", None) in ("__get__", "_is_view")
+
+
+call_as_plain_tensor = _C._disabled_torch_function_impl
+
+
+def are_saved_tensors_read() -> bool:
+    """Whether a hook, or compiled autograd, will get what is now saved for the backward pass."""
+    has_hooks = _C._autograd._top_saved_tensors_default_hooks(True) is not None
+    dynamo: Any = torch._dynamo
+    return bool(
+        has_hooks
+        or dynamo.config.compiled_autograd
+        or dynamo.compiled_autograd.compiled_autograd_enabled
+    )
 
 
 def with_autograd(
-    forward: Callable[..., Any], backward: Callable[..., Any]
+    forward: Callable[..., Any], other: Callable[..., Any]
 ) -> Callable[[torch.fx.GraphModule, list[Any]], Any]:
-    """A backend of `torch.compile`, from compilers of ATen graphs that write to no tensor."""
+    """A backend of `torch.compile`, from compilers of forward graphs that save, and of the rest."""
     from torch._dynamo.backends.common import aot_autograd
 
-    return aot_autograd(fw_compiler=forward, bw_compiler=backward, inference_compiler=forward)
+    return aot_autograd(
+        fw_compiler=forward,
+        bw_compiler=other,
+        inference_compiler=other,
+        # Without this, PyTorch refuses some writes to inputs, such as `x.data = y`.
+        keep_inference_input_mutations=True,
+    )
 
 
 def user_output_count() -> int:
     """How many results of the forward graph being compiled are not just saved for the backward."""
     context: Any = torch._guards.TracingContext.get()
-    return int(context.fw_metadata.num_forward_returns)
+    # The tokens that order effects come first.
+    return int(len(context.fw_metadata.tokens) + context.fw_metadata.num_forward_returns)
 
 
 def boxed(function: Callable[[list[Any]], Any]) -> Callable[[list[Any]], Any]:

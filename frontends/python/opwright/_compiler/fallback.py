@@ -1,0 +1,108 @@
+"""Finds the calls that the device cannot take, and runs them in PyTorch, under the report."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from opwright_core import _native
+from torch.fx import GraphModule, Node
+
+from .. import _private
+from .._private import compiling
+from . import traced
+from .transfers import lacking_kind, to_cpu, to_device
+
+# The key of a subgraph's `meta` under which it keeps its form for the CPU.
+FOR_CPU = "for_cpu"
+
+
+def reason(node: Node) -> str | None:
+    """Why PyTorch has to run this call. An op that merely has no entry falls back by itself."""
+    if why := _lack(traced.tensors(node)):
+        return why
+    if traced.uses_device(node):
+        return None
+    ops, subgraphs = traced.ops(node), traced.subgraphs(node)
+    is_opaque = compiling.wrapper_name(node.target) and not (ops or subgraphs)
+    if is_opaque or any(map(_has_only_generic_kernel, ops)):
+        return "Its code may need CPU tensors."
+    if node.kwargs.get("generator") is not None:
+        return "It draws from a generator of the CPU."
+    inner = (each for module in subgraphs for each in module.graph.nodes)
+    return next(filter(None, (reason(each) for each in inner if each.op == "call_function")), None)
+
+
+def _lack(values: list[Any]) -> str | None:
+    kinds = (lacking_kind(each) for each in values if isinstance(each, torch.Tensor))
+    return next((f"The device has no {kind} tensors." for kind in kinds if kind), None)
+
+
+def _has_only_generic_kernel(op: _private.OpOverload) -> bool:
+    """Whether another library's kernel for all devices would get the device's tensors."""
+    return (
+        op.namespace not in ("aten", "prim", "prims")
+        and _private.has_kernel(op.name(), "CompositeExplicitAutograd")
+        and not _private.has_kernel(op.name(), "PrivateUse1")
+    )
+
+
+def name(node: Node) -> str:
+    """The call's name in the report."""
+    if ops := traced.ops(node):
+        return ops[0].name()
+    wrappers = filter(None, map(compiling.wrapper_name, (node.target, *node.args)))
+    return f"higher_order::{[node.name, *wrappers][-1]}"
+
+
+def reported(op: str, why: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Calls `function` as a fallback, which `strict` refuses."""
+    _native.permit_fallback(op, why)
+    start = time.perf_counter()
+    results = function(*args, **kwargs)
+    seconds = time.perf_counter() - start
+    leaves = _private.tree_leaves((args, kwargs, results))
+    moved = (each for each in leaves if isinstance(each, torch.Tensor) and not lacking_kind(each))
+    _native.count_fallback(op, why, seconds, sum(each.nbytes for each in moved))
+    return results
+
+
+def unless_refused(
+    op: str, attempt: Callable[[], Any], function: Any, args: Any, kwargs: Any
+) -> Any:
+    """Attempts a call on the device. If it refuses, PyTorch gives the answer, or its own error."""
+    # Tracing takes a quantized tensor for a plain one.
+    why = _lack(_private.tree_leaves((args, kwargs)))
+    if not why:
+        try:
+            return attempt()
+        except Exception as error:
+            why = str(error)
+            if not (_fails_again(attempt, why) and _is_permitted(op, why)):
+                raise
+    args, kwargs = _private.tree_map(_for_cpu, (args, kwargs))
+    results = reported(op, why, function, *args, **kwargs)
+    return _private.tree_map(lambda each: to_device(each, keeps_offset=True), results)
+
+
+def _fails_again(attempt: Callable[[], Any], message: str) -> bool:
+    """An earlier op's failed check can surface in any call, but only once. It must not be lost."""
+    try:
+        attempt()
+    except Exception as error:
+        return str(error) == message
+    return False
+
+
+def _is_permitted(op: str, why: str) -> bool:
+    try:
+        _native.permit_fallback(op, why)
+    except RuntimeError:
+        return False
+    return True
+
+
+def _for_cpu(value: Any) -> Any:
+    if isinstance(value, GraphModule):
+        return value.meta[FOR_CPU]
+    return torch.device("cpu") if isinstance(value, torch.device) else to_cpu(value)

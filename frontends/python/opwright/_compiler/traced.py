@@ -1,0 +1,88 @@
+"""What a graph's nodes gave when they were traced, and what follows from that."""
+
+import operator
+from collections.abc import Iterator
+
+import torch
+from torch.fx import GraphModule, Node
+from torch.multiprocessing.reductions import StorageWeakRef
+
+from .. import _private
+from .._private import compiling
+
+
+def results(node: object) -> list[torch.Tensor]:
+    """The fake tensors that a node gave."""
+    value = node.meta.get("val") if isinstance(node, Node) else None
+    return [leaf for leaf in _private.tree_leaves(value) if isinstance(leaf, torch.Tensor)]
+
+
+def tensors(node: Node) -> list[torch.Tensor]:
+    """The fake tensors that a node took and gave."""
+    return [tensor for each in (*node.all_input_nodes, node) for tensor in results(each)]
+
+
+def gives_cpu_tensors(node: object) -> bool:
+    return {tensor.device.type for tensor in results(node)} == {"cpu"}
+
+
+def uses_device(node: Node) -> bool:
+    """Whether the program itself has put one of the node's tensors on the device."""
+    return any(tensor.device.type == _private.DEVICE for tensor in tensors(node))
+
+
+def ops(node: Node) -> list[_private.OpOverload]:
+    """The node's op, or the one that a higher-order op wraps."""
+    return [each for each in (node.target, *node.args) if isinstance(each, _private.OpOverload)]
+
+
+def attribute(node: Node) -> object:
+    return operator.attrgetter(str(node.target))(node.graph.owning_module)
+
+
+def subgraphs(node: Node) -> list[GraphModule]:
+    """The branches or bodies that a higher-order op takes."""
+    given = (attribute(each) for each in node.all_input_nodes if each.op == "get_attr")
+    return [each for each in given if isinstance(each, GraphModule)]
+
+
+def all_nodes(module: GraphModule) -> Iterator[Node]:
+    """Those of its subgraphs too."""
+    for inner in module.modules():
+        if isinstance(inner, GraphModule):
+            yield from inner.graph.nodes
+
+
+def viewed(node: Node) -> Node | None:
+    """The node of which this one is a view, if it is one."""
+    base = node.args[0] if node.op == "call_function" and node.args else None
+    if not isinstance(base, Node):
+        return None
+    if node.target is operator.getitem:
+        return base if viewed(base) else None
+    if not isinstance(node.target, _private.OpOverload) or compiling.writes(node.target):
+        return None
+    # The schemas of `_unsafe_view` and its like do not say that they alias.
+    return base if node.target.is_view or _storages(node) & _storages(base) else None
+
+
+def root(node: Node) -> Node:
+    """The node that owns the memory of this one."""
+    while base := viewed(node):
+        node = base
+    return node
+
+
+def _storages(node: Node) -> set[StorageWeakRef]:
+    dense = (each for each in results(node) if each.layout == torch.strided)
+    return {StorageWeakRef(each.untyped_storage()) for each in dense}
+
+
+def reads_offsets(node: Node) -> bool:
+    is_query = node.target is torch.ops.aten.sym_storage_offset.default
+    return is_query or "storage_offset" in compiling.argument_names(node.target)
+
+
+def is_random(node: Node) -> bool:
+    is_redrawn = compiling.wrapper_name(node.target) == "run_with_rng_state"
+    return not is_redrawn and any(torch.Tag.nondeterministic_seeded in op.tags for op in ops(node))
