@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import torch
@@ -18,6 +19,9 @@ from opwright_core import _native
 from . import _private
 
 SOURCES = Path(__file__).parent / "bridge"
+
+# A callback can be called only as long as its object lives.
+_callbacks: list[object] = []
 
 
 @functools.cache
@@ -33,8 +37,19 @@ def load() -> ctypes.PyDLL:
             return _load_from(Path(folder))
 
 
-def install(core: int) -> None:
-    _call("opwright_install", ctypes.c_void_p(core))
+def install(core: int, on_first_use: Callable[[], None]) -> None:
+    _callbacks.append(ctypes.CFUNCTYPE(None)(on_first_use))
+    _call("opwright_install", ctypes.c_void_p(core), _callbacks[-1])
+
+
+def redirect() -> None:
+    """Replaces the few C++ functions of PyTorch that bridge.cpp lists."""
+    _call("opwright_redirect")
+
+
+def note_use() -> None:
+    """Does what the first device tensor does: the device becomes PyTorch's accelerator."""
+    _call("opwright_note_use")
 
 
 def route(op: str, name: str) -> None:
@@ -42,9 +57,12 @@ def route(op: str, name: str) -> None:
     _call("opwright_route", op.encode(), name.encode())
 
 
-def allow_alias_tests() -> None:
-    """From now on, new storages refuse only a pointer that is not `const`."""
-    _call("opwright_allow_alias_tests")
+def resize(storage: torch.UntypedStorage, size: int) -> None:
+    _call(
+        "opwright_resize",
+        ctypes.c_void_p(_private.implementation_of(storage)),
+        ctypes.c_int64(size),
+    )
 
 
 def _call(name: str, *arguments: object) -> None:

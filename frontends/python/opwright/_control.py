@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from opwright_core import _native
 
-from . import _private
+from . import _device, _private
 
 _strict_blocks: list[None] = []
 forced_to_host: list[str] = []
@@ -13,7 +13,7 @@ forced_to_host: list[str] = []
 
 def sync() -> None:
     """Computes all that is pending, and waits for it. A failed check raises here."""
-    _native.sync()
+    _device.synchronize()
 
 
 @contextmanager

@@ -1,13 +1,15 @@
 """`torch.opwright`: what PyTorch and its libraries ask of a device's module."""
 
+import functools
 import os
+import sys
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from typing import Any, cast
 
 import torch
 from opwright_core import _native
 
-from . import _private
+from . import _bridge, _choosers, _private
 
 __all__ = [
     "Event",
@@ -19,6 +21,7 @@ __all__ = [
     "empty_cache",
     "get_amp_supported_dtype",
     "get_rng_state",
+    "init",
     "initial_seed",
     "is_available",
     "is_bf16_supported",
@@ -42,9 +45,26 @@ __all__ = [
 _initialized = True
 
 
+def init() -> None:
+    """Makes the device PyTorch's accelerator, as its first tensor does."""
+    _bridge.note_use()
+
+
+def _as_accelerator(function: _private.Function) -> _private.Function:
+    """A function of `torch.accelerator` would mean another device until the first use of this."""
+
+    @functools.wraps(function)
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        init()
+        return function(*arguments, **keywords)
+
+    return cast(_private.Function, _private.untraced(call))
+
+
+@_private.constant_when_traced
 def is_available() -> bool:
-    """Always true: XLA starts with the first tensor."""
-    return True
+    """True, except for the few libraries that would then move a CPU program's work here."""
+    return not _choosers.is_chooser(sys._getframe(1))
 
 
 def is_initialized() -> bool:
@@ -72,16 +92,21 @@ def device_count() -> int:
 
 def current_device() -> int:
     """The index of this process's device."""
-    return torch.accelerator.current_device_index()
+    # This is no use of the device: `torch.cuda.stream(None)` asks any device that is available.
+    accelerator = torch.accelerator.current_accelerator()
+    is_in_use = accelerator is not None and accelerator.type == _private.DEVICE
+    return torch.accelerator.current_device_index() if is_in_use else 0
 
 
 def set_device(device: Any) -> None:
     """Gives this process's device its index."""
+    init()
     torch.accelerator.set_device_index(device)
 
 
 def device(device: Any) -> torch.accelerator.device_index:
     """A context in which `device` is current."""
+    init()
     is_index = device is None or isinstance(device, int)
     return torch.accelerator.device_index(device if is_index else torch.device(device).index)
 
@@ -93,6 +118,7 @@ def stream(stream: torch.Stream | None) -> AbstractContextManager[Any]:
 
 def synchronize(device: Any = None) -> None:
     """The same as `opwright.sync()`."""
+    init()
     _native.sync()
 
 
@@ -116,16 +142,30 @@ def set_rng_state(new_state: torch.Tensor, device: Any = None) -> None:
     _private.default_generator().set_state(new_state)
 
 
+class Event(torch.Event):
+    """A `torch.Event` whose device is this one by default."""
+
+    def __new__(cls, *arguments: Any, **options: Any) -> "Event":
+        init()
+        return super().__new__(cls, *arguments, **options)
+
+
+class Stream(torch.Stream):
+    """A `torch.Stream` whose device is this one by default."""
+
+    def __new__(cls, *arguments: Any, **options: Any) -> "Stream":
+        init()
+        return super().__new__(cls, *arguments, **options)
+
+
 manual_seed_all = manual_seed
 _is_in_bad_fork = _native.is_forked
-Event = torch.Event
-Stream = torch.Stream
-current_stream = torch.accelerator.current_stream
-set_stream = torch.accelerator.set_stream
-empty_cache = torch.accelerator.empty_cache
-memory_allocated = torch.accelerator.memory_allocated
-max_memory_allocated = torch.accelerator.max_memory_allocated
-memory_reserved = torch.accelerator.memory_reserved
-max_memory_reserved = torch.accelerator.max_memory_reserved
-memory_stats = torch.accelerator.memory_stats
-reset_peak_memory_stats = torch.accelerator.reset_peak_memory_stats
+current_stream = _as_accelerator(torch.accelerator.current_stream)
+set_stream = _as_accelerator(torch.accelerator.set_stream)
+empty_cache = _as_accelerator(torch.accelerator.empty_cache)
+memory_allocated = _as_accelerator(torch.accelerator.memory_allocated)
+max_memory_allocated = _as_accelerator(torch.accelerator.max_memory_allocated)
+memory_reserved = _as_accelerator(torch.accelerator.memory_reserved)
+max_memory_reserved = _as_accelerator(torch.accelerator.max_memory_reserved)
+memory_stats = _as_accelerator(torch.accelerator.memory_stats)
+reset_peak_memory_stats = _as_accelerator(torch.accelerator.reset_peak_memory_stats)

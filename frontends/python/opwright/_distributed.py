@@ -4,10 +4,8 @@ import functools
 from typing import Any
 
 import torch.distributed as dist
-from torch.nn.modules.module import register_module_module_registration_hook
-from torch.nn.parallel import DistributedDataParallel
 
-from . import _bridge, _kernels, _private
+from . import _kernels, _private
 from ._private import OpOverload, tree_leaves, tree_map
 from ._storage import is_on_device
 
@@ -16,16 +14,16 @@ def register() -> None:
     if not dist.is_available():
         return
     dist.Backend.default_device_backend_map[_private.DEVICE] = dist.Backend.GLOO
-    dist.Backend.backend_capability[dist.Backend.GLOO].append(_private.DEVICE)
-    register_module_module_registration_hook(_notice_data_parallel)
     for name in _private.op_names():
         if name.startswith("c10d::") and _private.has_kernel(name, "PrivateUse1"):
             _kernels.implement(name, functools.partial(_collective, _private.op_named(name)))
 
 
-def _notice_data_parallel(parent: object, name: str, child: object) -> None:
-    if isinstance(parent, DistributedDataParallel):
-        _bridge.allow_alias_tests()
+def join_groups() -> None:
+    """Gives the device a backend in the groups over gloo, those made earlier too."""
+    if dist.is_available() and dist.is_gloo_available():
+        dist.Backend.backend_capability[dist.Backend.GLOO].append(_private.DEVICE)
+        _private.extend_gloo_groups()
 
 
 def _collective(op: OpOverload, *arguments: Any) -> Any:

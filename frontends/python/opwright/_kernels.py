@@ -1,7 +1,5 @@
 """Gives each op its kernel. A default kernel may read memory, so none is left within reach."""
 
-import functools
-import itertools
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -9,6 +7,7 @@ import torch
 from opwright_core import _native
 
 from . import _bridge, _private
+from ._private import patches
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -33,9 +32,6 @@ _STORAGE_ROUTES = {
     "aten::set_.source_Tensor": "bookkeeping",
 }
 
-# PyTorch's expansions of these ask for the pointer of an `out` that is not contiguous.
-_NEED_CONTIGUOUS_OUT = ["aten::matmul.out"]
-
 # Registrations last as long as their library.
 _libraries: dict[str, torch.library.Library] = {}
 _decomposed: set[str] = set()
@@ -48,18 +44,10 @@ def register() -> None:
             _bridge.route(name, _STORAGE_ROUTES.get(name, "core"))
         if policy not in (None, "custom"):
             _bridge.route(name, str(policy))
-    for name, key in itertools.product(
-        _NEED_CONTIGUOUS_OUT, ["PrivateUse1", "AutogradPrivateUse1"]
-    ):
-        implement(name, functools.partial(_with_contiguous_out, _private.op_named(name)), key)
-    _private.for_each_custom_op(_claim)
 
 
-def _with_contiguous_out(op: _private.OpOverload, *arguments: Any, out: torch.Tensor) -> Any:
-    if out.is_contiguous():
-        return _private.expand(op, *arguments, out=out)
-    result = _private.expand(op, *arguments, out=out.new_empty(0))
-    return (out if out.shape == result.shape else out.resize_(result.shape)).copy_(result)
+def claim_custom_ops() -> None:
+    patches.for_each_custom_op(_claim)
 
 
 def _claim(name: str) -> None:

@@ -1,19 +1,23 @@
-"""Makes PyTorch know the device. Nothing here starts XLA: the first tensor does."""
+"""Makes PyTorch know the device. Nothing here starts XLA: the first tensor does.
+
+docs/process.md lists all that this changes in the process.
+"""
 
 import os
 import site
 import sysconfig
+import threading
 from pathlib import Path
 
 import opwright_core
 import torch
 from opwright_core import _native
-from torch.optim.optimizer import (
-    register_optimizer_step_post_hook,
-    register_optimizer_step_pre_hook,
-)
 
-from . import _bridge, _device, _distributed, _gradients, _kernels, _private, _storage
+from . import _bridge, _device, _distributed, _gradients, _kernels, _optimizers, _private, _storage
+from ._private import patches
+
+_preparing = threading.Lock()
+_is_prepared = False
 
 
 def register_device() -> None:
@@ -27,14 +31,29 @@ def register_device() -> None:
     )
     _bridge.load()
     _private.name_device(_device)
-    _bridge.install(core)
+    _bridge.install(core, _on_first_use)
+    _private.keep_default_generator()
+    _bridge.redirect()
     _kernels.register()
     _gradients.register()
-    _storage.register()
     _distributed.register()
-    _private.print_from_cpu(_storage.is_on_device)
-    _private.redirect_inductor(_storage.is_on_device)
+    patches.redirect_inductor(_storage.is_on_device)
     os.register_at_fork(after_in_child=_native.note_fork)
-    # A step ends the graph, so that a loop needs no `sync` and its graphs are alike.
-    register_optimizer_step_pre_hook(lambda *_: _native.flush_gradients())
-    register_optimizer_step_post_hook(lambda *_: _native.flush())
+
+
+@_private.untraced
+def _on_first_use() -> None:
+    """Makes the changes that only device tensors need. The bridge calls it before there is one."""
+    global _is_prepared
+    with _preparing:
+        if _is_prepared:
+            return
+        _is_prepared = True
+        _kernels.claim_custom_ops()
+        _storage.register()
+        _optimizers.register()
+        _distributed.join_groups()
+        patches.print_from_cpu(_storage.is_on_device)
+        if (displaced := torch.accelerator.current_accelerator()) is not None:
+            patches.explain_lost_backward(displaced.type)
+        torch.get_device_module.cache_clear()

@@ -1,33 +1,28 @@
 """Saving, copying and sending tensors whose storage has no memory to show."""
 
+import functools
 import itertools
-from collections.abc import Callable
 from multiprocessing.reduction import ForkingPickler
 from typing import Any, NoReturn
 
 import torch
 from torch import Tensor, UntypedStorage
-from torch.multiprocessing.reductions import reduce_tensor
 
-from . import _private
+from . import _bridge, _private
+from ._private import patches
+from ._private.patches import Original
 
 _slots = itertools.count()
-_tensor_pointer, _storage_pointer = Tensor.data_ptr, UntypedStorage.data_ptr
-_copy_storage = UntypedStorage.copy_
 
 
 def register() -> None:
-    replacements: list[tuple[type, str, Callable[..., Any]]] = [
-        (Tensor, "data_ptr", _tensor_address),
-        (UntypedStorage, "data_ptr", _storage_address),
-        (UntypedStorage, "copy_", _copy),
-    ]
-    for owner, name, function in replacements:
-        setattr(owner, name, function)
-    _private.replace_storage_files(_is_ours)
-    _private.replace_alias_tests(is_on_device)
+    patches.wrap(Tensor, "data_ptr", _tensor_address)
+    patches.wrap(UntypedStorage, "data_ptr", _storage_address)
+    patches.wrap(UntypedStorage, "copy_", _copy)
+    patches.wrap(UntypedStorage, "resize_", _resize)
+    patches.replace_storage_files(_is_ours)
     for kind in (Tensor, torch.nn.Parameter):
-        ForkingPickler.register(kind, _reduce_for_process)
+        ForkingPickler.register(kind, functools.partial(_reduce, patches.reducer_of(kind)))
 
 
 def is_on_device(value: object) -> bool:
@@ -52,26 +47,40 @@ def _is_ours(owner: Tensor | UntypedStorage) -> bool:
     return owner.device.type == _private.DEVICE
 
 
-def _storage_address(self: UntypedStorage) -> int:
+def _storage_address(usual: Original, self: UntypedStorage) -> int:
     """Libraries tell storages apart by address. These differ, and can never be mapped."""
     if not _is_ours(self):
-        return _storage_pointer(self)
+        return usual(self)
     address: int = vars(self).setdefault("_opwright_address", 1 << 62 | next(_slots) % 2**24 << 38)
     return address
 
 
-def _tensor_address(self: Tensor) -> int:
-    if self.is_cpu or not _is_ours(self):
-        return _tensor_pointer(self)
+def _tensor_address(usual: Original, self: Tensor) -> int:
+    # Asking for the device first would be one more call for a `__torch_function__` to see.
+    try:
+        return usual(self)
+    except RuntimeError:
+        if not _is_ours(self):
+            raise
     return self.untyped_storage().data_ptr() + int(self.storage_offset()) * self.element_size()
 
 
-def _copy(self: UntypedStorage, source: UntypedStorage, non_blocking: bool | None = None) -> Any:
-    if not (_is_ours(self) or _is_ours(source)):
-        return _copy_storage(self, source, bool(non_blocking))
-    if self.nbytes() != source.nbytes():
-        raise RuntimeError(f"A storage of {source.nbytes()} bytes does not fit {self.nbytes()}.")
-    _as_bytes(self).copy_(_as_bytes(source))
+def _copy(
+    usual: Original, self: UntypedStorage, src: UntypedStorage, *arguments: Any, **keywords: Any
+) -> Any:
+    if not (torch.is_storage(src) and (_is_ours(self) or _is_ours(src))):
+        return usual(self, src, *arguments, **keywords)
+    if self.nbytes() != src.nbytes():
+        raise RuntimeError(f"A storage of {src.nbytes()} bytes does not fit {self.nbytes()}.")
+    _as_bytes(self).copy_(_as_bytes(src))
+    return self
+
+
+def _resize(usual: Original, self: UntypedStorage, size: int) -> Any:
+    """FSDP frees its gathered parameters in this way."""
+    if not _is_ours(self):
+        return usual(self, size)
+    _bridge.resize(self, size)
     return self
 
 
@@ -79,10 +88,10 @@ def _as_bytes(storage: UntypedStorage) -> Tensor:
     return torch.empty(0, dtype=torch.uint8, device=storage.device).set_(storage)
 
 
-def _reduce_for_process(tensor: Tensor) -> Any:
+def _reduce(usual: Original, tensor: Tensor) -> Any:
     """A device tensor goes to another process as a copy."""
     if not _is_ours(tensor):
-        return reduce_tensor(tensor)
+        return usual(tensor)
     try:
         copy = tensor.detach().cpu()
     except RuntimeError as error:

@@ -6,10 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from accelerate import PartialState
+from accelerate.utils import parse_flag_from_env
 from opwright_core import _native
 from transformers import GenerationMixin, Trainer, training_args
 
 from . import _device, _private
+from ._storage import is_on_device
 
 __all__ = ["enable"]
 
@@ -17,17 +20,38 @@ _RANDOM_STATE = "opwright_rng_state.pth"
 
 
 def enable() -> None:
-    """Makes Trainer and accelerate use the device. Call it before `TrainingArguments` is made."""
+    """Makes Trainer and accelerate use the device, unless they are asked for the CPU.
+
+    Call it before `TrainingArguments` is made.
+    """
+    if parse_flag_from_env("ACCELERATE_USE_CPU"):
+        return
     if int(os.environ.get("WORLD_SIZE", "1")) > 1:
         raise RuntimeError(
             "accelerate cannot run several processes on the opwright device: it would take each "
             "for the main one. Use one process, or `DistributedDataParallel` without Trainer."
         )
+    _device.init()
     os.environ["ACCELERATE_TORCH_DEVICE"] = _private.DEVICE
     # The hub has no kernels for the device, and `device_map=` would ask it for some.
     os.environ.setdefault("USE_HUB_KERNELS", "0")
+    _teach_accelerate()
     _teach_trainer()
     _teach_generate()
+
+
+@functools.cache
+def _teach_accelerate() -> None:
+    """accelerate would put the variable that names the device before `cpu=True`."""
+    state: Any = PartialState
+    set_device = state.set_device
+
+    def set_device_unless_cpu(self: Any) -> None:
+        if self._cpu and self.device is not None and self.device.type == _private.DEVICE:
+            self.device = None
+        set_device(self)
+
+    state.set_device = set_device_unless_cpu
 
 
 @functools.cache
@@ -41,6 +65,8 @@ def _teach_generate() -> None:
 
     @functools.wraps(generate)
     def generate_in_pieces(self: torch.nn.Module, *args: Any, **kwargs: Any) -> Any:
+        if not any(map(is_on_device, self.parameters())):
+            return generate(self, *args, **kwargs)
         with self.register_forward_pre_hook(cut_graph), self.register_forward_hook(cut_graph):
             return generate(self, *args, **kwargs)
 
@@ -55,7 +81,8 @@ def _teach_trainer() -> None:
 
     def save_too(self: Trainer, folder: str) -> None:
         save(self, folder)
-        torch.save(_device.get_rng_state(), Path(folder, _RANDOM_STATE))
+        if self.args.device.type == _private.DEVICE:
+            torch.save(_device.get_rng_state(), Path(folder, _RANDOM_STATE))
 
     def load_too(self: Trainer, folder: str | None) -> None:
         load(self, folder)

@@ -6,7 +6,7 @@ import torch
 from lightning.pytorch import accelerators, strategies
 from lightning.pytorch.plugins import MixedPrecision, Precision
 
-from . import _private
+from . import _device, _private
 
 __all__ = ["Strategy"]
 
@@ -35,13 +35,13 @@ class _Accelerator(accelerators.Accelerator):
         return [torch.device(_private.DEVICE, 0)]
 
     def setup_device(self, device: torch.device) -> None:
-        """The device starts with its first tensor."""
+        _device.init()
 
     def teardown(self) -> None:
-        torch.accelerator.synchronize()
+        _device.synchronize()
 
     def get_device_stats(self, device: Any) -> dict[str, Any]:
-        return {"allocated_bytes": torch.accelerator.memory_allocated()}
+        return {"allocated_bytes": _device.memory_allocated()}
 
 
 class Strategy(strategies.SingleDeviceStrategy):

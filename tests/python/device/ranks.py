@@ -40,6 +40,11 @@ def collectives(rank, count, device):
     sending, received = dist.isend(mine(), 1 - rank), mine()
     dist.recv(received, 1 - rank)
     sending.wait()
+    swapped = mine()
+    order = [(dist.isend, mine()), (dist.irecv, swapped)][:: 1 - 2 * rank]
+    for work in dist.batch_isend_irecv([dist.P2POp(*each, 1 - rank) for each in order]):
+        work.wait()
+    assert swapped[0, 0].item() == 2 - rank
     objects = [None, None]
     dist.all_gather_object(objects, f"rank {rank}")
     dist.barrier()

@@ -4,10 +4,13 @@ import lightning
 import opwright
 import pytest
 import torch
+from bystanders import an_adapter, prepared_by_accelerate, trained_by_trainer
 from transformers import (
     AutoModelForCausalLM,
     AutoModelForSeq2SeqLM,
     AutoTokenizer,
+    GPT2Config,
+    GPT2LMHeadModel,
     Trainer,
     TrainingArguments,
 )
@@ -58,6 +61,27 @@ def test_trainer_in_bf16(huggingface, tmp_path):
     arguments = TrainingArguments(tmp_path, max_steps=1, bf16=True, save_strategy="no")
     Trainer(Regression(4, 1), arguments, train_dataset=data).train()
     assert dtypes == [torch.bfloat16] and opwright.report().compiles > 0
+
+
+def test_the_cpu_is_used_when_it_is_asked_for(huggingface):
+    weight, files = trained_by_trainer(use_cpu=True)
+    weights = [weight, *prepared_by_accelerate(cpu=True), *an_adapter()]
+    assert all(each.is_cpu for each in weights) and "opwright_rng_state.pth" not in files
+    assert prepared_by_accelerate()[0].device.type == "opwright"
+
+
+def test_a_launch_for_the_cpu_holds(monkeypatch):
+    monkeypatch.setenv("ACCELERATE_USE_CPU", "true")
+    opwright.huggingface.enable()
+    assert trained_by_trainer()[0].is_cpu and prepared_by_accelerate()[0].is_cpu
+
+
+def test_generating_on_the_cpu_raises_no_error_of_the_device(huggingface):
+    model = GPT2LMHeadModel(GPT2Config(n_layer=1, n_head=1, n_embd=4))
+    torch.ones(2, device="opwright")[torch.tensor([7], device="opwright")]
+    assert model.generate(torch.ones(1, 2).long(), max_new_tokens=1).shape == (1, 3)
+    with pytest.raises(IndexError):
+        opwright.sync()
 
 
 def test_trainer_refuses_several_processes(monkeypatch):

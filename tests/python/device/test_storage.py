@@ -70,6 +70,15 @@ def test_resizing_and_setting():
     assert_same(changed, torch.randn(8))
 
 
+def test_a_storage_is_freed_and_grown_again():
+    def refilled(x):
+        y = x.clone()
+        sizes = [y.untyped_storage().resize_(size).nbytes() for size in (0, x.nbytes)]
+        return y.copy_(x * 2), sizes
+
+    assert_same(refilled, torch.randn(4))
+
+
 @pytest.mark.parametrize("inference", [False, True])
 def test_a_product_goes_into_an_out_with_any_strides(inference):
     def product(x, y, out):

@@ -1,11 +1,10 @@
 """All that the package takes from PyTorch's private names, behind one check of its version."""
 
-import functools
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from opwright_core import _native
@@ -17,7 +16,6 @@ if not torch.__version__.startswith(f"{_SUPPORTED}."):
         f"Run `pip install 'torch=={_SUPPORTED}.*'`."
     )
 
-from torch._library import custom_ops  # noqa: E402
 from torch._ops import OpOverload  # noqa: E402
 from torch.utils._python_dispatch import TorchDispatchMode  # noqa: E402
 from torch.utils._pytree import tree_leaves, tree_map, tree_map_only  # noqa: E402
@@ -27,6 +25,9 @@ __all__ = ["OpOverload", "TorchDispatchMode", "tree_leaves", "tree_map", "tree_m
 DEVICE = "opwright"
 CXX11_ABI = int(torch._C._GLIBCXX_USE_CXX11_ABI)
 _C: Any = torch._C
+_generators: list[torch.Generator] = []
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def name_device(module: ModuleType) -> None:
@@ -35,9 +36,36 @@ def name_device(module: ModuleType) -> None:
     torch.utils.generate_methods_for_privateuse1_backend()
 
 
+def keep_default_generator() -> None:
+    """Call this while PyTorch takes the device for its accelerator, whose generator it gives."""
+    _generators.append(_C._accelerator_getDefaultGenerator(0))
+
+
 def default_generator() -> torch.Generator:
-    generator: torch.Generator = _C._accelerator_getDefaultGenerator(0)
-    return generator
+    return _generators[0]
+
+
+def untraced(function: Function, callees_too: bool = True) -> Function:
+    """Keeps Dynamo from compiling a patch or a hook that it meets between a program's graphs.
+
+    `torch.compiler.disable` would import Dynamo, which takes seconds, and would break graphs.
+    """
+    frames = _C._dynamo.eval_frame
+    callees = frames._FrameAction.SKIP if callees_too else frames._FrameAction.DEFAULT
+    strategy = frames._FrameExecStrategy(frames._FrameAction.SKIP, callees)
+    frames.set_code_exec_strategy(function.__code__, strategy)
+    return function
+
+
+def constant_when_traced(function: Function) -> Function:
+    """Has Dynamo call `function` as it traces, and keep the result."""
+    vars(function)["_dynamo_marked_constant"] = True
+    return untraced(function)
+
+
+def implementation_of(storage: torch.UntypedStorage) -> int:
+    """The address of its `StorageImpl`."""
+    return int(storage._cdata)
 
 
 def op_names() -> list[str]:
@@ -77,19 +105,6 @@ def replacing_kernels() -> Iterator[None]:
         yield
 
 
-def for_each_custom_op(action: Callable[[str], None]) -> None:
-    """Gives `action` the name of each `torch.library.custom_op`, those defined later too."""
-    for name in list(custom_ops.OPDEFS):
-        action(name)
-    define = custom_ops.CustomOpDef._define_dispatcher_op
-
-    def define_and_tell(self: Any, *arguments: Any) -> None:
-        define(self, *arguments)
-        action(self._qualname)
-
-    custom_ops.CustomOpDef._define_dispatcher_op = define_and_tell  # type: ignore[method-assign,assignment]
-
-
 def overload_of(op: Any) -> OpOverload:
     """The overload behind a name, a `custom_op` or an op that has only one."""
     if isinstance(op, str):
@@ -98,41 +113,15 @@ def overload_of(op: Any) -> OpOverload:
     return overload
 
 
-def replace_storage_files(is_ours: Callable[[torch.UntypedStorage], bool]) -> None:
-    """Has pickle, and the old format of `torch.save`, go through a copy on the CPU."""
-    storage: Any = torch.UntypedStorage
-    write_file, set_from_file = storage._write_file, storage._set_from_file
-
-    def _write_file(self: Any, *arguments: Any) -> Any:
-        return write_file(self.cpu() if is_ours(self) else self, *arguments)
-
-    def _set_from_file(self: Any, *arguments: Any) -> Any:
-        if not is_ours(self):
-            return set_from_file(self, *arguments)
-        return self.copy_(set_from_file(storage(self.nbytes()), *arguments))
-
-    storage._write_file, storage._set_from_file = _write_file, _set_from_file
-
-
-def replace_alias_tests(is_ours: Callable[[object], bool]) -> None:
-    """PyTorch's own ask two different storages for their pointers. `opcheck` calls them."""
-
-    def storages(tree: object) -> set[torch.UntypedStorage]:
-        return {leaf.untyped_storage() for leaf in tree_leaves(tree) if is_ours(leaf)}
-
-    def test(original: Callable[..., bool], first: object, second: object) -> bool:
-        ours = storages(first), storages(second)
-        return not ours[0].isdisjoint(ours[1]) if any(ours) else original(first, second)
-
-    for name in ("_is_alias_of", "_overlaps"):
-        setattr(_C, name, functools.partial(test, getattr(_C, name)))
-
-
-def print_from_cpu(is_ours: Callable[[object], bool]) -> None:
-    """Makes printing one read. PyTorch would choose its format with ops on the device."""
-    printing: Any = torch._tensor_str
-    elements = printing._tensor_str
-    printing._tensor_str = lambda x, indent: elements(x.cpu() if is_ours(x) else x, indent)
+def extend_gloo_groups() -> None:
+    """Each process group that has gloo for the CPU gets it for the device too."""
+    gloo = torch.distributed.ProcessGroup.BackendType.GLOO
+    groups: Any = torch.distributed.distributed_c10d._world.pg_map
+    for group in list(groups):
+        if torch.device("cpu") in group._device_types:
+            backend = group._get_backend(torch.device("cpu"))
+            if isinstance(backend, _C._distributed_c10d.ProcessGroupGloo):
+                group._register_backend(torch.device(DEVICE), gloo, backend)
 
 
 def finished_work(result: list[torch.Tensor]) -> Any:
@@ -140,19 +129,3 @@ def finished_work(result: list[torch.Tensor]) -> Any:
     future: torch.futures.Future[list[torch.Tensor]] = torch.futures.Future()
     future.set_result(result)
     return _C._distributed_c10d._create_work_from_future(future).boxed()
-
-
-def redirect_inductor(is_ours: Callable[[object], bool]) -> None:
-    """Has plain `torch.compile` take our backend for a graph that has device tensors."""
-    wrapper: Any = torch._TorchCompileInductorWrapper
-    inductor = wrapper.__call__
-
-    def choose(self: Any, graph: torch.fx.GraphModule, inputs: list[Any], **options: Any) -> Any:
-        values = (node.meta.get("example_value") for node in graph.graph.nodes)
-        if not any(map(is_ours, values)):
-            return inductor(self, graph, inputs, **options)
-        from .._compiler import backend
-
-        return backend(graph, inputs)
-
-    wrapper.__call__ = choose

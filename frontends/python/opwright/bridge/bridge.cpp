@@ -6,6 +6,7 @@
 #include <torch/library.h>
 
 #include "autocast.h"
+#include "imports.h"
 #include "kernel.h"
 
 namespace opwright {
@@ -61,9 +62,10 @@ const char* attempt(c10::function_ref<void()> action) {
 
 }  // namespace
 
-extern "C" const char* opwright_install(const Core* rust) {
+extern "C" const char* opwright_install(const Core* rust, void (*prepare_python)()) {
   return attempt([&] {
     core = rust;
+    FirstUse::prepare_python = prepare_python;
     c10::impl::registerDeviceGuard(kType, new Guard());
     c10::SetAllocator(kType, allocator);
     c10::SetStorageImplCreate(kType, make_guarded_storage);
@@ -76,8 +78,25 @@ extern "C" const char* opwright_install(const Core* rust) {
   });
 }
 
-extern "C" const char* opwright_allow_alias_tests() {
-  return attempt([] { allows_alias_tests = true; });
+// docs/process.md lists these.
+extern "C" const char* opwright_redirect() {
+  return attempt([] {
+    constexpr auto alias_test = "_ZN3c1020isSharedStorageAliasERKNS_7StorageES2_";
+    const Imports aten("libtorch_cpu.so"), python("libtorch_python.so");
+    aten.redirect("_ZN3c1033is_privateuse1_backend_registeredEv", FirstUse::has_come);
+    aten.redirect("_ZN2at6detail22getDefaultCPUGeneratorEv", CpuGeneratorStandIn::default_generator);
+    aten.redirect(alias_test, share_memory);
+    python.redirect(alias_test, share_memory);
+  });
+}
+
+extern "C" const char* opwright_note_use() { return attempt(FirstUse::note); }
+
+extern "C" const char* opwright_resize(c10::StorageImpl* storage, int64_t bytes) {
+  return attempt([&] {
+    TORCH_CHECK(bytes >= 0, "A storage cannot have ", bytes, " bytes.");
+    resize_storage(c10::intrusive_ptr<c10::StorageImpl>::reclaim_copy(storage), bytes);
+  });
 }
 
 // `op` is a full name, such as `aten::add.Tensor`.

@@ -5,11 +5,33 @@
 
 #include <chrono>
 
+#include "autograd.h"
 #include "core.h"
 
 namespace opwright {
 
 constexpr auto kType = c10::DeviceType::PrivateUse1;
+
+// PyTorch has one accelerator, and gives that place to a named PrivateUse1 device. Then CUDA has no
+// backward pass, and libraries move their work. So the device takes it only at its first use.
+class FirstUse {
+ public:
+  // The package's own changes for device tensors. Several threads may call it at once.
+  static inline void (*prepare_python)() = nullptr;
+
+  static bool has_come() { return has_come_.load(std::memory_order_acquire); }
+
+  static void note() {
+    if (!has_come()) {
+      AutogradThreads::let_engine_count();
+      prepare_python();
+      has_come_.store(true, std::memory_order_release);
+    }
+  }
+
+ private:
+  static inline std::atomic<bool> has_come_{false};
+};
 
 // A process has one device. It takes the index that is named before its first tensor is made, so
 // that `opwright:{LOCAL_RANK}` works, and any other valid index is then another name for it.
@@ -18,11 +40,13 @@ class ThisDevice {
   static c10::Device get() { return {kType, index_.load(std::memory_order_relaxed)}; }
 
   static c10::Device settle() {
+    FirstUse::note();
     is_settled_.store(true, std::memory_order_relaxed);
     return get();
   }
 
   static void choose(c10::DeviceIndex index) {
+    FirstUse::note();
     if (index < 0 || index == get().index()) {
       return;
     }
@@ -35,8 +59,11 @@ class ThisDevice {
     }
   }
 
-  // Autograd asks once, and needs a queue for this process's index.
+  // Autograd keeps a stream for each index below this, and needs one for this process's.
   static c10::DeviceIndex count() {
+    if (!FirstUse::has_come()) {
+      return 0;
+    }
     return static_cast<c10::DeviceIndex>(std::max<int64_t>(core->device_count(), get().index() + 1));
   }
 
@@ -63,7 +90,10 @@ struct Guard final : c10::impl::DeviceGuardImplInterface {
     return earlier;
   }
 
-  c10::Stream getStream(c10::Device) const override {
+  // Autograd asks this of each tensor that enters its graph, a fake one too.
+  c10::Stream getStream(c10::Device device) const override {
+    FirstUse::note();
+    AutogradThreads::serve(std::max(device.index(), getDevice().index()));
     return c10::Stream(c10::Stream::DEFAULT, getDevice());
   }
   c10::Stream getDefaultStream(c10::Device device) const override { return getStream(device); }

@@ -1,10 +1,8 @@
 // Runs any op, of any library, with PyTorch's CPU kernel. All that it knows is the op's schema.
 #pragma once
 
-#include <ATen/CPUGeneratorImpl.h>
 #include <ATen/core/PhiloxRNGEngine.h>
 #include <ATen/ops/empty_like.h>
-#include <c10/util/ScopeExit.h>
 
 #include <ranges>
 
@@ -139,35 +137,23 @@ class CpuTrip {
       return (input++)->given;
     };
     torch::jit::Stack stack;
-    bool needs_seed = op_.hasTag(at::Tag::nondeterministic_seeded);
     for (size_t position = 0; position < arguments_.size(); ++position) {
       const auto& argument = arguments_[position];
       if (c10::GeneratorType::get()->isSubtypeOf(*op_.schema().arguments()[position].type())) {
         stack.push_back(at::detail::createCPUGenerator(next_seed()));
-        needs_seed = false;
       } else {
         stack.push_back(argument.isDevice() ? c10::Device(c10::kCPU) : map_tensors(argument, on_cpu));
       }
     }
-    const auto call = [&] { call_cpu_kernel(op_, stack); };
-    needs_seed ? call_seeded(call) : call();
+    const auto seed = [this] { return next_seed(); };
+    const CpuGeneratorStandIn stand_in(seed);
+    call_cpu_kernel(op_, stack);
     return stack;
   }
 
   uint64_t next_seed() const {
     auto& stream = random_stream(arguments_);
     return at::Philox4_32(stream.seed, stream.counter++)();
-  }
-
-  // Lends the CPU's generator a seed from the device's, for a random op that takes no generator.
-  void call_seeded(c10::function_ref<void()> call) const {
-    static std::mutex one_at_a_time;
-    const std::lock_guard lock(one_at_a_time);
-    auto generator = at::detail::getDefaultCPUGenerator();
-    const auto restore = c10::make_scope_exit(
-        [&, state = generator.get_state()] { generator.set_state(state); });
-    generator.set_current_seed(next_seed());
-    call();
   }
 
   // Schemas can omit a write, as those inferred for C++ extensions do, so the bytes decide too.

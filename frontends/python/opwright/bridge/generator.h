@@ -1,12 +1,42 @@
 // `torch.Generator` for the device: a seed, and a counter that each random op advances.
 #pragma once
 
+#include <ATen/CPUGeneratorImpl.h>
+#include <ATen/EmptyTensor.h>
 #include <ATen/core/Generator.h>
-#include <ATen/ops/empty.h>
 
 #include "device.h"
 
 namespace opwright {
+
+// While this lives, the CPU kernels of this thread that name no generator draw from one of its own.
+class CpuGeneratorStandIn {
+ public:
+  explicit CpuGeneratorStandIn(c10::function_ref<uint64_t()> seed)
+      : seed_(seed), outer_(std::exchange(current_, this)) {}
+  CpuGeneratorStandIn(const CpuGeneratorStandIn&) = delete;
+  ~CpuGeneratorStandIn() { current_ = outer_; }
+
+  // Replaces `getDefaultCPUGenerator`. A kernel that draws nothing takes no seed.
+  static const at::Generator& default_generator() {
+    if (!current_) {
+      return at::detail::getDefaultCPUGenerator();
+    }
+    if (!current_->generator_.defined()) {
+      current_->generator_ = at::detail::createCPUGenerator(current_->seed_());
+    }
+    return current_->generator_;
+  }
+
+  // A kernel that calls `torch.manual_seed` wants the numbers that follow from it on the CPU.
+  static void step_aside() { current_ = nullptr; }
+
+ private:
+  static inline thread_local CpuGeneratorStandIn* current_ = nullptr;
+  c10::function_ref<uint64_t()> seed_;
+  CpuGeneratorStandIn* outer_;
+  at::Generator generator_;
+};
 
 struct Generator final : c10::GeneratorImpl {
   RandomStream stream;
@@ -15,7 +45,11 @@ struct Generator final : c10::GeneratorImpl {
     stream.seed = c10::default_rng_seed_val;
   }
 
-  void set_current_seed(uint64_t seed) override { stream.seed = seed, stream.counter = 0; }
+  void set_current_seed(uint64_t seed) override {
+    stream.seed = seed, stream.counter = 0;
+    CpuGeneratorStandIn::step_aside();
+  }
+
   uint64_t current_seed() const override { return stream.seed; }
   void set_offset(uint64_t offset) override { stream.counter = offset; }
   uint64_t get_offset() const override { return stream.counter; }
@@ -27,7 +61,8 @@ struct Generator final : c10::GeneratorImpl {
 
   c10::intrusive_ptr<c10::TensorImpl> get_state() const override {
     const uint64_t words[] = {stream.seed, stream.counter};
-    const auto state = at::empty({sizeof words}, at::kByte);
+    // Not through the dispatcher, which gives a tensor with no memory while it traces.
+    const auto state = at::detail::empty_cpu({sizeof words}, at::kByte);
     std::memcpy(state.data_ptr(), words, sizeof words);
     return state.getIntrusivePtr();
   }

@@ -55,8 +55,12 @@ struct Allocator final : c10::DeviceAllocator {
 
 inline auto* const allocator = new Allocator();
 
-// DistributedDataParallel calls `Storage::is_alias_of`, which trips the guard on `const_data_ptr`.
-inline std::atomic<bool> allows_alias_tests{false};
+// Replaces `isSharedStorageAlias`, by which `is_alias_of` asks two different storages for their
+// pointers. DistributedDataParallel does that for each gradient.
+inline bool share_memory(const c10::Storage& first, const c10::Storage& second) {
+  return first.device_type() != kType && second.device_type() != kType &&
+         c10::isSharedStorageAlias(first, second);
+}
 
 inline c10::intrusive_ptr<c10::StorageImpl> make_guarded_storage(
     c10::StorageImpl::use_byte_size_t use_bytes, c10::SymInt bytes, c10::DataPtr data,
@@ -66,12 +70,8 @@ inline c10::intrusive_ptr<c10::StorageImpl> make_guarded_storage(
   }
   auto storage = c10::make_intrusive<c10::StorageImpl>(use_bytes, std::move(bytes), std::move(data),
                                                        source, resizable);
-  if (allows_alias_tests) {
-    storage->set_throw_on_mutable_data_ptr();
-  } else {
-    // Despite its name this keeps the data. No other guard covers `const_data_ptr` too.
-    storage->release_data_and_set_meta_custom_data_ptr_error_msg_(kNoPointer);
-  }
+  // Despite its name this keeps the data. No other guard covers `const_data_ptr` too.
+  storage->release_data_and_set_meta_custom_data_ptr_error_msg_(kNoPointer);
   return storage;
 }
 

@@ -1,0 +1,35 @@
+"""The code that counts on whichever device is available, and would go wrong for a CPU program.
+
+It asks the device's own `is_available`, so it is told no there, and none of it needs a patch.
+"""
+
+import os
+from types import FrameType
+
+from . import _private
+
+_CHOOSERS = (
+    # It would move a CPU model to the device.
+    "torch.nn.parallel.data_parallel.",
+    # A default group would have no backend for the CPU, which the device's collectives need too.
+    "torch.distributed.distributed_c10d.BackendConfig.",
+    # It would run the device's pending work to save CPU tensors.
+    "torch.distributed.checkpoint.filesystem.",
+    # It would stop standing in for a GPU that is absent, and a fake CUDA tensor would abort.
+    "torch._subclasses.fake_tensor._avoid_device_init",
+    # It would load an adapter through safetensors, which refuses the device's name.
+    "peft.",
+)
+# These only pass the question on.
+_GO_BETWEENS = ("torch.accelerator", "torch._utils")
+
+
+def is_chooser(frame: FrameType) -> bool:
+    """Whether the question that `frame` asks comes from such code."""
+    while frame.f_globals.get("__name__") in _GO_BETWEENS and frame.f_back is not None:
+        frame = frame.f_back
+    asker = f"{frame.f_globals.get('__name__')}.{frame.f_code.co_qualname}"
+    if asker.startswith("accelerate."):
+        # Trainer follows this variable alone, and the two must agree.
+        return not os.environ.get("ACCELERATE_TORCH_DEVICE", "").startswith(_private.DEVICE)
+    return asker.startswith(_CHOOSERS)
