@@ -23,7 +23,7 @@ def compiled(function, **options):
 
 
 def assert_invisible(program, fallbacks=()):
-    """`program` takes a wrapper for its functions, and gives the same whether that compiles or not."""
+    """`program` gives the same whether the wrapper that it takes compiles its functions or not."""
     torch.manual_seed(0)
     expected = program(lambda function, **_: function)
     torch.manual_seed(0)
@@ -271,6 +271,19 @@ def kernel_for_any_device(wrap):
     return wrap(lambda x: torch.ops.compile_tests.through_numpy(x * 2).sin())(torch.randn(3))
 
 
+@torch.library.custom_op("compile_tests::draw", mutates_args=())
+def draw(sizes: list[int]) -> torch.Tensor:
+    return torch.rand(sizes)
+
+
+draw.register_fake(lambda sizes: torch.empty(sizes))
+
+
+def op_without_tensors(wrap):
+    fast = wrap(lambda x: x + draw([]))
+    return [fast(torch.ones(2)) for _ in range(3)]
+
+
 @pytest.mark.filterwarnings("ignore:.*runs on the host", "ignore:.*deprecated")
 @pytest.mark.parametrize(
     ("program", "ops"),
@@ -282,6 +295,7 @@ def kernel_for_any_device(wrap):
         (refused_dtype, ["aten::logcumsumexp"]),
         (batched_gradients, ["torch.compile"]),
         (kernel_for_any_device, ["compile_tests::through_numpy"]),
+        (op_without_tensors, ["compile_tests::draw"]),
     ],
 )
 def test_what_the_device_lacks_runs_in_pytorch_and_is_reported(program, ops):

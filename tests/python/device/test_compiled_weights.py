@@ -3,6 +3,9 @@
 import ctypes
 import mmap
 import os
+import platform
+import re
+from pathlib import Path
 
 import pytest
 import torch
@@ -144,6 +147,36 @@ def test_weights_that_share_memory_each_see_a_write():
     for value, order in enumerate([[0, 0, 0], [1, 1, 1, 0], [0, 1]]):
         middle(flat).fill_(value)
         assert [total(weights[which]).item() for which in order] == [value] * len(order)
+
+
+def can_watch_pages():
+    release = tuple(map(int, re.findall(r"\d+", platform.release())[:2]))
+    if platform.machine() != "x86_64" or release < (6, 7):
+        return False
+    userfaultfd, user_mode_only = 323, 1
+    if (descriptor := ctypes.CDLL(None).syscall(userfaultfd, user_mode_only)) >= 0:
+        os.close(descriptor)
+    return descriptor >= 0
+
+
+def is_watched(tensor):
+    maps = Path("/proc/self/smaps").read_text()
+    found = re.findall(r"(?ms)^(\w+)-(\w+) .*?^VmFlags:(.*?)$", maps)
+    address = middle(tensor).data_ptr()
+    return any(int(a, 16) <= address < int(b, 16) and "uw" in flags for a, b, flags in found)
+
+
+@pytest.mark.skipif(not can_watch_pages(), reason="The system has no userfaultfd for this.")
+@torch.no_grad()
+def test_only_a_weight_that_keeps_still_is_watched():
+    layer = nn.Linear(128, 128)
+    fast, watched = torch.compile(layer, backend="opwright"), []
+    for calls in 2, 2, 13:
+        layer.weight.add_(1)
+        for _ in range(calls):
+            fast(torch.ones(128))
+        watched.append(is_watched(layer.weight))
+    assert watched == [True, False, True]
 
 
 def test_a_write_between_the_two_passes_is_seen():

@@ -23,13 +23,11 @@ def reason(node: Node) -> str | None:
         return why
     if traced.uses_device(node):
         return None
-    ops, subgraphs = traced.ops(node), traced.subgraphs(node)
-    is_opaque = compiling.wrapper_name(node.target) and not (ops or subgraphs)
-    if is_opaque or any(map(_has_only_generic_kernel, ops)):
+    if _needs_cpu(node):
         return "Its code may need CPU tensors."
     if node.kwargs.get("generator") is not None:
         return "It draws from a generator of the CPU."
-    inner = (each for module in subgraphs for each in module.graph.nodes)
+    inner = (each for module in traced.subgraphs(node) for each in module.graph.nodes)
     return next(filter(None, (reason(each) for each in inner if each.op == "call_function")), None)
 
 
@@ -38,13 +36,20 @@ def _lack(values: list[Any]) -> str | None:
     return next((f"The device has no {kind} tensors." for kind in kinds if kind), None)
 
 
-def _has_only_generic_kernel(op: _private.OpOverload) -> bool:
-    """Whether another library's kernel for all devices would get the device's tensors."""
-    return (
-        op.namespace not in ("aten", "prim", "prims")
-        and _private.has_kernel(op.name(), "CompositeExplicitAutograd")
-        and not _private.has_kernel(op.name(), "PrivateUse1")
-    )
+def _needs_cpu(node: Node) -> bool:
+    """Whether it is another library's code, to which the device's own fallback would not lead."""
+    if traced.is_aten(node) or traced.subgraphs(node):
+        return False
+    if compiling.wrapper_name(node.target) and (traced.has_effects(node) or not traced.ops(node)):
+        return True
+    # With no tensor to dispatch on, it would run once, while the graph is captured.
+    has_tensors = any(map(traced.results, node.all_input_nodes))
+    return any(not has_tensors or _has_only_generic_kernel(op.name()) for op in traced.ops(node))
+
+
+def _has_only_generic_kernel(op: str) -> bool:
+    has_generic = _private.has_kernel(op, "CompositeExplicitAutograd")
+    return has_generic and not _private.has_kernel(op, "PrivateUse1")
 
 
 def name(node: Node) -> str:

@@ -53,7 +53,7 @@ class Placement:
             self._place_constant(node)
         elif node.target is operator.getitem:
             self._place_item(node)
-        elif _writes_to_cpu_input(node):
+        elif _writes_to_input(node) and traced.gives_cpu_tensors(node.args[0]):
             self._place_write(node)
         elif why := fallback.reason(node):
             self._place_in_pytorch(node, why if _computes(node) else None)
@@ -76,7 +76,7 @@ class Placement:
 
     def _place_write(self, node: Node) -> None:
         # After a `set_`, a view that was taken before it could no longer be taken.
-        for view in self._returned_views.pop(traced.root(node.all_input_nodes[0]), []):
+        for view in self._returned_views.pop(traced.root(node), []):
             self._traced_form(view)
         self._place_in_pytorch(node, None)
 
@@ -90,11 +90,11 @@ class Placement:
     def _place_on_device(self, node: Node) -> None:
         new = self._on_device[node] = self.graph.node_copy(node, self._on_device.__getitem__)
         _make_tensors_on_device(new)
-        new.meta = {IS_EAGER: compiling.writes(node.target)}
+        new.meta = {IS_EAGER: _is_eager(node)}
         if traced.viewed(node):
             self._optional.append(new)
         if traced.tensors(node) and not traced.uses_device(node):
-            new.meta[FALLBACK_NAME] = None if _has_effects(node) else fallback.name(node)
+            new.meta[FALLBACK_NAME] = None if traced.has_effects(node) else fallback.name(node)
             self._has_unread_work |= not traced.viewed(node)
 
     def _arrive(self, node: Node, new: Node) -> None:
@@ -151,29 +151,26 @@ class Placement:
 
 def _computes(node: Node) -> bool:
     """Whether it is more than a view, or a question about sizes."""
-    is_aten = isinstance(node.target, _private.OpOverload) and node.target.namespace == "aten"
-    return not traced.viewed(node) and (bool(traced.results(node)) or not is_aten)
-
-
-def _has_effects(node: Node) -> bool:
-    return compiling.wrapper_name(node.target) == "with_effects"
+    return not traced.viewed(node) and bool(traced.results(node) or not traced.is_aten(node))
 
 
 def _is_token(node: Node) -> bool:
     source = node.args[0] if node.target is operator.getitem else None
-    return isinstance(source, Node) and _has_effects(source) and node.args[1] == 0
+    return isinstance(source, Node) and traced.has_effects(source) and node.args[1] == 0
 
 
 def _only_reads(node: Node) -> bool:
     """Whether it is a check or a print of ATen's. A check then raises PyTorch's own exception."""
-    return _has_effects(node) and all(op.namespace == "aten" for op in traced.ops(node))
+    return traced.has_effects(node) and traced.is_aten(node)
 
 
-def _writes_to_cpu_input(node: Node) -> bool:
-    if not compiling.writes(node.target):
-        return False
-    target = node.all_input_nodes[0]
-    return traced.root(target).op == "placeholder" and traced.gives_cpu_tensors(target)
+def _writes_to_input(node: Node) -> bool:
+    return compiling.writes(node.target) and traced.root(node).op == "placeholder"
+
+
+def _is_eager(node: Node) -> bool:
+    """A replay writes to no argument, and has no effects but ATen's checks."""
+    return _writes_to_input(node) or (traced.has_effects(node) and not traced.is_aten(node))
 
 
 def _make_tensors_on_device(node: Node) -> None:

@@ -36,6 +36,15 @@ def ops(node: Node) -> list[_private.OpOverload]:
     return [each for each in (node.target, *node.args) if isinstance(each, _private.OpOverload)]
 
 
+def is_aten(node: Node) -> bool:
+    """Whether the node's op is one of PyTorch's own."""
+    return any(op.namespace in ("aten", "prim", "prims") for op in ops(node))
+
+
+def has_effects(node: Node) -> bool:
+    return compiling.wrapper_name(node.target) == "with_effects"
+
+
 def attribute(node: Node) -> object:
     return operator.attrgetter(str(node.target))(node.graph.owning_module)
 
@@ -67,10 +76,9 @@ def viewed(node: Node) -> Node | None:
 
 
 def root(node: Node) -> Node:
-    """The node that owns the memory of this one."""
-    while base := viewed(node):
-        node = base
-    return node
+    """The node that owns the memory of this one. An op in place gives its first argument."""
+    base = node.args[0] if compiling.writes(node.target) else viewed(node)
+    return root(base) if isinstance(base, Node) else node
 
 
 def _storages(node: Node) -> set[StorageWeakRef]:

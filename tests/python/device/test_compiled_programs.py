@@ -1,0 +1,30 @@
+"""A few random compiled programs. `python -m tools.compiled_programs` runs any number."""
+
+import sys
+
+import pytest
+from opwright._compiler import traced
+from scripts import ROOT
+
+sys.path.append(str(ROOT / "tools"))
+
+from compiled_programs.judge import Outcome, judge
+from compiled_programs.writer import write
+
+SEEDS = range(12)
+
+
+def test_programs_give_what_they_give_under_aot_eager():
+    outcomes = []
+    for seed in SEEDS:
+        program = write(seed)
+        print(f"# Program {seed}\n{program}")
+        outcomes.append(judge(program))
+    assert outcomes.count(Outcome.SAME) >= 10
+
+
+def test_outputs_that_stop_aliasing_are_found(monkeypatch):
+    monkeypatch.setattr(traced, "viewed", lambda node: None)
+    with pytest.raises(AssertionError):
+        for seed in SEEDS:
+            judge(write(seed))
