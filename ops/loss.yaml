@@ -11,6 +11,12 @@
   rule: loss.output()
   widen: true
   lower: loss.of_logits(self, target, weight, label_smoothing)
+  # PyTorch's own finds the total weight of a smoothed mean with `masked_select`, on the host.
+  expansion: |
+    expand(self, target, weight, reduction, ignore_index, label_smoothing)
+    if weight is None or label_smoothing <= 0 or reduction != 1 or target.is_floating_point() else
+    expand(self, target, weight, 2, ignore_index, label_smoothing)
+    / (lambda kept: weight.gather(0, target.flatten() * kept).where(kept, 0).sum())(target.flatten() != ignore_index)
   samples:
     - f32[4,3], i64[4] in 0..3
     - f32[4,3], i64[4]=[2,-100,0,1], f32[3] in 0..2, label_smoothing=0.2

@@ -70,13 +70,16 @@ fn roots_that_must_fail() {
 
 #[test]
 fn every_schema_has_a_status_and_an_entry_overrides_an_exclusion() {
-    let root = format!("{ROOT}excluded: [{{reason: No sines., ops: [sin*]}}]");
+    let root = format!(
+        "{ROOT}excluded: [{{reason: No sines., ops: [sin*]}}]\npython: [{{reason: Easy., ops: [sinc]}}]"
+    );
     let family = "- {op: sin, kind: pointwise, lower: sin(self), samples: ['f32[2]']}";
     let ops = Coverage::of(&load(root, family).unwrap()).ops;
     assert_eq!(ops.len(), 3129);
     let statuses = ["aten::sin", "aten::sin_", "aten::sinh", "aten::cos"].map(|op| ops[op].status);
     assert_eq!(statuses, [Status::Lowered, Status::Lowered, Status::Excluded, Status::Missing]);
     assert_eq!(ops["aten::sinh"].reason.as_deref(), Some("No sines."));
+    assert_eq!((ops["aten::sinc"].status, ops["aten::sinc"].needs_python), (Status::Python, true));
 }
 
 #[test]

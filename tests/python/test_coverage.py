@@ -54,6 +54,26 @@ def test_the_report_tells_which_call_will_fall_back_and_a_run_agrees(tmp_path):
     assert f"{index['chain'][-1]} ran on the host 1 time " in opwright(tmp_path, *RUN).stdout
 
 
+class Detector(nn.Module):
+    def forward(self, x):
+        kept = (x[:, 0] > 0).nonzero()[:, 0]
+        boxes = x[kept]
+        return boxes[kept % 1, kept % 3], boxes.t()[:, kept % 1], boxes[boxes > 0]
+
+
+@pytest.mark.parametrize("is_decomposed", [False, True])
+def test_a_size_that_depends_on_the_data_leaves_no_doubt(tmp_path, is_decomposed):
+    case = Case(Detector(), (torch.randn(4, 3),))
+    save(tmp_path, case, case.export().run_decompositions() if is_decomposed else case.export())
+    report = json.loads(coverage(tmp_path, "model.pt2", "--format=json"))
+    (index,) = (op for op in report["ops"] if op["name"] == "aten::index.Tensor")
+    assert [(site["calls"], site["outcome"]) for site in index["sites"]] == [
+        (1, "on_xla"),
+        (2, "on_xla"),
+        (1, "falls_back"),
+    ]
+
+
 @pytest.fixture(scope="module")
 def browser():
     path = os.environ.get("CHROMIUM") or shutil.which("chromium")

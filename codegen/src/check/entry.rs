@@ -125,10 +125,11 @@ impl Checker<'_> {
         }
         let is_random = strategy.is_some_and(|strategy| strategy.formula().reads.contains("rng"));
         let usual = if is_random { Compare::Statistics } else { Compare::Values };
+        let stand_in = expansion.as_ref().filter(|_| !self.is_composite());
         Terms {
             mutates: self.names_at(rules.mutations.iter().map(|&(position, _)| position)),
             aliases: self.names_at(self.tensors("aliases", aliases)),
-            reference: reference.as_ref().or(expansion.as_ref()).map(Text::to_string),
+            reference: reference.as_ref().or(stand_in).map(Text::to_string),
             compare: compare.unwrap_or(usual),
             tolerance: *tolerance,
         }
@@ -169,9 +170,13 @@ impl Checker<'_> {
         self.written.itemwise
     }
 
+    fn is_composite(&self) -> bool {
+        aten().get(&self.schema.name.to_string()).is_some_and(|op| op.composite)
+    }
+
     fn expansion(&self) -> Option<String> {
         let expansion = self.written.expansion.as_ref()?;
-        if self.written.reference.is_some() {
+        if self.written.reference.is_some() && !self.is_composite() {
             self.place.at("reference").key_fault(
                 "the samples would not test the `expansion`",
                 "remove `reference`: the expansion serves as one",

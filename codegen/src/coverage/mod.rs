@@ -63,7 +63,7 @@ pub struct OpCoverage {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[doc(hidden)]
     pub backward: Option<Backward>,
-    /// A Python expression that autograd can see in its place.
+    /// A Python expression that the PyTorch device can run in its place.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[doc(hidden)]
     pub expansion: Option<String>,

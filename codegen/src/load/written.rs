@@ -89,7 +89,7 @@ pub(crate) struct WrittenEntry {
     pub from_cpu: Vec<Text>,
     /// The gradient of a composite op that should reach the device whole.
     pub backward: Option<WrittenBackward>,
-    /// A Python expression of other ops, which stands in where PyTorch lacks this op's derivatives.
+    /// A Python expression of other ops, for a composite op or for one that lacks a forward mode.
     pub expansion: Option<Text>,
 
     /// A formula over symbolic values.

@@ -39,3 +39,11 @@
   backward: {op: exp_backward, saves: [output]}
   lower: exp(self)
   samples: ["f32[2]"]
+
+- op: expm1
+  kind: pointwise
+  itemwise: true
+  expansion: self.exp() - 1
+  reference: torch.expm1(self)
+  lower: expm1(self)
+  samples: ["f32[2]"]

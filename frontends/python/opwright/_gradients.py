@@ -1,14 +1,21 @@
-"""Composite ops whose entry names a `backward`. They reach the device whole, as `lstm` does."""
+"""Derivatives of the ops that reach the device whole, where the CPU expands them into others.
+
+The whole op serves a plain backward pass. For any other derivative, autograd sees the expansion.
+"""
 
 import functools
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import torch
 from opwright_core import _native
 
-from . import _bridge, _device, _kernels, _private
+from . import _bridge, _expansions, _kernels, _private
 from ._private import OpOverload, autograd, tree_leaves, tree_map_only
-from ._random import drawing_from
+
+# The seed and the counter of the device's generator.
+Stream = tuple[int, int]
 
 
 def register() -> None:
@@ -17,22 +24,66 @@ def register() -> None:
         _bridge.route(name, "core")
         _bridge.route(name, autocast)
         ops = _private.op_named(name), _private.op_named(backward)
-        _kernels.implement(name, functools.partial(_call, *ops), "AutogradPrivateUse1")
+        _kernels.implement(name, functools.partial(_call_composite, *ops), "AutogradPrivateUse1")
+    _expansions.register()
 
 
-def _call(op: OpOverload, backward: OpOverload, *arguments: Any) -> Any:
+@_private.untraced
+def _call_composite(op: OpOverload, backward: OpOverload, *arguments: Any) -> Any:
+    """The kernel of an op whose entry has a `backward`."""
     tensors = [leaf for leaf in tree_leaves(arguments) if isinstance(leaf, torch.Tensor)]
-    if autograd.is_being_transformed(tensors):
-        return _private.expand(op, *arguments)
+    if autograd.is_traced(tensors):
+        return _private.expand(op, *_on_device(arguments))
+    if autograd.is_transformed(tensors):
+        return _expanded(op, _on_device(arguments), _take_stream())
     template = tree_map_only(torch.Tensor, lambda _: _Slot(), arguments)
     return _Whole.apply(op, backward, template, *tensors)
+
+
+def _on_device(arguments: Sequence[Any]) -> Any:
+    """Lengths may be on the CPU, but under a transform the expansion computes with them."""
+
+    def moved(x: torch.Tensor) -> torch.Tensor:
+        return x if x.is_floating_point() or not x.is_cpu else x.to(_private.DEVICE)
+
+    return tree_map_only(torch.Tensor, moved, arguments)
+
+
+def _expanded(op: OpOverload, arguments: Sequence[Any], stream: Stream) -> Any:
+    """PyTorch's expansion, with the random numbers that the whole op draws from `stream`."""
+    seed, counter = stream
+    # `Rng::of_expanded_op` derives the same stream.
+    with _drawing_from((~seed % 2**64, (counter << 16) % 2**64)):
+        return _private.expand(op, *arguments)
+
+
+def _current_stream() -> Stream:
+    generator = _private.default_generator()
+    return generator.initial_seed(), generator.get_offset()
+
+
+def _take_stream() -> Stream:
+    """Advances the generator as one random op does."""
+    seed, counter = _current_stream()
+    _private.default_generator().set_offset(counter + 1)
+    return seed, counter
+
+
+@contextmanager
+def _drawing_from(stream: Stream) -> Iterator[None]:
+    generator, (seed, counter) = _private.default_generator(), _current_stream()
+    generator.manual_seed(stream[0]).set_offset(stream[1])
+    try:
+        yield
+    finally:
+        generator.manual_seed(seed).set_offset(counter)
 
 
 class _Slot:
     """A tensor's place among the arguments."""
 
 
-def _filled(template: Any, tensors: tuple[torch.Tensor, ...]) -> Any:
+def _filled(template: Any, tensors: Sequence[torch.Tensor]) -> Any:
     remaining = iter(tensors)
     return tree_map_only(_Slot, lambda _: next(remaining), template)
 
@@ -42,17 +93,43 @@ class _Whole(torch.autograd.Function):
     def forward(
         ctx: Any, op: OpOverload, backward: OpOverload, template: Any, *tensors: torch.Tensor
     ) -> Any:
-        ctx.backward_op, ctx.template = backward, template
-        ctx.random_state = _device.get_rng_state()
+        ctx.op, ctx.backward_op, ctx.template = op, backward, template
+        # The gradient draws the forward call's dropout again.
+        ctx.stream = _current_stream()
         ctx.save_for_backward(*tensors)
         ctx.set_materialize_grads(False)
         return _private.call_on_device(op, *_filled(template, tensors))
 
     @staticmethod
-    @torch.autograd.function.once_differentiable
-    def backward(ctx: Any, *gradients: torch.Tensor | None) -> Any:
-        # The gradient draws the forward call's dropout again.
+    def backward(ctx: Any, *given: torch.Tensor | None) -> Any:
         saved = ctx.saved_tensors
-        with drawing_from(ctx.random_state):
-            results = iter(ctx.backward_op(*gradients, *_filled(ctx.template, saved)))
+        if all(gradient is None for gradient in given):
+            return (None,) * len(ctx.needs_input_grad)
+        if torch.is_grad_enabled() or autograd.is_transformed(given):
+            return None, None, None, *_differentiable_gradients(ctx, saved, given)
+        with _drawing_from(ctx.stream):
+            results = iter(ctx.backward_op(*given, *_filled(ctx.template, saved)))
         return None, None, None, *(next(results) if x.is_floating_point() else None for x in saved)
+
+
+def _differentiable_gradients(
+    ctx: Any, saved: Sequence[torch.Tensor], given: Sequence[torch.Tensor | None]
+) -> list[torch.Tensor | None]:
+    """The gradients of `saved` through the expansion. They have every derivative that it has."""
+    create_graph = torch.is_grad_enabled()
+    with torch.enable_grad():
+        # One input may be another, or come from it. Each view gets only its own share.
+        inputs = [x.view_as(x) if x.requires_grad else x for x in saved]
+        outputs = tree_leaves(_expanded(ctx.op, _filled(ctx.template, inputs), ctx.stream))
+    seeded = [(y, seed) for y, seed in zip(outputs, given, strict=True) if seed is not None]
+    seeded = [(y, seed) for y, seed in seeded if y.requires_grad]
+    found = iter(
+        torch.autograd.grad(
+            [y for y, _ in seeded],
+            [x for x in inputs if x.requires_grad],
+            [seed for _, seed in seeded],
+            create_graph=create_graph,
+            allow_unused=True,
+        )
+    )
+    return [next(found) if x.requires_grad else None for x in inputs]

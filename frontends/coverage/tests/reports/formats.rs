@@ -68,7 +68,7 @@ fn totals_count_every_op_once_and_missing_ops_are_ranked_by_use() {
         totals,
         [("Core ATen", 193), ("Not composite", 2389), ("Composite", 740), ("All of ATen", 3129)]
     );
-    let core = json!({"lowered": 1, "decomposed": 2, "view": 1, "read": 0, "partial": 0, "host": 1, "excluded": 0, "missing": 188});
+    let core = json!({"lowered": 1, "decomposed": 2, "view": 1, "read": 0, "partial": 0, "host": 1, "python": 0, "excluded": 0, "missing": 188});
     assert_eq!((&json["totals"][0]["statuses"], &json["totals"][0]["on_xla"]), (&core, &json!(4)));
     let served = json["ops"].as_array().unwrap().iter().filter(|op| op["source"].is_string());
     assert_eq!(json["families"][0]["total"], served.count());

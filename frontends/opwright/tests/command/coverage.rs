@@ -50,6 +50,7 @@ fn each_status_is_found_in_the_built_in_registry() {
         ("sym_size.int", "read"),
         ("repeat_interleave.Tensor", "partial"),
         ("nonzero", "host"),
+        ("set_.source_Tensor", "python"),
         ("cudnn_convolution", "excluded"),
     ];
     for (name, status) in expected {

@@ -1,16 +1,41 @@
 """What the package takes from the private names of autograd."""
 
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import torch
+from torch.autograd import forward_ad
 
-from . import _C
+from . import _C, OpOverload
 
 
-def is_being_transformed(tensors: list[torch.Tensor]) -> bool:
-    """Whether `torch.func`, or tracing with fake tensors, has to see into this call."""
-    is_traced = any(_C._dispatch_keys(tensor).has(_C.DispatchKey.Python) for tensor in tensors)
-    return is_traced or bool(_C._are_functorch_transforms_active())
+def is_traced(tensors: Iterable[torch.Tensor]) -> bool:
+    """Whether a tensor is a subclass, such as a fake one, that has to see into the call."""
+    return any(_C._dispatch_keys(tensor).has(_C.DispatchKey.Python) for tensor in tensors)
+
+
+def is_transformed(values: Iterable[object]) -> bool:
+    """Whether `torch.func` is at work, or a tensor has a tangent or is a batch of gradients."""
+    if _C._are_functorch_transforms_active():
+        return True
+    has_tangents = forward_ad._current_level >= 0
+    return any(
+        _C._functorch.is_legacy_batchedtensor(value)
+        or (has_tangents and forward_ad.unpack_dual(value).tangent is not None)
+        for value in values
+        if isinstance(value, torch.Tensor)
+    )
+
+
+def call_with_own_gradient(op: OpOverload, *arguments: Any, **keywords: Any) -> Any:
+    """Calls the autograd kernel that PyTorch has for every device, although ours has another."""
+    return op._op_dk(_C.DispatchKey.Autograd, *arguments, **keywords)
+
+
+def by_name(op: OpOverload, arguments: Sequence[Any]) -> dict[str, Any]:
+    """The arguments of a kernel, which PyTorch calls without those that have their defaults."""
+    defaults = {each.name: each.default_value for each in op._schema.arguments}
+    return defaults | dict(zip(defaults, arguments, strict=False))
 
 
 def backward_node() -> Any:
