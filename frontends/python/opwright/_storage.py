@@ -50,12 +50,12 @@ def _is_ours(owner: Tensor | UntypedStorage) -> bool:
 def _storage_address(usual: Original, self: UntypedStorage) -> int:
     """Libraries tell storages apart by address. These differ, and can never be mapped."""
     if not _is_ours(self):
-        return usual(self)
+        return int(usual(self))
     address: int = vars(self).setdefault("_opwright_address", 1 << 62 | next(_slots) % 2**24 << 38)
     return address
 
 
-def _tensor_address(usual: Original, self: Tensor) -> int:
+def _tensor_address(usual: Original, self: Tensor) -> Any:
     # Asking for the device first would be one more call for a `__torch_function__` to see.
     try:
         return usual(self)
