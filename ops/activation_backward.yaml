@@ -18,8 +18,8 @@
   require:
     - that: fit_as_reals(&[min_val, max_val], promoted.widened())
       else: A bound overflows the dtype.
-  lower: select(le(self, min_val) | ge(self, max_val), 0, grad_output)
-  samples: ["f32[2,3].permute(1,0), f32[3,2], -1, 1", "f32[4], f32[4]=[0,6,3,-inf], 0, 6", "bf16[3], bf16[3], -0.5, 0.7"]
+  lower: select(gt(self, min_val) & lt(self, max_val), grad_output, 0)
+  samples: ["f32[2,3].permute(1,0), f32[3,2], -1, 1", "f32[5], f32[5]=[0,6,3,-inf,nan], 0, 6", "bf16[3], bf16[3], -0.5, 0.7"]
   rejects: ["i64[2], i64[2], 0, 1"]
 
 - op: leaky_relu_backward
@@ -67,8 +67,8 @@
   lower: |
     let (x, depth) = (self_or_result, cast(alpha, self_or_result.dtype()) * scale);
     let slope = if is_result { x + depth } else { exp(x * input_scale) * depth };
-    grad_output * select(le(x, 0), slope * input_scale, scale)
-  samples: ["f32[2,3].permute(1,0), 1, 1, 1, False, f32[3,2]", "f64[4], 2, 3, 0.5, True, f64[4]", "f32[3], 2, 3, 0.5, False, f32[3]=[0,inf,-inf]", "bf16[4], 0.1, 1, 2, False, bf16[4]"]
+    grad_output * select(gt(x, 0), scale, slope * input_scale)
+  samples: ["f32[2,3].permute(1,0), 1, 1, 1, False, f32[3,2]", "f64[4], 2, 3, 0.5, True, f64[4]", "f32[4], 2, 3, 0.5, False, f32[4]=[0,inf,-inf,nan]", "bf16[4], 0.1, 1, 2, False, bf16[4]"]
   rejects: ["f32[2], -1, 1, 1, True, f32[2]", "i64[2], 1, 1, 1, False, i64[2]"]
 
 - op: gelu_backward
@@ -107,7 +107,7 @@
   lower: |
     let gate = logistic(self);
     grad_output * gate * (1 + self * (1 - gate))
-  samples: &of_inputs ["f32[2,3].permute(1,0), f32[3,2] in -4..4", "f32[6], f32[6]=[inf,-inf,100,-100,3,-3]", "bf16[3], bf16[3]"]
+  samples: &of_inputs ["f32[2,3].permute(1,0), f32[3,2] in -4..4", "f32[7], f32[7]=[inf,-inf,100,-100,3,-3,nan]", "bf16[3], bf16[3]"]
   rejects: *integers
 
 - op: mish_backward
@@ -129,7 +129,7 @@
 - op: hardswish_backward
   kind: pointwise
   dtypes: [float]
-  lower: select(le(self, -3), 0, select(lt(self, 3), grad_output * (self / 3 + 0.5), grad_output))
+  lower: select(le(self, -3), 0, select(ge(self, 3), grad_output, grad_output * (self / 3 + 0.5)))
   samples: *of_inputs
   rejects: *integers
 
@@ -164,8 +164,8 @@
   require: &threshold_fits
     - that: fit_as_reals(&[lambd], promoted)
       else: "`lambd` overflows the dtype."
-  lower: select(le(abs(self), lambd), 0, grad_out)
-  samples: &shrunk ["f32[2,3].permute(1,0), f32[3,2], 0.5", "f32[3], f32[3]=[1,-1,inf], 1", "bf16[2], bf16[2]=[0.3,1], 0.3"]
+  lower: select(gt(abs(self), lambd), grad_out, 0)
+  samples: &shrunk ["f32[2,3].permute(1,0), f32[3,2], 0.5", "f32[4], f32[4]=[1,-1,inf,nan], 1", "bf16[2], bf16[2]=[0.3,1], 0.3"]
   rejects: ["i64[2], i64[2], 1"]
 
 - op: softshrink_backward
@@ -173,7 +173,7 @@
   dtypes: [float]
   widen: false
   require: *threshold_fits
-  lower: select(le(abs(self), lambd), 0, grad_output)
+  lower: select(gt(abs(self), lambd), grad_output, 0)
   samples: *shrunk
   rejects: ["i64[2], i64[2], 1"]
 

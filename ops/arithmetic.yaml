@@ -164,6 +164,6 @@
       else: The dividend or the divisor must be a float.
     - that: fits_in(value, promoted.widened())
       else: The value overflows the dtype.
-  lower: self + divide(scale(tensor1, value), tensor2)
+  lower: self + scale(tensor1, value) / tensor2
   samples: ["f32[2,3].permute(1,0), f32[2], f32[3,1], value=-0.5", "i64[3], f32[3]=[1,0,-1], i64[3]=[0,0,2]", "bf16[3], bf16[3], bf16[3], value=2", "c64[2], f32[2], c64[2], value=1j"]
   rejects: ["f32[2], i64[2], i64[2]", "f32[2], f32[2], f32[2], value=1e39"]

@@ -26,8 +26,8 @@
   dtype: promoted.real()
   lower: |
     if self.dtype().is_complex() { atan2(imag(self), real(self)) }
-    else { select(is_nan(self), self, cast(lt(self, 0), self.dtype()) * std::f64::consts::PI) }
-  samples: ["f32[4]=[-1,nan,-0,inf]", "c64[2,3]", "i32[2,3].permute(1,0)", "bf16[3]"]
+    else { select(is_nan(self), self, cast(has_sign_bit(self), self.dtype()) * std::f64::consts::PI) }
+  samples: ["f32[5]=[-1,nan,0,-0.0,inf]", "c64[2,3]", "i32[2,3].permute(1,0)", "bf16[3]"]
 
 - op: _conj_physical
   kind: like

@@ -13,7 +13,7 @@
   kind: pointwise
   promote: {to: float}
   dtypes: [float]
-  lower: float_function("chlo.erfc", self)
+  lower: complementary_erf(self)
   samples: ["f32[2,3].permute(1,0)", "f32[6]=[inf,-inf,nan,0,4,-10]", "f64[3]", "bf16[3]", "i64[3]"]
 
 - op: erfinv

@@ -9,6 +9,7 @@
 //! | Kernel | Computes | Serves |
 //! | --- | --- | --- |
 //! | `contract` | sums of products of two strided views | matrix products, convolutions and their gradients |
+//! | `contract_unpadded` | the same, without the products of padding | transposed convolutions |
 //! | `embed` | a strided view, copied among zeros | a convolution's padding |
 //! | `fold` | sums, sums of products or maxima along one axis | reductions, norms and softmax |
 
@@ -17,6 +18,7 @@ mod embedding;
 mod folding;
 mod loops;
 mod threads;
+mod unpadded;
 
 #[doc(hidden)]
 pub use threads::Threads;
@@ -49,6 +51,7 @@ pub fn run(kernel: &str, call: Call) -> Result<(), Malformed> {
 fn run_on(arch: pulp::Arch, kernel: &str, call: Call) -> Result<(), Malformed> {
     match kernel {
         "contract" => contraction::contract(arch, call),
+        "contract_unpadded" => unpadded::contract_unpadded(arch, call),
         "embed" => embedding::embed(call),
         "fold" => folding::fold(arch, call),
         _ => Err(Malformed("an unknown name")),

@@ -175,6 +175,23 @@ fn convolutions_and_their_gradients_take_weights_as_they_are_stored() {
 }
 
 #[test]
+fn padding_makes_no_nan_of_an_infinite_weight() {
+    let (inf, nan) = (f32::INFINITY, f32::NAN);
+    let padded = [0.0, 1.0, 0.0, -2.0, 3.0, 0.0];
+    let interior = plan_of(&[4], &[&(1, vec![1], 6)]);
+    let sliding =
+        plan_of(&[4, 3], &[&(0, vec![1, 1], 6), &(0, vec![0, 1], 3), &(0, vec![1, 0], 4)]);
+    let plan = [interior, sliding].concat();
+    for (weights, expected) in [
+        ([1.0, 2.0, 3.0], [2.0, -5.0, 5.0, 4.0]),
+        ([inf, 2.0, 3.0], [2.0, inf, nan, -inf]),
+        ([1.0, 2.0, nan], [nan, nan, nan, 4.0]),
+    ] {
+        assert_gives("contract_unpadded", &plan, &[&padded, &weights], &expected);
+    }
+}
+
+#[test]
 fn an_embedding_is_its_view_among_zeros() {
     let mut rng = Rng::with_seed(2);
     for rank in (0..5).cycle().take(200) {

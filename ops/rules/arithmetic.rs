@@ -2,9 +2,8 @@
 
 use super::{any_element, at_least_float, fits_in, round_to_zero};
 use opwright_ir::{
-    DType, Error, Result, Scalar, Value, abs, barrier, broadcast_to, cast, checked_div,
-    checked_rem, complex, div_or_zero, ensure, eq, floor, gt, imag, lt, ne, real, rem_or_zero,
-    select, while_loop,
+    DType, Error, Result, Scalar, Value, abs, broadcast_to, cast, checked_div, checked_rem,
+    div_or_zero, ensure, eq, floor, gt, lt, ne, rem_or_zero, select, while_loop,
 };
 
 /// Whether `add` and `sub` take this `alpha` for a result of `dtype`.
@@ -18,22 +17,16 @@ pub fn can_scale(dtype: DType, alpha: Scalar) -> bool {
 
 /// `x * alpha`, in the dtype of `x`. A real `alpha` that is known to be 1 costs nothing.
 pub fn scale(x: Value, alpha: Value) -> Value {
-    if x.dtype().is_complex() {
-        // Even by 1, PyTorch's product spreads an infinite part into the other as NaN.
-        let alpha = cast(alpha, x.dtype());
-        let (a, b) = (real(alpha), imag(alpha));
-        return complex(real(x) * a - imag(x) * b, real(x) * b + imag(x) * a);
-    }
-    if alpha.as_constant().is_some_and(|alpha| alpha.to_f64() == 1.0) {
+    // Even by 1, PyTorch's product spreads an infinite part of a complex number into the other.
+    if !x.dtype().is_complex() && alpha.as_constant().is_some_and(|alpha| alpha.to_f64() == 1.0) {
         return x;
     }
     x * cast(alpha, x.dtype())
 }
 
-/// `a / b`, correctly rounded. XLA would multiply by the reciprocal of a constant, which leaves
-/// some whole quotients just short, to be rounded down by a later op.
+/// `a / b`, correctly rounded. The operands have one dtype, which is not an integer.
 pub fn divide(a: Value, b: Value) -> Value {
-    a / if b.numel() == 1 || b.as_constant().is_some() { barrier(b) } else { b }
+    a / b
 }
 
 /// The point at `weight` from `start` to `end`. It is measured from the nearer, so both are exact.
@@ -80,16 +73,16 @@ impl Rounding {
     pub fn quotient(self, a: Value, b: Value) -> Value {
         let (a, b) = (cast(a, self.dtype.widened()), cast(b, self.dtype.widened()));
         match self.direction {
-            None => divide(a, b),
+            None => a / b,
             Some(Direction::Down) if self.dtype.is_int() => {
                 let quotient = checked_div(a, b);
                 quotient - cast(opposes(a - quotient * b, b), self.dtype)
             }
             Some(Direction::Down) => floored_quotient(a, b),
             Some(Direction::ToZero) if self.dtype.is_int() => checked_div(a, b),
-            Some(Direction::ToZero) if b.numel() == 1 => round_to_zero(divide(a, b)),
+            Some(Direction::ToZero) if b.numel() == 1 => round_to_zero(a / b),
             // Here PyTorch rounds to `f16` or `bf16` first, which can reach the next integer.
-            Some(Direction::ToZero) => round_to_zero(cast(divide(a, b), self.dtype)),
+            Some(Direction::ToZero) => round_to_zero(cast(a / b, self.dtype)),
         }
     }
 }
@@ -102,10 +95,10 @@ fn opposes(remainder: Value, divisor: Value) -> Value {
 /// Python's `a // b` for floats. It agrees with `a % b`, which `floor(a / b)` does not: 1 // 0.1 is 9.
 fn floored_quotient(a: Value, b: Value) -> Value {
     let remainder = a % b;
-    let nearly_whole = divide(a - remainder, b) - cast(opposes(remainder, b), a.dtype());
+    let nearly_whole = (a - remainder) / b - cast(opposes(remainder, b), a.dtype());
     let below = floor(nearly_whole);
     let whole = select(gt(nearly_whole - below, 0.5), below + 1, below);
-    let plain = divide(a, b);
+    let plain = a / b;
     select(eq(b, 0), plain, select(eq(whole, 0), plain * 0.0, whole))
 }
 

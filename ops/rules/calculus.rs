@@ -1,7 +1,7 @@
 //! Derivatives and integrals of sampled functions. Each step is rounded, as PyTorch's are.
 
 use super::{
-    at_least_float, distinct_axes, divide, existing_axis, like, promote_types, suggested_format,
+    at_least_float, distinct_axes, existing_axis, like, promote_types, suggested_format,
     with_leading_ones,
 };
 use opwright_ir::{
@@ -66,9 +66,8 @@ impl Differencing {
     pub fn by_spacings(&self, x: Value, spacings: &[Scalar]) -> Vec<Value> {
         let x = cast(x, at_least_float(x.dtype()));
         let derivative = |(&axis, &spacing): (&usize, &Scalar)| {
-            let over = |rise: Value| {
-                cast(divide(widen(rise), cast(spacing, x.dtype().widened())), x.dtype())
-            };
+            let over =
+                |rise: Value| cast(widen(rise) / cast(spacing, x.dtype().widened()), x.dtype());
             let [first, last] = if self.is_quadratic {
                 let ([a, b, c], [d, e, f]) = (first_of(x, axis), last_of(x, axis));
                 [-1.5 * a + 2.0 * b - 0.5 * c, 0.5 * d - 2.0 * e + 1.5 * f]
@@ -110,7 +109,7 @@ impl Differencing {
         } else {
             let ([g], [h]) = (first_of(steps, axis), last_of(steps, axis));
             let [first, last] = edge_rises(x, axis);
-            [divide(first, cast(g, x.dtype())), divide(last, cast(h, x.dtype()))]
+            [first / cast(g, x.dtype()), last / cast(h, x.dtype())]
         };
         concatenate(&[first, middle, last], axis)
     }

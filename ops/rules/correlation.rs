@@ -9,7 +9,7 @@ use super::windows::{before_axes, computed_tap, pad_for, reach, tap_count, taps}
 use opwright_ir::{
     Convolving, LONGEST_FUSED_SUM, Padding, Slide, Target, Value, barrier, broadcast_along,
     channels_last, concatenate, convolve, dot, has_kernels, lay_out, lt, move_axis, narrow,
-    other_axes, pad, reshape, reverse, sum_over, target, while_loop,
+    other_axes, pad, reshape, reverse, sum_over, target, while_loop, without_added_zeros,
 };
 
 /// The most taps or groups that are written out one by one.
@@ -96,13 +96,18 @@ impl Correlation {
         };
         let strides: Vec<i64> = self.window.iter().map(|slide| slide.stride).collect();
         let back = Self { window: self.window.iter().map(backwards).collect(), groups };
+        let mut how = back.plain(&strides);
         if let Method::Plain = back.method(dy) {
-            let mut how = back.plain(&strides);
             how.is_mirrored = true;
             return convolve(to_channels_last(dy), swapped, &how);
         }
         let mirrored = reverse(kernel_first(swapped), &other_axes(sizes.len(), &[0, 1]));
-        back.apply_spread(dy, mirrored, &strides)
+        let correlate = |dy, mirrored| back.apply_spread(dy, mirrored, &strides);
+        if how.adds_zeros() {
+            without_added_zeros(dy, mirrored, correlate)
+        } else {
+            correlate(dy, mirrored)
+        }
     }
 
     /// The gradient of the weight, from the input and from `dy`, the gradient of the output.

@@ -1,6 +1,6 @@
 //! The sizes, strides and values of new tensors.
 
-use super::{distinct_axes, divide, fits_in};
+use super::{distinct_axes, fits_in};
 use opwright_ir::{
     DType, Meta, Result, Scalar, Value, broadcast_to, cast, dense_strides, ensure, full, iota, lt,
     pow, reshape, select,
@@ -76,7 +76,7 @@ pub fn evenly_spaced(start: Value, end: Value, count: i64) -> Value {
     let dtype = start.dtype();
     let real = if dtype.is_integral() { DType::F64 } else { dtype };
     let (start, end, index) = (cast(start, real), cast(end, real), iota(&[count], 0));
-    let step = divide(end - start, full(start, count - 1));
+    let step = (end - start) / full(start, count - 1);
     let (rising, falling) =
         (start + step * cast(index, real), end - step * cast(count - 1 - index, real));
     cast(select(lt(index, count / 2), rising, falling), dtype)

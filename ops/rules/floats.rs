@@ -1,4 +1,4 @@
-//! The parts of a float. They are read from its bits, since XLA's arithmetic flushes denormals.
+//! The parts of a float. They are read from its bits.
 
 use super::{at_least_float, common_dtype};
 use opwright_ir::{

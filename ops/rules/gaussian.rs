@@ -4,13 +4,25 @@ use super::approximation::{by_ratios, polynomial, via_f64};
 use opwright_ir::{Value, eq, exp, float_function, gt, log, log1p, lt, minimum, select, sqrt};
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, FRAC_PI_2, SQRT_2, TAU};
 
+/// From here on, [`far_scaled_erfc`] has every digit.
+const FAR: f64 = 20.0;
+
+/// `1 - erf(x)`. XLA's gives 0 in place of a denormal.
+pub fn complementary_erf(x: Value) -> Value {
+    via_f64(x, |x| {
+        select(gt(x, FAR), far_scaled_erfc(x) * exp(-x * x), float_function("chlo.erfc", x))
+    })
+}
+
 /// `exp(x * x) * erfc(x)`.
 pub fn scaled_erfc(x: Value) -> Value {
     via_f64(x, |x| {
-        let expansion = polynomial(1.0 / (x * x), &by_ratios(9, |k| 0.5 - k));
-        let far = 0.5 * FRAC_2_SQRT_PI * expansion / x;
-        select(gt(x, 20), far, exp(x * x) * float_function("chlo.erfc", x))
+        select(gt(x, FAR), far_scaled_erfc(x), exp(x * x) * float_function("chlo.erfc", x))
     })
+}
+
+fn far_scaled_erfc(x: Value) -> Value {
+    0.5 * FRAC_2_SQRT_PI * polynomial(1.0 / (x * x), &by_ratios(9, |k| 0.5 - k)) / x
 }
 
 /// The logarithm of the standard normal distribution function.

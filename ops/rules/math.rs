@@ -1,7 +1,7 @@
 //! Elementary functions that XLA lacks.
 
 use super::approximation::via_f64;
-use super::{divide, is_infinite};
+use super::is_infinite;
 use opwright_ir::{
     DType, Value, abs, cast, ceil, eq, erf, exp, float_function, floor, full, ge, gt, is_nan, le,
     log, log1p, lt, maximum, minimum, pow, real, round, select, sqrt, tanh, widen, zeros,
@@ -40,7 +40,7 @@ pub fn round_to_zero(x: Value) -> Value {
 /// `x` rounded to so many decimal places, or to tens, hundreds and so on if that is negative.
 pub fn round_to_decimals(x: Value, decimals: i64) -> Value {
     let factor = full(x, 10.0_f64.powf(decimals.unsigned_abs() as f64));
-    if decimals < 0 { round(divide(x, factor)) * factor } else { divide(round(x * factor), factor) }
+    if decimals < 0 { round(x / factor) * factor } else { round(x * factor) / factor }
 }
 
 /// The standard normal distribution function.

@@ -1,7 +1,7 @@
 //! Windows and triangles, which follow from sizes alone.
 
 use super::factory::filled;
-use super::{divide, true_rows};
+use super::true_rows;
 use opwright_ir::{
     DType, Decomposing, Meta, Result, Tensor, Value, cast, cos, element_count, ensure, iota, le,
     transpose,
@@ -17,7 +17,7 @@ pub fn cosine_window(length: i64, is_periodic: bool, alpha: Value, beta: Value) 
 /// Where each element of a window lies, from −1 to 1, as `f64`. A single one is in the middle.
 pub fn window_places(length: i64, is_periodic: bool) -> Value {
     let period = if is_periodic && length > 1 { length } else { length - 1 };
-    divide(cast(iota(&[length], 0) * 2 - period, DType::F64), cast(period.max(1), DType::F64))
+    cast(iota(&[length], 0) * 2 - period, DType::F64) / period.max(1)
 }
 
 /// The window of a short-time transform, or ones like `signal`, in the middle of a whole frame.

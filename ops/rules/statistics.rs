@@ -3,8 +3,8 @@
 use super::norms::squared_magnitude;
 use super::reductions::{in_double, positions_along};
 use super::{
-    at_least_float, count_along, divide, matrix_product, matrix_transpose, mean_over,
-    promote_types, spread_over, with_leading_ones,
+    at_least_float, count_along, matrix_product, matrix_transpose, mean_over, promote_types,
+    spread_over, with_leading_ones,
 };
 use opwright_ir::{
     DType, Error, Meta, Result, Value, cast, check, complex, conj, ensure, eq, ge, imag, is_finite,
@@ -86,8 +86,7 @@ pub fn covariance(
         _ => correction.into(),
     };
     let weighted = |x: Value| factors.map_or(x, |factors| x * cast(factors, dtype));
-    let over =
-        |x: Value, by: Value| cast(divide(widen(x), cast(cast(by, real), dtype.widened())), dtype);
+    let over = |x: Value, by: Value| cast(widen(x) / cast(cast(by, real), dtype.widened()), dtype);
     let centred = x - spread_over(over(sum_over(weighted(x), &[1]), total), x, &[1]);
     let products = matrix_product(centred, conj(matrix_transpose(weighted(centred))));
     reshape(over(products, maximum(total - lost, 0)), out.sizes())

@@ -142,7 +142,6 @@ def _nudge(generator: torch.Generator, state: Run, line: Line) -> None:
         sizes = sizes + sizes.mean().clamp(min=0.1) * line.mixes
         noise = 2 * torch.rand(x.shape, generator=generator, dtype=x.dtype) - 1
         moved = x + noise * _rounding(tensor) * (sizes[..., None] if tensor.is_complex() else sizes)
-        moved = moved.where(moved.abs() >= torch.finfo(tensor.dtype).tiny, moved * 0)
         moved = moved.where((moved != 0) & ~moved.isnan(), moved.copysign(noise)).where(
             ~x.isinf(), x
         )

@@ -88,7 +88,7 @@ def _reach(sizes: list[int], strides: list[int]) -> int:
 
 
 def is_tame(tensor: Tensor, may_be_special: bool) -> bool:
-    """Whether each element is zero or of an ordinary size. XLA flushes denormal numbers."""
+    """Whether each element is zero or of an ordinary size."""
     sizes = tensor.to(torch.complex128).abs()
     is_ordinary = (sizes == 0) | ((sizes > 1e-12) & (sizes <= _LARGEST))
     is_special = ~sizes.isfinite() & (may_be_special and not tensor.is_complex())

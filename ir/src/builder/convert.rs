@@ -18,10 +18,10 @@ pub fn cast(x: impl Into<Value>, dtype: DType) -> Value {
             Symbol { dtype, ..symbol }.register()
         }
         _ if dtype.is_bool() => ne(symbol.register(), 0),
-        // XLA turns a product with a converted `bool` into a choice, which loses `NaN * 0`.
-        _ if from.is_bool() && dtype.is_float() => cast(cast(x, DType::I32), dtype),
         _ if from.is_complex() && !dtype.is_complex() => cast(real(x), dtype),
         _ if dtype.is_complex() && !from.is_complex() => complex(cast(x, dtype.real()), 0),
+        // PyTorch rounds twice.
+        _ if dtype.widened() != dtype && from != DType::F32 => cast(cast(x, DType::F32), dtype),
         // XLA saturates, where PyTorch goes through a wide integer and wraps.
         _ if from.is_float() && dtype.is_int() && dtype.bytes() < 8 && dtype != DType::I32 => {
             cast(cast(x, DType::I64), dtype)

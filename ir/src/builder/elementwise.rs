@@ -14,7 +14,7 @@ const ORDERED: Domain = Category::Bool..=Category::Float;
 const INTS: Domain = Category::Int..=Category::Int;
 pub(super) const REALS: Domain = Category::Int..=Category::Float;
 const FLOATS: Domain = Category::Float..=Category::Float;
-const FIELDS: Domain = Category::Float..=Category::Complex;
+pub(super) const FIELDS: Domain = Category::Float..=Category::Complex;
 
 /// Emits one instruction over `operands`, in their own order and only along the axes that vary.
 pub(super) fn elementwise(
@@ -72,6 +72,9 @@ pub(super) fn binary(name: &'static str, domain: Domain, a: Value, b: Value) -> 
         let (operands, weak) = unify(a, b)?;
         let dtype = operands[0].dtype();
         let name = match name {
+            "stablehlo.multiply" if dtype.is_complex() => {
+                return Ok(with_weakness(complex_product(operands), weak));
+            }
             "stablehlo.add" | "stablehlo.maximum" if dtype.is_bool() => "stablehlo.or",
             "stablehlo.multiply" | "stablehlo.minimum" if dtype.is_bool() => "stablehlo.and",
             name => verify_domain(name, domain, dtype).map(|()| name)?,
@@ -80,19 +83,23 @@ pub(super) fn binary(name: &'static str, domain: Domain, a: Value, b: Value) -> 
     })
 }
 
-/// StableHLO's constant folder gives `b` where `a` is NaN, against its own specification.
+/// Written out, so that each real product is rounded, and `z * conj(z)` is real.
+fn complex_product(factors: [Value; 2]) -> Value {
+    let [[a, b], [c, d]] = factors.map(|z| [real(z), imag(z)]);
+    complex(a * c - b * d, a * d + b * c)
+}
+
+/// StableHLO's constant folder gives `b` where `a` is NaN, against its own specification. Which
+/// values XLA will find to be constants cannot be told here, but a region's argument is never one.
 fn extreme(name: &'static str, a: Value, b: Value) -> Value {
-    let is_foldable = |x: Value| match x.symbol().source {
-        Source::Constant(_) => true,
-        Source::Computed(ssa) => with_builder(|builder| builder.foldable.contains(&ssa)),
+    let folds_rightly = |x: Value| match x.symbol().source {
+        Source::Constant(number) => !number.to_f64().is_nan(),
+        Source::Computed(ssa) => with_builder(|builder| builder.region_arguments.contains(&ssa)),
     };
-    let may_be_nan =
-        a.dtype().is_float() && a.as_constant().is_none_or(|number| number.to_f64().is_nan());
-    let result = binary(name, ORDERED, a, b);
-    if may_be_nan && is_foldable(a) && is_foldable(b) {
-        select(is_nan(a), a, result)
-    } else {
-        result
+    match a.dtype().is_float() && !folds_rightly(a) {
+        true if folds_rightly(b) => binary(name, ORDERED, b, a),
+        true => select(is_nan(a), a, binary(name, ORDERED, a, b)),
+        false => binary(name, ORDERED, a, b),
     }
 }
 
@@ -160,14 +167,8 @@ instructions! {
     pub fn round(x) = unary("stablehlo.round_nearest_even", FLOATS);
     /// The square root.
     pub fn sqrt(x) = unary("stablehlo.sqrt", FIELDS);
-    /// `1 / sqrt(x)`.
-    pub fn rsqrt(x) = unary("stablehlo.rsqrt", FIELDS);
-    /// `e` to the power `x`.
-    pub fn exp(x) = unary("stablehlo.exponential", FIELDS);
     /// `exp(x) - 1`, accurate near zero.
     pub fn expm1(x) = unary("stablehlo.exponential_minus_one", FIELDS);
-    /// The natural logarithm.
-    pub fn log(x) = unary("stablehlo.log", FIELDS);
     /// `log(1 + x)`, accurate near zero.
     pub fn log1p(x) = unary("stablehlo.log_plus_one", FIELDS);
     /// `1 / (1 + exp(-x))`.

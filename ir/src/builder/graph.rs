@@ -1,6 +1,7 @@
 //! The runtime's side of the builder: it opens a graph, runs lowerings in it, and takes the module.
 
 use super::prune::{drop_repeated, drop_unused};
+use super::rounding::keep_sums_exact;
 use super::state::{Block, Builder, Ssa, TensorType, declare, with_builder};
 use super::{Check, Relayout, Symbol, Value, concatenate, kernel, narrow, print, reshape};
 use crate::{DType, Result};
@@ -88,6 +89,14 @@ impl Graph {
         Ok(Value::of(ssa))
     }
 
+    /// An input that the caller fills with an `f32` zero. With it, XLA is kept from fusing and
+    /// folding sums.
+    pub fn zero_parameter(&self, input: usize) -> Result<()> {
+        let ssa = self.parameter(input, DType::F32, &[], false)?.symbol().in_logical_order()?;
+        with_builder(|builder| builder.zero = Some(ssa));
+        Ok(())
+    }
+
     /// Lets the result at `output`, which has its type, overwrite the latest parameter.
     pub fn donate_last_parameter(&self, output: usize) {
         with_builder(|builder| {
@@ -143,11 +152,15 @@ impl Graph {
             let verdicts = (!verdicts.is_empty()).then(|| concatenate(&verdicts, 0));
             outputs.iter().chain(&verdicts).map(|value| value.symbol().in_logical_order()).collect()
         })?;
-        let Builder { types, mut parameters, instructions, .. } = with_builder(std::mem::take);
+        let Builder { mut types, mut parameters, instructions, zero, .. } =
+            with_builder(std::mem::take);
         let mut main = Block { arguments: Vec::new(), instructions, results };
         let mut is_used = vec![false; types.len()];
         drop_repeated(&mut main, &types, &mut (0..types.len()).map(Ssa).collect::<Vec<_>>());
         drop_unused(&mut main, &mut is_used);
+        if let Some(zero) = zero {
+            is_used[zero.0] = keep_sums_exact(&mut main, &mut types, zero);
+        }
         parameters.retain(|(ssa, _)| is_used[ssa.0]);
         let (arguments, parameters): (_, Vec<_>) = parameters.into_iter().unzip();
         main.arguments = arguments;

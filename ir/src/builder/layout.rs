@@ -192,7 +192,7 @@ pub fn lay_out(x: Value, order: &[usize]) -> Value {
     })
 }
 
-/// `x`, hidden from XLA's algebra. An accelerator also fuses nothing across it; the CPU may, and
+/// `x`, hidden from XLA's rewrites. An accelerator also fuses nothing across it; the CPU may, and
 /// [`stored`](super::stored) stops that.
 pub fn barrier(x: Value) -> Value {
     or_keep_error(x, || {

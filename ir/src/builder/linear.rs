@@ -4,6 +4,7 @@ use super::state::{Instruction, or_keep_error};
 use super::{
     Slide, Source, Symbol, Value, broadcast_to, cast, channels_last, emit_reshape, has_kernels,
     is_weight, kernel, lay_out, other_axes, print, reshape, reverse, verify, widen,
+    without_added_zeros,
 };
 use crate::Result;
 use itertools::{Itertools, izip};
@@ -73,7 +74,8 @@ pub struct Convolving {
     pub feature_groups: i64,
     /// Into how many groups the batch splits, as in a grouped weight gradient.
     pub batch_groups: i64,
-    /// Whether the kernel's taps run backwards, as in the gradient of an input.
+    /// Whether the kernel's taps run backwards, as in the gradient of an input. Then the zeros of
+    /// padding and dilation are not multiplied, so an infinite weight makes no NaN of them.
     pub is_mirrored: bool,
     /// Whether the result, with its first two axes swapped, is a weight's gradient. That is best
     /// left in the weight's order, and any other result channels-last.
@@ -93,7 +95,11 @@ pub fn convolve(input: Value, kernel: Value, how: &Convolving) -> Value {
         let result = if has_kernels(x.dtype()) && phases <= MOST_PHASES {
             how.by_kernel(&x.symbol(), w, &sizes)?
         } else {
-            how.by_xla(&x.symbol(), w, &sizes)?
+            let by_xla = |x: Value, w| or_keep_error(x, || how.by_xla(&x.symbol(), w, &sizes));
+            match how.is_mirrored && how.adds_zeros() {
+                true => without_added_zeros(x, w, by_xla),
+                false => by_xla(x, w),
+            }
         };
         Ok(cast(result, input.dtype()))
     })
@@ -116,6 +122,13 @@ impl Convolving {
             is_mirrored: false,
             is_for_weight: false,
         }
+    }
+
+    /// Whether it pads or dilates its input.
+    #[doc(hidden)]
+    pub fn adds_zeros(&self) -> bool {
+        self.window.iter().any(|slide| slide.padding.0.max(slide.padding.1) > 0)
+            || self.input_dilation.iter().any(|&dilation| dilation > 1)
     }
 
     fn result_sizes(&self, x: &[i64], w: &[i64]) -> Result<Vec<i64>> {

@@ -6,6 +6,7 @@
 mod checks;
 mod control;
 mod convert;
+mod denormals;
 mod division;
 mod elementwise;
 mod factorization;
@@ -23,12 +24,15 @@ mod prune;
 mod random;
 mod reduce;
 mod relayout;
+mod rounding;
 mod state;
+mod unpadded;
 mod value;
 
 pub use checks::*;
 pub use control::*;
 pub use convert::*;
+pub use denormals::*;
 pub use division::*;
 pub use elementwise::*;
 #[doc(hidden)]
@@ -45,6 +49,8 @@ pub use movement::*;
 pub use random::*;
 pub use reduce::*;
 pub use relayout::*;
+#[doc(hidden)]
+pub use unpadded::*;
 pub use value::*;
 
 /// Returns [`Error::FaultyEntry`](crate::Error::FaultyEntry) unless the condition holds. A rule

@@ -142,6 +142,11 @@ pub(super) fn dense(dtype: DType, sizes: &[i64], numbers: &[Scalar]) -> String {
     format!("dense<{elements}> : {}", TensorType::new(dtype, sizes))
 }
 
+/// Whether all the floats of a [`dense`] constant could be zeros.
+pub(super) fn may_be_zero(dense: &str) -> bool {
+    ["dense<0.0>", "dense<-0.0>", "dense<["].iter().any(|start| dense.starts_with(start))
+}
+
 fn element(dtype: DType, number: Scalar) -> String {
     let bytes = encode(dtype, number);
     let exact = decode(dtype, &bytes);

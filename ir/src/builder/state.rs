@@ -10,7 +10,7 @@ use std::sync::Arc;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Ssa(pub usize);
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct TensorType {
     pub dtype: DType,
     pub sizes: Vec<i64>,
@@ -67,11 +67,6 @@ impl Instruction {
         let results = self.results.clone();
         with_builder(|builder| {
             (self.origin, self.site) = (builder.origin, builder.site.clone());
-            if self.regions.is_empty()
-                && self.operands.iter().all(|ssa| builder.foldable.contains(ssa))
-            {
-                builder.foldable.extend(&self.results);
-            }
             builder.instructions.push(self);
         });
         Ok(results)
@@ -88,11 +83,13 @@ pub(super) struct Builder {
     pub types: Vec<TensorType>,
     pub symbols: Vec<Symbol>,
     pub parameters: Vec<(Ssa, Parameter)>,
+    /// The parameter that holds a zero.
+    pub zero: Option<Ssa>,
     /// The instructions of the innermost open block.
     pub instructions: Vec<Instruction>,
     pub open_regions: usize,
-    /// The values that come from constants alone, which a compiler may work out itself.
-    pub foldable: HashSet<Ssa>,
+    /// The arguments of all regions.
+    pub region_arguments: HashSet<Ssa>,
     pub checks: Vec<(Value, Check)>,
     pub origin: &'static str,
     pub site: Option<Arc<str>>,
@@ -149,6 +146,7 @@ pub(super) fn block(
     let values: Vec<Value> = arguments.iter().map(|&ssa| Value::of(ssa)).collect();
     let outer = with_builder(|builder| {
         builder.open_regions += 1;
+        builder.region_arguments.extend(&arguments);
         std::mem::take(&mut builder.instructions)
     });
     let results = body(&values);

@@ -84,6 +84,14 @@ pub enum BackendError {
     #[doc(hidden)]
     StableHloVersion { path: PathBuf, oldest: String, newest: String, needed: String },
 
+    /// The plugin refuses a compile option that right answers need.
+    #[error(
+        "{path} refuses the compile option `{option}`, without which XLA's answers differ from \
+         PyTorch's: {reason}. {USE_ANOTHER}"
+    )]
+    #[doc(hidden)]
+    MissingOption { path: PathBuf, option: String, reason: String },
+
     /// The plugin passed the handshake, but gave no client or no device.
     #[error("The PJRT plugin {path} could not start: {reason}. {USE_ANOTHER}")]
     #[doc(hidden)]

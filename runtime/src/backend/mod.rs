@@ -3,8 +3,12 @@
 mod blame;
 mod client_options;
 mod config;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod denormals;
 mod disk_cache;
 mod error;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod imports;
 mod no_xla;
 mod pjrt;
 #[doc(hidden)]

@@ -1,26 +1,62 @@
 //! The debug options of XLA that every backend compiles with, so that all give the same answers.
 
-/// The value of one of XLA's debug options.
-#[derive(Clone, Copy)]
-pub enum Flag {
-    Bool(bool),
-    Int(u64),
+use std::fmt::{self, Display, Formatter};
+
+/// One of XLA's debug options.
+#[derive(Clone, Copy, Debug)]
+pub struct Flag {
+    pub name: &'static str,
+    pub value: FlagValue,
+    /// Whether answers are wrong without it. Any other is only for speed.
+    pub is_required: bool,
 }
 
-/// Otherwise XLA drops a rounding to `bf16` or `f16` that a widening follows.
-const EVERYWHERE: &[(&str, Flag)] = &[("xla_allow_excess_precision", Flag::Bool(false))];
+#[derive(Clone, Copy, Debug)]
+pub enum FlagValue {
+    Bool(bool),
+    Int(u64),
+    Text(&'static str),
+}
 
-const ON_THE_CPU: &[(&str, Flag)] = &[
-    // Otherwise `maximum`, `minimum` and their reductions drop NaN.
-    ("xla_cpu_enable_fast_min_max", Flag::Bool(false)),
-    // A preference only: a CPU without AVX-512 keeps its own width.
-    ("xla_cpu_prefer_vector_width", Flag::Int(512)),
-    // It shortens the compile, and the code is no slower.
-    ("xla_backend_optimization_level", Flag::Int(1)),
-    // The older emitters compile faster, but a loop of theirs that works in place is not vectorised.
-    ("xla_cpu_use_fusion_emitters", Flag::Bool(true)),
+impl Flag {
+    const fn required(name: &'static str, value: FlagValue) -> Self {
+        Self { name, value, is_required: true }
+    }
+
+    pub const fn for_speed(name: &'static str, value: FlagValue) -> Self {
+        Self { name, value, is_required: false }
+    }
+}
+
+const EVERYWHERE: &[Flag] = &[
+    // Otherwise XLA drops a rounding to `bf16` or `f16` that a widening follows.
+    Flag::required("xla_allow_excess_precision", FlagValue::Bool(false)),
+    // The algebraic simplifier treats floats as real numbers. It regroups sums and quotients,
+    // cancels `log(exp(x))`, and divides by a constant by multiplying.
+    Flag::required("xla_disable_hlo_passes", FlagValue::Text("algsimp")),
 ];
 
-pub fn for_platform(platform: &str) -> impl Iterator<Item = (&'static str, Flag)> {
-    EVERYWHERE.iter().chain(if platform == "cpu" { ON_THE_CPU } else { &[] }).copied()
+const ON_THE_CPU: &[Flag] = &[
+    // Otherwise `maximum`, `minimum` and their reductions drop NaN.
+    Flag::required("xla_cpu_enable_fast_min_max", FlagValue::Bool(false)),
+    // A preference only: a CPU without AVX-512 keeps its own width.
+    Flag::for_speed("xla_cpu_prefer_vector_width", FlagValue::Int(512)),
+    // It shortens the compile, and the code is no slower.
+    Flag::for_speed("xla_backend_optimization_level", FlagValue::Int(1)),
+    // The older emitters compile faster, but a loop of theirs that works in place is not vectorised.
+    Flag::for_speed("xla_cpu_use_fusion_emitters", FlagValue::Bool(true)),
+];
+
+pub fn for_platform(platform: &str) -> Vec<Flag> {
+    [EVERYWHERE, if platform == "cpu" { ON_THE_CPU } else { &[] }].concat()
+}
+
+impl Display for Flag {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self.value {
+            FlagValue::Bool(value) => write!(f, "{}={value}", self.name),
+            FlagValue::Int(value) => write!(f, "{}={value}", self.name),
+            FlagValue::Text(value) => write!(f, "{}={value}", self.name),
+        }
+    }
 }

@@ -16,7 +16,7 @@ pub(super) struct Checker {
 }
 
 /// The module, and the step that made each of its checks. A parameter's `input` counts the plan's
-/// inputs and then its packs.
+/// inputs, then its packs, and then a zero.
 pub(super) fn lower_plan(
     plan: &Plan,
     target: Target,
@@ -33,6 +33,7 @@ pub(super) fn lower_plan(
         let pack = graph.parameter(input, *dtype, &[numbers.len() as i64], false)?;
         packs.push(graph.weak_elements(pack)?);
     }
+    graph.zero_parameter(inputs.len() + packs.len())?;
     let packed = |pack: usize, index: usize| packs[pack][index];
     let emitter = Emitter { graph: &graph, plan, inputs: &inputs, packed: &packed, locates };
     let mut checkers = Vec::new();

@@ -11,7 +11,7 @@ use crate::{Error, Event, Options, Report, Result};
 use opwright_ir::{Check, HostTensor, Target};
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::thread;
 
 /// What a run starts from. It also computes each live tensor and check that shares work with those,
@@ -41,11 +41,13 @@ pub(crate) struct Engine {
     running: RwLock<()>,
     /// An output of the latest run.
     latest: Mutex<Option<Buffer>>,
+    /// The last input of every run.
+    zero: OnceLock<Arc<Held>>,
 }
 
 impl Engine {
     pub fn new(backend: Arc<dyn Backend>, options: Options) -> Self {
-        let (pending, report, cache, history, running, latest) = Default::default();
+        let (pending, report, cache, history, running, latest, zero) = Default::default();
         Self {
             backend,
             options,
@@ -56,6 +58,7 @@ impl Engine {
             history,
             running,
             latest,
+            zero,
         }
     }
 
@@ -161,6 +164,7 @@ impl Engine {
             let pack = HostTensor::from_scalars(*dtype, &[numbers.len() as i64], numbers)?;
             inputs.push(Held::new(self.backend.upload(pack)?, Role::Plain));
         }
+        inputs.push(self.zero()?);
         let arguments = self.arguments(&compiled.parameters, &inputs)?;
         self.options.notify(Event::Running);
         // Recording may be one run ahead. More would only hold more memory.
@@ -174,6 +178,14 @@ impl Engine {
         };
         let verdicts = self.backend.download(&verdicts)?;
         Ok((buffers, failures(plan, &compiled.checks, verdicts.as_slice()?)))
+    }
+
+    fn zero(&self) -> Result<Arc<Held>> {
+        if let Some(held) = self.zero.get() {
+            return Ok(Arc::clone(held));
+        }
+        let buffer = self.backend.upload(HostTensor::from_slice(&[], &[0.0_f32])?)?;
+        Ok(Arc::clone(self.zero.get_or_init(|| Held::new(buffer, Role::Plain))))
     }
 
     pub(super) fn target(&self) -> Target {

@@ -62,6 +62,22 @@ fn hundreds_of_arguments_keep_their_order() {
 }
 
 #[test]
+fn denormals_are_kept_on_every_thread() {
+    // The small run stays on this thread, and the large one is shared out.
+    for count in [2, 1 << 20] {
+        let ty = tensor_type(DType::F32, &[count]);
+        let module = format!(
+            "func.func @main(%x: {ty}) -> {ty} {{
+                %y = stablehlo.add %x, %x : {ty}
+                return %y : {ty}
+            }}"
+        );
+        let filled = |bits| floats(&[count], &vec![f32::from_bits(bits); count as usize]);
+        assert!(run(&*load(), &module, &[filled(3)])[0].bytes() == filled(6).bytes(), "{count}");
+    }
+}
+
+#[test]
 fn a_run_needs_no_arguments() {
     let module = "func.func @main() -> tensor<3xf32> {
         %x = stablehlo.iota dim = 0 : tensor<3xf32>

@@ -65,6 +65,7 @@ fn start_plugin(config: &BackendConfig) -> Result<Arc<dyn Backend>> {
         platform_version,
         devices,
         has_kernels,
+        refused_options,
         ..
     } = plugin.describe();
     let stablehlo = stablehlo_versions.map(|(oldest, newest)| format!("{oldest} to {newest}"));
@@ -75,6 +76,9 @@ fn start_plugin(config: &BackendConfig) -> Result<Arc<dyn Backend>> {
     show("platform", format!("{platform} ({})", platform_version.lines().format(", ")))?;
     show("devices", devices.format(", "))?;
     show("own kernels", if has_kernels { "on" } else { "off" })?;
+    if !refused_options.is_empty() {
+        show("runs without", refused_options.join(", "))?;
+    }
     Ok(Arc::new(plugin))
 }
 

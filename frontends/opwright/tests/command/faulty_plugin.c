@@ -4,13 +4,15 @@
 //   SLOTS            how many functions its table has
 //   GAP              a slot that is null
 //   FAILING          slots whose functions always fail
-//   FAILING_ONCE     a slot whose function fails at its first call
+//   FAILING_ONCE     a slot whose function fails once, after SPARED calls
+//   REFUSED          a compile option that it does not have
 //   OLDEST, NEWEST   the versions of StableHLO that it states
 //   PLATFORM         the platform that it claims to be
 //   ECHO_OPTIONS     its client fails, with the options that it was given as the message
 //   IDLE_DOWNLOADS   a download reports success, and delivers nothing
 //   STRIDED_LAYOUTS  a buffer's layout is given as the strides of a vector of f32
 
+#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -58,7 +60,14 @@ static void* fail(void* args) { return message; }
 #ifdef FAILING_ONCE
 static void* fail_once(void* args) {
   static int calls;
-  return calls++ ? real->slots[FAILING_ONCE](args) : message;
+  return calls++ == SPARED ? message : real->slots[FAILING_ONCE](args);
+}
+#endif
+
+#ifdef REFUSED
+static void* picky_compile(struct { HEADER; void *client, *program; Text options; }* args) {
+  void* found = memmem(args->options.start, args->options.length, REFUSED, strlen(REFUSED));
+  return found ? message : real->slots[20](args);
 }
 #endif
 
@@ -139,6 +148,9 @@ const Api* GetPjrtApi(void) {
 #endif
 #ifdef FAILING_ONCE
   api.slots[FAILING_ONCE] = fail_once;
+#endif
+#ifdef REFUSED
+  api.slots[20] = (Function)picky_compile;
 #endif
 #ifdef OLDEST
   api.slots[4] = (Function)attributes;

@@ -121,6 +121,28 @@ fn a_range_of_stablehlo_without_ours_is_refused() {
 }
 
 #[test]
+fn a_plugin_runs_without_an_option_for_speed() {
+    for option in ["xla_cpu_use_fusion_emitters", "xla_cpu_prefer_vector_width"] {
+        let plugin = Faulty::new(&format!("MINOR=115 REFUSED={option:?}"));
+        let [report, _] = plugin.succeeds(&["doctor"]);
+        assert!(report.contains(&format!("runs without   {option}\n")), "{report}");
+        assert!(report.contains("own kernels    on"), "{report}");
+        assert_eq!(plugin.succeeds(RUN)[1], "");
+        plugin.folder.assert_output(2);
+    }
+}
+
+#[test]
+fn a_plugin_without_an_option_for_right_answers_is_refused() {
+    for option in
+        ["xla_allow_excess_precision", "xla_disable_hlo_passes", "xla_cpu_enable_fast_min_max"]
+    {
+        let error = Faulty::new(&format!("REFUSED={option:?}")).refusal(&[option, FAULT]);
+        assert!(matches!(error, BackendError::MissingOption { .. }), "{error}");
+    }
+}
+
+#[test]
 fn a_plugin_or_a_client_that_cannot_start_gives_its_reason() {
     for slot in [PLUGIN_INITIALIZE, CLIENT_CREATE] {
         let error = Faulty::new(&format!("FAILING={slot}")).refusal(&["could not start", FAULT]);
@@ -140,7 +162,9 @@ fn a_failed_call_is_a_typed_error_and_the_runtime_works_afterwards() {
     for (slot, expected) in cases {
         Faulty::new(&format!("FAILING={slot}")).fails(&[&expected.to_string()]);
 
-        let runtime = Faulty::new(&format!("FAILING_ONCE={slot}")).runtime();
+        // The first compile is the handshake's.
+        let spared = u8::from(slot == COMPILE);
+        let runtime = Faulty::new(&format!("FAILING_ONCE={slot} SPARED={spared}")).runtime();
         let error = negate(&runtime).unwrap_err();
         assert!(matches!(&error, opwright::RuntimeError::Backend(e) if *e == expected), "{error}");
         assert_eq!(negate(&runtime).unwrap(), [-1.0, 2.0]);

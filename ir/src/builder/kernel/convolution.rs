@@ -67,7 +67,10 @@ pub fn convolve(
     let phases = izip!(&how.window, &how.input_dilation, &sizes[2..])
         .map(|(slide, &spacing, &places)| Phase::all(slide, spacing, places))
         .collect_vec();
-    let (input, kernel, out) = (padded(x, &phases)?, Strided::of(w)?, steps(sizes, order));
+    let padded = padded(x, &phases)?;
+    let is_padded = padded.is_some();
+    let input = padded.map_or_else(|| Strided::of(x), Ok)?;
+    let (kernel, out) = (Strided::of(w)?, steps(sizes, order));
 
     let groups = how.feature_groups * how.batch_groups;
     let (each, taken) = (w.sizes[1] / groups, w.sizes[2]);
@@ -82,7 +85,12 @@ pub fn convolve(
         (each, [0, kernel.steps[1], out[1]]),
         (taken, [input.steps[1], kernel.steps[2], 0]),
     ];
-    let mut plan = Vec::new();
+    let (name, mut plan) = if how.is_mirrored && is_padded {
+        let loops = x.sizes.iter().zip(&input.steps).map(|(&size, &step)| (size, [step]));
+        ("contract_unpadded", Walk { starts: [input.start], loops: loops.collect() }.plan())
+    } else {
+        ("contract", Vec::new())
+    };
     for phases in phases.iter().multi_cartesian_product() {
         let mut walk = Walk { starts: [input.start, 0, 0], loops: unslid.to_vec() };
         for (axis, Phase { places, taps, origin, moves }) in (2..).zip(phases) {
@@ -99,13 +107,12 @@ pub fn convolve(
         plan.extend(walk.plan());
     }
     let physical = order.iter().map(|&axis| sizes[axis]).collect();
-    let ssa = call("contract", &[input.buffer, kernel.buffer], &plan, physical)?;
+    let ssa = call(name, &[input.buffer, kernel.buffer], &plan, physical)?;
     Ok(Value::laid_out(ssa, sizes, order.iter().copied()))
 }
 
-/// `x`, with zeros around it as far as the phases reach. It starts at its own first element.
-fn padded(x: &Symbol, phases: &[Vec<Phase>]) -> Result<Strided> {
-    let plain = Strided::of(x)?;
+/// `x` with zeros around it, if the phases reach beyond it. It starts at its own first element.
+fn padded(x: &Symbol, phases: &[Vec<Phase>]) -> Result<Option<Strided>> {
     let (mut sizes, mut before) = (x.sizes.clone(), vec![0; x.sizes.len()]);
     for (axis, phases) in (2..).zip(phases) {
         before[axis] = phases.iter().map(|phase| -phase.reach().start).fold(0, i64::max);
@@ -113,8 +120,9 @@ fn padded(x: &Symbol, phases: &[Vec<Phase>]) -> Result<Strided> {
             before[axis] + phases.iter().map(|phase| phase.reach().end).fold(sizes[axis], i64::max);
     }
     if sizes == x.sizes {
-        return Ok(plain);
+        return Ok(None);
     }
+    let plain = Strided::of(x)?;
     crate::element_count(&sizes).map_err(|error| Error::Unsupported(error.to_string()))?;
     // An axis of size 1 has no place in the order of `x`. Once padded, it must not be innermost.
     let mut order = x.cheapest_order();
@@ -124,5 +132,5 @@ fn padded(x: &Symbol, phases: &[Vec<Phase>]) -> Result<Strided> {
     let loops = izip!(&x.sizes, &plain.steps, &steps).map(|(&size, &from, &to)| (size, [from, to]));
     let plan = Walk { starts: [0, start], loops: loops.collect() }.plan();
     let physical = order.iter().map(|&axis| sizes[axis]).collect();
-    Ok(Strided { buffer: call("embed", &[plain.buffer], &plan, physical)?, start, steps })
+    Ok(Some(Strided { buffer: call("embed", &[plain.buffer], &plan, physical)?, start, steps }))
 }

@@ -6,11 +6,10 @@
 
 use super::sampling::{Bins, Grid, row, row_start};
 use opwright_ops::ir::{
-    DType, Value, barrier, broadcast_to, cast, check, check_range, floor, gather, gt, lay_out, le,
-    lt, max_over, maximum, narrow, reshape, scatter, select, stored, transpose, update_slice,
+    DType, Value, broadcast_to, cast, check, check_range, floor, gather, gt, lay_out, le, lt,
+    max_over, maximum, narrow, reshape, scatter, select, stored, transpose, update_slice,
     while_loop,
 };
-use opwright_ops::rules::divide;
 
 /// The regions of one call, in images of given sizes.
 #[derive(Clone, Copy)]
@@ -49,7 +48,7 @@ impl Regions {
         let image = cast(index, DType::I64);
         let is_known = gt(index, -1) & lt(image, input_sizes[0]);
         check_range(is_known, image, "A region is in image {}, which the batch does not have.");
-        let scaled = barrier(rois * cast(spatial_scale, rois.dtype()));
+        let scaled = rois * cast(spatial_scale, rois.dtype());
         let grid = Grid { scaled, sampling_ratio, aligned };
         let (rows, columns) = (grid.bins(1, pooled[0]), grid.bins(2, pooled[1]));
         let regions =
@@ -132,7 +131,7 @@ impl Regions {
     /// `x`, `[regions, height, width, channels]`, over the count of samples in a bin.
     fn per_sample(self, x: Value) -> Value {
         let samples = cast(maximum(self.samples(), 1), x.dtype());
-        divide(x, reshape(samples, &[self.count(), 1, 1, 1]))
+        x / reshape(samples, &[self.count(), 1, 1, 1])
     }
 
     /// Gives `step` the corners of each sample in turn. The regions must have the same grid.
@@ -142,7 +141,7 @@ impl Regions {
         let across = shared(cast(self.columns.samples, DType::F64));
         repeat(steps, start, |state, sample| {
             let sample = cast(sample, DType::F64);
-            let down = floor(divide(sample, across));
+            let down = floor(sample / across);
             step(state, self.corners(down, sample - down * across))
         })
     }

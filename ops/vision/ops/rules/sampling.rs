@@ -1,10 +1,9 @@
 //! Where `roi_align` samples an image, and the four pixels that each sample reads.
 
 use opwright_ops::ir::{
-    DType, Value, barrier, cast, ceil, dynamic_slice, floor, full, ge, iota, is_finite, is_nan, le,
-    maximum, minimum, narrow, reshape, select,
+    DType, Value, cast, ceil, dynamic_slice, floor, full, ge, iota, is_finite, le, maximum,
+    minimum, narrow, reshape, select,
 };
-use opwright_ops::rules::divide;
 
 /// The bins of some regions along one axis of the image. Each value is `[regions, 1, 1]`, but
 /// `starts`, which also runs along that axis.
@@ -36,23 +35,23 @@ impl Grid {
     /// `count` bins along `axis`, which is 1 for the height and 2 for the width.
     ///
     /// The count of samples jumps at a whole bin size, and a sample's weight at the image's edge.
-    /// So each step must round as torchvision's does, and barriers keep XLA from fusing them.
+    /// So each step must round as torchvision's does.
     pub fn bins(self, axis: usize, count: i64) -> Bins {
         let regions = self.scaled.sizes()[0];
         let edge = |column: usize| {
-            let edge = rounded(reshape(narrow(self.scaled, 1, column as i64, 1), &[regions, 1, 1]));
-            if self.aligned { barrier(edge - 0.5) } else { edge }
+            let edge = reshape(narrow(self.scaled, 1, column as i64, 1), &[regions, 1, 1]);
+            if self.aligned { edge - 0.5 } else { edge }
         };
         let (start, end) = (edge(3 - axis), edge(5 - axis));
         let length = if self.aligned { end - start } else { maximum(end - start, 1) };
-        let size = divide(length, cast(count, length.dtype()));
+        let size = length / count;
         let samples = match self.sampling_ratio {
             ..=0 => select(is_finite(size), maximum(ceil(size), 0), 0),
             fixed => full(size, fixed),
         };
         let mut sizes = [1; 3];
         sizes[axis] = count;
-        let starts = start + barrier(cast(iota(&sizes, axis), size.dtype()) * size);
+        let starts = start + cast(iota(&sizes, axis), size.dtype()) * size;
         Bins { starts, size, samples }
     }
 }
@@ -69,7 +68,7 @@ impl Bins {
     /// image of `extent` pixels. Where it does not, the pixels and their weights are 0.
     pub fn taps(self, sample: Value, extent: i64) -> ([Tap; 2], Value) {
         let offset = (cast(sample, self.size.dtype()) + 0.5) * self.size;
-        let place = self.starts + divide(offset, self.samples);
+        let place = self.starts + offset / self.samples;
         let is_inside = ge(place, -1) & le(place, extent);
         let place = select(is_inside, minimum(maximum(place, 0), extent - 1), 0);
         let (low, beyond) = (cast(floor(place), DType::I64), place - floor(place));
@@ -88,10 +87,4 @@ pub(super) fn row(x: Value, index: Value) -> Value {
 /// The place in `x` at which the item `index` of the first axis starts.
 pub(super) fn row_start(x: Value, index: Value) -> Vec<Value> {
     (0..x.rank()).map(|axis| if axis == 0 { index } else { cast(0, DType::I64) }).collect()
-}
-
-/// Keeps a product from being fused into the next sum, which would skip its rounding. The number of
-/// samples turns on that.
-fn rounded(product: Value) -> Value {
-    select(is_nan(product), f64::NAN, product)
 }

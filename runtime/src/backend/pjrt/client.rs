@@ -3,6 +3,7 @@
 use super::api::{Api, Status, call};
 use super::ffi;
 use crate::backend::process::{Pending, Permit};
+use crate::backend::xla_flags::{self, Flag};
 use crate::backend::{ClientOption, ClientOptions};
 use std::sync::Arc;
 
@@ -14,6 +15,8 @@ pub struct Client {
     pub platform_version: String,
     /// Everything runs on the first of these.
     pub devices: Vec<Device>,
+    /// What it compiles with.
+    pub flags: Vec<Flag>,
     runs: Arc<Pending>,
 }
 
@@ -39,6 +42,7 @@ impl Client {
             platform: String::new(),
             platform_version: String::new(),
             devices: Vec::new(),
+            flags: Vec::new(),
             runs: Arc::new(Pending::new()),
         };
         // SAFETY: the client is alive, and owns the devices, descriptions and strings.
@@ -52,6 +56,7 @@ impl Client {
                 this.devices.push(Device { handle: device, kind });
             }
         }
+        this.flags = xla_flags::for_platform(&this.platform);
         Ok(this)
     }
 

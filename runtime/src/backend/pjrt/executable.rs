@@ -9,6 +9,7 @@ use crate::backend::BackendError;
 use crate::backend::blame::refusal;
 use crate::backend::process::{self, Permit};
 use crate::backend::signature::{Donatable, Shape, Signature, is_shared};
+use crate::backend::xla_flags::Flag;
 use std::ffi::c_int;
 use std::ptr::null_mut;
 use std::sync::Arc;
@@ -36,13 +37,9 @@ impl Executable {
         signature: Signature,
     ) -> Result<Self, BackendError> {
         let _permit = Permit::acquire()?;
-        let compiles = |part: &str| {
-            build(client, part)
-                .map(|handle| Self::adopt(client, handle, Signature::default()))
-                .is_ok()
-        };
-        let handle =
-            build(client, module).map_err(|status| refusal(module, &status.message, compiles))?;
+        let compiles = |part: &str| try_compile(client, part, &client.flags).is_ok();
+        let handle = build(client, module, &client.flags)
+            .map_err(|status| refusal(module, &status.message, compiles))?;
         Self::adopt(client, handle, signature)
     }
 
@@ -183,13 +180,25 @@ impl Drop for Executable {
     }
 }
 
-fn build(client: &Client, module: &str) -> Result<*mut ffi::LoadedExecutable, Status> {
+/// Compiles a module, and throws the result away.
+pub fn try_compile(client: &Client, module: &str, flags: &[Flag]) -> Result<(), Status> {
+    let executable = build(client, module, flags)?;
+    // SAFETY: the handle is new, and has no other owner.
+    _ = unsafe { call!(client.api, LoadedExecutable_Destroy { executable }) };
+    Ok(())
+}
+
+fn build(
+    client: &Client,
+    module: &str,
+    flags: &[Flag],
+) -> Result<*mut ffi::LoadedExecutable, Status> {
     let program = ffi::Program {
         code: module.as_bytes().into(),
         format: "mlir".as_bytes().into(),
         ..Default::default()
     };
-    let options = compile_options(&client.platform);
+    let options = compile_options(flags);
     let arguments = ffi::Client_Compile {
         client: client.handle,
         program: &program,

@@ -3,18 +3,23 @@
 use super::PluginDescription;
 use super::options::compile_options;
 use crate::backend::ClientOptions;
+use crate::backend::xla_flags::Flag;
 use std::io;
 
 /// Differs between any two plugins, sets of options or machines that may not share executables.
 /// XLA itself loads one that was built for another CPU, and dies of an illegal instruction.
-pub fn fingerprint(plugin: &PluginDescription, options: &ClientOptions) -> io::Result<String> {
+pub fn fingerprint(
+    plugin: &PluginDescription,
+    flags: &[Flag],
+    options: &ClientOptions,
+) -> io::Result<String> {
     // Hashing the library would take longer than most of the compiles that the cache saves.
     let path = plugin.path.canonicalize()?;
     let file = path.metadata()?;
     let build = (path, file.len(), file.modified()?);
     let versions = (&plugin.api_version, &plugin.stablehlo_versions, &plugin.platform_version);
-    let flags = ["XLA_FLAGS", "LIBTPU_INIT_ARGS"].map(std::env::var_os);
-    let options = (compile_options(&plugin.platform), options, flags);
+    let variables = ["XLA_FLAGS", "LIBTPU_INIT_ARGS"].map(std::env::var_os);
+    let options = (compile_options(flags), options, variables);
     // XLA splits its loops by the number of threads.
     let machine = (&plugin.devices, processor()?, std::thread::available_parallelism()?);
     Ok(format!("{:?}", (build, versions, options, machine)))

@@ -65,6 +65,12 @@ impl Plugin {
             needed,
         })?;
 
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        // SAFETY: a plugin is never unloaded, and this follows its load.
+        unsafe {
+            crate::backend::denormals::keep_in(api.address());
+        }
+
         let cannot_start =
             |status: Status| BackendError::Start { path: path.into(), reason: status.message };
         // SAFETY: there are no arguments.

@@ -9,6 +9,7 @@ mod client;
 mod executable;
 mod ffi;
 mod fingerprint;
+mod flags;
 mod handshake;
 mod kernels;
 mod options;
@@ -61,6 +62,8 @@ pub struct PluginDescription {
     pub devices: Vec<String>,
     /// Whether graphs call opwright's own CPU kernels through it.
     pub has_kernels: bool,
+    /// The compile options, all of them for speed, that it refuses and runs without.
+    pub refused_options: Vec<String>,
 }
 
 impl Pjrt {
@@ -77,7 +80,11 @@ impl Pjrt {
         let mut this = Self::connect(path, &config.client_options)?;
         this.description.has_kernels &= config.uses_kernels;
         let Some(cache) = config.disk_cache.clone() else { return Ok(this) };
-        match fingerprint::fingerprint(&this.description, &config.client_options) {
+        match fingerprint::fingerprint(
+            &this.description,
+            &this.client.flags,
+            &config.client_options,
+        ) {
             Ok(compiler) => {
                 this.disk_cache = Some(Store::new(cache, &compiler, config.notify.clone()));
             }
@@ -109,7 +116,9 @@ impl Pjrt {
                 unsafe { blocks::keep_for(api.address()) };
             }
         });
-        let client = Arc::new(threads::fitted_to_cores(client, options));
+        let mut client = threads::fitted_to_cores(client, options);
+        client.flags = flags::accepted(&client, path)?;
+        let client = Arc::new(client);
         let has_kernels =
             has_kernels && client.is_cpu() && kernels::are_accepted(&client, &api_version);
         let description = PluginDescription {
@@ -120,6 +129,7 @@ impl Pjrt {
             platform_version: client.platform_version.clone(),
             devices: client.devices.iter().map(|device| device.kind.clone()).collect(),
             has_kernels,
+            refused_options: flags::refused(&client),
         };
         Ok(Self { client, description, disk_cache: None })
     }

@@ -1,6 +1,6 @@
 //! The options of every compilation, as a serialized `CompileOptionsProto`.
 
-use crate::backend::xla_flags::{self, Flag};
+use crate::backend::xla_flags::{Flag, FlagValue};
 
 // The fields of `CompileOptionsProto`.
 const EXECUTABLE_BUILD_OPTIONS: u64 = 3;
@@ -12,17 +12,19 @@ const NUM_PARTITIONS: u64 = 5;
 const KEY: u64 = 1;
 const VALUE: u64 = 2;
 // The fields of `OptionOverrideProto`.
+const STRING_FIELD: u64 = 1;
 const BOOL_FIELD: u64 = 2;
 const INT_FIELD: u64 = 3;
 
-/// The options for one device of `platform`.
-pub fn compile_options(platform: &str) -> Vec<u8> {
+/// The options for one device, with these flags.
+pub fn compile_options(flags: &[Flag]) -> Vec<u8> {
     let one_device = [integer_field(NUM_REPLICAS, 1), integer_field(NUM_PARTITIONS, 1)].concat();
     let mut options = bytes_field(EXECUTABLE_BUILD_OPTIONS, &one_device);
-    for (name, value) in xla_flags::for_platform(platform) {
+    for &Flag { name, value, .. } in flags {
         let value = match value {
-            Flag::Bool(flag) => integer_field(BOOL_FIELD, flag.into()),
-            Flag::Int(number) => integer_field(INT_FIELD, number),
+            FlagValue::Bool(flag) => integer_field(BOOL_FIELD, flag.into()),
+            FlagValue::Int(number) => integer_field(INT_FIELD, number),
+            FlagValue::Text(text) => bytes_field(STRING_FIELD, text.as_bytes()),
         };
         let entry = [bytes_field(KEY, name.as_bytes()), bytes_field(VALUE, &value)].concat();
         options.extend(bytes_field(ENV_OPTION_OVERRIDES, &entry));
@@ -51,10 +53,12 @@ fn varint(mut value: u64) -> Vec<u8> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::backend::xla_flags::for_platform;
 
     #[test]
     fn cpu_options_go_to_the_cpu_alone() {
-        let text = |platform| String::from_utf8_lossy(&compile_options(platform)).into_owned();
+        let options = |platform| compile_options(&for_platform(platform));
+        let text = |platform| String::from_utf8_lossy(&options(platform)).into_owned();
         assert!(text("cpu").contains("xla_cpu_prefer_vector_width"));
         assert!(!text("cuda").contains("xla_cpu"));
         assert!(text("cuda").contains("xla_allow_excess_precision"));

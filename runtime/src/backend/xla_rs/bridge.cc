@@ -1,8 +1,9 @@
-// The two things that the `xla` crate cannot do: read StableHLO, and set XLA's debug options.
+// What the `xla` crate cannot do, such as read StableHLO and set XLA's debug options.
 
 #include <string>
 #include <vector>
 
+#include "tsl/platform/denormal.h"
 #include "xla/debug_options_flags.h"
 #include "xla/hlo/builder/xla_computation.h"
 
@@ -33,4 +34,9 @@ extern "C" bool opwright_set_xla_flag(const char* flag, size_t length) noexcept 
   xla::AppendDebugOptionsFlags(&known);
   std::vector<std::string> unparsed = {{flag, length}};
   return tsl::Flags::Parse(unparsed, known) && unparsed.empty();
+}
+
+// An address within the library that makes XLA's threads flush denormals.
+extern "C" const void* opwright_flushing_library() noexcept {
+  return reinterpret_cast<const void*>(&tsl::port::SetDenormalState);
 }

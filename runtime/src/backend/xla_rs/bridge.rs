@@ -1,6 +1,6 @@
 //! The Rust side of `bridge.cc`.
 
-use crate::backend::xla_flags::{self, Flag};
+use crate::backend::xla_flags::{self, Flag, FlagValue};
 use std::ffi::c_void;
 use std::sync::OnceLock;
 
@@ -13,6 +13,8 @@ unsafe extern "C" {
     ) -> bool;
 
     fn opwright_set_xla_flag(flag: *const u8, length: usize) -> bool;
+
+    fn opwright_flushing_library() -> *const c_void;
 }
 
 /// The module as a serialized `HloModuleProto`, or XLA's complaint.
@@ -33,16 +35,26 @@ pub fn stablehlo_to_hlo(module: &str) -> Result<Vec<u8>, String> {
 pub fn set_flags() -> Result<(), String> {
     static OUTCOME: OnceLock<Result<(), String>> = OnceLock::new();
     // This backend has no disk cache, so it takes the emitters that compile faster.
-    let own = [("xla_cpu_use_fusion_emitters", Flag::Bool(false))];
-    OUTCOME.get_or_init(|| xla_flags::for_platform("cpu").chain(own).try_for_each(set_flag)).clone()
+    let own = [Flag::for_speed("xla_cpu_use_fusion_emitters", FlagValue::Bool(false))];
+    let flags = || xla_flags::for_platform("cpu").into_iter().chain(own);
+    OUTCOME.get_or_init(|| flags().try_for_each(set_flag)).clone()
 }
 
-fn set_flag((name, value): (&str, Flag)) -> Result<(), String> {
-    let flag = match value {
-        Flag::Bool(flag) => format!("--{name}={flag}"),
-        Flag::Int(number) => format!("--{name}={number}"),
-    };
+fn set_flag(flag: Flag) -> Result<(), String> {
+    let text = format!("--{flag}");
     // SAFETY: the text outlives the call. No compile of ours reads the flags before they are set.
-    let is_known = unsafe { opwright_set_xla_flag(flag.as_ptr(), flag.len()) };
-    if is_known { Ok(()) } else { Err(format!("its XLA does not take {flag}")) }
+    let is_known = unsafe { opwright_set_xla_flag(text.as_ptr(), text.len()) };
+    if is_known || !flag.is_required {
+        Ok(())
+    } else {
+        Err(format!("its XLA does not take {text}"))
+    }
+}
+
+/// It must come before the first client.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+pub fn keep_denormals() {
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    // SAFETY: the program is linked to that library.
+    ONCE.call_once(|| unsafe { crate::backend::denormals::keep_in(opwright_flushing_library()) });
 }

@@ -41,6 +41,8 @@ impl XlaRs {
     pub fn cpu() -> Result<Self, BackendError> {
         let _permit = Permit::acquire()?;
         bridge::set_flags().map_err(|reason| BackendError::Failed { action: "start", reason })?;
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        bridge::keep_denormals();
         let client = PjRtClient::cpu().map_err(failed("start"))?;
         process::wait_at_exit();
         Ok(Self { platform: client.platform_name(), client: Arc::new(Guarded::new(client)) })

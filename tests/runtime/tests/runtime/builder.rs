@@ -165,6 +165,17 @@ fn nan_survives_the_folding_of_constants() {
     assert_eq!(folded_and_run(dtype, edges, |[x]| minimum(x * 0.0, 1)), "0.0 NaN 0.0");
     assert_eq!(folded_and_run(dtype, edges, |[x]| x - x), "0.0 NaN 0.0");
     assert!(numbers(|| vec![maximum(f64::NAN, cast(0, dtype))])[0][0].is_nan());
+    // These become constants only within XLA.
+    let hidden: [fn(Value) -> Value; 3] = [
+        |x| select(eq(cast(1, DType::I32), 1), f64::NAN, x),
+        |x| narrow(concatenate(&[full(x, f64::NAN), x], 0), 0, 0, 3),
+        |x| full(x, sum_over(narrow(x, 0, 0, 0), &[0]) / 0.0),
+    ];
+    for nan in hidden {
+        assert_eq!(folded_and_run(dtype, edges, |[x]| maximum(nan(x), 0)), "NaN NaN NaN");
+        let one = |x| full(x, 2) - 1;
+        assert_eq!(folded_and_run(dtype, edges, |[x]| minimum(nan(x), one(x))), "NaN NaN NaN");
+    }
 }
 
 #[test]

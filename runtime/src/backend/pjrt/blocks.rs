@@ -5,8 +5,7 @@
 //! settings would change the whole process. So the plugin's own calls of `posix_memalign` and `free`
 //! are pointed here. Every block is still glibc's, so either side can free it.
 
-mod imports;
-
+use crate::backend::imports;
 use libc::{c_int, c_void};
 use parking_lot::Mutex;
 use std::time::{Duration, Instant};

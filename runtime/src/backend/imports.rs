@@ -1,4 +1,5 @@
 //! Points one loaded library's calls of a C function at another, through its table of imports.
+#![allow(unsafe_code)]
 
 use elf::ElfStream;
 use elf::abi::{PF_W, PT_GNU_RELRO, PT_LOAD};

@@ -1,0 +1,44 @@
+//! The functions whose code in XLA is wrong where the argument or the result is denormal.
+
+use super::{FIELDS, Value, lt, select, sqrt, unary};
+use crate::DType;
+use std::f64::consts::LN_2;
+
+/// The least positive float that is not denormal, in the precision that `dtype` is computed in.
+fn least_normal(dtype: DType) -> f64 {
+    if dtype == DType::F64 { f64::MIN_POSITIVE } else { f32::MIN_POSITIVE.into() }
+}
+
+/// `e` to the power `x`.
+pub fn exp(x: impl Into<Value>) -> Value {
+    let x = x.into();
+    let plain = |x| unary("stablehlo.exponential", FIELDS, x);
+    if !x.dtype().is_float() {
+        return plain(x);
+    }
+    // XLA gives 0 for a denormal, so that is the square of a normal number.
+    let is_small = lt(x, least_normal(x.dtype()).ln().ceil());
+    let root = plain(select(is_small, x * 0.5, x));
+    root * select(is_small, root, 1)
+}
+
+/// The natural logarithm.
+pub fn log(x: impl Into<Value>) -> Value {
+    const SHIFT: i32 = 24;
+    let x = x.into();
+    let plain = |x| unary("stablehlo.log", FIELDS, x);
+    if !matches!(x.dtype(), DType::F32 | DType::BF16) {
+        return plain(x);
+    }
+    // XLA takes a denormal `f32` for the least normal one.
+    let is_small = lt(x, least_normal(x.dtype()));
+    let scaled = plain(select(is_small, x * 2_f64.powi(SHIFT), x));
+    select(is_small, scaled - f64::from(SHIFT) * LN_2, scaled)
+}
+
+/// `1 / sqrt(x)`.
+pub fn rsqrt(x: impl Into<Value>) -> Value {
+    let x = x.into();
+    // XLA's own starts from the processor's estimate, which takes a denormal for 0.
+    if x.dtype().is_float() { 1.0 / sqrt(x) } else { unary("stablehlo.rsqrt", FIELDS, x) }
+}
