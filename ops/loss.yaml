@@ -143,7 +143,6 @@
     - that: self.dtype().is_float()
       else: The input must be a float.
   let:
-    _target: require_target(self, target, &[])
     reduce: LossReduction::new(reduction)
   rule: reduce.output(losses_like(self, target))
   out: cast
@@ -151,7 +150,7 @@
     let distance = abs(self - target);
     let losses = select(lt(distance, delta), 0.5 * distance * distance, delta * (distance - 0.5 * delta));
     cast(reduce.of(losses), out.dtype())
-  samples: ["f32[2,3], f32[2,3]", "f32[2,3].permute(1,0), f64[3,2], 0, 0.5", "f32[4], f64[4], 2, 2", "bf16[8], bf16[8]", "f32[3], f32[3,2].permute(1,0), 0", "f32[2,3], f32[3]"]
+  samples: ["f32[2,3], f32[2,3]", "f32[2,3].permute(1,0), f64[3,2], 0, 0.5", "f32[4], f64[4], 2, 2", "bf16[8], bf16[8]", "f32[3], f32[3,2].permute(1,0), 0", "f32[2,3], i64[3]"]
   rejects: ["f32[2], f32[3]", "f32[2], f32[2], 1, 0"]
 
 - op: binary_cross_entropy
