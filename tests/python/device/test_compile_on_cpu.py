@@ -8,6 +8,7 @@ import pytest
 import torch
 from opwright._compiler.transfers import DTYPES
 from torch import nn
+from torch._subclasses import FakeTensorMode
 from torch.nn import functional as F
 from torch.testing._internal.two_tensor import TwoTensor
 from twins import mlp
@@ -331,6 +332,17 @@ def test_a_subclass_that_wraps_tensors():
         y, z = wrap(lambda x: ((x * 2).sin(), x + 1), fullgraph=True)(x)
         (y * z).sum().backward()
         return [(each.a, each.b) for each in (y, z, x.grad)]
+
+    assert_invisible(program)
+
+
+def test_a_call_with_fake_tensors():
+    def program(wrap):
+        fast = wrap(lambda x: (x * 2).sum(0))
+        fast(torch.ones(2, 3))
+        with FakeTensorMode():
+            sizes = list(fast(torch.ones(2, 3)).shape)
+        return sizes, fast(torch.ones(2, 3))
 
     assert_invisible(program)
 

@@ -37,8 +37,8 @@ def _compiled(
     program = functools.cache(functools.partial(Program, graph))
 
     def run(arguments: list[Any]) -> Any:
-        # A forked process, such as a worker of a `DataLoader`, has no XLA.
-        if _native.is_forked():
+        # A forked process, such as a worker of a `DataLoader`, has no XLA, and fakes need none.
+        if _native.is_forked() or compiling.is_in_fake_mode():
             return graph(*arguments)
         if any(compiling.is_batched(arguments[place]) for place in gradients):
             why = "A recorded graph takes no batched gradients."

@@ -55,7 +55,7 @@ def _has_only_generic_kernel(op: str) -> bool:
 def name(node: Node) -> str:
     """The call's name in the report."""
     if ops := traced.ops(node):
-        return ops[0].name()
+        return str(ops[0].name())
     wrappers = filter(None, map(compiling.wrapper_name, (node.target, *node.args)))
     return f"higher_order::{[node.name, *wrappers][-1]}"
 

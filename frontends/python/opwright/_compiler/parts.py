@@ -16,7 +16,9 @@ from .._random import drawing_from
 from . import fallback
 from .capture import Captured, replay
 from .placement import FALLBACK_NAME, IS_EAGER, Placement
+from .saved import save
 from .traced import reads_offsets
+from .transfers import to_cpu, to_device
 
 # XLA's compile time grows much faster than the graph.
 _MOST_CALLS = 3000
@@ -143,8 +145,11 @@ class _Part:
 
 def _evaluate(node: Node, values: Values, is_capturing: bool) -> Any:
     function: Any = node.target
-    args: Any
-    args, kwargs = map_arg((node.args, node.kwargs), values.__getitem__)
+    args: Any = node.args
+    # These come once for each tensor of each call, so they take a short cut.
+    if function in (to_device, to_cpu, save):
+        return function(values[args[0]], *args[1:])
+    args, kwargs = map_arg((args, node.kwargs), values.__getitem__)
     if is_capturing or not (op := node.meta.get(FALLBACK_NAME)):
         return _call(function, args, kwargs, is_capturing)
     attempt = functools.partial(_call, function, args, kwargs, is_capturing)

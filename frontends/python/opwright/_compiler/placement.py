@@ -93,7 +93,8 @@ class Placement:
         new.meta = {IS_EAGER: _is_eager(node)}
         if traced.viewed(node):
             self._optional.append(new)
-        if traced.tensors(node) and not traced.uses_device(node):
+        is_op = node.target is not operator.getitem and traced.tensors(node)
+        if is_op and not traced.uses_device(node):
             new.meta[FALLBACK_NAME] = None if traced.has_effects(node) else fallback.name(node)
             self._has_unread_work |= not traced.viewed(node)
 
@@ -101,8 +102,7 @@ class Placement:
         """Notes a value from outside the device. It moves at once, so as not to split a capture."""
         self._as_traced[node] = self._on_device[node] = new
         value = node.meta.get("val")
-        is_tensor = isinstance(value, torch.Tensor)
-        if is_tensor and traced.gives_cpu_tensors(node) and not lacking_kind(value):
+        if isinstance(value, torch.Tensor) and value.is_cpu and not lacking_kind(value):
             self._on_device[node] = self._call(to_device, new, self._keeps_offsets)
             self._optional.append(self._on_device[node])
             if node.op == "placeholder":
@@ -121,11 +121,13 @@ class Placement:
                 self._has_unread_work &= _is_token(node)
         return self._as_traced[node]
 
-    def _saved_form(self, node: Node) -> Node:
+    def _saved_form(self, node: Node, shown: set[Node]) -> Node:
         """What shares memory with a CPU tensor is saved as that, so autograd sees writes to it."""
-        if traced.root(node) in self._as_traced or not traced.gives_cpu_tensors(node):
-            return self._traced_form(node)
-        return self._call(save, self._on_device[node])
+        root = traced.root(node)
+        is_own = root.op == "call_function" and root not in self._in_pytorch and root not in shown
+        if is_own and traced.gives_cpu_tensors(node):
+            return self._call(save, self._on_device[node])
+        return self._traced_form(node)
 
     def _call_as_traced(self, node: Node, function: Any) -> Node:
         args: Any
@@ -139,7 +141,8 @@ class Placement:
 
     def _finish(self, outputs: list[Any], visible: int | None) -> None:
         seen = map_arg(outputs[:visible], self._traced_form)
-        saved = map_arg(outputs[len(seen) :], self._saved_form)
+        shown = {traced.root(each) for each in outputs[:visible] if isinstance(each, Node)}
+        saved = map_arg(outputs[len(seen) :], lambda node: self._saved_form(node, shown))
         # A check of CPU tensors fails in this call, even if no result depends on it.
         if self._has_unread_work:
             self._call(_native.flush)
@@ -156,7 +159,7 @@ def _computes(node: Node) -> bool:
 
 def _is_token(node: Node) -> bool:
     source = node.args[0] if node.target is operator.getitem else None
-    return isinstance(source, Node) and traced.has_effects(source) and node.args[1] == 0
+    return isinstance(source, Node) and traced.has_effects(source) and not node.args[1]
 
 
 def _only_reads(node: Node) -> bool:

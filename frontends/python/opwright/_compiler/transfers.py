@@ -65,8 +65,10 @@ def to_cpu(value: Any) -> Any:
 
 def lasting_copy(value: Tensor, keeps_offset: bool = True) -> Tensor:
     """A copy that later calls can use, whatever mode this one is in."""
-    with torch.inference_mode(False), torch.no_grad():
+    if not torch.is_inference_mode_enabled():
         return moved_with_geometry(value, _private.DEVICE, keeps_offset)
+    with torch.inference_mode(False), torch.no_grad():
+        return lasting_copy(value, keeps_offset)
 
 
 def _copy_of_weight(value: Tensor, keeps_offset: bool) -> Tensor | None:

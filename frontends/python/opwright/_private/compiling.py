@@ -23,6 +23,10 @@ def writes(op: object) -> bool:
     return isinstance(op, OpOverload) and op._schema.is_mutable
 
 
+def is_in_fake_mode() -> bool:
+    return _C._get_dispatch_mode(_C._TorchDispatchModeKey.FAKE) is not None
+
+
 def is_gradient(placeholder: torch.fx.Node) -> bool:
     return "tangents" in str(placeholder.target)
 
