@@ -176,7 +176,11 @@ impl ChannelNorm {
     }
 
     fn train(&self, axes: &[usize], momentum: Value) -> (Value, [Value; 2], [Option<Value>; 2]) {
-        let Moments { mean, variance, count, .. } = Moments::along(self.x, axes);
+        let Moments { mean, mut variance, count, .. } = Moments::along(self.x, axes);
+        if self.saved == DType::BF16 {
+            // PyTorch keeps the sum of squares in this dtype too. In `f16` that could overflow.
+            variance = widen(cast(variance * count, self.saved)) / count;
+        }
         let steadied = variance + self.eps;
         let inverse_deviation = select(eq(steadied, 0), 0, rsqrt(steadied));
         // PyTorch normalizes by the statistics as it has saved them, which can be in half precision.

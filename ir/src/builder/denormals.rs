@@ -1,6 +1,6 @@
 //! The functions whose code in XLA is wrong where the argument or the result is denormal.
 
-use super::{FIELDS, Value, lt, select, sqrt, unary};
+use super::{FIELDS, Symbol, Value, lt, select, sqrt, unary};
 use crate::DType;
 use std::f64::consts::LN_2;
 
@@ -9,17 +9,23 @@ fn least_normal(dtype: DType) -> f64 {
     if dtype == DType::F64 { f64::MIN_POSITIVE } else { f32::MIN_POSITIVE.into() }
 }
 
+/// A number with the dtype of `x`, which is weak if that is.
+fn like(x: Value, number: f64) -> Value {
+    Symbol { weak: x.is_weak(), ..Symbol::constant(number.into(), x.dtype()) }.register()
+}
+
 /// `e` to the power `x`.
 pub fn exp(x: impl Into<Value>) -> Value {
+    const SHIFT: f64 = 64.0;
     let x = x.into();
     let plain = |x| unary("stablehlo.exponential", FIELDS, x);
     if !x.dtype().is_float() {
         return plain(x);
     }
-    // XLA gives 0 for a denormal, so that is the square of a normal number.
+    // XLA gives 0 in place of a denormal. It would repeat a last product in each loop that reads
+    // the result, from a stored exponential, so the last step is a quotient.
     let is_small = lt(x, least_normal(x.dtype()).ln().ceil());
-    let root = plain(select(is_small, x * 0.5, x));
-    root * select(is_small, root, 1)
+    plain(select(is_small, x + SHIFT, x)) / select(is_small, like(x, SHIFT.exp()), 1)
 }
 
 /// The natural logarithm.

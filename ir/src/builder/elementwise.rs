@@ -28,8 +28,13 @@ pub(super) fn elementwise(
     let symbols = operands.iter().map(|&x| broadcast_to(x, &sizes).symbol()).collect_vec();
     verify!(symbols.iter().all(|symbol| symbol.sizes == sizes), "the operands do not broadcast");
     let varies = |axis: &usize| symbols.iter().any(|symbol| symbol.axes.contains(axis));
-    let mut order = leader(&symbols).map(Symbol::cheapest_order).unwrap_or_default();
-    order.retain(varies);
+    let leader = leader(&symbols);
+    let mut order = leader.map(Symbol::cheapest_order).unwrap_or_default();
+    order.retain(|axis| varies(axis) || sizes[*axis] == 1);
+    // XLA updates a donated input in place only if no reshape stands between it and the output.
+    if !leader.is_some_and(|leader| leader.lies_in(&order)) {
+        order.retain(varies);
+    }
     let placed = symbols.iter().map(|symbol| symbol.in_order(&order)).try_collect()?;
     let ssa =
         instruction(placed).emit(dtype, order.iter().map(|&axis| sizes[axis]).collect_vec())?;

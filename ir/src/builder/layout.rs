@@ -2,7 +2,7 @@
 //! note of how its axes run. The note passes through pointwise ops and reductions, and is acted on
 //! only where an op needs a given order. So a chain of convolutions stays channels-last.
 
-use super::state::{Instruction, Ssa, or_keep_error, type_of};
+use super::state::{Instruction, Ssa, or_keep_error, type_of, with_builder};
 use super::{Source, Symbol, Value, emit_constant, print, relaid_parameter, verify};
 use crate::{Result, element_count, memory_order, reshaped_strides};
 use itertools::Itertools;
@@ -20,6 +20,11 @@ impl Symbol {
             return all.collect();
         }
         all.filter(|axis| !self.axes.contains(axis)).chain(self.axes.iter().copied()).collect()
+    }
+
+    /// Whether its source has exactly the axes of `order`, those of size 1 too.
+    pub fn lies_in(&self, order: &[usize]) -> bool {
+        matches!(self.source, Source::Computed(ssa) if type_of(ssa).sizes == self.sizes_of(order))
     }
 
     pub fn in_logical_order(&self) -> Result<Ssa> {
@@ -108,7 +113,15 @@ pub fn channels_last(rank: usize, channels: usize) -> Vec<usize> {
     (0..channels).chain(channels + 1..rank).chain([channels]).collect()
 }
 
+/// XLA can make a copy of a reshape that adds axes of size 1, so no reshape is of another.
 pub(super) fn emit_reshape(ssa: Ssa, sizes: &[i64]) -> Result<Ssa> {
+    if type_of(ssa).sizes == sizes {
+        return Ok(ssa);
+    }
+    let ssa = with_builder(|builder| {
+        let reshape = builder.definition(ssa).filter(|each| each.name == "stablehlo.reshape");
+        reshape.map_or(ssa, |reshape| reshape.operands[0])
+    });
     let ty = type_of(ssa);
     if ty.sizes == sizes {
         return Ok(ssa);

@@ -31,8 +31,9 @@ pub fn execute(choice: &Choice) -> Result<()> {
         backend
     };
     let start = Instant::now();
-    try_a_graph(backend)?;
-    Ok(show("trial compile", format!("ok, in {:.1?}", start.elapsed()))?)
+    let keeps_denormals = try_a_graph(backend)?;
+    show("trial compile", format!("ok, in {:.1?}", start.elapsed()))?;
+    Ok(show("denormals", if keeps_denormals { "kept" } else { "flushed to zero" })?)
 }
 
 fn show(label: &str, value: impl Display) -> io::Result<()> {
@@ -82,14 +83,17 @@ fn start_plugin(config: &BackendConfig) -> Result<Arc<dyn Backend>> {
     Ok(Arc::new(plugin))
 }
 
-/// Takes one op all the way: its rule, its lowering, a compile, a run and both transfers.
-fn try_a_graph(backend: Arc<dyn Backend>) -> Result<()> {
+/// Takes two ops all the way: their rules and lowerings, a compile, a run and both transfers. It
+/// says whether denormals were kept.
+fn try_a_graph(backend: Arc<dyn Backend>) -> Result<bool> {
     let runtime = crate::start_on(backend, Options::default());
     let upload = |numbers: [f32; 3]| -> Result<_> {
         Ok(runtime.upload(HostTensor::from_slice(&[3], &numbers)?)?.into())
     };
     let arguments = vec![upload([1.0, 4.0, f32::NAN])?, upload([2.0, 3.0, 5.0])?];
-    let results = runtime.call("aten::maximum", arguments)?;
+    let mut results = runtime.call("aten::maximum", arguments)?;
+    let operands = vec![upload([f32::MIN_POSITIVE; 3])?, upload([0.5; 3])?];
+    results.extend(runtime.call("aten::mul.Tensor", operands)?);
     let tensors: Vec<_> = results.iter().flat_map(|result| result.tensors()).cloned().collect();
     let tensors = runtime.download_all(&tensors)?;
     let answer = tensors[0].as_slice::<f32>()?;
@@ -97,5 +101,5 @@ fn try_a_graph(backend: Arc<dyn Backend>) -> Result<()> {
         matches!(answer, [2.0, 4.0, nan] if nan.is_nan()),
         "XLA gave {answer:?} as the maximum of [1, 4, NaN] and [2, 3, 5]. Use another build of it."
     );
-    Ok(())
+    Ok(tensors[1].as_slice::<f32>()?[0].is_subnormal())
 }

@@ -42,7 +42,15 @@ fn lower_follows_the_inputs_sizes() {
 #[test]
 fn doctor_describes_the_plugin_and_compiles() {
     let text = Folder::new().succeeds(&["doctor"]);
-    for words in ["plugin", "PJRT C API", "StableHLO", "devices", "cache", "trial compile  ok"] {
+    for words in [
+        "plugin",
+        "PJRT C API",
+        "StableHLO",
+        "devices",
+        "cache",
+        "trial compile  ok",
+        "denormals      kept",
+    ] {
         assert!(text.contains(words), "{text}");
     }
 }
