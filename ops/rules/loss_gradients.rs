@@ -4,7 +4,7 @@ use super::windows::before_axes;
 use super::{LossReduction, check_index, require_broadcast_to, scan_along};
 use opwright_ir::{
     DType, Meta, Result, Value, broadcast_sizes, cast, check, ensure, eq, gather, ge, gt, iota, lt,
-    maximum, minimum, reshape, scatter, select, sum_over, zeros,
+    minimum, reshape, scatter, select, sum_over, zeros,
 };
 
 impl LossReduction {
@@ -59,7 +59,8 @@ impl Margins {
         let own = gather(x, &[0, 1], &[iota(&[self.rows, 1], 0), target]);
         let of_target = |weight| gather(reshape(weight, &[self.classes]), &[0], &[target]);
         let factor = weight.map_or(1.0.into(), of_target) / self.classes as f64;
-        [select(is_target, 0, maximum(margin - own + x, 0)), is_target, factor]
+        let excess = margin - own + x;
+        [select(gt(excess, 0) & !is_target, excess, 0), is_target, factor]
     }
 
     /// The loss of each row.

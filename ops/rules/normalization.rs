@@ -5,8 +5,8 @@ use super::floats::epsilon_of;
 use super::windows::before_axes;
 use super::{count_along, has_format, strides_in_format, suggested_format};
 use opwright_ir::{
-    DType, MemoryFormat, Meta, Result, Value, cast, ensure, eq, full, other_axes, reshape, rsqrt,
-    select, sum_over, widen,
+    DType, MemoryFormat, Meta, Result, Value, cast, ensure, eq, full, is_nan, maximum, other_axes,
+    reshape, rsqrt, select, sum_over, widen,
 };
 
 /// The dtype of a norm's statistics: that of its `parameters`, which is the input's own or `f32`.
@@ -92,6 +92,15 @@ impl Moments {
         let mean = kept_sum(x, axes) / count.max(1);
         let centred = x - mean;
         Self { mean, centred, variance: kept_sum(centred * centred, axes) / count, count }
+    }
+
+    /// Without the mean's rounding error. Equal elements then become exactly 0, as in PyTorch, where
+    /// a small epsilon would blow that error up.
+    fn corrected(self, axes: &[usize]) -> Self {
+        let error = kept_sum(self.centred, axes) / self.count.max(1);
+        let mean = self.mean + select(is_nan(error), 0, error);
+        let variance = maximum(self.variance - error * error, 0);
+        Self { mean, centred: self.centred - error, variance, ..self }
     }
 }
 
@@ -208,7 +217,7 @@ pub fn normalize_layers(
     bias: Option<Value>,
     eps: Value,
 ) -> [Value; 3] {
-    let Moments { mean, centred, variance, .. } = Moments::along(x, axes);
+    let Moments { mean, centred, variance, .. } = Moments::along(x, axes).corrected(axes);
     let inverse_deviation = rsqrt(variance + eps);
     [plus(times(centred * inverse_deviation, weight), bias), mean, inverse_deviation]
 }

@@ -1,12 +1,12 @@
 //! The functions whose code in XLA is wrong where the argument or the result is denormal.
 
-use super::{FIELDS, Symbol, Value, lt, select, sqrt, unary};
+use super::{FIELDS, Symbol, Value, abs, lt, ne, real, select, sqrt, unary};
 use crate::DType;
 use std::f64::consts::LN_2;
 
 /// The least positive float that is not denormal, in the precision that `dtype` is computed in.
 fn least_normal(dtype: DType) -> f64 {
-    if dtype == DType::F64 { f64::MIN_POSITIVE } else { f32::MIN_POSITIVE.into() }
+    if dtype.real() == DType::F64 { f64::MIN_POSITIVE } else { f32::MIN_POSITIVE.into() }
 }
 
 /// A number with the dtype of `x`, which is weak if that is.
@@ -19,13 +19,18 @@ pub fn exp(x: impl Into<Value>) -> Value {
     const SHIFT: f64 = 64.0;
     let x = x.into();
     let plain = |x| unary("stablehlo.exponential", FIELDS, x);
-    if !x.dtype().is_float() {
+    if x.dtype().is_integral() {
         return plain(x);
     }
-    // XLA gives 0 in place of a denormal. It would repeat a last product in each loop that reads
-    // the result, from a stored exponential, so the last step is a quotient.
-    let is_small = lt(x, least_normal(x.dtype()).ln().ceil());
-    plain(select(is_small, x + SHIFT, x)) / select(is_small, like(x, SHIFT.exp()), 1)
+    // XLA gives 0 in place of a denormal.
+    let is_small = lt(real(x), least_normal(x.dtype()).ln().ceil());
+    let scaled = plain(select(is_small, x + SHIFT, x));
+    if x.dtype().is_complex() {
+        return select(is_small, scaled * (-SHIFT).exp(), scaled);
+    }
+    // XLA would store the exponential, and repeat a product in each loop that reads the result. It
+    // does not repeat a quotient.
+    scaled / select(is_small, like(x, SHIFT.exp()), 1)
 }
 
 /// The natural logarithm.
@@ -33,11 +38,11 @@ pub fn log(x: impl Into<Value>) -> Value {
     const SHIFT: i32 = 24;
     let x = x.into();
     let plain = |x| unary("stablehlo.log", FIELDS, x);
-    if !matches!(x.dtype(), DType::F32 | DType::BF16) {
+    if !matches!(x.dtype(), DType::F32 | DType::BF16 | DType::C64) {
         return plain(x);
     }
     // XLA takes a denormal `f32` for the least normal one.
-    let is_small = lt(x, least_normal(x.dtype()));
+    let is_small = lt(abs(x), least_normal(x.dtype())) & ne(x, 0);
     let scaled = plain(select(is_small, x * 2_f64.powi(SHIFT), x));
     select(is_small, scaled - f64::from(SHIFT) * LN_2, scaled)
 }

@@ -1,7 +1,7 @@
 //! Ops on each element. Operands broadcast, and must have one dtype unless they are weak.
 
-use super::state::{Instruction, Ssa, or_keep_error, with_builder};
-use super::{Source, Symbol, Value, broadcast_to, cast, check, leader, verify, zeros};
+use super::state::{Instruction, Ssa, or_keep_error};
+use super::{Symbol, Value, broadcast_to, cast, check, leader, verify, zeros};
 use crate::{Category, DType, Error, Result, Scalar, broadcast_sizes};
 use itertools::Itertools;
 use std::ops::RangeInclusive;
@@ -94,20 +94,6 @@ fn complex_product(factors: [Value; 2]) -> Value {
     complex(a * c - b * d, a * d + b * c)
 }
 
-/// StableHLO's constant folder gives `b` where `a` is NaN, against its own specification. Which
-/// values XLA will find to be constants cannot be told here, but a region's argument is never one.
-fn extreme(name: &'static str, a: Value, b: Value) -> Value {
-    let folds_rightly = |x: Value| match x.symbol().source {
-        Source::Constant(number) => !number.to_f64().is_nan(),
-        Source::Computed(ssa) => with_builder(|builder| builder.region_arguments.contains(&ssa)),
-    };
-    match a.dtype().is_float() && !folds_rightly(a) {
-        true if folds_rightly(b) => binary(name, ORDERED, b, a),
-        true => select(is_nan(a), a, binary(name, ORDERED, a, b)),
-        false => binary(name, ORDERED, a, b),
-    }
-}
-
 fn compare(direction: &str, domain: Domain, a: Value, b: Value) -> Value {
     or_keep_error(a, || {
         let (operands, _) = unify(a, b)?;
@@ -151,9 +137,9 @@ instructions! {
     /// `a >= b`.
     pub fn ge(a, b) = compare("GE", ORDERED);
     /// The larger of the two, or NaN if either is.
-    pub fn maximum(a, b) = extreme("stablehlo.maximum");
+    pub fn maximum(a, b) = binary("stablehlo.maximum", ORDERED);
     /// The smaller of the two, or NaN if either is.
-    pub fn minimum(a, b) = extreme("stablehlo.minimum");
+    pub fn minimum(a, b) = binary("stablehlo.minimum", ORDERED);
     /// `a` to the power `b`. Integers are refused, since XLA reads only the low bits of their exponent.
     pub fn pow(a, b) = binary("stablehlo.power", FIELDS);
     /// The angle of the point (`x`, `y`).

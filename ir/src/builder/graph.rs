@@ -1,7 +1,7 @@
 //! The runtime's side of the builder: it opens a graph, runs lowerings in it, and takes the module.
 
+use super::exactness::keep_exact;
 use super::prune::{drop_repeated, drop_unused};
-use super::rounding::keep_sums_exact;
 use super::state::{Block, Builder, Ssa, TensorType, declare, with_builder};
 use super::{Check, Relayout, Symbol, Value, concatenate, kernel, narrow, print, reshape};
 use crate::{DType, Result};
@@ -89,8 +89,8 @@ impl Graph {
         Ok(Value::of(ssa))
     }
 
-    /// An input that the caller fills with an `f32` zero. With it, XLA is kept from fusing and
-    /// folding sums.
+    /// An input that the caller fills with an `f32` zero. With it, XLA is kept from the fusing
+    /// and folding that would change a result.
     pub fn zero_parameter(&self, input: usize) -> Result<()> {
         let ssa = self.parameter(input, DType::F32, &[], false)?.symbol().in_logical_order()?;
         with_builder(|builder| builder.zero = Some(ssa));
@@ -159,7 +159,7 @@ impl Graph {
         drop_repeated(&mut main, &types, &mut (0..types.len()).map(Ssa).collect::<Vec<_>>());
         drop_unused(&mut main, &mut is_used);
         if let Some(zero) = zero {
-            is_used[zero.0] = keep_sums_exact(&mut main, &mut types, zero);
+            is_used[zero.0] = keep_exact(&mut main, &mut types, zero);
         }
         parameters.retain(|(ssa, _)| is_used[ssa.0]);
         let (arguments, parameters): (_, Vec<_>) = parameters.into_iter().unzip();

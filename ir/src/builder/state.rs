@@ -3,7 +3,6 @@
 use super::{Check, Parameter, Symbol, Target, Value, verify};
 use crate::{DType, Error, Result, element_count};
 use std::cell::RefCell;
-use std::collections::HashSet;
 use std::sync::Arc;
 
 /// An SSA value of the StableHLO program.
@@ -88,8 +87,6 @@ pub(super) struct Builder {
     /// The instructions of the innermost open block.
     pub instructions: Vec<Instruction>,
     pub open_regions: usize,
-    /// The arguments of all regions.
-    pub region_arguments: HashSet<Ssa>,
     pub checks: Vec<(Value, Check)>,
     pub origin: &'static str,
     pub site: Option<Arc<str>>,
@@ -146,7 +143,6 @@ pub(super) fn block(
     let values: Vec<Value> = arguments.iter().map(|&ssa| Value::of(ssa)).collect();
     let outer = with_builder(|builder| {
         builder.open_regions += 1;
-        builder.region_arguments.extend(&arguments);
         std::mem::take(&mut builder.instructions)
     });
     let results = body(&values);

@@ -4,7 +4,7 @@ use super::Body;
 use crate::Error;
 use crate::backend::Buffer;
 use crate::error::Origin;
-use opwright_ir::{Arg, DType, Lower, Meta, OpDef, Relayout, Scalar};
+use opwright_ir::{Arg, DType, Literal, Lower, Meta, OpDef, Relayout, Scalar};
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 use std::hash::{Hash, Hasher};
@@ -213,6 +213,18 @@ impl Step {
         let inputs = inputs.into();
         let depth = 1 + inputs.iter().map(|input| input.depth()).max().unwrap_or(0);
         Self { action, inputs, numbers: Vec::new(), random: Vec::new(), depth }
+    }
+
+    /// Whether this one of its numbers is at a default of 1, as `alpha` is in a plain sum. That is
+    /// no number of the program's, and compiling it in spares a product.
+    pub(super) fn is_unit_factor(&self, index: usize) -> bool {
+        let (Action::Op(call), Scalar::Int(1)) = (&self.action, self.numbers[index]) else {
+            return false;
+        };
+        let operands = call.lower.operands.iter().copied();
+        let position = operands.filter(|&at| matches!(call.args[at], Arg::Scalar(_))).nth(index);
+        let default = position.and_then(|position| call.op.params[position].default);
+        matches!(default, Some(Literal::Scalar(Scalar::Int(1))))
     }
 
     pub fn output(self: &Arc<Self>, output: usize, meta: &Meta) -> Arc<Node> {

@@ -221,11 +221,11 @@ impl Walk {
     }
 
     fn place(&mut self, step: &Arc<Step>, inputs: Vec<Source>) -> usize {
-        let number = |&number: &Scalar| match self.scalars {
-            Scalars::Constants => Number::Constant(number),
-            Scalars::Parameters => self.plan.pack(number),
+        let number = |(index, &number): (usize, &Scalar)| match self.scalars {
+            Scalars::Parameters if !step.is_unit_factor(index) => self.plan.pack(number),
+            _ => Number::Constant(number),
         };
-        let mut numbers: Vec<Number> = step.numbers.iter().map(number).collect();
+        let mut numbers: Vec<Number> = step.numbers.iter().enumerate().map(number).collect();
         numbers.extend(step.random.iter().map(|&word| self.plan.pack(word.into())));
         self.plan.steps.push(PlannedStep { step: Arc::clone(step), inputs, numbers });
         self.plan.steps.len() - 1

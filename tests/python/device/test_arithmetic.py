@@ -88,6 +88,12 @@ def test_the_mean_of_equal_values_is_that_value():
     assert_same(means, torch.ones(83), **EXACT)
 
 
+@pytest.mark.parametrize("length", [7, 41, 768])
+def test_a_norm_of_equal_values_is_zero(length):
+    x = torch.tensor([[3.3], [-0.7], [1001.1]]).repeat(1, length)
+    assert_same(lambda x: F.layer_norm(x, (length,), eps=1e-12), x, **EXACT)
+
+
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16])
 def test_denormals_are_kept(dtype):
     info = torch.finfo(dtype)
@@ -104,6 +110,11 @@ def test_denormals_are_kept(dtype):
     exponents = torch.tensor([2, -0.1, -1, -3], dtype=dtype) + math.log(info.tiny)
     rtol = {torch.float32: 1.3e-6, torch.float64: 1e-7, torch.bfloat16: 1.6e-2}[dtype]
     assert_same(results, x, exponents, (-exponents).sqrt(), rtol=rtol, atol=info.tiny * info.eps)
+
+
+def test_complex_denormals_are_kept():
+    z = torch.tensor([1e-40 + 1e-40j, -1e-42 + 0j, 0j, -90 + 1j])
+    assert_same(lambda z: (z.log(), z[3].exp() * 1e38), z)
 
 
 def test_the_entropy_of_denormal_probabilities():
@@ -125,9 +136,9 @@ def test_a_run_leaves_the_flushing_of_its_thread_as_it_was():
 
 def test_nan_survives_a_maximum_of_constants():
     def results(x):
-        nan, one = x.new_empty(0, 4).mean(0), x.new_ones(4)
-        hidden = torch.cat([nan, x])[:4]
-        return nan.relu(), nan.clamp(0, 1), nan.maximum(one), one.minimum(nan), hidden.relu()
+        one, quotient = x.new_ones(4), x.new_zeros(4) / x.new_zeros(4)
+        nans = x.new_empty(0, 4).mean(0), quotient, -quotient, torch.cat([quotient, x])[:4]
+        return [(nan.relu(), nan.clamp(0, 1), nan.maximum(one), one.minimum(nan)) for nan in nans]
 
     assert_same(results, torch.ones(4))
 
@@ -169,5 +180,6 @@ def test_gradients_at_nan():
         F.hardswish,
         F.relu,
     ]
+    functions.append(lambda x: F.multi_margin_loss(x, x.new_zeros((), dtype=torch.int64)))
     x = torch.full((64,), math.nan, requires_grad=True)
     assert_same(lambda x: [torch.autograd.grad(f(x).sum(), x) for f in functions], x)

@@ -4,6 +4,9 @@ use crate::device::XLA;
 use opwright_ir::*;
 use opwright_runtime::backend::Backend;
 
+/// The input that holds a zero.
+const ZERO: usize = usize::MAX;
+
 pub fn module_of(build: impl FnOnce(&Graph) -> Vec<Value>) -> Result<Module> {
     module_for(Target::Cpu, build)
 }
@@ -11,6 +14,7 @@ pub fn module_of(build: impl FnOnce(&Graph) -> Vec<Value>) -> Result<Module> {
 pub fn module_for(target: Target, build: impl FnOnce(&Graph) -> Vec<Value>) -> Result<Module> {
     let graph = Graph::open(target);
     let outputs = graph.lower("test", || Ok(build(&graph)))?;
+    graph.zero_parameter(ZERO)?;
     graph.finish(&outputs)
 }
 
@@ -20,13 +24,20 @@ pub fn evaluate(build: impl FnOnce() -> Vec<Value>) -> Result<Vec<HostTensor>> {
 }
 
 pub fn run(module: &Module) -> Vec<HostTensor> {
-    let executable =
-        XLA.compile(&module.text, &[]).unwrap_or_else(|error| panic!("{error}\n{}", module.text));
-    XLA.execute(&executable, &[])
-        .unwrap()
-        .iter()
-        .map(|buffer| XLA.download(buffer).unwrap())
-        .collect()
+    run_on(module, &[])
+}
+
+fn run_on(module: &Module, inputs: &[HostTensor]) -> Vec<HostTensor> {
+    let zero = HostTensor::from_slice(&[], &[0.0_f32]).unwrap();
+    let argument = |parameter: &Parameter| {
+        let input = if parameter.input == ZERO { &zero } else { &inputs[parameter.input] };
+        ((input.dtype(), input.sizes().to_vec()), XLA.upload(input.clone()).unwrap())
+    };
+    let (types, arguments): (Vec<_>, Vec<_>) = module.parameters.iter().map(argument).unzip();
+    let executable = XLA.compile(&module.text, &types);
+    let executable = executable.unwrap_or_else(|error| panic!("{error}\n{}", module.text));
+    let outputs = XLA.execute(&executable, &arguments).unwrap();
+    outputs.iter().map(|buffer| XLA.download(buffer).unwrap()).collect()
 }
 
 fn numbers(build: impl FnOnce() -> Vec<Value>) -> Vec<Vec<f64>> {
@@ -142,11 +153,9 @@ fn folded_and_run<const N: usize>(
         let parameter = |input| graph.parameter(input, dtype, &sizes, false).unwrap();
         vec![compute(std::array::from_fn(parameter))]
     });
-    let executable = XLA.compile(&module.unwrap().text, &vec![(dtype, sizes.clone()); N]).unwrap();
-    let upload =
-        |vector: Vec<_>| XLA.upload(HostTensor::from_scalars(dtype, &sizes, &vector).unwrap());
-    let run = XLA.execute(&executable, &vectors.map(|vector| upload(vector).unwrap())).unwrap();
-    let [folded, run] = [folded.unwrap().remove(0), XLA.download(&run[0]).unwrap()].map(|result| {
+    let inputs = vectors.map(|vector| HostTensor::from_scalars(dtype, &sizes, &vector).unwrap());
+    let [folded, run] = [folded.unwrap(), run_on(&module.unwrap(), &inputs)].map(|results| {
+        let result = &results[0];
         result.scalars().map(|number| number.to_string()).collect::<Vec<_>>().join(" ")
     });
     assert_eq!(folded, run);

@@ -1,19 +1,21 @@
-//! Keeps XLA's sums exact, in two ways for which it has no option.
+//! Keeps XLA from three changes of a result, for which it has no option.
 //!
 //! - LLVM fuses a product and a sum into one instruction, with one rounding. XLA also computes a
 //!   cheap value anew in each loop that reads it. So one value could be rounded at one use and not
 //!   at another, and `x - max(x)` would not be 0 at the peak.
 //! - MLIR folds `x + 0` to `x`, which is wrong for -0.
+//! - It also drops NaN as it folds a maximum or a minimum.
 //!
-//! This pass subtracts zero from such products and constants, which changes no float. The zero is an
+//! This pass subtracts zero from an operand of each of these, which changes no float. The zero is an
 //! argument of the module, so it cannot be folded, and it is what LLVM fuses the product with.
 
 use super::print;
 use super::state::{Block, Instruction, Ssa, TensorType};
+use itertools::Itertools;
 use std::collections::{HashMap, HashSet};
 
 /// `zero` is an `f32` argument of `main`. This says whether it was needed.
-pub(super) fn keep_sums_exact(main: &mut Block, types: &mut Vec<TensorType>, zero: Ssa) -> bool {
+pub(super) fn keep_exact(main: &mut Block, types: &mut Vec<TensorType>, zero: Ssa) -> bool {
     let count = types.len();
     let mut pass = Pass { types, zero, products: HashSet::new(), constants: HashMap::new() };
     main.instructions = pass.rewrite(std::mem::take(&mut main.instructions)).instructions;
@@ -64,18 +66,29 @@ impl Pass<'_> {
             if matches!(instruction.name, "stablehlo.while" | "stablehlo.if") {
                 instruction.regions.iter_mut().for_each(|region| self.rewrite_region(region));
             }
-            let is_sum = matches!(instruction.name, "stablehlo.add" | "stablehlo.subtract");
-            let may_add = use_of(&instruction) == Use::Add;
-            for operand in &mut instruction.operands {
-                let may_be_zero = self.constants.get(operand) == Some(&true);
-                if (may_add && self.products.contains(operand)) || (is_sum && may_be_zero) {
-                    *operand = self.less_zero(*operand, &mut output);
-                }
+            for place in self.operands_to_hide(&instruction) {
+                let operand = &mut instruction.operands[place];
+                *operand = self.less_zero(*operand, &mut output);
             }
             self.note(&instruction);
             output.instructions.push(instruction);
         }
         output
+    }
+
+    fn operands_to_hide(&self, instruction: &Instruction) -> Vec<usize> {
+        let operands = &instruction.operands;
+        let those = |test: &dyn Fn(&Ssa) -> bool| operands.iter().positions(test).collect();
+        match instruction.name.trim_start_matches("stablehlo.") {
+            "add" | "subtract" => {
+                those(&|x| self.products.contains(x) || self.constants.get(x) == Some(&true))
+            }
+            // XLA finds more constants than this pass does, so one operand is always hidden. A
+            // known constant is the one, since that costs nothing within the loop.
+            "maximum" | "minimum" => vec![usize::from(self.constants.contains_key(&operands[1]))],
+            _ if use_of(instruction) == Use::Add => those(&|x| self.products.contains(x)),
+            _ => Vec::new(),
+        }
     }
 
     fn rewrite_region(&mut self, region: &mut Block) {
