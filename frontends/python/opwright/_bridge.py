@@ -10,7 +10,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import torch
@@ -50,6 +51,16 @@ def redirect() -> None:
 def note_use() -> None:
     """Does what the first device tensor does: the device becomes PyTorch's accelerator."""
     _call("opwright_note_use")
+
+
+@contextmanager
+def hiding_use() -> Iterator[None]:
+    """Within this, the tensors that this thread makes leave the accelerator as it is."""
+    load().opwright_hide_use(1)
+    try:
+        yield
+    finally:
+        load().opwright_hide_use(-1)
 
 
 def route(op: str, name: str) -> None:

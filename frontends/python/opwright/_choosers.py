@@ -6,6 +6,8 @@ It asks the device's own `is_available`, so it is told no there, and none of it 
 import os
 from types import FrameType
 
+import torch
+
 from . import _private
 
 _CHOOSERS = (
@@ -26,6 +28,9 @@ _GO_BETWEENS = ("torch.accelerator", "torch._utils")
 
 def is_chooser(frame: FrameType) -> bool:
     """Whether the question that `frame` asks comes from such code."""
+    # Its `_get_available_device_type` chooses for other libraries, as `torch.accelerator` does.
+    if frame.f_globals.get("__name__") == "torch._utils" and not _is_accelerator():
+        return True
     while frame.f_globals.get("__name__") in _GO_BETWEENS and frame.f_back is not None:
         frame = frame.f_back
     asker = f"{frame.f_globals.get('__name__')}.{frame.f_code.co_qualname}"
@@ -33,3 +38,8 @@ def is_chooser(frame: FrameType) -> bool:
         # Trainer follows this variable alone, and the two must agree.
         return not os.environ.get("ACCELERATE_TORCH_DEVICE", "").startswith(_private.DEVICE)
     return asker.startswith(_CHOOSERS)
+
+
+def _is_accelerator() -> bool:
+    accelerator = torch.accelerator.current_accelerator()
+    return accelerator is not None and accelerator.type == _private.DEVICE

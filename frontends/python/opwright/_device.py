@@ -92,10 +92,8 @@ def device_count() -> int:
 
 def current_device() -> int:
     """The index of this process's device."""
-    # This is no use of the device: `torch.cuda.stream(None)` asks any device that is available.
-    accelerator = torch.accelerator.current_accelerator()
-    is_in_use = accelerator is not None and accelerator.type == _private.DEVICE
-    return torch.accelerator.current_device_index() if is_in_use else 0
+    init()
+    return torch.accelerator.current_device_index()
 
 
 def set_device(device: Any) -> None:

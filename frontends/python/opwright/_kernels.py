@@ -1,5 +1,6 @@
 """Gives each op its kernel. A default kernel may read memory, so none is left within reach."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -46,6 +47,7 @@ def register() -> None:
             _bridge.route(name, str(policy))
 
 
+@functools.cache
 def claim_custom_ops() -> None:
     patches.for_each_custom_op(_claim)
 

@@ -69,6 +69,11 @@ def the_accelerator():
 
 
 @until_first_use
+def the_device_that_pytorch_chooses_for_libraries():
+    return torch._utils._get_available_device_type(), torch._utils._get_all_device_indices()
+
+
+@until_first_use
 def a_default_stream():
     return str(torch.Stream().device), str(torch.Event().device)
 
@@ -395,11 +400,27 @@ def answers(programs):
     return {name: answer(program) for name, program in programs.items()}
 
 
+def compile_for_the_cpu():
+    """Takes each way by which a graph of CPU tensors reaches the device."""
+
+    @torch.library.custom_op("bystanders::through_numpy", mutates_args=())
+    def through_numpy(x: torch.Tensor) -> torch.Tensor:
+        return torch.from_numpy(x.numpy() + 1)
+
+    through_numpy.register_fake(torch.empty_like)
+    model = net()
+    fast = torch.compile(lambda x: model(through_numpy(x * 2)).sin(), backend="opwright")
+    stepped(model, lambda _, x: fast(x))
+    y = fast(torch.ones(3, 4))
+    return [each.tolist() for each in y.grad_fn.saved_tensors]
+
+
 def beside_the_device():
     import opwright
 
     stages = {"imported": answers(UNTIL_FIRST_USE | ALWAYS)}
-    # None of them may have counted as a use.
+    compile_for_the_cpu()
+    # None of this may have counted as a use.
     stages["imported"]["the_accelerator"] = answer(the_accelerator)
     torch.ones(2, device="opwright", requires_grad=True).sum().backward()
     failed = torch.ones(2, device="opwright")[torch.ones(1, device="opwright").long() * 7]

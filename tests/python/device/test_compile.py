@@ -4,6 +4,7 @@ import opwright
 import pytest
 import torch
 from torch import nn
+from torch.autograd import forward_ad
 from torch.profiler import profile
 from torch.utils._pytree import tree_leaves
 from torch.utils.checkpoint import checkpoint
@@ -179,3 +180,21 @@ def test_one_graph_has_tensors_on_both():
     assert_close_on("opwright", first, function(x, y)[0])
     assert_close_on("cpu", rest, function(x, y)[1:])
     assert rest[1].untyped_storage() is rest[0].untyped_storage()
+
+
+@pytest.mark.filterwarnings("ignore:.*runs on the host")
+@pytest.mark.parametrize("device", ["cpu", "opwright"])
+def test_forward_mode_keeps_its_tangents(device):
+    def tangents(function, x):
+        leaf = x.clone().requires_grad_()
+        y = function(leaf)
+        with forward_ad.dual_level():
+            dual = forward_ad.make_dual(x, x + 1)
+            results = function(dual), *torch.autograd.grad(y, leaf, dual)
+            return [forward_ad.unpack_dual(each).tangent for each in results]
+
+    def function(x):
+        return (x * 2).sin()
+
+    x = torch.randn(3)
+    assert_close_on(device, tangents(compiled(function), x.to(device)), tangents(function, x))

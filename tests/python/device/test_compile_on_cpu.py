@@ -11,6 +11,12 @@ from torch import nn
 from torch._subclasses import FakeTensorMode
 from torch.nn import functional as F
 from torch.testing._internal.two_tensor import TwoTensor
+from torch.utils.checkpoint import (
+    CheckpointPolicy,
+    checkpoint,
+    create_selective_checkpoint_contexts,
+)
+from torch.utils.flop_counter import FlopCounterMode
 from twins import mlp
 
 
@@ -187,6 +193,19 @@ def test_inference_mode_leaves_nothing_behind():
     assert_invisible(program)
 
 
+def test_an_op_that_draws_nothing_leaves_the_generator_alone():
+    def attend(x):
+        return F.rrelu(F.scaled_dot_product_attention(x * 2, x, x), training=False)
+
+    def program(wrap):
+        x = torch.randn(2, 2, 4, 8, requires_grad=True)
+        wrap(attend)(x).sum().backward()
+        wrap(lambda x: checkpoint(attend, x, use_reentrant=False))(x).sum().backward()
+        return torch.rand(2)
+
+    assert_invisible(program)
+
+
 def branch(x):
     def nested(x):
         return torch.cond(x[0] > 1, lambda: x * torch.tensor([3.0, 4.0]), lambda: x - torch.ones(2))
@@ -262,6 +281,23 @@ def batched_gradients(wrap):
     return torch.autograd.grad(y, x, torch.eye(3), is_grads_batched=True)
 
 
+def counted_backward_pass(wrap):
+    model = mlp()
+    loss = wrap(model)(torch.randn(3, 4)).sum()
+    with FlopCounterMode(display=False) as counter:
+        loss.backward()
+    return counter.get_total_flops(), model[0].weight.grad
+
+
+def selective_checkpointing(wrap):
+    def contexts():
+        return create_selective_checkpoint_contexts(lambda *_, **__: CheckpointPolicy.MUST_SAVE)
+
+    model = mlp()
+    y = checkpoint(wrap(model), torch.randn(3, 4), use_reentrant=False, context_fn=contexts)
+    return torch.autograd.grad(y.square().sum(), list(model.parameters()))
+
+
 library = torch.library.Library("compile_tests", "DEF")
 library.define("through_numpy(Tensor x) -> Tensor")
 library.impl("through_numpy", lambda x: torch.tensor(x.numpy() + 1), "CompositeExplicitAutograd")
@@ -295,6 +331,8 @@ def op_without_tensors(wrap):
         (quantized, ["aten::quantize_per_tensor", "aten::dequantize.self"]),
         (refused_dtype, ["aten::logcumsumexp"]),
         (batched_gradients, ["torch.compile"]),
+        (counted_backward_pass, ["torch.compile"]),
+        (selective_checkpointing, ["torch.compile"]),
         (kernel_for_any_device, ["compile_tests::through_numpy"]),
         (op_without_tensors, ["compile_tests::draw"]),
     ],

@@ -8,7 +8,8 @@ from typing import Any
 from opwright_core import _native
 from torch.fx import GraphModule
 
-from .._private import compiling
+from .. import _bridge, _kernels
+from .._private import autograd, compiling
 from .._random import drawing_from, state_from_cpu
 from . import fallback, traced
 from .parts import Program
@@ -16,6 +17,7 @@ from .parts import Program
 
 def backend(graph: GraphModule, example_inputs: list[Any], **inductor_options: Any) -> Any:
     """Compiles one of Dynamo's graphs, and its backward pass. Its tensors may be on the CPU."""
+    _kernels.claim_custom_ops()
     return compiling.with_autograd(_forward, _compiled)(graph, example_inputs)
 
 
@@ -40,13 +42,26 @@ def _compiled(
         # A forked process, such as a worker of a `DataLoader`, has no XLA, and fakes need none.
         if _native.is_forked() or compiling.is_in_fake_mode():
             return graph(*arguments)
-        if any(compiling.is_batched(arguments[place]) for place in gradients):
-            why = "A recorded graph takes no batched gradients."
+        if why := _needs_each_op(arguments, gradients, is_for_cpu):
             if is_for_cpu:
                 return fallback.reported("torch.compile", why, graph, *arguments)
             return graph(*arguments)
         shows_all = visible is None or compiling.are_saved_tensors_read()
-        with drawing_from(state_from_cpu()) if follows_cpu else nullcontext():
+        with (
+            _bridge.hiding_use() if is_for_cpu else nullcontext(),
+            drawing_from(state_from_cpu()) if follows_cpu else nullcontext(),
+        ):
             return program(None if shows_all else visible).run(arguments)
 
     return compiling.boxed(run)
+
+
+def _needs_each_op(arguments: list[Any], gradients: list[int], is_for_cpu: bool) -> str | None:
+    """Why PyTorch must see the ops of this call one by one, if it must."""
+    if any(compiling.is_batched(arguments[place]) for place in gradients):
+        return "A recorded graph takes no batched gradients."
+    if autograd.have_tangents(arguments):
+        return "A recorded graph has no forward mode."
+    if is_for_cpu and compiling.is_in_users_mode():
+        return "A dispatch mode must see the ops on the CPU."
+    return None

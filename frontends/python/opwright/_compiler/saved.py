@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from .. import _private
+from .. import _bridge, _private
 from .._private import compiling
 from .._storage import is_on_device, moved_with_geometry
 
@@ -18,7 +18,8 @@ class Saved(torch.Tensor):
     @functools.cached_property
     def on_cpu(self) -> torch.Tensor:
         assert self.on_device is not None
-        copy = moved_with_geometry(self.on_device, "cpu").detach()
+        with _bridge.hiding_use(), compiling.unseen_by_modes():
+            copy = moved_with_geometry(self.on_device, "cpu").detach()
         # From now on it can be written.
         self.on_device = None
         return copy

@@ -8,7 +8,7 @@ from torch.fx import GraphModule, Node
 from torch.multiprocessing.reductions import StorageWeakRef
 
 from .. import _private
-from .._private import compiling
+from .._private import autograd, compiling
 
 
 def results(node: object) -> list[torch.Tensor]:
@@ -93,4 +93,13 @@ def reads_offsets(node: Node) -> bool:
 
 def is_random(node: Node) -> bool:
     is_redrawn = compiling.wrapper_name(node.target) == "run_with_rng_state"
-    return not is_redrawn and any(torch.Tag.nondeterministic_seeded in op.tags for op in ops(node))
+    return not is_redrawn and any(_draws(op, node) for op in ops(node))
+
+
+def _draws(op: _private.OpOverload, node: Node) -> bool:
+    """Attention is tagged as random even without dropout, and `rrelu` even in evaluation."""
+    if torch.Tag.nondeterministic_seeded not in op.tags:
+        return False
+    args = node.args if op is node.target else node.args[node.args.index(op) + 1 :]
+    given = autograd.by_name(op, args) | dict(node.kwargs)
+    return all(given.get(name) != 0 for name in ("dropout_p", "train", "training"))

@@ -1,6 +1,6 @@
 """What the package takes from the private names of autograd."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import torch
@@ -14,17 +14,23 @@ def is_traced(tensors: Iterable[torch.Tensor]) -> bool:
     return any(_C._dispatch_keys(tensor).has(_C.DispatchKey.Python) for tensor in tensors)
 
 
-def is_transformed(values: Iterable[object]) -> bool:
+def is_transformed(values: Sequence[object]) -> bool:
     """Whether `torch.func` is at work, or a tensor has a tangent or is a batch of gradients."""
     if _C._are_functorch_transforms_active():
         return True
-    has_tangents = forward_ad._current_level >= 0
-    return any(
-        _C._functorch.is_legacy_batchedtensor(value)
-        or (has_tangents and forward_ad.unpack_dual(value).tangent is not None)
-        for value in values
-        if isinstance(value, torch.Tensor)
+    is_batch = any(map(_C._functorch.is_legacy_batchedtensor, _tensors(values)))
+    return is_batch or have_tangents(values)
+
+
+def have_tangents(values: Iterable[object]) -> bool:
+    """Whether forward mode has given any of them one."""
+    return forward_ad._current_level >= 0 and any(
+        forward_ad.unpack_dual(tensor).tangent is not None for tensor in _tensors(values)
     )
+
+
+def _tensors(values: Iterable[object]) -> Iterator[torch.Tensor]:
+    return (value for value in values if isinstance(value, torch.Tensor))
 
 
 def call_with_own_gradient(op: OpOverload, *arguments: Any, **keywords: Any) -> Any:

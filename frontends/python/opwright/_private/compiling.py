@@ -27,6 +27,16 @@ def is_in_fake_mode() -> bool:
     return _C._get_dispatch_mode(_C._TorchDispatchModeKey.FAKE) is not None
 
 
+def is_in_users_mode() -> bool:
+    """Whether there is a dispatch mode, besides AOTAutograd's check of a graph's first call."""
+    if not _C._len_torch_dispatch_stack():
+        return False
+    from torch._functorch._aot_autograd.runtime_wrappers import _AnalyzeCustomOpInputOutputMode
+
+    modes = torch.utils._python_dispatch._get_current_dispatch_mode_stack()
+    return not all(isinstance(mode, _AnalyzeCustomOpInputOutputMode) for mode in modes)
+
+
 def is_gradient(placeholder: torch.fx.Node) -> bool:
     return "tangents" in str(placeholder.target)
 
@@ -57,6 +67,7 @@ def asks_for_metadata(function: Any) -> bool:
 
 
 call_as_plain_tensor = _C._disabled_torch_function_impl
+unseen_by_modes = _C._DisableTorchDispatch
 
 
 def are_saved_tensors_read() -> bool:

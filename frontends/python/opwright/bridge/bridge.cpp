@@ -92,6 +92,8 @@ extern "C" const char* opwright_redirect() {
 
 extern "C" const char* opwright_note_use() { return attempt(FirstUse::note); }
 
+extern "C" void opwright_hide_use(int step) { FirstUse::hiding_depth += step; }
+
 extern "C" const char* opwright_resize(c10::StorageImpl* storage, int64_t bytes) {
   return attempt([&] {
     TORCH_CHECK(bytes >= 0, "A storage cannot have ", bytes, " bytes.");

@@ -29,6 +29,15 @@ class FirstUse {
     }
   }
 
+  // The tensors of a graph that was compiled for the CPU are no use: the program never sees them.
+  static inline thread_local int hiding_depth = 0;
+
+  static void note_unless_hidden() {
+    if (!has_come() && hiding_depth == 0) {
+      note();
+    }
+  }
+
  private:
   static inline std::atomic<bool> has_come_{false};
 };
@@ -40,13 +49,13 @@ class ThisDevice {
   static c10::Device get() { return {kType, index_.load(std::memory_order_relaxed)}; }
 
   static c10::Device settle() {
-    FirstUse::note();
+    FirstUse::note_unless_hidden();
     is_settled_.store(true, std::memory_order_relaxed);
     return get();
   }
 
   static void choose(c10::DeviceIndex index) {
-    FirstUse::note();
+    FirstUse::note_unless_hidden();
     if (index < 0 || index == get().index()) {
       return;
     }
