@@ -14,7 +14,7 @@ pub fn is_mask(index: impl Shaped) -> bool {
 }
 
 /// Whether an index is a 0-d mask. PyTorch passes over one that stands beside other indices.
-pub fn is_mask_without_axes(index: impl Shaped + Copy) -> bool {
+pub fn is_mask_without_axes(index: impl Shaped) -> bool {
     is_mask(index) && index.shape().1.is_empty()
 }
 
