@@ -206,6 +206,14 @@ def test_an_op_that_draws_nothing_leaves_the_generator_alone():
     assert_invisible(program)
 
 
+def test_a_backward_pass_under_a_mode_draws_the_same_dropout_again():
+    x = torch.ones(64, requires_grad=True)
+    y = compiled(lambda x: checkpoint(F.dropout, x, use_reentrant=False))(x)
+    with FlopCounterMode(display=False):
+        y.sum().backward()
+    torch.testing.assert_close(x.grad, y)
+
+
 def branch(x):
     def nested(x):
         return torch.cond(x[0] > 1, lambda: x * torch.tensor([3.0, 4.0]), lambda: x - torch.ones(2))

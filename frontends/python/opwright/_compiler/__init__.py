@@ -33,6 +33,8 @@ def _compiled(
     # Whoever saves the random state for tensors on the CPU, as checkpointing does, saves the CPU's.
     follows_cpu = any(traced.is_random(node) and traced.gives_cpu_tensors(node) for node in nodes)
     is_for_cpu = not any(map(traced.uses_device, nodes))
+    # A mode is shown the CPU's ops, unless the passes share a random state, which is the device's.
+    shows_ops = is_for_cpu and not any(map(traced.passes_random_state, nodes))
     inputs = graph.graph.find_nodes(op="placeholder")
     gradients = [place for place, node in enumerate(inputs) if compiling.is_gradient(node)]
     # It is made at the first run. While PyTorch is still compiling, its constants would be fake.
@@ -42,7 +44,7 @@ def _compiled(
         # A forked process, such as a worker of a `DataLoader`, has no XLA, and fakes need none.
         if _native.is_forked() or compiling.is_in_fake_mode():
             return graph(*arguments)
-        if why := _needs_each_op(arguments, gradients, is_for_cpu):
+        if why := _needs_each_op(arguments, gradients, shows_ops):
             if is_for_cpu:
                 return fallback.reported("torch.compile", why, graph, *arguments)
             return graph(*arguments)
@@ -56,12 +58,12 @@ def _compiled(
     return compiling.boxed(run)
 
 
-def _needs_each_op(arguments: list[Any], gradients: list[int], is_for_cpu: bool) -> str | None:
+def _needs_each_op(arguments: list[Any], gradients: list[int], shows_ops: bool) -> str | None:
     """Why PyTorch must see the ops of this call one by one, if it must."""
     if any(compiling.is_batched(arguments[place]) for place in gradients):
         return "A recorded graph takes no batched gradients."
     if autograd.have_tangents(arguments):
         return "A recorded graph has no forward mode."
-    if is_for_cpu and compiling.is_in_users_mode():
+    if shows_ops and compiling.is_in_users_mode():
         return "A dispatch mode must see the ops on the CPU."
     return None

@@ -91,6 +91,10 @@ def reads_offsets(node: Node) -> bool:
     return is_query or "storage_offset" in compiling.argument_names(node.target)
 
 
+def passes_random_state(node: Node) -> bool:
+    return compiling.wrapper_name(node.target) in ("run_and_save_rng_state", "run_with_rng_state")
+
+
 def is_random(node: Node) -> bool:
     is_redrawn = compiling.wrapper_name(node.target) == "run_with_rng_state"
     return not is_redrawn and any(_draws(op, node) for op in ops(node))
