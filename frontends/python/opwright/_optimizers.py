@@ -30,4 +30,6 @@ def _after_step(optimizer: Optimizer, *_: object) -> None:
 
 def _trains_on_device(optimizer: Optimizer) -> bool:
     """Any other optimizer must not run the device's work, or raise its errors."""
-    return any(is_on_device(each) for group in optimizer.param_groups for each in group["params"])
+    # A wrapper of other optimizers may have none.
+    groups = getattr(optimizer, "param_groups", ())
+    return any(is_on_device(each) for group in groups for each in group["params"])

@@ -120,8 +120,11 @@ pub fn pad(x: Value, fill: impl Into<Value>, padding: &[Padding]) -> Value {
         };
         let sizes = symbol.sizes.iter().zip(padding).map(padded).collect_vec();
         let fill = reshape(fill.adapted_to(symbol.dtype)?, &[]);
-        if x.numel() == 0 {
+        if x.numel() == 0 || sizes.contains(&0) {
             return Ok(broadcast_to(fill, &sizes));
+        }
+        if padding.iter().any(|padding| padding.low.min(padding.high) < 0) {
+            return Ok(pad_and_cut(x, fill, padding, &sizes));
         }
         let order = symbol.cheapest_order();
         let instruction = Instruction::new(
@@ -133,6 +136,15 @@ pub fn pad(x: Value, fill: impl Into<Value>, padding: &[Padding]) -> Value {
         .attribute("interior_padding", attribute(&order, padding, |padding| padding.interior));
         emit_in_order(instruction, symbol.dtype, &sizes, order)
     })
+}
+
+/// XLA's CPU code counts on the algebraic simplifier to turn negative padding into a slice.
+fn pad_and_cut(x: Value, fill: Value, padding: &[Padding], sizes: &[i64]) -> Value {
+    let grown = |each: &Padding| Padding { low: each.low.max(0), high: each.high.max(0), ..*each };
+    let kept =
+        |(each, &size): (&Padding, _)| Span::stepping(each.low.min(0).saturating_neg(), size, 1);
+    let padded = pad(x, fill, &padding.iter().map(grown).collect_vec());
+    slice(padded, &padding.iter().zip(sizes).map(kept).collect_vec())
 }
 
 /// `x` with the order of the elements reversed along `axes`.

@@ -114,6 +114,19 @@ def an_optimizer():
 
 
 @always
+def an_optimizer_with_no_groups():
+    class Wrapper(torch.optim.Optimizer):
+        def __init__(self):
+            self._optimizer_step_pre_hooks, self._optimizer_step_post_hooks = {}, {}
+            self._patch_step_function()
+
+        def step(self):
+            return 1
+
+    return Wrapper().step()
+
+
+@always
 def a_compiled_optimizer():
     model = nn.Linear(4, 1)
     model(torch.ones(4)).sum().backward()
