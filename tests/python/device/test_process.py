@@ -47,14 +47,18 @@ def test_ctrl_c_is_a_keyboard_interrupt(tmp_path):
 
 def test_memory_is_flat_with_an_optimizer_and_bounded_with_no_read(tmp_path):
     code = """
-        import resource, torch, opwright
+        import torch, opwright
+
+        def peak():
+            # `ru_maxrss` would start at the size of the process that started this one.
+            return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) >> 10
 
         def growth(step, first, more):
             peaks = []
             for count in first, more:
                 for _ in range(count):
                     step()
-                peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10)
+                peaks.append(peak())
             return peaks[1] - peaks[0]
 
         model = torch.nn.Linear(1024, 1024).to("opwright")

@@ -77,22 +77,27 @@ unsafe extern "C" fn allocate(start: *mut *mut c_void, alignment: usize, size: u
             *start = std::mem::ManuallyDrop::new(block).start;
             return 0;
         }
-        let is_huge = size >= 2 * HUGE_PAGE;
-        let mut status = libc::posix_memalign(start, if is_huge { HUGE_PAGE } else { PAGE }, size);
+        let mut status = libc::posix_memalign(start, alignment_for(size), size);
         if status != 0 {
             release();
             status = libc::posix_memalign(start, alignment, size);
-        } else if is_huge {
+        } else if alignment_for(size) == HUGE_PAGE {
             libc::madvise(*start, size - size % HUGE_PAGE, libc::MADV_HUGEPAGE);
         }
         status
     }
 }
 
+fn alignment_for(size: usize) -> usize {
+    if size >= 2 * HUGE_PAGE { HUGE_PAGE } else { PAGE }
+}
+
 /// The latest block that fits closely. Any other that has waited long is freed.
 fn take(size: usize) -> Option<Block> {
     let mut kept = KEPT.try_lock()?;
-    let fits = |block: &Block| block.size >= size && block.size - size <= size / 8;
+    // glibc leaves what it did not need for the alignment at the end of a block that it has mapped.
+    let slack = size / 8 + alignment_for(size);
+    let fits = |block: &Block| block.size >= size && block.size - size <= slack;
     let found = kept.iter().rposition(fits).map(|place| kept.remove(place));
     let stale = kept.partition_point(|block| block.freed_at.elapsed() > PATIENCE);
     kept.drain(..stale);
