@@ -4,12 +4,10 @@
 //! plan of `contract`. Padding is zero, so its terms matter only where they are NaN: beside an
 //! infinite weight, a transposed convolution must not have them.
 
-use crate::contraction::contract;
+use crate::contraction::{OUT, contract};
 use crate::loops::{Loops, Walk};
 use crate::{Call, Malformed};
 use pulp::Arch;
-
-const OUT: usize = 2;
 
 pub(crate) fn contract_unpadded(arch: Arch, call: Call) -> Result<(), Malformed> {
     let Call { mut plan, operands, output, threads } = call;

@@ -103,11 +103,7 @@ impl Correlation {
         }
         let mirrored = reverse(kernel_first(swapped), &other_axes(sizes.len(), &[0, 1]));
         let correlate = |dy, mirrored| back.apply_spread(dy, mirrored, &strides);
-        if how.adds_zeros() {
-            without_added_zeros(dy, mirrored, correlate)
-        } else {
-            correlate(dy, mirrored)
-        }
+        without_added_zeros(dy, mirrored, &how, correlate)
     }
 
     /// The gradient of the weight, from the input and from `dy`, the gradient of the output.

@@ -1,17 +1,12 @@
 //! The functions whose code in XLA is wrong where the argument or the result is denormal.
 
-use super::{FIELDS, Symbol, Value, abs, lt, ne, real, select, sqrt, unary};
+use super::{FIELDS, Value, abs, cast, lt, ne, real, select, sqrt, unary, with_weakness};
 use crate::DType;
 use std::f64::consts::LN_2;
 
 /// The least positive float that is not denormal, in the precision that `dtype` is computed in.
 fn least_normal(dtype: DType) -> f64 {
     if dtype.real() == DType::F64 { f64::MIN_POSITIVE } else { f32::MIN_POSITIVE.into() }
-}
-
-/// A number with the dtype of `x`, which is weak if that is.
-fn like(x: Value, number: f64) -> Value {
-    Symbol { weak: x.is_weak(), ..Symbol::constant(number.into(), x.dtype()) }.register()
 }
 
 /// `e` to the power `x`.
@@ -30,7 +25,8 @@ pub fn exp(x: impl Into<Value>) -> Value {
     }
     // XLA would store the exponential, and repeat a product in each loop that reads the result. It
     // does not repeat a quotient.
-    scaled / select(is_small, like(x, SHIFT.exp()), 1)
+    let excess = with_weakness(cast(SHIFT.exp(), x.dtype()), x.is_weak());
+    scaled / select(is_small, excess, 1)
 }
 
 /// The natural logarithm.

@@ -49,7 +49,7 @@ fn unify(a: Value, b: Value) -> Result<([Value; 2], bool)> {
     Ok(([a.adapted_to(dtype)?, b.adapted_to(dtype)?], left.weak && right.weak))
 }
 
-fn with_weakness(x: Value, weak: bool) -> Value {
+pub(super) fn with_weakness(x: Value, weak: bool) -> Value {
     if weak { Symbol { weak, ..x.symbol() }.register() } else { x }
 }
 

@@ -96,10 +96,7 @@ pub fn convolve(input: Value, kernel: Value, how: &Convolving) -> Value {
             how.by_kernel(&x.symbol(), w, &sizes)?
         } else {
             let by_xla = |x: Value, w| or_keep_error(x, || how.by_xla(&x.symbol(), w, &sizes));
-            match how.is_mirrored && how.adds_zeros() {
-                true => without_added_zeros(x, w, by_xla),
-                false => by_xla(x, w),
-            }
+            if how.is_mirrored { without_added_zeros(x, w, how, by_xla) } else { by_xla(x, w) }
         };
         Ok(cast(result, input.dtype()))
     })
@@ -122,13 +119,6 @@ impl Convolving {
             is_mirrored: false,
             is_for_weight: false,
         }
-    }
-
-    /// Whether it pads or dilates its input.
-    #[doc(hidden)]
-    pub fn adds_zeros(&self) -> bool {
-        self.window.iter().any(|slide| slide.padding.0.max(slide.padding.1) > 0)
-            || self.input_dilation.iter().any(|&dilation| dilation > 1)
     }
 
     fn result_sizes(&self, x: &[i64], w: &[i64]) -> Result<Vec<i64>> {

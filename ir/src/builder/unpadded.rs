@@ -2,18 +2,19 @@
 //! Beside a weight that is not finite, their products would be NaN.
 
 use super::{
-    Value, abs, cast, full, gt, if_else, is_finite, is_nan, lt, min_over, move_axis, other_axes,
-    select, sign,
+    Convolving, Value, abs, cast, full, gt, if_else, is_finite, is_nan, lt, min_over, move_axis,
+    other_axes, select, sign,
 };
 
-/// `correlate(x, weight)`, without the products of the zeros that it adds to `x`.
+/// `correlate(x, weight)`, without the products of the zeros that `how` adds to `x`.
 #[doc(hidden)]
 pub fn without_added_zeros(
     x: Value,
     weight: Value,
+    how: &Convolving,
     correlate: impl Fn(Value, Value) -> Value,
 ) -> Value {
-    if !x.dtype().is_float() {
+    if !x.dtype().is_float() || !adds_zeros(how) {
         return correlate(x, weight);
     }
     // A branch gives its result in logical order, and a convolution leaves channels last.
@@ -24,6 +25,11 @@ pub fn without_added_zeros(
         || [move_axis(by_counting(x, weight, &correlate), 1, last)],
     );
     move_axis(result, last, 1)
+}
+
+fn adds_zeros(how: &Convolving) -> bool {
+    how.window.iter().any(|slide| slide.padding.0.max(slide.padding.1) > 0)
+        || how.input_dilation.iter().any(|&dilation| dilation > 1)
 }
 
 /// An output that meets such weights is infinite if all their products have one sign, and else NaN.

@@ -23,7 +23,7 @@ use pulp::{Arch, Simd, WithSimd};
 const A: usize = 0;
 /// The operand that is read a vector at a time, from a packed copy if need be.
 const B: usize = 1;
-const OUT: usize = 2;
+pub(crate) const OUT: usize = 2;
 
 /// The start of one walk in each buffer.
 #[derive(Clone, Copy)]
