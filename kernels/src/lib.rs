@@ -10,13 +10,13 @@
 //! | --- | --- | --- |
 //! | `contract` | sums of products of two strided views | matrix products, convolutions and their gradients |
 //! | `contract_unpadded` | the same, without the products of padding | transposed convolutions |
-//! | `embed` | a strided view, copied among zeros | a convolution's padding |
-//! | `fold` | sums, sums of products or maxima along one axis | reductions, norms and softmax |
+//! | `pad` | a strided view, copied among zeros | a convolution's padding |
+//! | `reduce` | sums, sums of products or maxima along one axis | reductions, norms and softmax |
 
 mod contraction;
-mod embedding;
-mod folding;
 mod loops;
+mod pad;
+mod reduce;
 mod threads;
 mod unpadded;
 
@@ -25,7 +25,7 @@ pub use threads::Threads;
 
 /// One run of a kernel.
 #[doc(hidden)]
-pub struct Call<'a> {
+pub struct Invocation<'a> {
     /// The integers that the kernel's module describes.
     pub plan: &'a [i64],
     /// What it reads.
@@ -40,21 +40,21 @@ pub struct Call<'a> {
 #[doc(hidden)]
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("a kernel was called with {0}")]
-pub struct Malformed(&'static str);
+pub struct InvalidCall(&'static str);
 
 /// Runs the kernel of this name.
 #[doc(hidden)]
-pub fn run(kernel: &str, call: Call) -> Result<(), Malformed> {
+pub fn run(kernel: &str, call: Invocation) -> Result<(), InvalidCall> {
     run_on(pulp::Arch::new(), kernel, call)
 }
 
-fn run_on(arch: pulp::Arch, kernel: &str, call: Call) -> Result<(), Malformed> {
+fn run_on(arch: pulp::Arch, kernel: &str, call: Invocation) -> Result<(), InvalidCall> {
     match kernel {
         "contract" => contraction::contract(arch, call),
         "contract_unpadded" => unpadded::contract_unpadded(arch, call),
-        "embed" => embedding::embed(call),
-        "fold" => folding::fold(arch, call),
-        _ => Err(Malformed("an unknown name")),
+        "pad" => pad::pad(call),
+        "reduce" => reduce::reduce(arch, call),
+        _ => Err(InvalidCall("an unknown name")),
     }
 }
 

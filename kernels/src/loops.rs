@@ -1,6 +1,6 @@
 //! Nests of loops that walk several buffers at once, each by its own steps.
 
-use crate::Malformed;
+use crate::InvalidCall;
 use std::cmp::Reverse;
 use std::ops::Range;
 
@@ -13,16 +13,16 @@ pub(crate) struct Axis<const N: usize> {
 
 /// A walk through `N` buffers, of which the last is written.
 #[derive(Clone, Debug)]
-pub(crate) struct Walk<const N: usize> {
+pub(crate) struct StridedLoops<const N: usize> {
     pub starts: [isize; N],
     pub axes: Vec<Axis<N>>,
 }
 
-impl<const N: usize> Walk<N> {
+impl<const N: usize> StridedLoops<N> {
     /// Takes from `plan` the number of axes, the starts, and each axis's size and steps. The walk
     /// stays within buffers of these `lengths`.
-    pub fn take(plan: &mut &[i64], lengths: [usize; N]) -> Result<Self, Malformed> {
-        let mut next = || plan.split_off_first().copied().ok_or(Malformed("a short plan"));
+    pub fn take(plan: &mut &[i64], lengths: [usize; N]) -> Result<Self, InvalidCall> {
+        let mut next = || plan.split_off_first().copied().ok_or(InvalidCall("a short plan"));
         let count = next()?;
         let mut starts = [0; N];
         for start in &mut starts {
@@ -30,7 +30,7 @@ impl<const N: usize> Walk<N> {
         }
         let mut axes = Vec::new();
         for _ in 0..count {
-            let size = usize::try_from(next()?).map_err(|_| Malformed("a negative size"))?;
+            let size = usize::try_from(next()?).map_err(|_| InvalidCall("a negative size"))?;
             let mut steps = [0; N];
             for step in &mut steps {
                 *step = next()? as isize;
@@ -41,7 +41,7 @@ impl<const N: usize> Walk<N> {
         let turns =
             walk.axes.iter().try_fold(1_usize, |all, axis| all.checked_mul(axis.size.max(1)));
         if turns.is_none() || !(0..N).all(|buffer| walk.stays_within(buffer, lengths[buffer])) {
-            return Err(Malformed("a plan that leaves its buffers"));
+            return Err(InvalidCall("a plan that leaves its buffers"));
         }
         Ok(walk)
     }

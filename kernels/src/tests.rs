@@ -1,6 +1,6 @@
 //! Each kernel against the plain loops that define it, on every instruction set that is here.
 
-use crate::{Call, Malformed, Threads, run_on};
+use crate::{InvalidCall, Invocation, Threads, run_on};
 use fastrand::Rng;
 use pulp::Arch;
 
@@ -29,7 +29,7 @@ const UNWRITTEN: f32 = 12345.0;
 fn assert_gives(kernel: &str, plan: &[i64], operands: &[&[f32]], expected: &[f32]) {
     for (arch, threads) in instruction_sets().into_iter().zip([1, 3, 2]) {
         let mut output = vec![UNWRITTEN; expected.len()];
-        let call = Call { plan, operands, output: &mut output, threads: &Spawning(threads) };
+        let call = Invocation { plan, operands, output: &mut output, threads: &Spawning(threads) };
         run_on(arch, kernel, call).unwrap();
         let differs = |(a, b): (&f32, &f32)| a != b && !(a.is_nan() && b.is_nan());
         assert_eq!(output.iter().zip(expected).position(differs), None, "{plan:?} on {arch:?}");
@@ -42,7 +42,7 @@ fn integers(rng: &mut Rng, count: i64) -> Vec<f32> {
 }
 
 /// The start, the steps and the buffer's length.
-type Layout = (i64, Vec<i64>, i64);
+type TestLayout = (i64, Vec<i64>, i64);
 
 /// What a layout may have besides any order of its axes. Each includes those before it.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -53,7 +53,7 @@ enum Freedom {
 }
 
 /// A layout of the axes that are `present`.
-fn layout(rng: &mut Rng, sizes: &[i64], present: &[bool], freedom: Freedom) -> Layout {
+fn layout(rng: &mut Rng, sizes: &[i64], present: &[bool], freedom: Freedom) -> TestLayout {
     let mut order: Vec<usize> = (0..sizes.len()).filter(|&axis| present[axis]).collect();
     rng.shuffle(&mut order);
     let (mut start, mut steps, mut length) = (0, vec![0; sizes.len()], 1);
@@ -67,7 +67,7 @@ fn layout(rng: &mut Rng, sizes: &[i64], present: &[bool], freedom: Freedom) -> L
     (start, steps, length)
 }
 
-fn plan_of(sizes: &[i64], layouts: &[&Layout]) -> Vec<i64> {
+fn plan_of(sizes: &[i64], layouts: &[&TestLayout]) -> Vec<i64> {
     let mut plan = vec![sizes.len() as i64];
     plan.extend(layouts.iter().map(|layout| layout.0));
     for (axis, &size) in sizes.iter().enumerate() {
@@ -77,7 +77,7 @@ fn plan_of(sizes: &[i64], layouts: &[&Layout]) -> Vec<i64> {
     plan
 }
 
-fn offsets(sizes: &[i64], (start, steps, _): &Layout) -> Vec<usize> {
+fn offsets(sizes: &[i64], (start, steps, _): &TestLayout) -> Vec<usize> {
     let extended = |offsets: Vec<i64>, (&size, &step): (&i64, &i64)| {
         offsets
             .iter()
@@ -124,7 +124,7 @@ fn contractions_of_any_layout_are_the_sums_of_their_products() {
     }
 }
 
-fn assert_contracts(rng: &mut Rng, sizes: &[i64], layouts @ [a, b, out]: [&Layout; 3]) {
+fn assert_contracts(rng: &mut Rng, sizes: &[i64], layouts @ [a, b, out]: [&TestLayout; 3]) {
     let (x, y) = (integers(rng, a.2), integers(rng, b.2));
     let mut expected = vec![0.0; out.2 as usize];
     let [in_a, in_b, in_out] = layouts.map(|layout| offsets(sizes, layout));
@@ -139,9 +139,9 @@ fn assert_contracts(rng: &mut Rng, sizes: &[i64], layouts @ [a, b, out]: [&Layou
 }
 
 /// A walk for the even indices of `axis`, and one for the odd.
-fn in_two_phases(sizes: &[i64], layouts: [&Layout; 3], axis: usize) -> Vec<i64> {
+fn in_two_phases(sizes: &[i64], layouts: [&TestLayout; 3], axis: usize) -> Vec<i64> {
     let phase = |first: i64| {
-        let (mut sizes, mut layouts) = (sizes.to_vec(), layouts.map(Layout::clone));
+        let (mut sizes, mut layouts) = (sizes.to_vec(), layouts.map(TestLayout::clone));
         sizes[axis] = (sizes[axis] - first + 1) / 2;
         for (start, steps, _) in &mut layouts {
             *start += first * steps[axis];
@@ -203,7 +203,7 @@ fn an_embedding_is_its_view_among_zeros() {
         for (from, to) in offsets(&sizes, &from).into_iter().zip(offsets(&sizes, &to)) {
             expected[to] = x[from];
         }
-        assert_gives("embed", &plan_of(&sizes, &[&from, &to]), &[&x], &expected);
+        assert_gives("pad", &plan_of(&sizes, &[&from, &to]), &[&x], &expected);
     }
 }
 
@@ -226,14 +226,14 @@ fn folds_are_sums_and_maxima_and_keep_nan() {
                 .collect()
         };
         let larger = |all: f32, at: usize| if all.is_nan() || all > x[at] { all } else { x[at] };
-        assert_gives("fold", &[0, length, inner], &[&x], &folded(0.0, &|all, at| all + x[at]));
+        assert_gives("reduce", &[0, length, inner], &[&x], &folded(0.0, &|all, at| all + x[at]));
         assert_gives(
-            "fold",
+            "reduce",
             &[0, length, inner],
             &[&x, &y],
             &folded(0.0, &|all, at| all + x[at] * y[at]),
         );
-        assert_gives("fold", &[1, length, inner], &[&x], &folded(f32::NEG_INFINITY, &larger));
+        assert_gives("reduce", &[1, length, inner], &[&x], &folded(f32::NEG_INFINITY, &larger));
     }
 }
 
@@ -241,8 +241,8 @@ fn folds_are_sums_and_maxima_and_keep_nan() {
 fn a_long_sum_does_not_stall() {
     // In `f32` alone, adding ones stops at 2²⁴.
     let ones = vec![1.0; 1 << 26];
-    assert_gives("fold", &[0, 1 << 26, 1], &[&ones], &[(1 << 26) as f32]);
-    assert_gives("fold", &[0, 1 << 25, 2], &[&ones], &[(1 << 25) as f32; 2]);
+    assert_gives("reduce", &[0, 1 << 26, 1], &[&ones], &[(1 << 26) as f32]);
+    assert_gives("reduce", &[0, 1 << 25, 2], &[&ones], &[(1 << 25) as f32; 2]);
     assert_gives("contract", &[1, 0, 0, 0, 1 << 26, 1, 1, 0], &[&ones, &ones], &[(1 << 26) as f32]);
 }
 
@@ -261,14 +261,14 @@ fn a_plan_that_does_not_fit_is_refused_and_nothing_is_written() {
         ("contract", &[1, 0, 0, 0, 3, 1, 1, 1], 2, has_gaps),
         ("contract", &[1, 0, 0, 0, 2, 1, 1, 2, 1, 0, 0, 0, 2, 1, 1, 2], 2, has_gaps),
         ("contract", &[1, 0, 0, 0, 2, 1, 1, 1, 1, 0, 0, 3, 2, 1, 1, 1], 2, leaves),
-        ("embed", &[1, 0, 0, 2, 1, 0], 1, "writes that overlap"),
-        ("embed", &[1, 0, 0, -2, 1, 1], 1, "a negative size"),
-        ("fold", &[0, 2, 1], 1, leaves),
+        ("pad", &[1, 0, 0, 2, 1, 0], 1, "writes that overlap"),
+        ("pad", &[1, 0, 0, -2, 1, 1], 1, "a negative size"),
+        ("reduce", &[0, 2, 1], 1, leaves),
     ];
     for (kernel, plan, operands, reason) in cases {
         let (operands, mut output) = (&vec![&[1.0; 4][..]; operands], [UNWRITTEN; 4]);
-        let call = Call { plan, operands, output: &mut output, threads: &Spawning(1) };
-        assert_eq!(run_on(Arch::new(), kernel, call), Err(Malformed(reason)), "{plan:?}");
+        let call = Invocation { plan, operands, output: &mut output, threads: &Spawning(1) };
+        assert_eq!(run_on(Arch::new(), kernel, call), Err(InvalidCall(reason)), "{plan:?}");
         assert_eq!(output, [UNWRITTEN; 4]);
     }
 }
@@ -285,9 +285,13 @@ fn a_pool_that_never_helps_delays_nothing() {
         }
     }
     let (pool, ones, mut output) = (Busy(Default::default()), vec![1.0; 1 << 20], [0.0; 16]);
-    let call =
-        Call { plan: &[0, 1 << 16, 1], operands: &[&ones], output: &mut output, threads: &pool };
-    run_on(Arch::new(), "fold", call).unwrap();
+    let call = Invocation {
+        plan: &[0, 1 << 16, 1],
+        operands: &[&ones],
+        output: &mut output,
+        threads: &pool,
+    };
+    run_on(Arch::new(), "reduce", call).unwrap();
     assert_eq!(output, [65536.0; 16]);
     // Helpers that come after the end find nothing to touch.
     drop(ones);

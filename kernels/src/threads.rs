@@ -53,7 +53,7 @@ impl<'a> Team<'a> {
             return work(&mut tasks);
         }
         let (tasks, has_panicked) =
-            (Mutex::new(Shares::new(tasks, helpers + 1)), AtomicBool::new(false));
+            (Mutex::new(WorkQueues::new(tasks, helpers + 1)), AtomicBool::new(false));
         let join = || {
             let own = current_core() % (helpers + 1);
             let work = || work(&mut std::iter::from_fn(|| tasks.lock().take(own)));
@@ -78,9 +78,9 @@ impl<'a> Team<'a> {
 
 /// The tasks, in one stretch for each member. A core begins with the same stretch at every call, so
 /// it finds in its cache what it read last time, such as its part of a recurrent layer's weight.
-struct Shares<T>(Vec<VecDeque<T>>);
+struct WorkQueues<T>(Vec<VecDeque<T>>);
 
-impl<T> Shares<T> {
+impl<T> WorkQueues<T> {
     fn new(mut tasks: impl ExactSizeIterator<Item = T>, count: usize) -> Self {
         let share = |left: usize| {
             let length = tasks.len().div_ceil(left);

@@ -1,19 +1,19 @@
 //! `contract_unpadded`: a contraction without the terms in which the first operand is padding.
 //!
-//! The plan is one [`Walk`] over the elements of that operand which are not padding, and then the
+//! The plan is one [`StridedLoops`] over the elements of that operand which are not padding, and then the
 //! plan of `contract`. Padding is zero, so its terms matter only where they are NaN: beside an
 //! infinite weight, a transposed convolution must not have them.
 
 use crate::contraction::{OUT, contract};
-use crate::loops::{Loops, Walk};
-use crate::{Call, Malformed};
+use crate::loops::{Loops, StridedLoops};
+use crate::{InvalidCall, Invocation};
 use pulp::Arch;
 
-pub(crate) fn contract_unpadded(arch: Arch, call: Call) -> Result<(), Malformed> {
-    let Call { mut plan, operands, output, threads } = call;
-    let &[a, b] = operands else { return Err(Malformed("other than two operands")) };
-    let interior = Walk::take(&mut plan, [a.len()])?;
-    contract(arch, Call { plan, operands, output, threads })?;
+pub(crate) fn contract_unpadded(arch: Arch, call: Invocation) -> Result<(), InvalidCall> {
+    let Invocation { mut plan, operands, output, threads } = call;
+    let &[a, b] = operands else { return Err(InvalidCall("other than two operands")) };
+    let interior = StridedLoops::take(&mut plan, [a.len()])?;
+    contract(arch, Invocation { plan, operands, output, threads })?;
     let (shorter, longer) = if b.len() < output.len() { (b, &*output) } else { (&*output, b) };
     if is_finite(shorter) || is_finite(longer) {
         return Ok(());
@@ -21,10 +21,10 @@ pub(crate) fn contract_unpadded(arch: Arch, call: Call) -> Result<(), Malformed>
     let mut is_interior = vec![false; a.len()];
     offsets(&interior).for_each(|[offset]| is_interior[offset as usize] = true);
     while !plan.is_empty() {
-        let walk = Walk::take(&mut plan, [a.len(), b.len(), output.len()])?;
+        let walk = StridedLoops::take(&mut plan, [a.len(), b.len(), output.len()])?;
         let (summed, kept) = walk.axes.iter().partition(|axis| axis.steps[OUT] == 0);
-        let terms: Vec<_> = offsets(&Walk { starts: [0; 3], axes: summed }).collect();
-        for [in_a, in_b, out] in offsets(&Walk { starts: walk.starts, axes: kept }) {
+        let terms: Vec<_> = offsets(&StridedLoops { starts: [0; 3], axes: summed }).collect();
+        for [in_a, in_b, out] in offsets(&StridedLoops { starts: walk.starts, axes: kept }) {
             if output[out as usize].is_nan() {
                 let places = terms.iter().map(|term| [in_a + term[0], in_b + term[1]]);
                 let places = places.map(|pair| pair.map(isize::cast_unsigned));
@@ -48,7 +48,7 @@ fn sum_until_nan(mut terms: impl Iterator<Item = f32>) -> f32 {
 }
 
 /// Where each turn of a walk is in each buffer.
-fn offsets<const N: usize>(walk: &Walk<N>) -> impl Iterator<Item = [isize; N]> + use<N> {
+fn offsets<const N: usize>(walk: &StridedLoops<N>) -> impl Iterator<Item = [isize; N]> + use<N> {
     let (starts, loops) = (walk.starts, Loops::new(walk.axes.iter().copied(), 0));
     (0..loops.length).map(move |turn| {
         let offsets = loops.offsets_at(turn);

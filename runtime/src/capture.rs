@@ -1,8 +1,8 @@
-//! Records a function's ops once, so that each later call of it is one step of the graph.
+//! Records a function's ops once, so that each later call of it is one op of the graph.
 
 use crate::dispatch::Dispatcher;
-use crate::error::Origin;
-use crate::graph::{Action, Body, Node, Step};
+use crate::error::CallOrigin;
+use crate::graph::{LazyNode, LazyOp, LazyOpKind, Subgraph};
 use crate::storage::{self, Storage};
 use crate::{RandomState, Result, Runtime, view};
 use opwright_ir::{self as ir, Meta, Tensor, ensure};
@@ -15,13 +15,13 @@ pub struct Capture {
     pub runtime: Runtime,
     /// What the function is to be called with.
     pub stand_ins: Vec<Tensor>,
-    nodes: Vec<Arc<Node>>,
+    nodes: Vec<Arc<LazyNode>>,
 }
 
 /// A function that was recorded for arguments of one geometry, at any offset.
 #[doc(hidden)]
 pub struct Captured {
-    body: Arc<Body>,
+    subgraph: Arc<Subgraph>,
     arguments: Vec<Meta>,
     /// The layout of each storage that it makes.
     layouts: Vec<Meta>,
@@ -48,7 +48,7 @@ impl Capture {
         let (mut stand_ins, mut nodes) = (Vec::new(), Vec::new());
         for (position, argument) in arguments.iter().enumerate() {
             let reach = reach_of(argument)?;
-            let node = Step::new(Action::Argument(position), []).single_output(&reach);
+            let node = LazyOp::new(LazyOpKind::Argument(position), []).single_output(&reach);
             let whole = storage::new_tensor(Arc::clone(&node), reach)?;
             stand_ins.push(Tensor::new(at_offset(argument, 0)?, whole.storage().clone()));
             nodes.push(node);
@@ -74,7 +74,7 @@ impl Capture {
             }
         }
         Ok(Captured {
-            body: Arc::new(Body::new(&self.runtime.engine, &outputs)?),
+            subgraph: Arc::new(Subgraph::new(&self.runtime.engine, &outputs)?),
             arguments: self.stand_ins.iter().map(|each| each.meta().clone()).collect(),
             layouts,
             results: views,
@@ -82,7 +82,7 @@ impl Capture {
     }
 }
 
-fn require_unwritten(stand_in: &Tensor, node: &Arc<Node>) -> ir::Result<()> {
+fn require_unwritten(stand_in: &Tensor, node: &Arc<LazyNode>) -> ir::Result<()> {
     ensure!(Arc::ptr_eq(&Storage::of(stand_in)?.node(), node), "A capture wrote to its argument.");
     Ok(())
 }
@@ -103,19 +103,19 @@ impl Captured {
         arguments: &[Tensor],
         draw: &dyn Fn() -> RandomState,
     ) -> Result<Vec<Tensor>> {
-        runtime.cut_before(|| self.body.id)?;
-        let origin = Origin { called: "", site: None };
+        runtime.cut_before(|| self.subgraph.id)?;
+        let origin = CallOrigin { called: "", site: None };
         let dispatcher = Dispatcher { runtime, origin, draw: Some(draw) };
-        let step = Arc::new(self.step(arguments, &dispatcher)?);
+        let op = Arc::new(self.op(arguments, &dispatcher)?);
         let mut pending = runtime.engine.pending.lock();
-        pending.add_ops(self.body.len().saturating_sub(self.layouts.len()));
-        if self.body.may_check {
-            pending.add_check(Arc::clone(&step));
+        pending.add_ops(self.subgraph.len().saturating_sub(self.layouts.len()));
+        if self.subgraph.may_check {
+            pending.add_check(Arc::clone(&op));
         }
         drop(pending);
         let mut bases = arguments.to_vec();
         for (output, layout) in self.layouts.iter().enumerate() {
-            bases.push(dispatcher.new_tensor(step.output(output, layout), layout.clone())?);
+            bases.push(dispatcher.new_tensor(op.output(output, layout), layout.clone())?);
         }
         let result = |(base, view): &(usize, Meta)| {
             let base = &bases[*base];
@@ -125,14 +125,14 @@ impl Captured {
         self.results.iter().map(result).collect()
     }
 
-    fn step(&self, arguments: &[Tensor], dispatcher: &Dispatcher) -> ir::Result<Step> {
-        let mut inputs: Vec<_> = self.body.constants().collect();
+    fn op(&self, arguments: &[Tensor], dispatcher: &Dispatcher) -> ir::Result<LazyOp> {
+        let mut inputs: Vec<_> = self.subgraph.constants().collect();
         for argument in arguments {
             let reach = at_offset(&reach_of(argument)?, argument.offset())?;
             inputs.push(storage::value_of(&Tensor::new(reach, argument.storage().clone()))?);
         }
-        let mut step = Step::new(Action::Replay(Arc::clone(&self.body)), inputs);
-        step.random = (0..self.body.draws()).flat_map(|_| dispatcher.draw()).collect();
-        Ok(step)
+        let mut op = LazyOp::new(LazyOpKind::Replay(Arc::clone(&self.subgraph)), inputs);
+        op.random = (0..self.subgraph.draws()).flat_map(|_| dispatcher.draw()).collect();
+        Ok(op)
     }
 }

@@ -1,8 +1,8 @@
 //! One call of an op: binds its arguments, runs its rule, and follows its strategy.
 
 use crate::bind::bind;
-use crate::error::Origin;
-use crate::graph::{Action, Node, OpCall, Step};
+use crate::error::CallOrigin;
+use crate::graph::{LazyNode, LazyOp, LazyOpKind, RecordedCall};
 use crate::storage::{self, Storage};
 use crate::{Error, RandomState, Runtime, itemwise};
 use opwright_ir::{
@@ -14,13 +14,13 @@ use std::sync::Arc;
 /// The runtime, as seen from within one of the user's calls.
 pub(crate) struct Dispatcher<'a> {
     pub runtime: &'a Runtime,
-    pub origin: Origin,
+    pub origin: CallOrigin,
     /// The caller's own stream of random numbers, in place of the runtime's.
     pub draw: Option<&'a dyn Fn() -> RandomState>,
 }
 
 /// A call whose arguments fit the schema and passed the rule.
-pub(crate) struct Call<'a> {
+pub(crate) struct CheckedCall<'a> {
     pub op: &'static OpDef,
     pub args: &'a [Arg],
     pub metas: &'a [Arg<Meta>],
@@ -36,13 +36,13 @@ impl Dispatcher<'_> {
         let predicted = op.rule.map_or(Ok(Vec::new()), |rule| rule(&metas));
         predicted
             .and_then(|predicted| {
-                self.follow_strategy(&Call { op, args: &args, metas: &metas, predicted })
+                self.follow_strategy(&CheckedCall { op, args: &args, metas: &metas, predicted })
             })
             .map_err(|cause| self.origin.blame(op, &metas, cause))
     }
 
-    fn follow_strategy(&self, call: &Call) -> Result<Vec<Arg>> {
-        let &Call { op, args, metas, .. } = call;
+    fn follow_strategy(&self, call: &CheckedCall) -> Result<Vec<Arg>> {
+        let &CheckedCall { op, args, metas, .. } = call;
         if let Some(calls) = itemwise::in_turn(op, args) {
             calls.into_iter().try_for_each(|args| self.run(op, args).map(drop))?;
             return Ok(Vec::new());
@@ -78,8 +78,8 @@ impl Dispatcher<'_> {
         self.draw.map_or_else(|| self.runtime.random.lock().advance(), |draw| draw().advance())
     }
 
-    /// Adds a step to the graph.
-    fn record(&self, call: &Call, lower: &'static Lower) -> Result<Vec<Arg>> {
+    /// Adds an op to the graph.
+    fn record(&self, call: &CheckedCall, lower: &'static Lower) -> Result<Vec<Arg>> {
         let known = |output: &Option<Output>| {
             output.as_ref().map(|output| output.known().cloned()).transpose()
         };
@@ -96,9 +96,9 @@ impl Dispatcher<'_> {
         }
         let needs_site = lower.may_check || self.runtime.engine.options.locates_every_op;
         let site = if needs_site { self.site() } else { self.origin.site.clone() };
-        let origin = Origin { site, ..self.origin };
-        let mut step = Step::new(
-            Action::Op(OpCall {
+        let origin = CallOrigin { site, ..self.origin };
+        let mut lazy_op = LazyOp::new(
+            LazyOpKind::Call(RecordedCall {
                 op: call.op,
                 lower,
                 args,
@@ -108,16 +108,16 @@ impl Dispatcher<'_> {
             }),
             inputs,
         );
-        step.numbers = numbers;
+        lazy_op.numbers = numbers;
         if lower.is_random {
-            step.random.extend(self.draw());
+            lazy_op.random.extend(self.draw());
         }
-        let step = Arc::new(step);
+        let lazy_op = Arc::new(lazy_op);
         if lower.may_check {
-            self.runtime.engine.pending.lock().add_check(Arc::clone(&step));
+            self.runtime.engine.pending.lock().add_check(Arc::clone(&lazy_op));
         }
         let node = |(index, meta): (usize, Option<Meta>)| {
-            meta.map(|meta| (step.output(index, &meta), meta))
+            meta.map(|meta| (lazy_op.output(index, &meta), meta))
         };
         self.deliver(call, outputs.into_iter().enumerate().map(node).collect())
     }
@@ -125,8 +125,8 @@ impl Dispatcher<'_> {
     /// Makes tensors of the outputs among `results`, and writes the rest to the mutated arguments.
     pub fn deliver(
         &self,
-        call: &Call,
-        mut results: Vec<Option<(Arc<Node>, Meta)>>,
+        call: &CheckedCall,
+        mut results: Vec<Option<(Arc<LazyNode>, Meta)>>,
     ) -> Result<Vec<Arg>> {
         let mutated = call.mutated();
         let new_values = results.split_off(results.len().saturating_sub(mutated.len()));
@@ -142,7 +142,7 @@ impl Dispatcher<'_> {
 
     /// Holds a decomposition's results to its rule, if it has one: their sizes must agree, and they
     /// are rounded and laid out as it says.
-    fn conform(&self, call: &Call, results: Vec<Arg>) -> Result<Vec<Arg>> {
+    fn conform(&self, call: &CheckedCall, results: Vec<Arg>) -> Result<Vec<Arg>> {
         if call.predicted.is_empty() {
             return Ok(results);
         }
@@ -171,20 +171,20 @@ impl Dispatcher<'_> {
         each.collect()
     }
 
-    pub fn new_tensor(&self, node: Arc<Node>, meta: Meta) -> Result<Tensor> {
+    pub fn new_tensor(&self, node: Arc<LazyNode>, meta: Meta) -> Result<Tensor> {
         let tensor = storage::new_tensor(node, meta)?;
         self.runtime.engine.pending.lock().add_storage(&Storage::of(&tensor)?);
         Ok(tensor)
     }
 
-    fn write(&self, target: &Tensor, node: Arc<Node>) -> Result<()> {
+    fn write(&self, target: &Tensor, node: Arc<LazyNode>) -> Result<()> {
         storage::write(target, node)?;
         self.runtime.engine.pending.lock().add_storage(&Storage::of(target)?);
         Ok(())
     }
 }
 
-impl Call<'_> {
+impl CheckedCall<'_> {
     /// Each tensor that the op may mutate. An optional one that was not given keeps its place.
     fn mutated(&self) -> Vec<Option<&Tensor>> {
         let slots = |&position: &usize| match &self.args[position] {
@@ -218,7 +218,7 @@ impl Call<'_> {
 }
 
 /// The values of `source`, cast and broadcast to `target`.
-fn values_for(target: &Meta, source: &Tensor) -> Result<Arc<Node>> {
+fn values_for(target: &Meta, source: &Tensor) -> Result<Arc<LazyNode>> {
     let fits = broadcast_sizes(source.sizes(), target.sizes())? == target.sizes();
     ensure!(fits, "The sizes {:?} do not broadcast to {:?}.", source.sizes(), target.sizes());
     Ok(storage::converted(storage::value_of(source)?, target))

@@ -79,12 +79,12 @@ impl fmt::Display for OpError {
 
 /// The user's call from which some work comes.
 #[derive(Clone, Debug)]
-pub(crate) struct Origin {
+pub(crate) struct CallOrigin {
     pub called: &'static str,
     pub site: Option<Arc<str>>,
 }
 
-impl Origin {
+impl CallOrigin {
     /// Names `op` as the source of `cause`, unless that comes from an op that it called.
     pub fn blame(&self, op: &ir::OpDef, args: &[ir::Arg<ir::Meta>], cause: ir::Error) -> Error {
         let cause = match Error::from(cause) {

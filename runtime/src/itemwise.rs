@@ -37,13 +37,13 @@ fn narrowed(arg: &Arg, index: usize) -> Arg {
 
 /// The bytes from a tensor's first element to its last, each as a storage and a place in it.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Extent {
+struct ByteRange {
     start: (usize, i64),
     end: (usize, i64),
     is_written: bool,
 }
 
-impl Extent {
+impl ByteRange {
     fn of(tensor: &Tensor, is_written: bool) -> Self {
         let storage = Arc::as_ptr(tensor.storage()).addr();
         let byte = |element: i64| (storage, element * tensor.dtype().bytes() as i64);
@@ -57,11 +57,11 @@ fn writes_shared_memory(args: &[Arg], written: &[usize]) -> bool {
     let mut extents = Vec::new();
     for (position, arg) in args.iter().enumerate() {
         let tensors = arg.tensors().filter(|tensor| tensor.numel() > 0);
-        extents.extend(tensors.map(|tensor| Extent::of(tensor, written.contains(&position))));
+        extents.extend(tensors.map(|tensor| ByteRange::of(tensor, written.contains(&position))));
     }
     extents.sort_unstable();
     let (mut used_until, mut written_until) = ((0, 0), (0, 0));
-    extents.iter().any(|&Extent { start, end, is_written }| {
+    extents.iter().any(|&ByteRange { start, end, is_written }| {
         let overlaps = start < if is_written { used_until } else { written_until };
         used_until = used_until.max(end);
         if is_written {

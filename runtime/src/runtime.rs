@@ -2,8 +2,8 @@
 
 use crate::backend::Backend;
 use crate::dispatch::Dispatcher;
-use crate::error::Origin;
-use crate::graph::{Engine, Held, Node, Role, Scope};
+use crate::error::CallOrigin;
+use crate::graph::{BufferRole, DeviceBuffer, Engine, LazyNode, RunScope};
 use crate::{Error, OpTable, Options, RandomState, Report, Result, Trip, storage, view};
 use opwright_ir::{self as ir, Arg, HostTensor, Meta, OpDef, Scalar, Tensor};
 use parking_lot::Mutex;
@@ -75,7 +75,7 @@ impl Runtime {
         site: Option<Arc<str>>,
     ) -> Result<Vec<Arg>> {
         self.cut_if_full(op, &args)?;
-        let origin = Origin { called: op.name, site };
+        let origin = CallOrigin { called: op.name, site };
         Dispatcher { runtime: self, origin, draw: None }.run(op, args)
     }
 
@@ -89,7 +89,7 @@ impl Runtime {
         draw: &dyn Fn() -> RandomState,
     ) -> Result<Vec<Arg>> {
         self.cut_if_full(op, &args)?;
-        let origin = Origin { called: op.name, site: None };
+        let origin = CallOrigin { called: op.name, site: None };
         Dispatcher { runtime: self, origin, draw: Some(draw) }.run(op, args)
     }
 
@@ -111,21 +111,21 @@ impl Runtime {
 
     /// Moves a tensor to the device.
     pub fn upload(&self, tensor: HostTensor) -> Result<Tensor> {
-        self.upload_as(tensor, Role::Plain)
+        self.upload_as(tensor, BufferRole::Plain)
     }
 
     /// Moves a tensor that many runs will read. A transpose of it is done once, and kept with it.
     pub fn upload_weight(&self, tensor: HostTensor) -> Result<Tensor> {
-        self.upload_as(tensor, Role::Weight)
+        self.upload_as(tensor, BufferRole::Weight)
     }
 
-    fn upload_as(&self, tensor: HostTensor, role: Role) -> Result<Tensor> {
+    fn upload_as(&self, tensor: HostTensor, role: BufferRole) -> Result<Tensor> {
         let meta = Meta::contiguous(tensor.dtype(), tensor.sizes())?;
-        if role != Role::Weight {
+        if role != BufferRole::Weight {
             self.engine.pending.lock().add_upload(tensor.bytes().len());
         }
-        let held = Held::new(self.engine.backend.upload(tensor)?, role);
-        Ok(storage::new_tensor(Node::computed(held, &meta), meta)?)
+        let data = DeviceBuffer::new(self.engine.backend.upload(tensor)?, role);
+        Ok(storage::new_tensor(LazyNode::computed(data, &meta), meta)?)
     }
 
     /// A tensor laid out as `meta`, with this value in each element. Nothing is uploaded.
@@ -171,7 +171,7 @@ impl Runtime {
     }
 
     fn outside_any_op(&self) -> Dispatcher<'_> {
-        Dispatcher { runtime: self, origin: Origin { called: "", site: None }, draw: None }
+        Dispatcher { runtime: self, origin: CallOrigin { called: "", site: None }, draw: None }
     }
 
     /// Computes a tensor, and copies it to the host.
@@ -206,19 +206,19 @@ impl Runtime {
     /// Ends this thread's graph: starts to compute its live tensors, and runs its checks. The new
     /// values of storages take over the memory of the old ones.
     pub fn flush(&self) -> Result<()> {
-        self.engine.end_graph(&[], Scope::Thread)
+        self.engine.end_graph(&[], RunScope::Thread)
     }
 
     /// A [`flush`](Self::flush) ahead of an optimizer's step. The first step differs from the later
     /// ones, and this way only its own small graph is compiled twice.
     #[doc(hidden)]
     pub fn flush_gradients(&self) -> Result<()> {
-        self.engine.end_graph(&[], Scope::Gradients)
+        self.engine.end_graph(&[], RunScope::Gradients)
     }
 
     /// Does a [`flush`](Self::flush) of every thread's graph, and waits for it.
     pub fn sync(&self) -> Result<()> {
-        self.engine.end_graph(&[], Scope::Everything)?;
+        self.engine.end_graph(&[], RunScope::Everything)?;
         self.engine.wait()
     }
 

@@ -1,14 +1,14 @@
 //! The runtime's half of a CPU fallback. The generated shim gives the kernel its typed arguments.
 
-use crate::dispatch::{Call, Dispatcher};
-use crate::graph::{Held, Node, Role};
+use crate::dispatch::{CheckedCall, Dispatcher};
+use crate::graph::{BufferRole, DeviceBuffer, LazyNode};
 use crate::{Error, report};
 use opwright_ir::{self as ir, Arg, Fallback, Host, HostTensor, Meta, Output, Result};
 use std::sync::Arc;
 use std::time::Instant;
 
 impl Dispatcher<'_> {
-    pub fn fall_back(&self, call: &Call, fallback: &Fallback) -> Result<Vec<Arg>> {
+    pub fn fall_back(&self, call: &CheckedCall, fallback: &Fallback) -> Result<Vec<Arg>> {
         let (op, reason) = (call.op.name, fallback.reason);
         self.runtime.permit_fallback(op, reason)?;
         let shim = fallback.shim.ok_or(Error::NeedsPython { op, reason })?;
@@ -23,7 +23,7 @@ impl Dispatcher<'_> {
 /// One trip to the host and back.
 struct Trip<'a> {
     dispatcher: &'a Dispatcher<'a>,
-    call: &'a Call<'a>,
+    call: &'a CheckedCall<'a>,
     start: Instant,
     bytes: u64,
 }
@@ -33,14 +33,14 @@ impl Trip<'_> {
         &mut self,
         result: Option<HostTensor>,
         predicted: &Output,
-    ) -> Result<(Arc<Node>, Meta)> {
+    ) -> Result<(Arc<LazyNode>, Meta)> {
         let result = result
             .ok_or_else(|| ir::Error::FaultyEntry("the kernel leaves out a result".into()))?;
         let meta = predicted.confirm(result.dtype(), result.sizes())?;
         self.bytes += result.bytes().len() as u64;
         let buffer = self.dispatcher.runtime.engine.backend.upload(result).map_err(Error::from)?;
-        let role = predicted.known().map_or(Role::SizedByData, |_| Role::Plain);
-        Ok((Node::computed(Held::new(buffer, role), &meta), meta))
+        let role = predicted.known().map_or(BufferRole::SizedByData, |_| BufferRole::Plain);
+        Ok((LazyNode::computed(DeviceBuffer::new(buffer, role), &meta), meta))
     }
 }
 

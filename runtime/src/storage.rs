@@ -1,7 +1,7 @@
 //! Storages, and tensors as views of them. A storage holds a graph node, never an address.
 
 use crate::backend::Backend;
-use crate::graph::{Action, Held, Node, Role, Step};
+use crate::graph::{BufferRole, DeviceBuffer, LazyNode, LazyOp, LazyOpKind};
 use crate::view;
 use opwright_ir::{DType, Error, Meta, Residence, Result, Scalar, Tensor, ensure};
 use parking_lot::Mutex;
@@ -12,17 +12,17 @@ pub(crate) struct Storage(Mutex<Contents>);
 #[derive(Clone)]
 struct Contents {
     /// The elements, in the logical shape that made them.
-    node: Arc<Node>,
+    node: Arc<LazyNode>,
     /// Where they would lie in memory: dense, from offset 0. It is bookkeeping only.
     layout: Meta,
     /// The last computed value before `node`, whose memory can be reused for it.
-    replaced: Weak<Node>,
-    writes: Writes,
+    replaced: Weak<LazyNode>,
+    writes: WritePattern,
 }
 
 /// Where the first write after each run has gone.
 #[derive(Clone, Copy, PartialEq)]
-enum Writes {
+enum WritePattern {
     None,
     At(i64),
     /// To other offsets in turn, as in a history or a cache.
@@ -35,23 +35,23 @@ impl Storage {
         storage.map_err(|_| Error::Invalid("The tensor does not come from this runtime.".into()))
     }
 
-    pub fn node(&self) -> Arc<Node> {
+    pub fn node(&self) -> Arc<LazyNode> {
         Arc::clone(&self.0.lock().node)
     }
 
-    pub fn node_and_layout(&self) -> (Arc<Node>, Meta) {
+    pub fn node_and_layout(&self) -> (Arc<LazyNode>, Meta) {
         let contents = self.0.lock();
         (Arc::clone(&contents.node), contents.layout.clone())
     }
 
-    pub fn node_and_replaced(&self) -> (Arc<Node>, Weak<Node>) {
+    pub fn node_and_replaced(&self) -> (Arc<LazyNode>, Weak<LazyNode>) {
         let contents = self.0.lock();
         (Arc::clone(&contents.node), contents.replaced.clone())
     }
 }
 
 /// A tensor on a new storage, with the values of `node`, which has its dtype and sizes.
-pub(crate) fn new_tensor(node: Arc<Node>, meta: Meta) -> Result<Tensor> {
+pub(crate) fn new_tensor(node: Arc<LazyNode>, meta: Meta) -> Result<Tensor> {
     let contents = if view::is_whole(&meta) {
         Contents::new(node, meta.clone())
     } else {
@@ -71,11 +71,11 @@ pub(crate) fn allocate(bytes: i64) -> Result<Tensor> {
 pub(crate) fn resize(tensor: &Tensor, bytes: i64) -> Result<()> {
     let storage = Storage::of(tensor)?;
     let mut contents = storage.0.lock();
-    let (held, dtype) = (view::bytes(&contents.layout), contents.layout.dtype());
-    if held != bytes {
+    let (stored, dtype) = (view::bytes(&contents.layout), contents.layout.dtype());
+    if stored != bytes {
         let dtype = if bytes % dtype.bytes() as i64 == 0 { dtype } else { DType::U8 };
         let mut resized = Contents::zeros(dtype, bytes / dtype.bytes() as i64)?;
-        if held > 0 {
+        if stored > 0 {
             resized.node = contents.clone().read(&resized.layout)?;
         }
         *contents = resized;
@@ -85,8 +85,8 @@ pub(crate) fn resize(tensor: &Tensor, bytes: i64) -> Result<()> {
 
 /// Extends the storage of `tensor` with zeros, if it is too short for `view`.
 pub(crate) fn grow(tensor: &Tensor, view: &Meta) -> Result<()> {
-    let held = view::bytes(&Storage::of(tensor)?.0.lock().layout);
-    resize(tensor, held.max(view::bytes(view)))
+    let stored = view::bytes(&Storage::of(tensor)?.0.lock().layout);
+    resize(tensor, stored.max(view::bytes(view)))
 }
 
 /// A Python number in a tensor's place.
@@ -96,32 +96,32 @@ pub(crate) fn number(scalar: Scalar) -> Tensor {
 }
 
 /// `scalar`, cast and broadcast to `meta`.
-pub(crate) fn filled(scalar: Scalar, meta: &Meta) -> Arc<Node> {
+pub(crate) fn filled(scalar: Scalar, meta: &Meta) -> Arc<LazyNode> {
     converted(number_node(scalar, &Meta::scalar(scalar.dtype())), meta)
 }
 
-fn number_node(scalar: Scalar, meta: &Meta) -> Arc<Node> {
-    let mut step = Step::new(Action::Number, []);
-    step.numbers.push(scalar);
-    step.single_output(meta)
+fn number_node(scalar: Scalar, meta: &Meta) -> Arc<LazyNode> {
+    let mut op = LazyOp::new(LazyOpKind::Scalar, []);
+    op.numbers.push(scalar);
+    op.single_output(meta)
 }
 
 /// Another view of the storage of `tensor`, which must hold all of it.
 pub(crate) fn view_of(tensor: &Tensor, meta: Meta) -> Result<Tensor> {
-    let held = view::bytes(&Storage::of(tensor)?.0.lock().layout);
+    let stored = view::bytes(&Storage::of(tensor)?.0.lock().layout);
     let needed = view::bytes(&meta);
-    ensure!(needed <= held, "The view reaches {needed} bytes into a storage of {held}.");
+    ensure!(needed <= stored, "The view reaches {needed} bytes into a storage of {stored}.");
     Ok(Tensor::new(meta, Arc::clone(tensor.storage())))
 }
 
 /// The values of `tensor` as they are now.
-pub(crate) fn value_of(tensor: &Tensor) -> Result<Arc<Node>> {
+pub(crate) fn value_of(tensor: &Tensor) -> Result<Arc<LazyNode>> {
     let contents = Storage::of(tensor)?.0.lock().clone();
     contents.read(tensor)
 }
 
 /// What to download for `tensor`, and whether that is its whole storage, to be cut on the host.
-pub(crate) fn value_to_download(tensor: &Tensor) -> Result<(Arc<Node>, bool)> {
+pub(crate) fn value_to_download(tensor: &Tensor) -> Result<(Arc<LazyNode>, bool)> {
     let contents = Storage::of(tensor)?.0.lock().clone();
     if !view::is_identity(&contents.layout, tensor) && view::host::suits(&contents.layout, tensor) {
         return Ok((contents.node, true));
@@ -131,30 +131,33 @@ pub(crate) fn value_to_download(tensor: &Tensor) -> Result<(Arc<Node>, bool)> {
 
 /// The values of `tensor`, for an op. A part of a host kernel's small result, such as the best few of
 /// the boxes that it kept, is cut out on the host. The graph then does not change with the whole's size.
-pub(crate) fn operand(tensor: &Tensor, backend: &dyn Backend) -> crate::Result<Arc<Node>> {
+pub(crate) fn operand(tensor: &Tensor, backend: &dyn Backend) -> crate::Result<Arc<LazyNode>> {
     let contents = Storage::of(tensor)?.0.lock().clone();
     let Contents { node, layout, .. } = &contents;
     if tensor.numel() < layout.numel()
-        && let Some(whole) = node.if_computed().filter(|held| held.role == Role::SizedByData)
+        && let Some(whole) = node.if_computed().filter(|data| data.role == BufferRole::SizedByData)
         && view::bytes(layout) <= view::host::SMALL_BYTES
         && view::host::suits(layout, tensor)
     {
         let part = view::host::cut(&backend.download(&whole.buffer)?, tensor)?;
-        return Ok(Node::computed(Held::new(backend.upload(part)?, Role::Plain), tensor));
+        return Ok(LazyNode::computed(
+            DeviceBuffer::new(backend.upload(part)?, BufferRole::Plain),
+            tensor,
+        ));
     }
     Ok(contents.read(tensor)?)
 }
 
 /// `node`, cast and broadcast to the dtype and the sizes of `target`.
-pub(crate) fn converted(node: Arc<Node>, target: &Meta) -> Arc<Node> {
+pub(crate) fn converted(node: Arc<LazyNode>, target: &Meta) -> Arc<LazyNode> {
     if node.dtype == target.dtype() && node.sizes == target.sizes() {
         return node;
     }
-    Step::new(Action::Convert(target.clone()), [node]).single_output(target)
+    LazyOp::new(LazyOpKind::Convert(target.clone()), [node]).single_output(target)
 }
 
 /// Gives `target` the values of `update`, which has its dtype and sizes.
-pub(crate) fn write(target: &Tensor, update: Arc<Node>) -> Result<()> {
+pub(crate) fn write(target: &Tensor, update: Arc<LazyNode>) -> Result<()> {
     let repeats =
         target.sizes().iter().zip(target.strides()).any(|(&size, &stride)| size > 1 && stride == 0);
     ensure!(
@@ -165,9 +168,9 @@ pub(crate) fn write(target: &Tensor, update: Arc<Node>) -> Result<()> {
     let mut contents = storage.0.lock();
     if !contents.node.is_pending() {
         contents.replaced = Arc::downgrade(&contents.node);
-        let here = Writes::At(target.offset());
-        let stays = [Writes::None, here].contains(&contents.writes);
-        contents.writes = if stays { here } else { Writes::Moving };
+        let here = WritePattern::At(target.offset());
+        let stays = [WritePattern::None, here].contains(&contents.writes);
+        contents.writes = if stays { here } else { WritePattern::Moving };
     }
     let Contents { node, layout, .. } = contents.written(target, update)?;
     (contents.node, contents.layout) = (node, layout);
@@ -175,8 +178,8 @@ pub(crate) fn write(target: &Tensor, update: Arc<Node>) -> Result<()> {
 }
 
 impl Contents {
-    fn new(node: Arc<Node>, layout: Meta) -> Self {
-        Self { node, layout, replaced: Weak::new(), writes: Writes::None }
+    fn new(node: Arc<LazyNode>, layout: Meta) -> Self {
+        Self { node, layout, replaced: Weak::new(), writes: WritePattern::None }
     }
 
     fn zeros(dtype: DType, length: i64) -> Result<Self> {
@@ -188,20 +191,20 @@ impl Contents {
         Tensor::new(meta, Arc::new(Storage(Mutex::new(self))))
     }
 
-    fn read(self, view: &Meta) -> Result<Arc<Node>> {
+    fn read(self, view: &Meta) -> Result<Arc<LazyNode>> {
         if view::is_identity(&self.layout, view) {
             return Ok(self.node);
         }
         let is_series =
-            || self.node.if_computed().is_some_and(|held| held.is_moving(view.offset()));
+            || self.node.if_computed().is_some_and(|data| data.is_moving(view.offset()));
         if self.has_window(view)
-            && (self.writes == Writes::Moving || !self.node.is_pending() && is_series())
+            && (self.writes == WritePattern::Moving || !self.node.is_pending() && is_series())
         {
             let (window, within) = self.window(view)?;
             return window.read(&within);
         }
-        let action = Action::Read { layout: self.layout, view: view.clone() };
-        Ok(Step::new(action, [self.node]).single_output(view))
+        let kind = LazyOpKind::ReadView { layout: self.layout, view: view.clone() };
+        Ok(LazyOp::new(kind, [self.node]).single_output(view))
     }
 
     fn has_window(&self, view: &Meta) -> bool {
@@ -213,15 +216,15 @@ impl Contents {
     /// that the next one compiles nothing.
     fn window(&self, view: &Meta) -> Result<(Self, Meta)> {
         let length = view.extent() - view.offset();
-        let action = Action::Window { layout: self.layout.clone(), length };
-        let mut step = Step::new(action, [Arc::clone(&self.node)]);
-        step.numbers.push(view.offset().into());
+        let kind = LazyOpKind::DynamicSlice { layout: self.layout.clone(), length };
+        let mut op = LazyOp::new(kind, [Arc::clone(&self.node)]);
+        op.numbers.push(view.offset().into());
         let layout = Meta::contiguous(view.dtype(), &[length])?;
         let within = view.with_geometry(view.sizes(), view.strides(), 0)?;
-        Ok((Self::new(step.single_output(&layout), layout), within))
+        Ok((Self::new(op.single_output(&layout), layout), within))
     }
 
-    fn written(&self, view: &Meta, update: Arc<Node>) -> Result<Self> {
+    fn written(&self, view: &Meta, update: Arc<LazyNode>) -> Result<Self> {
         // What is overwritten whole depends on nothing old, and so recovers from a failed check.
         if view::is_whole(view) && view::bytes(view) >= view::bytes(&self.layout) {
             return Ok(Self::new(update, view.clone()));
@@ -229,18 +232,18 @@ impl Contents {
         if view.numel() == 0 {
             return Ok(self.clone());
         }
-        if self.writes == Writes::Moving && self.has_window(view) {
+        if self.writes == WritePattern::Moving && self.has_window(view) {
             let (window, within) = self.window(view)?;
             let window = window.written(&within, update)?;
             let flat = Meta::contiguous(view.dtype(), &[window.layout.numel()])?;
-            let action = Action::Paste { layout: self.layout.clone() };
-            let mut step = Step::new(action, [Arc::clone(&self.node), window.read(&flat)?]);
-            step.numbers.push(view.offset().into());
-            return Ok(Self::new(step.single_output(&self.layout), self.layout.clone()));
+            let kind = LazyOpKind::DynamicUpdateSlice { layout: self.layout.clone() };
+            let mut op = LazyOp::new(kind, [Arc::clone(&self.node), window.read(&flat)?]);
+            op.numbers.push(view.offset().into());
+            return Ok(Self::new(op.single_output(&self.layout), self.layout.clone()));
         }
         let layout = view::layout_to_hold(&self.layout, view)?;
-        let action = Action::Write { layout: self.layout.clone(), view: view.clone() };
-        let node = Step::new(action, [Arc::clone(&self.node), update]).single_output(&layout);
+        let kind = LazyOpKind::WriteView { layout: self.layout.clone(), view: view.clone() };
+        let node = LazyOp::new(kind, [Arc::clone(&self.node), update]).single_output(&layout);
         Ok(Self::new(node, layout))
     }
 }

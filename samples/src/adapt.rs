@@ -1,7 +1,7 @@
 //! Turns a call of one overload into a call of a form that is derived from it.
 
-use crate::case::{Case, Role, dtype_of};
-use crate::entry::Form;
+use crate::case::{Case, CaseRole, dtype_of};
+use crate::entry::DerivedForm;
 use crate::outcome::{Item, RecordedTensor, Returned};
 use crate::spelling::in_outline;
 use itertools::Itertools;
@@ -10,7 +10,7 @@ use opwright_codegen::samples::{Number, SampleTensor, Value};
 use opwright_codegen::schema::{Argument, BaseType, DType, Schema, Type};
 
 /// The same call of `form`, if its arguments can be had. Any `out` is still to be given.
-pub fn adapt<'a>(parent: &Case<'a>, form: &'a Form) -> Option<Case<'a>> {
+pub fn adapt<'a>(parent: &Case<'a>, form: &'a DerivedForm) -> Option<Case<'a>> {
     let argument = |(position, arg): (usize, &Argument)| {
         let source = source(parent.schema, form, position).filter(|_| !arg.is_out());
         let value = match (source.and_then(|at| parent.args[at].clone()), source) {
@@ -25,12 +25,12 @@ pub fn adapt<'a>(parent: &Case<'a>, form: &'a Form) -> Option<Case<'a>> {
         converted.map(Some).or(can_default.then_some(None))
     };
     let args = form.schema.args.iter().enumerate().map(argument).collect::<Option<_>>()?;
-    let (addition, role) = (parent.addition.clone(), Role::Derived);
+    let (addition, role) = (parent.addition.clone(), CaseRole::Derived);
     Some(Case { schema: &form.schema, args, addition, role, ..*parent })
 }
 
 /// The position in `parent` of the argument that the form has at `position`.
-fn source(parent: &Schema, form: &Form, position: usize) -> Option<usize> {
+fn source(parent: &Schema, form: &DerivedForm, position: usize) -> Option<usize> {
     let by_name = parent.position(&form.schema.args[position].name);
     let counterpart = parent.args.get(position);
     match form.kind {

@@ -9,15 +9,15 @@ use opwright_ir::{Arg, HostTensor, MemoryFormat, Meta, Residence, Tensor};
 use opwright_runtime::Runtime;
 
 /// A call that has been made. Its values may still be pending.
-pub struct Call {
+pub struct SampleCall {
     /// In the order of [`Case::inputs`].
-    pub inputs: Vec<Input>,
+    pub inputs: Vec<CallInput>,
     /// What the runtime answered.
     pub results: opwright_runtime::Result<Vec<Arg>>,
 }
 
 /// The storage behind one of a call's tensors.
-pub struct Input {
+pub struct CallInput {
     /// The name of the argument that holds the tensor.
     pub name: String,
     /// All of the storage, of which the op may have been given only a part.
@@ -26,7 +26,7 @@ pub struct Input {
     pub original: HostTensor,
 }
 
-impl Call {
+impl SampleCall {
     /// An error is a fault in setting the call up, and not the op's.
     pub fn new(runtime: &Runtime, case: &Case) -> Result<Self> {
         let mut inputs = Vec::new();
@@ -36,7 +36,7 @@ impl Call {
                 let original = storage_of(tensor)?;
                 let storage = runtime.upload(original.clone())?;
                 let view = runtime.view(&storage, meta_of(tensor)?)?;
-                inputs.push(Input { name: arg.name.clone(), storage, original });
+                inputs.push(CallInput { name: arg.name.clone(), storage, original });
                 Ok(view)
             };
             args.push(match value {

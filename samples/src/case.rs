@@ -20,14 +20,14 @@ pub struct Case<'a> {
     /// What was added to the sample for this form, such as `, out=f32[0]`.
     pub addition: String,
     /// What PyTorch must do with it.
-    pub role: Role,
+    pub role: CaseRole,
     /// The dtype that its results may pass through on their way to a wider `out`.
     pub computed_in: Option<DType>,
 }
 
 /// Where a case comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub enum CaseRole {
     /// PyTorch must accept it.
     Sample,
     /// PyTorch must raise.

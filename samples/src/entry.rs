@@ -8,33 +8,33 @@ use opwright_codegen::schema::Schema;
 
 /// A [`Listing`], parsed.
 #[derive(Clone, Debug)]
-pub struct Entry {
+pub struct SampledEntry {
     pub schema: Schema,
     pub family: String,
     pub source: String,
     pub samples: Vec<Sample>,
     pub rejects: Vec<Sample>,
     pub terms: Terms,
-    pub forms: Vec<Form>,
+    pub forms: Vec<DerivedForm>,
     pub reaches_host: bool,
 }
 
 /// An overload that is computed by calling the op named `of`.
 #[derive(Clone, Debug)]
-pub struct Form {
+pub struct DerivedForm {
     pub kind: FormKind,
     pub schema: Schema,
     pub of: String,
 }
 
-impl Entry {
+impl SampledEntry {
     pub fn parse(listing: &Listing) -> Result<Self> {
         let listing = listing.clone();
         let schema = Schema::parse(&listing.schema)?;
         let calls =
             |texts: &[String]| texts.iter().map(|text| Sample::parse(text, &schema)).try_collect();
         let form = |(kind, schema, of): (_, String, _)| {
-            Schema::parse(&schema).map(|schema| Form { kind, schema, of })
+            Schema::parse(&schema).map(|schema| DerivedForm { kind, schema, of })
         };
         Ok(Self {
             samples: calls(&listing.samples)?,

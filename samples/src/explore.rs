@@ -1,14 +1,14 @@
 //! Two uses of an entry's variations: no call may crash it, and PyTorch can judge them all.
 
-use crate::call::Call;
+use crate::call::SampleCall;
 use crate::case::Case;
-use crate::plan::Answered;
+use crate::plan::AnsweredCase;
 use crate::pytorch::PyTorch;
 use crate::replay::without_panic;
-use crate::request::Request;
+use crate::request::TorchRequest;
 use crate::summary::summarize;
-use crate::vary::{Reach, variations};
-use crate::{Entry, Subject};
+use crate::vary::{VariationRange, variations};
+use crate::{SampledEntry, TestSubject};
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 use opwright_ir::{self as ir, DType, HostTensor};
@@ -16,15 +16,15 @@ use opwright_runtime::backend::{Backend, BackendError, Buffer, Executable};
 use opwright_runtime::{Error, Options, Runtime};
 use std::sync::Arc;
 
-impl Subject {
+impl TestSubject {
     /// Each variation must be refused or lowered: it may not panic, find the entry at fault, or
     /// reach the host unless the entry's status says so.
-    pub fn survive(&self, entry: &Entry, count: usize) -> Result<()> {
+    pub fn survive(&self, entry: &SampledEntry, count: usize) -> Result<()> {
         let backend = Arc::new(StopsAtCompile(Arc::clone(&self.backend)));
         let attempt = |case: &Case| {
             let runtime = Runtime::new(backend.clone(), self.ops.clone(), Options::default());
             runtime.set_strict(!entry.reaches_host);
-            match Call::new(&runtime, case)?.results.and_then(|_alive| runtime.sync()) {
+            match SampleCall::new(&runtime, case)?.results.and_then(|_alive| runtime.sync()) {
                 Err(Error::Op(error)) if matches!(error.cause, ir::Error::FaultyEntry(_)) => {
                     Err(error.into())
                 }
@@ -36,8 +36,10 @@ impl Subject {
             let error = without_panic(|| attempt(case)).err()?;
             Some(format!("({})\n  {error:#}", case.arguments()))
         };
-        let failures =
-            variations(entry, 0, count, Reach::Extreme).iter().filter_map(failure).collect_vec();
+        let failures = variations(entry, 0, count, VariationRange::Extreme)
+            .iter()
+            .filter_map(failure)
+            .collect_vec();
         ensure!(failures.is_empty(), "{}: {}\n{}", entry.source, entry.name(), failures.join("\n"));
         Ok(())
     }
@@ -46,18 +48,18 @@ impl Subject {
     /// It returns how many were compared.
     pub fn explore(
         &self,
-        entries: &[Entry],
+        entries: &[SampledEntry],
         (seed, count): (u64, usize),
-        mut report: impl FnMut(&Entry, String),
+        mut report: impl FnMut(&SampledEntry, String),
     ) -> Result<usize> {
         let (mut pytorch, mut compared) = (None, 0);
         for entry in entries {
             let mut answered = Vec::new();
-            for case in variations(entry, seed, count, Reach::Near) {
+            for case in variations(entry, seed, count, VariationRange::Near) {
                 // A call that crashes PyTorch, or whose answer is too large to keep, says nothing.
-                let reply = PyTorch::running(&mut pytorch)?.call(&Request::new(entry, &case)?);
+                let reply = PyTorch::running(&mut pytorch)?.call(&TorchRequest::new(entry, &case)?);
                 let outcome = reply.and_then(|reply| summarize(entry, &case, reply));
-                answered.extend(outcome.map(|outcome| Answered { case, outcome }));
+                answered.extend(outcome.map(|outcome| AnsweredCase { case, outcome }));
             }
             compared += answered.len();
             self.failures(entry, &answered).into_iter().for_each(|failure| report(entry, failure));

@@ -1,13 +1,13 @@
 //! Holds a call against PyTorch's: its metadata at once, and its values when they have been read.
 
-use crate::call::Input;
+use crate::call::CallInput;
 use crate::compare::{self, Tolerance};
-use crate::outcome::{Alias, Item, RecordedTensor, Returned, Values};
+use crate::outcome::{Item, RecordedAlias, RecordedTensor, Returned, Values};
 use anyhow::{Context, Result, bail, ensure};
 use opwright_ir::{Arg, HostTensor, Scalar, Tensor};
 
 /// A tensor whose values are still to be compared.
-pub struct Reading<'a> {
+pub struct PendingComparison<'a> {
     pub tensor: Tensor,
     what: String,
     expected: Expected<'a>,
@@ -19,7 +19,7 @@ enum Expected<'a> {
     Unchanged(HostTensor),
 }
 
-impl Reading<'_> {
+impl PendingComparison<'_> {
     /// Compares what was read of the tensor.
     pub fn check(&self, ours: &HostTensor) -> Result<()> {
         let compared = match &self.expected {
@@ -39,10 +39,10 @@ impl Reading<'_> {
 /// holds even where a dtype's own is tighter.
 pub fn inspect<'a>(
     results: Vec<Arg>,
-    inputs: &[Input],
+    inputs: &[CallInput],
     recorded: &'a Returned,
     least: Tolerance,
-) -> Result<Vec<Reading<'a>>> {
+) -> Result<Vec<PendingComparison<'a>>> {
     let mut inspection = Inspection { inputs, least, readings: Vec::new() };
     inspection.each("result", results, &recorded.results)?;
     for (index, input) in inputs.iter().enumerate() {
@@ -51,15 +51,19 @@ pub fn inspect<'a>(
             None => Expected::Unchanged(input.original.clone()),
         };
         let what = format!("the storage of `{}` after the call", input.name);
-        inspection.readings.push(Reading { tensor: input.storage.clone(), what, expected });
+        inspection.readings.push(PendingComparison {
+            tensor: input.storage.clone(),
+            what,
+            expected,
+        });
     }
     Ok(inspection.readings)
 }
 
 struct Inspection<'a, 'i> {
-    inputs: &'i [Input],
+    inputs: &'i [CallInput],
     least: Tolerance,
-    readings: Vec<Reading<'a>>,
+    readings: Vec<PendingComparison<'a>>,
 }
 
 impl<'a> Inspection<'a, '_> {
@@ -95,7 +99,7 @@ impl<'a> Inspection<'a, '_> {
                     .and(self.aliasing(&tensor, theirs))
                     .context(what.clone())?;
                 let expected = self.expected(&tensor, theirs.values.as_ref());
-                self.readings.push(Reading { tensor, what, expected });
+                self.readings.push(PendingComparison { tensor, what, expected });
                 Ok(())
             }
             (ours, Item::List(theirs)) => {
@@ -123,10 +127,11 @@ impl<'a> Inspection<'a, '_> {
 
     fn aliasing(&self, tensor: &Tensor, theirs: &RecordedTensor) -> Result<()> {
         let shared = self.inputs.iter().position(|input| input.storage.shares_storage_with(tensor));
-        let ours = shared.map(|input| Alias { input, offset: tensor.offset() });
+        let ours = shared.map(|input| RecordedAlias { input, offset: tensor.offset() });
         // An empty view has no place in its storage.
-        let place = |alias: Alias| (alias.input, (tensor.numel() > 0).then_some(alias.offset));
-        let describe = |alias: Option<Alias>| match alias
+        let place =
+            |alias: RecordedAlias| (alias.input, (tensor.numel() > 0).then_some(alias.offset));
+        let describe = |alias: Option<RecordedAlias>| match alias
             .and_then(|alias| Some((self.inputs.get(alias.input)?, alias.offset)))
         {
             Some((input, offset)) => format!("a view of `{}` at offset {offset}", input.name),

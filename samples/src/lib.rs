@@ -4,6 +4,7 @@
 //! those to PyTorch and writes a `recording`. `replay` runs the same cases on XLA, and compares.
 
 mod adapt;
+mod caching;
 mod call;
 mod case;
 mod compare;
@@ -15,7 +16,6 @@ mod plan;
 mod pytorch;
 mod record;
 mod recording;
-mod remembering;
 mod replay;
 mod request;
 mod spelling;
@@ -27,6 +27,6 @@ mod summary;
 mod tampering;
 mod vary;
 
-use entry::Entry;
-use replay::Subject;
+use entry::SampledEntry;
+use replay::TestSubject;
 pub use suite::Suite;

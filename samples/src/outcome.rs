@@ -13,7 +13,7 @@ const PARTS: usize = 16;
 /// PyTorch's answer to one call.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Outcome {
+pub enum RecordedOutcome {
     /// The start of its message, which is for the reader and is not compared.
     Raised(String),
     /// It accepted the call.
@@ -27,7 +27,7 @@ pub struct Returned {
     pub results: Vec<Item<RecordedTensor>>,
     /// The inputs that the op may write to. Every other one kept its bytes.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub written: Vec<Written>,
+    pub written: Vec<MutatedInput>,
 }
 
 /// One result.
@@ -68,7 +68,7 @@ pub struct RecordedTensor {
     pub sizes: Vec<i64>,
     pub strides: Vec<i64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub alias: Option<Alias>,
+    pub alias: Option<RecordedAlias>,
     /// In row-major order. Absent where they are undefined.
     #[serde(flatten)]
     pub values: Option<Values>,
@@ -76,7 +76,7 @@ pub struct RecordedTensor {
 
 /// Where a result lies in an input's storage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Alias {
+pub struct RecordedAlias {
     /// The input's place among the call's tensors.
     pub input: usize,
     /// The result's storage offset.
@@ -85,7 +85,7 @@ pub struct Alias {
 
 /// An input after the call.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Written {
+pub struct MutatedInput {
     /// Its place among the call's tensors.
     pub input: usize,
     /// Its whole storage. Absent where that is undefined, or where a result shows all of it.

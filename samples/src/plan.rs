@@ -1,11 +1,11 @@
 //! Chooses an entry's cases. Those of a form depend on what PyTorch answered for the op that it
 //! comes from, so recording and replay both walk this one plan, each with its own oracle.
 
-use crate::Entry;
+use crate::SampledEntry;
 use crate::adapt::{adapt, with_outs, with_wider_out};
-use crate::case::{Case, Role};
-use crate::entry::{Form, short_name};
-use crate::outcome::{Item, Outcome, RecordedTensor, Returned, Values};
+use crate::case::{Case, CaseRole};
+use crate::entry::{DerivedForm, short_name};
+use crate::outcome::{Item, RecordedOutcome, RecordedTensor, Returned, Values};
 use itertools::Itertools;
 use opwright_codegen::model::FormKind;
 use std::collections::HashSet;
@@ -15,29 +15,31 @@ const ENOUGH_DRAWS: i64 = 1000;
 
 /// A case, with what PyTorch did.
 #[derive(Clone, Debug)]
-pub struct Answered<'a> {
+pub struct AnsweredCase<'a> {
     pub case: Case<'a>,
-    pub outcome: Outcome,
+    pub outcome: RecordedOutcome,
 }
 
 /// An entry's cases, and why it lacks any that it needs.
 #[derive(Debug, Default)]
-pub struct Plan<'a> {
-    pub cases: Vec<Answered<'a>>,
+pub struct CaseList<'a> {
+    pub cases: Vec<AnsweredCase<'a>>,
     pub faults: Vec<String>,
 }
 
 /// Gives PyTorch's answer to a case.
-pub type Oracle<'o> = &'o mut dyn FnMut(&Case) -> anyhow::Result<Outcome>;
+pub type Oracle<'o> = &'o mut dyn FnMut(&Case) -> anyhow::Result<RecordedOutcome>;
 
 /// A case that is adapted to a form, with PyTorch's answer for the op that it was adapted from.
 type Candidate<'a> = (Case<'a>, Returned);
 
-impl<'a> Plan<'a> {
+impl<'a> CaseList<'a> {
     /// The samples, the rejects, and a few samples for each form.
-    pub fn new(entry: &'a Entry, oracle: Oracle) -> Self {
+    pub fn new(entry: &'a SampledEntry, oracle: Oracle) -> Self {
         let mut plan = Self::default();
-        for (samples, role) in [(&entry.samples, Role::Sample), (&entry.rejects, Role::Reject)] {
+        for (samples, role) in
+            [(&entry.samples, CaseRole::Sample), (&entry.rejects, CaseRole::Reject)]
+        {
             for sample in samples {
                 let (schema, args, addition) = (&entry.schema, sample.args.clone(), String::new());
                 plan.ask(
@@ -57,9 +59,9 @@ impl<'a> Plan<'a> {
     /// Adds a case, and says whether PyTorch accepts it.
     fn ask(&mut self, case: Case<'a>, oracle: Oracle) -> bool {
         let outcome = oracle(&case);
-        let is_accepted = matches!(outcome, Ok(Outcome::Returned(_)));
+        let is_accepted = matches!(outcome, Ok(RecordedOutcome::Returned(_)));
         match outcome {
-            Ok(outcome) => self.cases.push(Answered { case, outcome }),
+            Ok(outcome) => self.cases.push(AnsweredCase { case, outcome }),
             Err(error) => self.faults.push(format!("{}\n  {error:#}", case.label())),
         }
         is_accepted
@@ -77,12 +79,12 @@ impl<'a> Plan<'a> {
 
     fn accepted(&self) -> impl Iterator<Item = (&Case<'a>, &Returned)> {
         self.cases.iter().filter_map(|answered| match &answered.outcome {
-            Outcome::Returned(returned) => Some((&answered.case, returned)),
-            Outcome::Raised(_) => None,
+            RecordedOutcome::Returned(returned) => Some((&answered.case, returned)),
+            RecordedOutcome::Raised(_) => None,
         })
     }
 
-    fn derive(&mut self, form: &'a Form, oracle: Oracle) {
+    fn derive(&mut self, form: &'a DerivedForm, oracle: Oracle) {
         let faults = self.faults.len();
         let candidates = self.candidates(form);
         let cases = candidates.iter().map(|(case, _)| case.clone());
@@ -94,7 +96,9 @@ impl<'a> Plan<'a> {
         };
         if accepted == 0 && self.faults.len() == faults {
             let refusal = self.cases.last().and_then(|last| match &last.outcome {
-                Outcome::Raised(message) if *last.case.schema == form.schema => Some(message),
+                RecordedOutcome::Raised(message) if *last.case.schema == form.schema => {
+                    Some(message)
+                }
                 _ => None,
             });
             let cause = refusal.map_or(String::new(), |message| format!(" (PyTorch: {message})"));
@@ -126,7 +130,7 @@ impl<'a> Plan<'a> {
 
     /// The accepted cases of the op that `form` comes from, the most telling first: those with
     /// enough elements, and among them the first of each layout and of each mix of dtypes.
-    fn candidates(&self, form: &'a Form) -> Vec<Candidate<'a>> {
+    fn candidates(&self, form: &'a DerivedForm) -> Vec<Candidate<'a>> {
         let parents = self.accepted().filter(|(case, _)| case.schema.name.to_string() == form.of);
         let adapted =
             parents.filter_map(|(case, returned)| Some((adapt(case, form)?, returned.clone())));

@@ -1,7 +1,7 @@
 //! The pipe to record.py, which runs cases on PyTorch.
 
 use crate::outcome::Item;
-use crate::request::Request;
+use crate::request::TorchRequest;
 use anyhow::{Context, Result, ensure};
 use opwright_codegen::schema::aten;
 use serde::Deserialize;
@@ -14,7 +14,7 @@ const SCRIPT: &str = include_str!("record.py");
 /// PyTorch's whole answer to a request.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Reply {
+pub enum TorchReply {
     Raised(String),
     Returned(Effects),
 }
@@ -69,10 +69,10 @@ impl PyTorch {
     }
 
     /// Makes one call.
-    pub fn call(&mut self, request: &Request) -> Result<Reply> {
+    pub fn call(&mut self, request: &TorchRequest) -> Result<TorchReply> {
         let requests = self.process.stdin.as_mut().context("Python has stopped")?;
         requests.write_all((serde_json::to_string(request)? + "\n").as_bytes())?;
-        self.answer::<Result<Reply, String>>()?.map_err(anyhow::Error::msg)
+        self.answer::<Result<TorchReply, String>>()?.map_err(anyhow::Error::msg)
     }
 
     fn answer<T: DeserializeOwned>(&mut self) -> Result<T> {

@@ -1,12 +1,12 @@
 //! Records entries: asks PyTorch for each case of their plans, and rewrites their families' files.
 
-use crate::Entry;
+use crate::SampledEntry;
 use crate::entry::short_name;
-use crate::plan::Plan;
+use crate::plan::CaseList;
 use crate::pytorch::PyTorch;
-use crate::recording::{Line, Recordings};
+use crate::recording::{RecordedCase, Recordings};
 use crate::replay::recorded_cases;
-use crate::request::Request;
+use crate::request::TorchRequest;
 use crate::summary::summarize;
 use anyhow::{Result, ensure};
 use itertools::Itertools;
@@ -26,7 +26,7 @@ pub enum Renew {
 pub fn record(
     recordings: &Recordings,
     listings: &[Listing],
-    entries: &[Entry],
+    entries: &[SampledEntry],
     renew: Renew,
 ) -> Result<Vec<String>> {
     let (mut pytorch, mut failed) = (None, Vec::new());
@@ -34,7 +34,7 @@ pub fn record(
         let earlier = recordings.read(family)?;
         let mut groups = earlier.iter().cloned().into_group_map_by(|line| line.entry.clone());
         let is_due =
-            |entry: &&Entry| renew == Renew::All || recorded_cases(entry, &earlier).is_err();
+            |entry: &&SampledEntry| renew == Renew::All || recorded_cases(entry, &earlier).is_err();
         for entry in members.filter(is_due) {
             match record_entry(PyTorch::running(&mut pytorch)?, entry) {
                 Ok(lines) => {
@@ -57,13 +57,13 @@ pub fn record(
     Ok(failed)
 }
 
-fn record_entry(pytorch: &mut PyTorch, entry: &Entry) -> Result<Vec<Line>> {
+fn record_entry(pytorch: &mut PyTorch, entry: &SampledEntry) -> Result<Vec<RecordedCase>> {
     let mut lines = Vec::new();
-    let plan = Plan::new(entry, &mut |case| {
-        let request = Request::new(entry, case)?;
+    let plan = CaseList::new(entry, &mut |case| {
+        let request = TorchRequest::new(entry, case)?;
         let outcome = summarize(entry, case, pytorch.call(&request)?)?;
         let (entry, digest) = (entry.name(), request.digest(entry, case.role)?);
-        lines.push(Line { entry, case: case.label(), digest, outcome: outcome.clone() });
+        lines.push(RecordedCase { entry, case: case.label(), digest, outcome: outcome.clone() });
         Ok(outcome)
     });
     ensure!(plan.faults.is_empty(), "{}", plan.faults.join("\n"));

@@ -1,6 +1,6 @@
 //! A family's recording: a header, then one line of JSON for each case.
 
-use crate::outcome::Outcome;
+use crate::outcome::RecordedOutcome;
 use anyhow::{Context, Result, ensure};
 use opwright_codegen::file;
 use opwright_codegen::schema::aten;
@@ -17,13 +17,13 @@ const MAX_BYTES: usize = 256 << 20;
 
 /// The version of PyTorch beside it is for the reader. Its answers stay good when opwright moves on.
 #[derive(Deserialize)]
-struct Header {
+struct RecordingHeader {
     format: u64,
 }
 
 /// One case, and PyTorch's answer.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Line {
+pub struct RecordedCase {
     /// The op of the entry that it belongs to.
     pub entry: String,
     /// The call, for the reader.
@@ -32,7 +32,7 @@ pub struct Line {
     pub digest: String,
     /// The answer.
     #[serde(flatten)]
-    pub outcome: Outcome,
+    pub outcome: RecordedOutcome,
 }
 
 /// The folder that holds a registry's recordings.
@@ -55,12 +55,12 @@ impl Recordings {
     }
 
     /// A family's lines. One that has no file has none.
-    pub fn read(&self, family: &str) -> Result<Vec<Line>> {
+    pub fn read(&self, family: &str) -> Result<Vec<RecordedCase>> {
         read(&self.path_of(family))
     }
 
     /// Replaces a family's file in one step, so that no reader sees half of it.
-    pub fn write(&self, family: &str, lines: &[Line]) -> Result<()> {
+    pub fn write(&self, family: &str, lines: &[RecordedCase]) -> Result<()> {
         let path = self.path_of(family);
         write(&path, lines).with_context(|| format!("cannot write {}", path.display()))
     }
@@ -71,7 +71,7 @@ pub fn advice(target: &str) -> String {
     format!("record it with `cargo ops test {target}`")
 }
 
-fn read(path: &Path) -> Result<Vec<Line>> {
+fn read(path: &Path) -> Result<Vec<RecordedCase>> {
     let text = match file::read(path, MAX_BYTES) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
         text => text.with_context(|| format!("cannot read {}", path.display()))?,
@@ -81,7 +81,8 @@ fn read(path: &Path) -> Result<Vec<Line>> {
     };
     let mut lines = text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
     let (header, number) = lines.next().unwrap_or(("", 1));
-    let Header { format } = serde_json::from_str(header).with_context(|| damaged(number))?;
+    let RecordingHeader { format } =
+        serde_json::from_str(header).with_context(|| damaged(number))?;
     ensure!(
         format <= FORMAT,
         "{} has format {format}, which is newer than the format {FORMAT} that this opwright \
@@ -92,7 +93,7 @@ fn read(path: &Path) -> Result<Vec<Line>> {
     lines.map(parse).collect()
 }
 
-fn write(path: &Path, lines: &[Line]) -> Result<()> {
+fn write(path: &Path, lines: &[RecordedCase]) -> Result<()> {
     std::fs::create_dir_all(path.parent().context("a recording needs a folder")?)?;
     let header = json!({"format": FORMAT, "pytorch": aten().pytorch_version});
     let mut text = format!("{header}\n");

@@ -1,15 +1,15 @@
 //! Runs an entry's recorded cases on XLA.
 
-use crate::Entry;
-use crate::call::Call;
-use crate::case::{Case, Role};
+use crate::SampledEntry;
+use crate::caching::CachingBackend;
+use crate::call::SampleCall;
+use crate::case::{Case, CaseRole};
 use crate::compare::Tolerance;
-use crate::inspect::{Reading, inspect};
-use crate::outcome::{Outcome, Returned};
-use crate::plan::{Answered, Plan};
-use crate::recording::{Line, advice};
-use crate::remembering::Remembering;
-use crate::request::Request;
+use crate::inspect::{PendingComparison, inspect};
+use crate::outcome::{RecordedOutcome, Returned};
+use crate::plan::{AnsweredCase, CaseList};
+use crate::recording::{RecordedCase, advice};
+use crate::request::TorchRequest;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use itertools::Itertools;
 use opwright_codegen::model::FormKind;
@@ -23,7 +23,7 @@ use std::sync::Arc;
 
 /// The ops under test, and the XLA that runs them.
 #[derive(Clone)]
-pub struct Subject {
+pub struct TestSubject {
     pub backend: Arc<dyn Backend>,
     pub ops: OpTable,
     /// Whether a case is run only in the usual way.
@@ -39,7 +39,7 @@ pub enum Verdict {
     NeedsPython,
 }
 
-impl Subject {
+impl TestSubject {
     /// The ops of `tables` on the backend that the environment names. The plugin is fetched if it
     /// is absent.
     pub fn on_xla(tables: &[&'static [&'static ir::OpDef]]) -> Result<Self> {
@@ -52,30 +52,30 @@ impl Subject {
     }
 
     /// The cases on which XLA differs from PyTorch, with scalars as constants.
-    pub fn failures(&self, entry: &Entry, cases: &[Answered]) -> Vec<String> {
+    pub fn failures(&self, entry: &SampledEntry, cases: &[AnsweredCase]) -> Vec<String> {
         let mut tally = Tally::default();
-        Run::new(self, entry).all(cases.iter(), &mut tally);
+        Replay::new(self, entry).all(cases.iter(), &mut tally);
         tally.failures
     }
 
     /// Runs all of an entry's cases against its family's recording. The error lists each failure.
-    pub fn replay(&self, entry: &Entry, lines: &[Line]) -> Result<Verdict> {
+    pub fn replay(&self, entry: &SampledEntry, lines: &[RecordedCase]) -> Result<Verdict> {
         let place = format!("{}: {}", entry.source, entry.name());
         let cases = recorded_cases(entry, lines).with_context(|| place.clone())?;
         let mut tally = Tally::default();
-        let subject = Self { backend: Remembering::new(&self.backend), ..self.clone() };
-        let usual = Run::new(&subject, entry);
+        let subject = Self { backend: CachingBackend::new(&self.backend), ..self.clone() };
+        let usual = Replay::new(&subject, entry);
         usual.all(cases.iter(), &mut tally);
         // A case that is wrong in every way is reported once.
         for target in [ir::Target::Cpu, ir::Target::Accelerator] {
             if tally.failures.is_empty() && !self.runs_once && target != self.backend.target() {
-                Run { target: Some(target), ..usual }.all(cases.iter(), &mut tally);
+                Replay { target: Some(target), ..usual }.all(cases.iter(), &mut tally);
             }
         }
         if tally.failures.is_empty() && !self.runs_once {
             let with_scalars =
                 cases.iter().filter(|answered| has_own_scalars(entry, &answered.case));
-            Run { scalars: Scalars::Parameters, ..usual }.all(with_scalars, &mut tally);
+            Replay { scalars: Scalars::Parameters, ..usual }.all(with_scalars, &mut tally);
         }
         let Tally { failures, compared, fell_back } = tally;
         ensure!(
@@ -96,11 +96,14 @@ impl Subject {
 }
 
 /// An entry's plan, if the recording holds exactly its cases.
-pub fn recorded_cases<'a>(entry: &'a Entry, lines: &[Line]) -> Result<Vec<Answered<'a>>> {
+pub fn recorded_cases<'a>(
+    entry: &'a SampledEntry,
+    lines: &[RecordedCase],
+) -> Result<Vec<AnsweredCase<'a>>> {
     let name = entry.name();
     let mut lines = lines.iter().filter(|line| line.entry == name);
-    let plan = Plan::new(entry, &mut |case| {
-        let digest = Request::new(entry, case)?.digest(entry, case.role)?;
+    let plan = CaseList::new(entry, &mut |case| {
+        let digest = TorchRequest::new(entry, case)?.digest(entry, case.role)?;
         let line = lines.next().filter(|line| line.digest == digest);
         Ok(line.context("the recording is missing or stale")?.outcome.clone())
     });
@@ -113,7 +116,7 @@ pub fn recorded_cases<'a>(entry: &'a Entry, lines: &[Line]) -> Result<Vec<Answer
 }
 
 /// Whether a number could reach XLA as a parameter. The other forms only pass theirs on.
-fn has_own_scalars(entry: &Entry, case: &Case) -> bool {
+fn has_own_scalars(entry: &SampledEntry, case: &Case) -> bool {
     let is_also = || {
         entry.forms.iter().any(|form| form.kind == FormKind::Also && form.schema == *case.schema)
     };
@@ -123,7 +126,7 @@ fn has_own_scalars(entry: &Entry, case: &Case) -> bool {
             BaseType::Tensor => matches!(value, Some(Value::Number(_))),
             _ => false,
         });
-    has_scalar && (case.role != Role::Derived || is_also())
+    has_scalar && (case.role != CaseRole::Derived || is_also())
 }
 
 #[derive(Default)]
@@ -137,24 +140,24 @@ struct Tally {
 
 /// An entry's cases, under one way of passing scalars and one target.
 #[derive(Clone, Copy)]
-struct Run<'a> {
-    subject: &'a Subject,
-    entry: &'a Entry,
+struct Replay<'a> {
+    subject: &'a TestSubject,
+    entry: &'a SampledEntry,
     scalars: Scalars,
     target: Option<ir::Target>,
 }
 
-impl<'a> Run<'a> {
-    fn new(subject: &'a Subject, entry: &'a Entry) -> Self {
+impl<'a> Replay<'a> {
+    fn new(subject: &'a TestSubject, entry: &'a SampledEntry) -> Self {
         Self { subject, entry, scalars: Scalars::Constants, target: None }
     }
 
-    fn all<'c>(&self, cases: impl Iterator<Item = &'c Answered<'c>>, tally: &mut Tally) {
+    fn all<'c>(&self, cases: impl Iterator<Item = &'c AnsweredCase<'c>>, tally: &mut Tally) {
         let mut accepted = Vec::new();
-        for Answered { case, outcome } in cases {
+        for AnsweredCase { case, outcome } in cases {
             match outcome {
-                Outcome::Returned(returned) => accepted.push((case, returned)),
-                Outcome::Raised(message) => {
+                RecordedOutcome::Returned(returned) => accepted.push((case, returned)),
+                RecordedOutcome::Raised(message) => {
                     let rejected = self.guarded(|runtime| must_raise(runtime, case, message));
                     tally.failures.extend(rejected.err().map(|error| self.describe(case, &error)));
                 }
@@ -190,9 +193,9 @@ impl<'a> Run<'a> {
         cases: &[(&Case, &Returned)],
         tally: &mut Tally,
     ) -> Result<()> {
-        let mut readings: Vec<Reading> = Vec::new();
+        let mut readings: Vec<PendingComparison> = Vec::new();
         for &(case, returned) in cases {
-            let Call { inputs, results } = Call::new(runtime, case)?;
+            let SampleCall { inputs, results } = SampleCall::new(runtime, case)?;
             if let Err(Error::NeedsPython { op, .. }) = results {
                 self.fell_back(op, tally)?;
                 continue;
@@ -244,7 +247,7 @@ pub fn without_panic(test: impl FnOnce() -> Result<()>) -> Result<()> {
 
 /// The op itself must refuse the call, at once or through a check when it runs.
 fn must_raise(runtime: &Runtime, case: &Case, message: &str) -> Result<()> {
-    let Call { results, .. } = Call::new(runtime, case)?;
+    let SampleCall { results, .. } = SampleCall::new(runtime, case)?;
     match results.and_then(|_alive| runtime.sync()) {
         Ok(()) => bail!("it is accepted, and PyTorch raises: {message}"),
         Err(Error::Op(error)) if is_refusal(&error.cause) => Ok(()),

@@ -1,7 +1,7 @@
 //! A case as record.py receives it.
 
-use crate::Entry;
-use crate::case::{Case, Role, scalar_of, storage_of};
+use crate::SampledEntry;
+use crate::case::{Case, CaseRole, scalar_of, storage_of};
 use anyhow::Result;
 use itertools::Itertools;
 use opwright_codegen::model::Compare;
@@ -14,10 +14,10 @@ use std::collections::BTreeMap;
 
 /// All that PyTorch needs in order to make a call.
 #[derive(Serialize)]
-pub struct Request<'a> {
+pub struct TorchRequest<'a> {
     op: String,
-    inputs: Vec<Input>,
-    args: BTreeMap<&'a str, Argument<'a>>,
+    inputs: Vec<RequestTensor>,
+    args: BTreeMap<&'a str, RequestArg<'a>>,
     /// The op that has no CPU kernel, and the expression that stands in for one.
     reference: Option<(String, &'a str)>,
     /// For an op from outside ATen that has a reference, and so needs no Python package.
@@ -26,7 +26,7 @@ pub struct Request<'a> {
 }
 
 #[derive(Serialize)]
-struct Input {
+struct RequestTensor {
     dtype: &'static str,
     bytes: Vec<u8>,
     sizes: Vec<i64>,
@@ -37,23 +37,23 @@ struct Input {
 
 #[derive(Serialize)]
 #[serde(rename_all = "snake_case")]
-enum Argument<'a> {
+enum RequestArg<'a> {
     /// `None` or a string.
     Plain(Option<&'a str>),
     Input(usize),
-    List(Vec<Argument<'a>>),
-    Number(Input),
+    List(Vec<RequestArg<'a>>),
+    Number(RequestTensor),
     /// A number in a tensor's place.
-    Wrapped(Input),
+    Wrapped(RequestTensor),
     Dtype(&'static str),
     Device(&'static str),
     /// An attribute of `torch`.
     Constant(&'static str),
 }
 
-impl<'a> Request<'a> {
+impl<'a> TorchRequest<'a> {
     /// The request for one of an entry's cases.
-    pub fn new(entry: &'a Entry, case: &'a Case) -> Result<Self> {
+    pub fn new(entry: &'a SampledEntry, case: &'a Case) -> Result<Self> {
         let reference =
             entry.terms.reference.as_deref().map(|code| (entry.schema.name.to_string(), code));
         let op = case.schema.name.to_string();
@@ -69,12 +69,12 @@ impl<'a> Request<'a> {
 
     /// A hash of this call, and of all that decides what is kept of the answer. Recordings hold it,
     /// so what is hashed must never change: a new field is left out of the JSON where it is unused.
-    pub fn digest(&self, entry: &Entry, role: Role) -> Result<String> {
+    pub fn digest(&self, entry: &SampledEntry, role: CaseRole) -> Result<String> {
         let Terms { mutates, aliases, compare, .. } = &entry.terms;
         let role = match role {
-            Role::Sample => "Sample",
-            Role::Reject => "Reject",
-            Role::Derived => "Derived",
+            CaseRole::Sample => "Sample",
+            CaseRole::Reject => "Reject",
+            CaseRole::Derived => "Derived",
         };
         let compare = match compare {
             Compare::Values => "Values",
@@ -87,29 +87,31 @@ impl<'a> Request<'a> {
         Ok(format!("{:.12x}", Sha256::digest(serde_json::to_vec(&(self, terms))?)))
     }
 
-    fn argument(&mut self, value: &'a Value, base: BaseType) -> Result<Argument<'a>> {
+    fn argument(&mut self, value: &'a Value, base: BaseType) -> Result<RequestArg<'a>> {
         Ok(match value {
-            Value::None => Argument::Plain(None),
-            Value::Str(text) => Argument::Plain(Some(text)),
-            Value::Number(number) if base == BaseType::Tensor => Argument::Wrapped(boxed(*number)?),
-            Value::Number(number) => Argument::Number(boxed(*number)?),
-            Value::DType(dtype) => Argument::Dtype(dtype.name()),
-            Value::MemoryFormat(format) => Argument::Constant(format.name()),
-            Value::Device => Argument::Device("cpu"),
-            Value::Layout => Argument::Constant("strided"),
+            Value::None => RequestArg::Plain(None),
+            Value::Str(text) => RequestArg::Plain(Some(text)),
+            Value::Number(number) if base == BaseType::Tensor => {
+                RequestArg::Wrapped(boxed(*number)?)
+            }
+            Value::Number(number) => RequestArg::Number(boxed(*number)?),
+            Value::DType(dtype) => RequestArg::Dtype(dtype.name()),
+            Value::MemoryFormat(format) => RequestArg::Constant(format.name()),
+            Value::Device => RequestArg::Device("cpu"),
+            Value::Layout => RequestArg::Constant("strided"),
             Value::Tensor(tensor) => {
                 self.inputs.push(input(tensor)?);
-                Argument::Input(self.inputs.len() - 1)
+                RequestArg::Input(self.inputs.len() - 1)
             }
-            Value::List(items) => Argument::List(
+            Value::List(items) => RequestArg::List(
                 items.iter().map(|item| self.argument(item, base)).collect::<Result<_>>()?,
             ),
         })
     }
 }
 
-fn input(tensor: &SampleTensor) -> Result<Input> {
-    Ok(Input {
+fn input(tensor: &SampleTensor) -> Result<RequestTensor> {
+    Ok(RequestTensor {
         dtype: tensor.dtype.name(),
         bytes: storage_of(tensor)?.bytes().to_vec(),
         sizes: tensor.sizes.clone(),
@@ -119,9 +121,16 @@ fn input(tensor: &SampleTensor) -> Result<Input> {
     })
 }
 
-fn boxed(number: Number) -> Result<Input> {
+fn boxed(number: Number) -> Result<RequestTensor> {
     let scalar = scalar_of(number);
     let bytes = HostTensor::from_scalars(scalar.dtype(), &[], &[scalar])?.bytes().to_vec();
     let dtype = scalar.dtype().name();
-    Ok(Input { dtype, bytes, sizes: Vec::new(), strides: Vec::new(), offset: 0, conjugated: false })
+    Ok(RequestTensor {
+        dtype,
+        bytes,
+        sizes: Vec::new(),
+        strides: Vec::new(),
+        offset: 0,
+        conjugated: false,
+    })
 }

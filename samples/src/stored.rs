@@ -1,8 +1,8 @@
 //! Recordings as they are kept: by an earlier release, by a later one, and by editors.
 
-use crate::Entry;
+use crate::SampledEntry;
 use crate::record::{Renew, record};
-use crate::recording::{Line, Recordings};
+use crate::recording::{RecordedCase, Recordings};
 use crate::replay::recorded_cases;
 use itertools::Itertools;
 use opwright_codegen::samples::Listing;
@@ -28,7 +28,7 @@ fn stored(bytes: impl AsRef<[u8]>) -> (tempfile::TempDir, Recordings) {
     (folder, recordings)
 }
 
-fn read(bytes: impl AsRef<[u8]>) -> Result<Vec<Line>, String> {
+fn read(bytes: impl AsRef<[u8]>) -> Result<Vec<RecordedCase>, String> {
     let (_folder, recordings) = stored(bytes);
     recordings.read("family").map_err(|error| format!("{error:#}"))
 }
@@ -38,7 +38,8 @@ fn read(bytes: impl AsRef<[u8]>) -> Result<Vec<Line>, String> {
 fn the_first_releases_recording_opens_whole_and_is_not_stale() {
     let (_folder, recordings) = stored(FROZEN);
     let lines = recordings.read("family").unwrap();
-    let cases = |listing| recorded_cases(&Entry::parse(listing).unwrap(), &lines).unwrap().len();
+    let cases =
+        |listing| recorded_cases(&SampledEntry::parse(listing).unwrap(), &lines).unwrap().len();
     assert_eq!(frozen_listings().iter().map(cases).sum::<usize>(), FROZEN.lines().count() - 1);
 
     recordings.write("family", &lines).unwrap();
@@ -66,7 +67,7 @@ fn a_recording_is_read_as_editors_save_it_and_whichever_pytorch_made_it() {
 #[test]
 fn a_newer_or_damaged_recording_is_refused_and_never_overwritten() {
     let listings = frozen_listings();
-    let entries = [Entry::parse(&listings[0]).unwrap()];
+    let entries = [SampledEntry::parse(&listings[0]).unwrap()];
     for (text, cause) in [
         ("{\"format\":2,\"pytorch\":[3]}\nanything", "format 2, which is newer than the format 1"),
         (&FROZEN[..100], "family.jsonl:2 is damaged"),

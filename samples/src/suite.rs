@@ -4,7 +4,7 @@ use crate::entry::short_name;
 use crate::record::{Renew, record};
 use crate::recording::{Recordings, advice};
 use crate::replay::Verdict;
-use crate::{Entry, Subject};
+use crate::{SampledEntry, TestSubject};
 use anyhow::{Result, ensure};
 use clap::Parser;
 use itertools::Itertools;
@@ -38,7 +38,7 @@ pub struct Suite {
 
 /// Holds each entry's samples to PyTorch's recorded answers
 #[derive(Parser)]
-struct Options {
+struct SuiteOptions {
     #[command(flatten)]
     harness: libtest_mimic::Arguments,
     /// Tests whose names contain one of these are run too
@@ -76,16 +76,16 @@ impl Suite {
 
     /// Does what the command line says. It takes the arguments of any Rust test, and has `--help`.
     pub fn run(self) -> ExitCode {
-        self.execute(Options::parse()).unwrap_or_else(|error| {
+        self.execute(SuiteOptions::parse()).unwrap_or_else(|error| {
             eprintln!("error: {error:#}");
             ExitCode::FAILURE
         })
     }
 
-    fn execute(self, mut options: Options) -> Result<ExitCode> {
+    fn execute(self, mut options: SuiteOptions) -> Result<ExitCode> {
         let listings: Vec<Listing> = serde_json::from_str(self.samples)?;
         let entries = chosen(&listings, &options.entries)?;
-        let subject = Subject { runs_once: options.once, ..Subject::on_xla(&self.tables)? };
+        let subject = TestSubject { runs_once: options.once, ..TestSubject::on_xla(&self.tables)? };
         if let Some(count) = options.explore {
             return explore(&subject, &entries, options.seed, count);
         }
@@ -105,7 +105,11 @@ impl Suite {
         Ok(conclusion.exit_code())
     }
 
-    fn trials(&self, subject: &Arc<Subject>, entries: impl Iterator<Item = Entry>) -> Vec<Trial> {
+    fn trials(
+        &self,
+        subject: &Arc<TestSubject>,
+        entries: impl Iterator<Item = SampledEntry>,
+    ) -> Vec<Trial> {
         let mut trials = Vec::new();
         for (family, members) in &entries.chunk_by(|entry| entry.family.clone()) {
             let recordings = self.recordings.clone();
@@ -134,7 +138,7 @@ impl Suite {
     }
 }
 
-impl Options {
+impl SuiteOptions {
     /// Whether a test is to run. `libtest_mimic` itself takes only one filter.
     fn take_filters(&mut self) -> impl Fn(&Trial) -> bool + use<> {
         let filters = self.harness.filter.take().into_iter().chain(self.more_filters.drain(..));
@@ -149,15 +153,20 @@ impl Options {
 }
 
 /// The entries of `ops`, or all of them if there are none.
-fn chosen(listings: &[Listing], ops: &[String]) -> Result<Vec<Entry>> {
+fn chosen(listings: &[Listing], ops: &[String]) -> Result<Vec<SampledEntry>> {
     for op in ops {
         ensure!(listings.iter().any(|listing| listing.op == *op), "`{op}` has no entry here");
     }
     let is_chosen = |listing: &&Listing| ops.is_empty() || ops.contains(&listing.op);
-    listings.iter().filter(is_chosen).map(Entry::parse).collect()
+    listings.iter().filter(is_chosen).map(SampledEntry::parse).collect()
 }
 
-fn explore(subject: &Subject, entries: &[Entry], seed: u64, count: usize) -> Result<ExitCode> {
+fn explore(
+    subject: &TestSubject,
+    entries: &[SampledEntry],
+    seed: u64,
+    count: usize,
+) -> Result<ExitCode> {
     let mut differences = 0;
     let compared = subject.explore(entries, (seed, count), |entry, difference| {
         differences += 1;

@@ -1,9 +1,11 @@
 //! Holds PyTorch's reply against what the entry declares, and keeps what a test needs of it.
 
-use crate::Entry;
-use crate::case::{Case, Role, dtype_named, storage_of};
-use crate::outcome::{Alias, Item, Outcome, RecordedTensor, Returned, Values, Written};
-use crate::pytorch::{Effects, RawTensor, Reply};
+use crate::SampledEntry;
+use crate::case::{Case, CaseRole, dtype_named, storage_of};
+use crate::outcome::{
+    Item, MutatedInput, RecordedAlias, RecordedOutcome, RecordedTensor, Returned, Values,
+};
+use crate::pytorch::{Effects, RawTensor, TorchReply};
 use anyhow::{Context, Result, bail, ensure};
 use opwright_codegen::model::Compare;
 use opwright_codegen::schema::Argument;
@@ -16,25 +18,27 @@ const MAX_ELEMENTS: usize = 4096;
 const MAX_MESSAGE: usize = 80;
 
 /// The outcome to record, or why this case cannot be recorded.
-pub fn summarize(entry: &Entry, case: &Case, reply: Reply) -> Result<Outcome> {
+pub fn summarize(entry: &SampledEntry, case: &Case, reply: TorchReply) -> Result<RecordedOutcome> {
     match (reply, case.role) {
-        (Reply::Raised(message), Role::Sample) => bail!("PyTorch refuses this sample: {message}"),
-        (Reply::Returned(_), Role::Reject) => bail!("PyTorch accepts this reject"),
-        (Reply::Raised(message), _) => {
-            let start = message.lines().next().unwrap_or_default().chars().take(MAX_MESSAGE);
-            Ok(Outcome::Raised(start.collect()))
+        (TorchReply::Raised(message), CaseRole::Sample) => {
+            bail!("PyTorch refuses this sample: {message}")
         }
-        (Reply::Returned(effects), _) => {
+        (TorchReply::Returned(_), CaseRole::Reject) => bail!("PyTorch accepts this reject"),
+        (TorchReply::Raised(message), _) => {
+            let start = message.lines().next().unwrap_or_default().chars().take(MAX_MESSAGE);
+            Ok(RecordedOutcome::Raised(start.collect()))
+        }
+        (TorchReply::Returned(effects), _) => {
             let summary = Summary { entry, case, effects: &effects };
             let results =
                 effects.results.iter().map(|item| summary.item(item)).collect::<Result<_>>()?;
-            Ok(Outcome::Returned(Returned { results, written: summary.written()? }))
+            Ok(RecordedOutcome::Returned(Returned { results, written: summary.written()? }))
         }
     }
 }
 
 struct Summary<'a> {
-    entry: &'a Entry,
+    entry: &'a SampledEntry,
     case: &'a Case<'a>,
     effects: &'a Effects,
 }
@@ -70,7 +74,7 @@ impl Summary<'_> {
             dtype: raw.dtype.clone(),
             sizes: raw.sizes.clone(),
             strides: raw.strides.clone(),
-            alias: raw.aliases.map(|input| Alias { input, offset: raw.offset }),
+            alias: raw.aliases.map(|input| RecordedAlias { input, offset: raw.offset }),
             values: self.values(&elements)?,
         })
     }
@@ -92,7 +96,7 @@ impl Summary<'_> {
         }
     }
 
-    fn written(&self) -> Result<Vec<Written>> {
+    fn written(&self) -> Result<Vec<MutatedInput>> {
         let mut written = Vec::new();
         for (input, ((arg, tensor), after)) in
             self.case.inputs().zip(&self.effects.storages).enumerate()
@@ -110,7 +114,7 @@ impl Summary<'_> {
             let kept = after.get(..before.bytes().len()).context("the storage has shrunk")?;
             let after = HostTensor::from_bytes(before.dtype(), before.sizes(), kept)?;
             let values = if self.is_shown(input, kept.len()) { None } else { self.values(&after)? };
-            written.push(Written { input, values });
+            written.push(MutatedInput { input, values });
         }
         Ok(written)
     }
@@ -137,12 +141,16 @@ mod tests {
     use opwright_codegen::schema::Schema;
 
     /// Summarizes a reply to `f(u8[2]=[1,2])`, after `declare` has changed a bare entry.
-    fn summary(role: Role, reply: Reply, declare: impl FnOnce(&mut Entry)) -> Result<Outcome> {
+    fn summary(
+        role: CaseRole,
+        reply: TorchReply,
+        declare: impl FnOnce(&mut SampledEntry),
+    ) -> Result<RecordedOutcome> {
         let schema = Schema::parse("f(Tensor x) -> Tensor")?;
         let sample = Sample::parse("u8[2]=[1,2]", &schema)?;
         let (family, source, samples, rejects, terms, forms, reaches_host) = Default::default();
         let mut entry =
-            Entry { schema, family, source, samples, rejects, terms, forms, reaches_host };
+            SampledEntry { schema, family, source, samples, rejects, terms, forms, reaches_host };
         declare(&mut entry);
         let case = Case {
             schema: &entry.schema,
@@ -155,7 +163,7 @@ mod tests {
         summarize(&entry, &case, reply)
     }
 
-    fn reply(aliases: Option<usize>, storage: [u8; 2], is_random: bool) -> Reply {
+    fn reply(aliases: Option<usize>, storage: [u8; 2], is_random: bool) -> TorchReply {
         let (dtype, sizes, strides) = ("u8".to_owned(), vec![2], vec![1]);
         let result = Item::Tensor(RawTensor {
             dtype,
@@ -165,42 +173,46 @@ mod tests {
             aliases,
             bytes: vec![1, 2],
         });
-        Reply::Returned(Effects {
+        TorchReply::Returned(Effects {
             results: vec![result],
             storages: vec![storage.into()],
             is_random,
         })
     }
 
-    fn fault(role: Role, reply: Reply) -> String {
+    fn fault(role: CaseRole, reply: TorchReply) -> String {
         summary(role, reply, |_| ()).unwrap_err().to_string()
     }
 
     #[test]
     fn a_sample_must_pass_and_a_reject_must_raise() {
         assert!(
-            fault(Role::Sample, Reply::Raised("No.".to_owned()))
+            fault(CaseRole::Sample, TorchReply::Raised("No.".to_owned()))
                 .contains("refuses this sample: No.")
         );
-        assert!(fault(Role::Reject, reply(None, [1, 2], false)).contains("accepts this reject"));
+        assert!(
+            fault(CaseRole::Reject, reply(None, [1, 2], false)).contains("accepts this reject")
+        );
     }
 
     #[test]
     fn effects_must_be_declared() {
-        assert!(fault(Role::Sample, reply(None, [1, 3], false)).contains("`mutates`"));
-        assert!(fault(Role::Sample, reply(Some(0), [1, 2], false)).contains("`aliases`"));
-        assert!(fault(Role::Sample, reply(None, [1, 2], true)).contains("`compare: statistics`"));
+        assert!(fault(CaseRole::Sample, reply(None, [1, 3], false)).contains("`mutates`"));
+        assert!(fault(CaseRole::Sample, reply(Some(0), [1, 2], false)).contains("`aliases`"));
+        assert!(
+            fault(CaseRole::Sample, reply(None, [1, 2], true)).contains("`compare: statistics`")
+        );
     }
 
     #[test]
     fn a_declared_mutation_is_recorded() {
-        let outcome = summary(Role::Sample, reply(None, [1, 3], false), |entry| {
+        let outcome = summary(CaseRole::Sample, reply(None, [1, 3], false), |entry| {
             entry.terms.mutates.push("x".to_owned())
         });
-        let Outcome::Returned(returned) = outcome.unwrap() else { panic!("it raised") };
+        let RecordedOutcome::Returned(returned) = outcome.unwrap() else { panic!("it raised") };
         assert_eq!(
             returned.written,
-            [Written { input: 0, values: Some(Values::Elements("1 3".to_owned())) }]
+            [MutatedInput { input: 0, values: Some(Values::Elements("1 3".to_owned())) }]
         );
     }
 }

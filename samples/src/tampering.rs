@@ -1,21 +1,21 @@
 //! Replay must be able to fail: each test falsifies one fact in a true recording.
 
-use crate::outcome::{Item, Outcome, RecordedTensor, Returned, Values};
-use crate::recording::{Line, Recordings};
-use crate::{Entry, Subject};
+use crate::outcome::{Item, RecordedOutcome, RecordedTensor, Returned, Values};
+use crate::recording::{RecordedCase, Recordings};
+use crate::{SampledEntry, TestSubject};
 use opwright_codegen::samples::Listing;
 use opwright_generated::{OPS, SAMPLES};
 use std::sync::LazyLock;
 
-static ENTRIES: LazyLock<Vec<Entry>> = LazyLock::new(|| {
+static ENTRIES: LazyLock<Vec<SampledEntry>> = LazyLock::new(|| {
     let listings: Vec<Listing> = serde_json::from_str(SAMPLES).unwrap();
-    listings.iter().map(|listing| Entry::parse(listing).unwrap()).collect()
+    listings.iter().map(|listing| SampledEntry::parse(listing).unwrap()).collect()
 });
 
-static SUBJECT: LazyLock<Subject> = LazyLock::new(|| Subject::on_xla(&[OPS]).unwrap());
+static SUBJECT: LazyLock<TestSubject> = LazyLock::new(|| TestSubject::on_xla(&[OPS]).unwrap());
 
 /// Replays `op` without its forms after `tamper`, which must make it fail with `message`.
-fn fails(op: &str, message: &str, tamper: impl FnOnce(&mut Entry, &mut Vec<Line>)) {
+fn fails(op: &str, message: &str, tamper: impl FnOnce(&mut SampledEntry, &mut Vec<RecordedCase>)) {
     let mut entry = ENTRIES.iter().find(|entry| entry.name() == op).unwrap().clone();
     entry.forms.clear();
     let mut lines = Recordings("../tests/recorded".into()).read(&entry.family).unwrap();
@@ -26,13 +26,13 @@ fn fails(op: &str, message: &str, tamper: impl FnOnce(&mut Entry, &mut Vec<Line>
 }
 
 /// The first recorded result that is a matrix or more, with no axis shorter than 2.
-fn result(lines: &mut [Line]) -> &mut RecordedTensor {
+fn result(lines: &mut [RecordedCase]) -> &mut RecordedTensor {
     let mut results = lines.iter_mut().filter_map(|line| match &mut line.outcome {
-        Outcome::Returned(Returned { results, .. }) => match results.first_mut() {
+        RecordedOutcome::Returned(Returned { results, .. }) => match results.first_mut() {
             Some(Item::Tensor(tensor)) => Some(tensor),
             _ => None,
         },
-        Outcome::Raised(_) => None,
+        RecordedOutcome::Raised(_) => None,
     });
     results
         .find(|tensor| tensor.sizes.len() > 1 && tensor.sizes.iter().all(|&size| size > 1))
@@ -62,7 +62,7 @@ fn other_aliasing_fails() {
 #[test]
 fn accepting_what_pytorch_refuses_fails() {
     fails("permute", "it is accepted", |_, lines| {
-        lines[0].outcome = Outcome::Raised(String::new())
+        lines[0].outcome = RecordedOutcome::Raised(String::new())
     });
 }
 

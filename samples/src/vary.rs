@@ -1,8 +1,8 @@
 //! Calls near an entry's samples: other dtypes, sizes, layouts, elements and numbers. They reach
 //! what the entry's author did not think of.
 
-use crate::Entry;
-use crate::case::{Case, Role};
+use crate::SampledEntry;
+use crate::case::{Case, CaseRole};
 use fastrand::Rng;
 use itertools::Itertools;
 use opwright_codegen::samples::{Number, Sample, SampleTensor, Value};
@@ -16,7 +16,7 @@ const DTYPES: &[DType] = {
 
 /// How far from the samples the numbers go.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reach {
+pub enum VariationRange {
     /// To what a model might hold.
     Near,
     /// To the ends of `i64` too, where PyTorch itself may crash or run out of memory.
@@ -24,7 +24,12 @@ pub enum Reach {
 }
 
 /// `count` calls, each a sample with one or two changes. Most are valid.
-pub fn variations(entry: &Entry, seed: u64, count: usize, reach: Reach) -> Vec<Case<'_>> {
+pub fn variations(
+    entry: &SampledEntry,
+    seed: u64,
+    count: usize,
+    reach: VariationRange,
+) -> Vec<Case<'_>> {
     let mut varier = Varier { rng: Rng::with_seed(seed), reach, schema: &entry.schema };
     let each = entry.samples.iter().cycle().take(count).enumerate().map(|(index, sample)| {
         let mut args = sample.args.clone();
@@ -35,7 +40,7 @@ pub fn variations(entry: &Entry, seed: u64, count: usize, reach: Reach) -> Vec<C
             args,
             sample: &sample.text,
             addition,
-            role: Role::Derived,
+            role: CaseRole::Derived,
             computed_in: None,
         }
     });
@@ -44,7 +49,7 @@ pub fn variations(entry: &Entry, seed: u64, count: usize, reach: Reach) -> Vec<C
 
 struct Varier<'a> {
     rng: Rng,
-    reach: Reach,
+    reach: VariationRange,
     schema: &'a Schema,
 }
 
@@ -174,7 +179,7 @@ impl Varier<'_> {
 
     fn value(&mut self, base: BaseType) -> Option<Value> {
         let extremes = [i64::MAX, i64::MIN, 1 << 62, 1 << 32, -(1 << 32)];
-        let is_extreme = self.reach == Reach::Extreme && self.rng.bool();
+        let is_extreme = self.reach == VariationRange::Extreme && self.rng.bool();
         let int = Number::Int(if is_extreme {
             self.pick(&extremes)
         } else {

@@ -1,10 +1,10 @@
 //! Runs a contraction block by block: packs `B`, multiplies tiles, and lays the result out.
 
 use super::blocking::{Blocking, LINE};
-use super::grid::{self, Grid};
-use super::method::{Kind, Method};
+use super::grid::{self, MatrixLayout};
+use super::method::{Tiling, Vectorization};
 use super::tile::{self, Tile};
-use super::{A, B, Buffers, OUT};
+use super::{A, B, BasePointers, OUT};
 use crate::loops::block;
 use crate::threads::Team;
 use aligned_vec::AVec;
@@ -19,9 +19,9 @@ thread_local! {
 
 #[derive(Default)]
 struct Scratch {
-    packed_a: Floats,
-    packed_b: Floats,
-    staged: Floats,
+    packed_a: AlignedBuffer,
+    packed_b: AlignedBuffer,
+    staged: AlignedBuffer,
     /// Where the block's rows and terms lie in `A`.
     a_rows: Vec<isize>,
     a_depth: Vec<isize>,
@@ -31,15 +31,15 @@ struct Scratch {
     tables: [Vec<isize>; 4],
 }
 
-struct Floats(AVec<f32>);
+struct AlignedBuffer(AVec<f32>);
 
-impl Default for Floats {
+impl Default for AlignedBuffer {
     fn default() -> Self {
         Self(AVec::new(64))
     }
 }
 
-impl Floats {
+impl AlignedBuffer {
     /// Room for `length` elements, whatever they hold.
     fn room(&mut self, length: usize) -> *mut f32 {
         if self.0.len() < length {
@@ -50,7 +50,7 @@ impl Floats {
 }
 
 /// A block of the output.
-struct Task {
+struct OutputBlock {
     item: usize,
     columns: Range<usize>,
     rows: Range<usize>,
@@ -58,11 +58,11 @@ struct Task {
 
 /// # Safety
 /// The method's axes must stay within the buffers, and write no element twice.
-pub(super) unsafe fn run<S: Simd>(simd: S, method: &Method, buffers: Buffers, team: Team) {
+pub(super) unsafe fn run<S: Simd>(simd: S, method: &Tiling, buffers: BasePointers, team: Team) {
     let blocking = Blocking::new(method, S::F32_LANES, tile::most_vectors::<S>(), team.size);
     let down = method.rows.length.div_ceil(blocking.height);
     let across = method.columns.length.div_ceil(blocking.width);
-    let tasks = (0..method.batch.length * across * down).map(|task| Task {
+    let tasks = (0..method.batch.length * across * down).map(|task| OutputBlock {
         item: task / down / across,
         columns: block(task / down % across, blocking.width, method.columns.length),
         rows: block(task % down, blocking.height, method.rows.length),
@@ -82,7 +82,7 @@ pub(super) unsafe fn run<S: Simd>(simd: S, method: &Method, buffers: Buffers, te
 /// One thread's work on one contraction. Each unsafe method needs the buffers of the task's item.
 struct Worker<'a, S> {
     simd: S,
-    method: &'a Method,
+    method: &'a Tiling,
     blocking: Blocking,
     scratch: &'a mut Scratch,
     /// The first of the terms that `a_depth` has.
@@ -92,7 +92,7 @@ struct Worker<'a, S> {
 }
 
 impl<S: Simd> Worker<'_, S> {
-    unsafe fn run(&mut self, buffers: Buffers, task: &Task) {
+    unsafe fn run(&mut self, buffers: BasePointers, task: &OutputBlock) {
         let Self { method, blocking, .. } = *self;
         let Scratch { staged, a_rows, out_rows, .. } = &mut *self.scratch;
         method.rows.tabulate(A, task.rows.clone(), a_rows);
@@ -106,7 +106,7 @@ impl<S: Simd> Worker<'_, S> {
         for index in 0..method.depth.length.div_ceil(blocking.depth).max(1) {
             let terms = block(index, blocking.depth, method.depth.length);
             // SAFETY: the terms are the method's, and `out` has room for the task's block.
-            unsafe { self.multiply(Buffers { out, ..buffers }, task, terms) }
+            unsafe { self.multiply(BasePointers { out, ..buffers }, task, terms) }
         }
         if !blocking.writes_in_place {
             // SAFETY: the tiles have filled the staged block.
@@ -115,7 +115,7 @@ impl<S: Simd> Worker<'_, S> {
     }
 
     /// Adds these terms to the block at `buffers.out`. The first terms overwrite it.
-    unsafe fn multiply(&mut self, buffers: Buffers, task: &Task, terms: Range<usize>) {
+    unsafe fn multiply(&mut self, buffers: BasePointers, task: &OutputBlock, terms: Range<usize>) {
         let Self { simd, method, blocking: Blocking { panel, b_step, .. }, .. } = *self;
         // SAFETY: the rows and the terms are the method's.
         let a = unsafe { self.locate_a(buffers.a, task, &terms) };
@@ -131,7 +131,7 @@ impl<S: Simd> Worker<'_, S> {
                 (packed, panel as isize, panel * terms.len())
             }
         };
-        let is_lanewise = method.kind == Kind::Lanewise;
+        let is_lanewise = method.kind == Vectorization::Lanewise;
         let Scratch { a_rows, a_depth, out_rows, .. } = &*self.scratch;
         let mut row = 0;
         while row < a_rows.len() {
@@ -157,7 +157,12 @@ impl<S: Simd> Worker<'_, S> {
     }
 
     /// Where the block's rows and terms of `A` count from, once `a_rows` and `a_depth` have them.
-    unsafe fn locate_a(&mut self, a: *const f32, task: &Task, terms: &Range<usize>) -> *const f32 {
+    unsafe fn locate_a(
+        &mut self,
+        a: *const f32,
+        task: &OutputBlock,
+        terms: &Range<usize>,
+    ) -> *const f32 {
         let Scratch { a_rows, a_depth, packed_a, tables: [from_rows, from_columns, ..], .. } =
             self.scratch;
         if !self.blocking.packs_a {
@@ -172,15 +177,24 @@ impl<S: Simd> Worker<'_, S> {
         self.method.rows.tabulate(A, task.rows.clone(), from_columns);
         spaced(a_depth, terms.len(), step);
         spaced(a_rows, task.rows.len(), 1);
-        let (from, packed) =
-            (Grid { rows: from_rows, columns: from_columns }, packed_a.room(terms.len() * step));
+        let (from, packed) = (
+            MatrixLayout { rows: from_rows, columns: from_columns },
+            packed_a.room(terms.len() * step),
+        );
         // SAFETY: one grid is the method's, and the other lies within the room made above.
-        unsafe { grid::copy(self.simd, a, from, packed, Grid { rows: a_depth, columns: a_rows }) };
+        unsafe {
+            grid::copy(self.simd, a, from, packed, MatrixLayout { rows: a_depth, columns: a_rows })
+        };
         packed
     }
 
     /// A copy of `B`'s block, panel after panel. The lanes past its last column hold anything.
-    unsafe fn pack(&mut self, b: *const f32, task: &Task, terms: &Range<usize>) -> *const f32 {
+    unsafe fn pack(
+        &mut self,
+        b: *const f32,
+        task: &OutputBlock,
+        terms: &Range<usize>,
+    ) -> *const f32 {
         let Blocking { panel, width, .. } = self.blocking;
         let packed = self.scratch.packed_b.room(width * terms.len());
         let wanted = (b, task.columns.start, terms.start);
@@ -197,16 +211,22 @@ impl<S: Simd> Worker<'_, S> {
                 to_columns.extend(start..start + panel as isize);
             }
             to_columns.truncate(task.columns.len());
-            let from = Grid { rows: from_rows, columns: from_columns };
+            let from = MatrixLayout { rows: from_rows, columns: from_columns };
             // SAFETY: one grid is the method's, and the other lies within the room made above.
             unsafe {
-                grid::copy(self.simd, b, from, packed, Grid { rows: to_rows, columns: to_columns })
+                grid::copy(
+                    self.simd,
+                    b,
+                    from,
+                    packed,
+                    MatrixLayout { rows: to_rows, columns: to_columns },
+                )
             }
         }
         packed
     }
 
-    unsafe fn unstage(&mut self, staged: *const f32, out: *mut f32, task: &Task) {
+    unsafe fn unstage(&mut self, staged: *const f32, out: *mut f32, task: &OutputBlock) {
         let Scratch { out_rows, tables: [from_columns, to_rows, to_columns, _], .. } = self.scratch;
         spaced(from_columns, task.columns.len(), 1);
         self.method.rows.tabulate(OUT, task.rows.clone(), to_rows);
@@ -214,10 +234,16 @@ impl<S: Simd> Worker<'_, S> {
         if self.method.rows.group > 1 {
             sort_together(to_rows, out_rows);
         }
-        let from = Grid { rows: out_rows, columns: from_columns };
+        let from = MatrixLayout { rows: out_rows, columns: from_columns };
         // SAFETY: one grid is the staged block, and the other is the task's own part of the output.
         unsafe {
-            grid::copy(self.simd, staged, from, out, Grid { rows: to_rows, columns: to_columns })
+            grid::copy(
+                self.simd,
+                staged,
+                from,
+                out,
+                MatrixLayout { rows: to_rows, columns: to_columns },
+            )
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Cuts a contraction into blocks that fit the caches, and that keep every thread busy.
 
-use super::method::{Kind, Method};
+use super::method::{Tiling, Vectorization};
 use super::tile::ROWS;
 use super::{A, B, OUT};
 
@@ -36,8 +36,8 @@ pub(super) struct Blocking {
 
 impl Blocking {
     /// For tiles of up to `vectors` vectors of `lanes` each.
-    pub fn new(method: &Method, lanes: usize, vectors: usize, threads: usize) -> Self {
-        let Method { batch, rows, columns, depth, kind, .. } = method;
+    pub fn new(method: &Tiling, lanes: usize, vectors: usize, threads: usize) -> Self {
+        let Tiling { batch, rows, columns, depth, kind, .. } = method;
         let tasks =
             if threads > 1 { (TASKS_PER_THREAD * threads).div_ceil(batch.length) } else { 1 };
         let panel = evenly(columns.length.div_ceil(lanes), vectors) * lanes;
@@ -45,8 +45,9 @@ impl Blocking {
         let width = strip.unwrap_or_else(|| block_width(method, panel, tasks));
         let has_vectors = (strip.is_some() || columns.run(B) == columns.length)
             && columns.length.is_multiple_of(lanes);
-        let is_bearable =
-            |step: &isize| !is_far(*step) || *kind == Kind::Lanewise || rows.length <= FEW_ROWS;
+        let is_bearable = |step: &isize| {
+            !is_far(*step) || *kind == Vectorization::Lanewise || rows.length <= FEW_ROWS
+        };
         let b_step = depth.even_step(B).filter(|step| has_vectors && is_bearable(step));
         let is_spread = is_far(depth.inner().steps[A]) && rows.run(A) >= LINE;
         let mut blocking = Self {
@@ -55,14 +56,14 @@ impl Blocking {
             height: rows.length,
             depth: block_depth(method, width, b_step),
             b_step,
-            packs_a: *kind == Kind::Outer && is_spread && width > panel,
+            packs_a: *kind == Vectorization::Outer && is_spread && width > panel,
             writes_in_place: columns.run(OUT) == columns.length,
         };
         blocking.height = blocking.block_height(method, tasks);
         blocking
     }
 
-    fn block_height(&self, Method { rows, columns, depth, .. }: &Method, tasks: usize) -> usize {
+    fn block_height(&self, Tiling { rows, columns, depth, .. }: &Tiling, tasks: usize) -> usize {
         // A thread keeps its block of `B` from task to task, unless the depth takes several.
         let reads_again = self.depth < depth.length;
         let tasks = if reads_again { tasks.div_ceil(TASKS_PER_THREAD) } else { tasks };
@@ -80,7 +81,7 @@ fn is_far(step: isize) -> bool {
 }
 
 /// The width of the strips that `B` was laid out in, each of which is then a block.
-fn strip_of(Method { columns, .. }: &Method, panel: usize) -> Option<usize> {
+fn strip_of(Tiling { columns, .. }: &Tiling, panel: usize) -> Option<usize> {
     let strip = columns.run(B);
     (strip < columns.length && strip.is_multiple_of(panel) && strip <= MOST_COLUMNS)
         .then_some(strip)
@@ -88,13 +89,13 @@ fn strip_of(Method { columns, .. }: &Method, panel: usize) -> Option<usize> {
 
 /// Blocks of columns each read all of `A`, and blocks of rows all of `B`. So the threads share out
 /// whichever there are more of.
-fn block_width(Method { rows, columns, .. }: &Method, panel: usize, tasks: usize) -> usize {
+fn block_width(Tiling { rows, columns, .. }: &Tiling, panel: usize, tasks: usize) -> usize {
     let panels = columns.length.div_ceil(panel);
     let most = if columns.length > rows.length { panels.div_ceil(tasks) } else { panels };
     evenly(panels, most.min(MOST_COLUMNS / panel)) * panel
 }
 
-fn block_depth(Method { rows, depth, .. }: &Method, width: usize, b_step: Option<isize>) -> usize {
+fn block_depth(Tiling { rows, depth, .. }: &Tiling, width: usize, b_step: Option<isize>) -> usize {
     // The more lines of the cache each term touches, the fewer terms fit.
     let most = match b_step {
         Some(step) if is_far(step) && rows.length <= FEW_ROWS => 64,

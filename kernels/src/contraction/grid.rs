@@ -10,12 +10,12 @@ const ROWS_AHEAD: usize = 6;
 
 /// The layout of a matrix: an element lies at the sum of its row's and its column's offsets.
 #[derive(Clone, Copy)]
-pub(super) struct Grid<'a> {
+pub(super) struct MatrixLayout<'a> {
     pub rows: &'a [isize],
     pub columns: &'a [isize],
 }
 
-impl Grid<'_> {
+impl MatrixLayout<'_> {
     fn transposed(self) -> Self {
         Self { rows: self.columns, columns: self.rows }
     }
@@ -37,9 +37,9 @@ fn begins_with_run(offsets: &[isize]) -> bool {
 pub(super) unsafe fn copy<S: Simd>(
     simd: S,
     source: *const f32,
-    from: Grid,
+    from: MatrixLayout,
     target: *mut f32,
-    to: Grid,
+    to: MatrixLayout,
 ) {
     // SAFETY: each of these copies the same elements.
     unsafe {
@@ -56,9 +56,9 @@ pub(super) unsafe fn copy<S: Simd>(
 /// The arguments of a [`copy`] whose columns are mostly neighbours on both sides.
 struct RowCopy<'a> {
     source: *const f32,
-    from: Grid<'a>,
+    from: MatrixLayout<'a>,
     target: *mut f32,
-    to: Grid<'a>,
+    to: MatrixLayout<'a>,
 }
 
 impl WithSimd for RowCopy<'_> {
@@ -109,7 +109,7 @@ fn prefetch(address: *const f32) {
 ///
 /// # Safety
 /// As for [`copy`].
-unsafe fn copy_squares(source: *const f32, from: Grid, target: *mut f32, to: Grid) {
+unsafe fn copy_squares(source: *const f32, from: MatrixLayout, target: *mut f32, to: MatrixLayout) {
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx2") {
         // SAFETY: the processor has the instructions.
@@ -122,7 +122,7 @@ unsafe fn copy_squares(source: *const f32, from: Grid, target: *mut f32, to: Gri
 /// # Safety
 /// As for [`copy`].
 #[inline(always)]
-unsafe fn copy_each(source: *const f32, from: Grid, target: *mut f32, to: Grid) {
+unsafe fn copy_each(source: *const f32, from: MatrixLayout, target: *mut f32, to: MatrixLayout) {
     for (from_columns, to_columns) in from.columns.chunks(SIDE).zip(to.columns.chunks(SIDE)) {
         for (from_row, to_row) in from.rows.iter().zip(to.rows) {
             for (from_column, to_column) in from_columns.iter().zip(to_columns) {
@@ -137,13 +137,18 @@ unsafe fn copy_each(source: *const f32, from: Grid, target: *mut f32, to: Grid) 
 
 #[cfg(target_arch = "x86_64")]
 mod avx {
-    use super::{Grid, SIDE, copy_each, is_run};
+    use super::{MatrixLayout, SIDE, copy_each, is_run};
     use std::arch::x86_64::*;
 
     /// # Safety
     /// As for [`copy`](super::copy).
     #[target_feature(enable = "avx2")]
-    pub unsafe fn copy_squares(source: *const f32, from: Grid, target: *mut f32, to: Grid) {
+    pub unsafe fn copy_squares(
+        source: *const f32,
+        from: MatrixLayout,
+        target: *mut f32,
+        to: MatrixLayout,
+    ) {
         // Two squares side by side fill the lines of the cache that they write to.
         for (from_pair, to_pair) in from.columns.chunks(2 * SIDE).zip(to.columns.chunks(2 * SIDE)) {
             let squares = to_pair.chunks_exact(SIDE).take_while(|columns| is_run(columns)).count();
@@ -165,12 +170,12 @@ mod avx {
                             &to_rows[..SIDE],
                         );
                     }
-                    let from = Grid { rows: from_rows, columns: &from_pair[squared..] };
+                    let from = MatrixLayout { rows: from_rows, columns: &from_pair[squared..] };
                     copy_each(
                         source,
                         from,
                         target,
-                        Grid { rows: to_rows, columns: &to_pair[squared..] },
+                        MatrixLayout { rows: to_rows, columns: &to_pair[squared..] },
                     );
                 }
                 row = rows.end;

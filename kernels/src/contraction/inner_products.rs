@@ -1,9 +1,9 @@
 //! A contraction whose terms are neighbours in both operands, as in a matrix times a vector.
 //! Nothing is packed, so `A` is read just once.
 
-use super::method::Method;
+use super::method::Tiling;
 use super::tile::load;
-use super::{A, B, Buffers, OUT};
+use super::{A, B, BasePointers, OUT};
 use crate::loops::block;
 use crate::threads::Team;
 use pulp::{Simd, WithSimd};
@@ -15,8 +15,8 @@ const STRETCH: usize = 256;
 
 /// # Safety
 /// The method's axes must stay within the buffers, and write no element twice.
-pub(super) unsafe fn run<S: Simd>(simd: S, method: &Method, buffers: Buffers, team: Team) {
-    let Method { batch, rows, columns, depth, .. } = method;
+pub(super) unsafe fn run<S: Simd>(simd: S, method: &Tiling, buffers: BasePointers, team: Team) {
+    let Tiling { batch, rows, columns, depth, .. } = method;
     let blocks = (4 * team.size).div_ceil(batch.length);
     let height = rows.length.div_ceil(blocks).next_multiple_of(ROWS).min(1024);
     let down = rows.length.div_ceil(height);
@@ -30,7 +30,7 @@ pub(super) unsafe fn run<S: Simd>(simd: S, method: &Method, buffers: Buffers, te
             let own = block(task % down, height, rows.length);
             rows.tabulate(A, own.clone(), &mut a_rows);
             rows.tabulate(OUT, own, &mut out_rows);
-            simd.vectorize(Block {
+            simd.vectorize(RowBlock {
                 buffers: buffers.moved(batch.offsets_at(task / down)),
                 rows: [&a_rows, &out_rows],
                 columns: [&b_columns, &out_columns],
@@ -41,15 +41,15 @@ pub(super) unsafe fn run<S: Simd>(simd: S, method: &Method, buffers: Buffers, te
 }
 
 /// Some rows of a contraction, within its buffers and in no other block.
-struct Block<'a> {
-    buffers: Buffers,
+struct RowBlock<'a> {
+    buffers: BasePointers,
     /// Where each lies in its operand, and in the output.
     rows: [&'a [isize]; 2],
     columns: [&'a [isize]; 2],
     depth: usize,
 }
 
-impl WithSimd for Block<'_> {
+impl WithSimd for RowBlock<'_> {
     type Output = ();
 
     #[inline(always)]
@@ -71,11 +71,11 @@ impl WithSimd for Block<'_> {
     clippy::needless_range_loop,
     reason = "the compiler unrolls these, and keeps all in registers"
 )]
-impl Block<'_> {
+impl RowBlock<'_> {
     /// Gives the number of columns. Past the last row, that one is computed again.
     #[inline(always)]
     fn tile<S: Simd, const C: usize>(&self, simd: S, row: usize, column: usize) -> usize {
-        let Buffers { a, b, out } = self.buffers;
+        let BasePointers { a, b, out } = self.buffers;
         let rows: [usize; ROWS] = from_fn(|index| (row + index).min(self.rows[0].len() - 1));
         let a: [_; ROWS] = from_fn(|index| a.wrapping_offset(self.rows[0][rows[index]]));
         let b: [_; C] = from_fn(|index| b.wrapping_offset(self.columns[0][column + index]));

@@ -6,7 +6,7 @@ use crate::loops::{Axis, Loops};
 
 /// What the lanes of a vector hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum Vectorization {
     /// Columns, which one element of `A` multiplies: the usual matrix product.
     Outer,
     /// Columns along which `A` runs too, as the channels of a depthwise convolution do.
@@ -16,8 +16,8 @@ pub(super) enum Kind {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Method {
-    pub kind: Kind,
+pub(super) struct Tiling {
+    pub kind: Vectorization,
     /// Whether `A` is the second operand.
     pub is_swapped: bool,
     pub batch: Loops<3>,
@@ -29,7 +29,7 @@ pub(super) struct Method {
     pub depth: Loops<3>,
 }
 
-impl Method {
+impl Tiling {
     /// The method, and the cycles that it should take on vectors of this many lanes.
     pub fn fastest(axes: &[Axis<3>], lanes: usize) -> (Self, f64) {
         let estimated = |method: Self| {
@@ -54,7 +54,7 @@ impl Method {
             is_scattered.then(|| across.grouped_for(buffer)).flatten().unwrap_or(across)
         };
         Self {
-            kind: Kind::Outer,
+            kind: Vectorization::Outer,
             is_swapped,
             batch: those(|[a, b, out]| out != 0 && a != 0 && b != 0, OUT),
             rows: transposable(those(|[_, b, out]| out != 0 && b == 0, A), OUT),
@@ -68,7 +68,7 @@ impl Method {
         let mut batch: Vec<_> = oriented(axes, self.is_swapped).filter(moves_b).collect();
         let lanes = batch.remove(batch.iter().position(|axis| axis.steps[A] == 1)?);
         let (batch, columns) = (Loops::new(batch, OUT), Loops::new([lanes], A));
-        Some(Self { kind: Kind::Lanewise, batch, columns, ..self.clone() })
+        Some(Self { kind: Vectorization::Lanewise, batch, columns, ..self.clone() })
     }
 
     fn in_output_order(&self) -> Option<Self> {
@@ -78,7 +78,8 @@ impl Method {
 
     fn inner(&self) -> Option<Self> {
         let is_dense = [A, B].iter().all(|&operand| self.depth.run(operand) == self.depth.length);
-        (is_dense && self.depth.length > 0).then(|| Self { kind: Kind::Inner, ..self.clone() })
+        (is_dense && self.depth.length > 0)
+            .then(|| Self { kind: Vectorization::Inner, ..self.clone() })
     }
 
     fn cycles(&self, lanes: usize) -> f64 {
@@ -87,15 +88,15 @@ impl Method {
         let vectors = |loops: &Loops<3>| loops.length.div_ceil(lanes) as f64;
         // Two multiply-adds start in a cycle, if there are enough apart, and so do two loads.
         let products = match self.kind {
-            Kind::Inner => {
+            Vectorization::Inner => {
                 let per_vector = if columns < 4.0 { 0.9 } else { 0.55 };
                 // Each few rows read all the columns, which should stay in the first-level cache.
                 let streaming = if columns > rows || columns * depth > 8192.0 { 1.5 } else { 1.0 };
                 let each = vectors(&self.depth) * per_vector * streaming + 6.0;
                 return self.batch.length as f64 * (rows.max(4.0) * columns * each + 100.0);
             }
-            Kind::Outer => (vectors(&self.columns) * 0.5).max(0.7) * self.striding(),
-            Kind::Lanewise => vectors(&self.columns) * 0.8,
+            Vectorization::Outer => (vectors(&self.columns) * 0.5).max(0.7) * self.striding(),
+            Vectorization::Lanewise => vectors(&self.columns) * 0.8,
         };
         // Scattered writes cost more than scattered reads.
         let packing = moving(&self.columns, &self.depth, B, 2.0) * depth * columns;

@@ -1,6 +1,6 @@
 //! `contract`: each element of the output is a sum of products of elements of two operands.
 //!
-//! The plan is one or more [`Walk`]s through the two operands and the output, which together write
+//! The plan is one or more [`StridedLoops`]s through the two operands and the output, which together write
 //! all of that. An axis that stands still in the output is summed. Views may overlap, so a
 //! convolution is a contraction of a view of its padded input, and needs no matrix of patches.
 #![allow(unsafe_code)]
@@ -12,10 +12,10 @@ mod inner_products;
 mod method;
 mod tile;
 
-use crate::loops::Walk;
+use crate::loops::StridedLoops;
 use crate::threads::{Team, Threads};
-use crate::{Call, Malformed};
-use method::{Kind, Method};
+use crate::{InvalidCall, Invocation};
+use method::{Tiling, Vectorization};
 use pulp::{Arch, Simd, WithSimd};
 
 // The buffers, as a method sees them.
@@ -27,16 +27,16 @@ pub(crate) const OUT: usize = 2;
 
 /// The start of one walk in each buffer.
 #[derive(Clone, Copy)]
-struct Buffers {
+struct BasePointers {
     a: *const f32,
     b: *const f32,
     out: *mut f32,
 }
 
 // SAFETY: the operands are only read, and no two tasks write one element of the output.
-unsafe impl Sync for Buffers {}
+unsafe impl Sync for BasePointers {}
 
-impl Buffers {
+impl BasePointers {
     fn moved(self, offsets: [isize; 3]) -> Self {
         Self {
             a: self.a.wrapping_offset(offsets[A]),
@@ -46,49 +46,52 @@ impl Buffers {
     }
 }
 
-pub(crate) fn contract(arch: Arch, call: Call) -> Result<(), Malformed> {
-    let Call { mut plan, operands, output, threads } = call;
-    let &[a, b] = operands else { return Err(Malformed("other than two operands")) };
+pub(crate) fn contract(arch: Arch, call: Invocation) -> Result<(), InvalidCall> {
+    let Invocation { mut plan, operands, output, threads } = call;
+    let &[a, b] = operands else { return Err(InvalidCall("other than two operands")) };
     let mut walks = Vec::new();
     while !plan.is_empty() {
-        walks.push(Walk::take(&mut plan, [a.len(), b.len(), output.len()])?);
+        walks.push(StridedLoops::take(&mut plan, [a.len(), b.len(), output.len()])?);
     }
-    if !walks.iter().all(Walk::writes_apart) {
-        return Err(Malformed("writes that overlap"));
+    if !walks.iter().all(StridedLoops::writes_apart) {
+        return Err(InvalidCall("writes that overlap"));
     }
-    if !Walk::fill(&walks, output.len()) {
-        return Err(Malformed("a plan that does not cover its output"));
+    if !StridedLoops::fill(&walks, output.len()) {
+        return Err(InvalidCall("a plan that does not cover its output"));
     }
     for walk in walks {
-        let buffers = Buffers { a: a.as_ptr(), b: b.as_ptr(), out: output.as_mut_ptr() };
-        arch.dispatch(Contraction { buffers: buffers.moved(walk.starts), walk, threads });
+        let buffers = BasePointers { a: a.as_ptr(), b: b.as_ptr(), out: output.as_mut_ptr() };
+        arch.dispatch(ContractionJob { buffers: buffers.moved(walk.starts), walk, threads });
     }
     Ok(())
 }
 
 /// A walk that stays within its buffers, and writes no element twice.
-struct Contraction<'a> {
-    walk: Walk<3>,
-    buffers: Buffers,
+struct ContractionJob<'a> {
+    walk: StridedLoops<3>,
+    buffers: BasePointers,
     threads: &'a dyn Threads,
 }
 
-impl WithSimd for Contraction<'_> {
+impl WithSimd for ContractionJob<'_> {
     type Output = ();
 
     // Left out of line, this gets no vector instructions. So each tile stays a function of its own,
     // with all the registers.
     #[inline(never)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let (method, cycles) = Method::fastest(&self.walk.axes, S::F32_LANES);
-        let Buffers { a, b, out } = self.buffers;
-        let buffers = if method.is_swapped { Buffers { a: b, b: a, out } } else { self.buffers };
+        let (method, cycles) = Tiling::fastest(&self.walk.axes, S::F32_LANES);
+        let BasePointers { a, b, out } = self.buffers;
+        let buffers =
+            if method.is_swapped { BasePointers { a: b, b: a, out } } else { self.buffers };
         let team = Team::for_work(self.threads, cycles);
         // SAFETY: `contract` has checked the walk, and the method only regroups its axes.
         unsafe {
             match method.kind {
-                Kind::Outer | Kind::Lanewise => blocked::run(simd, &method, buffers, team),
-                Kind::Inner => inner_products::run(simd, &method, buffers, team),
+                Vectorization::Outer | Vectorization::Lanewise => {
+                    blocked::run(simd, &method, buffers, team)
+                }
+                Vectorization::Inner => inner_products::run(simd, &method, buffers, team),
             }
         }
     }

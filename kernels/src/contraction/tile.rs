@@ -53,18 +53,20 @@ impl Tile<'_> {
 
     fn by_vectors<S: Simd, const LANEWISE: bool, const R: usize>(&self, simd: S) {
         match self.width.div_ceil(S::F32_LANES) {
-            4 if most_vectors::<S>() == 4 => simd.vectorize(Fixed::<LANEWISE, R, 4>(self)),
-            3 if most_vectors::<S>() == 4 => simd.vectorize(Fixed::<LANEWISE, R, 3>(self)),
-            2 => simd.vectorize(Fixed::<LANEWISE, R, 2>(self)),
-            _ => simd.vectorize(Fixed::<LANEWISE, R, 1>(self)),
+            4 if most_vectors::<S>() == 4 => simd.vectorize(FixedTile::<LANEWISE, R, 4>(self)),
+            3 if most_vectors::<S>() == 4 => simd.vectorize(FixedTile::<LANEWISE, R, 3>(self)),
+            2 => simd.vectorize(FixedTile::<LANEWISE, R, 2>(self)),
+            _ => simd.vectorize(FixedTile::<LANEWISE, R, 1>(self)),
         }
     }
 }
 
 /// A tile of `R` rows and `V` vectors, whose caller has made the promises of [`Tile::run`].
-struct Fixed<'a, const LANEWISE: bool, const R: usize, const V: usize>(&'a Tile<'a>);
+struct FixedTile<'a, const LANEWISE: bool, const R: usize, const V: usize>(&'a Tile<'a>);
 
-impl<const LANEWISE: bool, const R: usize, const V: usize> WithSimd for Fixed<'_, LANEWISE, R, V> {
+impl<const LANEWISE: bool, const R: usize, const V: usize> WithSimd
+    for FixedTile<'_, LANEWISE, R, V>
+{
     type Output = ();
 
     #[inline(always)]
@@ -89,7 +91,7 @@ impl<const LANEWISE: bool, const R: usize, const V: usize> WithSimd for Fixed<'_
     clippy::needless_range_loop,
     reason = "the compiler unrolls these, and keeps all in registers"
 )]
-impl<const LANEWISE: bool, const R: usize, const V: usize> Fixed<'_, LANEWISE, R, V> {
+impl<const LANEWISE: bool, const R: usize, const V: usize> FixedTile<'_, LANEWISE, R, V> {
     #[inline(always)]
     unsafe fn sums<S: Simd>(&self, simd: S, last_width: usize) -> [[S::f32s; V]; R] {
         let Tile { a, a_rows, a_depth, mut b, b_step, .. } = *self.0;

@@ -31,7 +31,7 @@ pub struct DiskCache {
     pub limit: u64,
 }
 
-struct Entry {
+struct CacheFile {
     used: SystemTime,
     bytes: u64,
     path: PathBuf,
@@ -51,12 +51,12 @@ impl DiskCache {
     }
 
     /// Includes what an interrupted write left, and no file of anyone else's.
-    fn entries(&self) -> Vec<Entry> {
+    fn entries(&self) -> Vec<CacheFile> {
         let files = fs::read_dir(&self.folder).into_iter().flatten().flatten();
         let ours = files.filter(|file| file.file_name().to_string_lossy().ends_with(EXTENSION));
         let entry = |file: fs::DirEntry| {
             let metadata = file.metadata().ok()?;
-            Some(Entry {
+            Some(CacheFile {
                 used: metadata.modified().ok()?,
                 bytes: metadata.len(),
                 path: file.path(),
@@ -81,7 +81,7 @@ impl DiskCache {
 }
 
 /// A cache as one compiler sees it.
-pub struct Store {
+pub struct CompilerCache {
     cache: DiskCache,
     /// Has been fed all that decides an executable, except the module.
     compiler: Sha256,
@@ -91,7 +91,7 @@ pub struct Store {
     warning: Once,
 }
 
-impl Store {
+impl CompilerCache {
     /// `compiler` tells this build of XLA, its options and this machine from every other.
     pub fn new(cache: DiskCache, compiler: &str, notify: Notify) -> Self {
         let compiler = Sha256::new_with_prefix(Sha256::digest(compiler));
@@ -172,12 +172,12 @@ mod tests {
     /// With its checksum, each entry takes 100 bytes.
     const EXECUTABLE: [u8; 68] = [7; 68];
 
-    fn store(folder: &tempfile::TempDir, limit: u64) -> Store {
+    fn store(folder: &tempfile::TempDir, limit: u64) -> CompilerCache {
         let notify = Arc::new(|warning: &str| panic!("{warning}"));
-        Store::new(DiskCache::new(folder.path(), limit), "a compiler", notify)
+        CompilerCache::new(DiskCache::new(folder.path(), limit), "a compiler", notify)
     }
 
-    fn save(store: &Store, module: &str) {
+    fn save(store: &CompilerCache, module: &str) {
         store.save(module, Ok::<_, String>(EXECUTABLE.to_vec()));
     }
 

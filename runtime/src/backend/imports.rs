@@ -12,14 +12,14 @@ use std::os::unix::ffi::OsStrExt;
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 /// A function's name, its address, and the address of what replaces it.
-pub type Substitute<'a> = (&'a str, [*mut c_void; 2]);
+pub type ImportPatch<'a> = (&'a str, [*mut c_void; 2]);
 
 /// It gives `None`, and changes nothing, unless it can change them all.
 ///
 /// # Safety
 /// The library that has the address `inside` must be loaded for good, and its file be unchanged.
 /// Each replacement must be able to stand in for its original, also for half of a pair of calls.
-pub unsafe fn substitute(inside: *const c_void, all: &[Substitute]) -> Option<()> {
+pub unsafe fn substitute(inside: *const c_void, all: &[ImportPatch]) -> Option<()> {
     // The file is the loader's, since a plugin can hand out another library's functions.
     let Dl_info { dli_fbase: base, dli_fname: name, .. } = library_of(inside)?;
     // SAFETY: the loader keeps the name for as long as the library.

@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
 /// The process that first asked for a permit, or 0.
 static OWNER: AtomicU32 = AtomicU32::new(0);
 static EXITING: AtomicBool = AtomicBool::new(false);
-static PERMITS: Pending = Pending::new();
+static PERMITS: WaitGroup = WaitGroup::new();
 
 /// Leave to use XLA, which keeps the process from exiting.
 pub struct Permit(());
@@ -58,12 +58,12 @@ pub fn wait_at_exit() {
 }
 
 /// A count of unfinished work.
-pub struct Pending {
+pub struct WaitGroup {
     count: Mutex<usize>,
     idle: Condvar,
 }
 
-impl Pending {
+impl WaitGroup {
     pub const fn new() -> Self {
         Self { count: Mutex::new(0), idle: Condvar::new() }
     }

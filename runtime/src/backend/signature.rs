@@ -11,12 +11,12 @@ const DONOR_MARKS: [&str; 2] = ["tf.aliasing_output", "jax.buffer_donor = true"]
 
 /// A dtype and sizes. An executable shares these with the outputs of all its runs.
 #[derive(Clone, PartialEq)]
-pub struct Shape {
+pub struct BufferType {
     pub dtype: DType,
     pub sizes: Arc<[i64]>,
 }
 
-impl Shape {
+impl BufferType {
     pub fn new(dtype: DType, sizes: &[i64]) -> Self {
         Self { dtype, sizes: sizes.into() }
     }
@@ -27,7 +27,7 @@ impl Shape {
     }
 }
 
-impl fmt::Display for Shape {
+impl fmt::Display for BufferType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}{:?}", self.dtype, self.sizes)
     }
@@ -36,12 +36,12 @@ impl fmt::Display for Shape {
 /// A backend's buffer, until it is donated. Each use holds a share in it, so a donation can tell
 /// whether anyone else is looking.
 pub struct Donatable<T> {
-    pub shape: Shape,
+    pub shape: BufferType,
     buffer: Mutex<Option<Arc<T>>>,
 }
 
 impl<T> Donatable<T> {
-    pub fn new(shape: Shape, buffer: T) -> Self {
+    pub fn new(shape: BufferType, buffer: T) -> Self {
         Self { shape, buffer: Mutex::new(Some(Arc::new(buffer))) }
     }
 
@@ -52,18 +52,21 @@ impl<T> Donatable<T> {
 
 /// The arguments of a module's `main`.
 #[derive(Default)]
-pub struct Signature {
-    parameters: Vec<Shape>,
+pub struct MainSignature {
+    parameters: Vec<BufferType>,
     /// The places of those that a run consumes.
     pub donors: Vec<usize>,
 }
 
-impl Signature {
+impl MainSignature {
     pub fn new(module: &str, parameters: &[(DType, Vec<i64>)]) -> Self {
         let is_donor = |argument: &str| DONOR_MARKS.iter().any(|mark| argument.contains(mark));
         let arguments = argument_list(module).split('%').skip(1).take(parameters.len());
         Self {
-            parameters: parameters.iter().map(|(dtype, sizes)| Shape::new(*dtype, sizes)).collect(),
+            parameters: parameters
+                .iter()
+                .map(|(dtype, sizes)| BufferType::new(*dtype, sizes))
+                .collect(),
             donors: (arguments.enumerate())
                 .filter_map(|(place, argument)| is_donor(argument).then_some(place))
                 .collect(),

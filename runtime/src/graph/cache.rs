@@ -1,8 +1,8 @@
 //! The executables in memory, and the compiling of those that are not.
 
 use super::Engine;
-use super::compile::{Checker, lower_plan};
-use super::walk::Plan;
+use super::compile::{CheckOwner, lower_schedule};
+use super::schedule::Schedule;
 use crate::backend::Executable;
 use crate::report::Compile;
 use crate::{Event, Result};
@@ -17,53 +17,54 @@ use std::time::Instant;
 /// How many executables stay in memory. Sizes that depend on the data would add them without end.
 const CACHED_EXECUTABLES: NonZeroUsize = NonZeroUsize::new(512).unwrap();
 
-pub(super) struct Cache {
-    by_plan: LruCache<Vec<u8>, Arc<Compiled>, FxBuildHasher>,
+pub(super) struct ExecutableCache {
+    by_schedule: LruCache<Vec<u8>, Arc<CompiledGraph>, FxBuildHasher>,
     /// Plans that differ can lower to the same module, as when an input has proved to be a weight.
     by_module: LruCache<[u8; 32], Executable, FxBuildHasher>,
 }
 
-impl Default for Cache {
+impl Default for ExecutableCache {
     fn default() -> Self {
         Self {
-            by_plan: LruCache::with_hasher(CACHED_EXECUTABLES, FxBuildHasher),
+            by_schedule: LruCache::with_hasher(CACHED_EXECUTABLES, FxBuildHasher),
             by_module: LruCache::with_hasher(CACHED_EXECUTABLES, FxBuildHasher),
         }
     }
 }
 
-pub(super) struct Compiled {
+pub(super) struct CompiledGraph {
     /// `None` if there is nothing to compute or to check.
     pub executable: Option<Executable>,
     pub parameters: Vec<Parameter>,
-    /// Each check, with the step that made it.
-    pub checks: Vec<(Checker, Check)>,
+    /// Each check, with the op that made it.
+    pub checks: Vec<(CheckOwner, Check)>,
 }
 
 impl Engine {
     /// The cache is not locked while XLA compiles, so other threads go on.
-    pub(super) fn compiled(&self, plan: &Plan) -> Result<Arc<Compiled>> {
-        let key = plan.key();
-        if let Some(compiled) = self.cache.lock().by_plan.get(&key) {
+    pub(super) fn compiled(&self, schedule: &Schedule) -> Result<Arc<CompiledGraph>> {
+        let key = schedule.key();
+        if let Some(compiled) = self.cache.lock().by_schedule.get(&key) {
             return Ok(Arc::clone(compiled));
         }
-        let (module, checking_steps) =
-            lower_plan(plan, self.target(), self.options.locates_every_op)?;
-        let has_work = !plan.outputs.is_empty() || !module.checks.is_empty();
+        let (module, owners) =
+            lower_schedule(schedule, self.target(), self.options.locates_every_op)?;
+        let has_work = !schedule.outputs.is_empty() || !module.checks.is_empty();
         let describe = || {
             self.options.notify(Event::Compiling { module: &module.text });
-            let cause = self.history.lock().add(plan);
+            let cause = self.history.lock().add(schedule);
             Compile {
-                ops: plan.actions().count(),
+                ops: schedule.kinds().count(),
                 cause,
-                site: plan.site.clone(),
+                site: schedule.site.clone(),
                 ..Compile::default()
             }
         };
         let executable = has_work.then(|| self.executable(&module, describe)).transpose()?;
-        let checks = checking_steps.into_iter().zip(module.checks).collect();
-        let compiled = Arc::new(Compiled { executable, parameters: module.parameters, checks });
-        self.cache.lock().by_plan.put(key, Arc::clone(&compiled));
+        let checks = owners.into_iter().zip(module.checks).collect();
+        let compiled =
+            Arc::new(CompiledGraph { executable, parameters: module.parameters, checks });
+        self.cache.lock().by_schedule.put(key, Arc::clone(&compiled));
         Ok(compiled)
     }
 

@@ -1,26 +1,26 @@
 //! Says why a graph had to be compiled, by comparing it with the most similar recent one.
 
-use super::Action;
-use super::walk::Plan;
+use super::LazyOpKind;
+use super::schedule::Schedule;
 use opwright_ir::{Arg, Meta, OpDef};
 use std::collections::VecDeque;
 
 const REMEMBERED_GRAPHS: usize = 16;
 
-type Call = (&'static OpDef, Vec<Arg<Meta>>);
+type CallSummary = (&'static OpDef, Vec<Arg<Meta>>);
 
 /// The calls in each of the graphs that were compiled last.
 #[derive(Default)]
-pub(super) struct History(VecDeque<Vec<Call>>);
+pub(super) struct CompileHistory(VecDeque<Vec<CallSummary>>);
 
-impl History {
-    /// Remembers `plan`, and says what is new in it.
-    pub fn add(&mut self, plan: &Plan) -> String {
-        let calls = plan.actions().filter_map(|action| match action {
-            Action::Op(call) => Some((call.op, call.args.clone())),
+impl CompileHistory {
+    /// Remembers `schedule`, and says what is new in it.
+    pub fn add(&mut self, schedule: &Schedule) -> String {
+        let calls = schedule.kinds().filter_map(|kind| match kind {
+            LazyOpKind::Call(call) => Some((call.op, call.args.clone())),
             _ => None,
         });
-        let calls: Vec<Call> = calls.collect();
+        let calls: Vec<CallSummary> = calls.collect();
         let nearest = self.0.iter().max_by_key(|old| {
             let shared = shared_ops(old, &calls);
             (shared, shared == old.len())
@@ -34,11 +34,11 @@ impl History {
     }
 }
 
-fn shared_ops(old: &[Call], new: &[Call]) -> usize {
+fn shared_ops(old: &[CallSummary], new: &[CallSummary]) -> usize {
     old.iter().zip(new).take_while(|(old, new)| std::ptr::eq(old.0, new.0)).count()
 }
 
-fn difference(old: &[Call], new: &[Call]) -> String {
+fn difference(old: &[CallSummary], new: &[CallSummary]) -> String {
     let shared = shared_ops(old, new);
     if shared == 0 {
         return "a new graph".into();
@@ -56,7 +56,7 @@ fn difference(old: &[Call], new: &[Call]) -> String {
     })
 }
 
-fn changed_argument(((op, old), (_, new)): (&Call, &Call)) -> Option<String> {
+fn changed_argument(((op, old), (_, new)): (&CallSummary, &CallSummary)) -> Option<String> {
     let texts = old.iter().zip(new).map(|(old, new)| (old.to_string(), new.to_string()));
     let (param, (old, new)) = op.params.iter().zip(texts).find(|(_, (old, new))| old != new)?;
     Some(format!("`{}` of {} changed from {old} to {new}", param.name, op.name))

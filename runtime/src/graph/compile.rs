@@ -1,143 +1,147 @@
-//! Turns a plan into one StableHLO module, by running the lowering of each step.
+//! Turns a schedule into one StableHLO module, by running the lowering of each op.
 
-use super::Action;
-use super::node::OpCall;
-use super::walk::{Input, Number, Plan, PlannedStep, Source};
+use super::LazyOpKind;
+use super::node::RecordedCall;
+use super::schedule::{ScalarArg, Schedule, ScheduleInput, ScheduledOp, ValueRef};
 use crate::{Result, view};
 use opwright_ir::{
     self as ir, Arg, Graph, Lowering, Module, Output, Rng, Target, Value, broadcast_to, cast,
 };
 
-/// The step that made a check: its place in the plan, and its place in a replay's body.
+/// The op that made a check: its place in the schedule, and its place in a replay's subgraph.
 #[derive(Clone, Copy)]
-pub(super) struct Checker {
+pub(super) struct CheckOwner {
     pub place: usize,
     pub within: Option<usize>,
 }
 
-/// The module, and the step that made each of its checks. A parameter's `input` counts the plan's
+/// The module, and the op that made each of its checks. A parameter's `input` counts the schedule's
 /// inputs, then its packs, and then a zero.
-pub(super) fn lower_plan(
-    plan: &Plan,
+pub(super) fn lower_schedule(
+    schedule: &Schedule,
     target: Target,
     locates: bool,
-) -> Result<(Module, Vec<Checker>)> {
+) -> Result<(Module, Vec<CheckOwner>)> {
     let graph = Graph::open(target);
-    let mut inputs = Vec::with_capacity(plan.inputs.len());
-    for Input { node, is_weight, donated_to, .. } in &plan.inputs {
+    let mut inputs = Vec::with_capacity(schedule.inputs.len());
+    for ScheduleInput { node, is_weight, donated_to, .. } in &schedule.inputs {
         inputs.push(graph.parameter(inputs.len(), node.dtype, &node.sizes, *is_weight)?);
         donated_to.inspect(|&output| graph.donate_last_parameter(output));
     }
     let mut packs = Vec::new();
-    for (input, (dtype, numbers)) in (inputs.len()..).zip(&plan.packs) {
+    for (input, (dtype, numbers)) in (inputs.len()..).zip(&schedule.packs) {
         let pack = graph.parameter(input, *dtype, &[numbers.len() as i64], false)?;
         packs.push(graph.weak_elements(pack)?);
     }
     graph.zero_parameter(inputs.len() + packs.len())?;
     let packed = |pack: usize, index: usize| packs[pack][index];
-    let emitter = Emitter { graph: &graph, plan, inputs: &inputs, packed: &packed, locates };
-    let mut checkers = Vec::new();
-    let outputs = emitter.all(&mut checkers)?;
-    Ok((graph.finish(&outputs)?, checkers))
+    let lowerer = Lowerer { graph: &graph, schedule, inputs: &inputs, packed: &packed, locates };
+    let mut owners = Vec::new();
+    let outputs = lowerer.all(&mut owners)?;
+    Ok((graph.finish(&outputs)?, owners))
 }
 
-/// Lowers one plan: that of a run, or the body of a replay within it.
+/// Lowers one schedule: that of a run, or the subgraph of a replay within it.
 #[derive(Clone, Copy)]
-struct Emitter<'a> {
+struct Lowerer<'a> {
     graph: &'a Graph,
-    plan: &'a Plan,
-    /// The plan's inputs, and then a replay's arguments.
+    schedule: &'a Schedule,
+    /// The schedule's inputs, and then a replay's arguments.
     inputs: &'a [Value],
-    /// Gives an element of one of the plan's packs.
+    /// Gives an element of one of the schedule's packs.
     packed: &'a dyn Fn(usize, usize) -> Value,
     locates: bool,
 }
 
-/// The outputs of one step. `None` is absent.
-type Results = Vec<Option<Value>>;
+/// The outputs of one op. `None` is absent.
+type OpOutputs = Vec<Option<Value>>;
 
-impl Emitter<'_> {
-    fn all(self, checkers: &mut Vec<Checker>) -> Result<Vec<Value>> {
+impl Lowerer<'_> {
+    fn all(self, owners: &mut Vec<CheckOwner>) -> Result<Vec<Value>> {
         let (mut results, earlier_checks) = (Vec::new(), self.graph.check_count());
-        for (place, planned) in self.plan.steps.iter().enumerate() {
-            let inputs = self.values(&planned.inputs, &results)?;
+        for (place, scheduled) in self.schedule.ops.iter().enumerate() {
+            let inputs = self.values(&scheduled.inputs, &results)?;
             let mut inner = Vec::new();
-            results.push(self.step(planned, &inputs, &mut inner)?);
-            checkers.extend(inner.iter().map(|inner| Checker { place, within: Some(inner.place) }));
-            checkers
-                .resize(self.graph.check_count() - earlier_checks, Checker { place, within: None });
+            results.push(self.op(scheduled, &inputs, &mut inner)?);
+            owners
+                .extend(inner.iter().map(|inner| CheckOwner { place, within: Some(inner.place) }));
+            owners.resize(
+                self.graph.check_count() - earlier_checks,
+                CheckOwner { place, within: None },
+            );
         }
-        Ok(self.values(self.plan.outputs.iter().map(|(_, source)| source), &results)?)
+        Ok(self.values(self.schedule.outputs.iter().map(|(_, source)| source), &results)?)
     }
 
     fn values<'a>(
         self,
-        sources: impl IntoIterator<Item = &'a Source>,
-        results: &[Results],
+        sources: impl IntoIterator<Item = &'a ValueRef>,
+        results: &[OpOutputs],
     ) -> ir::Result<Vec<Value>> {
-        let value = |source: &Source| match *source {
-            Source::Input(input) => Ok(self.inputs[input]),
-            Source::Output { step, output } => {
-                results[step][output].ok_or_else(|| fault("an output is absent"))
+        let value = |source: &ValueRef| match *source {
+            ValueRef::Input(input) => Ok(self.inputs[input]),
+            ValueRef::Output { op, output } => {
+                results[op][output].ok_or_else(|| fault("an output is absent"))
             }
         };
         sources.into_iter().map(value).collect()
     }
 
-    fn step(
+    fn op(
         self,
-        planned: &PlannedStep,
+        scheduled: &ScheduledOp,
         inputs: &[Value],
-        checkers: &mut Vec<Checker>,
-    ) -> Result<Results> {
-        let number = |&number: &Number| match number {
-            Number::Constant(scalar) => scalar.into(),
-            Number::Packed { pack, index } => (self.packed)(pack, index),
+        owners: &mut Vec<CheckOwner>,
+    ) -> Result<OpOutputs> {
+        let number = |&number: &ScalarArg| match number {
+            ScalarArg::Constant(scalar) => scalar.into(),
+            ScalarArg::Packed { pack, index } => (self.packed)(pack, index),
         };
-        let numbers: Vec<Value> = planned.numbers.iter().map(number).collect();
+        let numbers: Vec<Value> = scheduled.numbers.iter().map(number).collect();
         let single = |origin, emit: &dyn Fn() -> ir::Result<Value>| {
             self.graph.locate(None);
             Ok(vec![Some(self.graph.lower(origin, emit)?)])
         };
-        match &planned.step.action {
-            Action::Op(call) => {
+        match &scheduled.op.kind {
+            LazyOpKind::Call(call) => {
                 self.graph.locate(call.origin.site.clone().filter(|_| self.locates));
-                let lower = || self.graph.lower(call.op.name, || self.op(call, inputs, &numbers));
+                let lower = || self.graph.lower(call.op.name, || self.call(call, inputs, &numbers));
                 ir::with_default_float(call.default_float, lower)
                     .map_err(|cause| call.origin.blame(call.op, &call.args, cause))
             }
-            Action::Replay(body) => {
+            LazyOpKind::Replay(subgraph) => {
                 let packed = &|_, index: usize| numbers[index];
-                let outputs = Emitter { plan: &body.plan, inputs, packed, ..self }.all(checkers)?;
+                let outputs =
+                    Lowerer { schedule: &subgraph.schedule, inputs, packed, ..self }.all(owners)?;
                 Ok(outputs.into_iter().map(Some).collect())
             }
-            Action::Argument(position) => {
-                let argument = self.inputs.get(self.plan.inputs.len() + position).copied();
+            LazyOpKind::Argument(position) => {
+                let argument = self.inputs.get(self.schedule.inputs.len() + position).copied();
                 let stray = || ir::Error::Invalid("A stand-in has no value to compute.".into());
                 Ok(vec![Some(argument.ok_or_else(stray)?)])
             }
-            Action::Number => single("number", &|| Ok(strong(numbers[0]))),
-            Action::Convert(to) => {
+            LazyOpKind::Scalar => single("number", &|| Ok(strong(numbers[0]))),
+            LazyOpKind::Convert(to) => {
                 single("copy", &|| Ok(broadcast_to(cast(inputs[0], to.dtype()), to.sizes())))
             }
-            Action::Read { layout, view } => {
+            LazyOpKind::ReadView { layout, view } => {
                 single("view", &|| view::read(inputs[0], layout, view))
             }
-            Action::Window { layout, length } => {
+            LazyOpKind::DynamicSlice { layout, length } => {
                 single("view", &|| Ok(view::window(inputs[0], layout, numbers[0], *length)))
             }
-            Action::Paste { layout } => {
+            LazyOpKind::DynamicUpdateSlice { layout } => {
                 single("write", &|| Ok(view::paste(inputs[0], layout, numbers[0], inputs[1])))
             }
-            Action::Write { layout, view } => {
+            LazyOpKind::WriteView { layout, view } => {
                 single("write", &|| view::write(inputs[0], layout, view, inputs[1]))
             }
         }
     }
 
-    fn op(
+    fn call(
         &self,
-        call: &OpCall,
+        call: &RecordedCall,
         inputs: &[Value],
         numbers: &[Value],
     ) -> ir::Result<Vec<Option<Value>>> {
@@ -163,7 +167,7 @@ impl Emitter<'_> {
 }
 
 /// Compares a lowering's results with what the rule gave. One that the rule leaves out is dropped.
-fn confirmed(results: Vec<Option<Value>>, call: &OpCall) -> ir::Result<Vec<Option<Value>>> {
+fn confirmed(results: Vec<Option<Value>>, call: &RecordedCall) -> ir::Result<Vec<Option<Value>>> {
     let (given, predicted) = (results.len(), call.outputs.len());
     if given != predicted {
         return Err(fault(&format!(

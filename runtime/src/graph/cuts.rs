@@ -8,7 +8,7 @@ pub(super) const MAX_OPS: usize = 3000;
 const ENOUGH_OPS: usize = MAX_OPS / 2;
 
 #[derive(Default)]
-pub(super) struct Cuts {
+pub(super) struct CutPolicy {
     /// The fingerprint of a call that is taken for the start of a loop's step.
     anchor: Option<u64>,
     /// The ops in graphs that filled up since the anchor was last cut at.
@@ -17,7 +17,7 @@ pub(super) struct Cuts {
     patience: usize,
 }
 
-impl Cuts {
+impl CutPolicy {
     /// Whether a graph of `size` ops ends before the call with this fingerprint.
     pub fn is_due(&mut self, size: usize, fingerprint: impl Fn() -> u64) -> bool {
         let anchor = *self.anchor.get_or_insert_with(&fingerprint);
@@ -44,7 +44,8 @@ mod tests {
     /// The distinct graphs, as their first call and their size, that a long loop is cut into.
     fn graphs(setup: u64, step: u64) -> BTreeSet<(u64, usize)> {
         let calls = (0..setup).map(|call| u64::MAX - call).chain((0..step).cycle());
-        let (mut cuts, mut graph, mut seen) = (Cuts::default(), (u64::MAX, 0), BTreeSet::new());
+        let (mut cuts, mut graph, mut seen) =
+            (CutPolicy::default(), (u64::MAX, 0), BTreeSet::new());
         for call in calls.take(1_000_000) {
             if cuts.is_due(graph.1, || call) {
                 seen.insert(std::mem::replace(&mut graph, (call, 0)));

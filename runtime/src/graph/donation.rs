@@ -2,18 +2,18 @@
 //! parameters in an optimizer's step.
 //!
 //! That is safe only if nothing can read the old value afterwards. So every reference to it must
-//! come from work that this run ends, which the counts of references show. No other run is planned
+//! come from work that this run ends, which the counts of references show. No other run is scheduled
 //! meanwhile, and a thread that only records can reach no node that a storage does not hold.
 
-use super::node::State;
-use super::walk::{Plan, Source};
-use super::{Node, Step};
+use super::node::NodeState;
+use super::schedule::{Schedule, ValueRef};
+use super::{LazyNode, LazyOp};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::{Arc, Weak};
 
-impl Plan {
+impl Schedule {
     /// `replaced` has, for each output, the value that it overwrites.
-    pub(super) fn donate(&mut self, replaced: &FxHashMap<*const Node, Weak<Node>>) {
+    pub(super) fn donate(&mut self, replaced: &FxHashMap<*const LazyNode, Weak<LazyNode>>) {
         if replaced.is_empty() {
             return;
         }
@@ -38,30 +38,30 @@ impl Plan {
     }
 
     /// For each node, how many references to it go away when the outputs are settled.
-    fn references_that_end(&self) -> FxHashMap<*const Node, usize> {
+    fn references_that_end(&self) -> FxHashMap<*const LazyNode, usize> {
         let outputs: FxHashSet<_> =
             self.outputs.iter().map(|(node, _)| Arc::as_ptr(node)).collect();
-        let mut to_nodes = FxHashMap::<*const Node, usize>::default();
-        let mut to_steps = FxHashMap::<*const Step, usize>::default();
+        let mut to_nodes = FxHashMap::<*const LazyNode, usize>::default();
+        let mut to_ops = FxHashMap::<*const LazyOp, usize>::default();
         for (_, source) in &self.outputs {
-            if let Source::Output { step, .. } = *source {
-                *to_steps.entry(Arc::as_ptr(&self.steps[step].step)).or_default() += 1;
+            if let ValueRef::Output { op, .. } = *source {
+                *to_ops.entry(Arc::as_ptr(&self.ops[op].op)).or_default() += 1;
             }
         }
-        // Backwards, so that a step's readers are judged before it. The plan has one reference.
-        for step in self.steps.iter().rev().map(|planned| &planned.step) {
-            let ending = to_steps.get(&Arc::as_ptr(step)).copied().unwrap_or(0);
-            if Arc::strong_count(step) != ending + 1 {
+        // Backwards, so that an op's readers are judged before it. The schedule has one reference.
+        for op in self.ops.iter().rev().map(|scheduled| &scheduled.op) {
+            let ending = to_ops.get(&Arc::as_ptr(op)).copied().unwrap_or(0);
+            if Arc::strong_count(op) != ending + 1 {
                 continue;
             }
-            for input in &step.inputs {
+            for input in &op.inputs {
                 let ending = to_nodes.entry(Arc::as_ptr(input)).or_default();
                 *ending += 1;
                 if *ending == Arc::strong_count(input)
                     && !outputs.contains(&Arc::as_ptr(input))
-                    && let State::Pending { step: source, .. } = input.state()
+                    && let NodeState::Pending { op: source, .. } = input.state()
                 {
-                    *to_steps.entry(Arc::as_ptr(&source)).or_default() += 1;
+                    *to_ops.entry(Arc::as_ptr(&source)).or_default() += 1;
                 }
             }
         }

@@ -1,6 +1,5 @@
 //! The lazy graph: its nodes, and the way from them to an executable and its results.
 
-mod body;
 mod cache;
 mod cause;
 mod compile;
@@ -9,9 +8,10 @@ mod donation;
 mod node;
 mod pending;
 mod run;
-mod walk;
+mod schedule;
+mod subgraph;
 mod weights;
 
-pub(crate) use body::Body;
-pub(crate) use node::{Action, Held, Node, OpCall, Role, Step};
-pub(crate) use run::{Engine, Scope};
+pub(crate) use node::{BufferRole, DeviceBuffer, LazyNode, LazyOp, LazyOpKind, RecordedCall};
+pub(crate) use run::{Engine, RunScope};
+pub(crate) use subgraph::Subgraph;

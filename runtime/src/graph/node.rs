@@ -1,9 +1,9 @@
 //! The graph's nodes. A node's value never changes: it only goes from pending to computed or failed.
 
-use super::Body;
+use super::Subgraph;
 use crate::Error;
 use crate::backend::Buffer;
-use crate::error::Origin;
+use crate::error::CallOrigin;
 use opwright_ir::{Arg, DType, Literal, Lower, Meta, OpDef, Relayout, Scalar};
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
@@ -12,23 +12,23 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// One tensor's worth of values, in row-major order.
-pub(crate) struct Node {
+pub(crate) struct LazyNode {
     pub dtype: DType,
     pub sizes: Vec<i64>,
-    state: Mutex<State>,
+    state: Mutex<NodeState>,
 }
 
 #[derive(Clone)]
-pub(crate) enum State {
-    Pending { step: Arc<Step>, output: usize },
-    Computed(Arc<Held>),
+pub(crate) enum NodeState {
+    Pending { op: Arc<LazyOp>, output: usize },
+    Computed(Arc<DeviceBuffer>),
     Failed(Error),
 }
 
 /// A buffer on the device.
-pub(crate) struct Held {
+pub(crate) struct DeviceBuffer {
     pub buffer: Buffer,
-    pub role: Role,
+    pub role: BufferRole,
     has_run: AtomicBool,
     /// The offsets of the views that were read from it before its first run.
     first_offsets: Mutex<FxHashSet<i64>>,
@@ -37,7 +37,7 @@ pub(crate) struct Held {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Role {
+pub(crate) enum BufferRole {
     Plain,
     /// It was uploaded to be an input of many runs.
     Weight,
@@ -46,88 +46,88 @@ pub(crate) enum Role {
 }
 
 /// One piece of pending work, which the nodes of all its outputs share.
-pub(crate) struct Step {
-    pub action: Action,
-    pub inputs: Vec<Arc<Node>>,
+pub(crate) struct LazyOp {
+    pub kind: LazyOpKind,
+    pub inputs: Vec<Arc<LazyNode>>,
     /// The symbolic scalars.
     pub numbers: Vec<Scalar>,
     /// The seed and the counter of each random op.
     pub random: Vec<i64>,
-    /// The longest chain of pending steps that ends here.
+    /// The longest chain of pending ops that ends here.
     pub depth: usize,
 }
 
-pub(crate) enum Action {
-    Op(OpCall),
-    /// Many steps that were recorded once.
-    Replay(Arc<Body>),
-    /// Within those steps, the input of the replay at this position.
+pub(crate) enum LazyOpKind {
+    Call(RecordedCall),
+    /// Many ops that were recorded once.
+    Replay(Arc<Subgraph>),
+    /// Within those ops, the input of the replay at this position.
     Argument(usize),
-    /// The step's one number, as a 0-d tensor.
-    Number,
+    /// The op's one number, as a 0-d tensor.
+    Scalar,
     /// A cast and a broadcast.
     Convert(Meta),
     /// A view of a storage.
-    Read {
+    ReadView {
         layout: Meta,
         view: Meta,
     },
-    /// A run of a storage's elements, which starts at the step's one number.
-    Window {
+    /// A run of a storage's elements, which starts at the op's one number.
+    DynamicSlice {
         layout: Meta,
         length: i64,
     },
     /// A storage, with such a run of it replaced by the second input.
-    Paste {
+    DynamicUpdateSlice {
         layout: Meta,
     },
     /// A storage, with a view of it replaced by the second input.
-    Write {
+    WriteView {
         layout: Meta,
         view: Meta,
     },
 }
 
-pub(crate) struct OpCall {
+pub(crate) struct RecordedCall {
     pub op: &'static OpDef,
     pub lower: &'static Lower,
     /// With a zero for each symbolic scalar, so that its value stays out of the cache key.
     pub args: Vec<Arg<Meta>>,
     pub outputs: Vec<Option<Meta>>,
     pub default_float: DType,
-    pub origin: Origin,
+    pub origin: CallOrigin,
 }
 
-/// All that the action's StableHLO depends on.
-impl Hash for Action {
+/// All that the kind's StableHLO depends on.
+impl Hash for LazyOpKind {
     fn hash<H: Hasher>(&self, state: &mut H) {
         std::mem::discriminant(self).hash(state);
         match self {
-            Self::Op(call) => {
+            Self::Call(call) => {
                 (std::ptr::from_ref(call.op), &call.args, call.default_float).hash(state)
             }
-            Self::Replay(body) => body.id.hash(state),
+            Self::Replay(subgraph) => subgraph.id.hash(state),
             Self::Argument(position) => position.hash(state),
-            Self::Number => {}
-            Self::Paste { layout } => layout.hash(state),
-            Self::Window { layout, length } => (layout, length).hash(state),
+            Self::Scalar => {}
+            Self::DynamicUpdateSlice { layout } => layout.hash(state),
+            Self::DynamicSlice { layout, length } => (layout, length).hash(state),
             Self::Convert(target) => (target.dtype(), target.sizes()).hash(state),
-            Self::Read { layout, view } | Self::Write { layout, view } => {
+            Self::ReadView { layout, view } | Self::WriteView { layout, view } => {
                 (layout, view).hash(state)
             }
         }
     }
 }
 
-impl Held {
-    pub fn new(buffer: Buffer, role: Role) -> Arc<Self> {
+impl DeviceBuffer {
+    pub fn new(buffer: Buffer, role: BufferRole) -> Arc<Self> {
         let (has_run, first_offsets, relaid) = Default::default();
         Arc::new(Self { buffer, role, has_run, first_offsets, relaid })
     }
 
     /// Whether it is expected to be an input of many runs, as it is once it comes to a second.
     pub fn is_weight(&self) -> bool {
-        self.role == Role::Weight || self.has_run()
+        self.role == BufferRole::Weight || self.has_run()
     }
 
     pub fn has_run(&self) -> bool {
@@ -149,12 +149,12 @@ impl Held {
     }
 }
 
-impl Node {
-    pub fn computed(held: Arc<Held>, meta: &Meta) -> Arc<Self> {
-        Self::new(State::Computed(held), meta)
+impl LazyNode {
+    pub fn computed(data: Arc<DeviceBuffer>, meta: &Meta) -> Arc<Self> {
+        Self::new(NodeState::Computed(data), meta)
     }
 
-    fn new(state: State, meta: &Meta) -> Arc<Self> {
+    fn new(state: NodeState, meta: &Meta) -> Arc<Self> {
         Arc::new(Self {
             dtype: meta.dtype(),
             sizes: meta.sizes().to_vec(),
@@ -162,63 +162,67 @@ impl Node {
         })
     }
 
-    pub(super) fn state(&self) -> State {
+    pub(super) fn state(&self) -> NodeState {
         self.state.lock().clone()
     }
 
     /// Its buffer, or why it has none.
-    pub fn held(&self) -> Result<Arc<Held>, Error> {
+    pub fn data(&self) -> Result<Arc<DeviceBuffer>, Error> {
         match self.state() {
-            State::Computed(held) => Ok(held),
-            State::Failed(poison) => Err(poison),
-            State::Pending { .. } => {
+            NodeState::Computed(data) => Ok(data),
+            NodeState::Failed(poison) => Err(poison),
+            NodeState::Pending { .. } => {
                 Err(opwright_ir::Error::Invalid("A tensor was not computed.".into()).into())
             }
         }
     }
 
     /// Its buffer, if it is computed.
-    pub fn if_computed(&self) -> Option<Arc<Held>> {
-        if let State::Computed(held) = &*self.state.lock() { Some(Arc::clone(held)) } else { None }
+    pub fn if_computed(&self) -> Option<Arc<DeviceBuffer>> {
+        if let NodeState::Computed(data) = &*self.state.lock() {
+            Some(Arc::clone(data))
+        } else {
+            None
+        }
     }
 
-    /// The step that will compute it, if it is pending.
-    pub(super) fn step(&self) -> Option<Arc<Step>> {
-        if let State::Pending { step, .. } = &*self.state.lock() {
-            Some(Arc::clone(step))
+    /// The op that will compute it, if it is pending.
+    pub(super) fn op(&self) -> Option<Arc<LazyOp>> {
+        if let NodeState::Pending { op, .. } = &*self.state.lock() {
+            Some(Arc::clone(op))
         } else {
             None
         }
     }
 
     pub fn is_pending(&self) -> bool {
-        matches!(*self.state.lock(), State::Pending { .. })
+        matches!(*self.state.lock(), NodeState::Pending { .. })
     }
 
     /// Of two threads that computed this node, the first decides.
-    pub(super) fn settle(&self, outcome: Result<Arc<Held>, Error>) {
+    pub(super) fn settle(&self, outcome: Result<Arc<DeviceBuffer>, Error>) {
         let mut state = self.state.lock();
-        if matches!(*state, State::Pending { .. }) {
-            *state = outcome.map_or_else(State::Failed, State::Computed);
+        if matches!(*state, NodeState::Pending { .. }) {
+            *state = outcome.map_or_else(NodeState::Failed, NodeState::Computed);
         }
     }
 
     pub(super) fn depth(&self) -> usize {
-        if let State::Pending { step, .. } = &*self.state.lock() { step.depth } else { 0 }
+        if let NodeState::Pending { op, .. } = &*self.state.lock() { op.depth } else { 0 }
     }
 }
 
-impl Step {
-    pub fn new(action: Action, inputs: impl Into<Vec<Arc<Node>>>) -> Self {
+impl LazyOp {
+    pub fn new(kind: LazyOpKind, inputs: impl Into<Vec<Arc<LazyNode>>>) -> Self {
         let inputs = inputs.into();
         let depth = 1 + inputs.iter().map(|input| input.depth()).max().unwrap_or(0);
-        Self { action, inputs, numbers: Vec::new(), random: Vec::new(), depth }
+        Self { kind, inputs, numbers: Vec::new(), random: Vec::new(), depth }
     }
 
     /// Whether this one of its numbers is at a default of 1, as `alpha` is in a plain sum. That is
     /// no number of the program's, and compiling it in spares a product.
     pub(super) fn is_unit_factor(&self, index: usize) -> bool {
-        let (Action::Op(call), Scalar::Int(1)) = (&self.action, self.numbers[index]) else {
+        let (LazyOpKind::Call(call), Scalar::Int(1)) = (&self.kind, self.numbers[index]) else {
             return false;
         };
         let operands = call.lower.operands.iter().copied();
@@ -227,24 +231,24 @@ impl Step {
         matches!(default, Some(Literal::Scalar(Scalar::Int(1))))
     }
 
-    pub fn output(self: &Arc<Self>, output: usize, meta: &Meta) -> Arc<Node> {
-        Node::new(State::Pending { step: Arc::clone(self), output }, meta)
+    pub fn output(self: &Arc<Self>, output: usize, meta: &Meta) -> Arc<LazyNode> {
+        LazyNode::new(NodeState::Pending { op: Arc::clone(self), output }, meta)
     }
 
-    pub fn single_output(self, meta: &Meta) -> Arc<Node> {
+    pub fn single_output(self, meta: &Meta) -> Arc<LazyNode> {
         Arc::new(self).output(0, meta)
     }
 }
 
 /// A loop, since dropping a long chain by recursion would overflow the stack.
-impl Drop for Step {
+impl Drop for LazyOp {
     fn drop(&mut self) {
         while let Some(input) = self.inputs.pop() {
-            if let Some(State::Pending { step, .. }) =
+            if let Some(NodeState::Pending { op, .. }) =
                 Arc::into_inner(input).map(|node| node.state.into_inner())
-                && let Some(mut step) = Arc::into_inner(step)
+                && let Some(mut op) = Arc::into_inner(op)
             {
-                self.inputs.append(&mut step.inputs);
+                self.inputs.append(&mut op.inputs);
             }
         }
     }

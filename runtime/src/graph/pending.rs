@@ -1,7 +1,7 @@
 //! The work that has been recorded and not yet run.
 
-use super::cuts::{Cuts, MAX_OPS};
-use super::{Node, Scope, Step};
+use super::cuts::{CutPolicy, MAX_OPS};
+use super::{LazyNode, LazyOp, RunScope};
 use crate::storage::Storage;
 use rustc_hash::FxHashSet;
 use std::sync::{Arc, Weak};
@@ -11,32 +11,32 @@ use std::thread::{self, ThreadId};
 const BYTES_PER_OP: usize = 256 << 10;
 
 #[derive(Default)]
-pub(crate) struct Pending {
+pub(crate) struct PendingWork {
     /// Storages that were given a node, oldest first.
     storages: Vec<(Weak<Storage>, ThreadId)>,
     /// Steps that may check their inputs, and so run even if their outputs were dropped.
-    checks: Vec<(Arc<Step>, ThreadId)>,
+    checks: Vec<(Arc<LazyOp>, ThreadId)>,
     /// The ops since the last run, or the longest pending chain if that is more.
     size: usize,
-    cuts: Cuts,
+    cuts: CutPolicy,
 }
 
 /// The pending value of a storage that some tensor still holds.
-pub(super) struct Live {
-    pub node: Arc<Node>,
+pub(super) struct LiveValue {
+    pub node: Arc<LazyNode>,
     /// The computed value that it has overwritten.
-    pub replaced: Weak<Node>,
+    pub replaced: Weak<LazyNode>,
     pub thread: ThreadId,
 }
 
-impl Pending {
+impl PendingWork {
     pub fn add_storage(&mut self, storage: &Arc<Storage>) {
         self.storages.push((Arc::downgrade(storage), thread::current().id()));
         self.size = (self.size + 1).max(storage.node().depth());
     }
 
-    pub fn add_check(&mut self, step: Arc<Step>) {
-        self.checks.push((step, thread::current().id()));
+    pub fn add_check(&mut self, op: Arc<LazyOp>) {
+        self.checks.push((op, thread::current().id()));
     }
 
     pub fn add_ops(&mut self, count: usize) {
@@ -49,16 +49,16 @@ impl Pending {
 
     /// What should run before the call with this fingerprint is added. Other threads raise their
     /// own errors, unless their checks have piled up.
-    pub fn cut(&mut self, fingerprint: impl Fn() -> u64) -> Option<Scope> {
+    pub fn cut(&mut self, fingerprint: impl Fn() -> u64) -> Option<RunScope> {
         if self.checks.len() >= MAX_OPS {
-            return Some(Scope::Everything);
+            return Some(RunScope::Everything);
         }
-        self.cuts.is_due(self.size, fingerprint).then_some(Scope::Thread)
+        self.cuts.is_due(self.size, fingerprint).then_some(RunScope::Thread)
     }
 
     /// Notes a cut that the program asked for. Later ones count from it.
     pub fn restart(&mut self) {
-        self.cuts = Cuts::default();
+        self.cuts = CutPolicy::default();
     }
 
     /// Whether this thread has recorded a check that has not run.
@@ -68,14 +68,14 @@ impl Pending {
 
     /// Starts a run: gives the pending values that some tensor still holds, in the order of their
     /// last writes. That order is the same in each step of a loop, whatever came before it.
-    pub(super) fn live(&mut self) -> Vec<Live> {
+    pub(super) fn live(&mut self) -> Vec<LiveValue> {
         let (mut live, mut seen) = (Vec::new(), FxHashSet::default());
         self.storages.reverse();
         self.storages.retain(|&(ref storage, thread)| {
             let storage = storage.upgrade().filter(|each| seen.insert((Arc::as_ptr(each), thread)));
             let value = storage.map(|storage| storage.node_and_replaced());
             let value = value.filter(|(node, _)| node.is_pending());
-            value.map(|(node, replaced)| live.push(Live { node, replaced, thread })).is_some()
+            value.map(|(node, replaced)| live.push(LiveValue { node, replaced, thread })).is_some()
         });
         self.storages.reverse();
         live.reverse();
@@ -84,7 +84,7 @@ impl Pending {
     }
 
     /// Drops each check that `take` takes, given the thread that recorded it.
-    pub(super) fn take_checks(&mut self, mut take: impl FnMut(&Arc<Step>, ThreadId) -> bool) {
-        self.checks.retain(|(step, thread)| !take(step, *thread));
+    pub(super) fn take_checks(&mut self, mut take: impl FnMut(&Arc<LazyOp>, ThreadId) -> bool) {
+        self.checks.retain(|(op, thread)| !take(op, *thread));
     }
 }

@@ -1,13 +1,13 @@
 //! Lays weights out once. The builder takes each transpose of a weight out of the graph, and the
 //! result is kept with the weight for every later run.
 
-use super::{Engine, Held};
+use super::{DeviceBuffer, Engine};
 use crate::backend::Buffer;
 use crate::{Compile, Result};
 use opwright_ir::{self as ir, Graph, Parameter, Relayout, reshape, transpose};
 use std::sync::Arc;
 
-impl Held {
+impl DeviceBuffer {
     fn relaid_as(&self, wanted: &Relayout) -> Option<Buffer> {
         self.relaid
             .lock()
@@ -19,7 +19,7 @@ impl Held {
 
 /// A weight, and a layout that it lacks.
 struct Wanted<'a> {
-    weight: &'a Held,
+    weight: &'a DeviceBuffer,
     parameter: &'a Parameter,
     relayout: &'a Relayout,
 }
@@ -29,7 +29,7 @@ impl Engine {
     pub(super) fn arguments(
         &self,
         parameters: &[Parameter],
-        inputs: &[Arc<Held>],
+        inputs: &[Arc<DeviceBuffer>],
     ) -> Result<Vec<Buffer>> {
         let mut arguments = Vec::with_capacity(parameters.len());
         let (mut places, mut wanted) = (Vec::new(), Vec::new());

@@ -1,15 +1,15 @@
 //! The one mechanism that reads any strided view, and the one that writes it back. So aliasing,
 //! in-place ops and `as_strided` need no code for each op.
 
-mod cut;
 pub(crate) mod host;
 mod reinterpret;
+mod slice;
 
-use cut::Cut;
 use opwright_ir::{
     Meta, Result, Value, broadcast_along, cast, conj, dynamic_slice, full, gather, iota,
     memory_order, reshape, scatter, transpose, update_slice, zeros,
 };
+use slice::ViewSlice;
 
 /// How far into its storage a view reaches.
 pub(crate) fn bytes(view: &Meta) -> i64 {
@@ -48,7 +48,7 @@ pub(crate) fn read(base: Value, layout: &Meta, view: &Meta) -> Result<Value> {
         return Ok(zeros(view));
     }
     let (memory, _) = in_memory_order(base, layout, view)?;
-    let elements = match Cut::find(&memory.sizes(), view) {
+    let elements = match ViewSlice::find(&memory.sizes(), view) {
         Some(cut) => cut.read(memory, view),
         None => gather(flat(memory), &[0], &[addresses(view)]),
     };
@@ -72,7 +72,7 @@ pub(crate) fn paste(base: Value, layout: &Meta, start: Value, run: Value) -> Val
 pub(crate) fn write(base: Value, layout: &Meta, view: &Meta, update: Value) -> Result<Value> {
     let (memory, layout) = in_memory_order(base, layout, view)?;
     let update = cast(with_bits_applied(update, view), layout.dtype());
-    let written = Cut::find(&memory.sizes(), view)
+    let written = ViewSlice::find(&memory.sizes(), view)
         .and_then(|cut| cut.write(memory, update))
         .unwrap_or_else(|| scatter(flat(memory), &[0], &[addresses(view)], update, |_, new| new));
     Ok(broadcast_along(

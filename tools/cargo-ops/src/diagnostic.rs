@@ -14,13 +14,13 @@ const NOISE: &[&str] =
 pub struct Diagnostic {
     level: String,
     message: String,
-    spans: Vec<Span>,
+    spans: Vec<RustcSpan>,
     children: Vec<Diagnostic>,
     rendered: Option<String>,
 }
 
 #[derive(Deserialize)]
-struct Span {
+struct RustcSpan {
     file_name: PathBuf,
     line_start: usize,
     line_end: usize,

@@ -25,14 +25,14 @@ enum Cargo {
         #[arg(long, global = true, value_name = "PATH")]
         registry: Option<PathBuf>,
         #[command(subcommand)]
-        command: Command,
+        command: OpsCommand,
     },
 }
 
 #[derive(Subcommand)]
-enum Command {
+enum OpsCommand {
     /// Start an entry in the family where it fits, and show the op's schema
-    New(new::Arguments),
+    New(new::NewArgs),
     /// Report every fault of the registry, without compiling it
     Check,
     /// Build the registry, record PyTorch's answers where they are stale, and compare XLA's
@@ -76,21 +76,21 @@ fn main() -> ExitCode {
     })
 }
 
-fn execute(project: &Project, command: Command) -> Result<ExitCode> {
+fn execute(project: &Project, command: OpsCommand) -> Result<ExitCode> {
     match command {
-        Command::New(arguments) => new::execute(project, &arguments)?,
-        Command::Check => {
+        OpsCommand::New(arguments) => new::execute(project, &arguments)?,
+        OpsCommand::Check => {
             let summary = project.load()?.summary();
             writeln!(io::stdout(), "{}: {summary}", project.root.display())?;
         }
-        Command::Test { targets, record } => {
+        OpsCommand::Test { targets, record } => {
             return run_suite(
                 project,
                 &targets,
                 &["--record", if record { "all" } else { "stale" }],
             );
         }
-        Command::Explore { targets, count, seed } => {
+        OpsCommand::Explore { targets, count, seed } => {
             let options = ["--explore", &count.to_string(), "--seed", &seed.to_string()];
             return run_suite(project, &targets, &options);
         }

@@ -12,7 +12,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct NewArgs {
     /// An ATen op, such as `histc`, or a schema of your own: 'mylib::swish(Tensor x) -> Tensor'
     op: String,
     /// The family to put it in, which may be a new one [default: that of the most similar entry]
@@ -20,7 +20,7 @@ pub struct Arguments {
     family: Option<String>,
 }
 
-pub fn execute(project: &Project, Arguments { op, family }: &Arguments) -> Result<()> {
+pub fn execute(project: &Project, NewArgs { op, family }: &NewArgs) -> Result<()> {
     let outline = project.outline()?;
     let schema = if op.contains('(') { stated(op)? } else { dumped(op, &outline)? };
     let name = schema.name.to_string();

@@ -132,5 +132,5 @@ fn padded(x: &Symbol, phases: &[Vec<Phase>]) -> Result<Option<Strided>> {
     let loops = izip!(&x.sizes, &plain.steps, &steps).map(|(&size, &from, &to)| (size, [from, to]));
     let plan = Walk { starts: [0, start], loops: loops.collect() }.plan();
     let physical = order.iter().map(|&axis| sizes[axis]).collect();
-    Ok(Some(Strided { buffer: call("embed", &[plain.buffer], &plan, physical)?, start, steps }))
+    Ok(Some(Strided { buffer: call("pad", &[plain.buffer], &plan, physical)?, start, steps }))
 }

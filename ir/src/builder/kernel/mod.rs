@@ -20,7 +20,7 @@ use itertools::Itertools;
 /// The name under which a backend registers the kernels with XLA. It changes with the plans' format,
 /// since executables on disk refer to it.
 #[doc(hidden)]
-pub const KERNEL_TARGET: &str = "opwright_kernel_1";
+pub const KERNEL_TARGET: &str = "opwright_kernel_2";
 
 /// The name of a call that does nothing to its operand, in place.
 #[doc(hidden)]

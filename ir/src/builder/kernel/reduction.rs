@@ -40,7 +40,7 @@ pub fn fold(kind: Fold, x: &Symbol, axes: &[usize]) -> Result<Option<Value>> {
             [&order[first..=last], &order[last + 1..]].map(|run| x.sizes_of(run).iter().product());
         order.drain(first..=last);
         operands =
-            vec![call("fold", &operands, &[kind as i64, length, inner], x.sizes_of(&order))?];
+            vec![call("reduce", &operands, &[kind as i64, length, inner], x.sizes_of(&order))?];
     }
     let kept = other_axes(x.sizes.len(), axes);
     Ok(Some(Value::laid_out(operands[0], &x.sizes_of(&kept), positions_in(&kept, &order))))

@@ -21,19 +21,19 @@ const HUGE_PAGE: usize = 2 << 20;
 const LARGE_MODULE: usize = 32 << 10;
 
 /// Oldest first. Nobody waits for the lock, which a fork could have left held.
-static KEPT: Mutex<Vec<Block>> = Mutex::new(Vec::new());
+static KEPT: Mutex<Vec<FreedBlock>> = Mutex::new(Vec::new());
 
 /// Memory from glibc that nothing else refers to.
-struct Block {
+struct FreedBlock {
     start: *mut c_void,
     size: usize,
     freed_at: Instant,
 }
 
 // SAFETY: any thread may free glibc's memory.
-unsafe impl Send for Block {}
+unsafe impl Send for FreedBlock {}
 
-impl Drop for Block {
+impl Drop for FreedBlock {
     fn drop(&mut self) {
         // SAFETY: see the type.
         unsafe { libc::free(self.start) }
@@ -93,11 +93,11 @@ fn alignment_for(size: usize) -> usize {
 }
 
 /// The latest block that fits closely. Any other that has waited long is freed.
-fn take(size: usize) -> Option<Block> {
+fn take(size: usize) -> Option<FreedBlock> {
     let mut kept = KEPT.try_lock()?;
     // glibc leaves what it did not need for the alignment at the end of a block that it has mapped.
     let slack = size / 8 + alignment_for(size);
-    let fits = |block: &Block| block.size >= size && block.size - size <= slack;
+    let fits = |block: &FreedBlock| block.size >= size && block.size - size <= slack;
     let found = kept.iter().rposition(fits).map(|place| kept.remove(place));
     let stale = kept.partition_point(|block| block.freed_at.elapsed() > PATIENCE);
     kept.drain(..stale);
@@ -111,7 +111,7 @@ unsafe extern "C" fn free(start: *mut c_void) {
             if start.addr().is_multiple_of(PAGE) { libc::malloc_usable_size(start) } else { 0 };
         let kept = (SMALLEST_KEPT..=MOST_BYTES_KEPT).contains(&size).then(|| KEPT.try_lock());
         let Some(mut kept) = kept.flatten() else { return libc::free(start) };
-        kept.push(Block { start, size, freed_at: Instant::now() });
+        kept.push(FreedBlock { start, size, freed_at: Instant::now() });
         let mut total: usize = kept.iter().map(|block| block.size).sum();
         while total > MOST_BYTES_KEPT {
             total -= kept.remove(0).size;

@@ -1,16 +1,16 @@
 //! Tensors on the device, and their way there and back.
 
-use super::api::{Event, Status, call};
+use super::api::{PjrtEvent, PjrtStatus, call};
 use super::client::Client;
 use super::ffi;
 use crate::backend::BackendError;
 use crate::backend::process::Permit;
-use crate::backend::signature::Shape;
+use crate::backend::signature::BufferType;
 use opwright_ir::HostTensor;
 use std::sync::Arc;
 
 /// A PJRT buffer, which may still be being computed.
-pub struct Buffer {
+pub struct PjrtBuffer {
     pub client: Arc<Client>,
     /// Whether its memory is that of an uploaded tensor, which XLA was told not to write.
     pub is_borrowed: bool,
@@ -18,11 +18,11 @@ pub struct Buffer {
 }
 
 // SAFETY: PJRT's buffers are thread-safe.
-unsafe impl Send for Buffer {}
+unsafe impl Send for PjrtBuffer {}
 // SAFETY: as above.
-unsafe impl Sync for Buffer {}
+unsafe impl Sync for PjrtBuffer {}
 
-impl Buffer {
+impl PjrtBuffer {
     /// # Safety
     /// `handle` must be a live buffer of this client, with no other owner.
     pub unsafe fn new(client: Arc<Client>, handle: *mut ffi::Buffer) -> Self {
@@ -35,7 +35,7 @@ impl Buffer {
 
     pub fn upload(client: &Arc<Client>, tensor: HostTensor) -> Result<Self, BackendError> {
         let _permit = Permit::acquire()?;
-        let failed = |status: Status| status.during("upload a tensor");
+        let failed = |status: PjrtStatus| status.during("upload a tensor");
         let &(_, element_type) = (ffi::ELEMENT_TYPES.iter())
             .find(|(dtype, _)| *dtype == tensor.dtype())
             .ok_or_else(|| BackendError::UnsupportedType(tensor.dtype().to_string()))?;
@@ -61,7 +61,7 @@ impl Buffer {
                 is_borrowed: client.is_cpu(),
                 handle: result.buffer,
             };
-            let done = Event::new(client.api, result.done_with_host_buffer);
+            let done = PjrtEvent::new(client.api, result.done_with_host_buffer);
             done.keep_until_ready(tensor).map_err(failed)?;
             Ok(buffer)
         }
@@ -73,15 +73,15 @@ impl Buffer {
         // SAFETY: the buffer is alive, and the event is ours.
         unsafe {
             call!(api, Buffer_ReadyEvent { buffer: self.handle })
-                .and_then(|result| Event::new(api, result.event).wait())
+                .and_then(|result| PjrtEvent::new(api, result.event).wait())
                 .map_err(|status| status.during("compute a tensor"))
         }
     }
 
-    pub fn download(&self, shape: &Shape) -> Result<HostTensor, BackendError> {
+    pub fn download(&self, shape: &BufferType) -> Result<HostTensor, BackendError> {
         let _permit = Permit::acquire()?;
         self.wait()?;
-        let failed = |status: Status| status.during("download a tensor");
+        let failed = |status: PjrtStatus| status.during("download a tensor");
         let mut tensor = shape.allocate()?;
         if tensor.bytes().is_empty() {
             return Ok(tensor);
@@ -95,7 +95,7 @@ impl Buffer {
     }
 
     /// The axes as they lie on the device, from minor to major, unless the plugin gives strides.
-    fn order(&self) -> Result<Option<&[i64]>, Status> {
+    fn order(&self) -> Result<Option<&[i64]>, PjrtStatus> {
         // SAFETY: the buffer is alive and owns the list, which is there if the layout is tiled.
         unsafe {
             let result = call!(self.client.api, Buffer_GetMemoryLayout { buffer: self.handle })?;
@@ -104,7 +104,7 @@ impl Buffer {
         }
     }
 
-    fn copy_to(&self, bytes: &mut [u8], minor_to_major: &[i64]) -> Result<(), Status> {
+    fn copy_to(&self, bytes: &mut [u8], minor_to_major: &[i64]) -> Result<(), PjrtStatus> {
         let mut layout = ffi::MemoryLayout::default();
         layout.tiled.minor_to_major = minor_to_major.into();
         let arguments = ffi::Buffer_ToHostBuffer {
@@ -116,13 +116,13 @@ impl Buffer {
         };
         let api = self.client.api;
         // SAFETY: the buffer is alive, and the bytes stay borrowed until the copy has ended.
-        unsafe { Event::new(api, api.call(arguments)?.event).wait() }
+        unsafe { PjrtEvent::new(api, api.call(arguments)?.event).wait() }
     }
 }
 
 /// A row-major copy of `bytes`, whose axes lie in another order.
 fn reorder(
-    shape: &Shape,
+    shape: &BufferType,
     bytes: &[u8],
     minor_to_major: &[i64],
 ) -> Result<HostTensor, BackendError> {
@@ -140,7 +140,7 @@ fn reorder(
     Ok(tensor)
 }
 
-impl Drop for Buffer {
+impl Drop for PjrtBuffer {
     fn drop(&mut self) {
         let Ok(_permit) = Permit::acquire() else { return };
         // SAFETY: this is the handle's only owner. Runs in flight hold the memory themselves.

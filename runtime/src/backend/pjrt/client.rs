@@ -1,26 +1,26 @@
 //! A plugin's client: its devices, and the runs that it has in flight.
 
-use super::api::{Api, Status, call};
+use super::api::{PjrtApi, PjrtStatus, call};
 use super::ffi;
-use crate::backend::process::{Pending, Permit};
+use crate::backend::process::{Permit, WaitGroup};
 use crate::backend::xla_flags::{self, Flag};
 use crate::backend::{ClientOption, ClientOptions};
 use std::sync::Arc;
 
 /// Buffers and executables hold their client, so it is destroyed after them.
 pub struct Client {
-    pub api: Api,
+    pub api: PjrtApi,
     pub handle: *mut ffi::Client,
     pub platform: String,
     pub platform_version: String,
     /// Everything runs on the first of these.
-    pub devices: Vec<Device>,
+    pub devices: Vec<PjrtDevice>,
     /// What it compiles with.
     pub flags: Vec<Flag>,
-    runs: Arc<Pending>,
+    runs: Arc<WaitGroup>,
 }
 
-pub struct Device {
+pub struct PjrtDevice {
     pub handle: *mut ffi::Device,
     pub kind: String,
 }
@@ -31,7 +31,7 @@ unsafe impl Send for Client {}
 unsafe impl Sync for Client {}
 
 impl Client {
-    pub fn create(api: Api, options: &ClientOptions) -> Result<Self, Status> {
+    pub fn create(api: PjrtApi, options: &ClientOptions) -> Result<Self, PjrtStatus> {
         let options: Vec<_> = options.0.iter().map(|(name, value)| named(name, value)).collect();
         let create_options = options.as_slice().into();
         // SAFETY: the options outlive the call, and the callbacks may be absent.
@@ -43,7 +43,7 @@ impl Client {
             platform_version: String::new(),
             devices: Vec::new(),
             flags: Vec::new(),
-            runs: Arc::new(Pending::new()),
+            runs: Arc::new(WaitGroup::new()),
         };
         // SAFETY: the client is alive, and owns the devices, descriptions and strings.
         unsafe {
@@ -53,7 +53,7 @@ impl Client {
             for &device in call!(api, Client_AddressableDevices { client })?.devices.as_slice() {
                 let description = call!(api, Device_GetDescription { device })?.description;
                 let kind = call!(api, DeviceDescription_Kind { description })?.kind.to_text();
-                this.devices.push(Device { handle: device, kind });
+                this.devices.push(PjrtDevice { handle: device, kind });
             }
         }
         this.flags = xla_flags::for_platform(&this.platform);
@@ -65,22 +65,23 @@ impl Client {
     }
 
     /// Counts a run as in flight until the result is dropped.
-    pub fn begin_run(&self, permit: Permit) -> Run {
+    pub fn begin_run(&self, permit: Permit) -> RunGuard {
         self.runs.begin();
-        Run { runs: self.runs.clone(), _permit: permit }
+        RunGuard { runs: self.runs.clone(), _permit: permit }
     }
 }
 
 /// An option as PJRT takes it, which points into the arguments.
 fn named(name: &str, value: &ClientOption) -> ffi::NamedValue {
-    let number = |bits: usize| ffi::Span { start: std::ptr::without_provenance(bits), length: 1 };
+    let number =
+        |bits: usize| ffi::RawSlice { start: std::ptr::without_provenance(bits), length: 1 };
     let (kind, value) = match value {
         ClientOption::Bool(flag) => (ffi::BOOL, number(usize::from(*flag))),
         ClientOption::Int(int) => (ffi::INT64, number(*int as usize)),
         ClientOption::Float(float) => (ffi::FLOAT, number(float.to_bits() as usize)),
         ClientOption::Ints(list) => (ffi::INT64_LIST, list.as_slice().into()),
         ClientOption::Text(text) => {
-            (ffi::STRING, ffi::Span { start: text.as_ptr().cast(), length: text.len() })
+            (ffi::STRING, ffi::RawSlice { start: text.as_ptr().cast(), length: text.len() })
         }
     };
     ffi::NamedValue { name: name.as_bytes().into(), kind, value, ..Default::default() }
@@ -98,12 +99,12 @@ impl Drop for Client {
 /// A run in flight, which holds up both the client's destruction and the process's exit.
 ///
 /// It does not own the client: it is dropped on one of the threads that the client joins.
-pub struct Run {
-    runs: Arc<Pending>,
+pub struct RunGuard {
+    runs: Arc<WaitGroup>,
     _permit: Permit,
 }
 
-impl Drop for Run {
+impl Drop for RunGuard {
     fn drop(&mut self) {
         self.runs.end();
     }

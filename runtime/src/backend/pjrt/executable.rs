@@ -1,14 +1,14 @@
 //! Compiles StableHLO, and starts runs once their arguments are checked.
 
-use super::api::{Event, Status, call};
-use super::buffer::Buffer;
+use super::api::{PjrtEvent, PjrtStatus, call};
+use super::buffer::PjrtBuffer;
 use super::client::Client;
 use super::ffi;
 use super::options::compile_options;
 use crate::backend::BackendError;
 use crate::backend::blame::refusal;
 use crate::backend::process::{self, Permit};
-use crate::backend::signature::{Donatable, Shape, Signature, is_shared};
+use crate::backend::signature::{BufferType, Donatable, MainSignature, is_shared};
 use crate::backend::xla_flags::Flag;
 use std::ffi::c_int;
 use std::ptr::null_mut;
@@ -16,25 +16,25 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// A program loaded on the client's first device.
-pub struct Executable {
+pub struct PjrtExecutable {
     pub client: Arc<Client>,
     handle: *mut ffi::LoadedExecutable,
-    signature: Signature,
-    outputs: Vec<Shape>,
+    signature: MainSignature,
+    outputs: Vec<BufferType>,
     /// Whether a run has ended, so that the exit hook is ahead of its kernels' statics.
     has_run: AtomicBool,
 }
 
 // SAFETY: PJRT's executables are thread-safe.
-unsafe impl Send for Executable {}
+unsafe impl Send for PjrtExecutable {}
 // SAFETY: as above.
-unsafe impl Sync for Executable {}
+unsafe impl Sync for PjrtExecutable {}
 
-impl Executable {
+impl PjrtExecutable {
     pub fn compile(
         client: &Arc<Client>,
         module: &str,
-        signature: Signature,
+        signature: MainSignature,
     ) -> Result<Self, BackendError> {
         let _permit = Permit::acquire()?;
         let compiles = |part: &str| try_compile(client, part, &client.flags).is_ok();
@@ -47,7 +47,7 @@ impl Executable {
     pub fn deserialize(
         client: &Arc<Client>,
         bytes: &[u8],
-        signature: Signature,
+        signature: MainSignature,
     ) -> Result<Self, BackendError> {
         let _permit = Permit::acquire()?;
         let (api, bytes) = (client.api, bytes.into());
@@ -74,7 +74,7 @@ impl Executable {
     fn adopt(
         client: &Arc<Client>,
         handle: *mut ffi::LoadedExecutable,
-        signature: Signature,
+        signature: MainSignature,
     ) -> Result<Self, BackendError> {
         let (outputs, has_run) = (Vec::new(), AtomicBool::new(false));
         let mut this = Self { client: client.clone(), handle, signature, outputs, has_run };
@@ -84,21 +84,21 @@ impl Executable {
                 (ffi::ELEMENT_TYPES.iter()).find(|(_, code)| *code == element_type).ok_or_else(
                     || BackendError::UnsupportedType(format!("PJRT type {element_type}")),
                 )?;
-            this.outputs.push(Shape { dtype, sizes: sizes.into() });
+            this.outputs.push(BufferType { dtype, sizes: sizes.into() });
         }
         Ok(this)
     }
 
     /// The `PJRT_Buffer_Type` and the sizes of each output.
-    fn output_types(&self) -> Result<Vec<(c_int, Vec<i64>)>, Status> {
+    fn output_types(&self) -> Result<Vec<(c_int, Vec<i64>)>, PjrtStatus> {
         let api = self.client.api;
         // SAFETY: the arrays belong to `executable`, and are copied. `ranks` has an entry for each
         // output, and `dims` has all their sizes in a row.
         self.inspect(|executable| unsafe {
             let types = call!(api, Executable_OutputElementTypes { executable })?.types;
             let all = call!(api, Executable_OutputDimensions { executable })?;
-            let ranks = ffi::Span { start: all.ranks, length: all.num_outputs }.as_slice();
-            let dims = ffi::Span { start: all.dims, length: ranks.iter().sum() };
+            let ranks = ffi::RawSlice { start: all.ranks, length: all.num_outputs }.as_slice();
+            let dims = ffi::RawSlice { start: all.dims, length: ranks.iter().sum() };
             let mut dims = dims.as_slice().iter().copied();
             let sizes = ranks.iter().map(|&rank| dims.by_ref().take(rank).collect());
             Ok(types.as_slice().iter().copied().zip(sizes).collect())
@@ -108,8 +108,8 @@ impl Executable {
     /// Lends `read` the program apart from its device, which is what PJRT answers questions about.
     fn inspect<T>(
         &self,
-        read: impl FnOnce(*mut ffi::Executable) -> Result<T, Status>,
-    ) -> Result<T, Status> {
+        read: impl FnOnce(*mut ffi::Executable) -> Result<T, PjrtStatus>,
+    ) -> Result<T, PjrtStatus> {
         let api = self.client.api;
         // SAFETY: the handle is alive, and what it gives is ours to destroy.
         unsafe {
@@ -124,8 +124,8 @@ impl Executable {
     /// Starts a run on buffers of the same client. The first run is also waited for.
     pub fn execute(
         &self,
-        arguments: &[&Donatable<Buffer>],
-    ) -> Result<Vec<Donatable<Buffer>>, BackendError> {
+        arguments: &[&Donatable<PjrtBuffer>],
+    ) -> Result<Vec<Donatable<PjrtBuffer>>, BackendError> {
         let run = self.client.begin_run(Permit::acquire()?);
         let (outputs, done) = self.launch(&self.signature.bind(arguments)?).map_err(failed)?;
         if self.has_run.load(Ordering::Acquire) {
@@ -138,7 +138,10 @@ impl Executable {
         Ok(outputs)
     }
 
-    fn launch(&self, arguments: &[Arc<Buffer>]) -> Result<(Vec<Donatable<Buffer>>, Event), Status> {
+    fn launch(
+        &self,
+        arguments: &[Arc<PjrtBuffer>],
+    ) -> Result<(Vec<Donatable<PjrtBuffer>>, PjrtEvent), PjrtStatus> {
         let to_copy: Vec<i64> = (self.signature.donors.iter())
             .filter(|&&place| arguments[place].is_borrowed || is_shared(&arguments[place]))
             .map(|&place| place as i64)
@@ -164,14 +167,14 @@ impl Executable {
                 ..Default::default()
             })?;
             let outputs = (self.outputs.iter().zip(outputs)).map(|(shape, handle)| {
-                Donatable::new(shape.clone(), Buffer::new(self.client.clone(), handle))
+                Donatable::new(shape.clone(), PjrtBuffer::new(self.client.clone(), handle))
             });
-            Ok((outputs.collect(), Event::new(api, done)))
+            Ok((outputs.collect(), PjrtEvent::new(api, done)))
         }
     }
 }
 
-impl Drop for Executable {
+impl Drop for PjrtExecutable {
     fn drop(&mut self) {
         let Ok(_permit) = Permit::acquire() else { return };
         let executable = self.handle;
@@ -181,7 +184,7 @@ impl Drop for Executable {
 }
 
 /// Compiles a module, and throws the result away.
-pub fn try_compile(client: &Client, module: &str, flags: &[Flag]) -> Result<(), Status> {
+pub fn try_compile(client: &Client, module: &str, flags: &[Flag]) -> Result<(), PjrtStatus> {
     let executable = build(client, module, flags)?;
     // SAFETY: the handle is new, and has no other owner.
     _ = unsafe { call!(client.api, LoadedExecutable_Destroy { executable }) };
@@ -192,8 +195,8 @@ fn build(
     client: &Client,
     module: &str,
     flags: &[Flag],
-) -> Result<*mut ffi::LoadedExecutable, Status> {
-    let program = ffi::Program {
+) -> Result<*mut ffi::LoadedExecutable, PjrtStatus> {
+    let program = ffi::PjrtProgram {
         code: module.as_bytes().into(),
         format: "mlir".as_bytes().into(),
         ..Default::default()
@@ -209,6 +212,6 @@ fn build(
     Ok(unsafe { client.api.call(arguments) }?.executable)
 }
 
-fn failed(status: Status) -> BackendError {
+fn failed(status: PjrtStatus) -> BackendError {
     status.during("run the graph")
 }

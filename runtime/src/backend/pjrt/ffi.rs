@@ -19,12 +19,12 @@ opaque!(Buffer, Client, Device, DeviceDescription, Error, Event, Executable, Loa
 
 /// How every struct of the API begins.
 #[repr(C)]
-pub struct Header {
+pub struct StructHeader {
     pub struct_size: usize,
     pub extension_start: *mut c_void,
 }
 
-impl Header {
+impl StructHeader {
     /// For a struct whose last field ends at `struct_size`. The padding after it must not count,
     /// since a later version may put a field there.
     pub fn new(struct_size: usize) -> Self {
@@ -39,12 +39,12 @@ impl Header {
 
 /// A pointer and a count, which the C header spells as two fields in a row.
 #[repr(C)]
-pub struct Span<T> {
+pub struct RawSlice<T> {
     pub start: *const T,
     pub length: usize,
 }
 
-impl<T> Span<T> {
+impl<T> RawSlice<T> {
     /// # Safety
     /// The elements must stay alive and unchanged for `'a`.
     pub unsafe fn as_slice<'a>(&self) -> &'a [T] {
@@ -56,7 +56,7 @@ impl<T> Span<T> {
     }
 }
 
-impl Span<u8> {
+impl RawSlice<u8> {
     /// # Safety
     /// The bytes must be alive.
     pub unsafe fn to_text(&self) -> String {
@@ -65,13 +65,13 @@ impl Span<u8> {
     }
 }
 
-impl<T> Default for Span<T> {
+impl<T> Default for RawSlice<T> {
     fn default() -> Self {
         Self { start: null(), length: 0 }
     }
 }
 
-impl<T> From<&[T]> for Span<T> {
+impl<T> From<&[T]> for RawSlice<T> {
     fn from(slice: &[T]) -> Self {
         Self { start: slice.as_ptr(), length: slice.len() }
     }
@@ -83,14 +83,14 @@ macro_rules! structs {
         $(#[$doc])*
         #[repr(C)]
         pub struct $name {
-            pub header: Header,
+            pub header: StructHeader,
             $(pub $field: $type),*
         }
 
         impl Default for $name {
             fn default() -> Self {
-                let size = size_of::<Header>() $(.max(offset_of!(Self, $field) + size_of::<$type>()))*;
-                Self { header: Header::new(size), $($field: Default::default()),* }
+                let size = size_of::<StructHeader>() $(.max(offset_of!(Self, $field) + size_of::<$type>()))*;
+                Self { header: StructHeader::new(size), $($field: Default::default()),* }
             }
         }
     )*};
@@ -101,14 +101,14 @@ structs! {
     Table { version: ApiVersion }
     ApiVersion { major: c_int, minor: c_int }
     /// The start of `value` is a union: a pointer to the elements, or the bits of one number.
-    NamedValue { name: Span<u8>, kind: c_int, value: Span<i64> }
-    Program { code: Span<u8>, format: Span<u8> }
+    NamedValue { name: RawSlice<u8>, kind: c_int, value: RawSlice<i64> }
+    PjrtProgram { code: RawSlice<u8>, format: RawSlice<u8> }
     /// `PJRT_Buffer_MemoryLayout`, with the larger member of its union, whose `kind` is [`TILED`].
     MemoryLayout { tiled: TiledLayout, kind: c_int }
     TiledLayout {
-        minor_to_major: Span<i64>,
+        minor_to_major: RawSlice<i64>,
         tile_dims: *const i64,
-        tile_dim_sizes: Span<usize>,
+        tile_dim_sizes: RawSlice<usize>,
     }
     ExecuteOptions {
         send_callbacks: *mut c_void,
@@ -116,7 +116,7 @@ structs! {
         num_send_ops: usize,
         num_recv_ops: usize,
         launch_id: c_int,
-        non_donatable_input_indices: Span<i64>,
+        non_donatable_input_indices: RawSlice<i64>,
         context: *mut c_void,
         call_location: *const u8,
         num_tasks: usize,
@@ -126,17 +126,17 @@ structs! {
 }
 
 /// The arguments of one function, which also say where that function is.
-pub trait Function {
+pub trait FunctionArgs {
     const SLOT: usize;
 }
 
 /// An entry of the table, before it is cast to its function's signature.
-pub type Slot = Option<unsafe extern "C" fn()>;
+pub type FunctionPointer = Option<unsafe extern "C" fn()>;
 
 macro_rules! functions {
     ($($slot:literal $name:ident $fields:tt)*) => {
         structs! { $(#[allow(non_camel_case_types)] $name $fields)* }
-        $(impl Function for $name { const SLOT: usize = $slot; })*
+        $(impl FunctionArgs for $name { const SLOT: usize = $slot; })*
 
         /// The slot and the name of each function that a plugin must have.
         pub const REQUIRED: &[(usize, &str)] = &[$(($slot, stringify!($name))),*];
@@ -145,10 +145,10 @@ macro_rules! functions {
 
 functions! {
     0 Error_Destroy { error: *mut Error }
-    1 Error_Message { error: *mut Error, message: Span<u8> }
+    1 Error_Message { error: *mut Error, message: RawSlice<u8> }
     2 Error_GetCode { error: *mut Error, code: c_int }
     3 Plugin_Initialize {}
-    4 Plugin_Attributes { attributes: Span<NamedValue> }
+    4 Plugin_Attributes { attributes: RawSlice<NamedValue> }
     5 Event_Destroy { event: *mut Event }
     8 Event_Await { event: *mut Event }
     9 Event_OnReady {
@@ -157,27 +157,27 @@ functions! {
         user_arg: *mut c_void,
     }
     10 Client_Create {
-        create_options: Span<NamedValue>,
+        create_options: RawSlice<NamedValue>,
         kv_get_and_put: [*mut c_void; 4],
         client: *mut Client,
         kv_try_get: [*mut c_void; 2],
     }
     11 Client_Destroy { client: *mut Client }
-    12 Client_PlatformName { client: *mut Client, name: Span<u8> }
-    14 Client_PlatformVersion { client: *mut Client, version: Span<u8> }
-    16 Client_AddressableDevices { client: *mut Client, devices: Span<*mut Device> }
+    12 Client_PlatformName { client: *mut Client, name: RawSlice<u8> }
+    14 Client_PlatformVersion { client: *mut Client, version: RawSlice<u8> }
+    16 Client_AddressableDevices { client: *mut Client, devices: RawSlice<*mut Device> }
     20 Client_Compile {
         client: *mut Client,
-        program: *const Program,
-        compile_options: Span<u8>,
+        program: *const PjrtProgram,
+        compile_options: RawSlice<u8>,
         executable: *mut LoadedExecutable,
     }
     22 Client_BufferFromHostBuffer {
         client: *mut Client,
         data: *const u8,
         element_type: c_int,
-        dims: Span<i64>,
-        byte_strides: Span<i64>,
+        dims: RawSlice<i64>,
+        byte_strides: RawSlice<i64>,
         host_buffer_semantics: c_int,
         device: *mut Device,
         memory: *mut c_void,
@@ -185,12 +185,12 @@ functions! {
         done_with_host_buffer: *mut Event,
         buffer: *mut Buffer,
     }
-    26 DeviceDescription_Kind { description: *mut DeviceDescription, kind: Span<u8> }
+    26 DeviceDescription_Kind { description: *mut DeviceDescription, kind: RawSlice<u8> }
     29 Device_GetDescription { device: *mut Device, description: *mut DeviceDescription }
     40 Executable_Destroy { executable: *mut Executable }
     49 Executable_Serialize {
         executable: *mut Executable,
-        bytes: Span<u8>,
+        bytes: RawSlice<u8>,
         owner: *mut c_void,
         free: Option<unsafe extern "C" fn(*mut c_void)>,
     }
@@ -208,9 +208,9 @@ functions! {
     }
     56 Executable_DeserializeAndLoad {
         client: *mut Client,
-        bytes: Span<u8>,
+        bytes: RawSlice<u8>,
         executable: *mut LoadedExecutable,
-        compile_options: Span<u8>,
+        compile_options: RawSlice<u8>,
     }
     58 Buffer_Destroy { buffer: *mut Buffer }
     63 Buffer_GetMemoryLayout { buffer: *mut Buffer, layout: MemoryLayout }
@@ -222,7 +222,7 @@ functions! {
         event: *mut Event,
     }
     72 Buffer_ReadyEvent { buffer: *mut Buffer, event: *mut Event }
-    90 Executable_OutputElementTypes { executable: *mut Executable, types: Span<c_int> }
+    90 Executable_OutputElementTypes { executable: *mut Executable, types: RawSlice<c_int> }
     91 Executable_OutputDimensions {
         executable: *mut Executable,
         num_outputs: usize,

@@ -1,6 +1,6 @@
 //! Opens a plugin's library, and checks that it and opwright understand each other.
 
-use super::api::{Api, Status, call};
+use super::api::{PjrtApi, PjrtStatus, call};
 use super::{ffi, kernels};
 use crate::backend::BackendError;
 use parking_lot::Mutex;
@@ -18,7 +18,7 @@ const STABLEHLO: [i64; 3] = [1, 4, 0];
 /// A plugin that has passed the handshake, and is initialised.
 #[derive(Clone)]
 pub struct Plugin {
-    pub api: Api,
+    pub api: PjrtApi,
     pub api_version: String,
     /// The oldest and the newest StableHLO that it reads, if it says.
     pub stablehlo_versions: Option<(String, String)>,
@@ -55,10 +55,10 @@ impl Plugin {
             return Err(BackendError::ApiVersion { path: path.into(), found, needed });
         }
         let bytes = header.struct_size.saturating_sub(size_of::<ffi::Table>());
-        let length = bytes / size_of::<ffi::Slot>();
+        let length = bytes / size_of::<ffi::FunctionPointer>();
         // SAFETY: the functions fill the rest of the size that the table states.
         let slots = unsafe { std::slice::from_raw_parts(table.add(1).cast(), length) };
-        let api = Api::new(slots).map_err(|function| BackendError::MissingFunction {
+        let api = PjrtApi::new(slots).map_err(|function| BackendError::MissingFunction {
             path: path.into(),
             function,
             found,
@@ -72,7 +72,7 @@ impl Plugin {
         }
 
         let cannot_start =
-            |status: Status| BackendError::Start { path: path.into(), reason: status.message };
+            |status: PjrtStatus| BackendError::Start { path: path.into(), reason: status.message };
         // SAFETY: there are no arguments.
         unsafe { call!(api, Plugin_Initialize {}) }.map_err(cannot_start)?;
         let stablehlo_versions = match stablehlo_range(api).map_err(cannot_start)? {
@@ -129,9 +129,9 @@ fn is_cut_short(path: &Path) -> io::Result<bool> {
     Ok(file.metadata()?.len() < offset.saturating_add(size * count))
 }
 
-type Version = &'static [i64];
+type VersionNumbers = &'static [i64];
 
-fn stablehlo_range(api: Api) -> Result<Option<(Version, Version)>, Status> {
+fn stablehlo_range(api: PjrtApi) -> Result<Option<(VersionNumbers, VersionNumbers)>, PjrtStatus> {
     // SAFETY: the attributes live as long as the process.
     let attributes = unsafe { call!(api, Plugin_Attributes {})?.attributes.as_slice() };
     let version = |name: &str| {

@@ -15,9 +15,9 @@ mod kernels;
 mod options;
 mod threads;
 
-use super::disk_cache::Store;
+use super::disk_cache::CompilerCache;
 use super::process::{self, Permit};
-use super::signature::{Donatable, Shape, Signature};
+use super::signature::{BufferType, Donatable, MainSignature};
 use super::{Backend, BackendConfig, BackendError, Buffer, ClientOptions, Executable};
 use client::Client;
 use handshake::Plugin;
@@ -41,7 +41,7 @@ use std::sync::Arc;
 pub struct Pjrt {
     client: Arc<Client>,
     description: PluginDescription,
-    disk_cache: Option<Store>,
+    disk_cache: Option<CompilerCache>,
 }
 
 /// What a plugin says about itself.
@@ -86,7 +86,7 @@ impl Pjrt {
             &config.client_options,
         ) {
             Ok(compiler) => {
-                this.disk_cache = Some(Store::new(cache, &compiler, config.notify.clone()));
+                this.disk_cache = Some(CompilerCache::new(cache, &compiler, config.notify.clone()));
             }
             Err(error) => (config.notify)(&format!(
                 "warning: Compiled graphs are not being kept, since the plugin or the CPU cannot \
@@ -140,14 +140,18 @@ impl Pjrt {
     }
 
     /// The executable in the disk cache. One that the plugin refuses counts as absent.
-    fn cached(&self, module: &str, signature: Signature) -> Option<Executable> {
+    fn cached(&self, module: &str, signature: MainSignature) -> Option<Executable> {
         let bytes = self.disk_cache.as_ref()?.load(module)?;
-        let loaded = executable::Executable::deserialize(&self.client, &bytes, signature).ok()?;
+        let loaded =
+            executable::PjrtExecutable::deserialize(&self.client, &bytes, signature).ok()?;
         Some(Executable { is_from_disk: true, ..Executable::new(loaded) })
     }
 
-    fn own<'a>(&self, buffer: &'a Buffer) -> Result<&'a Donatable<buffer::Buffer>, BackendError> {
-        match buffer.downcast_ref::<Donatable<buffer::Buffer>>() {
+    fn own<'a>(
+        &self,
+        buffer: &'a Buffer,
+    ) -> Result<&'a Donatable<buffer::PjrtBuffer>, BackendError> {
+        match buffer.downcast_ref::<Donatable<buffer::PjrtBuffer>>() {
             Some(buffer) if Arc::ptr_eq(&buffer.share()?.client, &self.client) => Ok(buffer),
             _ => Err(BackendError::Foreign("buffer")),
         }
@@ -172,11 +176,11 @@ impl Backend for Pjrt {
         module: &str,
         parameters: &[(DType, Vec<i64>)],
     ) -> Result<Executable, BackendError> {
-        let signature = || Signature::new(module, parameters);
+        let signature = || MainSignature::new(module, parameters);
         if let Some(executable) = self.cached(module, signature()) {
             return Ok(executable);
         }
-        let executable = executable::Executable::compile(&self.client, module, signature())?;
+        let executable = executable::PjrtExecutable::compile(&self.client, module, signature())?;
         if let Some(cache) = &self.disk_cache {
             cache.save(module, executable.serialize());
         }
@@ -186,8 +190,8 @@ impl Backend for Pjrt {
     }
 
     fn upload(&self, tensor: HostTensor) -> Result<Buffer, BackendError> {
-        let shape = Shape::new(tensor.dtype(), tensor.sizes());
-        Ok(Arc::new(Donatable::new(shape, buffer::Buffer::upload(&self.client, tensor)?)))
+        let shape = BufferType::new(tensor.dtype(), tensor.sizes());
+        Ok(Arc::new(Donatable::new(shape, buffer::PjrtBuffer::upload(&self.client, tensor)?)))
     }
 
     fn execute(
@@ -196,7 +200,7 @@ impl Backend for Pjrt {
         arguments: &[Buffer],
     ) -> Result<Vec<Buffer>, BackendError> {
         process::refuse_fork()?;
-        let executable = (executable.downcast_ref::<executable::Executable>())
+        let executable = (executable.downcast_ref::<executable::PjrtExecutable>())
             .filter(|executable| Arc::ptr_eq(&executable.client, &self.client))
             .ok_or(BackendError::Foreign("executable"))?;
         let arguments: Vec<_> =

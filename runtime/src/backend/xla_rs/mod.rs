@@ -7,7 +7,7 @@ mod transfer;
 
 use super::blame::refusal;
 use super::process::{self, Permit};
-use super::signature::{Donatable, Shape, Signature, is_shared};
+use super::signature::{BufferType, Donatable, MainSignature, is_shared};
 use super::{Backend, BackendError, Buffer, Executable};
 use guarded::Guarded;
 use opwright_ir::{DType, HostTensor};
@@ -23,18 +23,18 @@ pub struct XlaRs {
 }
 
 /// Something that a client made, with that client.
-struct Made<T> {
+struct ClientOwned<T> {
     client: Arc<Guarded<PjRtClient>>,
     handle: Guarded<T>,
 }
 
-struct Program {
-    executable: Made<PjRtLoadedExecutable>,
-    signature: Signature,
+struct XlaRsExecutable {
+    executable: ClientOwned<PjRtLoadedExecutable>,
+    signature: MainSignature,
     first_run: Once,
 }
 
-type DeviceBuffer = Donatable<Made<PjRtBuffer>>;
+type XlaRsBuffer = Donatable<ClientOwned<PjRtBuffer>>;
 
 impl XlaRs {
     /// Makes a new client.
@@ -55,16 +55,16 @@ impl XlaRs {
             .map_err(text)
     }
 
-    fn made<T>(&self, handle: T) -> Made<T> {
-        Made { client: Arc::clone(&self.client), handle: Guarded::new(handle) }
+    fn made<T>(&self, handle: T) -> ClientOwned<T> {
+        ClientOwned { client: Arc::clone(&self.client), handle: Guarded::new(handle) }
     }
 
-    fn wrap(&self, shape: Shape, buffer: PjRtBuffer) -> Buffer {
+    fn wrap(&self, shape: BufferType, buffer: PjRtBuffer) -> Buffer {
         Arc::new(Donatable::new(shape, self.made(buffer)))
     }
 
-    fn own<'a>(&self, buffer: &'a Buffer) -> Result<&'a DeviceBuffer, BackendError> {
-        match buffer.downcast_ref::<DeviceBuffer>() {
+    fn own<'a>(&self, buffer: &'a Buffer) -> Result<&'a XlaRsBuffer, BackendError> {
+        match buffer.downcast_ref::<XlaRsBuffer>() {
             Some(buffer) if Arc::ptr_eq(&buffer.share()?.client, &self.client) => Ok(buffer),
             _ => Err(BackendError::Foreign("buffer")),
         }
@@ -73,9 +73,9 @@ impl XlaRs {
     /// The buffers for one run. The crate cannot exempt a donor, so a shared one is copied here.
     fn bind(
         &self,
-        signature: &Signature,
+        signature: &MainSignature,
         arguments: &[Buffer],
-    ) -> Result<Vec<Arc<Made<PjRtBuffer>>>, BackendError> {
+    ) -> Result<Vec<Arc<ClientOwned<PjRtBuffer>>>, BackendError> {
         let arguments: Vec<_> =
             arguments.iter().map(|buffer| self.own(buffer)).collect::<Result<_, _>>()?;
         let mut buffers = signature.bind(&arguments)?;
@@ -103,16 +103,16 @@ impl Backend for XlaRs {
         let built = self.build(module);
         let built =
             built.map_err(|reason| refusal(module, &reason, |part| self.build(part).is_ok()));
-        Ok(Executable::new(Program {
+        Ok(Executable::new(XlaRsExecutable {
             executable: self.made(built?),
-            signature: Signature::new(module, parameters),
+            signature: MainSignature::new(module, parameters),
             first_run: Once::new(),
         }))
     }
 
     fn upload(&self, tensor: HostTensor) -> Result<Buffer, BackendError> {
         let _permit = Permit::acquire()?;
-        let shape = Shape::new(tensor.dtype(), tensor.sizes());
+        let shape = BufferType::new(tensor.dtype(), tensor.sizes());
         Ok(self.wrap(shape, transfer::upload(&self.client, &tensor)?))
     }
 
@@ -122,9 +122,10 @@ impl Backend for XlaRs {
         arguments: &[Buffer],
     ) -> Result<Vec<Buffer>, BackendError> {
         let _permit = Permit::acquire()?;
-        let Program { executable, signature, first_run } = (executable.downcast_ref::<Program>())
-            .filter(|program| Arc::ptr_eq(&program.executable.client, &self.client))
-            .ok_or(BackendError::Foreign("executable"))?;
+        let XlaRsExecutable { executable, signature, first_run } = (executable
+            .downcast_ref::<XlaRsExecutable>())
+        .filter(|program| Arc::ptr_eq(&program.executable.client, &self.client))
+        .ok_or(BackendError::Foreign("executable"))?;
         let buffers = self.bind(signature, arguments)?;
         let handles: Vec<&PjRtBuffer> = buffers.iter().map(|buffer| &*buffer.handle).collect();
         let outputs = executable.handle.execute_b(&handles).map_err(failed("run the graph"))?;

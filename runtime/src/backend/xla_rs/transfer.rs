@@ -2,7 +2,7 @@
 
 use super::failed;
 use crate::backend::BackendError;
-use crate::backend::signature::Shape;
+use crate::backend::signature::BufferType;
 use opwright_ir::{DType, HostTensor};
 use xla::{ArrayShape, ElementType, PjRtBuffer, PjRtClient};
 
@@ -33,7 +33,7 @@ pub fn upload(client: &PjRtClient, tensor: &HostTensor) -> Result<PjRtBuffer, Ba
         .map_err(failed("upload a tensor"))
 }
 
-pub fn download(buffer: &PjRtBuffer, shape: &Shape) -> Result<HostTensor, BackendError> {
+pub fn download(buffer: &PjRtBuffer, shape: &BufferType) -> Result<HostTensor, BackendError> {
     let mut tensor = shape.allocate()?;
     (buffer.to_literal_sync())
         .and_then(|literal| literal.copy_untyped_to(tensor.bytes_mut()))
@@ -41,11 +41,11 @@ pub fn download(buffer: &PjRtBuffer, shape: &Shape) -> Result<HostTensor, Backen
     Ok(tensor)
 }
 
-pub fn shape_of(buffer: &PjRtBuffer) -> Result<Shape, BackendError> {
+pub fn shape_of(buffer: &PjRtBuffer) -> Result<BufferType, BackendError> {
     let shape = buffer.on_device_shape().and_then(|shape| ArrayShape::try_from(&shape));
     let shape = shape.map_err(failed("describe a tensor"))?;
     let &(dtype, _) = (ELEMENT_TYPES.iter())
         .find(|(_, element_type)| *element_type == shape.ty())
         .ok_or_else(|| BackendError::UnsupportedType(format!("{:?}", shape.ty())))?;
-    Ok(Shape::new(dtype, shape.dims()))
+    Ok(BufferType::new(dtype, shape.dims()))
 }

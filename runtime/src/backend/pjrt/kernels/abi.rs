@@ -1,7 +1,7 @@
 //! The part of XLA's foreign function interface that the kernels need, laid out as in version 0.2
 //! of `xla/ffi/api/c_api.h`, and the PJRT extension that registers a handler.
 
-use crate::backend::pjrt::ffi::{Error, Header, Span};
+use crate::backend::pjrt::ffi::{Error, RawSlice, StructHeader};
 use std::ffi::{c_char, c_int, c_void};
 
 pub const VERSION: [c_int; 2] = [0, 2];
@@ -41,15 +41,15 @@ pub struct Registrar {
     pub register: Option<unsafe extern "C" fn(*mut Registration) -> *mut Error>,
 }
 
-pub type Handler = Function<CallFrame>;
+pub type Handler = FfiFunction<CallFrame>;
 
 /// `PJRT_FFI_Register_Handler_Args`.
 #[repr(C)]
 pub struct Registration {
     pub struct_size: usize,
-    pub name: Span<u8>,
+    pub name: RawSlice<u8>,
     pub handler: Handler,
-    pub platform: Span<u8>,
+    pub platform: RawSlice<u8>,
     pub traits: u32,
 }
 
@@ -62,38 +62,38 @@ pub struct MetadataExtension {
 #[repr(C)]
 pub struct Metadata {
     pub struct_size: usize,
-    pub version: Version,
+    pub version: FfiVersion,
     pub traits: u32,
 }
 
 #[repr(C)]
-pub struct Version {
-    pub header: Header,
+pub struct FfiVersion {
+    pub header: StructHeader,
     pub numbers: [c_int; 2],
 }
 
 #[repr(C)]
 pub struct CallFrame {
-    pub header: Header,
-    pub api: *const Api,
+    pub header: StructHeader,
+    pub api: *const FfiApi,
     pub context: *mut c_void,
     stage: c_int,
-    pub operands: Buffers,
-    pub results: Buffers,
+    pub operands: FfiBuffers,
+    pub results: FfiBuffers,
     pub attributes: Attributes,
 }
 
 #[repr(C)]
-pub struct Buffers {
-    header: Header,
+pub struct FfiBuffers {
+    header: StructHeader,
     pub count: i64,
     kinds: *const c_int,
-    pub buffers: *const *const Buffer,
+    pub buffers: *const *const FfiBuffer,
 }
 
 #[repr(C)]
-pub struct Buffer {
-    header: Header,
+pub struct FfiBuffer {
+    header: StructHeader,
     pub dtype: c_int,
     pub data: *mut f32,
     pub rank: i64,
@@ -103,7 +103,7 @@ pub struct Buffer {
 /// In the order of their names.
 #[repr(C)]
 pub struct Attributes {
-    header: Header,
+    header: StructHeader,
     pub count: i64,
     pub kinds: *const c_int,
     names: *const c_void,
@@ -118,45 +118,45 @@ pub struct Array {
 }
 
 /// A function of the interface. It gives an error, or null.
-type Function<Arguments> = unsafe extern "C" fn(*mut Arguments) -> *mut c_void;
+type FfiFunction<Arguments> = unsafe extern "C" fn(*mut Arguments) -> *mut c_void;
 
 #[repr(C)]
-pub struct Api {
-    header: Header,
-    version: Version,
+pub struct FfiApi {
+    header: StructHeader,
+    version: FfiVersion,
     internal: *const c_void,
-    pub create_error: Function<CreateError>,
+    pub create_error: FfiFunction<CreateErrorArgs>,
     error_message: *const c_void,
-    pub destroy_error: unsafe extern "C" fn(*mut DestroyError),
+    pub destroy_error: unsafe extern "C" fn(*mut DestroyErrorArgs),
     unused: [*const c_void; 8],
-    pub schedule: Function<Schedule>,
-    pub count_threads: Function<CountThreads>,
+    pub schedule: FfiFunction<ScheduleArgs>,
+    pub count_threads: FfiFunction<CountThreadsArgs>,
 }
 
 #[repr(C)]
-pub struct CreateError {
-    pub header: Header,
+pub struct CreateErrorArgs {
+    pub header: StructHeader,
     pub message: *const c_char,
     pub code: c_int,
 }
 
 #[repr(C)]
-pub struct DestroyError {
-    pub header: Header,
+pub struct DestroyErrorArgs {
+    pub header: StructHeader,
     pub error: *mut c_void,
 }
 
 #[repr(C)]
-pub struct Schedule {
-    pub header: Header,
+pub struct ScheduleArgs {
+    pub header: StructHeader,
     pub context: *mut c_void,
     pub task: unsafe extern "C" fn(*mut c_void),
     pub data: *mut c_void,
 }
 
 #[repr(C)]
-pub struct CountThreads {
-    pub header: Header,
+pub struct CountThreadsArgs {
+    pub header: StructHeader,
     pub context: *mut c_void,
     pub count: *mut i64,
 }

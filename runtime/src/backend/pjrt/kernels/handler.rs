@@ -1,8 +1,8 @@
 //! What XLA calls for each kernel in a graph: it unpacks the call, and lends XLA's threads to it.
 
 use super::abi::{self, CallFrame};
-use crate::backend::pjrt::ffi::{Header, Span};
-use opwright_kernels::{Call, Threads};
+use crate::backend::pjrt::ffi::{RawSlice, StructHeader};
+use opwright_kernels::{Invocation, Threads};
 use std::ffi::{CString, c_int, c_void};
 use std::mem::offset_of;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -42,11 +42,11 @@ pub unsafe extern "C" fn unpack(frame: *mut CallFrame) -> *mut c_void {
             let (&[vector], numbers) = (listed(&frame.operands), listed(&frame.results)) else {
                 return Err(unfit());
             };
-            let abi::Buffer { dtype, data, rank, sizes, .. } = *vector;
+            let abi::FfiBuffer { dtype, data, rank, sizes, .. } = *vector;
             let width =
                 abi::NUMBER_WIDTHS.iter().find(|(code, _)| *code == dtype).ok_or_else(unfit)?.1;
             let fits =
-                |&number: &*const abi::Buffer| (*number).dtype == dtype && (*number).rank == 0;
+                |&number: &*const abi::FfiBuffer| (*number).dtype == dtype && (*number).rank == 0;
             if rank != 1 || *sizes != numbers.len() as i64 || !numbers.iter().all(fits) {
                 return Err(unfit());
             }
@@ -61,9 +61,9 @@ pub unsafe extern "C" fn unpack(frame: *mut CallFrame) -> *mut c_void {
 
 /// # Safety
 /// They must be those of a call from XLA.
-unsafe fn listed(list: &abi::Buffers) -> &[*const abi::Buffer] {
+unsafe fn listed(list: &abi::FfiBuffers) -> &[*const abi::FfiBuffer] {
     // SAFETY: the count is that of XLA's array.
-    unsafe { Span { start: list.buffers, length: list.count as usize }.as_slice() }
+    unsafe { RawSlice { start: list.buffers, length: list.count as usize }.as_slice() }
 }
 
 /// Answers XLA's question about the handler, or else does the `work`. It gives an error, or null.
@@ -80,8 +80,10 @@ unsafe fn answer(
         let extension = frame.header.extension_start.cast::<abi::MetadataExtension>();
         if !extension.is_null() && (*extension).base.kind == abi::METADATA_EXTENSION {
             let metadata = (*extension).metadata;
-            (*metadata).version =
-                abi::Version { header: Header::of::<abi::Version>(), numbers: abi::VERSION };
+            (*metadata).version = abi::FfiVersion {
+                header: StructHeader::of::<abi::FfiVersion>(),
+                numbers: abi::VERSION,
+            };
             (*metadata).traits = 0;
             return null_mut();
         }
@@ -91,8 +93,8 @@ unsafe fn answer(
             Err(_) => "a kernel failed".to_owned(),
         };
         let message = CString::new(message).unwrap_or_default();
-        let header = Header::new(offset_of!(abi::CreateError, code) + size_of::<c_int>());
-        ((*frame.api).create_error)(&mut abi::CreateError {
+        let header = StructHeader::new(offset_of!(abi::CreateErrorArgs, code) + size_of::<c_int>());
+        ((*frame.api).create_error)(&mut abi::CreateErrorArgs {
             header,
             message: message.as_ptr(),
             code: abi::INTERNAL,
@@ -110,7 +112,12 @@ unsafe fn run(frame: &CallFrame) -> Result<(), String> {
         let operands = buffers(&frame.operands).ok_or_else(unfit)?;
         let operands: Vec<&[f32]> = operands.into_iter().map(|operand| &*operand).collect();
         let [output] = buffers(&frame.results).ok_or_else(unfit)?[..] else { return Err(unfit()) };
-        let call = Call { plan, operands: &operands, output: &mut *output, threads: &Pool(frame) };
+        let call = Invocation {
+            plan,
+            operands: &operands,
+            output: &mut *output,
+            threads: &XlaThreadPool(frame),
+        };
         opwright_kernels::run(kernel, call).map_err(|error| error.to_string())
     }
 }
@@ -120,12 +127,12 @@ unsafe fn run(frame: &CallFrame) -> Result<(), String> {
 unsafe fn attributes(attributes: &abi::Attributes) -> Option<(&str, &[i64])> {
     // SAFETY: each value has the type that its kind says.
     unsafe {
-        let kinds = Span { start: attributes.kinds, length: attributes.count as usize };
+        let kinds = RawSlice { start: attributes.kinds, length: attributes.count as usize };
         let [abi::STRING, abi::ARRAY] = kinds.as_slice() else { return None };
         let [kernel, plan] = *attributes.values.cast::<[*const c_void; 2]>();
-        let (kernel, plan) = (&*kernel.cast::<Span<u8>>(), &*plan.cast::<abi::Array>());
-        let numbers =
-            (plan.dtype == abi::I64).then_some(Span { start: plan.start, length: plan.length })?;
+        let (kernel, plan) = (&*kernel.cast::<RawSlice<u8>>(), &*plan.cast::<abi::Array>());
+        let numbers = (plan.dtype == abi::I64)
+            .then_some(RawSlice { start: plan.start, length: plan.length })?;
         Some((str::from_utf8(kernel.as_slice()).ok()?, numbers.as_slice()))
     }
 }
@@ -134,13 +141,13 @@ unsafe fn attributes(attributes: &abi::Attributes) -> Option<(&str, &[i64])> {
 ///
 /// # Safety
 /// They must be those of a call from XLA.
-unsafe fn buffers(list: &abi::Buffers) -> Option<Vec<*mut [f32]>> {
+unsafe fn buffers(list: &abi::FfiBuffers) -> Option<Vec<*mut [f32]>> {
     // SAFETY: the counts are those of XLA's arrays.
     unsafe {
-        let elements = |&buffer: &*const abi::Buffer| {
-            let abi::Buffer { dtype, data, rank, sizes, .. } = *buffer;
+        let elements = |&buffer: &*const abi::FfiBuffer| {
+            let abi::FfiBuffer { dtype, data, rank, sizes, .. } = *buffer;
             let count: i64 =
-                Span { start: sizes, length: rank as usize }.as_slice().iter().product();
+                RawSlice { start: sizes, length: rank as usize }.as_slice().iter().product();
             (dtype == abi::F32 && count > 0)
                 .then(|| std::ptr::slice_from_raw_parts_mut(data, count as usize))
         };
@@ -149,47 +156,48 @@ unsafe fn buffers(list: &abi::Buffers) -> Option<Vec<*mut [f32]>> {
 }
 
 /// The threads that run XLA's own loops, so that the two never compete for a core.
-struct Pool<'a>(&'a CallFrame);
+struct XlaThreadPool<'a>(&'a CallFrame);
 
-impl Pool<'_> {
+impl XlaThreadPool<'_> {
     /// Calls a function of the interface, and says whether it succeeded.
     ///
     /// # Safety
     /// `call` must give null or an error of the interface.
-    unsafe fn succeeds(&self, call: impl FnOnce(&abi::Api) -> *mut c_void) -> bool {
+    unsafe fn succeeds(&self, call: impl FnOnce(&abi::FfiApi) -> *mut c_void) -> bool {
         // SAFETY: the table lives for good, and the error is ours to destroy.
         unsafe {
             let api = &*self.0.api;
             let error = call(api);
             if !error.is_null() {
-                let header = Header::of::<abi::DestroyError>();
-                (api.destroy_error)(&mut abi::DestroyError { header, error });
+                let header = StructHeader::of::<abi::DestroyErrorArgs>();
+                (api.destroy_error)(&mut abi::DestroyErrorArgs { header, error });
             }
             error.is_null()
         }
     }
 }
 
-type Task = Box<dyn FnOnce() + Send>;
+type Job = Box<dyn FnOnce() + Send>;
 
-impl Threads for Pool<'_> {
+impl Threads for XlaThreadPool<'_> {
     fn count(&self) -> usize {
-        let (mut count, header) = (1, Header::of::<abi::CountThreads>());
+        let (mut count, header) = (1, StructHeader::of::<abi::CountThreadsArgs>());
         let mut arguments =
-            abi::CountThreads { header, context: self.0.context, count: &mut count };
+            abi::CountThreadsArgs { header, context: self.0.context, count: &mut count };
         // SAFETY: the context is that of the call under way.
         unsafe { self.succeeds(|api| (api.count_threads)(&mut arguments)) };
         count as usize
     }
 
-    fn spawn(&self, task: Task) {
+    fn spawn(&self, task: Job) {
         unsafe extern "C" fn start(task: *mut c_void) {
             // SAFETY: XLA calls this once, with the box below.
-            unsafe { Box::from_raw(task.cast::<Task>())() }
+            unsafe { Box::from_raw(task.cast::<Job>())() }
         }
-        let (data, header) = (Box::into_raw(Box::new(task)), Header::of::<abi::Schedule>());
+        let (data, header) =
+            (Box::into_raw(Box::new(task)), StructHeader::of::<abi::ScheduleArgs>());
         let mut arguments =
-            abi::Schedule { header, context: self.0.context, task: start, data: data.cast() };
+            abi::ScheduleArgs { header, context: self.0.context, task: start, data: data.cast() };
         // SAFETY: the context is that of the call under way. A task that is refused stays ours.
         unsafe {
             if !self.succeeds(|api| (api.schedule)(&mut arguments)) {

@@ -3,10 +3,10 @@
 mod abi;
 mod handler;
 
-use super::api::Api;
+use super::api::PjrtApi;
 use super::client::Client;
-use super::executable::Executable;
-use crate::backend::signature::Signature;
+use super::executable::PjrtExecutable;
+use crate::backend::signature::MainSignature;
 use opwright_ir::{DType, Graph, KERNEL_TARGET, STORE_TARGET, Target, UNPACK_TARGET, dot};
 use std::ffi::c_void;
 use std::iter::successors;
@@ -17,7 +17,7 @@ use std::sync::Arc;
 ///
 /// # Safety
 /// `extensions` must be the list of the plugin that `api` belongs to.
-pub unsafe fn register(api: Api, extensions: *mut c_void) -> bool {
+pub unsafe fn register(api: PjrtApi, extensions: *mut c_void) -> bool {
     // SAFETY: each link lives for good, and its kind and size say what follows its start.
     unsafe {
         // These stay pointers, since a reference to a link would not reach past its start.
@@ -56,6 +56,7 @@ pub fn are_accepted(client: &Arc<Client>, api_version: &str) -> bool {
     let graph = Graph::open(Target::CpuWithKernels);
     let square = graph.parameter(0, DType::F32, &[2, 2], false).map(|x| dot(x, x));
     let module = square.and_then(|square| graph.finish(&[square]));
-    module
-        .is_ok_and(|module| Executable::compile(client, &module.text, Signature::default()).is_ok())
+    module.is_ok_and(|module| {
+        PjrtExecutable::compile(client, &module.text, MainSignature::default()).is_ok()
+    })
 }

@@ -7,7 +7,7 @@ use opwright_ir::{
 };
 
 /// A view as a slice of the storage, once that is reshaped to `factors`.
-pub(super) struct Cut {
+pub(super) struct ViewSlice {
     /// The run of the flat storage to take first, as its start and length, if not all of it.
     run: Option<(i64, i64)>,
     factors: Vec<i64>,
@@ -16,7 +16,7 @@ pub(super) struct Cut {
     moving: Vec<usize>,
 }
 
-impl Cut {
+impl ViewSlice {
     /// `memory` has the sizes of the storage's value, in the order of memory.
     pub fn find(memory: &[i64], view: &Meta) -> Option<Self> {
         let mut moving = memory_order(view.strides());

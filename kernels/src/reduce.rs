@@ -1,10 +1,10 @@
-//! `fold`: reduces the middle axis of `[outer, length, inner]`, or of the product of two such.
+//! `reduce`: reduces the middle axis of `[outer, length, inner]`, or of the product of two such.
 //!
 //! The plan is 0 for sums or 1 for maxima, then `length` and `inner`. Short stretches are summed in
 //! `f32` and their totals in `f64`, so the error does not grow with the length.
 
 use crate::threads::{Team, Threads};
-use crate::{Call, Malformed};
+use crate::{InvalidCall, Invocation};
 use pulp::{Arch, Simd, WithSimd};
 use std::marker::PhantomData;
 
@@ -12,30 +12,30 @@ const SUM: i64 = 0;
 const MAX: i64 = 1;
 
 /// How many terms are added in `f32`, in each lane.
-const STRETCH: usize = 64;
+const CHUNK: usize = 64;
 /// The running results that a row is spread over.
 const LANES: usize = 32;
 /// Narrow rows are taken together until they have this many elements.
 const WIDE: usize = 256;
 
-trait Fold {
-    const START: f32;
-    fn join(a: f32, b: f32) -> f32;
-    fn join_totals(a: f64, b: f64) -> f64;
+trait Reducer {
+    const IDENTITY: f32;
+    fn combine(a: f32, b: f32) -> f32;
+    fn combine_totals(a: f64, b: f64) -> f64;
 }
 
 struct Sum;
 
-impl Fold for Sum {
-    const START: f32 = 0.0;
+impl Reducer for Sum {
+    const IDENTITY: f32 = 0.0;
 
     #[inline(always)]
-    fn join(a: f32, b: f32) -> f32 {
+    fn combine(a: f32, b: f32) -> f32 {
         a + b
     }
 
     #[inline(always)]
-    fn join_totals(a: f64, b: f64) -> f64 {
+    fn combine_totals(a: f64, b: f64) -> f64 {
         a + b
     }
 }
@@ -43,55 +43,55 @@ impl Fold for Sum {
 /// The largest, or NaN if there is one.
 struct Max;
 
-impl Fold for Max {
-    const START: f32 = f32::NEG_INFINITY;
+impl Reducer for Max {
+    const IDENTITY: f32 = f32::NEG_INFINITY;
 
     #[inline(always)]
-    fn join(a: f32, b: f32) -> f32 {
+    fn combine(a: f32, b: f32) -> f32 {
         if (b > a) | b.is_nan() { b } else { a }
     }
 
     #[inline(always)]
-    fn join_totals(a: f64, b: f64) -> f64 {
+    fn combine_totals(a: f64, b: f64) -> f64 {
         if (b > a) | b.is_nan() { b } else { a }
     }
 }
 
-pub(crate) fn fold(arch: Arch, call: Call) -> Result<(), Malformed> {
-    let Call { plan, operands, output, threads } = call;
+pub(crate) fn reduce(arch: Arch, call: Invocation) -> Result<(), InvalidCall> {
+    let Invocation { plan, operands, output, threads } = call;
     let &[kind, length @ (1..), inner @ (1..)] = plan else {
-        return Err(Malformed("a wrong plan"));
+        return Err(InvalidCall("a wrong plan"));
     };
     let (length, inner) = (length as usize, inner as usize);
     let fits = |operand: &&[f32]| output.len().checked_mul(length) == Some(operand.len());
     if output.is_empty() || !output.len().is_multiple_of(inner) || !operands.iter().all(fits) {
-        return Err(Malformed("a plan that leaves its buffers"));
+        return Err(InvalidCall("a plan that leaves its buffers"));
     }
-    let folding = Folding { arch, threads, length, inner };
+    let job = ReduceJob { arch, threads, length, inner };
     match (kind, operands) {
-        (SUM, &[x]) => folding.run::<Sum, false>([x, x], output),
-        (SUM, &[x, y]) => folding.run::<Sum, true>([x, y], output),
-        (MAX, &[x]) => folding.run::<Max, false>([x, x], output),
-        _ => return Err(Malformed("a wrong plan")),
+        (SUM, &[x]) => job.run::<Sum, false>([x, x], output),
+        (SUM, &[x, y]) => job.run::<Sum, true>([x, y], output),
+        (MAX, &[x]) => job.run::<Max, false>([x, x], output),
+        _ => return Err(InvalidCall("a wrong plan")),
     }
     Ok(())
 }
 
 #[derive(Clone, Copy)]
-struct Folding<'a> {
+struct ReduceJob<'a> {
     arch: Arch,
     threads: &'a dyn Threads,
     length: usize,
     inner: usize,
 }
 
-impl Folding<'_> {
-    fn run<F: Fold, const MULTIPLIES: bool>(self, factors: [&[f32]; 2], output: &mut [f32]) {
+impl ReduceJob<'_> {
+    fn run<F: Reducer, const MULTIPLIES: bool>(self, factors: [&[f32]; 2], output: &mut [f32]) {
         let Self { arch, length, inner, .. } = self;
         let team = Team::for_work(self.threads, factors[0].len() as f64 / 3.0);
         let (outer, wanted) = (output.len() / inner, if team.size > 1 { 4 * team.size } else { 1 });
         let rows_per_part =
-            length.div_ceil(wanted.div_ceil(outer)).next_multiple_of(STRETCH).min(length);
+            length.div_ceil(wanted.div_ceil(outer)).next_multiple_of(CHUNK).min(length);
         let parts = length.div_ceil(rows_per_part);
         let mut partial = vec![0.0; if parts > 1 { output.len() * parts } else { 0 }];
         let results = if parts > 1 { &mut partial[..] } else { &mut *output };
@@ -108,7 +108,7 @@ impl Folding<'_> {
                     sizes: [length, rows_per_part, inner],
                     results,
                     columns,
-                    fold: PhantomData,
+                    reducer: PhantomData,
                 });
             }
         });
@@ -119,7 +119,7 @@ impl Folding<'_> {
     }
 }
 
-/// Some parts of matrices, one after another, each of which is folded to a row of results.
+/// Some parts of matrices, one after another, each of which is reduced to a row of results.
 struct Parts<'a, F, const MULTIPLIES: bool> {
     factors: [&'a [f32]; 2],
     /// The rows up to the end of the first matrix.
@@ -128,10 +128,10 @@ struct Parts<'a, F, const MULTIPLIES: bool> {
     sizes: [usize; 3],
     results: &'a mut [f32],
     columns: &'a mut Columns,
-    fold: PhantomData<F>,
+    reducer: PhantomData<F>,
 }
 
-impl<F: Fold, const MULTIPLIES: bool> WithSimd for Parts<'_, F, MULTIPLIES> {
+impl<F: Reducer, const MULTIPLIES: bool> WithSimd for Parts<'_, F, MULTIPLIES> {
     type Output = ();
 
     #[inline(always)]
@@ -145,8 +145,8 @@ impl<F: Fold, const MULTIPLIES: bool> WithSimd for Parts<'_, F, MULTIPLIES> {
             let factors = [&x[..rows * inner], &y[..rows * inner]];
             (x, y) = (&x[rows * inner..], &y[rows * inner..]);
             match result {
-                [only] => *only = fold_row::<F, MULTIPLIES>(factors),
-                _ => self.columns.fold::<F, MULTIPLIES>(factors, result),
+                [only] => *only = reduce_row::<F, MULTIPLIES>(factors),
+                _ => self.columns.reduce::<F, MULTIPLIES>(factors, result),
             }
         }
     }
@@ -154,33 +154,33 @@ impl<F: Fold, const MULTIPLIES: bool> WithSimd for Parts<'_, F, MULTIPLIES> {
 
 /// Joins each term into the running result at its place.
 #[inline(always)]
-fn absorb<F: Fold, const MULTIPLIES: bool>(running: &mut [f32], x: &[f32], y: &[f32]) {
+fn accumulate<F: Reducer, const MULTIPLIES: bool>(running: &mut [f32], x: &[f32], y: &[f32]) {
     for ((running, &x), &y) in running.iter_mut().zip(x).zip(y) {
-        *running = F::join(*running, if MULTIPLIES { x * y } else { x });
+        *running = F::combine(*running, if MULTIPLIES { x * y } else { x });
     }
 }
 
 #[inline(always)]
-fn fold_row<F: Fold, const MULTIPLIES: bool>([x, y]: [&[f32]; 2]) -> f32 {
-    let mut total = f64::from(F::START);
-    for (x, y) in x.chunks(LANES * STRETCH).zip(y.chunks(LANES * STRETCH)) {
+fn reduce_row<F: Reducer, const MULTIPLIES: bool>([x, y]: [&[f32]; 2]) -> f32 {
+    let mut total = f64::from(F::IDENTITY);
+    for (x, y) in x.chunks(LANES * CHUNK).zip(y.chunks(LANES * CHUNK)) {
         let ((x, x_rest), (y, y_rest)) = (x.as_chunks::<LANES>(), y.as_chunks::<LANES>());
-        let mut running = [F::START; LANES];
+        let mut running = [F::IDENTITY; LANES];
         for (x, y) in x.iter().zip(y) {
-            absorb::<F, MULTIPLIES>(&mut running, x, y);
+            accumulate::<F, MULTIPLIES>(&mut running, x, y);
         }
         let mut lanes = running;
-        absorb::<F, MULTIPLIES>(&mut lanes, x_rest, y_rest);
+        accumulate::<F, MULTIPLIES>(&mut lanes, x_rest, y_rest);
         for half in [16, 8, 4, 2, 1] {
             let (low, high) = lanes.split_at_mut(half);
-            absorb::<F, false>(low, high, high);
+            accumulate::<F, false>(low, high, high);
         }
-        total = F::join_totals(total, lanes[0].into());
+        total = F::combine_totals(total, lanes[0].into());
     }
     total as f32
 }
 
-/// The scratch memory for folding the columns of a matrix.
+/// The scratch memory for reducing the columns of a matrix.
 #[derive(Default)]
 struct Columns {
     running: Vec<f32>,
@@ -189,20 +189,24 @@ struct Columns {
 
 impl Columns {
     #[inline(always)]
-    fn fold<F: Fold, const MULTIPLIES: bool>(&mut self, [x, y]: [&[f32]; 2], results: &mut [f32]) {
+    fn reduce<F: Reducer, const MULTIPLIES: bool>(
+        &mut self,
+        [x, y]: [&[f32]; 2],
+        results: &mut [f32],
+    ) {
         let Self { running, totals } = self;
         let width =
             results.len() * WIDE.div_ceil(results.len()).min(x.len() / results.len() / 8).max(1);
         totals.clear();
-        totals.resize(width, F::START.into());
-        for (x, y) in x.chunks(width * STRETCH).zip(y.chunks(width * STRETCH)) {
+        totals.resize(width, F::IDENTITY.into());
+        for (x, y) in x.chunks(width * CHUNK).zip(y.chunks(width * CHUNK)) {
             running.clear();
-            running.resize(width, F::START);
+            running.resize(width, F::IDENTITY);
             for (x, y) in x.chunks(width).zip(y.chunks(width)) {
-                absorb::<F, MULTIPLIES>(running, x, y);
+                accumulate::<F, MULTIPLIES>(running, x, y);
             }
             for (total, &running) in totals.iter_mut().zip(&*running) {
-                *total = F::join_totals(*total, running.into());
+                *total = F::combine_totals(*total, running.into());
             }
         }
         let (first, others) = totals.split_at_mut(results.len());
@@ -210,7 +214,7 @@ impl Columns {
             first
                 .iter_mut()
                 .zip(other)
-                .for_each(|(total, &other)| *total = F::join_totals(*total, other));
+                .for_each(|(total, &other)| *total = F::combine_totals(*total, other));
         }
         results.iter_mut().zip(first).for_each(|(result, total)| *result = *total as f32);
     }

@@ -7,18 +7,18 @@ use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-pub struct Remembering {
+pub struct CachingBackend {
     backend: Arc<dyn Backend>,
     compiled: Mutex<HashMap<String, Executable>>,
 }
 
-impl Remembering {
+impl CachingBackend {
     pub fn new(backend: &Arc<dyn Backend>) -> Arc<Self> {
         Arc::new(Self { backend: Arc::clone(backend), compiled: Mutex::default() })
     }
 }
 
-impl Backend for Remembering {
+impl Backend for CachingBackend {
     fn platform(&self) -> &str {
         self.backend.platform()
     }

@@ -1,23 +1,23 @@
-//! `embed`: copies a strided view of its operand to a strided view of an output of zeros.
+//! `pad`: copies a strided view of its operand to a strided view of an output of zeros.
 //!
-//! The plan is one [`Walk`] through the operand and the output.
+//! The plan is one [`StridedLoops`] through the operand and the output.
 
-use crate::loops::{Axis, Loops, Walk, block};
+use crate::loops::{Axis, Loops, StridedLoops, block};
 use crate::threads::Team;
-use crate::{Call, Malformed};
+use crate::{InvalidCall, Invocation};
 
 const FROM: usize = 0;
 const TO: usize = 1;
 
 const TASK_ELEMENTS: usize = 8 << 10;
 
-pub(crate) fn embed(
-    Call { mut plan, operands, mut output, threads }: Call,
-) -> Result<(), Malformed> {
-    let &[source] = operands else { return Err(Malformed("other than one operand")) };
-    let walk = Walk::take(&mut plan, [source.len(), output.len()])?;
+pub(crate) fn pad(
+    Invocation { mut plan, operands, mut output, threads }: Invocation,
+) -> Result<(), InvalidCall> {
+    let &[source] = operands else { return Err(InvalidCall("other than one operand")) };
+    let walk = StridedLoops::take(&mut plan, [source.len(), output.len()])?;
     if !walk.writes_apart() || walk.axes.iter().any(|axis| axis.steps[TO] == 0) {
-        return Err(Malformed("writes that overlap"));
+        return Err(InvalidCall("writes that overlap"));
     }
     let all = Loops::new(walk.axes, TO);
     let (run, runs) = (all.inner(), all.outer());

@@ -1,0 +1,236 @@
+//! One walk over the graph gives both the cache key and the arguments, so the two cannot disagree,
+//! whatever other threads do meanwhile.
+
+use super::node::NodeState;
+use super::{DeviceBuffer, LazyNode, LazyOp, LazyOpKind};
+use crate::{Error, Scalars};
+use opwright_ir::{DType, Scalar};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+/// Where a value in a schedule comes from.
+#[derive(Clone, Copy, Hash)]
+pub(super) enum ValueRef {
+    Input(usize),
+    Output { op: usize, output: usize },
+}
+
+#[derive(Clone, Copy, Hash)]
+pub(super) enum ScalarArg {
+    Constant(Scalar),
+    /// A run-time parameter: an element of one of the schedule's packs.
+    Packed {
+        pack: usize,
+        index: usize,
+    },
+}
+
+pub(super) struct ScheduledOp {
+    pub op: Arc<LazyOp>,
+    pub inputs: Vec<ValueRef>,
+    /// The op's numbers, then its seed and counter.
+    pub numbers: Vec<ScalarArg>,
+}
+
+pub(super) struct ScheduleInput {
+    pub node: Arc<LazyNode>,
+    pub data: Arc<DeviceBuffer>,
+    pub is_weight: bool,
+    /// The output that takes over its memory.
+    pub donated_to: Option<usize>,
+}
+
+/// A snapshot of some pending work, with each op after those that it reads.
+#[derive(Default)]
+pub(super) struct Schedule {
+    pub inputs: Vec<ScheduleInput>,
+    /// The run-time scalars, in one list for each dtype.
+    pub packs: Vec<(DType, Vec<Scalar>)>,
+    pub ops: Vec<ScheduledOp>,
+    pub outputs: Vec<(Arc<LazyNode>, ValueRef)>,
+    /// The place that needs it run.
+    pub site: Option<Arc<str>>,
+}
+
+/// Keeps every byte that is hashed, so that equal keys mean equal programs.
+#[derive(Default)]
+pub(super) struct CacheKey(pub Vec<u8>);
+
+impl Hasher for CacheKey {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.extend_from_slice(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, &self.0)
+    }
+}
+
+impl Schedule {
+    pub fn key(&self) -> Vec<u8> {
+        let mut key = CacheKey::default();
+        (self.inputs.len(), self.packs.len(), self.ops.len()).hash(&mut key);
+        for ScheduleInput { node, is_weight, donated_to, .. } in &self.inputs {
+            (node.dtype, &node.sizes, is_weight, donated_to).hash(&mut key);
+        }
+        self.packs.iter().for_each(|(dtype, numbers)| (dtype, numbers.len()).hash(&mut key));
+        for scheduled in &self.ops {
+            (&scheduled.op.kind, &scheduled.inputs, &scheduled.numbers).hash(&mut key);
+        }
+        self.outputs.iter().for_each(|(_, source)| source.hash(&mut key));
+        key.0
+    }
+
+    /// The kind of each op, with a replay's own in its place.
+    pub fn kinds(&self) -> impl Iterator<Item = &LazyOpKind> {
+        let ops = self.ops.iter().flat_map(|scheduled| match &scheduled.op.kind {
+            LazyOpKind::Replay(subgraph) => &subgraph.schedule.ops,
+            _ => std::slice::from_ref(scheduled),
+        });
+        ops.map(|scheduled| &scheduled.op.kind)
+    }
+
+    fn pack(&mut self, number: Scalar) -> ScalarArg {
+        let known = self.packs.iter().position(|(dtype, _)| *dtype == number.dtype());
+        let pack = known.unwrap_or_else(|| {
+            self.packs.push((number.dtype(), Vec::new()));
+            self.packs.len() - 1
+        });
+        self.packs[pack].1.push(number);
+        ScalarArg::Packed { pack, index: self.packs[pack].1.len() - 1 }
+    }
+}
+
+pub(super) struct Scheduler {
+    scalars: Scalars,
+    schedule: Schedule,
+    /// Each op that was reached, with its place in the schedule or the failure that poisons it.
+    /// Holding the op keeps its address from being used again.
+    ops: FxHashMap<*const LazyOp, (Arc<LazyOp>, Result<usize, Error>)>,
+    inputs: FxHashMap<*const DeviceBuffer, usize>,
+    outputs: FxHashSet<*const LazyNode>,
+    /// The ops that were seen to share no work with the schedule.
+    unrelated: FxHashSet<*const LazyOp>,
+}
+
+impl Scheduler {
+    pub fn new(scalars: Scalars) -> Self {
+        let (schedule, ops, inputs, outputs, unrelated) = Default::default();
+        Self { scalars, schedule, ops, inputs, outputs, unrelated }
+    }
+
+    pub fn finish(self) -> Schedule {
+        self.schedule
+    }
+
+    /// Whether the schedule so far has `root`, or an op that it needs.
+    pub fn shares_work_with(&mut self, root: &Arc<LazyOp>) -> bool {
+        let (mut open, mut seen) = (vec![Arc::clone(root)], FxHashSet::default());
+        while let Some(op) = open.pop() {
+            let address = Arc::as_ptr(&op);
+            if self.ops.contains_key(&address) {
+                return true;
+            }
+            if !self.unrelated.contains(&address) && seen.insert(address) {
+                open.extend(op.inputs.iter().filter_map(|input| input.op()));
+            }
+        }
+        self.unrelated.extend(seen);
+        false
+    }
+
+    /// A poisoned op cannot run, and its poison was raised when it was found.
+    pub fn add_check(&mut self, op: &Arc<LazyOp>) {
+        _ = self.add_op(op);
+    }
+
+    /// Makes `node` an output if it is pending. If it depends on a failure, it fails now.
+    pub fn add_output(&mut self, node: &Arc<LazyNode>) {
+        let NodeState::Pending { op, output } = node.state() else { return };
+        match self.add_op(&op) {
+            Ok(op) if self.outputs.insert(Arc::as_ptr(node)) => {
+                self.schedule.outputs.push((Arc::clone(node), ValueRef::Output { op, output }));
+            }
+            Ok(_) => {}
+            Err(poison) => node.settle(Err(poison)),
+        }
+    }
+
+    /// Makes `node` the next output, even if it is computed or is one already.
+    pub fn add_result(&mut self, node: &Arc<LazyNode>) -> Result<(), Error> {
+        let source = match node.state() {
+            NodeState::Failed(poison) => return Err(poison),
+            NodeState::Computed(data) => self.input(node, data),
+            NodeState::Pending { op, output } => ValueRef::Output { op: self.add_op(&op)?, output },
+        };
+        self.schedule.outputs.push((Arc::clone(node), source));
+        Ok(())
+    }
+
+    /// Plans `root` after all that it needs, and gives its place.
+    pub fn add_op(&mut self, root: &Arc<LazyOp>) -> Result<usize, Error> {
+        // Each open op, with the sources of its inputs so far. A chain can be too long to recurse.
+        let mut open = vec![(Arc::clone(root), Vec::new())];
+        loop {
+            if let Some((_, place)) = self.ops.get(&Arc::as_ptr(root)) {
+                return place.clone();
+            }
+            if let Some((op, mut inputs)) = open.pop() {
+                let place = match self.resolve(&op, &mut inputs) {
+                    Ok(Some(needed)) => {
+                        open.extend([(op, inputs), (needed, Vec::new())]);
+                        continue;
+                    }
+                    Ok(None) => Ok(self.place(&op, inputs)),
+                    Err(poison) => Err(poison),
+                };
+                self.ops.insert(Arc::as_ptr(&op), (op, place));
+            }
+        }
+    }
+
+    /// Extends `sources` over the inputs of `op`, until one needs an op that is not yet scheduled.
+    fn resolve(
+        &mut self,
+        op: &LazyOp,
+        sources: &mut Vec<ValueRef>,
+    ) -> Result<Option<Arc<LazyOp>>, Error> {
+        for input in &op.inputs[sources.len()..] {
+            sources.push(match input.state() {
+                NodeState::Failed(poison) => return Err(poison),
+                NodeState::Computed(data) => self.input(input, data),
+                NodeState::Pending { op, output } => match self.ops.get(&Arc::as_ptr(&op)) {
+                    Some((_, place)) => ValueRef::Output { op: place.clone()?, output },
+                    None => return Ok(Some(op)),
+                },
+            });
+        }
+        Ok(None)
+    }
+
+    fn input(&mut self, node: &Arc<LazyNode>, data: Arc<DeviceBuffer>) -> ValueRef {
+        let inputs = &mut self.schedule.inputs;
+        ValueRef::Input(*self.inputs.entry(Arc::as_ptr(&data)).or_insert_with(|| {
+            let is_weight = data.is_weight();
+            inputs.push(ScheduleInput {
+                node: Arc::clone(node),
+                data,
+                is_weight,
+                donated_to: None,
+            });
+            inputs.len() - 1
+        }))
+    }
+
+    fn place(&mut self, op: &Arc<LazyOp>, inputs: Vec<ValueRef>) -> usize {
+        let number = |(index, &number): (usize, &Scalar)| match self.scalars {
+            Scalars::Parameters if !op.is_unit_factor(index) => self.schedule.pack(number),
+            _ => ScalarArg::Constant(number),
+        };
+        let mut numbers: Vec<ScalarArg> = op.numbers.iter().enumerate().map(number).collect();
+        numbers.extend(op.random.iter().map(|&word| self.schedule.pack(word.into())));
+        self.schedule.ops.push(ScheduledOp { op: Arc::clone(op), inputs, numbers });
+        self.schedule.ops.len() - 1
+    }
+}

@@ -1,0 +1,49 @@
+//! The ops of a captured function, which a graph holds as one.
+
+use super::schedule::{Schedule, Scheduler};
+use super::{Engine, LazyNode, LazyOpKind};
+use crate::{Result, Scalars};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+pub(crate) struct Subgraph {
+    /// Stands for the whole schedule in a cache key, so it is never used again.
+    pub id: u64,
+    pub(super) schedule: Schedule,
+    pub may_check: bool,
+}
+
+impl Subgraph {
+    /// All that `outputs` and the pending checks of `engine` need.
+    pub fn new(engine: &Engine, outputs: &[Arc<LazyNode>]) -> Result<Self> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let mut checks = Vec::new();
+        engine.pending.lock().take_checks(|op, _| {
+            checks.push(Arc::clone(op));
+            true
+        });
+        let mut scheduler = Scheduler::new(Scalars::Constants);
+        outputs.iter().try_for_each(|node| scheduler.add_result(node))?;
+        checks.iter().try_for_each(|op| scheduler.add_op(op).map(drop))?;
+        let id = NEXT_ID.fetch_add(1, Relaxed);
+        Ok(Self { id, schedule: scheduler.finish(), may_check: !checks.is_empty() })
+    }
+
+    /// The computed values that it reads. A replay takes them before its arguments.
+    pub fn constants(&self) -> impl Iterator<Item = Arc<LazyNode>> {
+        self.schedule.inputs.iter().map(|input| Arc::clone(&input.node))
+    }
+
+    /// How many random ops it has. Their seeds and counters are all that its schedule packs.
+    pub fn draws(&self) -> usize {
+        self.schedule.packs.first().map_or(0, |(_, words)| words.len() / 2)
+    }
+
+    pub fn len(&self) -> usize {
+        self.schedule.ops.len()
+    }
+
+    pub(super) fn kind(&self, place: usize) -> &LazyOpKind {
+        &self.schedule.ops[place].op.kind
+    }
+}
