@@ -17,6 +17,7 @@ mod formula;
 mod limits;
 mod load;
 mod outline;
+mod pattern;
 mod source_map;
 mod vocabulary;
 

@@ -2,6 +2,7 @@
 
 use crate::formula::{Formula, Origin};
 use crate::load::{Faults, Kind, OutDtype, Place, PromoteTo};
+use crate::pattern::Expectation;
 use crate::samples::{Sample, Terms};
 use crate::schema::{OpName, Schema};
 use crate::{Error, Status, Vocabulary, check, load};
@@ -59,6 +60,8 @@ pub struct Entry {
     pub(crate) expansion: Option<String>,
     pub(crate) is_itemwise: bool,
     pub(crate) place: Place,
+    /// As it is written, with the comment above it, after the templates that it uses.
+    pub(crate) text: String,
     pub(crate) replaces: bool,
     pub(crate) rules: Rules,
     /// `None` if the host does all the work.
@@ -129,9 +132,11 @@ pub enum FormKind {
 pub(crate) struct Rules {
     /// Names of dtypes and of their categories. Empty if any is accepted.
     pub dtypes: Vec<String>,
+    /// Tensors that must have the dtype of the first of them.
+    pub same_dtype: Vec<usize>,
     pub expectations: Vec<Expectation>,
     pub lets: Vec<(String, Formula)>,
-    pub requirements: Vec<(Formula, String)>,
+    pub requirements: Vec<Requirement>,
     pub kind: Option<Kind>,
     pub promotion: Option<Promotion>,
     /// Whether `f16` and `bf16` are computed in `f32`, and rounded once.
@@ -141,20 +146,24 @@ pub(crate) struct Rules {
     pub mutations: Vec<(usize, Option<Formula>)>,
 }
 
-/// The sizes that an argument must have.
+/// A condition with its message, or else a call that raises its own.
 #[derive(Clone, Debug)]
-pub(crate) struct Expectation {
-    pub position: usize,
-    pub text: String,
-    pub sizes: Vec<ExpectedSize>,
+pub(crate) struct Requirement {
+    pub formula: Formula,
+    pub message: Option<Message>,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum ExpectedSize {
-    Any,
-    AnyNumber,
-    Named(String),
-    Equal(Box<Formula>),
+pub(crate) struct Message {
+    pub text: String,
+    /// The names whose values it shows, as `{name}`.
+    pub shown: Vec<String>,
+}
+
+impl Requirement {
+    pub fn reads(&self) -> impl Iterator<Item = &String> {
+        self.formula.reads.iter().chain(self.message.iter().flat_map(|message| &message.shown))
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -179,6 +188,7 @@ pub(crate) enum Outputs {
 
 #[derive(Clone, Debug)]
 pub(crate) struct OutputRule {
+    pub name: String,
     pub base: Base,
     pub shape: Option<Formula>,
     pub dtype: Option<Formula>,
@@ -252,17 +262,12 @@ impl Entry {
     /// Each of its texts that becomes Rust.
     pub(crate) fn origins(&self) -> Vec<&Origin> {
         let (rules, host) = (&self.rules, self.host.as_ref());
-        let sizes = rules.expectations.iter().flat_map(|expectation| &expectation.sizes);
         let formulas = itertools::chain!(
             self.strategy.as_ref().map(Strategy::formula),
             host.and_then(|host| host.when.as_ref()),
-            sizes.filter_map(|size| if let ExpectedSize::Equal(to) = size {
-                Some(&**to)
-            } else {
-                None
-            }),
+            rules.expectations.iter().flat_map(Expectation::formulas),
             rules.lets.iter().map(|(_, formula)| formula),
-            rules.requirements.iter().map(|(formula, _)| formula),
+            rules.requirements.iter().map(|requirement| &requirement.formula),
             rules.result_formulas(),
         );
         let kernel = host.and_then(|host| host.kernel.as_ref()).map(|kernel| &kernel.origin);
@@ -273,14 +278,27 @@ impl Entry {
 impl Rules {
     /// The names that `formulas` read, and those that the `let`s among them read in turn.
     pub fn reach<'a>(&self, formulas: impl IntoIterator<Item = &'a Formula>) -> BTreeSet<String> {
-        let mut names: BTreeSet<String> =
-            formulas.into_iter().flat_map(|formula| formula.reads.clone()).collect();
+        self.through_lets(formulas.into_iter().flat_map(|formula| formula.reads.clone()).collect())
+    }
+
+    /// `names`, and those that the `let`s among them read in turn.
+    pub fn through_lets(&self, mut names: BTreeSet<String>) -> BTreeSet<String> {
         for (name, formula) in self.lets.iter().rev() {
             if names.contains(name) {
                 names.extend(formula.reads.clone());
             }
         }
         names
+    }
+
+    /// As [`Self::reach`], with what it takes to match the arguments that give sizes their names.
+    pub fn needs(&self, formula: &Formula) -> BTreeSet<String> {
+        self.expectations.iter().rev().fold(self.reach([formula]), |mut names, expectation| {
+            if expectation.names_any(&names) {
+                names.extend(self.reach(expectation.formulas()));
+            }
+            names
+        })
     }
 
     /// The formulas on which the rule's result depends.

@@ -23,17 +23,28 @@ impl From<i64> for Size {
 /// A rule's `shape`, put together from single sizes and lists of them.
 #[doc(hidden)]
 #[derive(Debug, Default)]
-pub struct Shape(Vec<Size>);
+pub struct Shape {
+    /// With a placeholder for each size that depends on the data.
+    sizes: Vec<i64>,
+    /// Each such axis, with its bound.
+    bounds: Vec<(usize, i64)>,
+}
 
 impl Shape {
     pub fn size(mut self, size: impl Into<Size>) -> Self {
-        self.0.push(size.into());
+        match size.into() {
+            Size::Known(size) => self.sizes.push(size),
+            Size::AtMost(bound) => {
+                self.bounds.push((self.sizes.len(), bound));
+                self.sizes.push(PLACEHOLDER);
+            }
+        }
         self
     }
 
     pub fn sizes(mut self, sizes: &[impl Into<Size> + Copy]) -> Self {
-        self.0.extend(sizes.iter().map(|&size| size.into()));
-        self
+        self.sizes.reserve(sizes.len());
+        sizes.iter().fold(self, |shape, &size| shape.size(size))
     }
 }
 
@@ -56,18 +67,14 @@ impl From<Meta> for Output {
 }
 
 impl Output {
-    /// A contiguous output of this shape.
+    /// A contiguous output.
+    pub fn new(dtype: DType, shape: Shape) -> Result<Self> {
+        Ok(Self { meta: Meta::contiguous(dtype, &shape.sizes)?, bounds: shape.bounds })
+    }
+
+    /// A contiguous output of the same dtype.
     pub fn with_shape(self, shape: Shape) -> Result<Self> {
-        let mut bounds = Vec::new();
-        let resolve = |(axis, size)| match size {
-            Size::Known(size) => size,
-            Size::AtMost(bound) => {
-                bounds.push((axis, bound));
-                PLACEHOLDER
-            }
-        };
-        let sizes: Vec<i64> = shape.0.into_iter().enumerate().map(resolve).collect();
-        Ok(Self { meta: Meta::contiguous(self.meta.dtype(), &sizes)?, bounds })
+        Self::new(self.meta.dtype(), shape)
     }
 
     /// The same output with another dtype.

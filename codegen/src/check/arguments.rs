@@ -3,7 +3,8 @@
 use super::entry::Checker;
 use crate::emit::is_opaque;
 use crate::load::Kind;
-use crate::model::{Entry, ExpectedSize, Strategy};
+use crate::model::{Entry, Requirement, Strategy};
+use crate::pattern::Expectation;
 use std::collections::BTreeSet;
 
 impl Checker<'_> {
@@ -53,11 +54,7 @@ impl Checker<'_> {
         let mut read = rules
             .reach(rules.result_formulas().into_iter().chain([strategy.formula()]).chain(when));
         for expectation in &rules.expectations {
-            if expectation
-                .sizes
-                .iter()
-                .any(|size| matches!(size, ExpectedSize::Named(name) if read.contains(name)))
-            {
+            if expectation.names_any(&read) {
                 read.insert(self.schema.args[expectation.position].name.clone());
             }
         }
@@ -89,15 +86,18 @@ impl Checker<'_> {
         let rules = &entry.rules;
         let strategy = entry.strategy.as_ref().map(Strategy::formula);
         let when = entry.host.as_ref().and_then(|host| host.when.as_ref());
-        let conditions = rules.requirements.iter().map(|(condition, _)| condition);
-        let used = rules.reach(
-            rules.result_formulas().into_iter().chain(conditions).chain(strategy).chain(when),
-        );
-        // One that starts with an underscore is there for the errors that it raises.
+        let sizes = rules.expectations.iter().flat_map(Expectation::formulas);
+        let formulas = rules.result_formulas().into_iter().chain(sizes).chain(strategy).chain(when);
+        let required = rules.requirements.iter().flat_map(Requirement::reads);
+        let reads = formulas.flat_map(|formula| &formula.reads).chain(required);
+        let used = rules.through_lets(reads.cloned().collect());
+        // As in Rust, a name that starts with an underscore need not be used.
         for (name, _) in
             rules.lets.iter().filter(|(name, _)| !used.contains(name) && !name.starts_with('_'))
         {
-            self.place.at("let").at(name).key_fault(format!("`{name}` is never used"), "remove it");
+            let key = if self.written.with.contains_key(name) { "with" } else { "let" };
+            let help = "remove it, or move it to `require` if it is there for its errors";
+            self.place.at(key).at(name).key_fault(format!("`{name}` is never used"), help);
         }
     }
 }

@@ -4,8 +4,10 @@ use crate::fault::suggest;
 use crate::formula::{Formula, Language, Role, op_name};
 use crate::load::{Kind, LoadedEntry, OutDtype, Place, Root, Text, WrittenEntry};
 use crate::model::{Backward, Compare, Entry, Rules, Strategy};
+use crate::pattern::SizeKind;
 use crate::samples::{Sample, Terms};
 use crate::schema::{BaseType, Schema, aten};
+use indexmap::IndexMap;
 
 /// One entry, while it is checked.
 pub(super) struct Checker<'a> {
@@ -16,6 +18,12 @@ pub(super) struct Checker<'a> {
     pub root: &'a Root,
     /// What a formula can name at this point: the arguments, then what the entry has defined.
     pub names: Vec<String>,
+    /// Those of the names that `expect` gave to sizes.
+    pub sizes: IndexMap<String, SizeKind>,
+    /// The sound ones among the names defined so far under `with` and `let`.
+    pub lets: Vec<(String, Formula)>,
+    /// How many items of `let` have been checked.
+    pub lets_checked: usize,
 }
 
 pub(super) fn check(
@@ -31,7 +39,9 @@ pub(super) fn check(
     let LoadedEntry { written, place, family, .. } = loaded;
     let readable = schema.args.iter().filter(|arg| !crate::emit::is_opaque(arg.ty));
     let names = readable.map(|arg| arg.name.clone()).collect();
-    let mut checker = Checker { written, place, schema, language, root, names };
+    let (sizes, lets, lets_checked) = Default::default();
+    let mut checker =
+        Checker { written, place, schema, language, root, names, sizes, lets, lets_checked };
     let faults_before = place.fault_count();
     let rules = checker.rules();
     let (strategy, host) = (checker.strategy(&rules), checker.host());
@@ -55,6 +65,7 @@ pub(super) fn check(
         keeps_out_apart: written.out_apart,
         from_cpu: checker.names_at(checker.tensors("from_cpu", &written.from_cpu)),
         place: place.clone(),
+        text: loaded.text.clone(),
         replaces: written.replaces,
         rules,
         strategy,

@@ -4,9 +4,11 @@
 mod arguments;
 mod calls;
 mod entry;
+mod expect;
 mod forms;
 mod outputs;
 mod replacement;
+mod require;
 mod rules;
 mod strategy;
 

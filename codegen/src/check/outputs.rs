@@ -127,6 +127,7 @@ impl Checker<'_> {
                 }
             });
         Some(OutputRule {
+            name: name.to_owned(),
             base,
             shape: formula(shape, Role::Shape),
             dtype: formula(dtype, Role::Rule),

@@ -1,15 +1,12 @@
-//! Checks what an entry says of its arguments: `kind`, `promote`, `dtypes`, `expect`, `let`,
-//! `require` and `mutates`.
+//! Checks what an entry says of its arguments: `kind`, `promote`, `dtypes`, `let` and `mutates`.
 
 use super::entry::Checker;
 use super::is_name;
 use crate::fault::suggest;
-use crate::formula::{Formula, Role, array_elements};
+use crate::formula::{Formula, Role};
 use crate::load::{Kind, Mutates, Place, Text};
-use crate::model::{Expectation, ExpectedSize, Promotion, Rules};
+use crate::model::{Promotion, Rules};
 use crate::schema::{BaseType, DType};
-use quote::ToTokens;
-use syn::spanned::Spanned;
 
 const CATEGORIES: &[&str] = &["int", "float", "complex"];
 
@@ -22,32 +19,20 @@ impl Checker<'_> {
         let promotion = self.promotion();
         self.names.extend(promotion.is_some().then(|| "promoted".to_owned()));
         self.names.extend((self.written.kind == Some(Kind::Reduction)).then(|| "axes".to_owned()));
-        let expectations = self
-            .written
-            .expect
-            .iter()
-            .filter_map(|(name, text)| self.expectation(name, text))
-            .collect();
-        let lets = self.lets();
-        let requirement = |(written, place): (&crate::load::WrittenRequirement, Place)| {
-            Some((
-                self.formula(&written.that, &place.at("that"), Role::Rule, &[])?,
-                written.r#else.to_string(),
-            ))
-        };
+        for (name, text) in &self.written.with {
+            self.add_let(name, text, &self.place.at("with").at(name));
+        }
+        let expectations = self.expectations();
+        self.define_lets(self.written.r#let.len());
         // A comparison rounds its operands to their common dtype first, so it must not widen them.
         let computes = matches!(kind, Some(Kind::Pointwise | Kind::Reduction))
             && self.written.dtype.as_deref() != Some("bool");
         Rules {
             dtypes: self.dtypes(),
+            same_dtype: self.same_dtype(),
             expectations,
-            lets,
-            requirements: self
-                .place
-                .at("require")
-                .items(&self.written.require)
-                .filter_map(requirement)
-                .collect(),
+            lets: std::mem::take(&mut self.lets),
+            requirements: self.requirements(),
             kind,
             widens: self.written.widen.unwrap_or(computes),
             outputs: self.outputs(promotion.is_some()),
@@ -125,40 +110,7 @@ impl Checker<'_> {
         self.written.dtypes.iter().map(ToString::to_string).collect()
     }
 
-    fn expectation(&mut self, name: &str, text: &str) -> Option<Expectation> {
-        let place = self.place.at("expect").at(name);
-        let position = self.typed_argument(name, &place, &[BaseType::Tensor])?;
-        let ty = self.schema.args[position].ty;
-        if ty.list.is_some() {
-            place.key_fault(format!("`{name}` is a list"), "use `require`");
-            return None;
-        }
-        let mut sizes = Vec::new();
-        for element in array_elements(text, &place, &self.names)? {
-            let written = element.to_token_stream().to_string();
-            let is_new = is_name(&written)
-                && self.is_free(&written)
-                && self.schema.position(written.trim_end_matches('_')).is_none();
-            sizes.push(match written.as_str() {
-                "_" => ExpectedSize::Any,
-                ".." if !sizes.iter().any(|size| matches!(size, ExpectedSize::AnyNumber)) => {
-                    ExpectedSize::AnyNumber
-                }
-                // A tensor that may be absent cannot give a size its name.
-                _ if is_new && !ty.optional => {
-                    self.names.push(written.clone());
-                    ExpectedSize::Named(written)
-                }
-                _ => {
-                    let text = text.get(element.span().byte_range()).unwrap_or(&written);
-                    ExpectedSize::Equal(Box::new(self.formula(text, &place, Role::Rule, &[])?))
-                }
-            });
-        }
-        Some(Expectation { position, text: text.to_owned(), sizes })
-    }
-
-    fn is_free(&self, name: &str) -> bool {
+    pub fn is_free(&self, name: &str) -> bool {
         !PROVIDED.contains(&name) && !self.names.iter().any(|taken| taken == name)
     }
 
@@ -178,13 +130,19 @@ impl Checker<'_> {
         is_usable
     }
 
-    fn lets(&mut self) -> Vec<(String, Formula)> {
-        let each = self.written.r#let.iter().filter_map(|(name, text)| {
-            let place = self.place.at("let").at(name);
-            let formula = self.formula(text, &place, Role::Rule, &[]);
-            self.define(name, &place).then_some((name.clone(), formula?))
-        });
-        each.collect()
+    /// Checks those of the first `count` items of `let` that are still to be checked.
+    pub fn define_lets(&mut self, count: usize) {
+        for (name, text) in self.written.r#let.iter().take(count).skip(self.lets_checked) {
+            self.add_let(name, text, &self.place.at("let").at(name));
+        }
+        self.lets_checked = self.lets_checked.max(count);
+    }
+
+    fn add_let(&mut self, name: &str, text: &str, place: &Place) {
+        let formula = self.formula(text, place, Role::Rule, &[]);
+        if self.define(name, place) {
+            self.lets.extend(formula.map(|formula| (name.to_owned(), formula)));
+        }
     }
 
     /// Those that the entry states, and those that the schema does.

@@ -84,10 +84,12 @@ impl Checker<'_> {
         }
     }
 
-    /// The scalars on whose values neither a `let` nor the rule's result depends.
+    /// The scalars on whose values no `let`, no named size and no output depends.
     fn symbolic(&self, rules: &Rules) -> BTreeSet<usize> {
-        let readable = rules
-            .reach(rules.lets.iter().map(|(_, formula)| formula).chain(rules.result_formulas()));
+        let naming = rules.expectations.iter().filter(|expectation| !expectation.names.is_empty());
+        let sizes = naming.flat_map(|expectation| expectation.formulas());
+        let lets = rules.lets.iter().map(|(_, formula)| formula);
+        let readable = rules.reach(lets.chain(sizes).chain(rules.result_formulas()));
         let bases = [BaseType::Scalar, BaseType::Float];
         let listed = self.place.at("static").items(&self.written.r#static);
         let listed: Vec<usize> =

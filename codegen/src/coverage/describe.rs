@@ -9,12 +9,7 @@ use std::collections::BTreeMap;
 
 pub(super) fn ops(registry: &Registry) -> BTreeMap<String, OpCoverage> {
     let mut ops = BTreeMap::new();
-    for (_, family) in &registry.entries.iter().chunk_by(|entry| &entry.family) {
-        let family = family.collect_vec();
-        for (entry, yaml) in family.iter().zip(as_written(&family)) {
-            ops.extend(served(entry, yaml).into_iter().map(|op| (op.name.clone(), op)));
-        }
-    }
+    ops.extend(registry.entries.iter().flat_map(served).map(|op| (op.name.clone(), op)));
     for dumped in aten().iter() {
         let op = ops.entry(dumped.schema.name.to_string()).or_insert_with_key(|name| {
             let (status, reason) = registry.without_entries.get(name).cloned().unzip();
@@ -34,7 +29,7 @@ fn declared(schema: &Schema) -> OpCoverage {
 }
 
 /// The entry's own op, and each of its forms.
-fn served(entry: &Entry, yaml: String) -> Vec<OpCoverage> {
+fn served(entry: &Entry) -> Vec<OpCoverage> {
     let arguments = entry.samples.iter().flat_map(|sample| sample.args.iter().flatten());
     let sampled = arguments.flat_map(Value::tensors).map(|tensor| tensor.dtype).unique();
     let sampled = sampled.sorted_by_key(|&dtype| dtype as u8).map(|dtype| dtype.to_string());
@@ -49,7 +44,7 @@ fn served(entry: &Entry, yaml: String) -> Vec<OpCoverage> {
     };
     let derived_from = Some(entry.schema.name.to_string());
     let form = |schema| OpCoverage { derived_from: derived_from.clone(), ..op(schema) };
-    let (backward, summary) = (entry.backward.clone(), Some(summary(entry, yaml)));
+    let (backward, summary) = (entry.backward.clone(), Some(summary(entry)));
     let own = OpCoverage {
         backward,
         expansion: entry.expansion.clone(),
@@ -59,7 +54,7 @@ fn served(entry: &Entry, yaml: String) -> Vec<OpCoverage> {
     entry.forms.iter().map(|each| form(&each.schema)).chain([own]).collect()
 }
 
-fn summary(entry: &Entry, yaml: String) -> EntrySummary {
+fn summary(entry: &Entry) -> EntrySummary {
     let calls = entry.strategy.iter().flat_map(|strategy| &strategy.formula().calls);
     let calls = calls.map(|call| Callee { op: call.op.clone(), conditional: call.is_conditional });
     EntrySummary {
@@ -73,22 +68,10 @@ fn summary(entry: &Entry, yaml: String) -> EntrySummary {
         host_reason: entry.host.as_ref().map(|host| host.reason.clone()),
         pytorch_kernel: entry.host.as_ref().is_some_and(|host| host.kernel.is_none()),
         calls: calls.unique().collect(),
+        signature: super::signature::lines(entry),
         rules: super::rules::sentences(entry),
         samples: entry.samples.iter().map(|sample| sample.text.clone()).collect(),
         rejects: entry.rejects.iter().map(|sample| sample.text.clone()).collect(),
-        yaml,
+        yaml: entry.text.clone(),
     }
-}
-
-/// The text of each of one file's entries, from the comment above it to the next entry's.
-fn as_written(family: &[&Entry]) -> Vec<String> {
-    let lines = family[0].place.text().split('\n').collect_vec();
-    let start = |entry: &&Entry| {
-        let above = &lines[..entry.place.line() - 1];
-        above.len() - above.iter().rev().take_while(|line| line.starts_with('#')).count()
-    };
-    let bounds = family.iter().map(start).chain([lines.len()]).tuple_windows();
-    let block =
-        |(start, end): (usize, usize)| lines.iter().take(end.max(start + 1)).skip(start).join("\n");
-    bounds.map(|bounds| block(bounds).trim_end().to_owned()).collect()
 }

@@ -3,6 +3,7 @@
 mod baseline;
 mod describe;
 mod rules;
+mod signature;
 mod status;
 mod trace;
 
@@ -85,13 +86,16 @@ pub struct EntrySummary {
     pub pytorch_kernel: bool,
     /// The ops that it calls.
     pub calls: Vec<Callee>,
-    /// Its rules, each as a sentence.
+    /// The sizes of its arguments and outputs, one to a line.
+    #[serde(default)]
+    pub signature: Vec<String>,
+    /// Its other rules, each as a sentence.
     pub rules: Vec<String>,
     /// Calls that must give PyTorch's answer.
     pub samples: Vec<String>,
     /// Calls that must fail.
     pub rejects: Vec<String>,
-    /// The entry as it is written, with the comment above it.
+    /// The entry as it is written, with the comment above it, after the templates that it uses.
     pub yaml: String,
 }
 

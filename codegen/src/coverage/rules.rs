@@ -13,18 +13,19 @@ pub(super) fn sentences(entry: &Entry) -> Vec<String> {
         Kind::Factory => "A factory: `size` gives the result's sizes.",
     });
     let widens = rules.widens.then_some("f16 and bf16 are computed in f32, and rounded once.");
-    let expectations = rules.expectations.iter().map(|expected| {
-        format!(
-            "`{}` must have the sizes {}.",
-            entry.schema.args[expected.position].name, expected.text
-        )
+    let same_dtype = rules.same_dtype.iter().map(|&position| &entry.schema.args[position].name);
+    let same_dtype = (!rules.same_dtype.is_empty())
+        .then(|| format!("These have one dtype: `{}`.", same_dtype.format("`, `")));
+    let requirements = rules.requirements.iter().map(|required| match &required.message {
+        Some(message) => message.text.clone(),
+        None => format!("It is checked by `{}`.", required.formula.origin.text.trim()),
     });
     let mutates = entry.terms.mutates.iter().map(|name| format!("It may write to `{name}`."));
     (kind.map(String::from).into_iter())
         .chain(rules.promotion.as_ref().and_then(|rule| promotion(entry, rule)))
         .chain(widens.map(String::from))
-        .chain(expectations)
-        .chain(rules.requirements.iter().map(|(_, message)| message.clone()))
+        .chain(same_dtype)
+        .chain(requirements)
         .chain(mutates)
         .chain(entry.is_itemwise.then(|| "It takes the items of its lists in turn.".into()))
         .collect()

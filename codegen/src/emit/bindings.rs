@@ -1,13 +1,15 @@
 //! The statements that give a formula its names: the typed arguments, and what the entry defines.
 
+use super::expect::expectation;
 use super::{first_tensor, index, is_opaque, rust_type};
 use crate::formula::{Formula, identifier};
 use crate::load::{Kind, PromoteTo};
-use crate::model::{Entry, Expectation, ExpectedSize};
+use crate::model::Entry;
 use crate::schema::{Argument, Schema};
 use proc_macro2::{Ident, TokenStream};
-use quote::{format_ident, quote};
+use quote::quote;
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 fn readable(schema: &Schema) -> impl Iterator<Item = (usize, &Argument)> {
     schema.args.iter().enumerate().filter(|(_, arg)| !is_opaque(arg.ty))
@@ -54,24 +56,22 @@ pub(super) fn needed_by(
     source: &TokenStream,
     also_promoted: bool,
 ) -> TokenStream {
-    let rules = &entry.rules;
-    let needed: BTreeSet<String> = rules.reach([formula]);
-    let names_a_size = |expectation: &Expectation| {
-        expectation
-            .sizes
-            .iter()
-            .any(|size| matches!(size, ExpectedSize::Named(name) if needed.contains(name)))
-    };
+    let needed: BTreeSet<String> = entry.rules.needs(formula);
     let arguments = arguments(&entry.schema, source);
     let promoted = (also_promoted || needed.contains("promoted")).then(|| promoted(entry));
     let axes = needed.contains("axes").then(|| axes(entry));
-    let sizes = rules
-        .expectations
-        .iter()
-        .filter(|found| names_a_size(found))
-        .map(|found| sizes(&entry.schema, found).0);
-    let lets = rules.lets.iter().filter(|(name, _)| needed.contains(name)).map(definition);
-    quote!(#arguments #promoted #axes #(#sizes)* #(#lets)*)
+    let (lets, mut defined) = (&entry.rules.lets, 0);
+    let definitions = |range: Range<usize>| {
+        lets[range].iter().filter(|(name, _)| needed.contains(name)).map(definition)
+    };
+    let mut code = quote!(#arguments #promoted #axes);
+    for sizes in entry.rules.expectations.iter().filter(|sizes| sizes.names_any(&needed)) {
+        code.extend(definitions(defined..sizes.lets_before));
+        code.extend(expectation(entry, sizes));
+        defined = sizes.lets_before;
+    }
+    code.extend(definitions(defined..lets.len()));
+    code
 }
 
 pub(super) fn definition((name, formula): &(String, Formula)) -> TokenStream {
@@ -104,28 +104,4 @@ pub(super) fn axes(entry: &Entry) -> Option<TokenStream> {
     );
     let dim = argument_or(schema, "dim", quote!(None::<i64>));
     Some(quote!(let axes: &[usize] = &vocabulary::reduced_axes(#input, #dim)?;))
-}
-
-/// The statement that names an argument's sizes, and those that compare them.
-pub(super) fn sizes(schema: &Schema, expectation: &Expectation) -> (TokenStream, TokenStream) {
-    let (tensor, name, text) = (
-        name_at(schema, expectation.position),
-        &schema.args[expectation.position].name,
-        &expectation.text,
-    );
-    let refuse = quote!(return Err(vocabulary::unexpected_sizes(#name, #text, #tensor)););
-    let (mut patterns, mut comparisons) = (Vec::new(), Vec::new());
-    for (axis, size) in expectation.sizes.iter().enumerate() {
-        patterns.push(match size {
-            ExpectedSize::Any => quote!(_),
-            ExpectedSize::AnyNumber => quote!(..),
-            ExpectedSize::Named(name) => quote::ToTokens::into_token_stream(identifier(name)),
-            ExpectedSize::Equal(expected) => {
-                let actual = format_ident!("actual_size_{axis}");
-                comparisons.push(quote!(if #actual != (#expected) { #refuse }));
-                quote!(#actual)
-            }
-        });
-    }
-    (quote!(let &[#(#patterns),*] = #tensor.sizes() else { #refuse };), quote!(#(#comparisons)*))
 }

@@ -2,6 +2,7 @@
 //! module within it.
 
 mod bindings;
+mod expect;
 mod printer;
 mod rule;
 mod strategy;

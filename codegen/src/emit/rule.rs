@@ -1,10 +1,11 @@
 //! An entry's shape rule: it refuses a bad call, and predicts the outputs of a good one.
 
 use super::bindings::{self, argument_or, name_at};
+use super::expect::expectation;
 use super::first_tensor;
+use crate::formula::identifier;
 use crate::load::Kind;
-use crate::model::{Base, Entry, Expectation, OutputRule, Outputs, Strategy, Strides};
-use crate::schema::Schema;
+use crate::model::{Base, Entry, OutputRule, Outputs, Requirement, Strategy, Strides};
 use proc_macro2::{Delimiter, Group, TokenStream};
 use quote::quote;
 
@@ -14,6 +15,7 @@ pub(super) fn rule(entry: &Entry) -> Option<TokenStream> {
     let needed_anyway = rules.reach(entry.strategy.as_ref().map(Strategy::formula));
     let is_empty = matches!(rules.outputs, Outputs::Unstated)
         && (rules.dtypes.is_empty()
+            && rules.same_dtype.is_empty()
             && rules.expectations.is_empty()
             && rules.requirements.is_empty())
         && rules.lets.iter().all(|(name, _)| needed_anyway.contains(name));
@@ -22,8 +24,7 @@ pub(super) fn rule(entry: &Entry) -> Option<TokenStream> {
     }
     let arguments = bindings::arguments(schema, &quote!(args));
     let (promoted, axes) = (bindings::promoted(entry), bindings::axes(entry));
-    let (dtypes, guards) = (dtypes(entry), lets_and_requirements(entry));
-    let expectations = rules.expectations.iter().map(|expectation| expect(schema, expectation));
+    let (dtypes, same_dtype, guards) = (dtypes(entry), same_dtype(entry), guards(entry));
     let mut parts = mutations(entry);
     match &rules.outputs {
         Outputs::Unstated => {}
@@ -42,7 +43,7 @@ pub(super) fn rule(entry: &Entry) -> Option<TokenStream> {
     };
     Some(quote! {
         fn rule(args: &[Arg<Meta>]) -> Result<Vec<Option<Output>>> {
-            #arguments #promoted #axes #dtypes #(#expectations)* #guards
+            #arguments #promoted #axes #dtypes #same_dtype #guards
             Ok(#predictions)
         }
     })
@@ -64,49 +65,74 @@ fn dtypes(entry: &Entry) -> Option<TokenStream> {
     (!accepted.is_empty()).then(|| quote!(vocabulary::require_dtype(#dtype, &[#(#accepted),*])?;))
 }
 
-fn expect(schema: &Schema, expectation: &Expectation) -> TokenStream {
-    let (names, comparisons) = bindings::sizes(schema, expectation);
-    let tensor = name_at(schema, expectation.position);
-    if schema.args[expectation.position].ty.optional {
-        return quote!(if let Some(#tensor) = #tensor { #names #comparisons });
-    }
-    quote!(#names #comparisons)
+fn same_dtype(entry: &Entry) -> Option<TokenStream> {
+    let (schema, (&first, others)) = (&entry.schema, entry.rules.same_dtype.split_first()?);
+    let (first_name, first) = (&schema.args[first].name, name_at(schema, first));
+    let each = others.iter().map(|&position| {
+        let (arg, value) = (&schema.args[position], name_at(schema, position));
+        let tensors = match (arg.ty.list, arg.ty.optional) {
+            (None, false) => quote!([#value]),
+            (Some(list), false) if list.optional_items => quote!(#value.iter().flatten()),
+            (Some(_), true) => quote!(#value.into_iter().flatten()),
+            _ => quote!(#value),
+        };
+        let name = &arg.name;
+        quote!(vocabulary::require_dtype_of((#first_name, #first), (#name, #tensors))?;)
+    });
+    Some(each.collect())
 }
 
-/// Each requirement comes as early as the `let`s that it needs allow, so later ones can rely on it.
-fn lets_and_requirements(entry: &Entry) -> TokenStream {
+/// `expect`, and then `require`. Each `let` comes as late as it can, so it can rely on those before it.
+fn guards(entry: &Entry) -> TokenStream {
     let rules = &entry.rules;
-    let mut code = TokenStream::new();
-    let mut defined = 0;
-    for (condition, message) in &rules.requirements {
-        let needed = rules
-            .lets
-            .iter()
-            .rposition(|(name, _)| condition.reads.contains(name))
-            .map_or(0, |last| last + 1);
+    let sizes =
+        rules.expectations.iter().map(|sizes| (sizes.lets_before, expectation(entry, sizes)));
+    let conditions = rules.requirements.iter().map(|required| {
+        let last =
+            rules.lets.iter().rposition(|(name, _)| required.reads().any(|read| read == name));
+        (last.map_or(0, |last| last + 1), requirement(required))
+    });
+    let (mut code, mut defined) = (TokenStream::new(), 0);
+    for (needed, guard) in sizes.chain(conditions) {
         code.extend(rules.lets.iter().take(needed).skip(defined).map(bindings::definition));
         defined = defined.max(needed);
-        code.extend(quote!(vocabulary::require(#condition, #message)?;));
+        code.extend(guard);
     }
     code.extend(rules.lets[defined..].iter().map(bindings::definition));
     code
 }
 
+fn requirement(Requirement { formula, message }: &Requirement) -> TokenStream {
+    let Some(message) = message else { return quote!(#formula;) };
+    let text = &message.text;
+    if message.shown.is_empty() {
+        return quote!(vocabulary::require(#formula, #text)?;);
+    }
+    let values = message.shown.iter().map(|name| {
+        let (field, value) = (format!("{{{name}}}"), identifier(name));
+        quote!(.replace(#field, &Printed::printed(&#value)))
+    });
+    quote!(if !(#formula) { return Err(Error::Invalid(#text #(#values)*)); })
+}
+
 /// An `Option<Output>`.
 fn output(entry: &Entry, rule: &OutputRule) -> TokenStream {
-    let base = match &rule.base {
-        Base::Rule(formula) => quote!(#formula),
-        Base::Like(formula) => quote!(vocabulary::like(#formula, None, None)?),
-        Base::Usual => usual(entry),
+    let from = |base: TokenStream| {
+        let shape = rule.shape.as_ref().map(|shape| quote!(.with_shape(#shape)?));
+        let dtype = rule.dtype.as_ref().map(|dtype| quote!(.with_dtype(#dtype)));
+        quote!(Output::from(#base) #shape #dtype)
+    };
+    let mut output = match &rule.base {
+        Base::Rule(formula) => from(quote!(#formula)),
+        Base::Like(formula) => from(quote!(vocabulary::like(#formula, None, None)?)),
+        Base::Usual => from(usual(entry)),
         Base::Plain => {
-            let dtype = main_dtype(entry).unwrap_or(quote!(vocabulary::default_float()));
-            quote!(Meta::scalar(#dtype))
+            let dtype = rule.dtype.as_ref().map(|dtype| quote!(#dtype)).or(main_dtype(entry));
+            let shape = &rule.shape;
+            quote!(Output::new(#dtype, #shape)?)
         }
     };
-    let shape = rule.shape.as_ref().map(|shape| quote!(.with_shape(#shape)?));
-    let dtype = rule.dtype.as_ref().map(|dtype| quote!(.with_dtype(#dtype)));
-    let on_cpu = rule.on_cpu.then(|| quote!(.on_cpu()));
-    let mut output = quote!(Output::from(#base) #shape #dtype #on_cpu);
+    output.extend(rule.on_cpu.then(|| quote!(.on_cpu())));
     output = match &rule.strides {
         None => output,
         Some(Strides::Contiguous) => quote!(#output.contiguous()?),

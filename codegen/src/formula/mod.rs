@@ -5,11 +5,13 @@ mod calls;
 mod depth;
 mod names;
 mod origin;
+mod pattern;
 mod resolve;
 mod rewrite;
 
 pub(crate) use names::{identifier, op_name};
 pub(crate) use origin::Origin;
+pub(crate) use pattern::{PATTERN_HELP, WrittenPattern, parse_patterns};
 
 use crate::callees::callees;
 use crate::limits::{self, FORMULA_BYTES, FORMULA_DEPTH};
@@ -105,14 +107,37 @@ impl Language<'_> {
             return None;
         }
         let source = FormulaSource { text, place };
+        self.checked(source.parse(names)?, source, role, names)
+    }
+
+    /// Checks one expression within `text`, which computes with metadata.
+    pub fn part(
+        &self,
+        text: &str,
+        place: &Place,
+        part: &syn::Expr,
+        names: &[String],
+    ) -> Option<Formula> {
+        let stmts = vec![syn::Stmt::Expr(part.clone(), None)];
+        let block = syn::Block { brace_token: syn::token::Brace::default(), stmts };
+        self.checked(block, FormulaSource { text, place }, Role::Rule, names)
+    }
+
+    fn checked(
+        &self,
+        mut block: syn::Block,
+        source: FormulaSource,
+        role: Role,
+        names: &[String],
+    ) -> Option<Formula> {
+        let FormulaSource { text, place } = source;
         let faults_before = place.fault_count();
-        let mut block = source.parse(names)?;
         let result = block.stmts.last().span();
         let origin =
             Origin { text: text.to_owned(), place: place.clone(), role: Some(role), result };
         let mentioned = callees(&block, Vec::new(), "");
         let (reads, calls) = resolve::resolve(&mut block, self, &source, role, names);
-        let code = rewrite::finish(block, role);
+        let code = rewrite::finish(block, role, &reads);
         let may_check = !mentioned.is_disjoint(&self.vocabulary.checking_names);
         (place.fault_count() == faults_before).then_some(Formula {
             code,
@@ -131,27 +156,6 @@ pub(crate) fn is_todo(text: &str, place: &Place) -> bool {
         place.fault("this is still to be written", "docs/adding-an-op.md shows how");
     }
     is_todo
-}
-
-/// The elements of a formula that is one array, such as the `[n, 4]` of `expect`.
-pub(crate) fn array_elements(
-    text: &str,
-    place: &Place,
-    names: &[String],
-) -> Option<Vec<syn::Expr>> {
-    let block = FormulaSource { text, place }.parse(names)?;
-    match block.stmts.as_slice() {
-        [syn::Stmt::Expr(syn::Expr::Array(array), None)] => {
-            Some(array.elems.iter().cloned().collect())
-        }
-        _ => {
-            place.fault(
-                "expected a list of sizes",
-                "write it as \"[n, 4]\", with `_` for any size and `..` for any number",
-            );
-            None
-        }
-    }
 }
 
 impl ToTokens for Formula {

@@ -17,6 +17,11 @@ pub(crate) struct Origin {
 }
 
 impl Origin {
+    /// The part of the text that gives its value.
+    pub fn result_text(&self) -> &str {
+        self.text.get(self.result.byte_range()).unwrap_or(&self.text)
+    }
+
     /// The bytes of the file at which `span` stands, if it is of this text.
     pub fn locate(&self, span: Span) -> Option<Range<usize>> {
         // Spans join only if they come from one text.

@@ -1,8 +1,10 @@
-//! Where formulas are more than Rust: `..` splices a list, and arithmetic on sizes is checked.
+//! Where formulas are more than Rust: `..` splices a list, `n?` an optional size, and arithmetic on
+//! sizes is checked.
 
-use super::Role;
+use super::{Role, identifier};
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
+use std::collections::BTreeSet;
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
 use syn::{BinOp, Expr, parse_quote, parse_quote_spanned};
@@ -32,48 +34,76 @@ pub(super) fn expression(expr: &Expr, checks_arithmetic: bool) -> Option<Expr> {
     }
 }
 
-/// The formula as one expression.
-pub(super) fn finish(block: syn::Block, role: Role) -> Expr {
+/// The formula as one expression. `names` are those of the entry that it reads.
+pub(super) fn finish(block: syn::Block, role: Role, names: &BTreeSet<String>) -> Expr {
     let mut code = match &block.stmts[..] {
         [syn::Stmt::Expr(only, None)] => only.clone(),
         _ => parse_quote!(#block),
     };
+    let mut splicer = Splicer { names };
     if role == Role::Shape {
-        code = shape(&code);
+        code =
+            splicer.shape(&code).unwrap_or_else(|| parse_quote!(Shape::default().sizes(&(#code))));
     }
-    Splicer.visit_expr_mut(&mut code);
+    splicer.visit_expr_mut(&mut code);
     code
 }
 
-/// A `Shape`, in which known and unknown sizes can stand together.
-fn shape(code: &Expr) -> Expr {
-    let Expr::Array(sizes) = code else { return parse_quote!(Shape::default().sizes(&(#code))) };
-    let steps = sizes
-        .elems
-        .iter()
-        .map(|size| spliced(size).map_or(quote!(.size(#size)), |list| quote!(.sizes(&#list))));
-    parse_quote!(Shape::default() #(#steps)*)
+/// Turns `[a, ..list]` into a `Vec`.
+struct Splicer<'a> {
+    names: &'a BTreeSet<String>,
 }
 
-/// The `list` of `..list`.
-fn spliced(element: &Expr) -> Option<&Expr> {
-    match element {
-        Expr::Range(syn::ExprRange { start: None, end: Some(list), .. }) => Some(list),
-        _ => None,
+impl Splicer<'_> {
+    /// The `list` of `..list`, or `n?` as a list of at most one.
+    fn spliced(&self, element: &Expr) -> Option<Expr> {
+        let is_own = |name: &Expr| {
+            let Expr::Path(name) = name else { return false };
+            self.names.iter().any(|own| name.path.is_ident(&identifier(own)))
+        };
+        match element {
+            Expr::Range(syn::ExprRange { start: None, end: Some(list), .. }) => {
+                Some((**list).clone())
+            }
+            Expr::Try(syn::ExprTry { expr: name, .. }) if is_own(name) => {
+                Some(parse_quote!(Option::as_slice(&#name)))
+            }
+            _ => None,
+        }
+    }
+
+    /// A `Shape`, in which known and unknown sizes can stand together, for a list that is written
+    /// out or an `if` between such lists.
+    fn shape(&self, code: &Expr) -> Option<Expr> {
+        let of_block = |block: &syn::Block| match &block.stmts[..] {
+            [syn::Stmt::Expr(only, None)] => self.shape(only),
+            _ => None,
+        };
+        match code {
+            Expr::Array(sizes) => {
+                let steps = sizes.elems.iter().map(|size| {
+                    self.spliced(size).map_or(quote!(.size(#size)), |list| quote!(.sizes(&#list)))
+                });
+                Some(parse_quote!(Shape::default() #(#steps)*))
+            }
+            Expr::Block(inner) => of_block(&inner.block),
+            Expr::If(syn::ExprIf { cond, then_branch, else_branch: Some((_, other)), .. }) => {
+                let (then, other) = (of_block(then_branch)?, self.shape(other)?);
+                Some(parse_quote!(if #cond { #then } else { #other }))
+            }
+            _ => None,
+        }
     }
 }
 
-/// Turns `[a, ..list]` into a `Vec`.
-struct Splicer;
-
-impl VisitMut for Splicer {
+impl VisitMut for Splicer<'_> {
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         visit_mut::visit_expr_mut(self, expr);
         if let Expr::Array(array) = expr
-            && array.elems.iter().any(|element| spliced(element).is_some())
+            && array.elems.iter().any(|element| self.spliced(element).is_some())
         {
             let parts = array.elems.iter().map(|item| {
-                spliced(item).map_or(quote!(&[#item][..]), |list| quote!(&(#list)[..]))
+                self.spliced(item).map_or(quote!(&[#item][..]), |list| quote!(&(#list)[..]))
             });
             *expr = parse_quote!([#(#parts),*].concat());
         }

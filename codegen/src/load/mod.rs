@@ -4,6 +4,7 @@ mod extent;
 mod place;
 mod positions;
 mod source_file;
+mod template;
 mod text;
 mod written;
 mod yaml;
@@ -16,6 +17,7 @@ pub(crate) use written::*;
 use crate::Error;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use template::Templates;
 
 /// The newest format of ops.yaml that this generator reads.
 const FORMAT_VERSION: u64 = 1;
@@ -36,6 +38,8 @@ pub(crate) struct LoadedEntry {
     pub written: WrittenEntry,
     pub place: Place,
     pub family: String,
+    /// As it is written, after the templates that it uses.
+    pub text: String,
     /// Whether some of its keys could not be read, and are left out.
     pub is_incomplete: bool,
 }
@@ -124,15 +128,20 @@ impl Loaded {
             self.is_incomplete = true;
             return;
         };
-        for (index, tree) in items.into_iter().enumerate() {
+        let (mut templates, texts) = (Templates::default(), place.item_texts(items.len()));
+        for (index, (mut tree, text)) in items.into_iter().zip(texts).enumerate() {
             let place = place.at(index);
-            let (written, is_incomplete) = tree.read_keys(&place);
-            self.entries.push(LoadedEntry {
-                written,
-                place,
-                family: family.to_owned(),
-                is_incomplete,
-            });
+            let shared = templates.expand(&mut tree, &place);
+            let lacks_template = shared.is_none();
+            let text = shared.unwrap_or_default() + &text;
+            if let Some(name) = tree.text_at("template").map(str::to_owned) {
+                templates.add(&name, tree, place, text);
+                continue;
+            }
+            let (written, lacks_keys) = tree.read_keys(&place);
+            let (family, is_incomplete) = (family.to_owned(), lacks_keys || lacks_template);
+            self.entries.push(LoadedEntry { written, place, family, text, is_incomplete });
         }
+        templates.report_unused();
     }
 }

@@ -2,6 +2,7 @@
 
 use super::SourceFile;
 use crate::{Error, Fault, limits};
+use itertools::Itertools;
 use std::cell::RefCell;
 use std::fmt::{self, Display};
 use std::ops::Range;
@@ -91,7 +92,27 @@ impl Place {
     }
 
     fn range(&self, of_key: bool) -> Range<usize> {
-        self.file.positions.get().map_or(0..0, |positions| positions.range(&self.route, of_key))
+        self.file.positions.borrow().range(&self.route, of_key)
+    }
+
+    /// From now on, what is said of this place is shown at `other`, in the same file.
+    pub(super) fn point_to(&self, other: &Self) {
+        self.file.positions.borrow_mut().copy(&other.route, &self.route);
+    }
+
+    /// The text of each item of the list that is this whole file, with the comment above it.
+    pub(super) fn item_texts(&self, count: usize) -> Vec<String> {
+        let lines = self.text().split('\n').collect_vec();
+        let start = |index: usize| {
+            let above = &lines[..self.at(index).line() - 1];
+            above.len() - above.iter().rev().take_while(|line| line.starts_with('#')).count()
+        };
+        let bounds = (0..count).map(start).chain([lines.len()]).tuple_windows();
+        let block = |(start, end): (usize, usize)| {
+            let end = end.max(start + 1).min(lines.len());
+            lines[start..end].join("\n").trim_end().to_owned()
+        };
+        bounds.map(block).collect()
     }
 
     /// Reports a fault in the value that stands here.
@@ -136,9 +157,22 @@ impl Place {
 
     /// Reports a fault in some bytes of the file.
     pub(super) fn fault_at(&self, bytes: Range<usize>, message: impl Display, help: impl Display) {
+        // Above its entry stands only a template, which other entries may use without a fault.
+        let entry =
+            self.file.positions.borrow().range(&self.route[..self.route.len().min(1)], false);
+        let is_shared = self.route.first().is_some_and(|step| step.parse::<usize>().is_ok())
+            && bytes.start < entry.start;
+        let label =
+            is_shared.then(|| format!("for the entry at line {}", self.file.line_of(entry.start)));
         let fault = self.takes_faults().then(|| self.file.fault(bytes, message, help));
         let mut found = self.faults.0.borrow_mut();
-        found.kept.extend(fault);
+        let is_repeat = |fault: &Fault| {
+            let key = |f: &Fault| (f.line, f.range.clone());
+            let mut kept = found.kept.iter().filter(|kept| key(kept) == key(fault));
+            is_shared && kept.any(|kept| kept.path == fault.path && kept.message == fault.message)
+        };
+        let fault = fault.filter(|fault| !is_repeat(fault));
+        found.kept.extend(fault.map(|fault| Fault { label, ..fault }));
         found.count += 1;
     }
 }

@@ -23,7 +23,7 @@ fn help_for_syntax(text: &str, faulty_line: usize) -> String {
 }
 
 /// The bytes of one node, and of those within it by their keys or indices.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Positions {
     key: Option<Range<usize>>,
     value: Range<usize>,
@@ -44,6 +44,15 @@ impl Positions {
             return self.key.as_ref().filter(|_| of_key).unwrap_or(&self.value).clone();
         };
         self.children.get(step).map_or(self.value.clone(), |child| child.range(rest, of_key))
+    }
+
+    /// Gives the node at the route `to` the positions of that at `from`.
+    pub fn copy(&mut self, from: &[String], to: &[String]) -> Option<()> {
+        let node = from.iter().try_fold(&*self, |node, step| node.children.get(step))?.clone();
+        let (last, route) = to.split_last()?;
+        let parent = route.iter().try_fold(self, |node, step| node.children.get_mut(step))?;
+        parent.children.insert(last.clone(), node);
+        Some(())
     }
 
     /// Indexes the file, and reports what YAML would misread. `None` if there is any such thing.

@@ -2,7 +2,7 @@
 
 use super::positions::Positions;
 use crate::{Error, Fault, file, limits};
-use std::cell::OnceCell;
+use std::cell::RefCell;
 use std::fmt::Display;
 use std::io;
 use std::ops::Range;
@@ -15,7 +15,7 @@ pub(crate) struct SourceFile {
     pub(super) text: String,
     /// The offset at which each line starts.
     pub(super) lines: Vec<usize>,
-    pub(super) positions: OnceCell<Positions>,
+    pub(super) positions: RefCell<Positions>,
 }
 
 impl SourceFile {
@@ -26,7 +26,7 @@ impl SourceFile {
         let lines =
             [0].into_iter().chain(text.match_indices('\n').map(|(offset, _)| offset + 1)).collect();
         let name = path.strip_prefix(folder).unwrap_or(path).to_string_lossy().into_owned();
-        Ok(Self { path: path.to_owned(), name, text, lines, positions: OnceCell::new() })
+        Ok(Self { path: path.to_owned(), name, text, lines, positions: RefCell::default() })
     }
 
     /// The line of an offset, from 1.

@@ -3,7 +3,10 @@
 use super::Text;
 use crate::model::Compare;
 use indexmap::IndexMap;
-use serde::Deserialize;
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use std::fmt;
 
 /// ops.yaml.
 #[derive(Default, Deserialize)]
@@ -36,6 +39,15 @@ pub(crate) struct WrittenGroup {
 pub(crate) struct WrittenEntry {
     /// One overload, such as `add.Tensor`. An op outside ATen has a namespace.
     pub op: Option<Text>,
+    /// In place of `op`: names keys that the entries below it can share.
+    // `load` takes these two out of the YAML itself. Here they are checked for their form.
+    #[allow(dead_code)]
+    pub template: Option<String>,
+    /// The template whose keys it takes.
+    #[allow(dead_code)]
+    pub r#use: Option<String>,
+    /// Names for the template's formulas. They come before `expect` and `let`.
+    pub with: IndexMap<String, Text>,
     /// The signature of an op outside ATen.
     pub schema: Option<Text>,
     /// Takes the place of the entry that this op has in a registry on which this one builds.
@@ -50,11 +62,15 @@ pub(crate) struct WrittenEntry {
 
     /// The accepted dtypes, or `int`, `float` and `complex`.
     pub dtypes: Vec<Text>,
-    /// The sizes that tensors must have, such as `"[n, 4]"`.
+    /// Tensors that must have the dtype of the first of them.
+    pub same_dtype: Vec<Text>,
+    /// The sizes that arguments must have, such as `"[..batch, n, 4]"`.
     pub expect: IndexMap<String, Text>,
+    /// Runs in `expect` that broadcast together, and arguments that broadcast to their sizes.
+    pub broadcast: Vec<Text>,
     /// Names for later formulas, computed from metadata.
     pub r#let: IndexMap<String, Text>,
-    /// Conditions, each with its message.
+    /// Conditions, each with its message, and calls that raise their own.
     pub require: Vec<WrittenRequirement>,
 
     pub kind: Option<Kind>,
@@ -157,10 +173,40 @@ pub(crate) enum PromoteTo {
     I64,
 }
 
+#[cfg_attr(test, derive(schemars::JsonSchema), serde(untagged))]
+pub(crate) enum WrittenRequirement {
+    Condition(WrittenCondition),
+    Call(#[cfg_attr(test, schemars(with = "String"))] Text),
+}
+
+/// Written out, since an untagged enum would hide a slip within a condition.
+impl<'de> Deserialize<'de> for WrittenRequirement {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Either;
+        impl<'de> Visitor<'de> for Either {
+            type Value = WrittenRequirement;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a call, or `that` and `else`")
+            }
+
+            fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
+                Ok(WrittenRequirement::Call(Text(text.to_owned())))
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, keys: A) -> Result<Self::Value, A::Error> {
+                WrittenCondition::deserialize(MapAccessDeserializer::new(keys))
+                    .map(WrittenRequirement::Condition)
+            }
+        }
+        deserializer.deserialize_any(Either)
+    }
+}
+
 #[derive(Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
-pub(crate) struct WrittenRequirement {
+pub(crate) struct WrittenCondition {
     pub that: Text,
     pub r#else: Text,
 }

@@ -8,12 +8,15 @@ use serde::de::DeserializeOwned;
 use serde_path_to_error::Segment;
 use serde_yaml::{Mapping, Value};
 
+/// The keys whose items an entry adds to its template's. Any other key replaces the template's.
+const MERGED: &[&str] = &["with", "expect", "let", "require"];
+
 pub(super) struct Tree(Value);
 
 /// The file's one document, or `None` after a fault.
 pub(super) fn parse(file: &Place) -> Option<Tree> {
     let positions = Positions::index(file)?;
-    file.file.positions.get_or_init(|| positions);
+    file.file.positions.replace(positions);
     let mut documents = serde_yaml::Deserializer::from_str(file.text()).map(Value::deserialize);
     let first = documents.find(|document| !matches!(document, Ok(Value::Null)));
     let parsed = first.unwrap_or(Ok(Value::Null)).inspect_err(|error| {
@@ -34,6 +37,46 @@ impl Tree {
 
     pub fn integer_at(&self, key: &str) -> Option<u64> {
         self.0.get(key)?.as_u64()
+    }
+
+    pub fn text_at(&self, key: &str) -> Option<&str> {
+        self.0.get(key)?.as_str()
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.0.get(key).is_some()
+    }
+
+    /// Takes the keys of `template` that it lacks. They keep their places, for faults.
+    pub fn inherit(&mut self, place: &Place, template: &Self, template_place: &Place) {
+        let (Value::Mapping(own), Value::Mapping(shared)) = (&mut self.0, &template.0) else {
+            return;
+        };
+        for (key, value) in shared {
+            let Some(name) = key.as_str().filter(|&name| name != "template") else { continue };
+            let (to, from) = (place.at(name), template_place.at(name));
+            match (own.get_mut(key), value) {
+                (None, _) => {
+                    own.insert(key.clone(), value.clone());
+                    to.point_to(&from);
+                }
+                (Some(Value::Mapping(own)), Value::Mapping(shared)) if MERGED.contains(&name) => {
+                    let added = shared.keys().filter(|key| !own.contains_key(key));
+                    for key in added.filter_map(Value::as_str) {
+                        to.at(key).point_to(&from.at(key));
+                    }
+                    *own = shared.clone().into_iter().chain(std::mem::take(own)).collect();
+                }
+                (Some(Value::Sequence(own)), Value::Sequence(shared)) if MERGED.contains(&name) => {
+                    for index in (0..own.len()).rev() {
+                        to.at(shared.len() + index).point_to(&to.at(index));
+                    }
+                    (0..shared.len()).for_each(|index| to.at(index).point_to(&from.at(index)));
+                    own.splice(0..0, shared.iter().cloned());
+                }
+                _ => {}
+            }
+        }
     }
 
     /// The entries of a family. An empty file has none.

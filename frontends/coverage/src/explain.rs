@@ -19,6 +19,9 @@ pub(crate) fn sections(report: &CoverageReport, op: &OpCoverage) -> Vec<Section>
     if let Some(entry) = &owner.entry {
         let rules = entry.rules.iter().map(|rule| (vec![text(rule)], vec![]));
         let rust = Modules::index(&report.code).get(&owner.name);
+        if !entry.signature.is_empty() {
+            sections.push(Section::new("Sizes", [Block::Listing(entry.signature.join("\n"))]));
+        }
         sections.push(Section::new("Rules", [Block::List(rules.collect())]));
         sections.push(Section::new("Entry", [Block::Listing(entry.yaml.clone())]));
         sections.extend(rust.map(|rust| Section::new("Generated Rust", [Block::Listing(rust)])));

@@ -12,7 +12,9 @@ pub(crate) fn render(report: &CoverageReport) -> String {
         report.ops().map(|op| report.owner(op)).map(|op| (&op.name, op)).collect();
     let entries = owners.into_iter().filter_map(|(name, op)| {
         let entry = op.entry.as_ref()?;
-        Some((name, json!({"yaml": entry.yaml, "rules": entry.rules, "rust": modules.get(name)})))
+        let (yaml, signature, rules) = (&entry.yaml, &entry.signature, &entry.rules);
+        let rust = modules.get(name);
+        Some((name, json!({"yaml": yaml, "signature": signature, "rules": rules, "rust": rust})))
     });
     let data = json!({
         "report": json::report(report),

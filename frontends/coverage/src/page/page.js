@@ -127,6 +127,7 @@ function detail(op) {
     Reason: op.reason,
     Chain: op.chain.length > 0 && joined([op.name, ...op.chain].map(link), " → "),
     Called: op.sites && list(op.sites.map(site)),
+    Sizes: entry?.signature?.length > 0 && entry.signature.map((line) => make("div", {}, make("code", {}, line))),
     Rules: entry?.rules?.join(" "),
     "Sampled on": op.sampled_dtypes.join(", "),
     "Derived from": op.derived_from && link(op.derived_from),
