@@ -181,21 +181,24 @@ fn a_large_temporary_is_kept_until_it_is_released() {
     in_child(with_plugin, || {
         // SAFETY: this only keeps huge pages, which would hide the faults, from this process.
         unsafe { libc::prctl(libc::PR_SET_THP_DISABLE, 1, 0, 0, 0) };
-        let backend = load_plugin();
-        let (executable, arguments) = square_temporary(&backend, 3200);
-        let is_spared = |_| {
+        // XLA frees a temporary on its own thread, some time after the outputs are ready. Only
+        // dropping the client waits for that, so each run has a client of its own.
+        let ready = [(); 6].map(|()| {
+            let backend = load_plugin();
+            (square_temporary(&backend, 3200), backend)
+        });
+        let mut runs = ready.into_iter().map(|((executable, arguments), backend)| {
             let before = page_faults();
             backend.wait(&backend.execute(&executable, &arguments).unwrap()[0]).unwrap();
-            page_faults() - before < PAGES / 10
-        };
-        // XLA frees a temporary just after the outputs are ready, so the next run can miss it.
-        assert!((0..50).any(is_spared));
-        let is_faulted_once_released = |run| {
-            std::thread::sleep(std::time::Duration::from_millis(20));
-            backend.release_memory();
-            !is_spared(run)
-        };
-        assert!((0..20).any(is_faulted_once_released));
+            page_faults() - before
+        });
+        let releaser = load_plugin();
+        for _ in 0..2 {
+            let faults: Vec<i64> = runs.by_ref().take(3).collect();
+            assert!(faults[0] >= PAGES, "the first run must map its temporary: {faults:?}");
+            assert!(faults[1].max(faults[2]) < PAGES / 4, "the others must reuse it: {faults:?}");
+            releaser.release_memory();
+        }
     });
 }
 

@@ -118,3 +118,40 @@ unsafe extern "C" fn free(start: *mut c_void) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn allocated(size: usize) -> *mut c_void {
+        let mut start = std::ptr::null_mut();
+        // SAFETY: these are valid arguments of `posix_memalign`.
+        assert_eq!(unsafe { allocate(&mut start, 64, size) }, 0);
+        start
+    }
+
+    /// How many blocks are cached after one of `freed` bytes is freed, and after `wanted` bytes are
+    /// then allocated. The block is made to look new, so that the clock decides nothing.
+    fn cached_counts(freed: usize, wanted: usize) -> [usize; 2] {
+        release();
+        // SAFETY: each block is glibc's, and is freed once.
+        unsafe { free(allocated(freed)) };
+        KEPT.lock().iter_mut().for_each(|block| block.freed_at += Duration::from_secs(3600));
+        let before = KEPT.lock().len();
+        // SAFETY: as above.
+        unsafe { libc::free(allocated(wanted)) };
+        [before, KEPT.lock().len()]
+    }
+
+    #[test]
+    fn a_large_block_is_reused_only_for_about_its_size() {
+        // glibc pads an aligned block by up to its alignment, which must not keep it from reuse.
+        for size in (SMALLEST_KEPT..24 << 20).step_by(300_001) {
+            assert_eq!(cached_counts(size, size), [1, 0], "{size}");
+        }
+        assert_eq!(cached_counts(40 << 20, 44 << 20), [1, 1]);
+        assert_eq!(cached_counts(40 << 20, 20 << 20), [1, 1]);
+        assert_eq!(cached_counts(SMALLEST_KEPT / 2, 1), [0, 0]);
+        assert_eq!(cached_counts(MOST_BYTES_KEPT + PAGE, 1), [0, 0]);
+    }
+}

@@ -3,9 +3,9 @@
 //! Every function takes a pointer to one struct of arguments, and has a fixed slot in the plugin's
 //! table. Since 0.57, minor versions only append fields and slots.
 
+use super::c_layout::{CStruct, c_constants, c_structs};
 use opwright_ir::DType;
 use std::ffi::{c_int, c_void};
-use std::mem::offset_of;
 use std::ptr::{null, null_mut};
 
 macro_rules! opaque {
@@ -17,7 +17,7 @@ macro_rules! opaque {
 
 opaque!(Buffer, Client, Device, DeviceDescription, Error, Event, Executable, LoadedExecutable);
 
-/// How every struct of the API begins.
+/// The first two fields of every struct of the API.
 #[repr(C)]
 pub struct StructHeader {
     pub struct_size: usize,
@@ -25,15 +25,8 @@ pub struct StructHeader {
 }
 
 impl StructHeader {
-    /// For a struct whose last field ends at `struct_size`. The padding after it must not count,
-    /// since a later version may put a field there.
-    pub fn new(struct_size: usize) -> Self {
-        Self { struct_size, extension_start: null_mut() }
-    }
-
-    /// For a struct that has no padding at its end.
-    pub fn of<T>() -> Self {
-        Self::new(size_of::<T>())
+    pub fn of<T: CStruct>() -> Self {
+        Self { struct_size: T::STRUCT_SIZE, extension_start: null_mut() }
     }
 }
 
@@ -77,40 +70,42 @@ impl<T> From<&[T]> for RawSlice<T> {
     }
 }
 
-/// Declares structs whose default value is all zeros, under a header that has their size.
-macro_rules! structs {
-    ($($(#[$doc:meta])* $name:ident { $($field:ident: $type:ty),* $(,)? })*) => {$(
-        $(#[$doc])*
-        #[repr(C)]
-        pub struct $name {
-            pub header: StructHeader,
-            $(pub $field: $type),*
-        }
+/// Declares structs that begin with a [`StructHeader`], and whose other fields default to zero.
+macro_rules! pjrt_structs {
+    ($list:ident; $($(#[$meta:meta])* $name:ident = ($c_name:expr) {
+        $($field:ident $(as $c_field:ident)?: $type:ty),* $(,)?
+    })*) => {
+        c_structs! { $list; $($(#[$meta])* $name = ($c_name) {
+            header as struct_size: StructHeader, $($field $(as $c_field)?: $type),*
+        })* }
 
-        impl Default for $name {
+        $(impl Default for $name {
             fn default() -> Self {
-                let size = size_of::<StructHeader>() $(.max(offset_of!(Self, $field) + size_of::<$type>()))*;
-                Self { header: StructHeader::new(size), $($field: Default::default()),* }
+                Self { header: StructHeader::of::<Self>(), $($field: Default::default()),* }
             }
-        }
-    )*};
+        })*
+    };
 }
 
-structs! {
+pjrt_structs! { STRUCTS;
     /// The start of `PJRT_Api`. The functions follow it, up to the header's `struct_size`.
-    Table { version: ApiVersion }
-    ApiVersion { major: c_int, minor: c_int }
+    Table = ("PJRT_Api") { version as pjrt_api_version: ApiVersion }
+    ApiVersion = ("PJRT_Api_Version") { major as major_version: c_int, minor as minor_version: c_int }
     /// The start of `value` is a union: a pointer to the elements, or the bits of one number.
-    NamedValue { name: RawSlice<u8>, kind: c_int, value: RawSlice<i64> }
-    PjrtProgram { code: RawSlice<u8>, format: RawSlice<u8> }
-    /// `PJRT_Buffer_MemoryLayout`, with the larger member of its union, whose `kind` is [`TILED`].
-    MemoryLayout { tiled: TiledLayout, kind: c_int }
-    TiledLayout {
+    NamedValue = ("PJRT_NamedValue") {
+        name: RawSlice<u8>,
+        kind as type: c_int,
+        value as int64_array_value: RawSlice<i64>,
+    }
+    PjrtProgram = ("PJRT_Program") { code: RawSlice<u8>, format: RawSlice<u8> }
+    /// `tiled` is the larger member of a union. It is valid if `kind` is [`TILED`].
+    MemoryLayout = ("PJRT_Buffer_MemoryLayout") { tiled: TiledLayout, kind as type: c_int }
+    TiledLayout = ("PJRT_Buffer_MemoryLayout_Tiled") {
         minor_to_major: RawSlice<i64>,
         tile_dims: *const i64,
         tile_dim_sizes: RawSlice<usize>,
     }
-    ExecuteOptions {
+    ExecuteOptions = ("PJRT_ExecuteOptions") {
         send_callbacks: *mut c_void,
         recv_callbacks: *mut c_void,
         num_send_ops: usize,
@@ -125,7 +120,7 @@ structs! {
     }
 }
 
-/// The arguments of one function, which also say where that function is.
+/// The argument struct of one function. `SLOT` is the index of that function in the table.
 pub trait FunctionArgs {
     const SLOT: usize;
 }
@@ -135,7 +130,10 @@ pub type FunctionPointer = Option<unsafe extern "C" fn()>;
 
 macro_rules! functions {
     ($($slot:literal $name:ident $fields:tt)*) => {
-        structs! { $(#[allow(non_camel_case_types)] $name $fields)* }
+        pjrt_structs! { ARGUMENT_STRUCTS; $(
+            #[allow(non_camel_case_types)]
+            $name = (concat!("PJRT_", stringify!($name), "_Args")) $fields
+        )* }
         $(impl FunctionArgs for $name { const SLOT: usize = $slot; })*
 
         /// The slot and the name of each function that a plugin must have.
@@ -158,14 +156,17 @@ functions! {
     }
     10 Client_Create {
         create_options: RawSlice<NamedValue>,
-        kv_get_and_put: [*mut c_void; 4],
+        kv_get_and_put as kv_get_callback: [*mut c_void; 4],
         client: *mut Client,
-        kv_try_get: [*mut c_void; 2],
+        kv_try_get as kv_try_get_callback: [*mut c_void; 2],
     }
     11 Client_Destroy { client: *mut Client }
-    12 Client_PlatformName { client: *mut Client, name: RawSlice<u8> }
-    14 Client_PlatformVersion { client: *mut Client, version: RawSlice<u8> }
-    16 Client_AddressableDevices { client: *mut Client, devices: RawSlice<*mut Device> }
+    12 Client_PlatformName { client: *mut Client, name as platform_name: RawSlice<u8> }
+    14 Client_PlatformVersion { client: *mut Client, version as platform_version: RawSlice<u8> }
+    16 Client_AddressableDevices {
+        client: *mut Client,
+        devices as addressable_devices: RawSlice<*mut Device>,
+    }
     20 Client_Compile {
         client: *mut Client,
         program: *const PjrtProgram,
@@ -175,7 +176,7 @@ functions! {
     22 Client_BufferFromHostBuffer {
         client: *mut Client,
         data: *const u8,
-        element_type: c_int,
+        element_type as type: c_int,
         dims: RawSlice<i64>,
         byte_strides: RawSlice<i64>,
         host_buffer_semantics: c_int,
@@ -185,17 +186,26 @@ functions! {
         done_with_host_buffer: *mut Event,
         buffer: *mut Buffer,
     }
-    26 DeviceDescription_Kind { description: *mut DeviceDescription, kind: RawSlice<u8> }
-    29 Device_GetDescription { device: *mut Device, description: *mut DeviceDescription }
+    26 DeviceDescription_Kind {
+        description as device_description: *mut DeviceDescription,
+        kind as device_kind: RawSlice<u8>,
+    }
+    29 Device_GetDescription {
+        device: *mut Device,
+        description as device_description: *mut DeviceDescription,
+    }
     40 Executable_Destroy { executable: *mut Executable }
     49 Executable_Serialize {
         executable: *mut Executable,
-        bytes: RawSlice<u8>,
-        owner: *mut c_void,
-        free: Option<unsafe extern "C" fn(*mut c_void)>,
+        bytes as serialized_bytes: RawSlice<u8>,
+        owner as serialized_executable: *mut c_void,
+        free as serialized_executable_deleter: Option<unsafe extern "C" fn(*mut c_void)>,
     }
     50 LoadedExecutable_Destroy { executable: *mut LoadedExecutable }
-    51 LoadedExecutable_GetExecutable { loaded: *mut LoadedExecutable, executable: *mut Executable }
+    51 LoadedExecutable_GetExecutable {
+        loaded as loaded_executable: *mut LoadedExecutable,
+        executable: *mut Executable,
+    }
     55 LoadedExecutable_Execute {
         executable: *mut LoadedExecutable,
         options: *mut ExecuteOptions,
@@ -208,9 +218,9 @@ functions! {
     }
     56 Executable_DeserializeAndLoad {
         client: *mut Client,
-        bytes: RawSlice<u8>,
-        executable: *mut LoadedExecutable,
-        compile_options: RawSlice<u8>,
+        bytes as serialized_executable: RawSlice<u8>,
+        executable as loaded_executable: *mut LoadedExecutable,
+        compile_options as overridden_serialized_compile_options: RawSlice<u8>,
     }
     58 Buffer_Destroy { buffer: *mut Buffer }
     63 Buffer_GetMemoryLayout { buffer: *mut Buffer, layout: MemoryLayout }
@@ -222,33 +232,29 @@ functions! {
         event: *mut Event,
     }
     72 Buffer_ReadyEvent { buffer: *mut Buffer, event: *mut Event }
-    90 Executable_OutputElementTypes { executable: *mut Executable, types: RawSlice<c_int> }
+    90 Executable_OutputElementTypes {
+        executable: *mut Executable,
+        types as output_types: RawSlice<c_int>,
+    }
     91 Executable_OutputDimensions {
         executable: *mut Executable,
         num_outputs: usize,
         dims: *const i64,
-        ranks: *const usize,
+        ranks as dim_sizes: *const usize,
     }
 }
 
-/// `PJRT_Error_Code_RESOURCE_EXHAUSTED`.
-pub const RESOURCE_EXHAUSTED: c_int = 8;
-
-// The members of `PJRT_NamedValue_Type`.
-pub const STRING: c_int = 0;
-pub const INT64: c_int = 1;
-pub const INT64_LIST: c_int = 2;
-pub const FLOAT: c_int = 3;
-pub const BOOL: c_int = 4;
-
-/// `PJRT_Buffer_MemoryLayout_Type_Tiled`.
-pub const TILED: c_int = 0;
-
-/// `PJRT_HostBufferSemantics_kImmutableUntilTransferCompletes`.
-pub const IMMUTABLE_UNTIL_TRANSFER_COMPLETES: c_int = 1;
-
-/// `PJRT_HostBufferSemantics_kImmutableZeroCopy`.
-pub const IMMUTABLE_ZERO_COPY: c_int = 2;
+c_constants! { CONSTANTS;
+    RESOURCE_EXHAUSTED as PJRT_Error_Code_RESOURCE_EXHAUSTED = 8,
+    STRING as PJRT_NamedValue_kString = 0,
+    INT64 as PJRT_NamedValue_kInt64 = 1,
+    INT64_LIST as PJRT_NamedValue_kInt64List = 2,
+    FLOAT as PJRT_NamedValue_kFloat = 3,
+    BOOL as PJRT_NamedValue_kBool = 4,
+    TILED as PJRT_Buffer_MemoryLayout_Type_Tiled = 0,
+    IMMUTABLE_UNTIL_TRANSFER_COMPLETES as PJRT_HostBufferSemantics_kImmutableUntilTransferCompletes = 1,
+    IMMUTABLE_ZERO_COPY as PJRT_HostBufferSemantics_kImmutableZeroCopy = 2,
+}
 
 /// Each dtype's `PJRT_Buffer_Type`.
 pub const ELEMENT_TYPES: &[(DType, c_int)] = &[

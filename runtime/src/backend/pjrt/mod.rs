@@ -5,12 +5,15 @@ mod api;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod blocks;
 mod buffer;
+mod c_layout;
 mod client;
 mod executable;
 mod ffi;
 mod fingerprint;
 mod flags;
 mod handshake;
+#[cfg(test)]
+mod header_tests;
 mod kernels;
 mod options;
 mod threads;

@@ -3,8 +3,7 @@
 use super::abi::{self, CallFrame};
 use crate::backend::pjrt::ffi::{RawSlice, StructHeader};
 use opwright_kernels::{Invocation, Threads};
-use std::ffi::{CString, c_int, c_void};
-use std::mem::offset_of;
+use std::ffi::{CString, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::null_mut;
 
@@ -80,10 +79,8 @@ unsafe fn answer(
         let extension = frame.header.extension_start.cast::<abi::MetadataExtension>();
         if !extension.is_null() && (*extension).base.kind == abi::METADATA_EXTENSION {
             let metadata = (*extension).metadata;
-            (*metadata).version = abi::FfiVersion {
-                header: StructHeader::of::<abi::FfiVersion>(),
-                numbers: abi::VERSION,
-            };
+            let (header, [major, minor]) = (StructHeader::of::<abi::FfiVersion>(), abi::VERSION);
+            (*metadata).version = abi::FfiVersion { header, major, minor };
             (*metadata).traits = 0;
             return null_mut();
         }
@@ -93,7 +90,7 @@ unsafe fn answer(
             Err(_) => "a kernel failed".to_owned(),
         };
         let message = CString::new(message).unwrap_or_default();
-        let header = StructHeader::new(offset_of!(abi::CreateErrorArgs, code) + size_of::<c_int>());
+        let header = StructHeader::of::<abi::CreateErrorArgs>();
         ((*frame.api).create_error)(&mut abi::CreateErrorArgs {
             header,
             message: message.as_ptr(),

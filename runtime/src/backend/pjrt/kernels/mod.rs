@@ -1,9 +1,10 @@
 //! Offers opwright's own kernels to a CPU plugin.
 
-mod abi;
+pub(super) mod abi;
 mod handler;
 
 use super::api::PjrtApi;
+use super::c_layout::CStruct;
 use super::client::Client;
 use super::executable::PjrtExecutable;
 use crate::backend::signature::MainSignature;
@@ -24,9 +25,10 @@ pub unsafe fn register(api: PjrtApi, extensions: *mut c_void) -> bool {
         let first = NonNull::new(extensions.cast::<abi::Extension>());
         let found = successors(first, |link| NonNull::new(link.as_ref().next)).find(|link| {
             let abi::Extension { kind, struct_size, .. } = *link.as_ref();
-            kind == abi::FFI_EXTENSION && struct_size >= size_of::<abi::Registrar>()
+            kind == abi::FFI_EXTENSION && struct_size >= size_of::<abi::FfiExtension>()
         });
-        let Some(register) = found.and_then(|link| link.cast::<abi::Registrar>().as_ref().register)
+        let Some(register) =
+            found.and_then(|link| link.cast::<abi::FfiExtension>().as_ref().register)
         else {
             return false;
         };
@@ -36,8 +38,8 @@ pub unsafe fn register(api: PjrtApi, extensions: *mut c_void) -> bool {
             (UNPACK_TARGET, handler::unpack),
         ];
         handlers.into_iter().all(|(name, handler)| {
-            let mut registration = abi::Registration {
-                struct_size: std::mem::offset_of!(abi::Registration, traits) + size_of::<u32>(),
+            let mut registration = abi::RegisterHandlerArgs {
+                struct_size: abi::RegisterHandlerArgs::STRUCT_SIZE,
                 name: name.as_bytes().into(),
                 handler,
                 platform: "Host".as_bytes().into(),
