@@ -2,14 +2,18 @@
 
     python -m tools.soak --minutes 10
 
-It exits with 1 if an answer is wrong, or if the resident memory still grows in the last third.
+First a fixed number of steps that compile nothing must not grow the memory. Then, for the given
+time, the threads also sync and compile at random. It exits with 1 on a wrong answer or a leak.
 """
 
 import argparse
 import copy
+import ctypes
+import gc
 import os
 import pickle
 import queue
+import statistics
 import sys
 import threading
 import time
@@ -25,14 +29,19 @@ from torch.testing import assert_close
 
 DEVICE = "opwright"
 THREADS = 8
+# A reading at rest varies by about 3 MB.
+ALLOWED_MEGABYTES = 8
+_WARM_UP_BATCHES = 3
+# A batch is then 160 steps.
+_ROUNDS_PER_BATCH = 4
 _READINGS = 20
-# The allocators hold on to more or less from one moment to the next.
+# While the threads run, the allocators' free memory varies by this factor.
 _ALLOWED_GROWTH = 1.05
 # With this many, the cache of 512 executables was full well before the last third.
 _ENOUGH_COMPILES = 1024
 
 
-def _twins(module: nn.Module) -> dict[str, nn.Module]:
+def _on_both_devices(module: nn.Module) -> dict[str, nn.Module]:
     return {"cpu": module, DEVICE: copy.deepcopy(module).to(DEVICE)}
 
 
@@ -41,8 +50,10 @@ class Shared:
 
     def __init__(self) -> None:
         layers = nn.Conv2d(3, 16, 3), nn.GELU(), nn.AvgPool2d(2), nn.Flatten(), nn.Linear(784, 64)
-        self.trunk = _twins(nn.Sequential(*layers, nn.LayerNorm(64)).requires_grad_(False))
-        self.parcels = queue.SimpleQueue[tuple[Tensor, Tensor]]()
+        self.trunk = _on_both_devices(
+            nn.Sequential(*layers, nn.LayerNorm(64)).requires_grad_(False)
+        )
+        self.handed_over = queue.SimpleQueue[tuple[Tensor, Tensor]]()
 
 
 class Worker:
@@ -51,7 +62,9 @@ class Worker:
     def __init__(self, shared: Shared, seed: int) -> None:
         self.shared, self.random = shared, Random(seed)
         self.generator = torch.Generator().manual_seed(seed)
-        self.head = _twins(nn.Sequential(nn.Linear(64, 256), nn.Tanh(), nn.Linear(256, 10)))
+        self.head = _on_both_devices(
+            nn.Sequential(nn.Linear(64, 256), nn.Tanh(), nn.Linear(256, 10))
+        )
         self.optimizer = {
             device: torch.optim.SGD(head.parameters(), 0.01, momentum=0.9, weight_decay=0.05)
             for device, head in self.head.items()
@@ -69,7 +82,7 @@ class Worker:
         assert_close(trunk[DEVICE](x.to(DEVICE)).cpu(), trunk["cpu"](x), rtol=1e-4, atol=1e-4)
 
     def train(self) -> None:
-        """The two heads are never brought together again, so one wrong update would stay."""
+        """The two copies of the head are never synchronised, so one wrong update stays visible."""
         x, labels = self._randn(8, 3, 16, 16), torch.randint(10, (8,), generator=self.generator)
         after = {}
         for device, head in self.head.items():
@@ -92,8 +105,8 @@ class Worker:
     def transfer(self) -> None:
         x = self._integers(256, 256)
         moved = pickle.loads(pickle.dumps(copy.deepcopy(x.to(DEVICE).t())))
-        self.shared.parcels.put((moved * 2, x.t() * 2))
-        pending, expected = self.shared.parcels.get()
+        self.shared.handed_over.put((moved * 2, x.t() * 2))
+        pending, expected = self.shared.handed_over.get()
         assert torch.equal(pending.add_(1).cpu(), expected + 1)
 
     def fall_back(self) -> None:
@@ -104,36 +117,70 @@ class Worker:
         assert torch.equal((sums > 0).nonzero().cpu(), ((x + 1).cumsum(0) > 0).nonzero())
 
     def compile_anew(self) -> None:
-        """Fills the cache of executables early, and keeps it evicting.
-
-        Each sync cuts the graphs at new places, which alone would fill it for the whole soak.
-        """
+        """Fills the cache of executables, and then makes it evict."""
         x = self._integers(self.random.randrange(2, 100), self.random.randrange(2, 100))
         assert torch.equal(x.to(DEVICE).abs().sum(0).cpu(), x.abs().sum(0))
 
-    def work(self, stop: threading.Event) -> Counter[str]:
+    def step_each_kind(self) -> list[str]:
+        """One step of each kind that repeats its graphs, in random order. Gives their names."""
         kinds = [self.infer, self.train, self.write_through_views, self.transfer, self.fall_back]
+        self.random.shuffle(kinds)
+        for step in kinds:
+            step()
+        return [step.__name__ for step in kinds]
+
+    def work(self, stop: threading.Event) -> Counter[str]:
         steps = Counter[str]()
         while not (steps and stop.is_set()):
-            for step in self.random.sample(kinds, len(kinds)):
-                step()
-                steps[step.__name__] += 1
+            steps.update(self.step_each_kind())
             if self.random.random() < 0.1:
                 self.compile_anew()
-            # This takes the other threads' graphs, wherever they have got to.
+            # This cuts the other threads' graphs, wherever they have got to.
             if self.random.random() < 0.02:
                 opwright.sync()
         return steps
+
+
+def _workers() -> list[Worker]:
+    shared = Shared()
+    return [Worker(shared, seed) for seed in range(THREADS)]
 
 
 def _resident_megabytes() -> int:
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") >> 20
 
 
+def _megabytes_at_rest() -> int:
+    """The resident memory, after all work has ended and free memory has been returned."""
+    opwright.sync()
+    gc.collect()
+    torch.get_device_module(DEVICE).empty_cache()
+    ctypes.CDLL(None).malloc_trim(0)
+    return _resident_megabytes()
+
+
+def steady_growth(batches: int = 21) -> float:
+    """By how many MB the memory grows from the first third of these batches to the last.
+
+    The steps repeat their graphs, so after a warm-up nothing is compiled, and any growth is a leak.
+    """
+
+    def run_batch(worker: Worker) -> None:
+        for _ in range(_ROUNDS_PER_BATCH):
+            worker.step_each_kind()
+
+    workers, memory = _workers(), []
+    with ThreadPoolExecutor(THREADS) as pool:
+        for _ in range(_WARM_UP_BATCHES + batches):
+            list(pool.map(run_batch, workers))
+            memory.append(_megabytes_at_rest())
+    third = batches // 3
+    return statistics.median(memory[-third:]) - statistics.median(memory[-batches:][:third])
+
+
 def soak(seconds: float) -> tuple[Counter[str], list[int]]:
     """Gives the steps of each kind, and the resident MB at even times. A wrong answer raises."""
-    shared, stop, memory, start = Shared(), threading.Event(), [], time.monotonic()
-    workers = [Worker(shared, seed) for seed in range(THREADS)]
+    workers, stop, memory, start = _workers(), threading.Event(), [], time.monotonic()
     with ThreadPoolExecutor(THREADS) as pool:
         running = [pool.submit(worker.work, stop) for worker in workers]
         try:
@@ -151,12 +198,17 @@ def main() -> int:
         "tools.soak", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--minutes", type=float, default=10, help="how long to go on")
+    minutes = parser.parse_args().minutes
     torch.set_num_threads(1)
-    steps, memory = soak(60 * parser.parse_args().minutes)
+    growth = steady_growth()
+    print(f"Steady steps changed the memory by {growth:+} MB. Over {ALLOWED_MEGABYTES} is a leak.")
+    if growth > ALLOWED_MEGABYTES:
+        return 1
+    steps, memory = soak(60 * minutes)
     print(f"{steps.total()} steps were right, with {opwright.report().compiles} compiles.")
     print(f"Resident MB: {', '.join(map(str, memory))}")
     if opwright.report().compiles < _ENOUGH_COMPILES:
-        print("The memory is not judged: the cache of executables was still filling.")
+        print("The cache of executables was still filling, so eviction was not tested for leaks.")
         return 0
     last_third = 2 * _READINGS // 3
     return int(max(memory[last_third:]) > _ALLOWED_GROWTH * max(memory[:last_third]))

@@ -45,17 +45,16 @@ def main() -> int:
             verdict = _judged(worker, seed, program, shrinks=not options.minutes)
             calls.update(line.op for line in program if line.op)
             totals.update(programs=1, faults=int(bool(verdict.fault)))
-            totals.update(elements=verdict.elements, excused=verdict.excused)
+            totals.update(elements=verdict.elements, by_line=int(verdict.is_line_by_line))
             totals.update(lacking=int(verdict.lacks_dtype))
         else:
             print(f"Program {seed} crashed while PyTorch alone ran it.", flush=True)
         if time.monotonic() - start >= 60 * options.minutes:
             break
     print(
-        f"{totals['faults']} of {totals['programs']} programs differ, and {totals['lacking']} met "
-        f"a dtype that an entry lacks. They made {calls.total()} calls of {len(calls)} ops. "
-        f"{totals['excused']} of {totals['elements']} elements were "
-        f"put down to rounding."
+        f"{totals['faults']} of {totals['programs']} programs differ. They made {calls.total()} "
+        f"calls of {len(calls)} ops, and read {totals['elements']} elements. {totals['by_line']} "
+        f"were judged line by line, and {totals['lacking']} ended at a dtype that an entry lacks."
     )
     return int(totals["faults"] > 0)
 

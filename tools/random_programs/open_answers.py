@@ -23,4 +23,12 @@ def is_open(op: OpOverload, operands: list[Tensor]) -> bool:
     )
     if is_matrix and (matrices := operands[0].to(torch.complex128)).isfinite().all():
         return not (torch.linalg.cond(matrices) < 1e4).all()
+    if name == "logdet" and operands[0].is_complex():
+        return _has_negative_determinant(operands[0])
     return name in _UNCHECKED
+
+
+def _has_negative_determinant(matrices: Tensor) -> bool:
+    """Its logarithm is then on the branch cut, where the sign of a zero decides between ±πi."""
+    is_square = matrices.dim() >= 2 and matrices.shape[-1] == matrices.shape[-2]
+    return is_square and bool((matrices.det().angle().abs() > 3.141).any())

@@ -109,3 +109,7 @@ def is_within_storage(tensor: Tensor) -> bool:
     return (
         not tensor.numel() or int(last) * tensor.element_size() < tensor.untyped_storage().nbytes()
     )
+
+
+def has_spare_storage(tensor: Tensor) -> bool:
+    return tensor.untyped_storage().nbytes() > tensor.numel() * tensor.element_size()

@@ -20,8 +20,8 @@ class Line:
     """The registry's op that it calls, if it is more than a step towards an operand."""
     writes: tuple[str, ...] = ()
     """The tensors whose elements it computes, and so may round."""
-    mixes: bool = False
-    """Whether an element of those can depend on many of an operand's."""
+    tolerance: float = 0
+    """The `tolerance` key of its op's entry."""
 
 
 Program = Sequence[Line]

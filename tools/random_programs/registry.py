@@ -37,6 +37,7 @@ _TENSOR = re.compile(
     rf"(?: in ({_NUMBER})\.\.(=?)({_NUMBER}))?((?:\.\w+\([^)]*\))*)"
 )
 _HAS_OPEN_ELEMENTS = re.compile(r"^  compare: (metadata|magnitudes)", re.MULTILINE)
+_TOLERANCE = re.compile(r"^  tolerance: (\S+)", re.MULTILINE)
 
 
 class Code(str):
@@ -61,6 +62,7 @@ class Entry:
     op: OpOverload
     samples: list[str]
     is_view: bool
+    tolerance: float
     forms: list[OpOverload] = field(default_factory=list)
 
 
@@ -72,7 +74,7 @@ def entries() -> list[Entry]:
     known = set(op_names())
     ops = [op for op in json.loads(subprocess.check_output(command))["ops"] if op["name"] in known]
     found = {
-        op["name"]: Entry(op_named(op["name"]), op["entry"]["samples"], op["status"] == "view")
+        op["name"]: _entry(op)
         for op in ops
         if "entry" in op and not _HAS_OPEN_ELEMENTS.search(op["entry"]["yaml"])
     }
@@ -80,6 +82,12 @@ def entries() -> list[Entry]:
         if op["derived_from"] in found:
             found[op["derived_from"]].forms.append(op_named(op["name"]))
     return list(found.values())
+
+
+def _entry(op: dict[str, Any]) -> Entry:
+    declared = _TOLERANCE.search(op["entry"]["yaml"])
+    tolerance = float(declared[1]) if declared else 0
+    return Entry(op_named(op["name"]), op["entry"]["samples"], op["status"] == "view", tolerance)
 
 
 def arguments_of(op: OpOverload, sample: str) -> dict[str, Any]:

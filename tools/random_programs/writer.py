@@ -11,10 +11,10 @@ from opwright._private import OpOverload, has_kernel, tree_leaves, tree_map_only
 from torch import Tensor
 
 from . import calls, operands
-from .judge import agree
 from .open_answers import is_open
 from .program import Line, Program, Run, run
 from .registry import Code, Entry, Pattern, arguments_of, entries
+from .tolerance import distance, tolerance
 
 _MOST_ELEMENTS = 3000
 
@@ -160,7 +160,7 @@ class _Writer:
                 operand = functools.partial(self._operand, op=op, is_written=is_written)
                 arguments[name] = tree_map_only(Pattern, operand, arguments[name])
                 written += self._names_in(arguments[name]) * is_written
-        self._emit(form, arguments, written)
+        self._emit(form, arguments, written, entry.tolerance)
 
     def _out(self, op: OpOverload, sample: calls.Arguments, form: OpOverload, out: Any) -> Any:
         """A pattern like the result that goes there, or an empty one."""
@@ -184,7 +184,9 @@ class _Writer:
             leaf for leaf in tree_leaves(tree) if isinstance(leaf, Code) and leaf in self.cpu.live
         ]
 
-    def _emit(self, op: OpOverload, arguments: calls.Arguments, written: list[Code]) -> None:
+    def _emit(
+        self, op: OpOverload, arguments: calls.Arguments, written: list[Code], declared: float = 0
+    ) -> None:
         live, names = self.cpu.live, self._names_in(arguments)
         is_geometry = torch.Tag.inplace_view in op.tags
         _require(is_geometry or _are_apart(op, names, written, live))
@@ -207,14 +209,23 @@ class _Writer:
         if not is_view:
             # Some of PyTorch's own kernels take an operand for contiguous when it is not.
             again = [*self._value(call, plain), *(plain.live[name] for name in written)]
-            _require(all(map(agree, [*results, *(live[name] for name in written)], again)))
+            _require(all(map(_agree, [*results, *(live[name] for name in written)], again)))
         text = f"{list(made)} = {call}" if made else call
         is_composite = has_kernel(op.name(), "CompositeImplicitAutograd")
         if self.random.random() < 0.1 and not (is_view or is_composite):
             text = f"with on_host({op.name()!r}): {text}"
         live.update(made.items())
         writes = () if is_geometry else (*new, *written)
-        self.lines.append(Line(text, op.name(), writes, mixes=not calls.is_pointwise(op)))
+        self.lines.append(Line(text, op.name(), writes, declared))
+        for name in new:
+            # Some CPU kernels return part of a larger storage, which `as_strided` would show.
+            if operands.has_spare_storage(live[name]):
+                self._add(Line(f"{name} = {name}.clone()"))
+
+
+def _agree(ours: Tensor, theirs: Tensor) -> bool:
+    is_alike = ours.shape == theirs.shape
+    return is_alike and bool((distance(ours, theirs) <= 4 * tolerance(theirs)).all())
 
 
 def _is_usable(tensor: Tensor) -> bool:

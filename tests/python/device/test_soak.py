@@ -1,15 +1,32 @@
-"""A few seconds of the soak. `python -m tools.soak` runs ten minutes, and judges the memory too."""
+"""A short soak. `python -m tools.soak` runs a longer one."""
 
 import sys
 
 import opwright
+import torch
 from scripts import ROOT
 
 sys.path.append(str(ROOT / "tools"))
 
-from soak import soak
+from soak import ALLOWED_MEGABYTES, Worker, soak, steady_growth
 
 
 def test_eight_threads_give_the_answers_of_the_cpu():
     steps, _ = soak(seconds=4)
     assert opwright.report().fallbacks["aten::nonzero"] == steps["fall_back"] >= 8
+
+
+def test_steady_steps_leak_no_memory():
+    assert steady_growth(batches=9) <= ALLOWED_MEGABYTES
+
+
+def test_a_leak_of_device_memory_is_found(monkeypatch):
+    leaked = []
+
+    def leak(worker):
+        leaked.append(torch.ones(2**18).to("opwright"))
+
+    for kind in ("infer", "train", "write_through_views", "fall_back"):
+        monkeypatch.setattr(Worker, kind, lambda worker: None)
+    monkeypatch.setattr(Worker, "transfer", leak)
+    assert steady_growth(batches=3) > ALLOWED_MEGABYTES
