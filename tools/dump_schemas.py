@@ -54,7 +54,7 @@ def stand_in(kind: str, tensor: torch.Tensor) -> Any:
 
 
 def call_under_autocast(op: OpOverload, device: str, dtype: torch.dtype) -> Arrived:
-    """What lies below autocast when the op is called on tensors of `dtype`."""
+    """The call that autocast passes on when the op is called on tensors of `dtype`."""
     # Inference mode keeps composite ops whole.
     with torch.inference_mode():
         tensor = Placeholder(dtype, torch.device(device, 0))
@@ -80,7 +80,7 @@ def autocast_policy(op: OpOverload, device: str) -> str:
     try:
         wide, narrow = (call_under_autocast(op, device, dtype) for dtype in (torch.float32, LOW))
     except RuntimeError as error:
-        # A policy never looks at values, so what rejects the stand-ins is a kernel of its own.
+        # No cast policy reads values, so an error here means a custom autocast kernel.
         return "banned" if "unsafe to autocast" in str(error) else "custom"
     if narrow.op is not op:
         return "fp32_append_dtype"

@@ -1,4 +1,5 @@
-//! Arithmetic that reports overflow. The generator puts it in place of the operators in a rule.
+//! Arithmetic that reports overflow. In a shape rule, the generator replaces the operators with
+//! these.
 
 use crate::{Error, Result};
 

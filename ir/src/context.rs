@@ -1,4 +1,5 @@
-//! What the generated function of each strategy is given. None of these leads to memory.
+//! The context that each strategy's generated function receives. None of them gives access to
+//! memory.
 
 use crate::{
     Arg, DType, Dispatch, Error, FromArg, Meta, Result, Rng, Scalar, Tensor, Value, argument,
@@ -9,7 +10,8 @@ use typed_arena::Arena;
 /// One call, as its lowering sees it.
 #[doc(hidden)]
 pub struct Lowering<'a> {
-    /// Every argument. A symbolic scalar is the zero of its kind here.
+    /// Every argument. A scalar that may be a run-time parameter is replaced here by a zero of its
+    /// kind.
     pub args: &'a [Arg<Meta>],
     /// What the rule gave.
     pub outputs: &'a [Option<Meta>],
@@ -117,8 +119,9 @@ impl<'a> Lowering<'a> {
     }
 }
 
-/// One call, as its decomposition sees it. It keeps every result, so that a formula's tensors are
-/// references and can be copied. A function in `ops/rules` that takes this first can call ops.
+/// One call, as its decomposition sees it. It owns every intermediate result, so that a formula's
+/// tensors are plain references, which are `Copy`. A helper function that takes this as its first
+/// argument can call ops.
 pub struct Decomposing<'a> {
     #[doc(hidden)]
     pub args: &'a [Arg<Meta>],

@@ -82,7 +82,8 @@ impl Derivation {
     }
 }
 
-/// As in PyTorch, tensors with gaps get the benefit of the doubt.
+/// Whether two tensors certainly overlap. As in PyTorch, tensors that are not dense are assumed not
+/// to.
 fn overlap(a: &Tensor, b: &Tensor) -> bool {
     let bytes = |x: &Tensor| [x.offset(), x.extent()].map(|at| at * x.dtype().bytes() as i64);
     let ([a_start, a_end], [b_start, b_end]) = (bytes(a), bytes(b));

@@ -40,7 +40,7 @@ elements! {
     i64 => I64, f16 => F16, bf16 => BF16, f32 => F32, f64 => F64, [f32; 2] => C64, [f64; 2] => C128
 }
 
-/// Empty memory for a tensor, and how many bytes it must be given.
+/// An empty vector with capacity for a tensor, and the tensor's length in bytes.
 fn room_for(dtype: DType, sizes: &[i64]) -> Result<(AVec<u8, ConstAlign<ALIGNMENT>>, usize)> {
     let no_memory = || Error::Invalid(format!("There is no memory for {dtype}{sizes:?}."));
     let count = usize::try_from(element_count(sizes)?).map_err(|_| no_memory())?;

@@ -27,7 +27,8 @@ pub enum Residence {
     Device,
     /// On the CPU, although an op on the device takes or gives it.
     Cpu,
-    /// A Python number in a tensor's place. It promotes more weakly than a 0-d tensor.
+    /// A Python number that is passed for a tensor: PyTorch's wrapped number. It promotes more
+    /// weakly than a 0-d tensor.
     Number,
 }
 
@@ -98,7 +99,7 @@ impl Meta {
         Self { negated: !self.negated, ..self.clone() }
     }
 
-    /// The same tensor in another place.
+    /// The same tensor with another [`Residence`].
     pub fn with_residence(&self, residence: Residence) -> Self {
         Self { residence, ..self.clone() }
     }
@@ -183,7 +184,7 @@ impl fmt::Display for Meta {
     }
 }
 
-/// What has a dtype and sizes. A function that takes one serves rules, lowerings and
+/// Anything with a dtype and sizes. A function that is generic over it serves rules, lowerings and
 /// decompositions alike. It is not for other crates to implement.
 pub trait Shaped: Copy {
     /// The dtype and the sizes.

@@ -7,7 +7,7 @@ thread_local! {
     static DEFAULT_FLOAT: Cell<DType> = const { Cell::new(DType::F32) };
 }
 
-/// What a Python float becomes when no tensor decides.
+/// PyTorch's default dtype: that of a Python float when no tensor operand determines one.
 pub fn default_float() -> DType {
     DEFAULT_FLOAT.get()
 }

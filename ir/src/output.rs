@@ -48,7 +48,8 @@ impl Shape {
     }
 }
 
-/// Stands in for an unknown size, so that strides still tell the order of the axes.
+/// Stands in for a size that depends on the data. It is above 1, so that the strides still show the
+/// order of the axes.
 const PLACEHOLDER: i64 = 2;
 
 /// A rule's prediction of one output, which is dense and starts a new storage.

@@ -53,7 +53,7 @@ pub fn memory_order(strides: &[i64]) -> Vec<usize> {
 /// The strides with which `new_sizes` walks the same elements in the same order, if there are
 /// any. Both shapes must have the same, nonzero number of elements.
 pub fn reshaped_strides(sizes: &[i64], strides: &[i64], new_sizes: &[i64]) -> Option<Vec<i64>> {
-    // Each run is a group of neighbouring axes that steps evenly: its length and its stride.
+    // The length and stride of each group of adjacent axes that can be merged into one.
     let mut runs: Vec<(i64, i64)> = Vec::new();
     for (&size, &stride) in sizes.iter().zip(strides).rev() {
         match runs.last_mut() {

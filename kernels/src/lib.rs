@@ -2,9 +2,9 @@
 //!
 //! This crate is internal to opwright. Its items and the format of its plans may change in any release.
 //!
-//! A kernel knows no op. It gets flat buffers, and a plan of integers that says how to walk them.
-//! The builder in `opwright-ir` writes the plans, and has plain StableHLO for each, which other
-//! backends get. The instruction set is chosen at run time.
+//! A kernel knows no ATen op. It gets flat buffers and a plan: a list of integers that gives the
+//! sizes and strides of its loops. `opwright-ir` writes the plans, and emits equivalent StableHLO
+//! for other backends. The instruction set is chosen at run time.
 //!
 //! | Kernel | Computes | Serves |
 //! | --- | --- | --- |
@@ -26,17 +26,17 @@ pub use threads::Threads;
 /// One run of a kernel.
 #[doc(hidden)]
 pub struct Invocation<'a> {
-    /// The integers that the kernel's module describes.
+    /// The sizes and strides, in the format that each kernel's module documents.
     pub plan: &'a [i64],
     /// What it reads.
     pub operands: &'a [&'a [f32]],
     /// What it writes.
     pub output: &'a mut [f32],
-    /// Those that may help.
+    /// The thread pool that may share the work.
     pub threads: &'a dyn Threads,
 }
 
-/// A call that no kernel can carry out, such as one whose plan leaves its buffers.
+/// A call that no kernel can carry out, such as one whose plan reaches out of bounds.
 #[doc(hidden)]
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("a kernel was called with {0}")]

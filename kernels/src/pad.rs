@@ -1,6 +1,6 @@
 //! `pad`: copies a strided view of its operand to a strided view of an output of zeros.
 //!
-//! The plan is one [`StridedLoops`] through the operand and the output.
+//! The plan is one [`StridedLoops`] over the operand and the output.
 
 use crate::loops::{Axis, Loops, StridedLoops, block};
 use crate::threads::Team;
@@ -15,14 +15,14 @@ pub(crate) fn pad(
     Invocation { mut plan, operands, mut output, threads }: Invocation,
 ) -> Result<(), InvalidCall> {
     let &[source] = operands else { return Err(InvalidCall("other than one operand")) };
-    let walk = StridedLoops::take(&mut plan, [source.len(), output.len()])?;
-    if !walk.writes_apart() || walk.axes.iter().any(|axis| axis.steps[TO] == 0) {
+    let nest = StridedLoops::take(&mut plan, [source.len(), output.len()])?;
+    if !nest.has_disjoint_writes() || nest.axes.iter().any(|axis| axis.strides[TO] == 0) {
         return Err(InvalidCall("writes that overlap"));
     }
-    let all = Loops::new(walk.axes, TO);
+    let all = Loops::new(nest.axes, TO);
     let (run, runs) = (all.inner(), all.outer());
     let start_of =
-        |index: usize, buffer| (walk.starts[buffer] + runs.offsets_at(index)[buffer]) as usize;
+        |index: usize, buffer| (nest.starts[buffer] + runs.offsets_at(index)[buffer]) as usize;
 
     let team = Team::for_work(threads, output.len() as f64 / 2.0);
     let (each, length, mut done) = (TASK_ELEMENTS.div_ceil(run.size), output.len(), 0);
@@ -40,9 +40,9 @@ pub(crate) fn pad(
             let mut filled = 0;
             for (from, to) in sources.iter().zip(&targets) {
                 let (from, to) =
-                    (walk.starts[FROM] + from, (walk.starts[TO] + to) as usize - start);
-                let end = to + (run.size - 1) * run.steps[TO] as usize + 1;
-                part[filled..if run.steps[TO] == 1 { to } else { end }].fill(0.0);
+                    (nest.starts[FROM] + from, (nest.starts[TO] + to) as usize - start);
+                let end = to + (run.size - 1) * run.strides[TO] as usize + 1;
+                part[filled..if run.strides[TO] == 1 { to } else { end }].fill(0.0);
                 copy_run(source, from, &mut part[to..end], run);
                 filled = end;
             }
@@ -53,10 +53,10 @@ pub(crate) fn pad(
 }
 
 fn copy_run(source: &[f32], from: isize, target: &mut [f32], run: Axis<2>) {
-    if run.steps == [1, 1] {
+    if run.strides == [1, 1] {
         return target.copy_from_slice(&source[from as usize..][..run.size]);
     }
-    for (index, element) in (0..).zip(target.iter_mut().step_by(run.steps[TO] as usize)) {
-        *element = source[(from + index * run.steps[FROM]) as usize];
+    for (index, element) in (0..).zip(target.iter_mut().step_by(run.strides[TO] as usize)) {
+        *element = source[(from + index * run.strides[FROM]) as usize];
     }
 }

@@ -1,6 +1,6 @@
 //! `reduce`: reduces the middle axis of `[outer, length, inner]`, or of the product of two such.
 //!
-//! The plan is 0 for sums or 1 for maxima, then `length` and `inner`. Short stretches are summed in
+//! The plan is 0 for sums or 1 for maxima, then `length` and `inner`. Short chunks are summed in
 //! `f32` and their totals in `f64`, so the error does not grow with the length.
 
 use crate::threads::{Team, Threads};
@@ -13,7 +13,7 @@ const MAX: i64 = 1;
 
 /// How many terms are added in `f32`, in each lane.
 const CHUNK: usize = 64;
-/// The running results that a row is spread over.
+/// How many accumulators a row is spread over.
 const LANES: usize = 32;
 /// Narrow rows are taken together until they have this many elements.
 const WIDE: usize = 256;
@@ -119,12 +119,12 @@ impl ReduceJob<'_> {
     }
 }
 
-/// Some parts of matrices, one after another, each of which is reduced to a row of results.
+/// Consecutive blocks of rows, each of which is reduced to one row of results.
 struct Parts<'a, F, const MULTIPLIES: bool> {
     factors: [&'a [f32]; 2],
     /// The rows up to the end of the first matrix.
     rows_left: usize,
-    /// The rows of a matrix and of a part, and their width.
+    /// The number of rows in a matrix and in a block, and the width of a row.
     sizes: [usize; 3],
     results: &'a mut [f32],
     columns: &'a mut Columns,
@@ -152,7 +152,7 @@ impl<F: Reducer, const MULTIPLIES: bool> WithSimd for Parts<'_, F, MULTIPLIES> {
     }
 }
 
-/// Joins each term into the running result at its place.
+/// Combines each term into the accumulator at the same index.
 #[inline(always)]
 fn accumulate<F: Reducer, const MULTIPLIES: bool>(running: &mut [f32], x: &[f32], y: &[f32]) {
     for ((running, &x), &y) in running.iter_mut().zip(x).zip(y) {

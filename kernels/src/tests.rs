@@ -41,7 +41,7 @@ fn integers(rng: &mut Rng, count: i64) -> Vec<f32> {
     (0..count).map(|_| rng.i8(-3..=3).into()).collect()
 }
 
-/// The start, the steps and the buffer's length.
+/// The start, the strides and the buffer's length.
 type TestLayout = (i64, Vec<i64>, i64);
 
 /// What a layout may have besides any order of its axes. Each includes those before it.
@@ -56,15 +56,15 @@ enum Freedom {
 fn layout(rng: &mut Rng, sizes: &[i64], present: &[bool], freedom: Freedom) -> TestLayout {
     let mut order: Vec<usize> = (0..sizes.len()).filter(|&axis| present[axis]).collect();
     rng.shuffle(&mut order);
-    let (mut start, mut steps, mut length) = (0, vec![0; sizes.len()], 1);
+    let (mut start, mut strides, mut length) = (0, vec![0; sizes.len()], 1);
     for axis in order {
         length += i64::from(freedom >= Freedom::Gaps && rng.u8(..8) == 0);
         let is_mirrored = freedom == Freedom::Mirrors && rng.u8(..8) == 0;
-        steps[axis] = if is_mirrored { -length } else { length };
+        strides[axis] = if is_mirrored { -length } else { length };
         start += if is_mirrored { (sizes[axis] - 1).max(0) * length } else { 0 };
         length *= sizes[axis].max(1);
     }
-    (start, steps, length)
+    (start, strides, length)
 }
 
 fn plan_of(sizes: &[i64], layouts: &[&TestLayout]) -> Vec<i64> {
@@ -77,14 +77,14 @@ fn plan_of(sizes: &[i64], layouts: &[&TestLayout]) -> Vec<i64> {
     plan
 }
 
-fn offsets(sizes: &[i64], (start, steps, _): &TestLayout) -> Vec<usize> {
+fn offsets(sizes: &[i64], (start, strides, _): &TestLayout) -> Vec<usize> {
     let extended = |offsets: Vec<i64>, (&size, &step): (&i64, &i64)| {
         offsets
             .iter()
             .flat_map(|offset| (0..size).map(move |index| offset + index * step))
             .collect()
     };
-    let all = sizes.iter().zip(steps).fold(vec![*start], extended);
+    let all = sizes.iter().zip(strides).fold(vec![*start], extended);
     all.into_iter().map(|offset| offset as usize).collect()
 }
 
@@ -138,14 +138,14 @@ fn assert_contracts(rng: &mut Rng, sizes: &[i64], layouts @ [a, b, out]: [&TestL
     assert_gives("contract", &plan, &[&x, &y], &expected);
 }
 
-/// A walk for the even indices of `axis`, and one for the odd.
+/// A nest for the even indices of `axis`, and one for the odd.
 fn in_two_phases(sizes: &[i64], layouts: [&TestLayout; 3], axis: usize) -> Vec<i64> {
     let phase = |first: i64| {
         let (mut sizes, mut layouts) = (sizes.to_vec(), layouts.map(TestLayout::clone));
         sizes[axis] = (sizes[axis] - first + 1) / 2;
-        for (start, steps, _) in &mut layouts {
-            *start += first * steps[axis];
-            steps[axis] *= 2;
+        for (start, strides, _) in &mut layouts {
+            *start += first * strides[axis];
+            strides[axis] *= 2;
         }
         plan_of(&sizes, &layouts.each_ref())
     };

@@ -1,4 +1,4 @@
-//! Shares a kernel's tasks with the threads of a pool that is not ours.
+//! Runs a kernel's tasks in parallel, on a thread pool that the caller provides.
 #![allow(unsafe_code)]
 
 use parking_lot::{Mutex, RwLock};
@@ -7,10 +7,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 
-/// The least work, in the processor's cycles, that repays waking another thread.
+/// The least work, in CPU cycles, that is worth waking another thread for.
 const CYCLES_PER_THREAD: f64 = 25e3;
 
-/// A pool can have more threads than this.
+/// No more threads than this are used, even if the pool has them.
 static CORES: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 
@@ -23,7 +23,7 @@ pub trait Threads {
     fn spawn(&self, task: Box<dyn FnOnce() + Send>);
 }
 
-/// The threads that one piece of work gets.
+/// The threads that one kernel call uses.
 #[derive(Clone, Copy)]
 pub(crate) struct Team<'a> {
     threads: &'a dyn Threads,
@@ -76,8 +76,9 @@ impl<'a> Team<'a> {
     }
 }
 
-/// The tasks, in one stretch for each member. A core begins with the same stretch at every call, so
-/// it finds in its cache what it read last time, such as its part of a recurrent layer's weight.
+/// One queue of tasks for each thread, with work stealing. A core starts on the same queue at every
+/// call, so its cache still holds what it read last time, such as its part of a recurrent layer's
+/// weight.
 struct WorkQueues<T>(Vec<VecDeque<T>>);
 
 impl<T> WorkQueues<T> {
@@ -110,7 +111,7 @@ struct Invitation(Arc<RwLock<Option<Join>>>);
 
 impl Drop for Invitation {
     fn drop(&mut self) {
-        // A helper is within its last task, which is shorter than a sleep and a wake would be.
+        // Spin: a helper is in its last task, which takes less time than sleeping and waking would.
         loop {
             match self.0.try_write() {
                 Some(mut open) => return *open = None,

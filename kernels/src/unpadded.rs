@@ -1,8 +1,8 @@
 //! `contract_unpadded`: a contraction without the terms in which the first operand is padding.
 //!
-//! The plan is one [`StridedLoops`] over the elements of that operand which are not padding, and then the
-//! plan of `contract`. Padding is zero, so its terms matter only where they are NaN: beside an
-//! infinite weight, a transposed convolution must not have them.
+//! The plan is one [`StridedLoops`] over the elements of that operand which are not padding,
+//! followed by a plan for `contract`. Padding is zero, so its terms matter only where a weight is
+//! infinite or NaN. They are NaN then, and PyTorch's transposed convolution does not have them.
 
 use crate::contraction::{OUT, contract};
 use crate::loops::{Loops, StridedLoops};
@@ -21,10 +21,10 @@ pub(crate) fn contract_unpadded(arch: Arch, call: Invocation) -> Result<(), Inva
     let mut is_interior = vec![false; a.len()];
     offsets(&interior).for_each(|[offset]| is_interior[offset as usize] = true);
     while !plan.is_empty() {
-        let walk = StridedLoops::take(&mut plan, [a.len(), b.len(), output.len()])?;
-        let (summed, kept) = walk.axes.iter().partition(|axis| axis.steps[OUT] == 0);
+        let nest = StridedLoops::take(&mut plan, [a.len(), b.len(), output.len()])?;
+        let (summed, kept) = nest.axes.iter().partition(|axis| axis.strides[OUT] == 0);
         let terms: Vec<_> = offsets(&StridedLoops { starts: [0; 3], axes: summed }).collect();
-        for [in_a, in_b, out] in offsets(&StridedLoops { starts: walk.starts, axes: kept }) {
+        for [in_a, in_b, out] in offsets(&StridedLoops { starts: nest.starts, axes: kept }) {
             if output[out as usize].is_nan() {
                 let places = terms.iter().map(|term| [in_a + term[0], in_b + term[1]]);
                 let places = places.map(|pair| pair.map(isize::cast_unsigned));
@@ -41,17 +41,18 @@ fn is_finite(numbers: &[f32]) -> bool {
     numbers.iter().fold(true, |all, number| all & number.is_finite())
 }
 
-/// A model whose weights have all become NaN costs one term for each output.
+/// Stops at the first NaN, so that a model whose weights are all NaN costs one term for each
+/// output.
 fn sum_until_nan(mut terms: impl Iterator<Item = f32>) -> f32 {
     let add = |sum: f32, term: f32| Some(sum + term).filter(|sum| !sum.is_nan());
     terms.try_fold(0.0, add).unwrap_or(f32::NAN)
 }
 
-/// Where each turn of a walk is in each buffer.
-fn offsets<const N: usize>(walk: &StridedLoops<N>) -> impl Iterator<Item = [isize; N]> + use<N> {
-    let (starts, loops) = (walk.starts, Loops::new(walk.axes.iter().copied(), 0));
-    (0..loops.length).map(move |turn| {
-        let offsets = loops.offsets_at(turn);
+/// The offsets of each iteration in each buffer.
+fn offsets<const N: usize>(nest: &StridedLoops<N>) -> impl Iterator<Item = [isize; N]> + use<N> {
+    let (starts, loops) = (nest.starts, Loops::new(nest.axes.iter().copied(), 0));
+    (0..loops.length).map(move |iteration| {
+        let offsets = loops.offsets_at(iteration);
         std::array::from_fn(|buffer| starts[buffer] + offsets[buffer])
     })
 }

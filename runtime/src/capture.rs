@@ -1,4 +1,4 @@
-//! Records a function's ops once, so that each later call of it is one op of the graph.
+//! Traces a function once, so that each later call of it adds a single op to the lazy graph.
 
 use crate::dispatch::Dispatcher;
 use crate::error::CallOrigin;
@@ -11,25 +11,26 @@ use std::sync::Arc;
 /// A function that is being recorded. It must not write to its arguments.
 #[doc(hidden)]
 pub struct Capture {
-    /// Takes the function's calls. One that needs a value or the host is an error there.
+    /// The runtime that the function must call. There, reading a value or falling back is an error.
     pub runtime: Runtime,
-    /// What the function is to be called with.
+    /// The placeholder tensors to pass to the function.
     pub stand_ins: Vec<Tensor>,
     nodes: Vec<Arc<LazyNode>>,
 }
 
-/// A function that was recorded for arguments of one geometry, at any offset.
+/// A traced function. It serves arguments with the traced dtypes, sizes and strides, at any offset.
 #[doc(hidden)]
 pub struct Captured {
     subgraph: Arc<Subgraph>,
     arguments: Vec<Meta>,
-    /// The layout of each storage that it makes.
+    /// The layout of each storage that the function creates.
     layouts: Vec<Meta>,
-    /// Each result is a view of an argument or, counting on from those, of a new storage.
+    /// Each result, as the index of its base and a view of that base. The indices count the
+    /// arguments first, then the new storages.
     results: Vec<(usize, Meta)>,
 }
 
-/// The storage that stands for that of `tensor`, from its first element on.
+/// The layout of a storage that starts at the first element of `tensor`, and holds all of it.
 fn reach_of(tensor: &Meta) -> ir::Result<Meta> {
     let moved = at_offset(tensor, 0)?;
     if view::is_whole(&moved) {

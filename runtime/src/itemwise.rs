@@ -1,7 +1,8 @@
 //! Ops such as `_foreach_add_`, which PyTorch applies to one item of their lists after another.
 //!
-//! One call reads all its operands before it writes any. That gives the same answer, unless an
-//! item writes what another item uses.
+//! Recorded as one call, such an op reads all its operands before it writes any. That gives
+//! PyTorch's answer unless one item writes memory that another uses, in which case the call is
+//! split.
 
 use opwright_ir::{Arg, OpDef, Tensor};
 use std::sync::Arc;
@@ -26,7 +27,7 @@ fn length(arg: &Arg) -> Option<usize> {
     }
 }
 
-/// A list of only the item at `index`. An empty list, and what is no list, serve every item.
+/// A list of only the item at `index`. An empty list, or an argument that is no list, is unchanged.
 fn narrowed(arg: &Arg, index: usize) -> Arg {
     match arg {
         Arg::Tensors(tensors) => Arg::Tensors(Vec::from_iter(tensors.get(index).cloned())),
@@ -35,7 +36,7 @@ fn narrowed(arg: &Arg, index: usize) -> Arg {
     }
 }
 
-/// The bytes from a tensor's first element to its last, each as a storage and a place in it.
+/// The bytes that a tensor spans. Each end is a storage's address and a byte offset in it.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct ByteRange {
     start: (usize, i64),
@@ -51,8 +52,8 @@ impl ByteRange {
     }
 }
 
-/// Whether a tensor at one of the positions `written` may overlap any other. The parts of one flat
-/// buffer do not.
+/// Whether a tensor at one of the positions `written` may overlap any other. Disjoint slices of one
+/// flat buffer do not.
 fn writes_shared_memory(args: &[Arg], written: &[usize]) -> bool {
     let mut extents = Vec::new();
     for (position, arg) in args.iter().enumerate() {

@@ -9,23 +9,24 @@ use std::sync::Arc;
 pub struct Options {
     /// Whether a fallback to the host is an error.
     pub strict: bool,
-    /// How symbolic scalars reach XLA.
+    /// Whether scalar arguments are compiled in, or passed at each run.
     pub scalars: Scalars,
     /// The kind of device that lowerings choose for. By default it is the backend's own.
     #[doc(hidden)]
     pub target: Option<Target>,
-    /// Hears of each graph, on the thread that needs it. It must not call the runtime, which waits for it.
+    /// Called before each compile and each run, on the thread that causes it. It must not call the
+    /// runtime, which would deadlock.
     pub observer: Option<Observer>,
-    /// Finds the place in the user's program that this thread is at. It is asked only for what may
-    /// be reported later: a check, a fallback or a run. The runtime holds no lock meanwhile.
+    /// Returns the line of the user's program that this thread is at. It is called only for what
+    /// may be reported later: a check, a fallback or a run. The runtime holds no lock meanwhile.
     #[doc(hidden)]
     pub locator: Option<fn() -> Option<Arc<str>>>,
-    /// Whether the StableHLO gives each op's place in the user's program, beside its name.
+    /// Whether the StableHLO's locations have the user's line for each op, as well as its name.
     #[doc(hidden)]
     pub locates_every_op: bool,
 }
 
-/// A function that hears a runtime's [`Event`]s.
+/// A callback for a runtime's [`Event`]s.
 pub type Observer = Arc<dyn Fn(Event) + Send + Sync>;
 
 /// How the scalars that no rule depends on reach XLA.

@@ -1,4 +1,4 @@
-//! The runtime's public face: tensors in, calls, and values out.
+//! The runtime's public API: uploads, op calls and downloads.
 
 use crate::backend::Backend;
 use crate::dispatch::Dispatcher;
@@ -209,8 +209,9 @@ impl Runtime {
         self.engine.end_graph(&[], RunScope::Thread)
     }
 
-    /// A [`flush`](Self::flush) ahead of an optimizer's step. The first step differs from the later
-    /// ones, and this way only its own small graph is compiled twice.
+    /// A [`flush`](Self::flush) ahead of an optimizer's step. An optimizer's first step differs
+    /// from its later ones. With the gradients in a graph of their own, only the small graph of the
+    /// update is compiled twice.
     #[doc(hidden)]
     pub fn flush_gradients(&self) -> Result<()> {
         self.engine.end_graph(&[], RunScope::Gradients)

@@ -11,21 +11,23 @@ pub(crate) struct Storage(Mutex<Contents>);
 
 #[derive(Clone)]
 struct Contents {
-    /// The elements, in the logical shape that made them.
+    /// The elements, in the shape of the tensor that created or last overwrote the storage.
     node: Arc<LazyNode>,
-    /// Where they would lie in memory: dense, from offset 0. It is bookkeeping only.
+    /// The strides that PyTorch would give them: dense, from offset 0. The device buffer is
+    /// row-major regardless.
     layout: Meta,
     /// The last computed value before `node`, whose memory can be reused for it.
     replaced: Weak<LazyNode>,
     writes: WritePattern,
 }
 
-/// Where the first write after each run has gone.
+/// The offsets of the first write after each run. If they vary, the offset becomes a run-time
+/// parameter.
 #[derive(Clone, Copy, PartialEq)]
 enum WritePattern {
     None,
     At(i64),
-    /// To other offsets in turn, as in a history or a cache.
+    /// Different offsets from run to run, as in a key-value cache.
     Moving,
 }
 
@@ -89,7 +91,7 @@ pub(crate) fn grow(tensor: &Tensor, view: &Meta) -> Result<()> {
     resize(tensor, stored.max(view::bytes(view)))
 }
 
-/// A Python number in a tensor's place.
+/// A Python number that is passed for a `Tensor` argument: PyTorch's wrapped number.
 pub(crate) fn number(scalar: Scalar) -> Tensor {
     let layout = Meta::scalar(scalar.dtype()).with_residence(Residence::Number);
     Contents::new(number_node(scalar, &layout), layout.clone()).into_tensor(layout)
@@ -129,8 +131,9 @@ pub(crate) fn value_to_download(tensor: &Tensor) -> Result<(Arc<LazyNode>, bool)
     Ok((contents.read(tensor)?, false))
 }
 
-/// The values of `tensor`, for an op. A part of a host kernel's small result, such as the best few of
-/// the boxes that it kept, is cut out on the host. The graph then does not change with the whole's size.
+/// The values of `tensor`, as an op's input. A slice of a small fallback result whose size depends
+/// on the data, such as `keep[:100]` after `nms`, is taken on the host. The graph then does not
+/// depend on that size.
 pub(crate) fn operand(tensor: &Tensor, backend: &dyn Backend) -> crate::Result<Arc<LazyNode>> {
     let contents = Storage::of(tensor)?.0.lock().clone();
     let Contents { node, layout, .. } = &contents;
@@ -212,8 +215,8 @@ impl Contents {
         is_within && view.offset() > 0 && view.numel() > 0
     }
 
-    /// The elements that `view` spans, and its geometry among them. The offset becomes a number, so
-    /// that the next one compiles nothing.
+    /// The range of the storage that `view` spans, and the view's geometry within that range. The
+    /// offset is a scalar of the op, so another offset needs no new compile.
     fn window(&self, view: &Meta) -> Result<(Self, Meta)> {
         let length = view.extent() - view.offset();
         let kind = LazyOpKind::DynamicSlice { layout: self.layout.clone(), length };
@@ -225,7 +228,7 @@ impl Contents {
     }
 
     fn written(&self, view: &Meta, update: Arc<LazyNode>) -> Result<Self> {
-        // What is overwritten whole depends on nothing old, and so recovers from a failed check.
+        // A full overwrite does not depend on the old value, so it also clears a failed check.
         if view::is_whole(view) && view::bytes(view) >= view::bytes(&self.layout) {
             return Ok(Self::new(update, view.clone()));
         }

@@ -9,7 +9,7 @@ use opwright_codegen::model::FormKind;
 use opwright_codegen::samples::{Number, SampleTensor, Value};
 use opwright_codegen::schema::{Argument, BaseType, DType, Schema, Type};
 
-/// The same call of `form`, if its arguments can be had. Any `out` is still to be given.
+/// The same call through `form`, if the arguments can be converted. Any `out` is added later.
 pub fn adapt<'a>(parent: &Case<'a>, form: &'a DerivedForm) -> Option<Case<'a>> {
     let argument = |(position, arg): (usize, &Argument)| {
         let source = source(parent.schema, form, position).filter(|_| !arg.is_out());
@@ -56,7 +56,8 @@ fn convert(value: &Value, ty: Type) -> Option<Value> {
     converted.as_type(ty)
 }
 
-/// A list of two, which differ so that mixing them up shows, or else one value for both.
+/// An argument of a `_foreach_` form: a list of two different items, so that a mix-up shows, or one
+/// value if `ty` is no list.
 fn for_each(value: &Value, ty: Type) -> Option<Value> {
     let item = convert(value, Type { list: None, ..ty })?;
     let second = match (&item, ty.list) {
@@ -90,7 +91,8 @@ pub fn with_outs<'a>(
         };
         let value = match result {
             Item::Tensor(result) => Value::Tensor(out(result, &[0])?),
-            // These are not returned, so a resize could not be seen.
+            // A list of `out` tensors is not returned, so a resize could not be observed. Give them
+            // their final sizes.
             Item::List(_) => {
                 let sized =
                     result.tensors().map(|result| out(result, &result.sizes).map(Value::Tensor));

@@ -1,5 +1,5 @@
-//! A backend that compiles each module once. Most ops lower alike for every target, so trying the
-//! accelerator's choices then costs little.
+//! A backend that compiles each distinct module once. Most ops lower to the same module for every
+//! target, so testing all targets costs little more than one.
 
 use opwright_ir::{DType, HostTensor};
 use opwright_runtime::backend::{Backend, BackendError, Buffer, Executable};

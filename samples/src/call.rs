@@ -27,7 +27,7 @@ pub struct CallInput {
 }
 
 impl SampleCall {
-    /// An error is a fault in setting the call up, and not the op's.
+    /// Makes the call. An `Err` means that the set-up failed. The op's own error is in `results`.
     pub fn new(runtime: &Runtime, case: &Case) -> Result<Self> {
         let mut inputs = Vec::new();
         let mut args = Vec::new();

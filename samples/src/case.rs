@@ -21,7 +21,7 @@ pub struct Case<'a> {
     pub addition: String,
     /// What PyTorch must do with it.
     pub role: CaseRole,
-    /// The dtype that its results may pass through on their way to a wider `out`.
+    /// With a wider `out`, the dtype in which the result is computed. Its tolerance applies.
     pub computed_in: Option<DType>,
 }
 
@@ -32,7 +32,8 @@ pub enum CaseRole {
     Sample,
     /// PyTorch must raise.
     Reject,
-    /// A sample adapted to a form, on which PyTorch decides.
+    /// A sample adapted to a derived form. PyTorch may accept or refuse it, and opwright must do
+    /// the same.
     Derived,
 }
 

@@ -4,8 +4,8 @@ use crate::outcome::{RecordedTensor, Values, magnitudes, sorted_parts, spell};
 use anyhow::{Result, bail, ensure};
 use opwright_ir::{DType, HostTensor, Meta, Scalar};
 
-/// Two samples of one distribution are further apart than this, over the root of half their size,
-/// about once in 20,000 (Kolmogorov and Smirnov).
+/// The Kolmogorov–Smirnov bound. Two samples of size n from one distribution are further apart than
+/// this ÷ sqrt(n / 2) about once in 20,000.
 const CRITICAL_DISTANCE: f64 = 2.3;
 
 /// How far an element may lie from PyTorch's.
@@ -33,7 +33,7 @@ impl Tolerance {
         Self { relative: bound, absolute: bound }
     }
 
-    /// One that allows all that either does.
+    /// The looser of the two, in each bound.
     pub fn or(self, other: Self) -> Self {
         Self {
             relative: self.relative.max(other.relative),
@@ -59,7 +59,8 @@ impl Tolerance {
     }
 }
 
-/// Compares the dtype, the sizes, and the strides that lead to an element.
+/// Compares the dtype, the sizes and the strides, except those of empty tensors and of axes of size
+/// 1.
 pub fn metadata(ours: &Meta, theirs: &RecordedTensor) -> Result<()> {
     let RecordedTensor { dtype, sizes, strides, .. } = theirs;
     let same_shape = ours.dtype().name() == dtype && ours.sizes() == sizes;

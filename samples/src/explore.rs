@@ -1,4 +1,5 @@
-//! Two uses of an entry's variations: no call may crash it, and PyTorch can judge them all.
+//! Runs an entry's random variations: alone, to find panics, or against a live PyTorch, to find
+//! wrong answers.
 
 use crate::call::SampleCall;
 use crate::case::Case;
@@ -44,8 +45,8 @@ impl TestSubject {
         Ok(())
     }
 
-    /// Puts variations of each entry to PyTorch and to XLA, and gives `report` each that differs.
-    /// It returns how many were compared.
+    /// Runs variations of each entry on PyTorch and on XLA, and calls `report` for each that
+    /// differs. Returns how many were compared.
     pub fn explore(
         &self,
         entries: &[SampledEntry],
@@ -56,7 +57,7 @@ impl TestSubject {
         for entry in entries {
             let mut answered = Vec::new();
             for case in variations(entry, seed, count, VariationRange::Near) {
-                // A call that crashes PyTorch, or whose answer is too large to keep, says nothing.
+                // Skip a call that crashes PyTorch, or whose answer is too large to keep.
                 let reply = PyTorch::running(&mut pytorch)?.call(&TorchRequest::new(entry, &case)?);
                 let outcome = reply.and_then(|reply| summarize(entry, &case, reply));
                 answered.extend(outcome.map(|outcome| AnsweredCase { case, outcome }));
@@ -68,7 +69,8 @@ impl TestSubject {
     }
 }
 
-/// XLA without its compiler, which would take hours over these calls and try to allocate their results.
+/// A backend that stops before compiling. XLA would take hours over these calls, and try to
+/// allocate their huge results.
 struct StopsAtCompile(Arc<dyn Backend>);
 
 impl Backend for StopsAtCompile {

@@ -1,4 +1,4 @@
-//! Holds a call against PyTorch's: its metadata at once, and its values when they have been read.
+//! Compares a call with PyTorch's: its metadata at once, and its values once they have been read.
 
 use crate::call::CallInput;
 use crate::compare::{self, Tolerance};
@@ -35,8 +35,8 @@ impl PendingComparison<'_> {
     }
 }
 
-/// Compares all that needs no values, and gives the tensors to read. `least` is a tolerance that
-/// holds even where a dtype's own is tighter.
+/// Compares the metadata, and returns the tensors whose values remain to be compared. `least` is a
+/// lower bound on the tolerance.
 pub fn inspect<'a>(
     results: Vec<Arg>,
     inputs: &[CallInput],
@@ -128,7 +128,7 @@ impl<'a> Inspection<'a, '_> {
     fn aliasing(&self, tensor: &Tensor, theirs: &RecordedTensor) -> Result<()> {
         let shared = self.inputs.iter().position(|input| input.storage.shares_storage_with(tensor));
         let ours = shared.map(|input| RecordedAlias { input, offset: tensor.offset() });
-        // An empty view has no place in its storage.
+        // The offset of an empty view is meaningless.
         let place =
             |alias: RecordedAlias| (alias.input, (tensor.numel() > 0).then_some(alias.offset));
         let describe = |alias: Option<RecordedAlias>| match alias

@@ -1,7 +1,7 @@
-//! Holds every entry of a registry to PyTorch's recorded answers. [`Suite`] shows its use.
+//! Tests every entry of a registry against PyTorch's recorded answers. [`Suite`] shows its use.
 //!
-//! `plan` turns an entry's samples into cases, for its op and for each of its forms. `record` puts
-//! those to PyTorch and writes a `recording`. `replay` runs the same cases on XLA, and compares.
+//! `plan` turns an entry's samples into cases, for its op and for each derived form. `record` runs
+//! those on PyTorch and writes a `recording`. `replay` runs the same cases on XLA, and compares.
 
 mod adapt;
 mod caching;

@@ -93,7 +93,8 @@ pub struct MutatedInput {
     pub values: Option<Values>,
 }
 
-/// What is kept of a tensor's elements. Numbers are text between spaces, since JSON has no NaN.
+/// What is recorded of a tensor's elements. The numbers are a space-separated string, since JSON
+/// has no NaN.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Values {

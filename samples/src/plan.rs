@@ -1,5 +1,5 @@
-//! Chooses an entry's cases. Those of a form depend on what PyTorch answered for the op that it
-//! comes from, so recording and replay both walk this one plan, each with its own oracle.
+//! Chooses an entry's cases. Those of a derived form depend on PyTorch's answers for the base op.
+//! So recording and replay run the same code, one asking PyTorch and the other the recording.
 
 use crate::SampledEntry;
 use crate::adapt::{adapt, with_outs, with_wider_out};
@@ -10,7 +10,7 @@ use itertools::Itertools;
 use opwright_codegen::model::FormKind;
 use std::collections::HashSet;
 
-/// With fewer elements than this, statistics tell little.
+/// A random op needs a sample with this many elements, for its distribution to be tested.
 const ENOUGH_DRAWS: i64 = 1000;
 
 /// A case, with what PyTorch did.
@@ -20,7 +20,7 @@ pub struct AnsweredCase<'a> {
     pub outcome: RecordedOutcome,
 }
 
-/// An entry's cases, and why it lacks any that it needs.
+/// An entry's cases, and a message for each required case that is missing.
 #[derive(Debug, Default)]
 pub struct CaseList<'a> {
     pub cases: Vec<AnsweredCase<'a>>,
@@ -48,7 +48,7 @@ impl<'a> CaseList<'a> {
                 );
             }
         }
-        // Without its samples' answers, every form would only repeat the same faults.
+        // If the samples have faults, each derived form would only repeat them.
         if plan.faults.is_empty() {
             plan.require_enough_draws();
             entry.forms.iter().for_each(|form| plan.derive(form, oracle));

@@ -1,4 +1,4 @@
-"""Runs calls on PyTorch's CPU kernels for the recorder, which holds this file as text.
+"""Runs calls on PyTorch's CPU kernels for the recorder, which embeds this file.
 
 It prints PyTorch's version, then answers each line of JSON on standard input with one line.
 Every number crosses as the bytes of a tensor, so that nothing is rounded on the way. What to
@@ -49,7 +49,7 @@ def find_op(name: str) -> OpOverload:
     """The overload with this full name. Another namespace is the package that registers it."""
     namespace, _, rest = name.partition("::")
     base, _, overload = rest.partition(".")
-    # Our own ops have a `reference`, and the package would answer for itself.
+    # Our own ops use their `reference`. Importing opwright would compare it with itself.
     if namespace not in ("aten", "opwright") and importlib.util.find_spec(namespace):
         importlib.import_module(namespace)
     try:

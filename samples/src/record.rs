@@ -21,8 +21,9 @@ pub enum Renew {
     All,
 }
 
-/// Records `entries`, and names those that have a fault, which keep their earlier lines. A file
-/// follows the order of `listings`, and loses the lines of entries that are gone.
+/// Records `entries`, and returns the names of those that failed, whose earlier lines are kept.
+/// Each file is written in the order of `listings`, without the lines of entries that no longer
+/// exist.
 pub fn record(
     recordings: &Recordings,
     listings: &[Listing],

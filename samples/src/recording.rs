@@ -10,12 +10,12 @@ use std::fs::DirEntry;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-/// Raised whenever a line's meaning changes.
+/// The format's version. Increment it whenever the meaning of a line changes.
 const FORMAT: u64 = 1;
 
 const MAX_BYTES: usize = 256 << 20;
 
-/// The version of PyTorch beside it is for the reader. Its answers stay good when opwright moves on.
+/// A file's first line. It also names PyTorch's version, which is informational and is not read.
 #[derive(Deserialize)]
 struct RecordingHeader {
     format: u64,

@@ -26,11 +26,11 @@ use std::sync::Arc;
 pub struct TestSubject {
     pub backend: Arc<dyn Backend>,
     pub ops: OpTable,
-    /// Whether a case is run only in the usual way.
+    /// Whether to run each case once, rather than for each target and each way of passing scalars.
     pub runs_once: bool,
 }
 
-/// How far an entry that has no failing case was tested.
+/// How thoroughly an entry was tested, when none of its cases failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
     /// Every case that can run without Python agrees with PyTorch.
@@ -44,7 +44,8 @@ impl TestSubject {
     /// is absent.
     pub fn on_xla(tables: &[&'static [&'static ir::OpDef]]) -> Result<Self> {
         let mut config = BackendConfig::from_env()?;
-        // A test of the compiler must reach it, and must not crowd the user's models out.
+        // These tests must reach the compiler, and must not evict the user's models from the disk
+        // cache.
         config.disk_cache = None;
         let backend = config.start(Download::IfMissing)?;
         let ops = tables.iter().try_fold(OpTable::default(), |table, ops| table.with(ops))?;
@@ -66,7 +67,7 @@ impl TestSubject {
         let subject = Self { backend: CachingBackend::new(&self.backend), ..self.clone() };
         let usual = Replay::new(&subject, entry);
         usual.all(cases.iter(), &mut tally);
-        // A case that is wrong in every way is reported once.
+        // A case that fails in every configuration is reported once.
         for target in [ir::Target::Cpu, ir::Target::Accelerator] {
             if tally.failures.is_empty() && !self.runs_once && target != self.backend.target() {
                 Replay { target: Some(target), ..usual }.all(cases.iter(), &mut tally);
@@ -95,7 +96,7 @@ impl TestSubject {
     }
 }
 
-/// An entry's plan, if the recording holds exactly its cases.
+/// An entry's cases with their recorded answers. It fails if the recording is stale.
 pub fn recorded_cases<'a>(
     entry: &'a SampledEntry,
     lines: &[RecordedCase],
@@ -115,7 +116,8 @@ pub fn recorded_cases<'a>(
     }
 }
 
-/// Whether a number could reach XLA as a parameter. The other forms only pass theirs on.
+/// Whether the case has a scalar that could be a run-time parameter. The other derived forms only
+/// pass theirs on to the base op.
 fn has_own_scalars(entry: &SampledEntry, case: &Case) -> bool {
     let is_also = || {
         entry.forms.iter().any(|form| form.kind == FormKind::Also && form.schema == *case.schema)

@@ -1,4 +1,5 @@
-//! Recordings as they are kept: by an earlier release, by a later one, and by editors.
+//! Tests of stored recordings: from an earlier release, from a later one, and after an editor has
+//! saved them.
 
 use crate::SampledEntry;
 use crate::record::{Renew, record};

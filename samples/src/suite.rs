@@ -17,8 +17,8 @@ use std::sync::{Arc, LazyLock};
 
 const VARIATIONS_PER_ENTRY: usize = 50;
 
-/// The tests of one registry: `family::op` replays an entry's samples, and `family::op::variations`
-/// holds that no call near them panics or finds the entry at fault.
+/// The tests of one registry. `family::op` replays an entry's samples, and `family::op::variations`
+/// checks that no random variation of them panics or exposes a faulty entry.
 ///
 /// A crate makes this its `tests/samples.rs`, and sets `harness = false` for that test:
 ///

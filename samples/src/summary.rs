@@ -1,4 +1,4 @@
-//! Holds PyTorch's reply against what the entry declares, and keeps what a test needs of it.
+//! Checks PyTorch's reply against what the entry declares, and reduces it to what is recorded.
 
 use crate::SampledEntry;
 use crate::case::{Case, CaseRole, dtype_named, storage_of};
@@ -110,7 +110,7 @@ impl Summary<'_> {
                 );
                 continue;
             }
-            // What a resize added is seen only through a result.
+            // Elements that a resize added are compared only where a result shows them.
             let kept = after.get(..before.bytes().len()).context("the storage has shrunk")?;
             let after = HostTensor::from_bytes(before.dtype(), before.sizes(), kept)?;
             let values = if self.is_shown(input, kept.len()) { None } else { self.values(&after)? };

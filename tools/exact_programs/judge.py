@@ -1,4 +1,4 @@
-"""Compares a program's outputs with PyTorch's. Only the bits of a NaN are open."""
+"""Compares a program's outputs with PyTorch's. Every bit must match, but any NaN will do."""
 
 from collections.abc import Iterator, Sequence
 
@@ -11,7 +11,7 @@ from .writer import Program, write
 
 
 def _sqrt(x: Tensor) -> Tensor:
-    """The correctly rounded root. PyTorch takes MKL's, which on some processors is a step off."""
+    """The correctly rounded root. PyTorch takes MKL's, which on some processors is off by one ulp."""
     with np.errstate(invalid="ignore"):
         return torch.tensor(np.sqrt(x.double().numpy())).to(x.dtype)
 

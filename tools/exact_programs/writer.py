@@ -1,4 +1,4 @@
-"""Writes programs that tempt a compiler: constants, inverses, reused values and extreme sizes."""
+"""Writes programs that invite unsafe rewrites: constants, inverses, reuse, extreme magnitudes."""
 
 import math
 import random
@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 _DTYPES = [torch.float32] * 5 + [torch.float64] * 2 + [torch.bfloat16, torch.float16]
-# A row is broadcast, and so is a number. The lengths leave a rest after the vectors.
+# A row is broadcast, and so is a number. The lengths are no multiple of a vector.
 _SIZES = [(3, 37), (3, 37), (3, 37), (37,), (3, 1), ()]
 _CONSTANTS = [0, 0.0, -0.0, 1, -1, 2, 0.5, 3, 7, 41, 0.1, 1e-3, 1e-8, 1e-20, 1e-40, 1e10, 2.0**100]
 

@@ -2,9 +2,9 @@
 
     python -m tools.opinfo                                  all of it, which takes an hour
     python -m tools.opinfo --checks int64 --samples 3       a seeded slice
-    python -m tools.opinfo nn.functional.conv2d linalg.     the entries that start so
+    python -m tools.opinfo nn.functional.conv2d linalg.     the entries with these prefixes
 
-It prints each entry that is not right on XLA alone, and exits with 1 unless the misses are
+It prints each entry that fails or needs a fallback, and exits with 1 unless the failures are
 those of exceptions.toml.
 """
 

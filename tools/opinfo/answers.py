@@ -43,7 +43,7 @@ def _picked(args: Any, kwargs: Any, values: Tensor, indices: Tensor, dim_at: int
 # The gradient of a tie goes to whichever element was taken.
 _BREAK_TIES = {"kthvalue", "mode", "msort", "topk"}
 
-# What PyTorch promises where it leaves the answer open: signs of vectors, and ties.
+# What to compare where PyTorch leaves the answer unspecified: signs of vectors, and ties.
 _PROMISES: dict[str, Callable[..., Any]] = {
     "linalg.svd": lambda _, __, u, s, vh: _decomposed(u, s, vh),
     "svd": lambda _, __, u, s, v: _decomposed(u, s, v.mH),
@@ -110,7 +110,7 @@ def _is_as_exact(actual: Any, expected: Any, exact: Any, tolerance: tuple[float,
 
 
 def difference(entry: Any, actual: Any, expected: Any, exact: Any = None) -> str | None:
-    """How `actual` differs. `exact` gives the answer in float64, if that may settle a doubt."""
+    """How `actual` differs. `exact` gives the answer in float64, to judge bfloat16 by."""
     actual, expected = tree_leaves(actual), tree_leaves(expected)
     if len(actual) != len(expected):
         return f"There are {len(actual)} results, and not {len(expected)}."

@@ -133,7 +133,7 @@ def _raises(entry: Any, case: Any) -> bool:
         opwright.sync()
     except Exception as error:
         _drop_pending_errors()
-        # These are faults of ours, and no refusals.
+        # These errors are bugs in opwright, and do not count as refusing the input.
         return "entry is faulty" not in str(error) and "XLA " not in str(error)
     return False
 

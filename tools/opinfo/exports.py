@@ -35,7 +35,7 @@ class _Calls(torch.nn.Module):
 
 
 def _dense(tree: Any) -> Any:
-    """As a file of inputs holds them."""
+    """The tensors as a safetensors file would hold them."""
     return tree_map_only(Tensor, lambda x: x.clone(memory_format=torch.contiguous_format), tree)
 
 
@@ -46,7 +46,7 @@ def _export(entry: Any, calls: list[Any], folder: Path) -> list[list[Tensor]] | 
         expected: list[list[Tensor]] = model(*_dense(inputs))
         with contextlib.redirect_stderr(io.StringIO()):
             program = torch.export.export(model, tuple(_dense(inputs)))
-        # A few exports assert what their own example breaks.
+        # A few exports have assertions that their own example inputs fail.
         program.module()(*_dense(inputs))
         torch.export.save(program, folder / "model.pt2")
     except Exception:

@@ -4,17 +4,17 @@ import torch
 from opwright._private import OpOverload
 from torch import Tensor
 
-# Which of several equal elements they take is open.
+# Unless `stable=True`, they may take any of several equal elements.
 _BREAK_TIES = {"topk", "kthvalue", "mode", "sort", "argsort"}
 # They add undefined elements to a storage, or read past its end.
 _UNCHECKED = {"resize_", "resize_as_", "resize_as", "_reshape_alias", "_reshape_alias_copy"}
 
 
-def is_open(op: OpOverload, operands: list[Tensor]) -> bool:
+def is_open(op: OpOverload, operands: list[Tensor], is_stable: bool) -> bool:
     name = op._schema.name.partition("::")[2]
-    if name in _BREAK_TIES and "stable" not in op.name():
+    if name in _BREAK_TIES and not is_stable:
         return len(set(map(str, operands[0].flatten().tolist()))) < operands[0].numel()
-    # Whether a pivot of a singular matrix comes out as zero is chance.
+    # Rounding decides whether a pivot of a singular matrix comes out as exactly zero.
     is_matrix = (
         ("linalg" in name or "_lu_" in name)
         and operands

@@ -190,7 +190,7 @@ class _Writer:
         live, names = self.cpu.live, self._names_in(arguments)
         is_geometry = torch.Tag.inplace_view in op.tags
         _require(is_geometry or _are_apart(op, names, written, live))
-        _require(not is_open(op, [live[name] for name in names]))
+        _require(not is_open(op, [live[name] for name in names], bool(arguments.get("stable"))))
         call, state = f"tensors({calls.spelled(op, arguments)})", torch.get_rng_state()
         before = {name: live[name].detach() for name in written if live[name].numel()}
         plain = Run("cpu")

@@ -132,7 +132,11 @@ impl Checker<'_> {
         let (kind, inner) = match expr {
             Expr::Range(syn::ExprRange { start: None, end, .. }) => match end {
                 None => {
-                    return Some(PatternItem::Free { kind: SizeKind::Run, name: None, count: None });
+                    return Some(PatternItem::Free {
+                        kind: SizeKind::Run,
+                        name: None,
+                        count: None,
+                    });
                 }
                 Some(run) => (SizeKind::Run, &**run),
             },

@@ -21,7 +21,7 @@ pub fn built_in() -> CoverageReport {
         .with(parse(opwright_vision::COVERAGE), opwright_vision::RUST)
 }
 
-/// An archive's calls, for [`CoverageReport::for_model`]. Each is rehearsed under `ops` with the
+/// An archive's calls, for [`CoverageReport::for_model`]. Each gets a dry run under `ops`, with the
 /// arguments that the export recorded, which tells whether a `partial` op will fall back.
 pub fn calls(archive: &Archive, ops: &OpTable) -> Vec<Call> {
     let calls = archive.calls().into_iter().map(|node| {

@@ -1,8 +1,8 @@
 //! Runs a contraction block by block: packs `B`, multiplies tiles, and lays the result out.
 
 use super::blocking::{Blocking, LINE};
-use super::grid::{self, MatrixLayout};
-use super::method::{Tiling, Vectorization};
+use super::mapping::{GemmMapping, Vectorization};
+use super::matrix::{self, MatrixLayout};
 use super::tile::{self, Tile};
 use super::{A, B, BasePointers, OUT};
 use crate::loops::block;
@@ -22,12 +22,12 @@ struct Scratch {
     packed_a: AlignedBuffer,
     packed_b: AlignedBuffer,
     staged: AlignedBuffer,
-    /// Where the block's rows and terms lie in `A`.
+    /// The offsets in `A` of the block's rows, and of its terms along the depth.
     a_rows: Vec<isize>,
     a_depth: Vec<isize>,
     /// Where tiles store each row.
     out_rows: Vec<isize>,
-    /// The rows and the columns on both sides of a copy.
+    /// The row and column offsets of a copy's source and destination.
     tables: [Vec<isize>; 4],
 }
 
@@ -57,55 +57,61 @@ struct OutputBlock {
 }
 
 /// # Safety
-/// The method's axes must stay within the buffers, and write no element twice.
-pub(super) unsafe fn run<S: Simd>(simd: S, method: &Tiling, buffers: BasePointers, team: Team) {
-    let blocking = Blocking::new(method, S::F32_LANES, tile::most_vectors::<S>(), team.size);
-    let down = method.rows.length.div_ceil(blocking.height);
-    let across = method.columns.length.div_ceil(blocking.width);
-    let tasks = (0..method.batch.length * across * down).map(|task| OutputBlock {
+/// The mapping's axes must stay within the buffers, and write no element twice.
+pub(super) unsafe fn run<S: Simd>(
+    simd: S,
+    mapping: &GemmMapping,
+    buffers: BasePointers,
+    team: Team,
+) {
+    let blocking = Blocking::new(mapping, S::F32_LANES, tile::most_vectors::<S>(), team.size);
+    let down = mapping.rows.length.div_ceil(blocking.height);
+    let across = mapping.columns.length.div_ceil(blocking.width);
+    let tasks = (0..mapping.batch.length * across * down).map(|task| OutputBlock {
         item: task / down / across,
-        columns: block(task / down % across, blocking.width, method.columns.length),
-        rows: block(task % down, blocking.height, method.rows.length),
+        columns: block(task / down % across, blocking.width, mapping.columns.length),
+        rows: block(task % down, blocking.height, mapping.rows.length),
     });
     let buffers = &buffers;
     team.share(tasks, |tasks| {
         SCRATCH.with_borrow_mut(|scratch| {
-            let mut worker = Worker { simd, method, blocking, scratch, terms: None, packed: None };
+            let mut worker = Worker { simd, mapping, blocking, scratch, terms: None, packed: None };
             for task in tasks {
-                // SAFETY: a task is a part of the method's axes, and no other task has it.
-                unsafe { worker.run(buffers.moved(method.batch.offsets_at(task.item)), &task) }
+                // SAFETY: a task is a part of the mapping's axes, and no other task has it.
+                unsafe { worker.run(buffers.moved(mapping.batch.offsets_at(task.item)), &task) }
             }
         });
     });
 }
 
-/// One thread's work on one contraction. Each unsafe method needs the buffers of the task's item.
+/// One thread's work on one contraction. Each unsafe function needs `buffers` to point at the
+/// task's batch item.
 struct Worker<'a, S> {
     simd: S,
-    method: &'a Tiling,
+    mapping: &'a GemmMapping,
     blocking: Blocking,
     scratch: &'a mut Scratch,
-    /// The first of the terms that `a_depth` has.
+    /// The first term for which `a_depth` is filled in, so that it can be reused.
     terms: Option<usize>,
-    /// The start in `B`, the first column and the first term of what is packed.
+    /// Identifies the block that `packed_b` holds: its start in `B`, first column and first term.
     packed: Option<(*const f32, usize, usize)>,
 }
 
 impl<S: Simd> Worker<'_, S> {
     unsafe fn run(&mut self, buffers: BasePointers, task: &OutputBlock) {
-        let Self { method, blocking, .. } = *self;
+        let Self { mapping, blocking, .. } = *self;
         let Scratch { staged, a_rows, out_rows, .. } = &mut *self.scratch;
-        method.rows.tabulate(A, task.rows.clone(), a_rows);
+        mapping.rows.tabulate(A, task.rows.clone(), a_rows);
         let out = if blocking.writes_in_place {
-            method.rows.tabulate(OUT, task.rows.clone(), out_rows);
+            mapping.rows.tabulate(OUT, task.rows.clone(), out_rows);
             buffers.out.wrapping_add(task.columns.start)
         } else {
             spaced(out_rows, task.rows.len(), blocking.width);
             staged.room(task.rows.len() * blocking.width)
         };
-        for index in 0..method.depth.length.div_ceil(blocking.depth).max(1) {
-            let terms = block(index, blocking.depth, method.depth.length);
-            // SAFETY: the terms are the method's, and `out` has room for the task's block.
+        for index in 0..mapping.depth.length.div_ceil(blocking.depth).max(1) {
+            let terms = block(index, blocking.depth, mapping.depth.length);
+            // SAFETY: the terms are the mapping's, and `out` has room for the task's block.
             unsafe { self.multiply(BasePointers { out, ..buffers }, task, terms) }
         }
         if !blocking.writes_in_place {
@@ -116,22 +122,22 @@ impl<S: Simd> Worker<'_, S> {
 
     /// Adds these terms to the block at `buffers.out`. The first terms overwrite it.
     unsafe fn multiply(&mut self, buffers: BasePointers, task: &OutputBlock, terms: Range<usize>) {
-        let Self { simd, method, blocking: Blocking { panel, b_step, .. }, .. } = *self;
-        // SAFETY: the rows and the terms are the method's.
+        let Self { simd, mapping, blocking: Blocking { panel, b_stride, .. }, .. } = *self;
+        // SAFETY: the rows and the terms are the mapping's.
         let a = unsafe { self.locate_a(buffers.a, task, &terms) };
-        let (b, b_step, panel_step) = match b_step {
+        let (b, b_stride, panel_step) = match b_stride {
             Some(step) => {
                 let start =
-                    terms.start as isize * step + method.columns.offsets_at(task.columns.start)[B];
+                    terms.start as isize * step + mapping.columns.offsets_at(task.columns.start)[B];
                 (buffers.b.wrapping_offset(start), step, panel)
             }
             None => {
-                // SAFETY: the columns and the terms are the method's.
+                // SAFETY: the columns and the terms are the mapping's.
                 let packed = unsafe { self.pack(buffers.b, task, &terms) };
                 (packed, panel as isize, panel * terms.len())
             }
         };
-        let is_lanewise = method.kind == Vectorization::Lanewise;
+        let is_lanewise = mapping.kind == Vectorization::Lanewise;
         let Scratch { a_rows, a_depth, out_rows, .. } = &*self.scratch;
         let mut row = 0;
         while row < a_rows.len() {
@@ -143,7 +149,7 @@ impl<S: Simd> Worker<'_, S> {
                     a_rows: &a_rows[row..row + height],
                     a_depth,
                     b: b.wrapping_add(index * panel_step),
-                    b_step,
+                    b_stride,
                     out: buffers.out.wrapping_add(column),
                     out_rows: &out_rows[row..row + height],
                     width: panel.min(task.columns.len() - column),
@@ -156,7 +162,8 @@ impl<S: Simd> Worker<'_, S> {
         }
     }
 
-    /// Where the block's rows and terms of `A` count from, once `a_rows` and `a_depth` have them.
+    /// Fills in `a_rows` and `a_depth`, packing `A` if need be. Returns the pointer that they are
+    /// relative to.
     unsafe fn locate_a(
         &mut self,
         a: *const f32,
@@ -167,28 +174,34 @@ impl<S: Simd> Worker<'_, S> {
             self.scratch;
         if !self.blocking.packs_a {
             if self.terms.replace(terms.start) != Some(terms.start) {
-                self.method.depth.tabulate(A, terms.clone(), a_depth);
+                self.mapping.depth.tabulate(A, terms.clone(), a_depth);
             }
             return a;
         }
-        // An odd number of lines apart, the terms spread over all the sets of the cache.
+        // A stride of an odd number of cache lines spreads the terms over all the cache's sets.
         let step = (task.rows.len().div_ceil(LINE) | 1) * LINE;
-        self.method.depth.tabulate(A, terms.clone(), from_rows);
-        self.method.rows.tabulate(A, task.rows.clone(), from_columns);
+        self.mapping.depth.tabulate(A, terms.clone(), from_rows);
+        self.mapping.rows.tabulate(A, task.rows.clone(), from_columns);
         spaced(a_depth, terms.len(), step);
         spaced(a_rows, task.rows.len(), 1);
         let (from, packed) = (
             MatrixLayout { rows: from_rows, columns: from_columns },
             packed_a.room(terms.len() * step),
         );
-        // SAFETY: one grid is the method's, and the other lies within the room made above.
+        // SAFETY: one layout is the mapping's, and the other lies within the room made above.
         unsafe {
-            grid::copy(self.simd, a, from, packed, MatrixLayout { rows: a_depth, columns: a_rows })
+            matrix::copy(
+                self.simd,
+                a,
+                from,
+                packed,
+                MatrixLayout { rows: a_depth, columns: a_rows },
+            )
         };
         packed
     }
 
-    /// A copy of `B`'s block, panel after panel. The lanes past its last column hold anything.
+    /// Packs a block of `B` into panels. The lanes past its last column are undefined.
     unsafe fn pack(
         &mut self,
         b: *const f32,
@@ -200,10 +213,10 @@ impl<S: Simd> Worker<'_, S> {
         let wanted = (b, task.columns.start, terms.start);
         if self.packed.replace(wanted) != Some(wanted) {
             let [from_rows, from_columns, to_rows, to_columns] = &mut self.scratch.tables;
-            self.method.depth.tabulate(B, terms.clone(), from_rows);
-            self.method.columns.tabulate(B, task.columns.clone(), from_columns);
+            self.mapping.depth.tabulate(B, terms.clone(), from_rows);
+            self.mapping.columns.tabulate(B, task.columns.clone(), from_columns);
             spaced(to_rows, terms.len(), panel);
-            if self.method.depth.group > 1 {
+            if self.mapping.depth.group > 1 {
                 sort_together(from_rows, to_rows);
             }
             to_columns.clear();
@@ -212,9 +225,9 @@ impl<S: Simd> Worker<'_, S> {
             }
             to_columns.truncate(task.columns.len());
             let from = MatrixLayout { rows: from_rows, columns: from_columns };
-            // SAFETY: one grid is the method's, and the other lies within the room made above.
+            // SAFETY: one layout is the mapping's, and the other lies within the room made above.
             unsafe {
-                grid::copy(
+                matrix::copy(
                     self.simd,
                     b,
                     from,
@@ -229,15 +242,15 @@ impl<S: Simd> Worker<'_, S> {
     unsafe fn unstage(&mut self, staged: *const f32, out: *mut f32, task: &OutputBlock) {
         let Scratch { out_rows, tables: [from_columns, to_rows, to_columns, _], .. } = self.scratch;
         spaced(from_columns, task.columns.len(), 1);
-        self.method.rows.tabulate(OUT, task.rows.clone(), to_rows);
-        self.method.columns.tabulate(OUT, task.columns.clone(), to_columns);
-        if self.method.rows.group > 1 {
+        self.mapping.rows.tabulate(OUT, task.rows.clone(), to_rows);
+        self.mapping.columns.tabulate(OUT, task.columns.clone(), to_columns);
+        if self.mapping.rows.group > 1 {
             sort_together(to_rows, out_rows);
         }
         let from = MatrixLayout { rows: out_rows, columns: from_columns };
-        // SAFETY: one grid is the staged block, and the other is the task's own part of the output.
+        // SAFETY: one layout is the staged block, and the other is the task's own part of the output.
         unsafe {
-            grid::copy(
+            matrix::copy(
                 self.simd,
                 staged,
                 from,
@@ -248,7 +261,8 @@ impl<S: Simd> Worker<'_, S> {
     }
 }
 
-/// Puts the rows of a copy in the order that they have on one side, where they may be neighbours.
+/// Sorts the row offsets of one side of a copy, so that adjacent rows come together, and permutes
+/// the other side's alike.
 fn sort_together(leader: &mut [isize], follower: &mut [isize]) {
     let mut pairs: Vec<_> = leader.iter().copied().zip(follower.iter().copied()).collect();
     pairs.sort_unstable();

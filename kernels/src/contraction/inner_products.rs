@@ -1,7 +1,7 @@
-//! A contraction whose terms are neighbours in both operands, as in a matrix times a vector.
+//! A contraction whose summed axis is contiguous in both operands, as in a matrix times a vector.
 //! Nothing is packed, so `A` is read just once.
 
-use super::method::Tiling;
+use super::mapping::GemmMapping;
 use super::tile::load;
 use super::{A, B, BasePointers, OUT};
 use crate::loops::block;
@@ -11,12 +11,17 @@ use std::array::from_fn;
 
 const ROWS: usize = 4;
 /// How many terms each lane adds up before the lanes are joined, which bounds the error.
-const STRETCH: usize = 256;
+const CHUNK: usize = 256;
 
 /// # Safety
-/// The method's axes must stay within the buffers, and write no element twice.
-pub(super) unsafe fn run<S: Simd>(simd: S, method: &Tiling, buffers: BasePointers, team: Team) {
-    let Tiling { batch, rows, columns, depth, .. } = method;
+/// The mapping's axes must stay within the buffers, and write no element twice.
+pub(super) unsafe fn run<S: Simd>(
+    simd: S,
+    mapping: &GemmMapping,
+    buffers: BasePointers,
+    team: Team,
+) {
+    let GemmMapping { batch, rows, columns, depth, .. } = mapping;
     let blocks = (4 * team.size).div_ceil(batch.length);
     let height = rows.length.div_ceil(blocks).next_multiple_of(ROWS).min(1024);
     let down = rows.length.div_ceil(height);
@@ -43,7 +48,7 @@ pub(super) unsafe fn run<S: Simd>(simd: S, method: &Tiling, buffers: BasePointer
 /// Some rows of a contraction, within its buffers and in no other block.
 struct RowBlock<'a> {
     buffers: BasePointers,
-    /// Where each lies in its operand, and in the output.
+    /// The offsets of each row or column: in its operand, and in the output.
     rows: [&'a [isize]; 2],
     columns: [&'a [isize]; 2],
     depth: usize,
@@ -72,7 +77,7 @@ impl WithSimd for RowBlock<'_> {
     reason = "the compiler unrolls these, and keeps all in registers"
 )]
 impl RowBlock<'_> {
-    /// Gives the number of columns. Past the last row, that one is computed again.
+    /// Computes one tile, and returns `C`. A tile that overhangs the last row repeats that row.
     #[inline(always)]
     fn tile<S: Simd, const C: usize>(&self, simd: S, row: usize, column: usize) -> usize {
         let BasePointers { a, b, out } = self.buffers;
@@ -80,10 +85,10 @@ impl RowBlock<'_> {
         let a: [_; ROWS] = from_fn(|index| a.wrapping_offset(self.rows[0][rows[index]]));
         let b: [_; C] = from_fn(|index| b.wrapping_offset(self.columns[0][column + index]));
         let mut totals = [[0.0; C]; ROWS];
-        for start in (0..self.depth).step_by(STRETCH * S::F32_LANES) {
-            let end = self.depth.min(start + STRETCH * S::F32_LANES);
+        for start in (0..self.depth).step_by(CHUNK * S::F32_LANES) {
+            let end = self.depth.min(start + CHUNK * S::F32_LANES);
             let (mut sums, mut term) = ([[simd.splat_f32s(0.0); C]; ROWS], start);
-            // SAFETY: each row and column has `depth` neighbours.
+            // SAFETY: each row and column has `depth` contiguous elements.
             unsafe {
                 while term + S::F32_LANES <= end {
                     add_terms(simd, &mut sums, a, b, term, S::F32_LANES);

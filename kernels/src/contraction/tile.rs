@@ -10,7 +10,8 @@ pub(super) const fn most_vectors<S: Simd>() -> usize {
     if S::REGISTER_COUNT >= 32 { 4 } else { 2 }
 }
 
-/// How many of the `remaining` rows the next tile takes. A short tile is slow, so 8 is twice 4.
+/// How many of the `remaining` rows the next tile takes. Short tiles are slow, so 8 rows are split
+/// into 4 and 4 rather than 6 and 2.
 pub(super) fn height(remaining: usize) -> usize {
     match remaining {
         7 | 8 | 5 => 4,
@@ -25,7 +26,7 @@ pub(super) struct Tile<'a> {
     pub a_rows: &'a [isize],
     pub a_depth: &'a [isize],
     pub b: *const f32,
-    pub b_step: isize,
+    pub b_stride: isize,
     pub out: *mut f32,
     pub out_rows: &'a [isize],
     pub width: usize,
@@ -94,7 +95,7 @@ impl<const LANEWISE: bool, const R: usize, const V: usize> WithSimd
 impl<const LANEWISE: bool, const R: usize, const V: usize> FixedTile<'_, LANEWISE, R, V> {
     #[inline(always)]
     unsafe fn sums<S: Simd>(&self, simd: S, last_width: usize) -> [[S::f32s; V]; R] {
-        let Tile { a, a_rows, a_depth, mut b, b_step, .. } = *self.0;
+        let Tile { a, a_rows, a_depth, mut b, b_stride, .. } = *self.0;
         let rows: [*const f32; R] = from_fn(|row| a.wrapping_offset(a_rows[row]));
         let mut sums = [[simd.splat_f32s(0.0); V]; R];
         let (pairs, rest) = a_depth.as_chunks();
@@ -107,14 +108,14 @@ impl<const LANEWISE: bool, const R: usize, const V: usize> FixedTile<'_, LANEWIS
                     &mut sums,
                     &rows,
                     second,
-                    b.wrapping_offset(b_step),
+                    b.wrapping_offset(b_stride),
                     last_width,
                 );
-                b = b.wrapping_offset(2 * b_step);
+                b = b.wrapping_offset(2 * b_stride);
             }
             for &offset in rest {
                 Self::add_term(simd, &mut sums, &rows, offset, b, last_width);
-                b = b.wrapping_offset(b_step);
+                b = b.wrapping_offset(b_stride);
             }
         }
         sums

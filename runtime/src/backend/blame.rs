@@ -12,7 +12,7 @@ pub fn refusal(module: &str, reason: &str, compiles: impl Fn(&str) -> bool) -> B
     let op = (op_at_line(module, reason))
         .or_else(|| quoted_op(module, reason))
         .or_else(|| first_refused_op(module, compiles));
-    // XLA ends every complaint about text with a guess at a clash of versions.
+    // XLA ends every parse error with a guess that versions clash, which would mislead.
     let is_guess = |line: &&str| line.contains("could indicate forward incompatibility");
     let reason = reason.trim().lines().filter(|line| !is_guess(line)).join("\n");
     let reason = reason.replace("<unknown>:0: ", "");
@@ -43,10 +43,12 @@ fn origin(line: &str) -> Option<&str> {
     Some(line.split_once(" loc(\"")?.1.split_once('"')?.0)
 }
 
-/// The op of the first instruction such that XLA refuses `main` when it is cut after it.
+/// Bisects `main` for the shortest prefix that XLA refuses, and returns the op of its last
+/// instruction.
 fn first_refused_op(module: &str, compiles: impl Fn(&str) -> bool) -> Option<&str> {
     let (header, body) = module.split_once("@main(")?.1.split_once('\n')?;
-    // A donor's attribute names an output that is no longer there.
+    // Drop the arguments' attributes: that of a donated argument names an output that a prefix
+    // lacks.
     let arguments = header.split_once(") -> ")?.0.split(['{', '}']).step_by(2).join("");
     let instructions = instructions(body);
     let is_sound = |count: usize| compiles(&module_of(&arguments, &instructions[..count]));

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 const DEFAULT_CACHE_SIZE: u64 = 1_000_000_000;
 
-/// A function that shows the user a line: the news of a download, or a warning.
+/// A callback that shows the user one line: a notice of a download, or a warning.
 pub type Notify = Arc<dyn Fn(&str) + Send + Sync>;
 
 /// A way to reach XLA.
@@ -68,7 +68,7 @@ pub struct BackendConfig {
     pub uses_kernels: bool,
     /// Where the plugin's executables are kept: `OPWRIGHT_CACHE_DIR` and `OPWRIGHT_CACHE_SIZE`.
     pub disk_cache: Option<DiskCache>,
-    /// Hears of downloads and warnings. At first it writes to standard error.
+    /// Receives notices of downloads, and warnings. The default writes to standard error.
     pub notify: Notify,
 }
 

@@ -1,9 +1,9 @@
 //! Keeps XLA's CPU runtime from flushing denormal numbers to zero.
 //!
-//! XLA turns the processor's flushing on at each run, and as each of its threads starts. No option
-//! stops that. But its next step is always a call of `fesetround`, so its own import of that
-//! function is pointed here, where the flushing is turned off again. After a run, XLA gives the
-//! calling thread back the state that it had.
+//! XLA enables flush-to-zero at each run and in each of its threads, and has no option against
+//! that. But it always calls `fesetround` right afterwards. So its import of that function is
+//! redirected here, to a wrapper that disables flushing again. After a run, XLA restores the
+//! calling thread's state.
 #![allow(unsafe_code)]
 
 use super::imports;
@@ -14,10 +14,12 @@ unsafe extern "C" {
     safe fn fesetround(mode: c_int) -> c_int;
 }
 
-/// It must come before the library starts any thread. It does nothing to one that lacks the import.
+/// Call this before the library starts any thread. It does nothing if the library does not import
+/// `fesetround`.
 ///
 /// # Safety
-/// The library that has the address `inside` must be loaded for good, and its file be unchanged.
+/// The library that contains the address `inside` must never be unloaded, and its file must be
+/// unchanged.
 pub unsafe fn keep_in(inside: *const c_void) {
     let substitute = ("fesetround", [fesetround as _, set_rounding as _]);
     // SAFETY: the substitute has the signature of its original, and calls it.

@@ -1,8 +1,9 @@
 //! Keeps serialized executables in a folder that any number of processes may share.
 //!
-//! An entry is named for its key, and holds a checksum and then the executable. XLA verifies
-//! nothing: one flipped bit can give wrong answers. Entries are renamed into place, and so need no
-//! lock. They are not synced, since the checksum also finds what a power cut leaves.
+//! A file is named after its key, and holds a checksum and then the executable. XLA verifies
+//! nothing, and one flipped bit can give wrong answers. Files are renamed into place, and so need
+//! no lock. They need no `fsync` either, since the checksum detects a file that a power cut has
+//! truncated.
 
 use super::Notify;
 use parking_lot::Mutex;
@@ -17,7 +18,7 @@ use std::time::SystemTime;
 const EXTENSION: &str = ".xla";
 const CHECKSUM_BYTES: usize = 32;
 
-/// A process counts the folder again after it has written this part of the limit.
+/// A process measures the folder again each time it has written 1/`RECOUNTS` of the limit.
 const RECOUNTS: u64 = 16;
 
 /// Where compiled executables are kept between processes. They are machine code, so the folder must
@@ -50,7 +51,8 @@ impl DiskCache {
         (entries.len(), entries.iter().map(|entry| entry.bytes).sum())
     }
 
-    /// Includes what an interrupted write left, and no file of anyone else's.
+    /// The cache's files, including those of interrupted writes. Other files in the folder are
+    /// ignored.
     fn entries(&self) -> Vec<CacheFile> {
         let files = fs::read_dir(&self.folder).into_iter().flatten().flatten();
         let ours = files.filter(|file| file.file_name().to_string_lossy().ends_with(EXTENSION));
@@ -73,17 +75,18 @@ impl DiskCache {
         for entry in entries {
             total += entry.bytes;
             if total > bytes {
-                // Another process may have been quicker.
+                // Another process may have removed it already.
                 _ = fs::remove_file(entry.path);
             }
         }
     }
 }
 
-/// A cache as one compiler sees it.
+/// The disk cache's entries for one compiler: one plugin, with one set of options, on one kind of
+/// CPU.
 pub struct CompilerCache {
     cache: DiskCache,
-    /// Has been fed all that decides an executable, except the module.
+    /// A hash of everything that determines an executable, except the module.
     compiler: Sha256,
     /// The bytes that may be written before the folder is counted again.
     room: Mutex<u64>,
@@ -105,7 +108,7 @@ impl CompilerCache {
         let (mut stated, mut executable) = ([0; CHECKSUM_BYTES], Vec::new());
         file.read_exact(&mut stated).ok()?;
         (&file).take(self.cache.limit).read_to_end(&mut executable).ok()?;
-        // A read-only cache still serves.
+        // This fails in a read-only cache, which can still be used.
         _ = file.set_modified(SystemTime::now());
         (checksum(&key, &executable) == stated).then_some(executable)
     }
@@ -159,7 +162,7 @@ impl CompilerCache {
     }
 }
 
-/// Covers the key too, so that a sound entry under another's name is refused.
+/// Covers the key too, so that an intact file under the wrong name is refused.
 fn checksum(key: &str, executable: &[u8]) -> [u8; CHECKSUM_BYTES] {
     Sha256::new_with_prefix(key).chain_update(executable).finalize().into()
 }

@@ -1,4 +1,4 @@
-//! Points one loaded library's calls of a C function at another, through its table of imports.
+//! Redirects one loaded library's calls of a C function, by patching its global offset table.
 #![allow(unsafe_code)]
 
 use elf::ElfStream;
@@ -14,13 +14,14 @@ use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 /// A function's name, its address, and the address of what replaces it.
 pub type ImportPatch<'a> = (&'a str, [*mut c_void; 2]);
 
-/// It gives `None`, and changes nothing, unless it can change them all.
+/// Applies all the patches, or else none of them and returns `None`.
 ///
 /// # Safety
-/// The library that has the address `inside` must be loaded for good, and its file be unchanged.
-/// Each replacement must be able to stand in for its original, also for half of a pair of calls.
+/// The library that contains the address `inside` must never be unloaded, and its file must be
+/// unchanged. Each replacement must be interchangeable with its original: for example, a block that
+/// the original allocated may reach the replacement of `free`.
 pub unsafe fn substitute(inside: *const c_void, all: &[ImportPatch]) -> Option<()> {
-    // The file is the loader's, since a plugin can hand out another library's functions.
+    // Ask the loader for the file: a plugin can be a shim that returns another library's functions.
     let Dl_info { dli_fbase: base, dli_fname: name, .. } = library_of(inside)?;
     // SAFETY: the loader keeps the name for as long as the library.
     let path = OsStr::from_bytes(unsafe { CStr::from_ptr(name) }.to_bytes());
@@ -31,7 +32,8 @@ pub unsafe fn substitute(inside: *const c_void, all: &[ImportPatch]) -> Option<(
         (library_of(entry)?.dli_fbase == base).then_some(())?;
         // SAFETY: the entry is an aligned, writable word of the library.
         let entry = unsafe { AtomicPtr::from_ptr(entry.cast::<*mut c_void>()) };
-        // Until its first call, an entry points into the library. Any other is someone else's change.
+        // With lazy binding, an entry points into the library until its first call. Any other
+        // address but the original's means that someone else has patched it.
         let current = entry.load(Relaxed);
         (current == original || library_of(current)?.dli_fbase == base).then_some(())?;
         changes.push((entry, replacement));

@@ -1,10 +1,10 @@
-//! A backend for calls that are only rehearsed.
+//! A backend for dry runs, which only check calls.
 
 use super::{Backend, BackendError, Buffer, Executable};
 use opwright_ir::{DType, HostTensor};
 use std::sync::Arc;
 
-/// Takes tensors, and computes nothing.
+/// Accepts uploads, and refuses to compile or run.
 #[derive(Debug)]
 pub struct NoXla;
 

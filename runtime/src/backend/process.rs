@@ -1,8 +1,8 @@
-//! Guards against the two things that a process can do to XLA: fork, and exit.
+//! Makes `fork` and `exit` safe in a process that uses XLA.
 //!
-//! A fork has none of XLA's threads, so calls hang and destructors crash. `exit` destroys XLA's
-//! statics under whatever still runs. Every call into XLA, and every run, therefore holds a
-//! [`Permit`]: a fork gets none, and `exit` waits for those that are out.
+//! A forked child has none of XLA's threads, so calls hang and destructors crash. `exit` destroys
+//! XLA's statics while runs may still use them. So every call into XLA, and every run, holds a
+//! [`Permit`]. A forked child cannot get one, and `exit` waits until all are dropped.
 #![allow(unsafe_code)]
 
 use crate::backend::BackendError;
@@ -14,7 +14,7 @@ static OWNER: AtomicU32 = AtomicU32::new(0);
 static EXITING: AtomicBool = AtomicBool::new(false);
 static PERMITS: WaitGroup = WaitGroup::new();
 
-/// Leave to use XLA, which keeps the process from exiting.
+/// Permission to call XLA. `exit` waits while one exists.
 pub struct Permit(());
 
 impl Permit {

@@ -1,4 +1,4 @@
-//! What an executable takes: the shape of each argument, and which of them it consumes.
+//! The arguments of an executable: the type of each, and which of them are donated.
 
 use super::BackendError;
 use opwright_ir::{DType, HostTensor};
@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use std::fmt;
 use std::sync::Arc;
 
-/// The attributes with which a module gives an argument's memory to its outputs.
+/// The attributes that mark an argument of a module as donated.
 const DONOR_MARKS: [&str; 2] = ["tf.aliasing_output", "jax.buffer_donor = true"];
 
 /// A dtype and sizes. An executable shares these with the outputs of all its runs.
@@ -33,8 +33,8 @@ impl fmt::Display for BufferType {
     }
 }
 
-/// A backend's buffer, until it is donated. Each use holds a share in it, so a donation can tell
-/// whether anyone else is looking.
+/// A backend's buffer, until it is donated. Each user holds an `Arc` of it, so a donation can tell
+/// whether it is still in use.
 pub struct Donatable<T> {
     pub shape: BufferType,
     buffer: Mutex<Option<Arc<T>>>,
@@ -54,7 +54,7 @@ impl<T> Donatable<T> {
 #[derive(Default)]
 pub struct MainSignature {
     parameters: Vec<BufferType>,
-    /// The places of those that a run consumes.
+    /// The indices of the donated arguments.
     pub donors: Vec<usize>,
 }
 
@@ -73,9 +73,9 @@ impl MainSignature {
         }
     }
 
-    /// The buffers for one run. Unless this fails, the donors are used up.
+    /// The buffers for one run. On success, the donated ones are taken out of `arguments`.
     ///
-    /// A donor that is not [`is_shared`] now never will be, and may be overwritten.
+    /// A donated buffer that is not [`is_shared`] now can never become so, and may be overwritten.
     pub fn bind<T>(&self, arguments: &[&Donatable<T>]) -> Result<Vec<Arc<T>>, BackendError> {
         self.check(arguments)?;
         let buffers =

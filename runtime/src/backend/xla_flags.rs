@@ -29,7 +29,7 @@ impl Flag {
 }
 
 const EVERYWHERE: &[Flag] = &[
-    // Otherwise XLA drops a rounding to `bf16` or `f16` that a widening follows.
+    // Otherwise XLA drops a rounding to `bf16` or `f16` if the value is widened again afterwards.
     Flag::required("xla_allow_excess_precision", FlagValue::Bool(false)),
     // The algebraic simplifier treats floats as real numbers. It regroups sums and quotients,
     // cancels `log(exp(x))`, and divides by a constant by multiplying.
@@ -43,7 +43,7 @@ const ON_THE_CPU: &[Flag] = &[
     Flag::for_speed("xla_cpu_prefer_vector_width", FlagValue::Int(512)),
     // It shortens the compile, and the code is no slower.
     Flag::for_speed("xla_backend_optimization_level", FlagValue::Int(1)),
-    // The older emitters compile faster, but a loop of theirs that works in place is not vectorised.
+    // The older emitters compile faster, but do not vectorise a loop that works in place.
     Flag::for_speed("xla_cpu_use_fusion_emitters", FlagValue::Bool(true)),
 ];
 

@@ -9,7 +9,7 @@ const REMEMBERED_GRAPHS: usize = 16;
 
 type CallSummary = (&'static OpDef, Vec<Arg<Meta>>);
 
-/// The calls in each of the graphs that were compiled last.
+/// The op calls of the most recently compiled graphs.
 #[derive(Default)]
 pub(super) struct CompileHistory(VecDeque<Vec<CallSummary>>);
 

@@ -1,5 +1,6 @@
-//! Where a graph is cut when nothing reads a value. A loop compiles few graphs only if its cuts fall
-//! at the same places again, so they are made at a call that has been seen before.
+//! Decides where to cut a graph that grows without any value being read. A loop reuses its
+//! executables only if the cuts fall at the same point of each iteration. So one call is chosen as
+//! the anchor, and cuts are made where it recurs.
 
 /// XLA's compile time grows much faster than the graph, so a graph is cut at this many ops.
 pub(super) const MAX_OPS: usize = 3000;
@@ -9,11 +10,12 @@ const ENOUGH_OPS: usize = MAX_OPS / 2;
 
 #[derive(Default)]
 pub(super) struct CutPolicy {
-    /// The fingerprint of a call that is taken for the start of a loop's step.
+    /// The fingerprint of the call that is assumed to start each iteration of a loop.
     anchor: Option<u64>,
-    /// The ops in graphs that filled up since the anchor was last cut at.
+    /// How many ops were cut off at [`MAX_OPS`] since the last cut at the anchor.
     overflow: usize,
-    /// How much overflow shows that the anchor is in no loop. It grows, since a step can be long.
+    /// Past this much overflow the anchor is assumed not to recur, and another is chosen. The limit
+    /// doubles each time, since one iteration can be long.
     patience: usize,
 }
 

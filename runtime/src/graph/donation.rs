@@ -1,9 +1,10 @@
-//! Finds the inputs whose memory a run can reuse for their storages' new values, as with the
-//! parameters in an optimizer's step.
+//! Buffer donation: finds the inputs whose memory a run can reuse for the new value of the same
+//! storage, as when an optimizer updates a parameter.
 //!
-//! That is safe only if nothing can read the old value afterwards. So every reference to it must
-//! come from work that this run ends, which the counts of references show. No other run is scheduled
-//! meanwhile, and a thread that only records can reach no node that a storage does not hold.
+//! That is safe only if nothing can read the old value afterwards, so every reference to it must
+//! come from an op that this run completes. Reference counts show that. They cannot rise meanwhile:
+//! no other run is being scheduled, and a thread that records ops reaches nodes only through
+//! storages.
 
 use super::node::NodeState;
 use super::schedule::{Schedule, ValueRef};
@@ -37,7 +38,7 @@ impl Schedule {
         }
     }
 
-    /// For each node, how many references to it go away when the outputs are settled.
+    /// For each node, how many references to it are dropped once the outputs are computed.
     fn references_that_end(&self) -> FxHashMap<*const LazyNode, usize> {
         let outputs: FxHashSet<_> =
             self.outputs.iter().map(|(node, _)| Arc::as_ptr(node)).collect();
@@ -48,7 +49,8 @@ impl Schedule {
                 *to_ops.entry(Arc::as_ptr(&self.ops[op].op)).or_default() += 1;
             }
         }
-        // Backwards, so that an op's readers are judged before it. The schedule has one reference.
+        // In reverse, so that an op's users are seen before it. The schedule itself holds one
+        // reference.
         for op in self.ops.iter().rev().map(|scheduled| &scheduled.op) {
             let ending = to_ops.get(&Arc::as_ptr(op)).copied().unwrap_or(0);
             if Arc::strong_count(op) != ending + 1 {

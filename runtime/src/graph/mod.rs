@@ -1,4 +1,4 @@
-//! The lazy graph: its nodes, and the way from them to an executable and its results.
+//! The lazy graph: its nodes, and how they are scheduled, compiled and run.
 
 mod cache;
 mod cause;

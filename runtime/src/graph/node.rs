@@ -11,7 +11,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-/// One tensor's worth of values, in row-major order.
+/// The value of one tensor, in row-major order: pending, computed or failed.
 pub(crate) struct LazyNode {
     pub dtype: DType,
     pub sizes: Vec<i64>,
@@ -25,14 +25,14 @@ pub(crate) enum NodeState {
     Failed(Error),
 }
 
-/// A buffer on the device.
+/// A buffer on the device, with what the runtime has learnt about its use.
 pub(crate) struct DeviceBuffer {
     pub buffer: Buffer,
     pub role: BufferRole,
     has_run: AtomicBool,
     /// The offsets of the views that were read from it before its first run.
     first_offsets: Mutex<FxHashSet<i64>>,
-    /// The transposes of a weight that graphs have asked for.
+    /// If it is a weight, the transposed copies of it that graphs have needed.
     pub relaid: Mutex<Vec<(Relayout, Buffer)>>,
 }
 
@@ -41,15 +41,15 @@ pub(crate) enum BufferRole {
     Plain,
     /// It was uploaded to be an input of many runs.
     Weight,
-    /// A host kernel chose its size.
+    /// It is the result of a fallback, and its size depends on the data.
     SizedByData,
 }
 
-/// One piece of pending work, which the nodes of all its outputs share.
+/// An op that has been recorded and not yet run. The nodes of all its outputs share it.
 pub(crate) struct LazyOp {
     pub kind: LazyOpKind,
     pub inputs: Vec<Arc<LazyNode>>,
-    /// The symbolic scalars.
+    /// The scalar arguments that no shape rule depends on, and that can be run-time parameters.
     pub numbers: Vec<Scalar>,
     /// The seed and the counter of each random op.
     pub random: Vec<i64>,
@@ -59,11 +59,11 @@ pub(crate) struct LazyOp {
 
 pub(crate) enum LazyOpKind {
     Call(RecordedCall),
-    /// Many ops that were recorded once.
+    /// A call of a captured function.
     Replay(Arc<Subgraph>),
-    /// Within those ops, the input of the replay at this position.
+    /// Inside a captured function, its argument at this position.
     Argument(usize),
-    /// The op's one number, as a 0-d tensor.
+    /// The op's scalar, as a 0-d tensor.
     Scalar,
     /// A cast and a broadcast.
     Convert(Meta),
@@ -72,12 +72,13 @@ pub(crate) enum LazyOpKind {
         layout: Meta,
         view: Meta,
     },
-    /// A run of a storage's elements, which starts at the op's one number.
+    /// `length` consecutive elements of a storage. The op's scalar is their offset.
     DynamicSlice {
         layout: Meta,
         length: i64,
     },
-    /// A storage, with such a run of it replaced by the second input.
+    /// A storage in which the second input replaces consecutive elements, from the offset in the
+    /// op's scalar.
     DynamicUpdateSlice {
         layout: Meta,
     },
@@ -98,7 +99,7 @@ pub(crate) struct RecordedCall {
     pub origin: CallOrigin,
 }
 
-/// All that the kind's StableHLO depends on.
+/// Hashes everything that the op's lowering depends on.
 impl Hash for LazyOpKind {
     fn hash<H: Hasher>(&self, state: &mut H) {
         std::mem::discriminant(self).hash(state);
@@ -125,7 +126,8 @@ impl DeviceBuffer {
         Arc::new(Self { buffer, role, has_run, first_offsets, relaid })
     }
 
-    /// Whether it is expected to be an input of many runs, as it is once it comes to a second.
+    /// Whether it was uploaded as a weight, or has already been an input of a run. Either way, more
+    /// runs are expected to read it.
     pub fn is_weight(&self) -> bool {
         self.role == BufferRole::Weight || self.has_run()
     }
@@ -138,8 +140,9 @@ impl DeviceBuffer {
         self.has_run.store(true, Relaxed);
     }
 
-    /// Whether a view at `offset` is one of a series that moves from run to run, as the batches of
-    /// a data set do. The parts of a weight are the same in each run.
+    /// Whether a view at `offset` is new since the buffer's first run. Offsets that change from run
+    /// to run, like those of a data set's batches, become run-time parameters. Slices of a weight
+    /// do not change.
     pub fn is_moving(&self, offset: i64) -> bool {
         let mut first_offsets = self.first_offsets.lock();
         if !self.has_run.load(Relaxed) {
@@ -199,7 +202,8 @@ impl LazyNode {
         matches!(*self.state.lock(), NodeState::Pending { .. })
     }
 
-    /// Of two threads that computed this node, the first decides.
+    /// Stores the outcome of a run. If two threads computed this node, the first one's outcome
+    /// stays.
     pub(super) fn settle(&self, outcome: Result<Arc<DeviceBuffer>, Error>) {
         let mut state = self.state.lock();
         if matches!(*state, NodeState::Pending { .. }) {
@@ -219,8 +223,8 @@ impl LazyOp {
         Self { kind, inputs, numbers: Vec::new(), random: Vec::new(), depth }
     }
 
-    /// Whether this one of its numbers is at a default of 1, as `alpha` is in a plain sum. That is
-    /// no number of the program's, and compiling it in spares a product.
+    /// Whether scalar `index` is 1 and has the default 1, like `alpha` in a plain `add`. Such a
+    /// scalar is always compiled in, which saves a multiplication.
     pub(super) fn is_unit_factor(&self, index: usize) -> bool {
         let (LazyOpKind::Call(call), Scalar::Int(1)) = (&self.kind, self.numbers[index]) else {
             return false;
@@ -240,7 +244,7 @@ impl LazyOp {
     }
 }
 
-/// A loop, since dropping a long chain by recursion would overflow the stack.
+/// Iterative, since dropping a long chain by recursion would overflow the stack.
 impl Drop for LazyOp {
     fn drop(&mut self) {
         while let Some(input) = self.inputs.pop() {

@@ -7,14 +7,15 @@ use rustc_hash::FxHashSet;
 use std::sync::{Arc, Weak};
 use std::thread::{self, ThreadId};
 
-/// A graph keeps its uploads alive, so these many bytes count as one op towards its limit.
+/// A pending graph keeps its uploads alive, so this many uploaded bytes count as one op towards its
+/// size limit.
 const BYTES_PER_OP: usize = 256 << 10;
 
 #[derive(Default)]
 pub(crate) struct PendingWork {
-    /// Storages that were given a node, oldest first.
+    /// The storages that were given a pending value, oldest first.
     storages: Vec<(Weak<Storage>, ThreadId)>,
-    /// Steps that may check their inputs, and so run even if their outputs were dropped.
+    /// Ops that may check their inputs at run time. They run even if their outputs were dropped.
     checks: Vec<(Arc<LazyOp>, ThreadId)>,
     /// The ops since the last run, or the longest pending chain if that is more.
     size: usize,
@@ -24,7 +25,7 @@ pub(crate) struct PendingWork {
 /// The pending value of a storage that some tensor still holds.
 pub(super) struct LiveValue {
     pub node: Arc<LazyNode>,
-    /// The computed value that it has overwritten.
+    /// The storage's previous computed value, whose memory may be donated.
     pub replaced: Weak<LazyNode>,
     pub thread: ThreadId,
 }
@@ -47,8 +48,9 @@ impl PendingWork {
         self.size += bytes / BYTES_PER_OP;
     }
 
-    /// What should run before the call with this fingerprint is added. Other threads raise their
-    /// own errors, unless their checks have piled up.
+    /// What to run, if anything, before the call with this fingerprint is recorded. Normally that
+    /// is only this thread's work, so that each thread raises its own errors. If checks have piled
+    /// up, it is every thread's.
     pub fn cut(&mut self, fingerprint: impl Fn() -> u64) -> Option<RunScope> {
         if self.checks.len() >= MAX_OPS {
             return Some(RunScope::Everything);
@@ -56,7 +58,7 @@ impl PendingWork {
         self.cuts.is_due(self.size, fingerprint).then_some(RunScope::Thread)
     }
 
-    /// Notes a cut that the program asked for. Later ones count from it.
+    /// Notes a read or a sync by the program. Automatic cuts are counted from there.
     pub fn restart(&mut self) {
         self.cuts = CutPolicy::default();
     }
@@ -66,8 +68,9 @@ impl PendingWork {
         self.checks.iter().any(|(_, thread)| *thread == thread::current().id())
     }
 
-    /// Starts a run: gives the pending values that some tensor still holds, in the order of their
-    /// last writes. That order is the same in each step of a loop, whatever came before it.
+    /// Returns the pending values that some tensor still holds, in the order of their last writes,
+    /// and resets the graph's size. That order is the same in each iteration of a loop, so the
+    /// cache key is too.
     pub(super) fn live(&mut self) -> Vec<LiveValue> {
         let (mut live, mut seen) = (Vec::new(), FxHashSet::default());
         self.storages.reverse();
@@ -83,7 +86,8 @@ impl PendingWork {
         live
     }
 
-    /// Drops each check that `take` takes, given the thread that recorded it.
+    /// Offers each check to `take`, with the thread that recorded it, and removes those that it
+    /// accepts.
     pub(super) fn take_checks(&mut self, mut take: impl FnMut(&Arc<LazyOp>, ThreadId) -> bool) {
         self.checks.retain(|(op, thread)| !take(op, *thread));
     }

@@ -1,4 +1,4 @@
-//! Computes pending nodes: plans them, runs their executable, and settles each.
+//! Computes pending nodes: schedules them, runs the executable, and stores each result.
 
 use super::cache::{CompiledGraph, ExecutableCache};
 use super::cause::CompileHistory;
@@ -14,15 +14,16 @@ use rustc_hash::FxHashMap;
 use std::sync::{Arc, OnceLock};
 use std::thread;
 
-/// What a run starts from. It also computes each live tensor and check that shares work with those,
-/// so that nothing is computed twice. Other threads' work stays out, or no two graphs would be alike.
+/// The roots of a run. Any live tensor or check that shares ops with them is computed too, so that
+/// no op runs twice. Other threads' work is left out, since it would make each graph unique.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum RunScope {
     /// The nodes that were asked for, and this thread's checks.
     Read,
     /// This thread's live tensors and checks. The values that the run overwrites are donated.
     Thread,
-    /// The same, where the weights are about to change, and so are not worth laying out.
+    /// As `Thread`, just before an optimizer's step. The weights are about to change, so transposed
+    /// copies of them are not worth keeping.
     Gradients,
     /// As `Thread`, for all threads.
     Everything,
@@ -37,11 +38,12 @@ pub(crate) struct Engine {
     pub is_capturing: bool,
     pub(super) cache: Mutex<ExecutableCache>,
     pub(super) history: Mutex<CompileHistory>,
-    /// Held from a run's schedule until its outputs are settled: alone, if it may donate.
+    /// Held from scheduling until the outputs are stored. A run that may donate holds it
+    /// exclusively.
     running: RwLock<()>,
     /// An output of the latest run.
     latest: Mutex<Option<Buffer>>,
-    /// The last input of every run.
+    /// The run-time zero that the guards against XLA's rewrites use. It is every run's last input.
     zero: OnceLock<Arc<DeviceBuffer>>,
 }
 
@@ -68,7 +70,8 @@ impl Engine {
         if self.is_capturing {
             return Err(opwright_ir::Error::Invalid("A capture computes nothing.".into()).into());
         }
-        // Finding the site can wait for a thread that is waiting for a run, so it comes first.
+        // Finding the site may block on a thread that is waiting for a run, so do it before
+        // locking.
         let site = self.options.site();
         let _turn = match scope {
             RunScope::Read => (Some(self.running.read()), None),
@@ -95,7 +98,7 @@ impl Engine {
         failures.into_iter().flatten().next().map_or(Ok(()), Err)
     }
 
-    /// Computes because the program asked for it, and not because the graph is full.
+    /// Like `compute`, for a read or a sync by the program rather than a full graph.
     pub fn end_graph(&self, wanted: &[Arc<LazyNode>], scope: RunScope) -> Result<()> {
         self.pending.lock().restart();
         self.compute(wanted, scope)
@@ -142,8 +145,9 @@ impl Engine {
         drop(pending);
         let mut schedule = scheduler.finish();
         if scope == RunScope::Gradients {
-            // A frozen weight shows only in the second step. Laying it out then costs a second
-            // compile, which it does not repay where kernels take any layout.
+            // A weight is known to be frozen only in the second step. Hoisting its transposes then
+            // costs a second compile, which does not pay with our kernels, since they read any
+            // layout.
             let repays = self.target() != Target::CpuWithKernels;
             schedule
                 .inputs
@@ -170,9 +174,9 @@ impl Engine {
         inputs.push(self.zero()?);
         let arguments = self.arguments(&compiled.parameters, &inputs)?;
         self.options.notify(Event::Running);
-        // Recording may be one run ahead. More would only hold more memory.
+        // Let recording get at most one run ahead of execution. More would only hold more memory.
         let previous = self.latest.lock().take();
-        // Its failure belongs to those who read its outputs.
+        // If that run failed, reading its outputs reports it.
         _ = previous.map(|buffer| self.backend.wait(&buffer));
         let mut buffers = self.backend.execute(executable, &arguments)?;
         let Some(verdicts) = buffers.pop_if(|_| !compiled.checks.is_empty()) else {

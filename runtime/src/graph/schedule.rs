@@ -1,5 +1,5 @@
-//! One walk over the graph gives both the cache key and the arguments, so the two cannot disagree,
-//! whatever other threads do meanwhile.
+//! Sorts the pending ops topologically. One traversal gives both the cache key and the arguments,
+//! so the two cannot disagree, whatever other threads do meanwhile.
 
 use super::node::NodeState;
 use super::{DeviceBuffer, LazyNode, LazyOp, LazyOpKind};
@@ -29,7 +29,7 @@ pub(super) enum ScalarArg {
 pub(super) struct ScheduledOp {
     pub op: Arc<LazyOp>,
     pub inputs: Vec<ValueRef>,
-    /// The op's numbers, then its seed and counter.
+    /// The op's scalars, followed by its random seed and counter.
     pub numbers: Vec<ScalarArg>,
 }
 
@@ -41,7 +41,7 @@ pub(super) struct ScheduleInput {
     pub donated_to: Option<usize>,
 }
 
-/// A snapshot of some pending work, with each op after those that it reads.
+/// A snapshot of the ops of one run, in topological order.
 #[derive(Default)]
 pub(super) struct Schedule {
     pub inputs: Vec<ScheduleInput>,
@@ -49,11 +49,11 @@ pub(super) struct Schedule {
     pub packs: Vec<(DType, Vec<Scalar>)>,
     pub ops: Vec<ScheduledOp>,
     pub outputs: Vec<(Arc<LazyNode>, ValueRef)>,
-    /// The place that needs it run.
+    /// The line of the user's program that caused the run.
     pub site: Option<Arc<str>>,
 }
 
-/// Keeps every byte that is hashed, so that equal keys mean equal programs.
+/// A `Hasher` that keeps every byte instead of mixing them, so that keys cannot collide.
 #[derive(Default)]
 pub(super) struct CacheKey(pub Vec<u8>);
 
@@ -82,7 +82,7 @@ impl Schedule {
         key.0
     }
 
-    /// The kind of each op, with a replay's own in its place.
+    /// The kind of each op, with each replay expanded into the ops of its subgraph.
     pub fn kinds(&self) -> impl Iterator<Item = &LazyOpKind> {
         let ops = self.ops.iter().flat_map(|scheduled| match &scheduled.op.kind {
             LazyOpKind::Replay(subgraph) => &subgraph.schedule.ops,
@@ -105,8 +105,8 @@ impl Schedule {
 pub(super) struct Scheduler {
     scalars: Scalars,
     schedule: Schedule,
-    /// Each op that was reached, with its place in the schedule or the failure that poisons it.
-    /// Holding the op keeps its address from being used again.
+    /// Each op that was visited, with its index in the schedule or the failure that it depends on.
+    /// The `Arc` keeps its address from being reused.
     ops: FxHashMap<*const LazyOp, (Arc<LazyOp>, Result<usize, Error>)>,
     inputs: FxHashMap<*const DeviceBuffer, usize>,
     outputs: FxHashSet<*const LazyNode>,
@@ -140,7 +140,8 @@ impl Scheduler {
         false
     }
 
-    /// A poisoned op cannot run, and its poison was raised when it was found.
+    /// Schedules an op for its checks. One that depends on a failure is skipped: that failure has
+    /// been raised already.
     pub fn add_check(&mut self, op: &Arc<LazyOp>) {
         _ = self.add_op(op);
     }
@@ -168,9 +169,10 @@ impl Scheduler {
         Ok(())
     }
 
-    /// Plans `root` after all that it needs, and gives its place.
+    /// Schedules `root` after all that it depends on, and returns its index.
     pub fn add_op(&mut self, root: &Arc<LazyOp>) -> Result<usize, Error> {
-        // Each open op, with the sources of its inputs so far. A chain can be too long to recurse.
+        // An explicit stack, since a chain can be too long to recurse: each op, with the inputs
+        // that are resolved so far.
         let mut open = vec![(Arc::clone(root), Vec::new())];
         loop {
             if let Some((_, place)) = self.ops.get(&Arc::as_ptr(root)) {

@@ -1,4 +1,4 @@
-//! The ops of a captured function, which a graph holds as one.
+//! The ops of a captured function, which the lazy graph treats as a single op.
 
 use super::schedule::{Schedule, Scheduler};
 use super::{Engine, LazyNode, LazyOpKind};
@@ -7,14 +7,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 pub(crate) struct Subgraph {
-    /// Stands for the whole schedule in a cache key, so it is never used again.
+    /// Represents the whole subgraph in cache keys, so no two subgraphs ever get the same id.
     pub id: u64,
     pub(super) schedule: Schedule,
     pub may_check: bool,
 }
 
 impl Subgraph {
-    /// All that `outputs` and the pending checks of `engine` need.
+    /// Collects the ops that `outputs` and the pending checks of `engine` depend on.
     pub fn new(engine: &Engine, outputs: &[Arc<LazyNode>]) -> Result<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let mut checks = Vec::new();
@@ -29,12 +29,13 @@ impl Subgraph {
         Ok(Self { id, schedule: scheduler.finish(), may_check: !checks.is_empty() })
     }
 
-    /// The computed values that it reads. A replay takes them before its arguments.
+    /// The computed tensors that the function closes over. They precede the arguments among a
+    /// replay's inputs.
     pub fn constants(&self) -> impl Iterator<Item = Arc<LazyNode>> {
         self.schedule.inputs.iter().map(|input| Arc::clone(&input.node))
     }
 
-    /// How many random ops it has. Their seeds and counters are all that its schedule packs.
+    /// The number of random ops. A subgraph's only run-time scalars are their seeds and counters.
     pub fn draws(&self) -> usize {
         self.schedule.packs.first().map_or(0, |(_, words)| words.len() / 2)
     }

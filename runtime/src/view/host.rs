@@ -9,7 +9,7 @@ pub(crate) const SMALL_BYTES: i64 = 64 << 10;
 /// Whether to download the storage with this layout whole, and to [`cut`] `view` out of it.
 pub(crate) fn suits(layout: &Meta, view: &Meta) -> bool {
     let is_plain = layout.is_contiguous() && !view.is_conjugated() && !view.is_negated();
-    // A byte of another dtype can be more than 0 or 1.
+    // The bytes of another dtype need not be valid bools.
     let is_valid = view.dtype().is_bool() <= layout.dtype().is_bool();
     let wanted = view.numel() * view.dtype().bytes() as i64;
     let is_cheap = bytes(layout).max(wanted) <= SMALL_BYTES

@@ -1,5 +1,5 @@
-//! The one mechanism that reads any strided view, and the one that writes it back. So aliasing,
-//! in-place ops and `as_strided` need no code for each op.
+//! Reads any strided view of a storage, and writes one back. Aliasing, in-place ops and
+//! `as_strided` all use these two functions, and need no code for each op.
 
 pub(crate) mod host;
 mod reinterpret;
@@ -11,17 +11,18 @@ use opwright_ir::{
 };
 use slice::ViewSlice;
 
-/// How far into its storage a view reaches.
+/// How many bytes a storage needs to hold a view.
 pub(crate) fn bytes(view: &Meta) -> i64 {
     view.extent() * view.dtype().bytes() as i64
 }
 
-/// Whether a view can be a storage's own layout.
+/// Whether a view is dense, starts at offset 0 and has no conjugate or negative bit, as a storage's
+/// layout must.
 pub(crate) fn is_whole(view: &Meta) -> bool {
     view.offset() == 0 && !view.is_conjugated() && !view.is_negated() && view.is_dense()
 }
 
-/// Whether `view` shows a storage with this layout just as it is held.
+/// Whether `view` is the whole storage with its own layout, so that reading it needs no op.
 pub(crate) fn is_identity(layout: &Meta, view: &Meta) -> bool {
     let same_step =
         |axis: usize| view.sizes()[axis] == 1 || view.strides()[axis] == layout.strides()[axis];
@@ -38,8 +39,8 @@ pub(crate) fn layout_to_hold(layout: &Meta, view: &Meta) -> Result<Meta> {
         return Ok(layout.clone());
     }
     let dtype = reinterpret::carrier(view.dtype());
-    let held = bytes(layout).unsigned_abs().div_ceil(dtype.bytes() as u64) as i64;
-    Meta::contiguous(dtype, &[held.max(view.extent())])
+    let stored = bytes(layout).unsigned_abs().div_ceil(dtype.bytes() as u64) as i64;
+    Meta::contiguous(dtype, &[stored.max(view.extent())])
 }
 
 /// The elements of `view`, from the value `base` of a storage with this layout.
@@ -104,7 +105,8 @@ fn addresses(view: &Meta) -> Value {
         .fold(start, |sum, (axis, &stride)| sum + iota(view.sizes(), axis) * stride)
 }
 
-/// Both bits undo themselves, so this serves reading and writing alike.
+/// Applies the conjugate and negative bits. Each is its own inverse, so this serves reads and
+/// writes.
 fn with_bits_applied(x: Value, view: &Meta) -> Value {
     let x = if view.is_conjugated() { conj(x) } else { x };
     if view.is_negated() { -x } else { x }

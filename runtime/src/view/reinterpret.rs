@@ -6,7 +6,7 @@ use opwright_ir::{
     reshape,
 };
 
-/// The dtype that holds the bytes of `dtype` with no loss: a byte can be more than 0 or 1.
+/// The dtype in which to keep the bytes of `dtype`. `bool` would lose bytes other than 0 and 1.
 pub(super) fn carrier(dtype: DType) -> DType {
     if dtype.is_bool() { DType::U8 } else { dtype }
 }

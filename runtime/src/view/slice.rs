@@ -1,4 +1,5 @@
-//! Recognises a view as a reshape, a slice, a transpose and a broadcast, which nearly all are.
+//! Expresses a view as a reshape, a slice, a transpose and a broadcast. Nearly every view can be,
+//! and the others need a gather.
 
 use super::flat;
 use opwright_ir::{
@@ -8,11 +9,11 @@ use opwright_ir::{
 
 /// A view as a slice of the storage, once that is reshaped to `factors`.
 pub(super) struct ViewSlice {
-    /// The run of the flat storage to take first, as its start and length, if not all of it.
+    /// The start and length of the range of the flat storage to take first. `None` is all of it.
     run: Option<(i64, i64)>,
     factors: Vec<i64>,
     spans: Vec<Span>,
-    /// The view's axes that move through memory, outermost first.
+    /// The view's axes of size above 1 and nonzero stride, outermost first.
     moving: Vec<usize>,
 }
 
@@ -35,7 +36,8 @@ impl ViewSlice {
         })
     }
 
-    /// Factors `total` elements at as many of `strides` as divide each other, and fits the view in.
+    /// Reshapes `total` elements into axes with those of `strides` that divide each other, and
+    /// tries to express the view as a slice of the result.
     fn along(
         mut strides: Vec<i64>,
         total: i64,

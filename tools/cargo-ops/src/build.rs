@@ -55,7 +55,7 @@ pub fn suite(project: &Project) -> Result<Command> {
     if cargo.wait()?.success() {
         return suite.context("cargo built no test");
     }
-    // A `let` stands in several functions, and fails in each.
+    // A `let` is emitted into several functions, so rustc reports its error several times.
     let faults = faults
         .into_iter()
         .unique_by(|fault| (fault.path.clone(), fault.line, fault.message.clone()));
@@ -64,7 +64,7 @@ pub fn suite(project: &Project) -> Result<Command> {
 }
 
 impl Message {
-    /// How cargo would run the test `name`, if this says that it is built.
+    /// The command that runs the test `name`, if this message announces its executable.
     fn test_command(self, name: &str) -> Option<Command> {
         self.target.filter(|target| target.name == name && target.kind == ["test"])?;
         let mut command = Command::new(self.executable?);

@@ -1,4 +1,4 @@
-//! rustc's diagnostics, and the faults that those in generated code stand for.
+//! Maps rustc's diagnostics in generated code back to the registry's YAML.
 
 use itertools::Itertools;
 use opwright_codegen::{Fault, SourceMap};
@@ -6,7 +6,7 @@ use serde::Deserialize;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-/// Hints that speak of the generated code's own workings.
+/// rustc's hints about internals of the generated code, which would not help an entry's author.
 const NOISE: &[&str] =
     &["required by", "required for", "other types implement", "`Results<", "question mark"];
 
@@ -31,11 +31,11 @@ struct RustcSpan {
     suggested_replacement: Option<String>,
 }
 
-/// Each file's map, which is read once.
+/// The source map of each generated file, read once.
 pub type Maps = HashMap<PathBuf, Option<SourceMap>>;
 
 impl Diagnostic {
-    /// As rustc shows it, unless it only sums up the others.
+    /// The text that rustc would print, unless it is only a summary of the other diagnostics.
     pub fn rendered(&self) -> Option<&str> {
         let is_summary =
             self.level == "failure-note" || self.message.starts_with("aborting due to");
@@ -77,7 +77,7 @@ impl Diagnostic {
     }
 }
 
-/// rustc's words, with names as a formula has them.
+/// rustc's message, with generated names turned back into those of the formula.
 fn as_written(text: &str) -> String {
     text.replace("opwright_ir::", "").replace("opwright_ops::ir::", "").replace("self_", "self")
 }

@@ -3,10 +3,10 @@
 mod build;
 mod diagnostic;
 mod draft;
-mod kinship;
 mod new;
 mod project;
 mod selection;
+mod similarity;
 
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
@@ -100,7 +100,7 @@ fn execute(project: &Project, command: OpsCommand) -> Result<ExitCode> {
 
 /// Builds the registry's `opwright_samples::Suite`, and runs it on the chosen entries.
 fn run_suite(project: &Project, targets: &Targets, options: &[&str]) -> Result<ExitCode> {
-    // The build would find the same faults, but later, and among cargo's own words.
+    // The build would find the same faults, but more slowly, and buried in cargo's output.
     project.load()?;
     let entries = selection::entries(&project.outline()?, &targets.names)?;
     let mut suite = build::suite(project)?;

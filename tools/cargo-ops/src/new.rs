@@ -2,7 +2,7 @@
 
 use crate::project::Project;
 use crate::selection::{full_name, names, short_name};
-use crate::{draft, kinship};
+use crate::{draft, similarity};
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 use opwright_codegen::schema::{Schema, aten};
@@ -30,7 +30,7 @@ pub fn execute(project: &Project, NewArgs { op, family }: &NewArgs) -> Result<()
             project.folder().join(&entry.source).display()
         );
     }
-    let similar = kinship::nearest(&schema, &outline.entries);
+    let similar = similarity::nearest(&schema, &outline.entries);
     let family =
         family.as_ref().or(similar.map(|entry| &entry.family)).or(outline.families.keys().next());
     let path = family_file(project, &outline, family.unwrap_or(&schema.name.namespace))?;
@@ -138,7 +138,7 @@ fn append(path: &Path, lines: &[String]) -> Result<usize> {
     Ok(text.matches('\n').count() + gap + 1)
 }
 
-/// That of a family's entries, if another can follow the last.
+/// The indentation of a family's entries. It fails if no entry can be appended to the file.
 fn indentation(family: &str) -> Result<&str> {
     let is_marker = |line: &&str| line.starts_with("---") || line.starts_with("...");
     let is_blank = |line: &&str| matches!(line.trim_start().chars().next(), None | Some('#' | '%'));

@@ -1,4 +1,4 @@
-//! Finds out that an output cannot be written before the time to compute it is spent.
+//! Checks that the output file can be written, before any time is spent on the run.
 
 use anyhow::{Result, anyhow};
 use std::fs::OpenOptions;

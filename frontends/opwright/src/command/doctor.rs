@@ -16,7 +16,7 @@ pub fn execute(choice: &Choice) -> Result<()> {
     show("opwright", env!("CARGO_PKG_VERSION"))?;
     let mut config = choice.config()?;
     show("backend", config.kind)?;
-    // The trial must reach the compiler.
+    // The trial must really compile, so it bypasses the disk cache.
     let disk_cache = config.disk_cache.take();
     let backend = if config.kind == BackendKind::Pjrt {
         show(
@@ -40,7 +40,7 @@ fn show(label: &str, value: impl Display) -> io::Result<()> {
     writeln!(io::stdout(), "{label:<15}{value}")
 }
 
-/// A bad cache is no failure, since a run does without it.
+/// An unusable cache is reported but is no error, since a run works without it.
 fn describe_cache(cache: &DiskCache) -> String {
     let (count, bytes) = cache.usage();
     let (bytes, limit) = (DecimalBytes(bytes), DecimalBytes(cache.limit));
@@ -83,8 +83,8 @@ fn start_plugin(config: &BackendConfig) -> Result<Arc<dyn Backend>> {
     Ok(Arc::new(plugin))
 }
 
-/// Takes two ops all the way: their rules and lowerings, a compile, a run and both transfers. It
-/// says whether denormals were kept.
+/// Runs two ops end to end: rules, lowerings, compile, run and both transfers. Returns whether
+/// denormals were kept.
 fn try_a_graph(backend: Arc<dyn Backend>) -> Result<bool> {
     let runtime = crate::start_on(backend, Options::default());
     let upload = |numbers: [f32; 3]| -> Result<_> {

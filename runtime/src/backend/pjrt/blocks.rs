@@ -1,4 +1,5 @@
-//! Keeps the large blocks that the CPU plugin frees, for its next run.
+//! A caching allocator for the CPU plugin, which keeps the large blocks that one run frees for the
+//! next.
 //!
 //! XLA allocates a run's temporaries as one block, which glibc unmaps when it is freed. Faulting
 //! its pages in again can take longer than the arithmetic. PJRT takes no allocator, and glibc's
@@ -12,15 +13,16 @@ use std::time::{Duration, Instant};
 
 const SMALLEST_KEPT: usize = 256 << 10;
 const MOST_BYTES_KEPT: usize = 512 << 20;
-/// A block that has waited this long belongs to no loop that page faults would slow.
+/// A block that has been unused this long is freed: a loop that slow hardly notices page faults.
 const PATIENCE: Duration = Duration::from_secs(2);
-/// Large blocks have this alignment, by which `free` passes over nearly all others at once.
+/// Large blocks have this alignment, so `free` can rule out nearly all others by their address.
 const PAGE: usize = 4 << 10;
 const HUGE_PAGE: usize = 2 << 20;
-/// The length of a module, in bytes, whose compile takes long enough to hide a pass over the heap.
+/// From this many bytes of StableHLO on, a compile takes so long that `malloc_trim` adds little.
 const LARGE_MODULE: usize = 32 << 10;
 
-/// Oldest first. Nobody waits for the lock, which a fork could have left held.
+/// Oldest first. It is only ever locked with `try_lock`, since a fork may have copied it while
+/// locked.
 static KEPT: Mutex<Vec<FreedBlock>> = Mutex::new(Vec::new());
 
 /// Memory from glibc that nothing else refers to.
@@ -40,10 +42,12 @@ impl Drop for FreedBlock {
     }
 }
 
-/// Does nothing to a library that is linked in another way.
+/// Redirects a library's allocations here. It does nothing if the library's imports cannot be
+/// patched.
 ///
 /// # Safety
-/// The library that has the address `inside` must be loaded for good, and its file be unchanged.
+/// The library that contains the address `inside` must never be unloaded, and its file must be
+/// unchanged.
 pub unsafe fn keep_for(inside: *const c_void) {
     let substitutes = [
         ("posix_memalign", [libc::posix_memalign as _, allocate as _]),
@@ -53,13 +57,13 @@ pub unsafe fn keep_for(inside: *const c_void) {
     _ = unsafe { imports::substitute(inside, &substitutes) };
 }
 
-/// Frees all that is kept, unless a run is at it.
+/// Frees the kept blocks, unless another thread is using the list.
 pub fn release() {
     KEPT.try_lock().iter_mut().for_each(|kept| kept.clear());
 }
 
-/// The compiler frees hundreds of MB after a large module, which glibc would keep resident beneath
-/// the first run's memory.
+/// Compiling a large module leaves hundreds of MB of freed heap, which glibc would keep resident
+/// and so add to the first run's peak.
 pub fn return_compiler_memory(module: &str) {
     if module.len() >= LARGE_MODULE {
         // SAFETY: this only unmaps pages that are free.
@@ -92,7 +96,7 @@ fn alignment_for(size: usize) -> usize {
     if size >= 2 * HUGE_PAGE { HUGE_PAGE } else { PAGE }
 }
 
-/// The latest block that fits closely. Any other that has waited long is freed.
+/// Takes the most recently freed block of about this size, and frees the stale ones.
 fn take(size: usize) -> Option<FreedBlock> {
     let mut kept = KEPT.try_lock()?;
     // glibc leaves what it did not need for the alignment at the end of a block that it has mapped.

@@ -1,4 +1,4 @@
-//! Tensors on the device, and their way there and back.
+//! Device buffers, with their upload and download.
 
 use super::api::{PjrtEvent, PjrtStatus, call};
 use super::client::Client;

@@ -21,7 +21,8 @@ pub struct PjrtExecutable {
     handle: *mut ffi::LoadedExecutable,
     signature: MainSignature,
     outputs: Vec<BufferType>,
-    /// Whether a run has ended, so that the exit hook is ahead of its kernels' statics.
+    /// Whether a run has finished. The first run creates statics in XLA, so the exit hook is
+    /// registered again after it.
     has_run: AtomicBool,
 }
 
@@ -105,7 +106,8 @@ impl PjrtExecutable {
         })
     }
 
-    /// Lends `read` the program apart from its device, which is what PJRT answers questions about.
+    /// Calls `read` with the `PJRT_Executable` inside the loaded one, which is what PJRT's queries
+    /// take.
     fn inspect<T>(
         &self,
         read: impl FnOnce(*mut ffi::Executable) -> Result<T, PjrtStatus>,

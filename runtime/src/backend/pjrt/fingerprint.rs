@@ -1,4 +1,5 @@
-//! All that decides what a module compiles to, as the start of the disk cache's keys.
+//! Identifies the compiler for the disk cache's keys: everything but the module that affects an
+//! executable.
 
 use super::PluginDescription;
 use super::options::compile_options;
@@ -25,7 +26,8 @@ pub fn fingerprint(
     Ok(format!("{:?}", (build, versions, options, machine)))
 }
 
-/// The CPU's model and features as XLA sees them, which under an emulator are not the kernel's.
+/// The CPU's model and features from `cpuid`, as XLA reads them. Under an emulator, `/proc/cpuinfo`
+/// differs.
 #[cfg(target_arch = "x86_64")]
 fn processor() -> io::Result<String> {
     use std::arch::x86_64::__cpuid_count as cpuid;

@@ -24,7 +24,8 @@ pub struct Plugin {
     pub stablehlo_versions: Option<(String, String)>,
     /// Whether it was given opwright's own kernels.
     pub has_kernels: bool,
-    /// For what is done to the library once, when a client has told its platform.
+    /// Guards the set-up that is done once for each library, and that needs a client to tell the
+    /// platform.
     pub first_client: Arc<Once>,
 }
 

@@ -12,7 +12,8 @@ use std::os::fd::{AsFd, AsRawFd};
 
 const DEVICE_COUNT: &str = "cpu_device_count";
 
-/// A client with one device in place of `client`, if that has too many and the user chose none.
+/// Replaces `client` by one with a single device, if it has more devices than there are cores and
+/// the user did not set their number.
 pub fn fitted_to_cores(client: Client, options: &ClientOptions) -> Client {
     let cores = std::thread::available_parallelism().map_or(usize::MAX, usize::from);
     let is_chosen = options.0.iter().any(|(name, _)| name == DEVICE_COUNT);
@@ -25,8 +26,8 @@ pub fn fitted_to_cores(client: Client, options: &ClientOptions) -> Client {
     fitted.ok().and_then(Result::ok).filter(|fitted| !fitted.devices.is_empty()).unwrap_or(client)
 }
 
-/// The plugin logs the option, whatever its settings. So standard error is held back meanwhile, and
-/// all else that was written to it follows.
+/// The plugin always logs this option to standard error. So that stream is captured during
+/// `create`, and all its other lines are passed on afterwards.
 fn without_its_log<T>(create: impl FnOnce() -> T) -> io::Result<T> {
     static ALONE: Mutex<()> = Mutex::new(());
     let _alone = ALONE.lock();

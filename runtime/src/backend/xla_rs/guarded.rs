@@ -3,7 +3,7 @@
 use crate::backend::process::Permit;
 use std::mem::ManuallyDrop;
 
-/// A handle that is leaked if it is dropped where there is no [`Permit`] to be had.
+/// A handle that is leaked rather than destroyed if no [`Permit`] is available when it is dropped.
 pub struct Guarded<T>(ManuallyDrop<T>);
 
 impl<T> Guarded<T> {

@@ -22,7 +22,7 @@ pub struct XlaRs {
     platform: String,
 }
 
-/// Something that a client made, with that client.
+/// A buffer or an executable, with the client that it must not outlive.
 struct ClientOwned<T> {
     client: Arc<Guarded<PjRtClient>>,
     handle: Guarded<T>,
@@ -70,7 +70,8 @@ impl XlaRs {
         }
     }
 
-    /// The buffers for one run. The crate cannot exempt a donor, so a shared one is copied here.
+    /// The buffers for one run. The crate always donates, so a buffer that is still shared is
+    /// copied first.
     fn bind(
         &self,
         signature: &MainSignature,

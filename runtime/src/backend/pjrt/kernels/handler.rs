@@ -1,4 +1,5 @@
-//! What XLA calls for each kernel in a graph: it unpacks the call, and lends XLA's threads to it.
+//! The FFI handlers that XLA calls for our custom calls. They unpack the call, and lend XLA's
+//! thread pool to the kernel.
 
 use super::abi::{self, CallFrame};
 use crate::backend::pjrt::ffi::{RawSlice, StructHeader};
@@ -14,7 +15,8 @@ pub unsafe extern "C" fn kernel(frame: *mut CallFrame) -> *mut c_void {
     unsafe { answer(frame, |frame| run(frame)) }
 }
 
-/// Does nothing, since the result is the operand. That XLA cannot know it is the point.
+/// Does nothing, since the result aliases the operand. The call is opaque to XLA, which therefore
+/// stores the value and does not recompute it.
 ///
 /// # Safety
 /// `frame` must be a call from XLA.
@@ -59,13 +61,13 @@ pub unsafe extern "C" fn unpack(frame: *mut CallFrame) -> *mut c_void {
 }
 
 /// # Safety
-/// They must be those of a call from XLA.
+/// The argument must come from a call frame of XLA's.
 unsafe fn listed(list: &abi::FfiBuffers) -> &[*const abi::FfiBuffer] {
     // SAFETY: the count is that of XLA's array.
     unsafe { RawSlice { start: list.buffers, length: list.count as usize }.as_slice() }
 }
 
-/// Answers XLA's question about the handler, or else does the `work`. It gives an error, or null.
+/// Answers XLA's query for the handler's metadata, or else calls `work`. Returns an error, or null.
 ///
 /// # Safety
 /// `frame` must be a call from XLA.
@@ -120,7 +122,7 @@ unsafe fn run(frame: &CallFrame) -> Result<(), String> {
 }
 
 /// # Safety
-/// They must be those of a call from XLA.
+/// The argument must come from a call frame of XLA's.
 unsafe fn attributes(attributes: &abi::Attributes) -> Option<(&str, &[i64])> {
     // SAFETY: each value has the type that its kind says.
     unsafe {
@@ -134,10 +136,10 @@ unsafe fn attributes(attributes: &abi::Attributes) -> Option<(&str, &[i64])> {
     }
 }
 
-/// The elements of each buffer, if all have some, and of `f32`.
+/// The elements of each buffer, or `None` if one is empty or is not `f32`.
 ///
 /// # Safety
-/// They must be those of a call from XLA.
+/// The argument must come from a call frame of XLA's.
 unsafe fn buffers(list: &abi::FfiBuffers) -> Option<Vec<*mut [f32]>> {
     // SAFETY: the counts are those of XLA's arrays.
     unsafe {
@@ -152,7 +154,7 @@ unsafe fn buffers(list: &abi::FfiBuffers) -> Option<Vec<*mut [f32]>> {
     }
 }
 
-/// The threads that run XLA's own loops, so that the two never compete for a core.
+/// XLA's own thread pool. The kernels share it, so that they never compete with XLA for a core.
 struct XlaThreadPool<'a>(&'a CallFrame);
 
 impl XlaThreadPool<'_> {

@@ -1,4 +1,4 @@
-//! Finds the entry that is most like a new op, whose family is then the new op's too.
+//! Finds the entry that is most similar to a new op, to put the op in the same family.
 
 use opwright_codegen::OutlinedEntry;
 use opwright_codegen::schema::{Schema, aten};
@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 /// A word of an op's name says more than the name of an argument, or a tag.
 const WEIGHT_OF_A_WORD: f64 = 2.0;
 
-/// The entry that shares most with `schema`. A trait counts the more, the fewer entries have it.
+/// The entry that shares most features with `schema`. Rare features weigh more.
 pub fn nearest<'a>(schema: &Schema, entries: &'a [OutlinedEntry]) -> Option<&'a OutlinedEntry> {
     let all: Vec<_> = entries.iter().map(|entry| traits(&entry.schema)).collect();
     let mut holders = BTreeMap::new();

@@ -1,40 +1,41 @@
-//! Gives each axis of a contraction its part, in the way that is estimated to be fastest.
+//! Maps the axes of a contraction to the batch, rows, columns and depth of a matrix product, in the
+//! way that a cost model finds fastest.
 
-use super::grid::SIDE;
+use super::matrix::SIDE;
 use super::{A, B, OUT};
 use crate::loops::{Axis, Loops};
 
 /// What the lanes of a vector hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Vectorization {
-    /// Columns, which one element of `A` multiplies: the usual matrix product.
+    /// Columns, all multiplied by one element of `A`: the usual matrix product.
     Outer,
-    /// Columns along which `A` runs too, as the channels of a depthwise convolution do.
+    /// Columns that index `A` too, like the channels of a depthwise convolution.
     Lanewise,
     /// Terms of one sum, for a product with too few columns to fill a vector.
     Inner,
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Tiling {
+pub(super) struct GemmMapping {
     pub kind: Vectorization,
     /// Whether `A` is the second operand.
     pub is_swapped: bool,
     pub batch: Loops<3>,
-    /// `B` stands still along these.
+    /// The axes with stride 0 in `B`.
     pub rows: Loops<3>,
-    /// `A` stands still along these, or if the kind is lanewise, has neighbours.
+    /// The axes with stride 0 in `A`, or with stride 1 if the kind is `Lanewise`.
     pub columns: Loops<3>,
     /// The axes that are summed.
     pub depth: Loops<3>,
 }
 
-impl Tiling {
-    /// The method, and the cycles that it should take on vectors of this many lanes.
+impl GemmMapping {
+    /// The fastest mapping for vectors of this many lanes, and its estimated cycles.
     pub fn fastest(axes: &[Axis<3>], lanes: usize) -> (Self, f64) {
-        let estimated = |method: Self| {
-            let cycles = method.cycles(lanes);
-            (method, cycles)
+        let estimated = |mapping: Self| {
+            let cycles = mapping.cycles(lanes);
+            (mapping, cycles)
         };
         let [plain, swapped] = [false, true].map(|is_swapped| Self::outer(axes, is_swapped));
         let others = [&plain, &swapped]
@@ -45,7 +46,7 @@ impl Tiling {
 
     fn outer(axes: &[Axis<3>], is_swapped: bool) -> Self {
         let those = |has_part: fn([isize; 3]) -> bool, leader| {
-            Loops::new(oriented(axes, is_swapped).filter(|axis| has_part(axis.steps)), leader)
+            Loops::new(oriented(axes, is_swapped).filter(|axis| has_part(axis.strides)), leader)
         };
         let columns = those(|[a, b, out]| out != 0 && a == 0 && b != 0, B);
         let transposable = |across: Loops<3>, buffer: usize| {
@@ -64,9 +65,9 @@ impl Tiling {
     }
 
     fn lanewise(&self, axes: &[Axis<3>]) -> Option<Self> {
-        let moves_b = |axis: &Axis<3>| axis.steps[OUT] != 0 && axis.steps[B] != 0;
+        let moves_b = |axis: &Axis<3>| axis.strides[OUT] != 0 && axis.strides[B] != 0;
         let mut batch: Vec<_> = oriented(axes, self.is_swapped).filter(moves_b).collect();
-        let lanes = batch.remove(batch.iter().position(|axis| axis.steps[A] == 1)?);
+        let lanes = batch.remove(batch.iter().position(|axis| axis.strides[A] == 1)?);
         let (batch, columns) = (Loops::new(batch, OUT), Loops::new([lanes], A));
         Some(Self { kind: Vectorization::Lanewise, batch, columns, ..self.clone() })
     }
@@ -86,11 +87,13 @@ impl Tiling {
         let [rows, columns, depth] =
             [&self.rows, &self.columns, &self.depth].map(|loops| loops.length as f64);
         let vectors = |loops: &Loops<3>| loops.length.div_ceil(lanes) as f64;
-        // Two multiply-adds start in a cycle, if there are enough apart, and so do two loads.
+        // A core issues two loads in a cycle, and two multiply-adds if enough of them are
+        // independent.
         let products = match self.kind {
             Vectorization::Inner => {
                 let per_vector = if columns < 4.0 { 0.9 } else { 0.55 };
-                // Each few rows read all the columns, which should stay in the first-level cache.
+                // Each tile of rows reads all the columns, which is slower once they outgrow the L1
+                // cache.
                 let streaming = if columns > rows || columns * depth > 8192.0 { 1.5 } else { 1.0 };
                 let each = vectors(&self.depth) * per_vector * streaming + 6.0;
                 return self.batch.length as f64 * (rows.max(4.0) * columns * each + 100.0);
@@ -111,9 +114,9 @@ impl Tiling {
 }
 
 fn oriented(axes: &[Axis<3>], is_swapped: bool) -> impl Iterator<Item = Axis<3>> {
-    axes.iter().map(move |&Axis { size, steps: [a, b, out] }| Axis {
+    axes.iter().map(move |&Axis { size, strides: [a, b, out] }| Axis {
         size,
-        steps: if is_swapped { [b, a, out] } else { [a, b, out] },
+        strides: if is_swapped { [b, a, out] } else { [a, b, out] },
     })
 }
 

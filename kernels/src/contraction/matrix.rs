@@ -5,7 +5,7 @@ use pulp::{Simd, WithSimd};
 
 /// The side of the squares that are transposed in registers.
 pub(super) const SIDE: usize = 8;
-/// How many rows ahead of a copy their memory is asked for.
+/// How many rows ahead a copy prefetches.
 const ROWS_AHEAD: usize = 6;
 
 /// The layout of a matrix: an element lies at the sum of its row's and its column's offsets.
@@ -21,7 +21,7 @@ impl MatrixLayout<'_> {
     }
 }
 
-/// Whether the offsets are those of neighbours.
+/// Whether the offsets are consecutive.
 #[inline(always)]
 fn is_run(offsets: &[isize]) -> bool {
     offsets.array_windows().fold(true, |is_run, [a, b]| is_run & (b - a == 1))
@@ -32,7 +32,7 @@ fn begins_with_run(offsets: &[isize]) -> bool {
 }
 
 /// # Safety
-/// The grids must have the same sizes. `from` must be readable at `source`, and `to` writable at
+/// The layouts must have the same sizes. `from` must be readable at `source`, and `to` writable at
 /// `target` by this thread alone.
 pub(super) unsafe fn copy<S: Simd>(
     simd: S,
@@ -53,7 +53,7 @@ pub(super) unsafe fn copy<S: Simd>(
     }
 }
 
-/// The arguments of a [`copy`] whose columns are mostly neighbours on both sides.
+/// The arguments of a [`copy`] whose columns are mostly contiguous on both sides.
 struct RowCopy<'a> {
     source: *const f32,
     from: MatrixLayout<'a>,
@@ -83,7 +83,7 @@ impl WithSimd for RowCopy<'_> {
             let ahead = *from.rows.get(index + ROWS_AHEAD).unwrap_or(&from_row);
             for &(from, to, width) in &vectors {
                 prefetch(source.wrapping_offset(ahead + from));
-                // SAFETY: the vector is a part of a row of each grid.
+                // SAFETY: the vector is a part of a row of each layout.
                 unsafe {
                     let vector = load(simd, source.offset(from_row + from), width);
                     store(simd, target.offset(to_row + to), width, vector);
@@ -93,7 +93,7 @@ impl WithSimd for RowCopy<'_> {
     }
 }
 
-/// Asks for the line at any address to be brought into the second-level cache.
+/// Prefetches into the L2 cache. The address need not be valid.
 #[inline(always)]
 fn prefetch(address: *const f32) {
     #[cfg(target_arch = "x86_64")]
@@ -105,7 +105,7 @@ fn prefetch(address: *const f32) {
     let _ = address;
 }
 
-/// Fast where the rows of `from` and the columns of `to` are neighbours.
+/// Fast where the row offsets of `from` and the column offsets of `to` are consecutive.
 ///
 /// # Safety
 /// As for [`copy`].
@@ -126,7 +126,7 @@ unsafe fn copy_each(source: *const f32, from: MatrixLayout, target: *mut f32, to
     for (from_columns, to_columns) in from.columns.chunks(SIDE).zip(to.columns.chunks(SIDE)) {
         for (from_row, to_row) in from.rows.iter().zip(to.rows) {
             for (from_column, to_column) in from_columns.iter().zip(to_columns) {
-                // SAFETY: the element is in both grids.
+                // SAFETY: the element is in both layouts.
                 unsafe {
                     *target.offset(to_row + to_column) = *source.offset(from_row + from_column)
                 }
@@ -158,7 +158,7 @@ mod avx {
                 let (rows, squared) =
                     if is_square { (row..row + SIDE, squares * SIDE) } else { (row..row + 1, 0) };
                 let (from_rows, to_rows) = (&from.rows[rows.clone()], &to.rows[rows.clone()]);
-                // SAFETY: the squares and the rest are parts of both grids.
+                // SAFETY: the squares and the rest are parts of both layouts.
                 unsafe {
                     for first in (0..squared).step_by(SIDE) {
                         let source = source.wrapping_offset(from_rows[0]);
