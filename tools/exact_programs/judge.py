@@ -11,7 +11,7 @@ from .writer import Program, write
 
 
 def _sqrt(x: Tensor) -> Tensor:
-    """The correctly rounded root. PyTorch takes MKL's, which on some processors is off by one ulp."""
+    """The correctly rounded root. PyTorch takes MKL's, which can be off by one ulp."""
     with np.errstate(invalid="ignore"):
         return torch.tensor(np.sqrt(x.double().numpy())).to(x.dtype)
 

@@ -26,7 +26,7 @@ def varied(op: OpOverload, arguments: Arguments, like: Tensor, random: Random) -
     """With other sizes or another dtype, often those of `like`, which can then be an operand."""
     patterns = [leaf for leaf in tree_leaves(arguments) if isinstance(leaf, Pattern)]
     # PyTorch's inner ops trust their caller, and read out of bounds if the sizes disagree.
-    is_inner = op.name().startswith("aten::_") or "backward" in op.name()
+    is_inner = op.name().startswith(("aten::_", "aten::native_")) or "backward" in op.name()
     is_inner |= op.name().endswith(".input")  # `nn.LSTM` and its like make the checks.
     # With no elements, PyTorch skips its checks.
     is_empty = any(0 in each.sizes for each in patterns) or not like.numel()
