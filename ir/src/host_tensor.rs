@@ -3,6 +3,7 @@
 use crate::{DType, Error, Result, Scalar, Shaped, element_count, ensure};
 use aligned_vec::{AVec, ConstAlign};
 use half::{bf16, f16};
+use smallvec::{SmallVec, smallvec};
 
 /// XLA's CPU runtime can use memory with this alignment in place.
 const ALIGNMENT: usize = 64;
@@ -129,23 +130,24 @@ impl std::fmt::Debug for HostTensor {
 }
 
 /// The little-endian bytes of `scalar` as one element. Integers wrap, as PyTorch's do.
-pub(crate) fn encode(dtype: DType, scalar: Scalar) -> Vec<u8> {
+pub(crate) fn encode(dtype: DType, scalar: Scalar) -> SmallVec<[u8; 16]> {
     let real = scalar.to_f64();
     // By way of `f64`, a large integer would be rounded twice.
     let single = if let Scalar::Int(int) = scalar { int as f32 } else { real as f32 };
     match dtype {
-        DType::Bool => vec![u8::from(scalar.to_bool())],
-        DType::F16 => f16::from_f32(single).to_le_bytes().to_vec(),
-        DType::BF16 => bf16::from_f32(single).to_le_bytes().to_vec(),
-        DType::F32 => single.to_le_bytes().to_vec(),
-        DType::F64 => real.to_le_bytes().to_vec(),
+        DType::Bool => smallvec![u8::from(scalar.to_bool())],
+        DType::F16 => f16::from_f32(single).to_le_bytes()[..].into(),
+        DType::BF16 => bf16::from_f32(single).to_le_bytes()[..].into(),
+        DType::F32 => single.to_le_bytes()[..].into(),
+        DType::F64 => real.to_le_bytes()[..].into(),
         DType::C64 | DType::C128 => {
-            [scalar, scalar.imaginary().into()].map(|part| encode(dtype.real(), part)).concat()
+            let parts = [scalar, scalar.imaginary().into()];
+            parts.into_iter().flat_map(|part| encode(dtype.real(), part)).collect()
         }
         DType::U64 if real > 0.0 && !scalar.dtype().is_int() => {
-            (real as u64).to_le_bytes().to_vec()
+            (real as u64).to_le_bytes()[..].into()
         }
-        _ => scalar.to_i64().to_le_bytes()[..dtype.bytes()].to_vec(),
+        _ => scalar.to_i64().to_le_bytes()[..dtype.bytes()].into(),
     }
 }
 

@@ -54,6 +54,8 @@ mod meta;
 mod modes;
 mod op;
 mod output;
+mod passes;
+mod program;
 mod scalar;
 mod strides;
 mod tensor;
@@ -72,6 +74,13 @@ pub use meta::*;
 pub use modes::*;
 pub use op::*;
 pub use output::*;
+#[doc(hidden)]
+pub use passes::PASSES;
+#[doc(hidden)]
+pub use program::{
+    AttentionForm, Composite, KERNEL_TARGET, Parameter, Program, RecurrentCell, Relayout,
+    STORE_TARGET, UNPACK_TARGET,
+};
 pub use scalar::*;
 pub use strides::*;
 pub use tensor::*;

@@ -5,8 +5,9 @@ use super::softmax::MaskedSoftmax;
 use super::windows::before_axes;
 use super::{drop_out, like, matrix_product, matrix_transpose, require_broadcast_to};
 use opwright_ir::{
-    DType, Meta, Result, Rng, Value, broadcast_along, cast, dense_strides, element_count, ensure,
-    exp, ge, iota, log, other_axes, reshape, select, sum_over,
+    AttentionForm, Composite, DType, Meta, Result, Rng, Value, broadcast_along, cast, composite,
+    dense_strides, element_count, ensure, exp, full, ge, iota, log, other_axes, reshape, select,
+    sum_over,
 };
 
 /// One call of attention, whose arguments are known to fit together.
@@ -73,17 +74,21 @@ impl Attention {
         scale: Option<Value>,
         rng: Option<Rng>,
     ) -> (Value, Value) {
-        // The scores are the largest tensor, so scaling comes before them and dividing after.
-        let query = query * scale_or_default(scale, query);
-        let scores = matrix_product(query, matrix_transpose(self.with_all_heads(key)));
-        let keys = [scores.rank() - 1];
-        let MaskedSoftmax { weights, shift, total } =
-            MaskedSoftmax::new(self.masked(scores, mask), &keys);
-        let rng = rng.filter(|_| self.dropout > 0.0);
-        let weights = rng.map_or(weights, |rng| drop_out(rng, weights, self.dropout.into()).0);
-        let attended = matrix_product(weights, self.with_all_heads(value));
-        let share = reshape(1.0 / total, &[total.sizes(), vec![1]].concat());
-        (attended * share, shift + log(total))
+        let dropout = rng
+            .filter(|_| self.dropout > 0.0)
+            .map(|rng| drop_out(rng, full(self.scores(query, key), 1), self.dropout.into()).0);
+        let operands = [query, key, value, scale_or_default(scale, query)];
+        let attend = |[query, key, value, scale]: [Value; 4],
+                      [mask, dropout]: [Option<Value>; 2]| {
+            // The scores are the largest tensor, so scaling comes before them and dividing after.
+            let scores = self.masked(self.scores(query * scale, key), mask);
+            let MaskedSoftmax { weights, shift, total } =
+                MaskedSoftmax::new(scores, &[scores.rank() - 1]);
+            let weights = dropout.map_or(weights, |factors| weights * factors);
+            let attended = matrix_product(weights, self.with_all_heads(value));
+            [attended * before_axes(1.0 / total, 1), shift + log(total)]
+        };
+        composite(Composite::Attention(self.form()), operands, [mask, dropout], attend).into()
     }
 
     /// The gradients of the flash kernel's query, key and value, from `dy`, that of its output.
@@ -96,7 +101,16 @@ impl Attention {
         mask: Option<Value>,
         scale: Option<Value>,
     ) -> [Value; 3] {
-        let scale = scale_or_default(scale, query);
+        let operands =
+            [dy, query, key, value, attended, log_sum_exp, scale_or_default(scale, query)];
+        let kind = Composite::AttentionGradient(self.form());
+        composite(kind, operands, [mask], |operands, [mask]| {
+            self.decomposed_gradients(operands, mask)
+        })
+    }
+
+    fn decomposed_gradients(&self, operands: [Value; 7], mask: Option<Value>) -> [Value; 3] {
+        let [dy, query, key, value, attended, log_sum_exp, scale] = operands;
         let (query, keys) = (query * scale, self.with_all_heads(key));
         let scores = self.masked(matrix_product(query, matrix_transpose(keys)), mask);
         let weights = exp(scores - before_axes(log_sum_exp, 1));
@@ -109,6 +123,14 @@ impl Attention {
         let over_queries = |a, b| matrix_product(matrix_transpose(grouped(a)), grouped(b));
         let d_query = matrix_product(d_scores, keys) * scale;
         [d_query, over_queries(d_scores, query), over_queries(weights, dy)]
+    }
+
+    fn form(&self) -> AttentionForm {
+        AttentionForm { heads: self.heads, is_causal: self.is_causal, is_flash: self.is_flash }
+    }
+
+    fn scores(&self, query: Value, key: Value) -> Value {
+        matrix_product(query, matrix_transpose(self.with_all_heads(key)))
     }
 
     fn masked(&self, scores: Value, mask: Option<Value>) -> Value {

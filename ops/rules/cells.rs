@@ -2,21 +2,9 @@
 //! and any axes before it are a batch.
 
 use opwright_ir::{
-    Meta, Result, Value, concatenate, ensure, le, logistic, maximum, narrow, select, tanh, zeros,
+    Meta, RecurrentCell, Result, Value, concatenate, ensure, le, logistic, maximum, narrow, select,
+    tanh, zeros,
 };
-
-/// What a recurrent layer computes at each step.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RecurrentCell {
-    /// Long short-term memory.
-    Lstm,
-    /// A gated recurrent unit.
-    Gru,
-    /// An Elman cell with `tanh`.
-    Tanh,
-    /// An Elman cell with `relu`.
-    Relu,
-}
 
 /// The hidden state and the cell state. Only an LSTM changes the second.
 pub(super) type State = [Value; 2];
@@ -52,18 +40,21 @@ fn tanh_slope(y: Value) -> Value {
     1.0 - y * y
 }
 
-impl RecurrentCell {
-    pub(super) fn gates(self) -> i64 {
-        match self {
-            Self::Lstm => 4,
-            Self::Gru => 3,
-            Self::Tanh | Self::Relu => 1,
-        }
-    }
-
+/// The arithmetic of each kind of cell.
+pub trait CellStep {
     /// The next state, from the input's and the hidden state's shares of the gates, and the
     /// workspace that its gradient needs. That is laid out as by PyTorch's fused cells.
-    pub fn step(self, from_input: Value, from_hidden: Value, state: State) -> (State, Value) {
+    fn step(self, from_input: Value, from_hidden: Value, state: State) -> (State, Value);
+
+    /// The gradients of the two shares of the gates, and of the state before, from that of the
+    /// state after. What reaches the hidden state through its share is left out. `cells` are the
+    /// cell states before and after.
+    fn step_back(self, gradient: State, workspace: Value, cells: [Value; 2])
+    -> ([Value; 2], State);
+}
+
+impl CellStep for RecurrentCell {
+    fn step(self, from_input: Value, from_hidden: Value, state: State) -> (State, Value) {
         let [hidden, cell] = state;
         match self {
             Self::Lstm => {
@@ -88,10 +79,7 @@ impl RecurrentCell {
         }
     }
 
-    /// The gradients of the two shares of the gates, and of the state before, from that of the
-    /// state after. What reaches the hidden state through its share is left out. `cells` are the
-    /// cell states before and after.
-    pub fn step_back(
+    fn step_back(
         self,
         gradient: State,
         workspace: Value,

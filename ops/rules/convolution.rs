@@ -1,11 +1,10 @@
 //! A convolution's arguments and outputs, and its three products in terms of correlations.
 
-use super::correlation::Correlation;
 use super::require_dtype;
-use super::windows::{before_axes, fitted, is_channels_last, per_axis, reach, with_innermost};
+use super::windows::{before_axes, fitted, is_channels_last, per_axis, with_innermost};
 use opwright_ir::{
-    DType, Error, Meta, Result, Slide, Value, cast, element_count, ensure, other_axes, reshape,
-    sum_over, widen, zeros,
+    Correlation, DType, Error, Meta, Result, Slide, Value, cast, element_count, ensure, other_axes,
+    reshape, sum_over, widen, zeros,
 };
 
 /// The ways in which a schema types a convolution's `padding`.
@@ -27,7 +26,7 @@ impl ConvolutionPadding for &str {
         }
         ensure!(self == "same", "`padding` must be \"same\" or \"valid\", not {self:?}.");
         ensure!(window.iter().all(|slide| slide.stride == 1), "\"same\" needs a stride of 1.");
-        Ok(window.iter().map(reach).map(|total| (total / 2, total - total / 2)).collect())
+        Ok(window.iter().map(Slide::reach).map(|total| (total / 2, total - total / 2)).collect())
     }
 }
 
@@ -186,7 +185,7 @@ fn output_channels(channels: i64, weight: &Meta, groups: i64, is_transposed: boo
 
 fn correlated_lengths(lengths: &[i64], window: &[Slide]) -> Result<Vec<i64>> {
     let places = |(length, slide): (&i64, &Slide)| {
-        let (padded, span) = (length + slide.padding.0 + slide.padding.1, reach(slide) + 1);
+        let (padded, span) = (length + slide.padding.0 + slide.padding.1, slide.reach() + 1);
         ensure!(
             span <= padded,
             "The kernel spans {span} elements, but the padded input has {padded}."
@@ -203,7 +202,7 @@ fn transposed_lengths(lengths: &[i64], window: &[Slide], extra: &[i64]) -> Resul
             let message = "`output_padding` must be less than the stride or the dilation.";
             return Err(Error::Invalid(message.into()));
         }
-        let spread = element_count(&[length, slide.stride])? - slide.stride + reach(slide) + 1;
+        let spread = element_count(&[length, slide.stride])? - slide.stride + slide.reach() + 1;
         Ok(spread + extra - slide.padding.0 - slide.padding.1)
     };
     lengths.iter().zip(window).zip(extra).map(length).collect()

@@ -10,9 +10,9 @@ use super::{
     in_batch_of, solution_sizes, triangle_of,
 };
 use opwright_ir::{
-    DType, Meta, Result, Shaped, Value, abs, broadcast_to, cast, check, concatenate, dot, ensure,
-    eq, ge, gt, imag, iota, le, log, lt, max_over, narrow, ne, product_over, real, reshape, select,
-    sign, sort_by, sum_over, while_loop,
+    Composite, DType, Meta, Result, Shaped, Value, abs, broadcast_to, cast, check, composite,
+    concatenate, dot, ensure, eq, ge, gt, imag, iota, le, log, lt, max_over, narrow, ne,
+    product_over, real, reshape, select, sign, sort_by, sum_over, while_loop,
 };
 
 /// The LU factorization of a batch of matrices.
@@ -40,6 +40,14 @@ fn exchanged(x: Value, own: Value, other: Value) -> Value {
 impl Elimination {
     /// Factors `a`.
     pub fn of(a: Value) -> Self {
+        let [factors, swaps, order] = composite(Composite::Lu, [a], [], |[a], []| {
+            let Self { factors, swaps, order } = Self::by_blocks(a);
+            [factors, swaps, order]
+        });
+        Self { factors, swaps, order }
+    }
+
+    fn by_blocks(a: Value) -> Self {
         let (_, rows, columns) = matrix_sizes(a);
         let steps = rows.min(columns);
         if a.numel() == 0 {
@@ -76,11 +84,11 @@ impl Elimination {
         let (down, across) = (a.rank() - 2, a.rank() - 1);
         let split = |x, axis| halves_along(x, axis, half);
         let [left, right] = split(a, across);
-        let first = Self::of(left);
+        let first = Self::by_blocks(left);
         let [corner, below] = split(first.factors, down);
         let [beside, rest] = split(elements_at(right, first.order), down);
         let beside = solve_triangle(corner, beside, false, true);
-        let second = Self::of(rest - dot(below, beside));
+        let second = Self::by_blocks(rest - dot(below, beside));
         let [early, late] = split(first.order, down);
         let top = concatenate(&[corner, beside], across);
         let bottom = concatenate(&[elements_at(below, second.order), second.factors], across);

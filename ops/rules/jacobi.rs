@@ -12,8 +12,8 @@ use super::{
     adjoint_of, any_element, batch_with, hermitian_from, identity_like, orthogonal_and_triangle,
 };
 use opwright_ir::{
-    Value, abs, cast, concatenate, conj, dot, eq, gt, iota, lt, max_over, minimum, narrow, real,
-    reshape, reverse, select, sign, sort_by, sqrt, sum_over, while_loop,
+    Composite, Value, abs, cast, composite, concatenate, conj, dot, eq, gt, iota, lt, max_over,
+    minimum, narrow, real, reshape, reverse, select, sign, sort_by, sqrt, sum_over, while_loop,
 };
 
 /// It converges quadratically, in about ten.
@@ -108,9 +108,13 @@ impl Rotation {
 
 /// U, the singular values in falling order, and the adjoint of V, all in double precision.
 pub(super) fn exact_singular_triples(a: Value, is_full: bool) -> [Value; 3] {
+    composite(Composite::Svd { is_full }, [a], [], |[a], []| svd_by_rotations(a, is_full))
+}
+
+fn svd_by_rotations(a: Value, is_full: bool) -> [Value; 3] {
     let (_, rows, columns) = matrix_sizes(a);
     if rows > columns {
-        let [u, values, vh] = exact_singular_triples(adjoint_of(a), is_full);
+        let [u, values, vh] = svd_by_rotations(adjoint_of(a), is_full);
         return [adjoint_of(vh), values, adjoint_of(u)];
     }
     let rotation = Rotation::of(in_double(a));
@@ -130,6 +134,10 @@ pub fn singular_triples(a: Value, is_full: bool) -> (Value, Value, Value) {
 
 /// The eigenvalues in rising order and their vectors as columns, both in double precision.
 pub(super) fn exact_eigenpairs(a: Value, is_upper: bool) -> [Value; 2] {
+    composite(Composite::Eigh { is_upper }, [a], [], |[a], []| eigh_by_rotations(a, is_upper))
+}
+
+fn eigh_by_rotations(a: Value, is_upper: bool) -> [Value; 2] {
     let (a, down, across) = (hermitian_from(in_double(a), is_upper), a.rank() - 2, a.rank() - 1);
     // Once all eigenvalues are shifted above zero, the singular vectors are the eigenvectors.
     let bound = before_axes(max_over(sum_over(abs(a), &[across]), &[down]), 2);

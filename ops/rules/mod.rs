@@ -36,7 +36,6 @@ mod comparison;
 mod contraction;
 mod conversion;
 mod convolution;
-mod correlation;
 mod distances;
 mod distributions;
 mod einsum;

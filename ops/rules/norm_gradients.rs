@@ -2,7 +2,9 @@
 
 use super::normalization::{along_channels, kept_sizes, kept_sum, times};
 use super::{count_along, require_per_channel};
-use opwright_ir::{Meta, Result, Value, ensure, other_axes, reshape, rsqrt, sum_over};
+use opwright_ir::{
+    Composite, Meta, Result, Value, composite, ensure, other_axes, reshape, rsqrt, sum_over,
+};
 
 /// Refuses the two `statistics` that a gradient needs, unless each has `count` elements.
 pub fn require_statistics(count: i64, statistics: [Option<&Meta>; 2]) -> Result<()> {
@@ -62,10 +64,18 @@ pub fn batch_norm_gradients(
 ) -> (Value, [Value; 2]) {
     let [mean, spread] = statistics.map(|given| given.unwrap_or(x));
     let inverse_deviation = if training { spread } else { rsqrt(spread + eps) };
-    let gradient = ChannelGradient::new(dy, x, weight, [mean, inverse_deviation]);
-    let (sums, count) = (gradient.sums(), count_along(x, &other_axes(x.rank(), &[1])));
-    let dx = if training { gradient.of_input(sums, count.into()) } else { gradient.scaled(dy) };
-    (dx, gradient.of_parameters(sums))
+    let kind = Composite::BatchNormGradient { is_training: training };
+    let operands = [dy, x, mean, inverse_deviation];
+    let [dx, d_weight, d_bias] =
+        composite(kind, operands, [weight], |[dy, x, mean, inverse], [weight]| {
+            let gradient = ChannelGradient::new(dy, x, weight, [mean, inverse]);
+            let (sums, count) = (gradient.sums(), count_along(x, &other_axes(x.rank(), &[1])));
+            let dx =
+                if training { gradient.of_input(sums, count.into()) } else { gradient.scaled(dy) };
+            let [d_weight, d_bias] = gradient.of_parameters(sums);
+            [dx, d_weight, d_bias]
+        });
+    (dx, [d_weight, d_bias])
 }
 
 /// The gradients of the input, the weight and the bias of a layer norm along `axes`.
@@ -76,11 +86,19 @@ pub fn layer_norm_gradients(
     statistics: [Value; 2],
 ) -> [Value; 3] {
     let [mean, inverse_deviation] = statistics.map(|saved| reshape(saved, &kept_sizes(x, axes)));
-    let (standard, weighted) = ((x - mean) * inverse_deviation, times(dy, weight));
-    let average = |terms| kept_sum(terms, axes) / count_along(x, axes);
-    let dx = weighted - average(weighted) - standard * average(weighted * standard);
-    let batch = other_axes(x.rank(), axes);
-    [dx * inverse_deviation, sum_over(dy * standard, &batch), sum_over(dy, &batch)]
+    let kind = Composite::LayerNormGradient { axes: axes.to_vec() };
+    composite(
+        kind,
+        [dy, x, mean, inverse_deviation],
+        [weight],
+        |[dy, x, mean, inverse_deviation], [weight]| {
+            let (standard, weighted) = ((x - mean) * inverse_deviation, times(dy, weight));
+            let average = |terms| kept_sum(terms, axes) / count_along(x, axes);
+            let dx = weighted - average(weighted) - standard * average(weighted * standard);
+            let batch = other_axes(x.rank(), axes);
+            [dx * inverse_deviation, sum_over(dy * standard, &batch), sum_over(dy, &batch)]
+        },
+    )
 }
 
 /// The same for a group norm, whose input is seen as `[batch, groups, channels in a group, places]`.
@@ -93,11 +111,18 @@ pub fn group_norm_gradients(
     let [batch, groups, channels, places] = sizes;
     let [mean, inverse_deviation] = statistics.map(|saved| reshape(saved, &[batch, groups, 1, 1]));
     let weight = weight.map(|weight| reshape(weight, &[groups, channels, 1]));
-    let (dy, standard) = (reshape(dy, &sizes), (reshape(x, &sizes) - mean) * inverse_deviation);
-    // These two sums over the places serve all three gradients.
-    let [total, moment] = [dy, dy * standard].map(|terms| kept_sum(terms, &[3]));
-    let average = |sum| kept_sum(times(sum, weight), &[2]) / (channels * places);
-    let dx = (times(dy, weight) - average(total) - standard * average(moment)) * inverse_deviation;
-    let per_channel = |sum| reshape(sum_over(sum, &[0]), &[groups * channels]);
-    [reshape(dx, &x.sizes()), per_channel(moment), per_channel(total)]
+    let operands = [reshape(dy, &sizes), reshape(x, &sizes), mean, inverse_deviation];
+    let gradients = |[dy, x, mean, inverse_deviation]: [Value; 4], [weight]: [_; 1]| {
+        let standard = (x - mean) * inverse_deviation;
+        // These two sums over the places serve all three gradients.
+        let [total, moment] = [dy, dy * standard].map(|terms| kept_sum(terms, &[3]));
+        let average = |sum| kept_sum(times(sum, weight), &[2]) / (channels * places);
+        let dx =
+            (times(dy, weight) - average(total) - standard * average(moment)) * inverse_deviation;
+        let per_channel = |sum| reshape(sum_over(sum, &[0]), &[groups * channels]);
+        [dx, per_channel(moment), per_channel(total)]
+    };
+    let [dx, d_weight, d_bias] =
+        composite(Composite::GroupNormGradient, operands, [weight], gradients);
+    [reshape(dx, &x.sizes()), d_weight, d_bias]
 }

@@ -5,8 +5,8 @@ use super::floats::epsilon_of;
 use super::windows::before_axes;
 use super::{count_along, has_format, strides_in_format, suggested_format};
 use opwright_ir::{
-    DType, MemoryFormat, Meta, Result, Value, cast, ensure, eq, full, is_nan, maximum, other_axes,
-    reshape, rsqrt, select, sum_over, widen,
+    Composite, DType, MemoryFormat, Meta, Result, Value, cast, composite, ensure, eq, full, is_nan,
+    maximum, other_axes, reshape, rsqrt, select, sum_over, widen,
 };
 
 /// The dtype of a norm's statistics: that of its `parameters`, which is the input's own or `f32`.
@@ -153,8 +153,13 @@ impl ChannelNorm {
     /// The input, normalized by the running statistics: one scale and one shift for each channel.
     pub fn evaluate(&self) -> Value {
         let [Some(mean), Some(variance)] = self.running else { return full(self.x, f64::NAN) };
-        let scale = times(rsqrt(along_channels(variance, self.x) + self.eps), self.weight);
-        self.x * scale + plus(-along_channels(mean, self.x) * scale, self.bias)
+        let operands =
+            [self.x, along_channels(mean, self.x), along_channels(variance, self.x), self.eps];
+        let normalize = |[x, mean, variance, eps]: [Value; 4], [weight, bias]: [_; 2]| {
+            let scale = times(rsqrt(variance + eps), weight);
+            [x * scale + plus(-mean * scale, bias)]
+        };
+        composite(Composite::BatchNormInference, operands, [self.weight, self.bias], normalize)[0]
     }
 
     /// A batch norm's output, its saved mean and inverse deviation, and the new running statistics.
@@ -185,16 +190,8 @@ impl ChannelNorm {
     }
 
     fn train(&self, axes: &[usize], momentum: Value) -> (Value, [Value; 2], [Option<Value>; 2]) {
-        let Moments { mean, mut variance, count, .. } = Moments::along(self.x, axes);
-        if self.saved == DType::BF16 {
-            // PyTorch keeps the sum of squares in this dtype too. In `f16` that could overflow.
-            variance = widen(cast(variance * count, self.saved)) / count;
-        }
-        let steadied = variance + self.eps;
-        let inverse_deviation = select(eq(steadied, 0), 0, rsqrt(steadied));
-        // PyTorch normalizes by the statistics as it has saved them, which can be in half precision.
-        let [centre, scale] = [mean, inverse_deviation].map(|wide| widen(cast(wide, self.saved)));
-        let output = plus((self.x - centre) * times(scale, self.weight), self.bias);
+        let [output, mean, inverse_deviation, variance] = self.normalize_batch(axes);
+        let count = count_along(self.x, axes);
         let updated = |old: Option<Value>, new: Value| {
             let (old, new) = (old?, sum_over(new, &[0]) / new.sizes()[0]);
             Some(widen(old) * (1.0 - momentum) + reshape(new, &old.sizes()) * momentum)
@@ -202,6 +199,24 @@ impl ChannelNorm {
         let unbiased = variance * (count as f64 / (count - 1) as f64);
         let running = [updated(self.running[0], mean), updated(self.running[1], unbiased)];
         (output, [mean, inverse_deviation], running)
+    }
+
+    /// The output, and the input's mean, inverse deviation and biased variance.
+    fn normalize_batch(&self, axes: &[usize]) -> [Value; 4] {
+        let (saved, affine) = (self.saved, [self.weight, self.bias]);
+        let kind = Composite::BatchNormTraining { axes: axes.to_vec(), saved };
+        composite(kind, [self.x, self.eps], affine, |[x, eps], [weight, bias]| {
+            let Moments { mean, mut variance, count, .. } = Moments::along(x, axes);
+            if saved == DType::BF16 {
+                // PyTorch keeps the sum of squares in this dtype too. In `f16` that could overflow.
+                variance = widen(cast(variance * count, saved)) / count;
+            }
+            let steadied = variance + eps;
+            let inverse_deviation = select(eq(steadied, 0), 0, rsqrt(steadied));
+            // PyTorch normalizes by the statistics as it has saved them, which can be in half precision.
+            let [centre, scale] = [mean, inverse_deviation].map(|wide| widen(cast(wide, saved)));
+            [plus((x - centre) * times(scale, weight), bias), mean, inverse_deviation, variance]
+        })
     }
 }
 
@@ -217,9 +232,12 @@ pub fn normalize_layers(
     bias: Option<Value>,
     eps: Value,
 ) -> [Value; 3] {
-    let Moments { mean, centred, variance, .. } = Moments::along(x, axes).corrected(axes);
-    let inverse_deviation = rsqrt(variance + eps);
-    [plus(times(centred * inverse_deviation, weight), bias), mean, inverse_deviation]
+    let kind = Composite::LayerNorm { axes: axes.to_vec() };
+    composite(kind, [x, eps], [weight, bias], |[x, eps], [weight, bias]| {
+        let Moments { mean, centred, variance, .. } = Moments::along(x, axes).corrected(axes);
+        let inverse_deviation = rsqrt(variance + eps);
+        [plus(times(centred * inverse_deviation, weight), bias), mean, inverse_deviation]
+    })
 }
 
 /// A group norm of `x`, seen as `[batch, groups, channels in a group, places]`, with the mean and
@@ -241,7 +259,15 @@ pub fn normalize_groups(
 
 /// `x` over its root mean square along `axes`. With no `eps`, that of the dtype of `x` is used.
 pub fn normalize_rms(x: Value, axes: &[usize], weight: Option<Value>, eps: Option<Value>) -> Value {
-    let mean_square = kept_sum(x * x, axes) / count_along(x, axes);
-    let scaled = x * rsqrt(mean_square + eps.unwrap_or(epsilon_of(x.dtype()).into()));
-    times(scaled, weight.map(|weight| cast(weight, x.dtype())))
+    let eps = eps.unwrap_or(epsilon_of(x.dtype()).into());
+    let weight = weight.map(|weight| cast(weight, x.dtype()));
+    composite(
+        Composite::RmsNorm { axes: axes.to_vec() },
+        [x, eps],
+        [weight],
+        |[x, eps], [weight]| {
+            let mean_square = kept_sum(x * x, axes) / count_along(x, axes);
+            [times(x * rsqrt(mean_square + eps), weight)]
+        },
+    )[0]
 }

@@ -1,7 +1,7 @@
 //! Images as columns of patches, which `im2col` cuts and `col2im` adds up, and shuffled channels.
 
 use super::stencil::Stencil;
-use super::windows::{per_axis, reach, spatial_sizes};
+use super::windows::{per_axis, spatial_sizes};
 use super::{like, suggested_format};
 use opwright_ir::{Meta, Result, Slide, Value, cast, ensure, reshape, transpose, zeros};
 
@@ -19,8 +19,12 @@ impl Patches {
     pub fn of_images(images: &Meta, arguments: [&[i64]; 4]) -> Result<Self> {
         let (window, lengths) = (window_of(arguments)?, spatial_sizes(images, 2)?);
         let count = |(slide, &length): (&Slide, &i64)| {
-            let room = length + 2 * slide.padding.0 - reach(slide) - 1;
-            ensure!(room >= 0, "A patch that spans {} does not fit in {images}.", reach(slide) + 1);
+            let room = length + 2 * slide.padding.0 - slide.reach() - 1;
+            ensure!(
+                room >= 0,
+                "A patch that spans {} does not fit in {images}.",
+                slide.reach() + 1
+            );
             Ok(room / slide.stride + 1)
         };
         let places: Vec<i64> = window.iter().zip(lengths).map(count).collect::<Result<_>>()?;

@@ -4,17 +4,16 @@ use super::factory::filled;
 use super::stencil::Stencil;
 use super::unpooling::add_in_planes;
 use super::windows::{
-    before_axes, fitted, gather_in_place, is_channels_last, pad_for, per_axis, reach,
-    spatial_sizes, tap_count, taps, with_innermost,
+    before_axes, fitted, gather_in_place, is_channels_last, per_axis, spatial_sizes, with_innermost,
 };
 use opwright_ir::{
-    DType, Meta, Result, Scalar, Slide, Target, Value, broadcast_to, cast, channels_last,
-    checked_div, ensure, eq, ge, gt, iota, is_nan, lowest, lt, maximum, minimum, reduce,
-    reduce_window, reshape, select, stored, target, widen,
+    DType, Meta, Result, Scalar, Slide, Value, broadcast_to, cast, channels_last, checked_div,
+    ensure, eq, ge, gt, iota, is_nan, lowest, lt, maximum, minimum, pad_for_window, reduce,
+    reduce_window, reshape, select, stored, tap_count, widen, window_taps,
 };
 use std::ops::Range;
 
-/// Up to this many taps at once, shifted slices are faster than XLA's CPU code for `reduce_window`.
+/// Up to this many taps, a maximum's position is found by comparing them in turn.
 const MOST_SLICED_TAPS: i64 = 16;
 
 /// A pool whose arguments agree: one window for each element of the output.
@@ -136,7 +135,6 @@ impl Pool {
     fn indices(&self, x: Value) -> Value {
         let positions = reshape(iota(&[self.lengths.iter().product()], 0), &self.lengths);
         if let Windows::Sliding(window) = &self.windows
-            && is_sliced(window)
             && tap_count(window) <= MOST_SLICED_TAPS
             && x.numel() > 0
             && positions.numel() <= i32::MAX.into()
@@ -149,8 +147,9 @@ impl Pool {
 
     /// Taps come in the order of their positions, so a later one wins only if it is larger, or NaN.
     fn indices_by_taps(&self, x: Value, positions: Value, window: &[Slide]) -> Value {
-        let positions = taps(pad_for(cast(positions, DType::I32), -1, window), window);
-        let values = taps(pad_for(x, lowest(x.dtype()), window), window);
+        let positions =
+            window_taps(pad_for_window(cast(positions, DType::I32), -1, window), window);
+        let values = window_taps(pad_for_window(x, lowest(x.dtype()), window), window);
         let starts_in_padding = window.iter().any(|slide| slide.padding.0 > 0);
         let better = |(a, at_a): (Value, Value), (b, at_b): (Value, Value)| {
             let is_larger = gt(b, a) | is_nan(b);
@@ -241,9 +240,6 @@ impl Pool {
         }
         let broadcast = inputs.map(|x| broadcast_to(x, &sizes));
         match &self.windows {
-            Windows::Sliding(window) if is_sliced(window) => {
-                fold_slices(inputs, starts, window, &combine).map(|x| broadcast_to(x, &pooled))
-            }
             Windows::Sliding(window) => {
                 let window = [&vec![Slide::STILL; outer], &window[..]].concat();
                 reduce_window(broadcast, starts, &window, combine)
@@ -271,36 +267,14 @@ pub(super) fn larger_with_position([a, at_a]: [Value; 2], [b, at_b]: [Value; 2])
     [select(takes_b, b, a), select(takes_b, at_b, at_a)]
 }
 
-fn is_sliced(window: &[Slide]) -> bool {
-    target() != Target::Accelerator && window.iter().all(|slide| slide.size <= MOST_SLICED_TAPS)
-}
-
-/// Folds shifted slices of `inputs` together. A large window is folded one axis at a time.
-fn fold_slices<const N: usize>(
-    inputs: [Value; N],
-    starts: [Scalar; N],
-    window: &[Slide],
-    combine: &impl Fn([Value; N], [Value; N]) -> [Value; N],
-) -> [Value; N] {
-    if tap_count(window) > MOST_SLICED_TAPS {
-        let first = [&window[..1], &vec![Slide::STILL; window.len() - 1]].concat();
-        let partial = fold_slices(inputs, starts, &first, combine).map(stored);
-        return fold_slices(partial, starts, &window[1..], combine);
-    }
-    let taps: [_; N] =
-        std::array::from_fn(|at| taps(pad_for(inputs[at], starts[at], window), window));
-    let tap = |index: usize| taps.each_ref().map(|taps| taps[index]);
-    (1..taps[0].len()).map(tap).fold(tap(0), combine)
-}
-
 fn pooled_length(length: i64, slide: &Slide, ceil_mode: bool) -> Result<i64> {
     let Slide { size, stride, padding: (edge, _), .. } = *slide;
     ensure!(edge <= size / 2, "The padding, {edge}, is more than half the kernel's size, {size}.");
-    let room = length + 2 * edge - reach(slide) - 1 + if ceil_mode { stride - 1 } else { 0 };
+    let room = length + 2 * edge - slide.reach() - 1 + if ceil_mode { stride - 1 } else { 0 };
     ensure!(
         room >= 0,
         "A window that spans {} elements does not fit in {length}.",
-        reach(slide) + 1
+        slide.reach() + 1
     );
     // No window starts in the padding at the end.
     Ok(room.min(length + edge - 1) / stride + 1)

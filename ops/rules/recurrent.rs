@@ -3,10 +3,10 @@
 use super::cells::State;
 use super::normalization::times;
 use super::sweep::{Sweep, Weights, with_first_axis, without_first_axis};
-use super::{RecurrentCell, drop_out, require_gradient};
+use super::{drop_out, require_gradient};
 use opwright_ir::{
-    Error, Meta, Result, Rng, Value, concatenate, dense_strides, ensure, full, narrow, transpose,
-    zeros,
+    Error, Meta, RecurrentCell, Result, Rng, Value, concatenate, dense_strides, ensure, full,
+    narrow, transpose, zeros,
 };
 
 /// One layer, once it has run.

@@ -7,8 +7,9 @@ use super::{
     adjoint_of, batch_with, diagonal_offsets, identity_like, matrix_transpose, triangle_of,
 };
 use opwright_ir::{
-    Meta, Result, Value, abs, conj, dot, ensure, eq, ge, gt, householder_reflectors, iota, lt,
-    max_over, narrow, reflector_product, select, while_loop, zeros,
+    Composite, Meta, Result, Value, abs, composite, conj, dot, ensure, eq, ge, gt,
+    householder_reflectors, iota, lt, max_over, narrow, reflector_product, select, while_loop,
+    zeros,
 };
 
 /// Refuses `factors` unless they belong to the first columns of `vectors`.
@@ -31,11 +32,14 @@ pub fn reflected_basis(vectors: Value, factors: Value, columns: i64) -> Value {
 
 /// LAPACK's `geqrf`: R with the vectors of the reflectors below its diagonal, and their factors.
 pub fn packed_reflectors(a: Value) -> (Value, Value) {
-    // The reflectors do not depend on the lengths of the columns, whose squares could overflow.
-    let largest = max_over(abs(a), &[a.rank() - 2]);
-    let scale = matrix_transpose(before_axes(as_scale(largest, a.dtype()), 1));
-    let (packed, factors) = householder_reflectors(a / scale);
-    (select(ge(diagonal_offsets(a), 0), packed * scale, packed), factors)
+    composite(Composite::Qr, [a], [], |[a], []| {
+        // The reflectors do not depend on the lengths of the columns, whose squares could overflow.
+        let largest = max_over(abs(a), &[a.rank() - 2]);
+        let scale = matrix_transpose(before_axes(as_scale(largest, a.dtype()), 1));
+        let (packed, factors) = householder_reflectors(a / scale);
+        [select(ge(diagonal_offsets(a), 0), packed * scale, packed), factors]
+    })
+    .into()
 }
 
 /// Q with this many columns, and R with as many rows.

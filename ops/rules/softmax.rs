@@ -1,7 +1,7 @@
 //! Softmax and its logarithm.
 
 use super::spread_over;
-use opwright_ir::{Value, eq, exp, log, max_over, select, sum_over};
+use opwright_ir::{Composite, Value, composite, eq, exp, log, max_over, select, sum_over};
 
 /// `x` less its maximum along `axes`, so that no exponential overflows.
 fn below_peak(x: Value, axes: &[usize]) -> Value {
@@ -10,14 +10,18 @@ fn below_peak(x: Value, axes: &[usize]) -> Value {
 
 /// The softmax along `axes`. A row of nothing but −∞ gives NaN.
 pub fn softmax_over(x: Value, axes: &[usize]) -> Value {
-    let weights = exp(below_peak(x, axes));
-    weights * spread_over(1.0 / sum_over(weights, axes), x, axes)
+    composite(Composite::Softmax { axes: axes.to_vec(), is_safe: false }, [x], [], |[x], []| {
+        let weights = exp(below_peak(x, axes));
+        [weights * spread_over(1.0 / sum_over(weights, axes), x, axes)]
+    })[0]
 }
 
 /// The logarithm of the softmax along `axes`.
 pub fn log_softmax_over(x: Value, axes: &[usize]) -> Value {
-    let shifted = below_peak(x, axes);
-    shifted - spread_over(log(sum_over(exp(shifted), axes)), x, axes)
+    composite(Composite::LogSoftmax { axes: axes.to_vec() }, [x], [], |[x], []| {
+        let shifted = below_peak(x, axes);
+        [shifted - spread_over(log(sum_over(exp(shifted), axes)), x, axes)]
+    })[0]
 }
 
 /// A softmax that is not yet divided by its total. A row of nothing but −∞ has weights of zero.
@@ -42,6 +46,8 @@ impl MaskedSoftmax {
 
 /// The softmax along `axes`. A row of nothing but −∞ gives zeros.
 pub fn safe_softmax_over(x: Value, axes: &[usize]) -> Value {
-    let MaskedSoftmax { weights, total, .. } = MaskedSoftmax::new(x, axes);
-    weights * spread_over(1.0 / total, x, axes)
+    composite(Composite::Softmax { axes: axes.to_vec(), is_safe: true }, [x], [], |[x], []| {
+        let MaskedSoftmax { weights, total, .. } = MaskedSoftmax::new(x, axes);
+        [weights * spread_over(1.0 / total, x, axes)]
+    })[0]
 }

@@ -2,10 +2,11 @@
 //! depends on the step before: all else is one large product ahead of it or after it.
 
 use super::cells::State;
-use super::{RecurrentCell, apply_linear, matrix_transpose, with_bias};
+use super::{CellStep, apply_linear, matrix_transpose, with_bias};
 use opwright_ir::{
-    DType, Value, broadcast_to, cast, concatenate, dot, dynamic_slice, has_kernels, lay_out, lt,
-    narrow, other_axes, reshape, sum_over, update_slice, while_loop, zeros,
+    Composite, DType, RecurrentCell, Value, broadcast_to, cast, composite, concatenate, dot,
+    dynamic_slice, lay_out, lay_out_right_factor, lt, narrow, other_axes, reshape, sum_over,
+    update_slice, while_loop, zeros,
 };
 
 /// The parameters of one layer in one direction.
@@ -54,23 +55,11 @@ impl Sweep {
         is_reversed: bool,
     ) -> Self {
         let from_inputs = before_loop(apply_linear(sequence, weights.input, weights.biases[0]));
-        let transposed = |weight| right_factor(matrix_transpose(weight));
-        let (recurrent, projection) =
-            (transposed(weights.recurrent), weights.projection.map(transposed));
-        let steps = sequence.sizes()[0];
-        let [hiddens, cells] = first.map(|state| blank_steps(steps, state));
-        let [_, hidden, cell_state, hiddens, cells, from_hiddens] = while_loop(
-            [cast(0, DType::I64), first[0], first[1], hiddens, cells, zeros(from_inputs)],
-            |[done, ..]| lt(done, steps),
-            |[done, hidden, cell_state, hiddens, cells, from_hiddens]| {
-                let at = Place::after(done, steps, is_reversed);
-                let from_hidden = with_bias(dot(hidden, recurrent), weights.biases[1]);
-                let ([hidden, cell_state], _) =
-                    cell.step(at.read(from_inputs), from_hidden, [hidden, cell_state]);
-                let hidden = projection.map_or(hidden, |projection| dot(hidden, projection));
-                let (hiddens, cells) = (at.write(hiddens, hidden), at.write(cells, cell_state));
-                [done + 1, hidden, cell_state, hiddens, cells, at.write(from_hiddens, from_hidden)]
-            },
+        let [hidden, cell_state, hiddens, cells, from_hiddens] = composite(
+            Composite::RecurrentLayer { cell, is_reversed },
+            [from_inputs, first[0], first[1], weights.recurrent],
+            [weights.biases[1], weights.projection],
+            |operands, optional| run_steps(cell, is_reversed, operands, optional),
         );
         let (shares, states, last) =
             ([from_inputs, from_hiddens], [hiddens, cells], [hidden, cell_state]);
@@ -105,8 +94,8 @@ impl Sweep {
         cells_before: Value,
     ) -> (State, [Value; 2], Value) {
         let [d_outputs, workspace] = [d_outputs, workspace].map(before_loop);
-        let recurrent = right_factor(self.weights.recurrent);
-        let projection = self.weights.projection.map(right_factor);
+        let recurrent = lay_out_right_factor(self.weights.recurrent);
+        let projection = self.weights.projection.map(lay_out_right_factor);
         let (steps, blank) = (self.sequence.sizes()[0], zeros(self.shares[0]));
         let is_gru = self.cell == RecurrentCell::Gru;
         let [_, d_hidden, d_cell, d_ours, d_theirs, d_hiddens] = while_loop(
@@ -136,6 +125,33 @@ impl Sweep {
     }
 }
 
+/// The decomposition of [`Composite::RecurrentLayer`].
+fn run_steps(
+    cell: RecurrentCell,
+    is_reversed: bool,
+    [from_inputs, hidden, cell_state, recurrent]: [Value; 4],
+    [bias, projection]: [Option<Value>; 2],
+) -> [Value; 5] {
+    let transposed = |weight| lay_out_right_factor(matrix_transpose(weight));
+    let (recurrent, projection) = (transposed(recurrent), projection.map(transposed));
+    let steps = from_inputs.sizes()[0];
+    let [hiddens, cells] = [hidden, cell_state].map(|state| blank_steps(steps, state));
+    let [_, results @ ..] = while_loop(
+        [cast(0, DType::I64), hidden, cell_state, hiddens, cells, zeros(from_inputs)],
+        |[done, ..]| lt(done, steps),
+        |[done, hidden, cell_state, hiddens, cells, from_hiddens]| {
+            let at = Place::after(done, steps, is_reversed);
+            let from_hidden = with_bias(dot(hidden, recurrent), bias);
+            let ([hidden, cell_state], _) =
+                cell.step(at.read(from_inputs), from_hidden, [hidden, cell_state]);
+            let hidden = projection.map_or(hidden, |projection| dot(hidden, projection));
+            let (hiddens, cells) = (at.write(hiddens, hidden), at.write(cells, cell_state));
+            [done + 1, hidden, cell_state, hiddens, cells, at.write(from_hiddens, from_hidden)]
+        },
+    );
+    results
+}
+
 /// One step of a sequence, within a loop.
 #[derive(Clone, Copy)]
 struct Place([Value; 3]);
@@ -161,11 +177,6 @@ impl Place {
 /// `x` in row-major order, so that no transpose is left to repeat at every step.
 fn before_loop(x: Value) -> Value {
     lay_out(x, &other_axes(x.rank(), &[]))
-}
-
-/// A matrix that each step multiplies by, in the order that is read fastest for a few rows.
-fn right_factor(matrix: Value) -> Value {
-    lay_out(matrix, if has_kernels(matrix.dtype()) { &[1, 0] } else { &[0, 1] })
 }
 
 fn blank_steps(steps: i64, state: Value) -> Value {

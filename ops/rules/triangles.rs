@@ -7,28 +7,34 @@ use super::lanes::{counter, lane, with_lane};
 use super::matrices::{PANEL, halves_along, matrix_sizes};
 use super::{adjoint_of, batch_with, hermitian_from, in_batch_of, matrix_transpose, triangle_of};
 use opwright_ir::{
-    DType, Shaped, Value, broadcast_to, cast, concatenate, dot, eq, gt, iota, lt, real, reshape,
-    reverse, select, sqrt, while_loop, zeros,
+    Composite, DType, Shaped, Value, broadcast_to, cast, composite, concatenate, dot, eq, gt, iota,
+    lt, real, reshape, reverse, select, sqrt, while_loop, zeros,
 };
 
 /// The `x` for which `a @ x` is `b`. Only one triangle of `a` is read, and not its diagonal if it
 /// `has_unit_diagonal`.
 pub(super) fn solve_triangle(a: Value, b: Value, is_upper: bool, has_unit_diagonal: bool) -> Value {
+    let kind = Composite::TriangularSolve { is_upper, has_unit_diagonal };
+    composite(kind, [a, b], [], |[a, b], []| [solve_by_blocks(a, b, is_upper, has_unit_diagonal)])
+        [0]
+}
+
+fn solve_by_blocks(a: Value, b: Value, is_upper: bool, has_unit_diagonal: bool) -> Value {
     let (size, down, across) = (matrix_sizes(b).1, b.rank() - 2, b.rank() - 1);
     if b.numel() == 0 {
         return b;
     }
     if is_upper {
         let (a, b) = (reverse(a, &[down, across]), reverse(b, &[down]));
-        return reverse(solve_triangle(a, b, false, has_unit_diagonal), &[down]);
+        return reverse(solve_by_blocks(a, b, false, has_unit_diagonal), &[down]);
     }
     if size <= PANEL {
         return substituted(a, b, has_unit_diagonal);
     }
     let [[corner, _], [below, rest]] = quarters(a);
     let [top, bottom] = halves_along(b, down, size / 2);
-    let first = solve_triangle(corner, top, false, has_unit_diagonal);
-    let second = solve_triangle(rest, bottom - dot(below, first), false, has_unit_diagonal);
+    let first = solve_by_blocks(corner, top, false, has_unit_diagonal);
+    let second = solve_by_blocks(rest, bottom - dot(below, first), false, has_unit_diagonal);
     concatenate(&[first, second], down)
 }
 
@@ -75,7 +81,8 @@ pub fn solve_by_cholesky(factor: Value, b: Value, is_upper: bool, out: impl Shap
 /// The Cholesky factor from one triangle of `a`, and the order of the first leading minor that is
 /// not positive definite, or 0.
 pub fn cholesky_factor(a: Value, is_upper: bool) -> (Value, Value) {
-    let [lower, info] = by_halves(hermitian_from(a, is_upper));
+    let hermitian = hermitian_from(a, is_upper);
+    let [lower, info] = composite(Composite::Cholesky, [hermitian], [], |[a], []| by_halves(a));
     let info = cast(reshape(info, &batch_with(a, &[])), DType::I32);
     (if is_upper { adjoint_of(lower) } else { lower }, info)
 }

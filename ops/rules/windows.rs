@@ -1,13 +1,11 @@
 //! What convolutions, pools and resampling share: tensors of `[batch, channels, ..]`, with or
 //! without the batch, and windows that slide along their last, spatial axes.
 
-use super::lanes::counter;
 use super::suggested_format;
 use opwright_ir::{
-    DType, MemoryFormat, Meta, Padding, Result, Slide, Span, Value, channels_last, dense_strides,
-    dynamic_slice, ensure, gather, move_axis, pad, reshape, slice,
+    DType, MemoryFormat, Meta, Result, Slide, Value, channels_last, dense_strides, ensure, gather,
+    move_axis, reshape,
 };
-use std::iter::repeat_n;
 
 /// The argument `name` for each of `count` axes. One number stands for them all. The upper bound
 /// lets callers add and multiply these freely.
@@ -60,57 +58,11 @@ pub(super) fn with_innermost(
     Meta::strided(dtype, sizes, &dense_strides(sizes, &order), 0)
 }
 
-/// The distance from the first element of a window to its last.
-pub(super) fn reach(slide: &Slide) -> i64 {
-    (slide.size - 1) * slide.dilation
-}
-
 /// `slide`, with the padding at its end that gives it just `places` along an axis of `length`.
 pub(super) fn fitted(slide: Slide, length: i64, places: i64) -> Slide {
     let low = slide.padding.0;
-    let high = (places - 1) * slide.stride + reach(&slide) + 1 - length - low;
+    let high = (places - 1) * slide.stride + slide.reach() + 1 - length - low;
     Slide { padding: (low, high), ..slide }
-}
-
-/// How many elements a window takes.
-pub(super) fn tap_count(window: &[Slide]) -> i64 {
-    window.iter().fold(1, |count, slide| count.saturating_mul(slide.size))
-}
-
-/// `x` with `fill` in the padding that `window` gives its last axes.
-pub(super) fn pad_for(x: Value, fill: impl Into<Value>, window: &[Slide]) -> Value {
-    let edges =
-        window.iter().map(|&Slide { padding: (low, high), .. }| Padding { low, high, interior: 0 });
-    let still = repeat_n(Padding::default(), x.rank() - window.len());
-    pad(x, fill, &still.chain(edges).collect::<Vec<_>>())
-}
-
-/// For each element of the window, in row-major order, what it meets at all the window's places.
-pub(super) fn taps(padded: Value, window: &[Slide]) -> Vec<Value> {
-    let sizes = padded.sizes();
-    let (outer, spatial) = sizes.split_at(sizes.len() - window.len());
-    let mut taps = vec![outer.iter().map(|&size| Span::stepping(0, size, 1)).collect::<Vec<_>>()];
-    for (slide, length) in window.iter().zip(spatial) {
-        let places = (length - reach(slide) - 1) / slide.stride + 1;
-        let span = |tap| Span::stepping(tap * slide.dilation, places, slide.stride);
-        let extended =
-            |spans: Vec<Span>| (0..slide.size).map(move |tap| [&spans[..], &[span(tap)]].concat());
-        taps = taps.into_iter().flat_map(extended).collect();
-    }
-    taps.iter().map(|spans| slice(padded, spans)).collect()
-}
-
-/// The one of [`taps`] whose number is computed.
-pub(super) fn computed_tap(padded: Value, window: &[Slide], tap: Value) -> Value {
-    let (mut sizes, outer) = (padded.sizes(), padded.rank() - window.len());
-    let (mut starts, mut steps) = (vec![counter(0); outer], vec![1; outer]);
-    for (axis, slide) in window.iter().enumerate() {
-        starts.push(tap / tap_count(&window[axis + 1..]) % slide.size * slide.dilation);
-        steps.push(slide.stride);
-        sizes[outer + axis] -= reach(slide);
-    }
-    let spans = sizes.iter().zip(steps).map(|(&end, step)| Span { start: 0, end, step });
-    slice(dynamic_slice(padded, &starts, &sizes), &spans.collect::<Vec<_>>())
 }
 
 /// The slices of `x` at `indices` along `axis`, whose place the indices' axes take.

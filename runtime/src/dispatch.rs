@@ -33,12 +33,11 @@ impl Dispatcher<'_> {
         let args = bind(op, args).map_err(|cause| self.origin.blame(op, &[], cause))?;
         let metas: Vec<Arg<Meta>> =
             args.iter().map(|arg| arg.map(|tensor| tensor.meta().clone())).collect();
-        let predicted = op.rule.map_or(Ok(Vec::new()), |rule| rule(&metas));
-        predicted
-            .and_then(|predicted| {
-                self.follow_strategy(&CheckedCall { op, args: &args, metas: &metas, predicted })
-            })
-            .map_err(|cause| self.origin.blame(op, &metas, cause))
+        ir::without_graph(|| {
+            let predicted = op.rule.map_or(Ok(Vec::new()), |rule| rule(&metas))?;
+            self.follow_strategy(&CheckedCall { op, args: &args, metas: &metas, predicted })
+        })
+        .map_err(|cause| self.origin.blame(op, &metas, cause))
     }
 
     fn follow_strategy(&self, call: &CheckedCall) -> Result<Vec<Arg>> {

@@ -1,13 +1,8 @@
 //! Errors that need the values. A check runs with its graph, and raises at the next read or sync.
 
-use super::state::{or_keep_error, with_builder};
-use super::{
-    Value, cast, concatenate, eq, has_kernels, if_else, max_over, ne, other_axes, reshape, select,
-    verify,
-};
-use crate::{DType, Error};
-
-const MANY_ELEMENTS: i64 = 8192;
+use super::state::{or_poison, with_builder};
+use super::{Value, cast, composite, concatenate, max_over, other_axes, reshape, select, verify};
+use crate::{Composite, DType, Error};
 
 /// What to raise if a check fails.
 #[doc(hidden)]
@@ -38,28 +33,24 @@ pub fn check_range(in_range: Value, indices: Value, message: &str) {
 }
 
 fn add_check(holds: Value, witnesses: Value, check: Check) {
-    or_keep_error((), || {
-        verify!(
-            with_builder(|builder| builder.open_regions == 0),
-            "a check cannot stand inside a region"
-        );
-        let verdict = verdict(holds.adapted_to(DType::Bool)?, witnesses);
+    or_poison((), || {
+        let is_in_region = with_builder(|builder| builder.is_in_region());
+        verify!(!is_in_region, "a check cannot stand inside a region");
+        let operands = [holds.adapted_to(DType::Bool)?, witnesses];
+        let [verdict] = composite(Composite::Verdict, operands, [], |[holds, witnesses], []| {
+            [concatenate(&[largest(!holds), find_witness(holds, witnesses)], 0)]
+        });
         with_builder(|builder| builder.checks.push((verdict, check)));
         Ok(())
     });
 }
 
-/// Whether the check failed, and a witness.
-fn verdict(holds: Value, witnesses: Value) -> Value {
-    let largest =
-        |x: Value| reshape(cast(max_over(x, &other_axes(x.rank(), &[])), DType::I64), &[1]);
-    let witness = |holds: Value| largest(select(holds, i64::MIN, cast(witnesses, DType::I64)));
-    if holds.numel() < MANY_ELEMENTS || !has_kernels(DType::F32) {
-        return concatenate(&[largest(!holds), witness(holds)], 0);
-    }
-    // XLA's own reductions are slow, so they wait until there is a witness to find.
-    let faults = select(holds, cast(0, DType::F32), 1);
-    let failed = largest(faults);
-    let [witness] = if_else(ne(failed, 0), || [witness(eq(faults, 0))], || [failed]);
-    concatenate(&[failed, witness], 0)
+/// The largest element, as a vector of one `i64`.
+pub(crate) fn largest(x: Value) -> Value {
+    reshape(cast(max_over(x, &other_axes(x.rank(), &[])), DType::I64), &[1])
+}
+
+/// One of the `witnesses` at which `holds` is false.
+pub(crate) fn find_witness(holds: Value, witnesses: Value) -> Value {
+    largest(select(holds, i64::MIN, cast(witnesses, DType::I64)))
 }

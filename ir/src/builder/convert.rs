@@ -1,23 +1,20 @@
 //! Changes of dtype.
 
-use super::state::{Instruction, or_keep_error};
-use super::{Source, Symbol, Value, complex, elementwise, is_weight, ne, real, verify};
+use super::state::or_poison;
+use super::{Value, complex, emit, ne, real, splat, verify};
+use crate::program::Op;
 use crate::{DType, Error};
 
 /// `x` as `dtype`, converted as PyTorch does it. The result is never weak.
 pub fn cast(x: impl Into<Value>, dtype: DType) -> Value {
-    let x = x.into();
-    let symbol = Symbol { weak: false, ..x.symbol() };
-    let from = symbol.dtype;
-    match symbol.source {
-        _ if from == dtype => symbol.register(),
-        Source::Constant(scalar) if from != DType::U64 => {
-            Symbol { sizes: symbol.sizes, ..Symbol::constant(scalar, dtype) }.register()
-        }
-        Source::Computed(source) if from.widened() == dtype && is_weight(source) => {
-            Symbol { dtype, ..symbol }.register()
-        }
-        _ if dtype.is_bool() => ne(symbol.register(), 0),
+    let x = x.into().with_weakness(false);
+    let from = x.dtype();
+    if from == dtype {
+        return x;
+    }
+    match x.as_constant() {
+        Some(number) if from != DType::U64 => or_poison(x, || splat(number, dtype, &x.ty().sizes)),
+        _ if dtype.is_bool() => ne(x, 0),
         _ if from.is_complex() && !dtype.is_complex() => cast(real(x), dtype),
         _ if dtype.is_complex() && !from.is_complex() => complex(cast(x, dtype.real()), 0),
         // PyTorch rounds twice.
@@ -26,11 +23,7 @@ pub fn cast(x: impl Into<Value>, dtype: DType) -> Value {
         _ if from.is_float() && dtype.is_int() && dtype.bytes() < 8 && dtype != DType::I32 => {
             cast(cast(x, DType::I64), dtype)
         }
-        _ => or_keep_error(x, || {
-            elementwise(&[symbol.register()], dtype, |ssa| {
-                Instruction::new("stablehlo.convert", ssa)
-            })
-        }),
+        _ => or_poison(x, || emit(Op::Convert, &[x], dtype, &x.ty().sizes)),
     }
 }
 
@@ -41,25 +34,19 @@ pub fn widen(x: Value) -> Value {
 
 /// The bits of `x` as `dtype`. A narrower dtype adds a last axis, and a wider one takes it away.
 pub fn bitcast(x: Value, dtype: DType) -> Value {
-    or_keep_error(x, || {
-        let from = x.dtype();
+    or_poison(x, || {
+        let (from, mut sizes) = (x.dtype(), x.sizes());
         // XLA's compiler crashes on a bitcast from `i1`.
         if [from, dtype].iter().any(|dtype| dtype.is_bool() || dtype.is_complex()) {
-            return Err(Error::Unsupported(format!(
-                "XLA cannot read the bits of {from} as {dtype}."
-            )));
+            let message = format!("XLA cannot read the bits of {from} as {dtype}.");
+            return Err(Error::Unsupported(message));
         }
-        let instruction = |ssa| Instruction::new("stablehlo.bitcast_convert", ssa);
-        if from.bytes() == dtype.bytes() {
-            return elementwise(&[x], dtype, instruction);
-        }
-        let mut sizes = x.sizes();
         if from.bytes() > dtype.bytes() {
             sizes.push((from.bytes() / dtype.bytes()) as i64);
-        } else {
+        } else if from.bytes() < dtype.bytes() {
             let parts = (dtype.bytes() / from.bytes()) as i64;
             verify!(sizes.pop() == Some(parts), "one {dtype} needs a last axis of {parts} {from}");
         }
-        instruction(vec![x.symbol().in_logical_order()?]).emit(dtype, sizes).map(Value::of)
+        emit(Op::BitcastConvert, &[x], dtype, &sizes)
     })
 }

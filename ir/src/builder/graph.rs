@@ -1,14 +1,16 @@
-//! The runtime's side of the builder: it opens a graph, runs lowerings in it, and takes the module.
+//! The runtime's side of the builder: it opens a graph, runs lowerings in it, and takes the program.
 
-use super::exactness::keep_exact;
-use super::prune::{drop_repeated, drop_unused};
-use super::state::{Block, Builder, Ssa, TensorType, declare, with_builder};
-use super::{Check, Relayout, Symbol, Value, concatenate, kernel, narrow, print, reshape};
-use crate::{DType, Result};
+use super::state::{Builder, Poisoned, with_builder};
+use super::{Check, Value, composite_of_lists, concatenate, narrow, reshape};
+use crate::program::{Block, Location};
+use crate::{Composite, DType, Parameter, Program, Result, passes};
 use std::marker::PhantomData;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-/// The kind of device that a graph is built for. It may change how an op is lowered, and never
-/// its result. The CPU has several, so a lowering compares with `Accelerator`.
+/// The kind of device that a graph is built for. It may change how a result is computed, and never
+/// the result. The CPU has several, so compare with `Accelerator`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Target {
@@ -22,34 +24,18 @@ pub enum Target {
     Accelerator,
 }
 
-/// The kind of device that this graph is built for.
+/// The kind of device that this graph is built for. No built-in lowering asks, since the passes
+/// choose for each target. It is for a crate whose op needs a choice that no pass makes.
 pub fn target() -> Target {
     with_builder(|builder| builder.target)
 }
 
-/// One argument of a module's `main`.
+/// Runs a part of an entry that has no graph, such as its rule. To use a [`Value`] there is an error.
 #[doc(hidden)]
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Parameter {
-    /// The number that the runtime gave the input from which it comes.
-    pub input: usize,
-    pub dtype: DType,
-    pub sizes: Vec<i64>,
-    pub is_weight: bool,
-    /// What must be done to that input first.
-    pub relayout: Option<Relayout>,
-    /// The result that takes over its memory.
-    pub donated_to: Option<usize>,
-}
-
-/// A finished StableHLO module.
-#[doc(hidden)]
-#[derive(Debug)]
-pub struct Module {
-    pub text: String,
-    pub parameters: Vec<Parameter>,
-    /// If there are any, the last result has two `i64`s for each: whether it failed, and a witness.
-    pub checks: Vec<Check>,
+pub fn without_graph<T>(run: impl FnOnce() -> Result<T>) -> Result<T> {
+    let earlier = with_builder(|builder| builder.error.take());
+    let result = run();
+    with_builder(|builder| std::mem::replace(&mut builder.error, earlier)).map_or(result, Err)
 }
 
 /// The graph that this thread is building, for as long as this lives.
@@ -61,14 +47,16 @@ pub struct Graph {
 
 impl Graph {
     pub fn open(target: Target) -> Self {
-        let fresh = Builder { target, ..Builder::default() };
-        Self {
-            outer: with_builder(|builder| std::mem::replace(builder, fresh)),
-            bound_to_thread: PhantomData,
-        }
+        static OPENED: AtomicU32 = AtomicU32::new(0);
+        let mut fresh = Builder::default();
+        (fresh.graph, fresh.target) = (OPENED.fetch_add(1, Relaxed) % u32::MAX + 1, target);
+        fresh.locations.push(Location::default());
+        fresh.open_block(Vec::new(), false, 0);
+        let outer = with_builder(|builder| std::mem::replace(builder, fresh));
+        Self { outer, bound_to_thread: PhantomData }
     }
 
-    /// An input of the module. A weight is one that does not change between runs.
+    /// An input of the program. A weight is one that does not change between runs.
     pub fn parameter(
         &self,
         input: usize,
@@ -76,31 +64,23 @@ impl Graph {
         sizes: &[i64],
         is_weight: bool,
     ) -> Result<Value> {
-        let ssa = declare(TensorType::new(dtype, sizes))?;
-        let parameter = Parameter {
-            input,
-            dtype,
-            sizes: sizes.to_vec(),
-            is_weight,
-            relayout: None,
-            donated_to: None,
-        };
-        with_builder(|builder| builder.parameters.push((ssa, parameter)));
-        Ok(Value::of(ssa))
+        let sizes = sizes.to_vec();
+        let parameter =
+            Parameter { input, dtype, sizes, is_weight, relayout: None, donated_to: None };
+        with_builder(|builder| builder.add_parameter(parameter).and_then(|id| builder.value(id)))
     }
 
     /// An input that the caller fills with an `f32` zero. With it, XLA is kept from the fusing
     /// and folding that would change a result.
     pub fn zero_parameter(&self, input: usize) -> Result<()> {
-        let ssa = self.parameter(input, DType::F32, &[], false)?.symbol().in_logical_order()?;
-        with_builder(|builder| builder.zero = Some(ssa));
-        Ok(())
+        let zero = self.parameter(input, DType::F32, &[], false)?;
+        with_builder(|builder| builder.operand(zero).map(|zero| builder.zero = Some(zero)))
     }
 
     /// Lets the result at `output`, which has its type, overwrite the latest parameter.
     pub fn donate_last_parameter(&self, output: usize) {
         with_builder(|builder| {
-            if let Some((_, parameter)) = builder.parameters.last_mut() {
+            if let Some(parameter) = builder.parameters.last_mut() {
                 parameter.donated_to = Some(output);
             }
         });
@@ -108,35 +88,26 @@ impl Graph {
 
     /// Each element of a vector as a weak value, which behaves as a constant would.
     pub fn weak_elements(&self, vector: Value) -> Result<Vec<Value>> {
-        let elements = if target() == Target::CpuWithKernels && vector.numel() > 1 {
-            kernel::unpack(vector.symbol().in_logical_order()?)?
-        } else {
-            (0..vector.numel()).map(|index| reshape(narrow(vector, 0, index, 1), &[])).collect()
-        };
-        Ok(elements
-            .into_iter()
-            .map(|each| Symbol { weak: true, ..each.symbol() }.register())
-            .collect())
+        let elements = composite_of_lists(Composite::Unstack, &[vector], Vec::new(), |vector| {
+            let element = |index| reshape(narrow(vector[0], 0, index, 1), &[]);
+            (0..vector[0].numel()).map(element).collect()
+        })?;
+        Ok(elements.into_iter().map(|element| element.with_weakness(true)).collect())
     }
 
-    /// Runs one lowering, and gives the first error that the builder kept during it.
+    /// Runs the lowering of `op`, called from `site` in the user's program. It gives the graph's
+    /// first error, if there is one.
     pub fn lower<T>(
         &self,
-        origin: &'static str,
+        op: &'static str,
+        site: Option<Arc<str>>,
         lowering: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        with_builder(|builder| (builder.origin, builder.draws) = (origin, 0));
-        let result = lowering();
-        let kept = with_builder(|builder| {
-            builder.origin = "";
-            builder.error.take()
+        with_builder(|builder| {
+            (builder.location, builder.draws) = (builder.locations.len() as u32, 0);
+            builder.locations.push(Location { op, site });
         });
-        kept.map_or(result, Err)
-    }
-
-    /// Names the place in the user's program that the next lowerings come from.
-    pub fn locate(&self, site: Option<std::sync::Arc<str>>) {
-        with_builder(|builder| builder.site = site);
+        until_poisoned(lowering)
     }
 
     /// How many checks the lowerings have made so far.
@@ -144,32 +115,61 @@ impl Graph {
         with_builder(|builder| builder.checks.len())
     }
 
-    /// The module that returns `outputs`, without what they and the checks do not need.
-    pub fn finish(self, outputs: &[Value]) -> Result<Module> {
+    /// How often the latest lowering has drawn random numbers.
+    pub fn draw_count(&self) -> usize {
+        with_builder(|builder| builder.draws as usize)
+    }
+
+    /// The program that returns `outputs` and the verdicts of the checks, after all the passes.
+    pub fn finish(self, outputs: &[Value]) -> Result<Program> {
+        self.finish_without(&[], outputs)
+    }
+
+    /// The same, without the [passes](crate::PASSES) of these names, to see what they do.
+    pub fn finish_without(self, skipped: &[&str], outputs: &[Value]) -> Result<Program> {
         let (verdicts, checks): (Vec<Value>, Vec<Check>) =
             with_builder(|builder| std::mem::take(&mut builder.checks)).into_iter().unzip();
-        let results = self.lower("", || {
-            let verdicts = (!verdicts.is_empty()).then(|| concatenate(&verdicts, 0));
-            outputs.iter().chain(&verdicts).map(|value| value.symbol().in_logical_order()).collect()
+        let main = self.lower("", None, || {
+            let mut main = close_main(outputs, &verdicts)?;
+            passes::run(&mut main, skipped).map(|()| main)
         })?;
-        let Builder { mut types, mut parameters, instructions, zero, .. } =
-            with_builder(std::mem::take);
-        let mut main = Block { arguments: Vec::new(), instructions, results };
-        let mut is_used = vec![false; types.len()];
-        drop_repeated(&mut main, &types, &mut (0..types.len()).map(Ssa).collect::<Vec<_>>());
-        drop_unused(&mut main, &mut is_used);
-        if let Some(zero) = zero {
-            is_used[zero.0] = keep_exact(&mut main, &mut types, zero);
-        }
-        parameters.retain(|(ssa, _)| is_used[ssa.0]);
-        let (arguments, parameters): (_, Vec<_>) = parameters.into_iter().unzip();
-        main.arguments = arguments;
-        Ok(Module { text: print::module(&main, &parameters, &types), parameters, checks })
+        let Builder { parameters, values, locations, .. } = with_builder(std::mem::take);
+        Ok(Program { parameters, checks, main, values, locations })
     }
 }
 
 impl Drop for Graph {
     fn drop(&mut self) {
         with_builder(|builder| std::mem::swap(builder, &mut self.outer));
+    }
+}
+
+fn close_main(outputs: &[Value], verdicts: &[Value]) -> Result<Block> {
+    let verdicts = (!verdicts.is_empty()).then(|| concatenate(verdicts, 0));
+    with_builder(|builder| {
+        let results = builder.operands(&[outputs, verdicts.as_slice()].concat())?;
+        Ok(builder.close_block(results))
+    })
+}
+
+/// Runs `build`, unless the graph is poisoned. An error of its own poisons the graph too.
+fn until_poisoned<T>(build: impl FnOnce() -> Result<T>) -> Result<T> {
+    let could_unwind = with_builder(|builder| match &builder.error {
+        Some(error) => Err(error.clone()),
+        None => Ok(std::mem::replace(&mut builder.can_unwind, cfg!(panic = "unwind"))),
+    })?;
+    let outcome = panic::catch_unwind(AssertUnwindSafe(build));
+    let first_error = with_builder(|builder| {
+        builder.can_unwind = could_unwind;
+        if let Ok(Err(error)) = &outcome {
+            builder.error.get_or_insert_with(|| error.clone());
+        }
+        builder.error.clone()
+    });
+    match (outcome, first_error) {
+        (Ok(result), None) => result,
+        (Ok(_), Some(error)) => Err(error),
+        (Err(payload), Some(error)) if payload.is::<Poisoned>() => Err(error),
+        (Err(payload), _) => panic::resume_unwind(payload),
     }
 }

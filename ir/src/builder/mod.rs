@@ -1,57 +1,51 @@
-//! The StableHLO builder: all that a lowering can do.
+//! The builder: all that a lowering can do. Each function adds instructions to a typed program, in
+//! the order of axes that the lowering sees, and for any target.
 //!
-//! A [`Value`] is a `Copy` index into the graph that this thread is building. The builder keeps
-//! the first error and returns it when the lowering ends, so formulas need no `?`.
+//! A [`Value`] is a `Copy` index into the graph that this thread is building. An error poisons that
+//! graph and ends the lowering, so formulas need no `?`.
 
 mod checks;
+mod composite;
 mod control;
 mod convert;
-mod denormals;
+mod convolution;
 mod division;
+mod dot;
 mod elementwise;
-mod exactness;
 mod factorization;
 mod fourier;
 mod graph;
-mod in_place;
+mod hints;
 mod indexing;
-mod kernel;
-mod layout;
-mod linear;
 mod movement;
 mod operators;
-mod print;
-mod prune;
 mod random;
 mod reduce;
-mod relayout;
-mod state;
-mod unpadded;
+mod shape;
+pub(crate) mod state;
 mod value;
+mod window;
 
 pub use checks::*;
+pub use composite::*;
 pub use control::*;
 pub use convert::*;
-pub use denormals::*;
+pub use convolution::*;
 pub use division::*;
+pub use dot::*;
 pub use elementwise::*;
 #[doc(hidden)]
 pub use factorization::*;
 pub use fourier::*;
 pub use graph::*;
+pub use hints::*;
 pub use indexing::*;
-pub use kernel::{
-    KERNEL_TARGET, LONGEST_FUSED_SUM, STORE_TARGET, UNPACK_TARGET, has_kernels, stored,
-};
-pub use layout::*;
-pub use linear::*;
 pub use movement::*;
 pub use random::*;
 pub use reduce::*;
-pub use relayout::*;
-#[doc(hidden)]
-pub use unpadded::*;
+pub use shape::*;
 pub use value::*;
+pub use window::*;
 
 /// Returns [`Error::FaultyEntry`](crate::Error::FaultyEntry) unless the condition holds. A rule
 /// refuses bad input before a lowering runs, so what the builder refuses is the entry's mistake.
@@ -63,4 +57,4 @@ macro_rules! verify {
         }
     };
 }
-use verify;
+pub(crate) use verify;

@@ -1,14 +1,15 @@
 //! Rust's operators on values. A plain number can stand on either side.
 
-use super::{BITS, NUMBERS, REALS, Value, binary, unary, unchecked_division};
+use super::{Value, binary, unary, unchecked_division};
+use crate::program::{Binary, Unary};
 use std::ops;
 
 macro_rules! operators {
-    ($($operator:ident::$method:ident = $emit:ident($name:literal, $domain:ident);)*) => {$(
+    ($($operator:ident::$method:ident = $emit:ident($function:ident);)*) => {$(
         impl<T: Into<Value>> ops::$operator<T> for Value {
             type Output = Value;
             fn $method(self, other: T) -> Value {
-                $emit($name, $domain, self, other.into())
+                $emit(Binary::$function, self, other.into())
             }
         }
         operators!(@left $operator::$method for i64, f64);
@@ -24,27 +25,26 @@ macro_rules! operators {
 }
 
 operators! {
-    Add::add = binary("stablehlo.add", NUMBERS);
-    Sub::sub = binary("stablehlo.subtract", NUMBERS);
-    Mul::mul = binary("stablehlo.multiply", NUMBERS);
-    Div::div = unchecked_division("stablehlo.divide", NUMBERS);
-    // Reals only: XLA's compiler crashes on a complex remainder.
-    Rem::rem = unchecked_division("stablehlo.remainder", REALS);
-    BitAnd::bitand = binary("stablehlo.and", BITS);
-    BitOr::bitor = binary("stablehlo.or", BITS);
-    BitXor::bitxor = binary("stablehlo.xor", BITS);
+    Add::add = binary(Add);
+    Sub::sub = binary(Subtract);
+    Mul::mul = binary(Multiply);
+    Div::div = unchecked_division(Divide);
+    Rem::rem = unchecked_division(Remainder);
+    BitAnd::bitand = binary(And);
+    BitOr::bitor = binary(Or);
+    BitXor::bitxor = binary(Xor);
 }
 
 impl ops::Neg for Value {
     type Output = Value;
     fn neg(self) -> Value {
-        unary("stablehlo.negate", NUMBERS, self)
+        unary(Unary::Negate, self)
     }
 }
 
 impl ops::Not for Value {
     type Output = Value;
     fn not(self) -> Value {
-        unary("stablehlo.not", BITS, self)
+        unary(Unary::Not, self)
     }
 }

@@ -1,8 +1,9 @@
 //! Random numbers, from Philox.
 
-use super::state::{Instruction, TensorType, or_keep_error, with_builder};
-use super::{Value, bitcast, cast, concatenate, reshape, shift_right_logical, verify};
+use super::state::{or_poison, with_builder};
+use super::{Value, bitcast, cast, concatenate, emit_all, reshape, shift_right_logical, verify};
 use crate::DType;
+use crate::program::{Op, TensorType};
 
 /// The random stream of one call, which a lowering names as `rng`. Each draw from it is
 /// independent of the others, but a draw inside a loop repeats at every step.
@@ -36,7 +37,7 @@ impl Rng {
 
     /// Random `u32`s or `u64`s.
     pub fn bits(self, dtype: DType, sizes: &[i64]) -> Value {
-        or_keep_error(self.seed, || {
+        or_poison(self.seed, || {
             verify!(matches!(dtype, DType::U32 | DType::U64), "random bits cannot be {dtype}");
             let draw = with_builder(|builder| {
                 builder.draws += 1;
@@ -45,11 +46,9 @@ impl Rng {
             // Philox counts in 128 bits: the call has the high word, and the draw the top of the low.
             let words = [self.seed, (draw << 48).into(), self.call];
             let state = concatenate(&words.map(|word| reshape(cast(word, DType::I64), &[1])), 0);
-            let state = bitcast(state, DType::U64).symbol().in_logical_order()?;
-            let results = Instruction::new("stablehlo.rng_bit_generator", [state])
-                .attribute("rng_algorithm", "#stablehlo<rng_algorithm PHILOX>")
-                .emit_all(vec![TensorType::new(DType::U64, [3]), TensorType::new(dtype, sizes)])?;
-            Ok(Value::of(results[1]))
+            let state = bitcast(state, DType::U64);
+            let types = [state.ty(), TensorType::new(dtype, sizes)];
+            Ok(emit_all(Op::RngBitGenerator, &[state], Vec::new(), types)?[1])
         })
     }
 

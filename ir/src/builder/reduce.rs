@@ -1,92 +1,58 @@
 //! Reductions, sliding windows and sorting. The closures see 0-d values, and may use constants
-//! but no other value from outside.
+//! but no other value from outside. `f16` and `bf16` are widened, since XLA would round at each step.
 
-use super::kernel::{self, Fold};
-use super::state::{Block, Instruction, Ssa, TensorType, block, or_keep_error, returned};
+use super::state::or_poison;
 use super::{
-    Symbol, Value, broadcast_to, cast, has_kernels, leader, maximum, minimum, other_axes,
-    positions_in, print, reshape, verify, verify_axes, widen,
+    Slide, Value, cast, emit, emit_all, first, for_dtype, region, reshape, returned, splat, verify,
+    verify_axes, widen,
 };
+use crate::program::{Axes, Binary, Block, Op, Sizes, TensorType};
 use crate::{Category, DType, Error, Result, Scalar};
 use itertools::Itertools;
 
-/// How a window slides along one axis.
-#[derive(Clone, Copy, Debug)]
-pub struct Slide {
-    /// How many elements the window takes.
-    pub size: i64,
-    /// How far it moves at each step.
-    pub stride: i64,
-    /// How far apart its elements are.
-    pub dilation: i64,
-    /// What is added before and after the axis.
-    pub padding: (i64, i64),
+/// The sizes that all of `inputs` must have.
+fn shared_sizes(inputs: &[Value]) -> Result<Sizes> {
+    let sizes = inputs.first().map(|first| first.ty().sizes).unwrap_or_default();
+    verify!(inputs.iter().all(|input| input.has_sizes(&sizes)), "the operands differ in sizes");
+    Ok(sizes)
 }
 
-impl Slide {
-    /// Leaves the axis as it is.
-    pub const STILL: Self = Self { size: 1, stride: 1, dilation: 1, padding: (0, 0) };
-
-    /// How many places the window takes along an axis of this length.
-    pub(super) fn places(self, length: i64) -> Result<i64> {
-        verify!(self.size > 0 && self.stride > 0 && self.dilation > 0, "{self:?} is no window");
-        let padded = length.saturating_add(self.padding.0).saturating_add(self.padding.1);
-        let room = padded.saturating_sub((self.size - 1).saturating_mul(self.dilation));
-        Ok(if room > 0 { (room - 1) / self.stride + 1 } else { 0 })
-    }
+/// `axes` in rising order, and the sizes that remain without them.
+fn without_axes(sizes: &[i64], axes: &[usize]) -> Result<(Axes, Sizes)> {
+    verify_axes(axes, sizes.len())?;
+    let (gone, kept): (Axes, Axes) = (0..sizes.len()).partition(|axis| axes.contains(axis));
+    Ok((gone, kept.iter().map(|&axis| sizes[axis]).collect()))
 }
 
-/// The operands of a reduction, placed in one order, then its starting values, and its region.
-struct Folding {
-    sizes: Vec<i64>,
-    order: Vec<usize>,
-    operands: Vec<Ssa>,
-    region: Block,
+fn element_type(input: Value) -> TensorType {
+    TensorType::new(input.dtype().widened(), &[])
 }
 
-impl Folding {
-    /// `f16` and `bf16` accumulate in `f32`: XLA would round at each step.
-    fn new<const N: usize>(
-        inputs: [Value; N],
-        starts: [Scalar; N],
-        combine: impl FnOnce([Value; N], [Value; N]) -> [Value; N],
-    ) -> Result<Self> {
-        let symbols = inputs.map(|input| widen(input).symbol());
-        let (sizes, order, mut operands) = place_alike(&symbols)?;
-        for (symbol, start) in symbols.iter().zip(starts) {
-            operands.push(Symbol::constant(start, symbol.dtype).in_logical_order()?);
-        }
-        let types = symbols.map(|symbol| TensorType::new(symbol.dtype, []));
-        let region = block(&[types.as_slice(); 2].concat(), |arguments| {
-            let half = |first: usize| std::array::from_fn(|index| arguments[first + index]);
-            returned(&combine(half(0), half(N)), &types)
-        })?;
-        Ok(Self { sizes, order, operands, region })
-    }
-}
-
-/// The shared sizes of `symbols`, one order of their axes, and each of them in that order.
-fn place_alike(symbols: &[Symbol]) -> Result<(Vec<i64>, Vec<usize>, Vec<Ssa>)> {
-    let (sizes, order) = leader(symbols)
-        .map(|first| (first.sizes.clone(), first.cheapest_order()))
-        .unwrap_or_default();
-    verify!(symbols.iter().all(|symbol| symbol.sizes == sizes), "the operands differ in sizes");
-    let placed = symbols.iter().map(|symbol| symbol.in_order(&order)).try_collect()?;
-    Ok((sizes, order, placed))
-}
-
-/// Emits an instruction with a result for each of `inputs`, in that input's dtype.
+/// Appends an instruction on `inputs` and `starts`, with a result of these sizes for each input.
 fn emit_each<const N: usize>(
-    instruction: Instruction,
+    op: Op,
     inputs: [Value; N],
+    starts: &[Scalar],
+    region: Block,
     sizes: &[i64],
-    order: &[usize],
 ) -> Result<[Value; N]> {
-    let physical = order.iter().map(|&axis| sizes[axis]).collect_vec();
-    let types = inputs.map(|input| TensorType::new(input.dtype().widened(), physical.clone()));
-    let results = instruction.emit_all(types.into())?;
-    let value = |index: usize| Value::laid_out(results[index], sizes, order.iter().copied());
-    Ok(std::array::from_fn(|index| cast(value(index), inputs[index].dtype())))
+    let mut operands = inputs.map(widen).to_vec();
+    for (input, &start) in inputs.iter().zip(starts) {
+        operands.push(splat(start, input.dtype().widened(), &[])?);
+    }
+    let types = inputs.map(|input| TensorType::new(input.dtype().widened(), sizes));
+    let results = emit_all(op, &operands, vec![region], types)?;
+    Ok(std::array::from_fn(|index| cast(results[index], inputs[index].dtype())))
+}
+
+fn combiner<const N: usize>(
+    inputs: [Value; N],
+    combine: impl FnOnce([Value; N], [Value; N]) -> [Value; N],
+) -> Result<Block> {
+    let types = inputs.map(element_type);
+    region(&[types.as_slice(); 2].concat(), false, |arguments| {
+        returned(&combine(first(arguments), first(&arguments[N..])), &types)
+    })
 }
 
 /// Folds several tensors together along `axes`, which the results lose. `combine` must be
@@ -97,18 +63,10 @@ pub fn reduce<const N: usize>(
     axes: &[usize],
     combine: impl FnOnce([Value; N], [Value; N]) -> [Value; N],
 ) -> [Value; N] {
-    or_keep_error(inputs, || {
-        let Folding { sizes, order, operands, region } = Folding::new(inputs, starts, combine)?;
-        verify_axes(axes, sizes.len())?;
-        let kept = other_axes(sizes.len(), axes);
-        let instruction = Instruction::new("stablehlo.reduce", operands)
-            .attribute(
-                "dimensions",
-                print::array(&positions_in(&order, axes).into_iter().sorted().collect_vec()),
-            )
-            .region(region);
-        let kept_sizes = kept.iter().map(|&axis| sizes[axis]).collect_vec();
-        emit_each(instruction, inputs, &kept_sizes, &positions_in(&kept, &order))
+    or_poison(inputs, || {
+        let (axes, sizes) = without_axes(&shared_sizes(&inputs)?, axes)?;
+        let op = Op::Reduce { axes, combiner: None };
+        emit_each(op, inputs, &starts, combiner(inputs, combine)?, &sizes)
     })
 }
 
@@ -119,26 +77,14 @@ pub fn reduce_window<const N: usize>(
     window: &[Slide],
     combine: impl FnOnce([Value; N], [Value; N]) -> [Value; N],
 ) -> [Value; N] {
-    or_keep_error(inputs, || {
-        let Folding { sizes, order, operands, region } = Folding::new(inputs, starts, combine)?;
-        verify!(
-            window.len() == sizes.len() && !sizes.is_empty(),
-            "{window:?} does not slide over {sizes:?}"
-        );
-        let places: Vec<i64> =
+    or_poison(inputs, || {
+        let sizes = shared_sizes(&inputs)?;
+        let fits = window.len() == sizes.len() && !sizes.is_empty();
+        verify!(fits, "{window:?} does not slide over {sizes:?}");
+        let places: Sizes =
             window.iter().zip(sizes).map(|(slide, size)| slide.places(size)).try_collect()?;
-        let slides = order.iter().map(|&axis| window[axis]).collect_vec();
-        let each = |field: fn(&Slide) -> i64| print::array(&slides.iter().map(field).collect_vec());
-        let instruction = Instruction::new("stablehlo.reduce_window", operands)
-            .attribute("window_dimensions", each(|slide| slide.size))
-            .attribute("window_strides", each(|slide| slide.stride))
-            .attribute("window_dilations", each(|slide| slide.dilation))
-            .attribute(
-                "padding",
-                print::padding(&slides.iter().map(|slide| slide.padding).collect_vec()),
-            )
-            .region(region);
-        emit_each(instruction, inputs, &places, &order)
+        let op = Op::ReduceWindow(window.to_vec());
+        emit_each(op, inputs, &starts, combiner(inputs, combine)?, &places)
     })
 }
 
@@ -148,33 +94,25 @@ pub fn sort_by<const N: usize>(
     axis: usize,
     precedes: impl FnOnce([Value; N], [Value; N]) -> Value,
 ) -> [Value; N] {
-    or_keep_error(inputs, || {
-        let symbols = inputs.map(|input| widen(input).symbol());
-        let (sizes, order, operands) = place_alike(&symbols)?;
+    or_poison(inputs, || {
+        let sizes = shared_sizes(&inputs)?;
         if sizes.is_empty() {
             return Ok(inputs);
         }
         verify_axes(&[axis], sizes.len())?;
-        let pairs = symbols
-            .iter()
-            .flat_map(|symbol| vec![TensorType::new(symbol.dtype, []); 2])
-            .collect_vec();
-        let region = block(&pairs, |arguments| {
+        let pairs = inputs.iter().flat_map(|&input| [input; 2]).map(element_type).collect_vec();
+        let comparator = region(&pairs, false, |arguments| {
             let side = |side: usize| std::array::from_fn(|index| arguments[2 * index + side]);
-            returned(&[precedes(side(0), side(1))], &[TensorType::new(DType::Bool, [])])
+            returned(&[precedes(side(0), side(1))], &[TensorType::new(DType::Bool, &[])])
         })?;
-        let instruction = Instruction::new("stablehlo.sort", operands)
-            .attribute("dimension", print::integer(positions_in(&order, &[axis])[0]))
-            .attribute("is_stable", "true")
-            .region(region);
-        emit_each(instruction, inputs, &sizes, &order)
+        emit_each(Op::Sort { axis }, inputs, &[], comparator, &sizes)
     })
 }
 
 /// The `i64` indices of the `k` largest elements along the last axis, largest first, and the
 /// earlier among equals. Floats are in their total order, in which the sign of a NaN counts.
 pub fn top_indices(x: Value, k: i64) -> Value {
-    or_keep_error(x, || {
+    or_poison(x, || {
         let mut sizes = x.sizes();
         let length = sizes.pop().unwrap_or(-1);
         verify!((0..=length).contains(&k), "the sizes {:?} have no top {k}", x.sizes());
@@ -184,15 +122,10 @@ pub fn top_indices(x: Value, k: i64) -> Value {
         sizes.push(k);
         // XLA has a fast kernel for a matrix of `f32`, and sorts anything else.
         let rows = x.numel() / length.max(1);
-        if rows == 0 || k == 0 {
-            return Ok(broadcast_to(cast(0, DType::I64), &sizes));
-        }
-        let matrix = reshape(widen(x), &[rows, length]).symbol();
-        let types = [matrix.dtype, DType::I32].map(|dtype| TensorType::new(dtype, [rows, k]));
-        let results = Instruction::new("chlo.top_k", [matrix.in_logical_order()?])
-            .attribute("k", print::integer(k as usize))
-            .emit_all(types.into())?;
-        Ok(reshape(cast(Value::of(results[1]), DType::I64), &sizes))
+        let matrix = reshape(widen(x), &[rows, length]);
+        let types = [matrix.dtype(), DType::I32].map(|dtype| TensorType::new(dtype, &[rows, k]));
+        let indices = emit_all(Op::TopK, &[matrix], Vec::new(), types)?[1];
+        Ok(reshape(cast(indices, DType::I64), &sizes))
     })
 }
 
@@ -218,34 +151,32 @@ pub fn highest(dtype: DType) -> Scalar {
     }
 }
 
-/// The sum along `axes`, which the result loses.
-pub fn sum_over(x: Value, axes: &[usize]) -> Value {
-    by_kernel(Fold::Sum, x, axes)
-        .unwrap_or_else(|| reduce([x], [0.into()], axes, |[a], [b]| [a + b])[0])
+/// A reduction by one function, which the passes can recognise.
+fn reduce_by(function: Binary, start: Scalar, x: Value, axes: &[usize]) -> Value {
+    or_poison(x, || {
+        let (dtype, (axes, sizes)) = (x.dtype().widened(), without_axes(&x.ty().sizes, axes)?);
+        let op = Op::Reduce { axes, combiner: Some(for_dtype(function, dtype)?) };
+        Ok(cast(emit(op, &[widen(x), splat(start, dtype, &[])?], dtype, &sizes)?, x.dtype()))
+    })
 }
 
-fn by_kernel(kind: Fold, x: Value, axes: &[usize]) -> Option<Value> {
-    if !has_kernels(x.dtype()) || x.numel() == 0 {
-        return None;
-    }
-    or_keep_error(Some(x), || {
-        verify_axes(axes, x.rank())?;
-        Ok(kernel::fold(kind, &widen(x).symbol(), axes)?.map(|folded| cast(folded, x.dtype())))
-    })
+/// The sum along `axes`, which the result loses.
+pub fn sum_over(x: Value, axes: &[usize]) -> Value {
+    reduce_by(Binary::Add, 0.into(), x, axes)
 }
 
 /// The product along `axes`, which the result loses.
 pub fn product_over(x: Value, axes: &[usize]) -> Value {
+    // With a region, the guard on complex products reaches it.
     reduce([x], [1.into()], axes, |[a], [b]| [a * b])[0]
 }
 
 /// The largest element along `axes`, or NaN if there is one. For `bool`, whether any is true.
 pub fn max_over(x: Value, axes: &[usize]) -> Value {
-    by_kernel(Fold::Max, x, axes)
-        .unwrap_or_else(|| reduce([x], [lowest(x.dtype())], axes, |[a], [b]| [maximum(a, b)])[0])
+    reduce_by(Binary::Maximum, lowest(x.dtype()), x, axes)
 }
 
 /// The smallest element along `axes`, or NaN if there is one. For `bool`, whether all are true.
 pub fn min_over(x: Value, axes: &[usize]) -> Value {
-    reduce([x], [highest(x.dtype())], axes, |[a], [b]| [minimum(a, b)])[0]
+    reduce_by(Binary::Minimum, highest(x.dtype()), x, axes)
 }

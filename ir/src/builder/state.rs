@@ -1,107 +1,50 @@
-//! The graph that this thread is building: StableHLO instructions, and the values over them.
+//! The program that this thread is building: its values, and the blocks that are still open.
 
-use super::{Check, Parameter, Symbol, Target, Value, verify};
-use crate::{DType, Error, Result, element_count};
+use super::{Check, Target, Value, verify};
+use crate::program::{
+    Block, Instruction, Location, Op, Parameter, TensorType, ValueId, ValueIds, ValueInfo,
+};
+use crate::{Error, Result, Scalar, element_count};
 use std::cell::RefCell;
-use std::sync::Arc;
-
-/// An SSA value of the StableHLO program.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Ssa(pub usize);
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct TensorType {
-    pub dtype: DType,
-    pub sizes: Vec<i64>,
-}
-
-impl TensorType {
-    pub fn new(dtype: DType, sizes: impl Into<Vec<i64>>) -> Self {
-        Self { dtype, sizes: sizes.into() }
-    }
-}
-
-#[derive(Debug, Default)]
-pub(super) struct Instruction {
-    pub name: &'static str,
-    pub operands: Vec<Ssa>,
-    pub attributes: Vec<(&'static str, String)>,
-    pub regions: Vec<Block>,
-    pub results: Vec<Ssa>,
-    /// The ATen op whose lowering emitted it.
-    pub origin: &'static str,
-    pub site: Option<Arc<str>>,
-}
-
-#[derive(Debug)]
-pub(super) struct Block {
-    pub arguments: Vec<Ssa>,
-    pub instructions: Vec<Instruction>,
-    pub results: Vec<Ssa>,
-}
-
-impl Instruction {
-    pub fn new(name: &'static str, operands: impl Into<Vec<Ssa>>) -> Self {
-        Self { name, operands: operands.into(), ..Self::default() }
-    }
-
-    pub fn custom_call(target: &str, operands: &[Ssa]) -> Self {
-        Self::new("stablehlo.custom_call", operands)
-            .attribute("call_target_name", format!("{target:?}"))
-    }
-
-    pub fn attribute(mut self, name: &'static str, text: impl Into<String>) -> Self {
-        self.attributes.push((name, text.into()));
-        self
-    }
-
-    pub fn region(mut self, block: Block) -> Self {
-        self.regions.push(block);
-        self
-    }
-
-    /// Appends this to the current block.
-    pub fn emit_all(mut self, types: Vec<TensorType>) -> Result<Vec<Ssa>> {
-        self.results = types.into_iter().map(declare).collect::<Result<_>>()?;
-        let results = self.results.clone();
-        with_builder(|builder| {
-            (self.origin, self.site) = (builder.origin, builder.site.clone());
-            builder.instructions.push(self);
-        });
-        Ok(results)
-    }
-
-    pub fn emit(self, dtype: DType, sizes: impl Into<Vec<i64>>) -> Result<Ssa> {
-        Ok(self.emit_all(vec![TensorType::new(dtype, sizes)])?[0])
-    }
-}
 
 #[derive(Default)]
-pub(super) struct Builder {
+pub(crate) struct Builder {
+    /// Tells this graph's values from those of all others. It is 0 while no graph is open.
+    pub graph: u32,
     pub target: Target,
-    pub types: Vec<TensorType>,
-    pub symbols: Vec<Symbol>,
-    pub parameters: Vec<(Ssa, Parameter)>,
-    /// The parameter that holds a zero.
-    pub zero: Option<Ssa>,
-    /// The instructions of the innermost open block.
-    pub instructions: Vec<Instruction>,
-    pub open_regions: usize,
+    pub values: Vec<ValueInfo>,
+    /// Where each of `values` is defined.
+    places: Vec<Place>,
+    /// `main`, and then each region that is being built within the one before.
+    open: Vec<OpenBlock>,
+    opened_blocks: u32,
+    /// One for each argument of `main`.
+    pub parameters: Vec<Parameter>,
+    /// The argument that holds a zero.
+    pub zero: Option<ValueId>,
     pub checks: Vec<(Value, Check)>,
-    pub origin: &'static str,
-    pub site: Option<Arc<str>>,
+    pub locations: Vec<Location>,
+    /// The one of `locations` that new instructions get.
+    pub location: u32,
     /// How often the current lowering has drawn random numbers.
     pub draws: i64,
+    /// Whether a caller up the stack catches [`Poisoned`].
+    pub can_unwind: bool,
+    /// The first error. A graph that has one is poisoned, and gives no program.
     pub error: Option<Error>,
 }
 
-impl Builder {
-    /// The instruction that gives `ssa`, if it is in the innermost open block.
-    pub fn definition(&self, ssa: Ssa) -> Option<&Instruction> {
-        let place =
-            self.instructions.partition_point(|each| each.results.iter().all(|own| own.0 < ssa.0));
-        self.instructions.get(place).filter(|instruction| instruction.results.contains(&ssa))
-    }
+#[derive(Clone, Copy)]
+struct Place {
+    block: u32,
+    /// The index of the instruction, which is past the end for an argument.
+    instruction: u32,
+}
+
+struct OpenBlock {
+    id: u32,
+    captures: bool,
+    block: Block,
 }
 
 thread_local! {
@@ -109,67 +52,148 @@ thread_local! {
 }
 
 /// `access` must not call back into the builder.
-pub(super) fn with_builder<T>(access: impl FnOnce(&mut Builder) -> T) -> T {
+pub(crate) fn with_builder<T>(access: impl FnOnce(&mut Builder) -> T) -> T {
     BUILDER.with_borrow_mut(access)
 }
 
-/// A new SSA value. XLA aborts on an element count past `i64`, so every type is checked here.
-pub(super) fn declare(ty: TensorType) -> Result<Ssa> {
-    element_count(&ty.sizes)?;
-    Ok(with_builder(|builder| {
-        builder.types.push(ty);
-        Ssa(builder.types.len() - 1)
-    }))
-}
+/// What a lowering unwinds with at its first error.
+pub(super) struct Poisoned;
 
-pub(super) fn type_of(ssa: Ssa) -> TensorType {
-    with_builder(|builder| builder.types[ssa.0].clone())
-}
-
-/// Runs one operation. If it fails, the builder keeps the error and `stand_in` is the result.
-pub(super) fn or_keep_error<T>(stand_in: T, operation: impl FnOnce() -> Result<T>) -> T {
+/// Runs one operation. If it fails, the graph is poisoned and the lowering ends here, since code that
+/// went on with a made-up value could panic or never stop. Where nothing can unwind, `stand_in` is
+/// the result.
+pub(crate) fn or_poison<T>(stand_in: T, operation: impl FnOnce() -> Result<T>) -> T {
     operation().unwrap_or_else(|error| {
-        with_builder(|builder| _ = builder.error.get_or_insert(error));
+        poison(error);
         stand_in
     })
 }
 
-/// Builds a region's block. `body` gets its arguments, and gives the SSA values that it returns.
-pub(super) fn block(
-    arguments: &[TensorType],
-    body: impl FnOnce(&[Value]) -> Result<Vec<Ssa>>,
-) -> Result<Block> {
-    let arguments: Vec<Ssa> = arguments.iter().cloned().map(declare).collect::<Result<_>>()?;
-    let values: Vec<Value> = arguments.iter().map(|&ssa| Value::of(ssa)).collect();
-    let outer = with_builder(|builder| {
-        builder.open_regions += 1;
-        std::mem::take(&mut builder.instructions)
+#[cold]
+fn poison(error: Error) {
+    let can_unwind = with_builder(|builder| {
+        builder.error.get_or_insert(error);
+        builder.can_unwind
     });
-    let results = body(&values);
-    let instructions = with_builder(|builder| {
-        builder.open_regions -= 1;
-        std::mem::replace(&mut builder.instructions, outer)
-    });
-    Ok(Block { arguments, instructions, results: results? })
+    if can_unwind {
+        std::panic::resume_unwind(Box::new(Poisoned));
+    }
 }
 
-/// The SSA values of a region's results, which must have these types.
-pub(super) fn returned(values: &[Value], types: &[TensorType]) -> Result<Vec<Ssa>> {
-    verify!(
-        values.len() == types.len(),
-        "a region gives {} values, not {}",
-        values.len(),
-        types.len()
-    );
-    let each = values.iter().zip(types).map(|(value, ty)| {
-        let symbol = value.adapted_to(ty.dtype)?.symbol();
+impl Builder {
+    pub(crate) fn ty(&self, value: ValueId) -> &TensorType {
+        &self.values[value.index()].ty
+    }
+
+    pub(crate) fn splat_of(&self, value: ValueId) -> Option<Scalar> {
+        self.values[value.index()].splat
+    }
+
+    /// The instruction that gives `value`, if that is in the innermost open block.
+    pub(crate) fn definition(&self, value: ValueId) -> Option<&Instruction> {
+        let place = self.places[value.index()];
+        let open = self.open.last().filter(|open| open.id == place.block)?;
+        open.block.instructions.get(place.instruction as usize)
+    }
+
+    /// The operand of the reshape that gives `value`, or else `value` itself.
+    pub(crate) fn before_reshape(&self, value: ValueId) -> ValueId {
+        let reshape = self.definition(value).filter(|definition| definition.op == Op::Reshape);
+        reshape.map_or(value, |reshape| reshape.operands[0])
+    }
+
+    pub(crate) fn is_in_region(&self) -> bool {
+        self.open.len() > 1
+    }
+
+    /// A value that nothing defines yet. XLA aborts on an element count past `i64`, so every type
+    /// is checked here.
+    pub(crate) fn declare(&mut self, ty: TensorType) -> Result<ValueId> {
+        verify!(self.graph != 0, "a value is made with no graph open, which only a lowering has");
+        element_count(&ty.sizes)?;
+        self.values.push(ValueInfo { ty, splat: None });
+        self.places.push(Place { block: u32::MAX, instruction: u32::MAX });
+        Ok(ValueId(self.values.len() as u32 - 1))
+    }
+
+    /// A constant that is filled with `number`, which the type's dtype must hold exactly.
+    pub(crate) fn splat(&mut self, number: Scalar, ty: TensorType) -> Result<ValueId> {
+        let value = self.declare(ty)?;
+        self.values[value.index()].splat = Some(number);
+        Ok(value)
+    }
+
+    /// A new argument of `main`.
+    pub(crate) fn add_parameter(&mut self, parameter: Parameter) -> Result<ValueId> {
+        let value = self.declare(TensorType::new(parameter.dtype, &parameter.sizes))?;
+        self.places[value.index()].block = self.open[0].id;
+        self.open[0].block.arguments.push(value);
+        self.parameters.push(parameter);
+        Ok(value)
+    }
+
+    /// Appends an instruction, whose results are already declared, to the innermost open block.
+    pub(crate) fn push(&mut self, instruction: Instruction) {
+        let Some(OpenBlock { id, block, .. }) = self.open.last_mut() else { return };
+        let place = Place { block: *id, instruction: block.instructions.len() as u32 };
+        instruction.results.iter().for_each(|result| self.places[result.index()] = place);
+        block.instructions.push(instruction);
+    }
+
+    /// Appends an instruction with results of these types.
+    pub(crate) fn emit_all(
+        &mut self,
+        op: Op,
+        operands: ValueIds,
+        regions: Vec<Block>,
+        types: impl IntoIterator<Item = TensorType>,
+    ) -> Result<ValueIds> {
+        let results: ValueIds =
+            types.into_iter().map(|ty| self.declare(ty)).collect::<Result<_>>()?;
+        let location = self.location;
+        self.push(Instruction { op, operands, regions, results: results.clone(), location });
+        Ok(results)
+    }
+
+    /// Appends an instruction with one result and no region.
+    pub(crate) fn emit(&mut self, op: Op, operands: &[ValueId], ty: TensorType) -> Result<ValueId> {
+        let (result, operands) = (self.declare(ty)?, ValueIds::from_slice(operands));
+        let results = ValueIds::from_slice(&[result]);
+        self.push(Instruction {
+            op,
+            operands,
+            regions: Vec::new(),
+            results,
+            location: self.location,
+        });
+        Ok(result)
+    }
+
+    /// Starts a block. One that `captures` can use the values around it.
+    pub(crate) fn open_block(&mut self, arguments: Vec<ValueId>, captures: bool, capacity: usize) {
+        let id = self.opened_blocks;
+        self.opened_blocks += 1;
+        for argument in &arguments {
+            self.places[argument.index()] = Place { block: id, instruction: u32::MAX };
+        }
+        let instructions = Vec::with_capacity(capacity);
+        let block = Block { arguments, instructions, results: Vec::new() };
+        self.open.push(OpenBlock { id, captures, block });
+    }
+
+    /// Ends the innermost open block.
+    pub(crate) fn close_block(&mut self, results: Vec<ValueId>) -> Block {
+        Block { results, ..self.open.pop().map(|open| open.block).unwrap_or_default() }
+    }
+
+    /// Fails unless the innermost open block can use `value`.
+    pub(super) fn verify_in_scope(&self, value: ValueId) -> Result<()> {
+        let owner = self.places[value.index()].block;
+        let end = self.open.iter().rfind(|open| open.id == owner || !open.captures);
         verify!(
-            symbol.sizes == ty.sizes,
-            "a region gives sizes {:?}, not {:?}",
-            symbol.sizes,
-            ty.sizes
+            end.is_some_and(|open| open.id == owner) || self.splat_of(value).is_some(),
+            "a value is used outside the closure that made it, or in one that sees only its arguments"
         );
-        symbol.in_logical_order()
-    });
-    each.collect()
+        Ok(())
+    }
 }

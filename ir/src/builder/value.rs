@@ -1,132 +1,125 @@
 //! The symbolic tensor that a lowering works on.
 
-use super::state::{Instruction, Ssa, or_keep_error, type_of, with_builder};
-use super::{broadcast_to, cast, print, verify};
+use super::state::{Builder, or_poison, with_builder};
+use super::{broadcast_to, cast, verify};
 use crate::host_tensor::{decode, encode};
-use crate::{DType, Error, Result, Scalar, Shaped};
+use crate::program::{Block, Op, TensorType, ValueId, ValueIds, ValueInfo};
+use crate::{DType, Result, Scalar, Shaped};
 
-/// A tensor in the graph being built. It has a dtype and sizes, and no storage.
+/// A tensor in the graph being built. It has a dtype and sizes, and no storage. To use it in another
+/// graph, or with none open, is an error.
 ///
 /// A value made from a number is weak: in arithmetic, it takes the other operand's dtype.
 #[derive(Clone, Copy, Debug)]
-pub struct Value(usize);
-
-/// What a [`Value`] stands for: an SSA value, under a pending reshape, transpose and broadcast.
-#[derive(Clone, Debug)]
-pub(super) struct Symbol {
-    pub source: Source,
-    pub dtype: DType,
-    pub sizes: Vec<i64>,
-    /// The axes along which the source's elements run, outermost first. The value is the same
-    /// all along any other axis. No axis of size 1 is among them.
-    pub axes: Vec<usize>,
-    pub weak: bool,
+pub struct Value {
+    graph: u32,
+    id: ValueId,
+    dtype: DType,
+    is_weak: bool,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Source {
-    Computed(Ssa),
-    /// Emitted where it is used, since some regions cannot refer to values outside them.
-    Constant(Scalar),
-}
-
-impl Symbol {
-    pub fn constant(scalar: Scalar, dtype: DType) -> Self {
-        let source = Source::Constant(decode(dtype, &encode(dtype, scalar)));
-        Self { source, dtype, sizes: Vec::new(), axes: Vec::new(), weak: false }
+impl Builder {
+    /// A handle to `id`. An empty tensor becomes a constant, so that what computed it is dropped.
+    pub(crate) fn value(&mut self, id: ValueId) -> Result<Value> {
+        let ValueInfo { ty, splat } = &self.values[id.index()];
+        if splat.is_none() && ty.sizes.contains(&0) {
+            return self.constant(0.into(), ty.clone());
+        }
+        Ok(Value { graph: self.graph, id, dtype: ty.dtype, is_weak: false })
     }
 
-    pub fn register(self) -> Value {
-        with_builder(|builder| {
-            builder.symbols.push(self);
-            Value(builder.symbols.len() - 1)
-        })
+    /// `number`, rounded to the type's dtype, in every element.
+    pub(crate) fn constant(&mut self, number: Scalar, ty: TensorType) -> Result<Value> {
+        let id = self.splat(decode(ty.dtype, &encode(ty.dtype, number)), ty)?;
+        self.value(id)
+    }
+
+    fn info(&self, value: Value) -> Result<&ValueInfo> {
+        verify!(self.graph != 0, "a value is used with no graph open, which only a lowering has");
+        verify!(value.graph == self.graph, "a value is used outside the graph that made it");
+        Ok(&self.values[value.id.index()])
+    }
+
+    /// The SSA value behind a handle, if the innermost open block can use it.
+    pub(crate) fn operand(&self, value: Value) -> Result<ValueId> {
+        self.info(value)?;
+        self.verify_in_scope(value.id)?;
+        Ok(value.id)
+    }
+
+    pub(crate) fn operands<T: FromIterator<ValueId>>(&self, values: &[Value]) -> Result<T> {
+        values.iter().map(|&value| self.operand(value)).collect()
     }
 }
 
 impl Value {
-    /// The value of `ssa`, axis for axis.
-    pub(super) fn of(ssa: Ssa) -> Self {
-        let sizes = type_of(ssa).sizes;
-        Self::laid_out(ssa, &sizes, 0..sizes.len())
+    /// What a failed operation gives if it has no operand to give. No graph takes it.
+    pub(crate) const POISON: Self =
+        Self { graph: 0, id: ValueId(0), dtype: DType::Bool, is_weak: false };
+
+    fn read<T: Default>(self, read: impl FnOnce(&ValueInfo) -> T) -> T {
+        or_poison(T::default(), || with_builder(|builder| builder.info(self).map(read)))
     }
 
-    /// The value with these sizes whose axes run through `ssa` in `order`.
-    pub(super) fn laid_out(
-        ssa: Ssa,
-        sizes: &[i64],
-        order: impl IntoIterator<Item = usize>,
-    ) -> Self {
-        let dtype = type_of(ssa).dtype;
-        if sizes.contains(&0) {
-            // Whatever computed nothing is dropped, which spares XLA most work on empty tensors.
-            return Symbol { sizes: sizes.to_vec(), ..Symbol::constant(0.into(), dtype) }
-                .register();
-        }
-        let axes = order.into_iter().filter(|&axis| sizes[axis] != 1).collect();
-        let source = Source::Computed(ssa);
-        Symbol { source, dtype, sizes: sizes.to_vec(), axes, weak: false }.register()
+    pub(crate) fn ty(self) -> TensorType {
+        TensorType { dtype: self.dtype, sizes: self.read(|info| info.ty.clone().sizes) }
     }
 
-    pub(super) fn symbol(self) -> Symbol {
-        let symbol = with_builder(|builder| builder.symbols.get(self.0).cloned());
-        or_keep_error(Symbol::constant(false.into(), DType::Bool), || {
-            symbol.ok_or_else(|| Error::FaultyEntry("a value outlived its graph".into()))
-        })
+    pub(crate) fn has_sizes(self, sizes: &[i64]) -> bool {
+        self.read(|info| *info.ty.sizes == *sizes)
     }
 
     /// This value as `dtype`, which it must have already unless it is weak.
-    pub(super) fn adapted_to(self, dtype: DType) -> Result<Self> {
-        let own = self.symbol();
-        let adapts = own.weak && own.dtype.can_cast_to(dtype);
-        verify!(adapts || own.dtype == dtype, "{} meets {dtype} with no `cast`", own.dtype);
+    pub(crate) fn adapted_to(self, dtype: DType) -> Result<Self> {
+        let adapts = self.is_weak && self.dtype.can_cast_to(dtype);
+        verify!(adapts || self.dtype == dtype, "{} meets {dtype} with no `cast`", self.dtype);
         Ok(cast(self, dtype))
     }
 
     pub(crate) fn is_weak(self) -> bool {
-        self.symbol().weak
+        self.is_weak
+    }
+
+    pub(crate) fn with_weakness(self, is_weak: bool) -> Self {
+        Self { is_weak, ..self }
     }
 
     /// The type of the elements.
     pub fn dtype(self) -> DType {
-        self.symbol().dtype
+        self.dtype
     }
 
     /// The size of each axis.
     pub fn sizes(self) -> Vec<i64> {
-        self.symbol().sizes
+        self.read(|info| info.ty.sizes.to_vec())
     }
 
     /// The number of axes.
     pub fn rank(self) -> usize {
-        self.sizes().len()
+        self.read(|info| info.ty.sizes.len())
     }
 
     /// The number of elements.
     pub fn numel(self) -> i64 {
-        self.sizes().iter().product()
+        self.read(|info| info.ty.numel())
     }
 
     /// The number in every element, if the builder knows it. Only a shortcut may depend on this:
     /// a symbolic scalar is known in an archive, and not under Python.
     pub fn as_constant(self) -> Option<Scalar> {
-        match self.symbol().source {
-            Source::Constant(scalar) => Some(scalar),
-            Source::Computed(_) => None,
-        }
+        self.read(|info| info.splat)
     }
 }
 
 impl Shaped for Value {
     fn shape(self) -> (DType, Vec<i64>) {
-        let symbol = self.symbol();
-        (symbol.dtype, symbol.sizes)
+        (self.dtype, self.sizes())
     }
 }
 
 impl From<Scalar> for Value {
-    fn from(scalar: Scalar) -> Self {
-        Symbol { weak: true, ..Symbol::constant(scalar, scalar.dtype()) }.register()
+    fn from(number: Scalar) -> Self {
+        or_poison(Self::POISON, || splat(number, number.dtype(), &[])).with_weakness(true)
     }
 }
 
@@ -154,15 +147,38 @@ pub fn zeros(like: impl Shaped) -> Value {
 
 /// A vector of numbers that are known when the graph is built.
 pub fn constants(dtype: DType, numbers: impl IntoIterator<Item: Into<Scalar>>) -> Value {
-    let numbers: Vec<Scalar> = numbers.into_iter().map(Into::into).collect();
-    or_keep_error(false.into(), || {
-        emit_constant(dtype, &[numbers.len() as i64], &numbers).map(Value::of)
+    let bytes: Vec<u8> = numbers.into_iter().flat_map(|each| encode(dtype, each.into())).collect();
+    let count = (bytes.len() / dtype.bytes()) as i64;
+    or_poison(Value::POISON, || emit(Op::Constant(bytes.into()), &[], dtype, &[count]))
+}
+
+pub(crate) fn splat(number: Scalar, dtype: DType, sizes: &[i64]) -> Result<Value> {
+    with_builder(|builder| builder.constant(number, TensorType::new(dtype, sizes)))
+}
+
+/// Appends an instruction with one result and no region.
+pub(crate) fn emit(op: Op, operands: &[Value], dtype: DType, sizes: &[i64]) -> Result<Value> {
+    with_builder(|builder| {
+        let operands: ValueIds = builder.operands(operands)?;
+        let result = builder.emit(op, &operands, TensorType::new(dtype, sizes))?;
+        builder.value(result)
     })
 }
 
-/// One number fills the tensor; more give its elements.
-pub(super) fn emit_constant(dtype: DType, sizes: &[i64], numbers: &[Scalar]) -> Result<Ssa> {
-    Instruction::new("stablehlo.constant", [])
-        .attribute("value", print::dense(dtype, sizes, numbers))
-        .emit(dtype, sizes)
+/// Appends an instruction with results of these types.
+pub(crate) fn emit_all(
+    op: Op,
+    operands: &[Value],
+    regions: Vec<Block>,
+    types: impl IntoIterator<Item = TensorType>,
+) -> Result<Vec<Value>> {
+    with_builder(|builder| {
+        let results = builder.emit_all(op, builder.operands(operands)?, regions, types)?;
+        results.into_iter().map(|result| builder.value(result)).collect()
+    })
+}
+
+/// The first `N` of `values`.
+pub(crate) fn first<const N: usize>(values: &[Value]) -> [Value; N] {
+    std::array::from_fn(|index| values[index])
 }

@@ -7,7 +7,7 @@ use crate::backend::Executable;
 use crate::report::Compile;
 use crate::{Event, Result};
 use lru::LruCache;
-use opwright_ir::{Check, Module, Parameter};
+use opwright_ir::{Check, Parameter, Program};
 use rustc_hash::FxBuildHasher;
 use sha2::{Digest, Sha256};
 use std::num::NonZeroUsize;
@@ -47,11 +47,11 @@ impl Engine {
         if let Some(compiled) = self.cache.lock().by_schedule.get(&key) {
             return Ok(Arc::clone(compiled));
         }
-        let (module, owners) =
+        let (program, owners) =
             lower_schedule(schedule, self.target(), self.options.locates_every_op)?;
-        let has_work = !schedule.outputs.is_empty() || !module.checks.is_empty();
-        let describe = || {
-            self.options.notify(Event::Compiling { module: &module.text });
+        let has_work = !schedule.outputs.is_empty() || !program.checks.is_empty();
+        let describe = |module: &str| {
+            self.options.notify(Event::Compiling { module });
             let cause = self.history.lock().add(schedule);
             Compile {
                 ops: schedule.kinds().count(),
@@ -60,28 +60,29 @@ impl Engine {
                 ..Compile::default()
             }
         };
-        let executable = has_work.then(|| self.executable(&module, describe)).transpose()?;
-        let checks = owners.into_iter().zip(module.checks).collect();
+        let executable = has_work.then(|| self.executable(&program, describe)).transpose()?;
+        let checks = owners.into_iter().zip(program.checks).collect();
         let compiled =
-            Arc::new(CompiledGraph { executable, parameters: module.parameters, checks });
+            Arc::new(CompiledGraph { executable, parameters: program.parameters, checks });
         self.cache.lock().by_schedule.put(key, Arc::clone(&compiled));
         Ok(compiled)
     }
 
-    /// `describe` is called if the module has to be compiled, and starts its line in the report.
+    /// `describe` is given the module if that has to be compiled, and starts its line in the report.
     pub(super) fn executable(
         &self,
-        module: &Module,
-        describe: impl FnOnce() -> Compile,
+        program: &Program,
+        describe: impl FnOnce(&str) -> Compile,
     ) -> Result<Executable> {
-        let digest = Sha256::digest(&module.text).into();
+        let module = program.to_string();
+        let digest = Sha256::digest(&module).into();
         if let Some(executable) = self.cache.lock().by_module.get(&digest) {
             return Ok(executable.clone());
         }
-        let parameters = module.parameters.iter();
+        let parameters = program.parameters.iter();
         let types: Vec<_> = parameters.map(|each| (each.dtype, each.sizes.clone())).collect();
-        let (compile, start) = (describe(), Instant::now());
-        let executable = self.backend.compile(&module.text, &types)?;
+        let (compile, start) = (describe(&module), Instant::now());
+        let executable = self.backend.compile(&module, &types)?;
         let (time, is_from_disk) = (start.elapsed(), executable.is_from_disk());
         self.report.lock().add_compile(Compile { time, is_from_disk, ..compile });
         self.cache.lock().by_module.put(digest, executable.clone());

@@ -1,11 +1,11 @@
-//! Turns a schedule into one StableHLO module, by running the lowering of each op.
+//! Turns a schedule into one program, by running the lowering of each op.
 
 use super::LazyOpKind;
 use super::node::RecordedCall;
 use super::schedule::{ScalarArg, Schedule, ScheduleInput, ScheduledOp, ValueRef};
 use crate::{Result, view};
 use opwright_ir::{
-    self as ir, Arg, Graph, Lowering, Module, Output, Rng, Target, Value, broadcast_to, cast,
+    self as ir, Arg, Graph, Lowering, Output, Program, Rng, Target, Value, broadcast_to, cast,
 };
 
 /// The op that made a check: its place in the schedule, and its place in a replay's subgraph.
@@ -15,13 +15,13 @@ pub(super) struct CheckOwner {
     pub within: Option<usize>,
 }
 
-/// The module, and the op that made each of its checks. A parameter's `input` counts the schedule's
+/// The program, and the op that made each of its checks. A parameter's `input` counts the schedule's
 /// inputs, then its packs, and then a zero.
 pub(super) fn lower_schedule(
     schedule: &Schedule,
     target: Target,
     locates: bool,
-) -> Result<(Module, Vec<CheckOwner>)> {
+) -> Result<(Program, Vec<CheckOwner>)> {
     let graph = Graph::open(target);
     let mut inputs = Vec::with_capacity(schedule.inputs.len());
     for ScheduleInput { node, is_weight, donated_to, .. } in &schedule.inputs {
@@ -99,13 +99,13 @@ impl Lowerer<'_> {
         };
         let numbers: Vec<Value> = scheduled.numbers.iter().map(number).collect();
         let single = |origin, emit: &dyn Fn() -> ir::Result<Value>| {
-            self.graph.locate(None);
-            Ok(vec![Some(self.graph.lower(origin, emit)?)])
+            Ok(vec![Some(self.graph.lower(origin, None, emit)?)])
         };
         match &scheduled.op.kind {
             LazyOpKind::Call(call) => {
-                self.graph.locate(call.origin.site.clone().filter(|_| self.locates));
-                let lower = || self.graph.lower(call.op.name, || self.call(call, inputs, &numbers));
+                let site = call.origin.site.clone().filter(|_| self.locates);
+                let lower =
+                    || self.graph.lower(call.op.name, site, || self.call(call, inputs, &numbers));
                 ir::with_default_float(call.default_float, lower)
                     .map_err(|cause| call.origin.blame(call.op, &call.args, cause))
             }

@@ -1,4 +1,4 @@
-//! Lays weights out once. The builder takes each transpose of a weight out of the graph, and the
+//! Lays weights out once. A pass takes each transpose of a weight out of the graph, and the
 //! result is kept with the weight for every later run.
 
 use super::{DeviceBuffer, Engine};
@@ -59,15 +59,15 @@ impl Engine {
             let weight = graph.parameter(input, parameter.dtype, &relayout.stored_sizes, false)?;
             Ok(transpose(reshape(weight, &relayout.sizes), &relayout.permutation))
         };
-        let outputs = graph.lower("", || {
+        let outputs = graph.lower("", None, || {
             wanted.iter().enumerate().map(transposed).collect::<ir::Result<Vec<_>>>()
         })?;
-        let module = graph.finish(&outputs)?;
-        let executable = self.executable(&module, || {
+        let program = graph.finish(&outputs)?;
+        let executable = self.executable(&program, |_| {
             let cause = "weights are laid out, once, as a graph needs them".into();
             Compile { ops: wanted.len(), cause, ..Compile::default() }
         })?;
-        let weights: Vec<Buffer> = module
+        let weights: Vec<Buffer> = program
             .parameters
             .iter()
             .map(|parameter| wanted[parameter.input].weight.buffer.clone())

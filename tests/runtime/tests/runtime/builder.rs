@@ -7,35 +7,35 @@ use opwright_runtime::backend::Backend;
 /// The input that holds a zero.
 const ZERO: usize = usize::MAX;
 
-pub fn module_of(build: impl FnOnce(&Graph) -> Vec<Value>) -> Result<Module> {
-    module_for(Target::Cpu, build)
+pub fn program_of(build: impl FnOnce(&Graph) -> Vec<Value>) -> Result<Program> {
+    program_for(Target::Cpu, build)
 }
 
-pub fn module_for(target: Target, build: impl FnOnce(&Graph) -> Vec<Value>) -> Result<Module> {
+pub fn program_for(target: Target, build: impl FnOnce(&Graph) -> Vec<Value>) -> Result<Program> {
     let graph = Graph::open(target);
-    let outputs = graph.lower("test", || Ok(build(&graph)))?;
+    let outputs = graph.lower("test", None, || Ok(build(&graph)))?;
     graph.zero_parameter(ZERO)?;
     graph.finish(&outputs)
 }
 
 /// Runs a graph of constants. The verdicts of its checks, if it has any, come last.
 pub fn evaluate(build: impl FnOnce() -> Vec<Value>) -> Result<Vec<HostTensor>> {
-    Ok(run(&module_of(|_| build())?))
+    Ok(run(&program_of(|_| build())?))
 }
 
-pub fn run(module: &Module) -> Vec<HostTensor> {
-    run_on(module, &[])
+pub fn run(program: &Program) -> Vec<HostTensor> {
+    run_on(program, &[])
 }
 
-fn run_on(module: &Module, inputs: &[HostTensor]) -> Vec<HostTensor> {
+fn run_on(program: &Program, inputs: &[HostTensor]) -> Vec<HostTensor> {
     let zero = HostTensor::from_slice(&[], &[0.0_f32]).unwrap();
     let argument = |parameter: &Parameter| {
         let input = if parameter.input == ZERO { &zero } else { &inputs[parameter.input] };
         ((input.dtype(), input.sizes().to_vec()), XLA.upload(input.clone()).unwrap())
     };
-    let (types, arguments): (Vec<_>, Vec<_>) = module.parameters.iter().map(argument).unzip();
-    let executable = XLA.compile(&module.text, &types);
-    let executable = executable.unwrap_or_else(|error| panic!("{error}\n{}", module.text));
+    let (types, arguments): (Vec<_>, Vec<_>) = program.parameters.iter().map(argument).unzip();
+    let executable = XLA.compile(&program.to_string(), &types);
+    let executable = executable.unwrap_or_else(|error| panic!("{error}\n{}", program.to_string()));
     let outputs = XLA.execute(&executable, &arguments).unwrap();
     outputs.iter().map(|buffer| XLA.download(buffer).unwrap()).collect()
 }
@@ -149,12 +149,12 @@ fn folded_and_run<const N: usize>(
     let vectors = vectors.map(|vector| Vec::from_iter(vector.iter().map(|&number| number.into())));
     let folded = evaluate(|| vec![compute(vectors.clone().map(|vector| constants(dtype, vector)))]);
     let sizes = vec![vectors[0].len() as i64];
-    let module = module_of(|graph| {
+    let program = program_of(|graph| {
         let parameter = |input| graph.parameter(input, dtype, &sizes, false).unwrap();
         vec![compute(std::array::from_fn(parameter))]
     });
     let inputs = vectors.map(|vector| HostTensor::from_scalars(dtype, &sizes, &vector).unwrap());
-    let [folded, run] = [folded.unwrap(), run_on(&module.unwrap(), &inputs)].map(|results| {
+    let [folded, run] = [folded.unwrap(), run_on(&program.unwrap(), &inputs)].map(|results| {
         let result = &results[0];
         result.scalars().map(|number| number.to_string()).collect::<Vec<_>>().join(" ")
     });
@@ -256,13 +256,13 @@ fn the_first_mistake_in_a_formula_is_the_one_reported() {
 
 #[test]
 fn equal_loops_are_one_and_others_stay_apart() {
-    let module = module_of(|_| {
+    let program = program_of(|_| {
         let start = cast(1, DType::I64);
         let grown = |factor: i64| while_loop([start], |[x]| lt(x, 100), |[x]| [x * factor])[0];
         vec![grown(2), grown(3), grown(2)]
     });
-    let module = module.unwrap();
-    assert_eq!(module.text.matches("stablehlo.while").count(), 2);
-    let results: Vec<i64> = run(&module).iter().map(|each| each.as_slice().unwrap()[0]).collect();
+    let program = program.unwrap();
+    assert_eq!(program.to_string().matches("stablehlo.while").count(), 2);
+    let results: Vec<i64> = run(&program).iter().map(|each| each.as_slice().unwrap()[0]).collect();
     assert_eq!(results, [128, 243, 128]);
 }

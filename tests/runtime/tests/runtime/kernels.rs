@@ -1,6 +1,6 @@
 //! Each call of a kernel gives what its twin in plain StableHLO does.
 
-use crate::builder::{module_for, run};
+use crate::builder::{program_for, run};
 use fastrand::Rng;
 use opwright_ir::*;
 
@@ -18,10 +18,11 @@ fn operand(rng: &mut Rng, sizes: &[i64]) -> Value {
 fn assert_twins_agree(cases: usize, case: fn(&mut Rng) -> Value) {
     let [plain, with_kernels] = [Target::Cpu, Target::CpuWithKernels].map(|target| {
         let mut rng = Rng::with_seed(8);
-        let module = module_for(target, |_| (0..cases).map(|_| case(&mut rng)).collect()).unwrap();
-        let calls = module.text.matches(KERNEL_TARGET).count();
+        let program =
+            program_for(target, |_| (0..cases).map(|_| case(&mut rng)).collect()).unwrap();
+        let calls = program.to_string().matches(KERNEL_TARGET).count();
         assert!(if target == Target::Cpu { calls == 0 } else { calls > cases / 2 }, "{calls}");
-        run(&module)
+        run(&program)
     });
     for (index, (plain, ours)) in plain.iter().zip(&with_kernels).enumerate() {
         assert_eq!(plain.sizes(), ours.sizes(), "case {index}");

@@ -1,6 +1,6 @@
 //! Pending layout changes no value, and spares the transposes that it is there to spare.
 
-use crate::builder::{evaluate, module_of};
+use crate::builder::{evaluate, program_of};
 use crate::device::{Device, seeded};
 use opwright_ir::*;
 use proptest::prelude::{any, prop, prop_assert_eq, proptest};
@@ -61,7 +61,7 @@ proptest! {
 
 #[test]
 fn a_chain_of_convolutions_is_transposed_only_at_its_ends() {
-    let module = module_of(|graph| {
+    let program = program_of(|graph| {
         let kernel = graph.parameter(1, DType::F32, &[4, 4, 3, 3], true).unwrap();
         let bias = reshape(graph.parameter(2, DType::F32, &[4], true).unwrap(), &[4, 1, 1]);
         let how = Convolving::new(vec![Slide { size: 3, padding: (1, 1), ..Slide::STILL }; 2]);
@@ -71,7 +71,7 @@ fn a_chain_of_convolutions_is_transposed_only_at_its_ends() {
         };
         vec![(0..3).fold(graph.parameter(0, DType::F32, &[2, 4, 5, 6], false).unwrap(), block)]
     });
-    let text = module.unwrap().text;
+    let text = program.unwrap().to_string();
     assert_eq!(
         (
             text.matches("stablehlo.convolution").count(),

@@ -57,8 +57,9 @@ pub fn are_accepted(client: &Arc<Client>, api_version: &str) -> bool {
     }
     let graph = Graph::open(Target::CpuWithKernels);
     let square = graph.parameter(0, DType::F32, &[2, 2], false).map(|x| dot(x, x));
-    let module = square.and_then(|square| graph.finish(&[square]));
+    let module =
+        square.and_then(|square| graph.finish(&[square])).map(|program| program.to_string());
     module.is_ok_and(|module| {
-        PjrtExecutable::compile(client, &module.text, MainSignature::default()).is_ok()
+        PjrtExecutable::compile(client, &module, MainSignature::default()).is_ok()
     })
 }

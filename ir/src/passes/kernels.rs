@@ -1,0 +1,86 @@
+//! Chooses opwright's own CPU kernels in place of the instructions at which XLA's code is slow. Those
+//! instructions are each kernel's twin: every other target keeps them.
+
+use super::rewrite::{rewrite, value_of};
+use crate::builder::state::or_poison;
+use crate::builder::{emit_all, find_witness, largest};
+use crate::program::{AxisOrder, Block, Contraction, Instruction, Op};
+use crate::{
+    Composite, Convolving, DType, Result, Target, Value, barrier, cast, concatenate, eq, if_else,
+    lay_out, ne, select, target,
+};
+
+/// A convolution's plan has a part for each offset within the input's dilation.
+const MOST_PHASES: i64 = 4096;
+
+/// From this many elements on, a check looks for a witness only once it has failed.
+const MANY_CHECKED_ELEMENTS: i64 = 8192;
+
+/// Whether products, convolutions and long sums of this dtype can run in a kernel.
+pub(super) fn has_kernels(dtype: DType) -> bool {
+    target() == Target::CpuWithKernels && dtype.widened() == DType::F32
+}
+
+pub(super) fn choose_kernels(main: &mut Block) -> Result<()> {
+    match target() {
+        Target::CpuWithKernels => rewrite(main, with_kernels),
+        _ => rewrite(main, without_kernels),
+    }
+}
+
+fn with_kernels(instruction: &Instruction) -> Option<Vec<Value>> {
+    let is_f32 = || instruction.dtype() == DType::F32;
+    match &instruction.op {
+        Op::Dot if is_f32() && !are_many_and_tiny(instruction.operands()) => {
+            with_op(instruction, Op::Contraction(Contraction::Dot))
+        }
+        Op::Convolution { how, .. } if is_f32() && phases(how) <= MOST_PHASES => {
+            with_op(instruction, Op::Contraction(Contraction::Convolution(how.clone())))
+        }
+        // A loop multiplies few rows by it, for which the kernel takes inner products.
+        Op::LayOut(AxisOrder::RightFactor) if has_kernels(instruction.dtype()) => {
+            Some(vec![lay_out(instruction.operands::<1>()[0], &[1, 0])])
+        }
+        Op::Composite { kind, .. } => match **kind {
+            // XLA compiles equal loops once. A slice would be a part of the loop that reads it, and
+            // then no two loops would be equal.
+            Composite::Unstack if instruction.results.len() > 1 => with_op(instruction, Op::Unpack),
+            Composite::Verdict => Some(vec![verdict_by_kernel(instruction.operands())?]),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+fn without_kernels(instruction: &Instruction) -> Option<Vec<Value>> {
+    (instruction.op == Op::Store).then(|| vec![barrier(instruction.operands::<1>()[0])])
+}
+
+/// The same operands and types, under another operation.
+fn with_op(instruction: &Instruction, op: Op) -> Option<Vec<Value>> {
+    let types: Vec<_> = instruction.results.iter().map(|&result| value_of(result).ty()).collect();
+    or_poison(None, || emit_all(op, &instruction.all_operands(), Vec::new(), types).map(Some))
+}
+
+/// A kernel spends longer on starting each of many tiny products than XLA's loop does on it.
+fn are_many_and_tiny([left, right]: [Value; 2]) -> bool {
+    let right = right.ty().sizes;
+    let count: i64 = right[..right.len() - 2].iter().product();
+    count > 64 && (left.numel() / count).saturating_mul(right[right.len() - 1]) < 512
+}
+
+fn phases(how: &Convolving) -> i64 {
+    how.input_dilation.iter().fold(1, |all, &each| all.saturating_mul(each))
+}
+
+/// XLA's own reductions are slow, so a kernel finds whether any element fails.
+fn verdict_by_kernel([holds, witnesses]: [Value; 2]) -> Option<Value> {
+    if holds.numel() < MANY_CHECKED_ELEMENTS {
+        return None;
+    }
+    let faults = select(holds, cast(0, DType::F32), 1);
+    let failed = largest(faults);
+    let [witness] =
+        if_else(ne(failed, 0), || [find_witness(eq(faults, 0), witnesses)], || [failed]);
+    Some(concatenate(&[failed, witness], 0))
+}

@@ -1,0 +1,100 @@
+//! The operations that stay whole until a pass decides on them, so that one kernel can take the place
+//! of many instructions. Each is made in one place, which also writes its decomposition.
+//!
+//! A variant's comment gives its operands, with the optional ones in brackets, and then its results.
+
+use crate::{Correlation, DType};
+
+/// What a composite instruction computes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs, reason = "each variant's comment covers its fields")]
+pub enum Composite {
+    /// `input, weight → output`.
+    Convolution(Correlation),
+    /// `d_output, weight → d_input`.
+    ConvolutionInputGradient(Correlation),
+    /// `input, d_output → d_weight`.
+    ConvolutionWeightGradient(Correlation),
+
+    /// `query, key, value, scale, (mask), (dropout's factors) → output, log_sum_exp`.
+    Attention(AttentionForm),
+    /// `d_output, query, key, value, output, log_sum_exp, scale, (mask) → d_query, d_key, d_value`.
+    AttentionGradient(AttentionForm),
+    /// `x → y`. A row of nothing but −∞ gives zeros if it `is_safe`, and else NaN.
+    Softmax { axes: Vec<usize>, is_safe: bool },
+    /// `x → y`.
+    LogSoftmax { axes: Vec<usize> },
+
+    /// `x, eps, (weight), (bias) → y, mean, inverse_deviation`. A group norm is one too.
+    LayerNorm { axes: Vec<usize> },
+    /// `dy, x, mean, inverse_deviation, (weight) → dx, d_weight, d_bias`.
+    LayerNormGradient { axes: Vec<usize> },
+    /// As `LayerNormGradient`, on `[batch, groups, channels, places]`.
+    GroupNormGradient,
+    /// `x, eps, (weight) → y`.
+    RmsNorm { axes: Vec<usize> },
+    /// `x, eps, (weight), (bias) → y, mean, inverse_deviation, variance`. The statistics are rounded
+    /// to `saved` before they are applied. An instance norm is one too.
+    BatchNormTraining { axes: Vec<usize>, saved: DType },
+    /// `x, mean, variance, eps, (weight), (bias) → y`.
+    BatchNormInference,
+    /// `dy, x, mean, inverse_deviation, (weight) → dx, d_weight, d_bias`.
+    BatchNormGradient { is_training: bool },
+
+    /// `input_gates, hidden, cell, weight, (bias), (projection) → last hidden, last cell`, and then the
+    /// hidden state, the cell state and the hidden state's share of the gates, each at every step.
+    RecurrentLayer { cell: RecurrentCell, is_reversed: bool },
+
+    /// `a → lower, info`, for a Hermitian `a`.
+    Cholesky,
+    /// `a, b → x`, for which `a @ x` is `b`.
+    TriangularSolve { is_upper: bool, has_unit_diagonal: bool },
+    /// `a → factors, swaps, row order`, with partial pivoting.
+    Lu,
+    /// `a → packed reflectors, factors`, as LAPACK's `geqrf`.
+    Qr,
+    /// `a → u, singular values, vh`, in double precision.
+    Svd { is_full: bool },
+    /// `a → eigenvalues, eigenvectors`, in double precision, from one triangle of `a`.
+    Eigh { is_upper: bool },
+
+    /// `holds, witnesses → verdict`: whether any element of `holds` is false, and a witness there.
+    Verdict,
+    /// `vector → each of its elements`.
+    Unstack,
+}
+
+/// What attention does besides its two products and its softmax.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct AttentionForm {
+    /// The query's heads, if those of the key and the value are repeated to match.
+    pub heads: Option<i64>,
+    /// Whether a query attends to no later key.
+    pub is_causal: bool,
+    /// Whether a later key is never read, as in PyTorch's flash kernel, so that its NaN does not spread.
+    pub is_flash: bool,
+}
+
+/// What a recurrent layer computes at each step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum RecurrentCell {
+    /// Long short-term memory.
+    Lstm,
+    /// A gated recurrent unit.
+    Gru,
+    /// An Elman cell with `tanh`.
+    Tanh,
+    /// An Elman cell with `relu`.
+    Relu,
+}
+
+impl RecurrentCell {
+    /// How many gates it has, each as wide as its state.
+    pub fn gates(self) -> i64 {
+        match self {
+            Self::Lstm => 4,
+            Self::Gru => 3,
+            Self::Tanh | Self::Relu => 1,
+        }
+    }
+}
