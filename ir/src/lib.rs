@@ -75,8 +75,6 @@ pub use modes::*;
 pub use op::*;
 pub use output::*;
 #[doc(hidden)]
-pub use passes::PASSES;
-#[doc(hidden)]
 pub use program::{
     AttentionForm, Composite, KERNEL_TARGET, Parameter, Program, RecurrentCell, Relayout,
     STORE_TARGET, UNPACK_TARGET,

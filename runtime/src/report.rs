@@ -59,6 +59,8 @@ pub struct Compile {
     pub cause: String,
     /// The place that needed it.
     pub site: Option<Arc<str>>,
+    /// How long its ops took to lower to a typed program, with all the passes.
+    pub lowering_time: Duration,
     /// How long XLA took.
     pub time: Duration,
     /// Whether it was loaded from the disk cache.

@@ -125,7 +125,7 @@ impl Graph {
         self.finish_without(&[], outputs)
     }
 
-    /// The same, without the [passes](crate::PASSES) of these names, to see what they do.
+    /// The same, without the passes of these names, to see what they do.
     pub fn finish_without(self, skipped: &[&str], outputs: &[Value]) -> Result<Program> {
         let (verdicts, checks): (Vec<Value>, Vec<Check>) =
             with_builder(|builder| std::mem::take(&mut builder.checks)).into_iter().unzip();

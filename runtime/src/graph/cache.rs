@@ -47,8 +47,10 @@ impl Engine {
         if let Some(compiled) = self.cache.lock().by_schedule.get(&key) {
             return Ok(Arc::clone(compiled));
         }
+        let start = Instant::now();
         let (program, owners) =
             lower_schedule(schedule, self.target(), self.options.locates_every_op)?;
+        let lowering_time = start.elapsed();
         let has_work = !schedule.outputs.is_empty() || !program.checks.is_empty();
         let describe = |module: &str| {
             self.options.notify(Event::Compiling { module });
@@ -56,6 +58,7 @@ impl Engine {
             Compile {
                 ops: schedule.kinds().count(),
                 cause,
+                lowering_time,
                 site: schedule.site.clone(),
                 ..Compile::default()
             }

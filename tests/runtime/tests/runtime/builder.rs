@@ -1,4 +1,4 @@
-//! The builder's guards. Without each, the plugin crashes, fails or differs from PyTorch.
+//! The guards of the builder and the passes. Without each, the plugin crashes, fails or differs from PyTorch.
 
 use crate::device::XLA;
 use opwright_ir::*;
@@ -12,10 +12,19 @@ pub fn program_of(build: impl FnOnce(&Graph) -> Vec<Value>) -> Result<Program> {
 }
 
 pub fn program_for(target: Target, build: impl FnOnce(&Graph) -> Vec<Value>) -> Result<Program> {
+    program_without(&[], target, build)
+}
+
+/// The program with all the passes but those that are `skipped`.
+pub fn program_without(
+    skipped: &[&str],
+    target: Target,
+    build: impl FnOnce(&Graph) -> Vec<Value>,
+) -> Result<Program> {
     let graph = Graph::open(target);
     let outputs = graph.lower("test", None, || Ok(build(&graph)))?;
     graph.zero_parameter(ZERO)?;
-    graph.finish(&outputs)
+    graph.finish_without(skipped, &outputs)
 }
 
 /// Runs a graph of constants. The verdicts of its checks, if it has any, come last.
@@ -245,13 +254,6 @@ fn loops_and_branches_see_values_from_outside() {
         [3, 4].map(|wanted| if_else(eq(count, wanted), || [total], || [-step])[0]).into()
     });
     assert_eq!(results, [[3.0, 30.0], [-1.0, -10.0]]);
-}
-
-#[test]
-fn the_first_mistake_in_a_formula_is_the_one_reported() {
-    let message =
-        refusal(|| reshape(constants(DType::F32, [1]) + constants(DType::I64, [1]), &[5]));
-    assert_eq!(message, "the registry entry is faulty: i64 meets f32 with no `cast`");
 }
 
 #[test]

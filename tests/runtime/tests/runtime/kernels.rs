@@ -1,6 +1,7 @@
-//! Each call of a kernel gives what its twin in plain StableHLO does.
+//! Each call of a kernel gives what its twin in plain StableHLO does, and each form that is chosen
+//! for XLA's CPU code gives what the instruction that it replaces does.
 
-use crate::builder::{program_for, run};
+use crate::builder::{program_for, program_without, run};
 use fastrand::Rng;
 use opwright_ir::*;
 
@@ -24,7 +25,21 @@ fn assert_twins_agree(cases: usize, case: fn(&mut Rng) -> Value) {
         assert!(if target == Target::Cpu { calls == 0 } else { calls > cases / 2 }, "{calls}");
         run(&program)
     });
-    for (index, (plain, ours)) in plain.iter().zip(&with_kernels).enumerate() {
+    assert_same(&plain, &with_kernels);
+}
+
+fn assert_rewrites_agree(cases: usize, case: fn(&mut Rng) -> Value) {
+    let [plain, rewritten] = [&["xla-cpu"][..], &[]].map(|skipped| {
+        let mut rng = Rng::with_seed(8);
+        let build = |_: &Graph| (0..cases).map(|_| case(&mut rng)).collect();
+        program_without(skipped, Target::Cpu, build).unwrap()
+    });
+    assert_ne!(plain.to_string(), rewritten.to_string());
+    assert_same(&run(&plain), &run(&rewritten));
+}
+
+fn assert_same(plain: &[HostTensor], ours: &[HostTensor]) {
+    for (index, (plain, ours)) in plain.iter().zip(ours).enumerate() {
         assert_eq!(plain.sizes(), ours.sizes(), "case {index}");
         assert_eq!(
             plain.as_slice::<f32>().unwrap(),
@@ -84,5 +99,38 @@ fn reductions() {
             1 => sum_over(stored(x) * operand(rng, &sizes), &axes),
             _ => max_over(x, &axes),
         }
+    });
+}
+
+#[test]
+fn forms_of_convolutions_and_their_gradients() {
+    assert_rewrites_agree(18, |rng| {
+        let (size, stride, edge, places) = (rng.i64(1..3), rng.i64(1..3), rng.i64(0..2), 4);
+        let slide = Slide { size, stride, dilation: 1, padding: (edge, edge) };
+        let length = (places - 1) * stride + size - 2 * edge;
+        let (groups, [inputs, outputs]) = (rng.i64(1..4), [(); 2].map(|()| rng.i64(1..3)));
+        let x = operand(rng, &[2, groups * inputs, length]);
+        let weight = operand(rng, &[groups * outputs, inputs, size]);
+        let dy = operand(rng, &[2, groups * outputs, places]);
+        let correlation = Correlation { window: vec![slide], groups };
+        match rng.u8(..3) {
+            0 => correlation.apply(x, weight),
+            1 => correlation.input_gradient(dy, weight),
+            _ => correlation.weight_gradient(x, dy),
+        }
+    });
+}
+
+#[test]
+fn windows_as_slices() {
+    assert_rewrites_agree(12, |rng| {
+        let window = [(); 2].map(|()| {
+            let (size, stride, dilation) = (rng.i64(1..6), rng.i64(1..3), rng.i64(1..3));
+            Slide { size, stride, dilation, padding: (rng.i64(0..=size / 2), rng.i64(0..2)) }
+        });
+        let operands = [(); 2].map(|()| operand(rng, &[10, 11]));
+        let combine = |[a, c]: [Value; 2], [b, d]: [Value; 2]| [a + b, maximum(c, d)];
+        let [sums, peaks] = reduce_window(operands, [0.into(), (-9).into()], &window, combine);
+        sums * 8 + peaks
     });
 }

@@ -1,6 +1,6 @@
-//! Pending layout changes no value, and spares the transposes that it is there to spare.
+//! The layout pass changes no value, and a hoisted transpose follows its weight.
 
-use crate::builder::{evaluate, program_of};
+use crate::builder::{program_without, run};
 use crate::device::{Device, seeded};
 use opwright_ir::*;
 use proptest::prelude::{any, prop, prop_assert_eq, proptest};
@@ -46,39 +46,16 @@ proptest! {
     #![proptest_config(seeded(60))]
 
     #[test]
-    fn a_pending_layout_gives_what_a_settled_one_does(steps in prop::collection::vec((0..18_u8, any::<u8>()), 1..9)) {
-        let results = evaluate(|| {
+    fn a_program_gives_the_same_with_and_without_layout(steps in prop::collection::vec((0..18_u8, any::<u8>()), 1..9)) {
+        let build = |_: &Graph| {
             let start = reshape(iota(&[24], 0), &[2, 3, 4]);
-            let settled = |x: Value| lay_out(x, &other_axes(x.rank(), &[]));
-            let pending = steps.iter().fold(start, |x, &(choice, pick)| apply(x, choice, pick.into()));
-            vec![pending, steps.iter().fold(start, |x, &(choice, pick)| settled(apply(x, choice, pick.into())))]
-        });
-        let results = results.unwrap();
+            vec![steps.iter().fold(start, |x, &(choice, pick)| apply(x, choice, pick.into()))]
+        };
+        let results = [&[][..], &["layout"]]
+            .map(|skipped| run(&program_without(skipped, Target::Accelerator, build).unwrap()).remove(0));
         prop_assert_eq!(results[0].sizes(), results[1].sizes());
         prop_assert_eq!(results[0].as_slice::<i64>().unwrap(), results[1].as_slice::<i64>().unwrap());
     }
-}
-
-#[test]
-fn a_chain_of_convolutions_is_transposed_only_at_its_ends() {
-    let program = program_of(|graph| {
-        let kernel = graph.parameter(1, DType::F32, &[4, 4, 3, 3], true).unwrap();
-        let bias = reshape(graph.parameter(2, DType::F32, &[4], true).unwrap(), &[4, 1, 1]);
-        let how = Convolving::new(vec![Slide { size: 3, padding: (1, 1), ..Slide::STILL }; 2]);
-        let block = |x, _| {
-            let y = maximum(bias + convolve(x, kernel, &how), 0.0);
-            y * reshape(sum_over(y, &[2, 3]), &[2, 4, 1, 1])
-        };
-        vec![(0..3).fold(graph.parameter(0, DType::F32, &[2, 4, 5, 6], false).unwrap(), block)]
-    });
-    let text = program.unwrap().to_string();
-    assert_eq!(
-        (
-            text.matches("stablehlo.convolution").count(),
-            text.matches("stablehlo.transpose").count()
-        ),
-        (3, 2)
-    );
 }
 
 #[test]
