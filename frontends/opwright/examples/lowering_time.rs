@@ -3,7 +3,7 @@
 //! Each round has a new runtime, which has no program in memory and so lowers the model again.
 
 use anyhow::{Context, Result};
-use opwright::{Options, Runtime};
+use opwright::Options;
 use std::time::Duration;
 
 const ROUNDS: usize = 15;
@@ -14,7 +14,7 @@ fn main() -> Result<()> {
         arguments.as_array().context("usage: lowering_time MODEL.pt2 IN.safetensors")?;
     opwright::fetch_plugin(|notice| eprintln!("{notice}"))?;
     let round = |_| -> Result<(Duration, usize)> {
-        let runtime: Runtime = opwright::start(Options::default())?;
+        let runtime = opwright::start(Options::default())?;
         opwright::open(model)?.load(&runtime)?.run(opwright::read_tensors(inputs)?)?;
         let graphs =
             runtime.report().compile_log.into_iter().filter(|each| !each.lowering_time.is_zero());
