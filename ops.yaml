@@ -3,7 +3,21 @@ version: 1
 name: opwright
 pytorch: 2.16.0
 
-families: [ops/*.yaml]
+# A folder for each domain. A family's Rust is in the file of the same name beside it.
+families:
+  - ops/pointwise/*.yaml   # arithmetic, comparisons, special functions
+  - ops/reduction/*.yaml   # sums, extremes, scans, sorts, histograms
+  - ops/view/*.yaml        # reshapes, permutations, slices
+  - ops/rearrange/*.yaml   # cat, repeat, flip, tril, diag
+  - ops/indexing/*.yaml    # index, gather, scatter, nonzero
+  - ops/factory/*.yaml     # new tensors, copies, conversions
+  - ops/random/*.yaml      # distributions
+  - ops/scalar/*.yaml      # item, sizes, assertions
+  - ops/nn/*.yaml          # convolutions, pools, norms, attention, RNNs, embeddings
+  - ops/loss/*.yaml        # cross entropy, MSE, margins, CTC
+  - ops/linalg/*.yaml      # products, norms, factorizations
+  - ops/fft/*.yaml         # Fourier transforms, signal windows
+  - ops/optimizer/*.yaml   # fused steps, foreach, the gradient scaler
 
 # Arguments that no entry needs to read: there is one device, with one random stream, and every
 # tensor on it is strided.

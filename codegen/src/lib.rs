@@ -7,10 +7,8 @@
 
 mod base;
 mod build_script;
-mod callees;
 mod check;
 mod coverage;
-mod decompositions;
 mod emit;
 mod fault;
 mod formula;

@@ -45,7 +45,7 @@ pub struct Entry {
     pub schema: Schema,
     /// The stem of its file's name.
     pub family: String,
-    /// Its file and line, such as `ops/pointwise.yaml:41`.
+    /// Its file and line, such as `ops/nn/conv.yaml:41`.
     pub source: String,
     /// Calls that must give PyTorch's answer.
     pub samples: Vec<Sample>,

@@ -121,10 +121,10 @@ def test_the_chart_shows_the_totals_and_filters_the_list(show, tmp_path):
 
 def test_filters_combine_and_survive_a_reload(show, tmp_path):
     report, page = json.loads(coverage(tmp_path, "--format=json")), show()
-    page.get_by_label("Family", exact=True).select_option("search")
+    page.get_by_label("Family", exact=True).select_option("nonzero")
     page.get_by_label("Storage").select_option("host_memory")
     page.get_by_label("Order").select_option("name")
-    ops = (op for op in report["ops"] if op["family"] == "search")
+    ops = (op for op in report["ops"] if op["family"] == "nonzero")
     expected = [op["name"] for op in ops if op["storage"] == "host_memory"]
     assert names(page) == expected
     page.reload()

@@ -5,15 +5,15 @@ use itertools::Itertools;
 use std::env;
 use std::path::PathBuf;
 
-/// The crates that export `ir`, `rules` and `host`, each with the variable that locates the first.
+/// The paths by which a crate can reach `opwright-ops`, each with the variable that locates `ir`.
 const GATEWAYS: [(&str, &str); 2] =
-    [("opwright_ops", "DEP_OPWRIGHT_OPS_IR"), ("opwright", "DEP_OPWRIGHT_IR")];
+    [("opwright_ops", "DEP_OPWRIGHT_OPS_IR"), ("opwright::opwright_ops", "DEP_OPWRIGHT_IR")];
 
 /// The metadata's key under which a crate lists its registry, after those that it builds on.
 const REGISTRIES: &str = "OPWRIGHT_REGISTRIES";
 
 pub(super) struct Dependencies {
-    /// The crate through which generated code reaches opwright.
+    /// The path by which generated code reaches `opwright-ops`.
     pub gateway: &'static str,
     /// The folder of `opwright-ir`.
     pub ir: PathBuf,

@@ -19,7 +19,8 @@ use std::path::{Path, PathBuf};
 /// The crate must depend on `opwright` or `opwright-ops`, and its entries can call the ops that
 /// come with either. It takes the result, which defines the table `OPS` and the tests' `SAMPLES`,
 /// with `include!(concat!(env!("OUT_DIR"), "/ops.rs"))`. The Rust in `ops/rules` and `ops/host`
-/// beside the registry must be its modules `rules` and `host`.
+/// beside the registry must be its modules `rules` and `host`, and that of a domain, such as
+/// `ops/audio`, its module `audio`.
 #[derive(Clone, Debug, Default)]
 pub struct Config {
     registry: Option<PathBuf>,

@@ -7,6 +7,7 @@ use crate::model::{Backward, Compare, Entry, Rules, Strategy};
 use crate::pattern::SizeKind;
 use crate::samples::{Sample, Terms};
 use crate::schema::{BaseType, Schema, aten};
+use crate::vocabulary::Scope;
 use indexmap::IndexMap;
 
 /// One entry, while it is checked.
@@ -15,6 +16,7 @@ pub(super) struct Checker<'a> {
     pub place: &'a Place,
     pub schema: &'a Schema,
     pub language: &'a Language<'a>,
+    pub scope: Scope<'a>,
     pub root: &'a Root,
     /// What a formula can name at this point: the arguments, then what the entry has defined.
     pub names: Vec<String>,
@@ -40,8 +42,9 @@ pub(super) fn check(
     let readable = schema.args.iter().filter(|arg| !crate::emit::is_opaque(arg.ty));
     let names = readable.map(|arg| arg.name.clone()).collect();
     let (sizes, lets, lets_checked) = Default::default();
+    let scope = language.vocabulary.scope_of(place.file());
     let mut checker =
-        Checker { written, place, schema, language, root, names, sizes, lets, lets_checked };
+        Checker { written, place, schema, language, scope, root, names, sizes, lets, lets_checked };
     let faults_before = place.fault_count();
     let rules = checker.rules();
     let (strategy, host) = (checker.strategy(&rules), checker.host());

@@ -61,9 +61,7 @@ impl Checker<'_> {
 
     /// A formula that gives metadata. A function's bare name stands for a call with all the arguments.
     fn rule(&self, text: &str, place: &Place) -> Option<Formula> {
-        if self.names.iter().any(|name| name == text)
-            || !self.language.vocabulary.functions.contains_key(text)
-        {
+        if self.names.iter().any(|name| name == text) || self.scope.function(text).is_none() {
             return self.formula(text, place, Role::Rule, &[]);
         }
         let args =

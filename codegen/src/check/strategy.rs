@@ -140,13 +140,11 @@ impl Checker<'_> {
         if is_todo(name, place) {
             return None;
         }
-        let kernels = &self.language.vocabulary.kernels;
-        let Some((path, function)) = kernels.get(name) else {
-            let help = suggest(
-                name,
-                kernels.keys(),
-                "a kernel is a public function in ops/host, named as `file::function`",
-            );
+        let Some((path, function)) = self.scope.kernel(name) else {
+            let usage = "a kernel is a public function in the entry's domain or in ops/host, \
+                named as `file::function`";
+            let hint = self.scope.domain_hint(name);
+            let help = hint.unwrap_or_else(|| suggest(name, self.scope.kernels(), usage));
             place.fault(format!("unknown kernel `{name}`"), help);
             return None;
         };

@@ -17,7 +17,7 @@ use crate::{Error, SourceMap, Vocabulary};
 use itertools::Itertools;
 use printer::{Printer, malformed};
 use proc_macro2::{Ident, Literal, TokenStream};
-use quote::quote;
+use quote::{format_ident, quote};
 use std::collections::HashSet;
 
 const SAMPLES: &str = "
@@ -51,16 +51,12 @@ fn print(registry: &Registry, vocabulary: &Vocabulary) -> Result<Printer, Error>
                 module_name(name.trim_start_matches("aten::"), &family.to_string(), &mut taken);
             let forms = (0..entry.forms.len()).map(Literal::usize_unsuffixed);
             rows.push(quote!(&#family::#module::OP, #(&#family::#module::FORMS[#forms],)*));
-            printer.entry(entry, entry_module(entry, &module))?;
+            printer.entry(entry, entry_module(entry, &module, vocabulary))?;
         }
         printer.line("}");
     }
-    let modules = vocabulary.modules.iter().map(|module| format!("{module}::*"));
-    let imports: Vec<syn::UseTree> = modules
-        .chain(vocabulary.shadowing.iter().cloned())
-        .map(|path| syn::parse_str(&path))
-        .try_collect()
-        .map_err(malformed)?;
+    let imports = vocabulary.imports().map(|path| syn::parse_str(path));
+    let imports: Vec<syn::UseTree> = imports.try_collect().map_err(malformed)?;
     printer.items(quote! {
         /// Every op that has an entry, or derives from one.
         pub static OPS: &[&vocabulary::OpDef] = &[#(#rows)*];
@@ -87,7 +83,8 @@ fn module_name(text: &str, parent: &str, taken: &mut HashSet<(String, String)>) 
     identifier(&name)
 }
 
-fn entry_module(entry: &Entry, name: &Ident) -> TokenStream {
+fn entry_module(entry: &Entry, name: &Ident, vocabulary: &Vocabulary) -> TokenStream {
+    let domain = domain_import(entry, vocabulary);
     let comment = format!(" {}: `{}`", entry.source, entry.schema);
     let args = bindings::args_struct(&entry.schema);
     let (rule, strategy, shim) =
@@ -97,6 +94,7 @@ fn entry_module(entry: &Entry, name: &Ident) -> TokenStream {
         #[doc = #comment]
         pub mod #name {
             use super::super::vocabulary::{self, *};
+            #domain
             #args
             #rule
             #strategy
@@ -104,6 +102,14 @@ fn entry_module(entry: &Entry, name: &Ident) -> TokenStream {
             #rows
         }
     }
+}
+
+/// Brings in the names of the entry's domain. A name that is imported by itself hides a glob's.
+fn domain_import(entry: &Entry, vocabulary: &Vocabulary) -> Option<TokenStream> {
+    let domain = vocabulary.scope_of(entry.place.file()).domain?;
+    let hiding = vocabulary.hidden_by(domain).map(|name| format_ident!("{name}"));
+    let domain = format_ident!("{domain}");
+    Some(quote!(use super::super::vocabulary::#domain::{#(#hiding,)* *};))
 }
 
 fn index(position: usize) -> Literal {

@@ -47,7 +47,7 @@ impl Resolver<'_> {
             });
         }
         let args = &call.args;
-        match language.vocabulary.functions.get(&name) {
+        match self.scope.function(&name) {
             _ if is_closure => None,
             _ if self.role == Role::Read && name == "item" => Some(parse_quote!(call.item(#args)?)),
             Some(function) => {
@@ -58,13 +58,14 @@ impl Resolver<'_> {
                     self.source.fault(
                         path.span(),
                         message,
-                        "see its definition, in ops/rules or the builder",
+                        "see its definition, under ops/ or in the builder",
                     );
                 }
                 // A name in call position is never a variable, although Rust would take it for one.
                 let is_shadowed = self.names.contains(&name)
                     || self.locals.iter().any(|local| path.is_ident(&local.name));
-                let module = is_shadowed.then(|| quote!(vocabulary::));
+                let domain = self.scope.own_domain_of(&name).map(identifier).into_iter();
+                let module = is_shadowed.then(|| quote!(vocabulary:: #(#domain::)*));
                 let question = (function.returns_result && self.closures == 0).then(|| quote!(?));
                 Some(parse_quote!(#module #path(#context #args) #question))
             }
@@ -91,7 +92,7 @@ impl Resolver<'_> {
 
     fn unknown_callee(&self, path: &syn::Path, name: &str) {
         let op = candidate_ops(name).into_iter().next().unwrap_or_default();
-        let functions = self.language.vocabulary.functions.keys();
+        let functions = self.scope.functions();
         let (what, help) = if self.role == Role::Decompose {
             (
                 "op or function",
@@ -109,10 +110,11 @@ impl Resolver<'_> {
                 suggest(
                     name,
                     functions,
-                    "a formula can call the public functions of ops/rules and the builder",
+                    "a formula can call the public functions of its domain, the prelude and the builder",
                 ),
             )
         };
+        let help = self.scope.domain_hint(name).unwrap_or(help);
         self.source.fault(path.span(), format!("unknown {what} `{name}`"), help);
     }
 

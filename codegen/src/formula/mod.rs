@@ -13,11 +13,11 @@ pub(crate) use names::{identifier, op_name};
 pub(crate) use origin::Origin;
 pub(crate) use pattern::{PATTERN_HELP, WrittenPattern, parse_patterns};
 
-use crate::callees::callees;
 use crate::limits::{self, FORMULA_BYTES, FORMULA_DEPTH};
 use crate::load::Place;
 use crate::schema::{Schema, aten};
 use crate::vocabulary::Vocabulary;
+use crate::vocabulary::callees::callees;
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use std::collections::{BTreeMap, BTreeSet};
@@ -135,8 +135,9 @@ impl Language<'_> {
         let result = block.stmts.last().span();
         let origin =
             Origin { text: text.to_owned(), place: place.clone(), role: Some(role), result };
+        let scope = self.vocabulary.scope_of(place.file());
         let mentioned = callees(&block, Vec::new(), "");
-        let (reads, calls) = resolve::resolve(&mut block, self, &source, role, names);
+        let (reads, calls) = resolve::resolve(&mut block, self, &source, role, scope, names);
         let code = rewrite::finish(block, role, &reads);
         let may_check = !mentioned.is_disjoint(&self.vocabulary.checking_names);
         (place.fault_count() == faults_before).then_some(Formula {
@@ -176,7 +177,7 @@ impl FormulaSource<'_> {
 
     /// Its tokens, if they are within the limits.
     fn tokens(&self) -> Option<TokenStream> {
-        let too_much = |limit: String| self.place.key_fault(limit, "move it to ops/rules");
+        let too_much = |limit: String| self.place.key_fault(limit, "move it to a function in Rust");
         let unbalanced = |error: proc_macro2::LexError| {
             let start = error.span().byte_range().start;
             let message = "this bracket or quote has no partner";

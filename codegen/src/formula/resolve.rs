@@ -4,6 +4,7 @@ use super::names::original;
 use super::{FormulaSource, Language, OpCall, Role, identifier, rewrite};
 use crate::fault::suggest;
 use crate::schema::DType;
+use crate::vocabulary::Scope;
 use itertools::Itertools;
 use quote::format_ident;
 use std::collections::BTreeSet;
@@ -16,20 +17,28 @@ use syn::{Expr, parse_quote};
 const STANDARD: &[&str] =
     &["Some", "None", "Option", "Vec", "std", "i64", "usize", "f64", "f32", "bool"];
 
-/// Members that a type can have from a trait.
-const TRAIT_MEMBERS: &[&str] = &["default", "from"];
-
 /// Resolves and rewrites `block`. Gives the entry's names that it reads, and the ops that it calls.
 pub(super) fn resolve(
     block: &mut syn::Block,
     language: &Language,
     source: &FormulaSource,
     role: Role,
+    scope: Scope,
     names: &[String],
 ) -> (BTreeSet<String>, Vec<OpCall>) {
     let (locals, reads, calls) = Default::default();
-    let mut resolver =
-        Resolver { language, source, role, names, locals, reads, calls, closures: 0, branches: 0 };
+    let mut resolver = Resolver {
+        language,
+        source,
+        role,
+        scope,
+        names,
+        locals,
+        reads,
+        calls,
+        closures: 0,
+        branches: 0,
+    };
     resolver.visit_block_mut(block);
     (resolver.reads, resolver.calls)
 }
@@ -38,6 +47,7 @@ pub(super) struct Resolver<'a> {
     pub language: &'a Language<'a>,
     pub source: &'a FormulaSource<'a>,
     pub role: Role,
+    pub scope: Scope<'a>,
     pub names: &'a [String],
     /// The formula's own variables that are in scope, innermost last.
     pub locals: Vec<Local>,
@@ -100,28 +110,22 @@ impl Resolver<'_> {
             }
         }
         if !self.is_item(path) {
-            let vocabulary = self.language.vocabulary;
             let locals = self.locals.iter().map(|local| original(&local.name));
-            let shared = vocabulary.items.iter().chain(vocabulary.functions.keys()).cloned();
+            let shared = self.scope.paths().cloned();
             let otherwise = format!("the names here are {}", self.names.join(", "));
-            let help = suggest(
-                &written(path),
-                self.names.iter().cloned().chain(locals).chain(shared),
-                &otherwise,
-            );
+            let known = self.names.iter().cloned().chain(locals).chain(shared);
+            let hint = self.scope.domain_hint(&written(path));
+            let help = hint.unwrap_or_else(|| suggest(&written(path), known, &otherwise));
             self.source.fault(path.span(), format!("unknown name `{}`", written(path)), help);
         }
         None
     }
 
-    /// Whether `path` is in the vocabulary or the standard library.
+    /// Whether `path` is in scope or in the standard library.
     pub fn is_item(&self, path: &syn::Path) -> bool {
-        let (vocabulary, name) = (self.language.vocabulary, written(path));
-        let (owner, member) = name.split_once("::").unwrap_or((&name, ""));
-        vocabulary.items.contains(&name)
-            || vocabulary.functions.contains_key(&name)
-            || STANDARD.contains(&owner)
-            || (vocabulary.items.contains(owner) && TRAIT_MEMBERS.contains(&member))
+        let name = written(path);
+        self.scope.has(&name)
+            || name.split("::").next().is_some_and(|first| STANDARD.contains(&first))
     }
 
     /// Resolves the expressions inside the macros that a formula may use.
@@ -243,7 +247,7 @@ impl VisitMut for Resolver<'_> {
         self.source.fault(
             item.span(),
             "a formula cannot declare items",
-            "put functions in ops/rules",
+            "put functions in a Rust file beside the family, or in ops/rules",
         );
     }
 }

@@ -52,7 +52,7 @@ impl Place {
         each.take_while(|(_, place)| place.takes_faults())
     }
 
-    /// Such as `ops/pointwise.yaml:41`.
+    /// Such as `ops/nn/conv.yaml:41`.
     pub fn file_and_line(&self) -> String {
         self.file_and_line_at(self.bytes().start)
     }
@@ -64,6 +64,11 @@ impl Place {
 
     pub fn path(&self) -> &Path {
         &self.file.path
+    }
+
+    /// Its file's path from the registry's folder.
+    pub fn file(&self) -> &Path {
+        Path::new(&self.file.name)
     }
 
     /// The text of its whole file.

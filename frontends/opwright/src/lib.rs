@@ -52,7 +52,7 @@ mod tensor_file;
 pub use error::{Error, Result};
 pub use opwright_ir::{Arg, DType, HostTensor, MemoryFormat, Meta, Scalar, Tensor};
 #[doc(hidden)]
-pub use opwright_ops::host;
+pub use opwright_ops;
 pub use opwright_ops::{ir, rules};
 pub use opwright_pt2::{self as pt2, Inputs, Model, Program};
 pub use opwright_runtime::backend::{self, Backend, BackendConfig, BackendKind, Download};

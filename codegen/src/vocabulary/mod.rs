@@ -1,0 +1,246 @@
+//! The Rust that formulas may name, read from its sources. So a wrong name is reported at its YAML
+//! line, with no help from rustc.
+
+pub(crate) mod callees;
+mod decompositions;
+mod names;
+mod scope;
+
+pub(crate) use names::{Function, Names};
+pub(crate) use scope::Scope;
+
+use crate::Error;
+use callees::{callees, parameters};
+use decompositions::Decompositions;
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+/// The builder's function through which every check is made.
+const CHECK: &str = "add_check";
+
+/// The names that a crate's prelude can have under `ops/`. Either is its module `rules`.
+const PRELUDE: [&str; 2] = ["rules", "prelude"];
+
+/// The folder and module of the kernels that all of a crate's entries can name.
+const HOST: &str = "host";
+
+/// The public functions, types, constants and host kernels of the builder and of each crate's `ops/`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Vocabulary {
+    /// What every entry sees: the builder, the preludes and `ops/host`.
+    common: Names,
+    domains: BTreeMap<String, Domain>,
+    /// The `use` paths that bring `common` and the domains' names into generated code.
+    imports: Vec<String>,
+    /// What each function calls, public or not. A method stands as `.name` too.
+    callees: BTreeMap<String, BTreeSet<String>>,
+    /// The names that can reach a check. It follows names and not types, so it may have too many.
+    pub(crate) checking_names: BTreeSet<String>,
+    decompositions: Decompositions,
+    /// The registries whose ops a decomposition can call, each after those that it builds on.
+    pub(crate) bases: Vec<crate::base::Base>,
+    #[serde(skip)]
+    pub(crate) folders: Vec<PathBuf>,
+}
+
+/// A folder under `ops/` that has families and a `mod.rs`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Domain {
+    /// Its Rust path, such as `opwright_ops::linalg`.
+    module: String,
+    names: Names,
+    /// Whether it belongs to the crate that was added last, whose registry is being checked.
+    is_own: bool,
+}
+
+/// A Rust file, with the prefix of its module within its folder, such as `unique::`.
+struct Source {
+    prefix: String,
+    items: Vec<syn::Item>,
+}
+
+impl Vocabulary {
+    /// Reads opwright's own, from the folders of the crates `opwright-ir` and `opwright-ops`.
+    pub fn built_in(ir: &Path, ops: &Path) -> Result<Self, Error> {
+        Self::through("opwright_ops", ir, ops)
+    }
+
+    /// The same, for code that reaches `opwright-ops` by the path `gateway`.
+    pub(crate) fn through(gateway: &str, ir: &Path, ops: &Path) -> Result<Self, Error> {
+        let mut vocabulary = Self::default();
+        let builder = vocabulary.read(&ir.join("src"))?;
+        vocabulary.add_common(&builder, &format!("{gateway}::ir"));
+        vocabulary.add_crate(ops, gateway)?;
+        Ok(vocabulary)
+    }
+
+    /// Adds the Rust under `folder/ops` as modules of the crate `name`: its domains, its prelude and
+    /// `ops/host`. Its names hide earlier ones, so a new built-in name never breaks an outside crate.
+    pub fn add_crate(&mut self, folder: &Path, name: &str) -> Result<(), Error> {
+        let ops = folder.join("ops");
+        // All are read first, since a decomposition in one can call one in another.
+        let read_domain = |domain: String| Ok((self.read(&ops.join(&domain))?, domain));
+        let domains: Vec<_> = domains_in(&ops).map(read_domain).collect::<Result<_, Error>>()?;
+        let mut preludes = PRELUDE.iter().map(|prelude| self.read(&ops.join(prelude)));
+        let prelude = preludes.find(|read| !read.as_ref().is_ok_and(Vec::is_empty));
+        let prelude = prelude.transpose()?.unwrap_or_default();
+        let host = self.read(&ops.join(HOST))?;
+
+        self.domains.values_mut().for_each(|domain| domain.is_own = false);
+        for (sources, domain) in domains {
+            let (module, mut names) = (format!("{name}::{domain}"), self.names_of(&sources));
+            add_kernels(&mut names, &sources, &module);
+            self.domains.insert(domain, Domain { module, names, is_own: true });
+        }
+        self.add_common(&prelude, &format!("{name}::rules"));
+        add_kernels(&mut self.common, &host, &format!("{name}::{HOST}"));
+        self.checking_names = self.find_checking_names();
+        Ok(())
+    }
+
+    /// What the entries of a family can name, given its file's path from the registry's root.
+    pub(crate) fn scope_of(&self, family: &Path) -> Scope<'_> {
+        let folder = family.strip_prefix("ops").ok().and_then(|path| path.iter().next()?.to_str());
+        let domain = folder.and_then(|folder| self.domains.get_key_value(folder));
+        let domain = domain.filter(|(_, domain)| domain.is_own).map(|(name, _)| name.as_str());
+        Scope { vocabulary: self, domain }
+    }
+
+    /// The `use` paths of the generated module `vocabulary`.
+    pub(crate) fn imports(&self) -> impl Iterator<Item = &String> {
+        self.imports.iter().chain(self.domains.values().map(|domain| &domain.module))
+    }
+
+    /// The names of a domain that hide common ones.
+    pub(crate) fn hidden_by(&self, domain: &str) -> impl Iterator<Item = &String> {
+        let domain = self.domains.get(domain).into_iter();
+        domain.flat_map(|domain| domain.names.shared_with(&self.common))
+    }
+
+    /// Adds a module that exports the public items of all its files, and what they re-export.
+    fn add_common(&mut self, sources: &[Source], module: &str) {
+        let mut names = self.names_of(sources);
+        for (domain, name) in sources.iter().flat_map(|source| &source.items).flat_map(re_exports) {
+            if let Some(domain) = self.domains.get(&domain).filter(|domain| domain.is_own) {
+                names.import(&name, &domain.names);
+            }
+        }
+        self.imports.extend((!sources.is_empty()).then(|| format!("{module}::*")));
+        // Only an outside crate may hide a name. In opwright's own, rustc reports the clash.
+        if module.starts_with("crate::") {
+            let hiding = names.shared_with(&self.common);
+            self.imports.extend(hiding.map(|name| format!("{module}::{name}")));
+        }
+        self.common.extend(names);
+    }
+
+    fn names_of(&self, sources: &[Source]) -> Names {
+        let mut names = Names::default();
+        sources.iter().flat_map(|source| &source.items).for_each(|item| names.add_item(item));
+        for (name, function) in &mut names.functions {
+            function.ops = self.decompositions.ops_of(name, &self.callees);
+        }
+        names
+    }
+
+    /// Parses each Rust file under `folder`, and notes what its functions call.
+    fn read(&mut self, folder: &Path) -> Result<Vec<Source>, Error> {
+        self.folders.extend(folder.is_dir().then(|| folder.to_owned()));
+        let parse = |path: PathBuf| {
+            let text = std::fs::read_to_string(&path).map_err(Error::file(&path))?;
+            let file = syn::parse_file(&text).map_err(|error| {
+                Error::Setup(format!("{}:{}: {error}", path.display(), error.span().start().line))
+            })?;
+            let module = path.strip_prefix(folder).unwrap_or(&path).with_extension("");
+            let parts = module.iter().filter(|part| *part != "mod");
+            let prefix = parts.map(|part| format!("{}::", part.display())).collect();
+            Ok(Source { prefix, items: file.items })
+        };
+        let sources: Vec<Source> =
+            matches(folder, "**/[!.]*.rs").map(parse).collect::<Result<_, Error>>()?;
+        self.decompositions.add(sources.iter().flat_map(|source| &source.items));
+        sources.iter().flat_map(|source| &source.items).for_each(|item| self.add_callees(item));
+        Ok(sources)
+    }
+
+    fn add_callees(&mut self, item: &syn::Item) {
+        let mut add = |owner: Option<&str>, signature: &syn::Signature, body| {
+            let name = &signature.ident;
+            let path = owner.map_or_else(|| name.to_string(), |owner| format!("{owner}::{name}"));
+            let callees = callees(body, parameters(signature), owner.unwrap_or_default());
+            if signature.receiver().is_some() {
+                self.callees.entry(format!(".{name}")).or_default().extend(callees.clone());
+            }
+            self.callees.entry(path).or_default().extend(callees);
+        };
+        match item {
+            syn::Item::Fn(function) => add(None, &function.sig, &function.block),
+            syn::Item::Impl(block) => {
+                for member in &block.items {
+                    if let syn::ImplItem::Fn(function) = member {
+                        add(names::owner_of(block).as_deref(), &function.sig, &function.block);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn find_checking_names(&self) -> BTreeSet<String> {
+        let mut reached = BTreeSet::from([CHECK.to_owned()]);
+        loop {
+            let reaches = |(name, callees): &(&String, &BTreeSet<String>)| {
+                !reached.contains(*name) && !callees.is_disjoint(&reached)
+            };
+            let more: Vec<String> =
+                self.callees.iter().filter(reaches).map(|(name, _)| name.clone()).collect();
+            if more.is_empty() {
+                return reached;
+            }
+            reached.extend(more);
+        }
+    }
+}
+
+fn add_kernels(names: &mut Names, sources: &[Source], module: &str) {
+    for Source { prefix, items } in sources {
+        items.iter().for_each(|item| names.add_kernel(item, module, prefix));
+    }
+}
+
+/// The names of the domains among the folders in `ops`.
+fn domains_in(ops: &Path) -> impl Iterator<Item = String> {
+    matches(ops, "*/mod.rs").filter_map(|file| {
+        let folder = file.parent()?;
+        let name = folder.file_name()?.to_str()?;
+        let is_module = syn::parse_str::<syn::Ident>(name).is_ok();
+        let has_families = matches(folder, "**/*.y*ml").next().is_some();
+        let is_domain = is_module && has_families && name != HOST && !PRELUDE.contains(&name);
+        is_domain.then(|| name.to_owned())
+    })
+}
+
+fn matches(folder: &Path, pattern: &str) -> impl Iterator<Item = PathBuf> + use<> {
+    let pattern = format!("{}/{pattern}", glob::Pattern::escape(&folder.to_string_lossy()));
+    glob::glob(&pattern).into_iter().flatten().flatten()
+}
+
+/// Each module and name in `pub use crate::module::{name, ..}`.
+fn re_exports(item: &syn::Item) -> Vec<(String, String)> {
+    use syn::UseTree;
+    let syn::Item::Use(syn::ItemUse { vis, tree: UseTree::Path(root), .. }) = item else {
+        return Vec::new();
+    };
+    let UseTree::Path(module) = &*root.tree else { return Vec::new() };
+    let trees = match &*module.tree {
+        _ if !names::is_public(vis) || root.ident != "crate" => Vec::new(),
+        UseTree::Group(group) => group.items.iter().collect(),
+        single => vec![single],
+    };
+    let named = |tree: &UseTree| match tree {
+        UseTree::Name(name) => Some((module.ident.to_string(), name.ident.to_string())),
+        _ => None,
+    };
+    trees.into_iter().filter_map(named).collect()
+}

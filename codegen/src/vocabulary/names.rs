@@ -1,0 +1,148 @@
+//! The public names that a folder of Rust defines.
+
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Functions, types, constants and host kernels, each by the path that an entry writes.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Names {
+    /// Such as `select` or `Window::new`.
+    pub functions: BTreeMap<String, Function>,
+    /// Types, constants and `Enum::Variant`s.
+    pub items: BTreeSet<String>,
+    /// By `file::function`, each with its full Rust path.
+    pub kernels: BTreeMap<String, (String, Function)>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Function {
+    pub arity: usize,
+    pub returns_result: bool,
+    /// If it takes a `&Decomposing`, the ops that it can call.
+    pub ops: Option<BTreeSet<String>>,
+}
+
+impl Names {
+    /// Whether a formula can write `path`.
+    pub fn has(&self, path: &str) -> bool {
+        self.functions.contains_key(path) || self.items.contains(path)
+    }
+
+    /// All that a formula can write.
+    pub fn paths(&self) -> impl Iterator<Item = &String> {
+        self.items.iter().chain(self.functions.keys())
+    }
+
+    /// The names that `other` has too, without their members.
+    pub fn shared_with(&self, other: &Self) -> impl Iterator<Item = &String> {
+        self.paths().filter(|name| !name.contains("::") && other.has(name))
+    }
+
+    /// Adds the names of `other`, which replace equal ones.
+    pub fn extend(&mut self, other: Self) {
+        self.functions.extend(other.functions);
+        self.items.extend(other.items);
+        self.kernels.extend(other.kernels);
+    }
+
+    /// Adds `name` and its members from `other`.
+    pub fn import(&mut self, name: &str, other: &Self) {
+        let is_wanted = |path: &String| path.split("::").next() == Some(name);
+        let functions = other.functions.iter().filter(|(path, _)| is_wanted(path));
+        self.functions.extend(functions.map(|(path, function)| (path.clone(), function.clone())));
+        self.items.extend(other.items.iter().filter(|path| is_wanted(path)).cloned());
+    }
+
+    /// Adds `item` of the file `file` as a kernel, if it is a public function.
+    pub fn add_kernel(&mut self, item: &syn::Item, module: &str, file: &str) {
+        if let syn::Item::Fn(kernel) = item
+            && is_public(&kernel.vis)
+        {
+            let path = format!("{file}{}", kernel.sig.ident);
+            let full_path = format!("{module}::{path}");
+            self.kernels.insert(path, (full_path, Function::of(&kernel.sig)));
+        }
+    }
+
+    pub fn add_item(&mut self, item: &syn::Item) {
+        use syn::Item;
+        match item {
+            Item::Fn(function) if is_public(&function.vis) => {
+                self.functions.insert(function.sig.ident.to_string(), Function::of(&function.sig));
+            }
+            Item::Impl(block) => self.add_members(block),
+            Item::Macro(invocation) => self.add_declared(invocation.mac.tokens.clone()),
+            Item::Enum(found) if is_public(&found.vis) => {
+                let variants = found
+                    .variants
+                    .iter()
+                    .map(|variant| format!("{}::{}", found.ident, variant.ident));
+                self.items.extend(variants.chain([found.ident.to_string()]));
+            }
+            Item::Struct(syn::ItemStruct { vis, ident, .. })
+            | Item::Const(syn::ItemConst { vis, ident, .. })
+            | Item::Type(syn::ItemType { vis, ident, .. })
+                if is_public(vis) =>
+            {
+                self.items.insert(ident.to_string());
+            }
+            _ => {}
+        }
+    }
+
+    fn add_members(&mut self, block: &syn::ItemImpl) {
+        let Some(owner) = owner_of(block) else { return };
+        for member in &block.items {
+            match member {
+                syn::ImplItem::Fn(function) if is_public(&function.vis) => {
+                    let path = format!("{owner}::{}", function.sig.ident);
+                    self.functions.insert(path, Function::of(&function.sig));
+                }
+                syn::ImplItem::Const(constant) if is_public(&constant.vis) => {
+                    self.items.insert(format!("{owner}::{}", constant.ident));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Adds each `pub fn name(a, b)` that a macro is given.
+    fn add_declared(&mut self, tokens: TokenStream) {
+        let tokens: Vec<TokenTree> = tokens.into_iter().collect();
+        for window in tokens.windows(4) {
+            if let [
+                TokenTree::Ident(vis),
+                TokenTree::Ident(keyword),
+                TokenTree::Ident(name),
+                TokenTree::Group(operands),
+            ] = window
+                && (vis == "pub"
+                    && keyword == "fn"
+                    && operands.delimiter() == Delimiter::Parenthesis)
+            {
+                let arity = operands.stream().to_string().split_terminator(',').count();
+                self.functions
+                    .insert(name.to_string(), Function { arity, returns_result: false, ops: None });
+            }
+        }
+    }
+}
+
+impl Function {
+    fn of(signature: &syn::Signature) -> Self {
+        let returns_result = matches!(&signature.output, syn::ReturnType::Type(_, ty)
+            if matches!(&**ty, syn::Type::Path(ty) if ty.path.segments.last().is_some_and(|last| last.ident == "Result")));
+        Self { arity: signature.inputs.len(), returns_result, ops: None }
+    }
+}
+
+/// The name of the type that `block` is for.
+pub(super) fn owner_of(block: &syn::ItemImpl) -> Option<String> {
+    let syn::Type::Path(owner) = &*block.self_ty else { return None };
+    owner.path.segments.last().map(|segment| segment.ident.to_string())
+}
+
+pub(super) fn is_public(visibility: &syn::Visibility) -> bool {
+    matches!(visibility, syn::Visibility::Public(_))
+}

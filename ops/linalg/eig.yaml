@@ -1,0 +1,47 @@
+# Eigenvalues and eigenvectors: `eigh` and `eig`. The signs of the vectors are unspecified.
+
+- op: _linalg_eigh
+  dtypes: &lapack [f32, f64, c64, c128]
+  expect: {A: "[.., n, n]"}
+  require:
+    - that: matches!(UPLO, "L" | "U" | "l" | "u")
+      else: "`UPLO` must be 'L' or 'U'."
+  returns:
+    values: {shape: "batch_with(A, &[n])", dtype: A.dtype().real()}
+    vectors: {rule: "if_wanted(compute_v, matrix_each(A, n, n))"}
+  lower: |
+    let (values, vectors) = eigenpairs(A, UPLO.eq_ignore_ascii_case("U"));
+    (values, or_empty(vectors, out.1))
+  compare: magnitudes
+  samples: ["f64[2,5,5]", "c128[3,3], 'U'", "f32[2,2]=[0,9,1,0]", "f32[3,3]=0, 'L', False", "f64[2,2]=[1e308,0,0,1e307]", "f32[0,0]"]
+  rejects: ["f32[2,3]", "f32[2,2], 'X'"]
+
+- op: linalg_eigh
+  decompose: _linalg_eigh(self, UPLO)
+  compare: magnitudes
+  samples: ["f64[3,3], 'U'"]
+
+- op: linalg_eigvalsh
+  decompose: _linalg_eigh(self, UPLO, false).0
+  samples: ["f32[2,4,4]", "c128[9,9], 'U'"]
+
+- op: linalg_eig
+  dtypes: *lapack
+  expect: &square {self: "[.., n, n]"}
+  dtype: self.dtype().complex()
+  returns:
+    values: {shape: "batch_with(self, &[n])"}
+    vectors: {rule: "matrix_each(self, n, n)"}
+  host: &unsymmetric
+    reason: XLA has no eigensolver for matrices that are not Hermitian.
+  samples: ["f32[3,3]"]
+  rejects: ["f32[2,3]"]
+
+- op: _linalg_eigvals
+  also: [linalg_eigvals]
+  dtypes: *lapack
+  expect: *square
+  shape: batch_with(self, &[n])
+  dtype: self.dtype().complex()
+  host: *unsymmetric
+  samples: ["f32[3,3]"]

@@ -1,0 +1,78 @@
+# The LU factorization.
+
+- op: linalg_lu_factor_ex
+  dtypes: &lapack [f32, f64, c64, c128]
+  expect: {A: "[.., m, n]"}
+  require: &pivoting
+    - that: pivot
+      else: There is no LU factorization without pivoting.
+  ignore: [pivot]
+  returns:
+    factors: {rule: "matrix_each(A, m, n)"}
+    pivots: {shape: "batch_with(A, &[m.min(n)])", dtype: i32}
+    info: {shape: "leading(A, 2)", dtype: i32}
+  lower: |
+    let lu = Elimination::of(A);
+    let info = first_zero_pivot(lu.factors);
+    if check_errors { check_factored(info, "linalg.lu_factor_ex") }
+    (lu.factors, lu.pivots(), info)
+  samples: ["f32[2,3,4].permute(0,2,1)", "c64[2,3]", "f64[3,3]=[1,2,0,2,4,0,0,0,0]", "f32[2,0,3]"]
+  rejects: ["f32[3]", "bf16[2,2]", "f32[2,2], pivot=False", "f32[2,2]=1, check_errors=True"]
+
+- op: linalg_lu_factor
+  decompose: |
+    let (factors, pivots, _) = linalg_lu_factor_ex(A, pivot = pivot, check_errors = true);
+    (factors, pivots)
+  samples: ["f32[3,3]"]
+  rejects: ["f32[2,2]=0"]
+
+- op: _lu_with_info
+  ignore: [check_errors]
+  decompose: linalg_lu_factor_ex(self, pivot = pivot)
+  samples: ["f32[3,2]", "f32[2,2]=0"]
+
+- op: linalg_lu
+  dtypes: *lapack
+  expect: {A: "[.., m, n]"}
+  require: *pivoting
+  ignore: [pivot]
+  returns:
+    permutation: {shape: "batch_with(A, &[m, m])"}
+    lower: {shape: "batch_with(A, &[m, m.min(n)])"}
+    upper: {shape: "batch_with(A, &[m.min(n), n])"}
+  lower: Elimination::of(A).unpacked()
+  samples: ["f32[2,4,3]", "f64[3,2].permute(1,0)", "f32[2,0]"]
+
+- op: lu_unpack
+  dtypes: *lapack
+  expect: {LU_data: "[.., m, n]"}
+  let: {_fit: "if unpack_pivots { require_pivots(LU_data, LU_pivots) }"}
+  returns:
+    permutation: {shape: "if unpack_pivots { batch_with(LU_data, &[m, m]) } else { vec![0] }"}
+    lower: {shape: "if unpack_data { batch_with(LU_data, &[m, m.min(n)]) } else { vec![0] }"}
+    upper: {shape: "if unpack_data { batch_with(LU_data, &[m.min(n), n]) } else { vec![0] }"}
+  lower: |
+    let pivots = if unpack_pivots { LU_pivots } else { zeros(&Meta::contiguous(i32, &batch_with(LU_data, &[0]))?) };
+    let (permutation, lower, upper) = Elimination::from_pivots(LU_data, pivots).unpacked();
+    (or_empty(permutation, out.0), or_empty(lower, out.1), or_empty(upper, out.2))
+  samples: ["f32[2,4,3], i32[2,3]=[4,4,3,1,3,4]", "c64[2,3], i32[0], True, False", "f64[2,2], i32[2]=2, False"]
+  rejects: ["f32[2,2], i32[2]=[3,2]", "f32[2,2], i64[2]=2"]
+
+- op: linalg_lu_solve
+  dtypes: *lapack
+  let:
+    sizes: solution_sizes(LU, B, left)
+    _fit: require_pivots(LU, pivots)
+  rule: if left { column_major(LU.dtype(), &sizes) } else { Meta::contiguous(LU.dtype(), &sizes)? }
+  lower: Elimination::from_pivots(LU, pivots).solve(B, left, adjoint, out)
+  tolerance: 1e-5
+  samples:
+    - f32[3,3] in 1..2, i32[3]=[3,3,3], f32[2,3,2]
+    - c64[2,3,3] in 1..2, i32[2,3]=[2,3,3,3,2,3], c64[3,1], adjoint=True
+    - c128[3,3], i32[3]=[2,3,3], c128[2,3], left=False
+    - f64[3,3], i32[3]=[2,3,3], f64[2,3], left=False, adjoint=True
+  rejects: ["f32[2,2], i32[2]=0, f32[2,1]", "f32[2,2], i32[2]=2, f32[3,1]", "f32[2,2], i32[1]=2, f32[2,1]"]
+
+- op: lu_solve
+  decompose: linalg_lu_solve(LU_data, LU_pivots, self)
+  samples: ["f64[2,3], f64[2,2], i32[2]=2"]

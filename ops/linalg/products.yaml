@@ -1,0 +1,154 @@
+# Products of vectors and tensors that are built on those of matrices.
+
+- op: vdot
+  decompose: dot(conj(self), other)
+  samples: ["f32[3], f32[3]", "c64[2], c64[2]"]
+  rejects: ["f32[2], f32[3]"]
+
+- op: ger
+  out: cast
+  decompose: outer(self, vec2)
+  samples: ["f32[2], f32[3]"]
+
+- op: addr
+  promote: {args: [self, vec1, vec2]}
+  widen: true
+  dtypes: [bool, int, float, complex]
+  expect: {vec1: "[rows]", vec2: "[columns]"}
+  let: {_fit: 'require_broadcast_to("self", self, &[rows, columns])'}
+  require:
+    - that: "[beta, alpha].iter().all(|factor| if promoted.is_bool() { factor.dtype().is_integral() } else { !factor.dtype().is_bool() && factor.dtype().can_cast_to(promoted) })"
+      else: "`beta` and `alpha` must be numbers of the tensors' kind."
+  static: [beta]
+  shape: "[rows, columns]"
+  out: cast
+  lower: |
+    let column = reshape(vec1, &[rows, 1]);
+    if promoted.is_bool() { (self & beta.to_bool()) | (cast(alpha, bool) & column & vec2) } else { blas_term(beta, self) + alpha * column * vec2 }
+  samples: ["bool[2,3], bool[2], bool[3], beta=3, alpha=True", "f32[3], f32[2], f32[3], beta=0.5, alpha=2", "f64[1,1]=nan, f64[2], f64[2], beta=0", "i32[2,2], i32[2], i64[2]"]
+  rejects: ["f32[2], f32[2], f32[3]", "i32[], i32[2], i32[2], alpha=0.5"]
+
+- op: addbmm
+  expect: {batch1: "[batch, rows, inner]", batch2: "[batch, inner, columns]"}
+  decompose: |
+    let left = reshape(transpose::int(batch1, 0, 1), [rows, batch * inner]);
+    addmm(self, left, reshape(batch2, [batch * inner, columns]), beta = beta, alpha = alpha)
+  samples: ["f32[2,4], f32[3,2,2], f32[3,2,4], beta=0.5, alpha=2", "i64[1,2], i64[2,1,2], i64[2,2,2]"]
+  rejects: ["f32[], f32[2,2,2], f32[3,2,2]"]
+
+- op: _addmm_activation
+  decompose: |
+    let sum = addmm(self, mat1, mat2, beta = beta, alpha = alpha);
+    if use_gelu { gelu(sum) } else { relu(sum) }
+  samples: ["f32[4], f32[2,3], f32[3,4]", "f64[4], f64[2,3], f64[3,4], use_gelu=True"]
+
+- op: linalg_matmul
+  decompose: matmul(self, other)
+  samples: ["f32[2,2,3], f32[3]"]
+
+- op: tensordot
+  let: {contraction: "TensorDot::new(self, other, dims_self, dims_other)"}
+  dtypes: [int, float, complex]
+  shape: contraction.sizes()
+  lower: contraction.of(self, other)
+  samples: ["f32[2,3,4], f32[4,2,3], [1,-1], [2,0]", "f64[2], f64[3,2].permute(1,0), [], []", "i64[2,1], i64[3], [1], [0]"]
+  rejects: ["f32[2,3], f32[2], [1], [0]", "f32[2], f64[2], [0], [0]"]
+
+- op: inner
+  decompose: if self.rank() == 0 || other.rank() == 0 { mul::Tensor(self, other) } else { tensordot(self, other, [-1], [-1]) }
+  require:
+    - that: self.rank() == 0 || other.rank() == 0 || size(self, -1) == size(other, -1)
+      else: The last sizes must be equal.
+  without: [inner.out]
+  samples: ["f32[2,3], f32[4,3]", "f32[], f32[2]"]
+  rejects: ["f32[2,1], f32[3]"]
+
+- op: linalg_vecdot
+  dtypes: [float, complex]
+  require:
+    - that: x.dtype() == y.dtype()
+      else: Both tensors must have one dtype.
+  decompose: sum::dim_IntList(mul::Tensor(conj(x), y), [dim])
+  samples: ["f32[2,3], f32[3]", "c64[2,3], c64[2,3], dim=0"]
+  rejects: ["i64[2], i64[2]"]
+
+- op: linalg_cross
+  dtypes: [int, float, complex]
+  widen: true
+  require:
+    - that: self.dtype() == other.dtype() && self.rank() == other.rank()
+      else: Both tensors must have one dtype, and as many dimensions.
+    - that: size(self, dim) == 3 && size(other, dim) == 3
+      else: The vectors must have 3 elements.
+  let: {along: "axis(self, dim)"}
+  shape: broadcast_sizes(self.sizes(), other.sizes())
+  lower: |
+    let turned = |x, by| concatenate(&[narrow(x, along, by, 3 - by), narrow(x, along, 0, by)], along);
+    turned(self, 1) * turned(other, 2) - turned(self, 2) * turned(other, 1)
+  samples: ["f32[2,3], f32[1,3]", "i32[2,3].permute(1,0), i32[3,2], dim=0"]
+  rejects: ["f32[2], f32[2]", "f32[2,3], f32[3]"]
+
+- op: cross
+  let:
+    first: self.sizes().iter().position(|&size| size == 3).unwrap_or(0) as i64
+  decompose: linalg_cross(self, other, dim = dim.unwrap_or(first))
+  samples: ["f32[2,3,3], f32[2,3,3]", "f32[3,3], f32[3,3], 1"]
+  rejects: ["f32[2], f32[2]"]
+
+- op: kron
+  let:
+    rank: self.rank().max(other.rank())
+    left: with_leading_ones(self.sizes(), rank)
+    right: with_leading_ones(other.sizes(), rank)
+  out: cast
+  decompose: |
+    let outer = reshape(self, left.iter().flat_map(|&size| [size, 1]).collect::<Vec<_>>());
+    let inner = reshape(other, right.iter().flat_map(|&size| [1, size]).collect::<Vec<_>>());
+    reshape(mul::Tensor(outer, inner), left.iter().zip(&right).map(|(a, b)| a.saturating_mul(*b)).collect::<Vec<_>>())
+  samples: ["f32[2,2], f32[3]", "i64[], f32[2,3]"]
+
+- op: bilinear
+  expect: {weight: "[outputs, left, right]", input1: "[.., left]", input2: "[.., right]", bias: "[outputs]"}
+  require:
+    - that: leading(input1, 1) == leading(input2, 1)
+      else: The inputs must have the same sizes, but for the last.
+  decompose: |
+    let pairs = mul::Tensor(unsqueeze(input1, -1), unsqueeze(input2, -2));
+    linear(flatten::using_ints(pairs, -2), flatten::using_ints(weight, 1), bias)
+  samples: ["f32[2,3], f32[2,2], f32[4,3,2], f32[4]", "f64[3], f64[2], f64[1,3,2]"]
+  rejects: ["f32[2,3], f32[1,2], f32[4,3,2]"]
+
+- op: _trilinear
+  ignore: [unroll_dim]
+  decompose: |
+    let mut factors = [i1, i2, i3];
+    for (factor, added) in factors.iter_mut().zip([expand1, expand2, expand3]) {
+        let mut added = added.to_vec();
+        added.sort_unstable();
+        for dim in added { *factor = unsqueeze(*factor, dim); }
+    }
+    contiguous(einsum(&*triple_product_equation(factors[0].rank(), sumdim), factors))
+  samples: ["f32[2,3], f32[4,3,2], f32[2,2], [1,3], [0], [1,2], [2,3]"]
+
+- op: _int_mm
+  dtypes: [i8]
+  without: [_int_mm.out]
+  decompose: mm(to::dtype(self, i32), to::dtype(mat2, i32))
+  samples: ["i8[2,3] in 50..100, i8[3,2]"]
+
+- op: _weight_int8pack_mm
+  dtypes: [f32, f16, bf16]
+  decompose: to::dtype(mul::Tensor(linear(to::dtype(self, f32), to::dtype(mat2, f32)), scales), self.dtype())
+  samples: ["f32[2,16], i8[4,16], f32[4]"]
+
+- op: mm.dtype
+  decompose: mm(to::dtype(self, out_dtype), to::dtype(mat2, out_dtype))
+  reference: self.to(out_dtype) @ mat2.to(out_dtype)
+  without: [mm.dtype_out]
+  samples: ["bf16[2,3], bf16[3,2], f32"]
+
+- op: bmm.dtype
+  decompose: bmm(to::dtype(self, out_dtype), to::dtype(mat2, out_dtype))
+  reference: self.to(out_dtype) @ mat2.to(out_dtype)
+  without: [bmm.dtype_out]
+  samples: ["f16[2,2,3], f16[2,3,2], f32"]

@@ -1,0 +1,56 @@
+# The QR factorization, and products of Householder reflections.
+
+- op: geqrf
+  dtypes: &lapack [f32, f64, c64, c128]
+  expect: {self: "[.., m, n]"}
+  returns:
+    packed: {rule: "matrix_each(self, m, n)"}
+    tau: {shape: "batch_with(self, &[m.min(n)])"}
+  out: convert
+  lower: packed_reflectors(self)
+  samples: ["f32[2,4,3]", "f64[3,2].permute(1,0)", "c64[3,2]", "f32[2,2]=[1,2,0,3]", "f32[2,0]"]
+  rejects: ["f32[2]"]
+
+- op: linalg_qr
+  dtypes: *lapack
+  expect: {A: "[.., m, n]"}
+  require:
+    - that: matches!(mode, "reduced" | "complete" | "r")
+      else: The mode must be 'reduced', 'complete' or 'r'.
+  let: {inner: 'if mode == "complete" { m } else { m.min(n) }'}
+  rule: (if_wanted(mode != "r", matrix_each(A, m, inner)), matrix_each(A, inner, n))
+  lower: |
+    let (q, r) = orthogonal_and_triangle(A, inner);
+    (or_empty(q, out.0), r)
+  samples: ["f32[2,4,2]", "f64[4,2], 'complete'", "c64[2,3]", "f32[3,2].permute(1,0), 'r'", "f32[2,0], 'complete'", "f32[2,2]=[3e-24,1e20,4e-24,2e20]"]
+  rejects: ["f32[2,2], 'raw'", "f32[2]"]
+
+- op: linalg_householder_product
+  dtypes: *lapack
+  expect: {input: "[.., m, n]"}
+  let: {_fit: "require_reflectors(input, tau)"}
+  require:
+    - that: m >= n
+      else: The matrices must have at least as many rows as columns.
+  rule: matrix_each(input, m, n)
+  out: convert
+  lower: reflected_basis(input, tau, n)
+  samples: ["f32[2,4,3], f32[2,2]", "c64[2,2], c64[2]", "f64[3,2], f64[0]"]
+  rejects: ["f32[2,3], f32[2]", "f32[3,2], f32[3]"]
+
+- op: orgqr
+  out: convert
+  decompose: linalg_householder_product(self, input2)
+  samples: ["f32[3,2], f32[2]"]
+
+- op: ormqr
+  dtypes: *lapack
+  expect: {self: "[.., side, _]", input3: "[.., m, n]"}
+  let: {_fit: "require_reflectors(self, input2)"}
+  require:
+    - that: input3.dtype() == self.dtype() && leading(input3, 2) == leading(self, 2) && side == if left { m } else { n }
+      else: The other matrices must fit the reflectors.
+  rule: matrix_each(input3, m, n)
+  lower: reflect(self, input2, input3, left, transpose)
+  samples: ["f32[2,3,2], f32[2,2], f32[2,3,4]", "c128[3,3], c128[3], c128[2,3], False", "c128[3,2], c128[2], c128[3,1], True, True"]
+  rejects: ["f32[3,2], f32[2], f32[2,3]"]

@@ -1,0 +1,195 @@
+//! `grid_sample` in two and three dimensions, and its gradients.
+
+use super::interpolation::cubic_weights_and_slopes;
+use crate::prelude::filled;
+use opwright_ir::{
+    DType, Meta, Result, Value, abs, broadcast_to, cast, concatenate, dot, ensure, floor, gather,
+    ge, gt, iota, lt, minimum, move_axis, narrow, reshape, round, scatter, select, sum_over, zeros,
+};
+
+const LINEAR: i64 = 0;
+const NEAREST: i64 = 1;
+const CUBIC: i64 = 2;
+const ZEROS: i64 = 0;
+const REFLECTION: i64 = 2;
+
+/// How an input of `[batch, channels, ..]` is read at the points of a grid.
+pub struct GridSampling {
+    lengths: Vec<i64>,
+    output: Vec<i64>,
+    interpolation: i64,
+    padding: i64,
+    aligns_corners: bool,
+}
+
+/// One element that a point reads along one axis.
+#[derive(Clone, Copy)]
+struct Tap {
+    place: Value,
+    weight: Value,
+    /// The weight's derivative by the grid's coordinate.
+    slope: Value,
+}
+
+impl GridSampling {
+    /// `modes` are ATen's numbers for the interpolation and the padding.
+    pub fn new(
+        input: &Meta,
+        grid: &Meta,
+        count: usize,
+        modes: [i64; 2],
+        aligns_corners: bool,
+    ) -> Result<Self> {
+        let (sizes, points, [interpolation, padding]) = (input.sizes(), grid.sizes(), modes);
+        ensure!(
+            input.rank() == count + 2 && grid.rank() == count + 2 && input.dtype() == grid.dtype(),
+            "The input and the grid must have one dtype, and {} dimensions.",
+            count + 2
+        );
+        ensure!(
+            points[0] == sizes[0] && points[count + 1] == count as i64 && !sizes[2..].contains(&0),
+            "The grid must have {count} coordinates for each point of each image, and no image can be empty."
+        );
+        ensure!(
+            (LINEAR..=CUBIC).contains(&interpolation) && (ZEROS..=REFLECTION).contains(&padding),
+            "There is no such mode."
+        );
+        let output = [&sizes[..2], &points[1..=count]].concat();
+        Ok(Self { lengths: sizes[2..].to_vec(), output, interpolation, padding, aligns_corners })
+    }
+
+    /// The sizes of the output.
+    pub fn sizes(&self) -> &[i64] {
+        &self.output
+    }
+
+    /// The output.
+    pub fn sample(&self, input: Value, grid: Value) -> Value {
+        let input = move_axis(input, 1, input.rank() - 1);
+        let term = |taps: &Vec<Tap>| self.read(input, taps) * product(taps, None);
+        move_axis(total(self.corners(grid).iter().map(term)), input.rank() - 1, 1)
+    }
+
+    /// The gradients of the input and of the grid.
+    pub fn gradients(&self, grad: Value, input: Value, grid: Value) -> (Value, Value) {
+        let last = input.rank() - 1;
+        let (grad, input) = (move_axis(grad, 1, last), move_axis(input, 1, last));
+        let corners = self.corners(grid);
+        let spread = |sum, taps: &Vec<Tap>| {
+            let (axes, places) = self.places(taps);
+            scatter(sum, &axes, &places, grad * product(taps, None), |a, b| a + b)
+        };
+        let along = |axis| {
+            let term = |taps: &Vec<Tap>| self.read(input, taps) * product(taps, Some(axis));
+            let slope = sum_over(grad * total(corners.iter().map(term)), &[last]);
+            reshape(slope, &[&slope.sizes()[..], &[1]].concat())
+        };
+        let slopes: Vec<Value> = (0..self.lengths.len()).rev().map(along).collect();
+        (move_axis(corners.iter().fold(zeros(input), spread), last, 1), concatenate(&slopes, last))
+    }
+
+    /// Each choice of one tap for each axis. The grid lists its coordinates from the last axis on.
+    fn corners(&self, grid: Value) -> Vec<Vec<Tap>> {
+        let mut corners = vec![Vec::new()];
+        for (coordinate, &length) in (0..self.lengths.len() as i64).rev().zip(&self.lengths) {
+            let taps = self.taps(narrow(grid, grid.rank() - 1, coordinate, 1), length);
+            let extended = |corner: &Vec<Tap>| -> Vec<_> {
+                taps.iter().map(|&tap| [&corner[..], &[tap]].concat()).collect()
+            };
+            corners = corners.iter().flat_map(extended).collect();
+        }
+        corners
+    }
+
+    fn taps(&self, coordinate: Value, length: i64) -> Vec<Tap> {
+        let scale = (length - i64::from(self.aligns_corners)) as f64 / 2.0;
+        let position = (coordinate + 1.0) * scale - if self.aligns_corners { 0.0 } else { 0.5 };
+        let one = zeros(position) + 1.0;
+        if self.interpolation == CUBIC {
+            let (start, (weights, slopes)) =
+                (floor(position), cubic_weights_and_slopes(position - floor(position)));
+            let place = |step: usize| self.padded(start + (step as f64 - 1.0), length).0;
+            let tap = |step| Tap {
+                place: place(step),
+                weight: weights[step],
+                slope: slopes[step] * scale,
+            };
+            return (0..4).map(tap).collect();
+        }
+        let (position, direction) = self.padded(position, length);
+        if self.interpolation == NEAREST {
+            return vec![Tap { place: round(position), weight: one, slope: zeros(one) }];
+        }
+        let (place, slope) = (floor(position), one * direction * scale);
+        vec![
+            Tap { place, weight: place + 1.0 - position, slope: -slope },
+            Tap { place: place + 1.0, weight: position - place, slope },
+        ]
+    }
+
+    /// Where the padding takes `position`, and the derivative of that.
+    fn padded(&self, mut position: Value, length: i64) -> (Value, Value) {
+        let mut direction = zeros(position) + 1.0;
+        if self.padding == ZEROS {
+            return (position, direction);
+        }
+        let (last, edge) = ((length - 1) as f64, if self.aligns_corners { 0.0 } else { -0.5 });
+        let span = last - 2.0 * edge;
+        if self.padding == REFLECTION && span > 0.0 {
+            let distance = abs(position - edge);
+            let rest = distance - floor(distance / (2.0 * span)) * (2.0 * span);
+            direction = select(gt(rest, span) ^ lt(position, edge), -direction, direction);
+            position = minimum(rest, 2.0 * span - rest) + edge;
+        }
+        let is_inside = gt(position, 0) & lt(position, last);
+        (select(gt(position, 0), minimum(position, last), 0), select(is_inside, direction, 0))
+    }
+
+    /// The axes and the indices of `taps`. One outside the input, or at NaN, is −1.
+    fn places(&self, taps: &[Tap]) -> (Vec<usize>, Vec<Value>) {
+        let points = [&self.output[..1], &self.output[2..]].concat();
+        let index = |(tap, &length): (&Tap, &i64)| {
+            let is_inside = ge(tap.place, 0) & lt(tap.place, length as f64);
+            reshape(select(is_inside, cast(tap.place, DType::I64), -1), &points)
+        };
+        let indices = taps.iter().zip(&self.lengths).map(index);
+        ((0..=taps.len()).collect(), [iota(&points, 0)].into_iter().chain(indices).collect())
+    }
+
+    /// The channels of a channels-last input at `taps`, and zeros outside it.
+    fn read(&self, input: Value, taps: &[Tap]) -> Value {
+        let (axes, places) = self.places(taps);
+        let is_outside =
+            places[1..].iter().fold(lt(places[0], 0), |any, &place| any | lt(place, 0));
+        let is_outside = reshape(is_outside, &[&is_outside.sizes()[..], &[1]].concat());
+        select(is_outside, 0, gather(input, &axes, &places))
+    }
+}
+
+/// The product of the weights, or its derivative along one axis.
+fn product(taps: &[Tap], derived: Option<usize>) -> Value {
+    let factor =
+        |(axis, tap): (usize, &Tap)| if derived == Some(axis) { tap.slope } else { tap.weight };
+    taps.iter().enumerate().map(factor).fold(1.0.into(), |all: Value, each| all * each)
+}
+
+fn total(terms: impl Iterator<Item = Value>) -> Value {
+    terms.fold(0.0.into(), |sum: Value, term| sum + term)
+}
+
+/// `affine_grid`: each point of an image, from −1 to 1 along each axis, under the maps `theta`.
+pub fn affine_points(theta: Value, aligns_corners: bool, out: &Meta) -> Value {
+    let (rank, dtype) = (out.rank(), theta.dtype());
+    let points = [&out.sizes()[1..rank - 1], &[1]].concat();
+    let coordinate = |axis: usize| {
+        let (last, length) = ((points[axis] - 1) as f64, points[axis] as f64);
+        let span = if aligns_corners { last.max(1.0) } else { length };
+        (cast(iota(&points, axis), dtype) * 2.0 - last) / span
+    };
+    let ones = filled(dtype, &points, 1);
+    let columns: Vec<Value> = (0..rank - 2).rev().map(coordinate).chain([ones]).collect();
+    let base =
+        reshape(concatenate(&columns, rank - 2), &[points.iter().product(), rank as i64 - 1]);
+    let base = broadcast_to(base, &[&out.sizes()[..1], &base.sizes()[..]].concat());
+    reshape(dot(base, move_axis(theta, 1, 2)), out.sizes())
+}

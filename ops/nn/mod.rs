@@ -1,0 +1,48 @@
+//! The layers of `torch.nn`.
+
+mod activation;
+mod attention;
+mod conv;
+mod dropout;
+pub mod embedding;
+mod embedding_bag;
+mod fractional_pool;
+mod grid_sample;
+mod im2col;
+mod interpolation;
+mod normalization;
+mod normalization_backward;
+pub mod packed_sequence;
+mod pad;
+mod pool;
+mod rnn;
+mod rnn_cell;
+mod rnn_layer;
+mod shuffle;
+mod sliding_window;
+mod softmax;
+mod stencil;
+mod unpool;
+mod upsample;
+
+pub use activation::*;
+pub use attention::*;
+pub use conv::*;
+pub use dropout::*;
+pub use embedding::*;
+pub use embedding_bag::*;
+pub use fractional_pool::*;
+pub use grid_sample::*;
+pub use im2col::*;
+pub use interpolation::*;
+pub use normalization::*;
+pub use normalization_backward::*;
+pub use packed_sequence::*;
+pub use pad::*;
+pub use pool::*;
+pub use rnn::*;
+pub use rnn_cell::*;
+pub use shuffle::*;
+pub use softmax::*;
+pub use unpool::*;
+pub use upsample::*;

@@ -1,0 +1,72 @@
+//! What convolutions, pools and resampling share: tensors of `[batch, channels, ..]`, with or
+//! without the batch, and windows that slide along their last, spatial axes.
+
+use crate::prelude::suggested_format;
+use opwright_ir::{
+    DType, MemoryFormat, Meta, Result, Slide, Value, channels_last, dense_strides, ensure, gather,
+    move_axis,
+};
+
+/// The argument `name` for each of `count` axes. One number stands for them all. The upper bound
+/// lets callers add and multiply these freely.
+pub(super) fn per_axis(name: &str, given: &[i64], count: usize, least: i64) -> Result<Vec<i64>> {
+    let most = i64::from(i32::MAX);
+    ensure!(
+        given.len() == 1 || given.len() == count,
+        "`{name}` must have one number, or one for each of {count} dimensions, but is {given:?}."
+    );
+    ensure!(
+        given.iter().all(|number| (least..=most).contains(number)),
+        "`{name}` must be from {least} to {most}, but is {given:?}."
+    );
+    Ok(given.iter().copied().cycle().take(count).collect())
+}
+
+/// The last `count` sizes of `x`, which must follow its channels. Only the batch may be empty.
+pub(super) fn spatial_sizes(x: &Meta, count: usize) -> Result<&[i64]> {
+    ensure!(
+        x.rank() == count + 1 || x.rank() == count + 2,
+        "The input must have {} dimensions, or {} with a batch, but is {x}.",
+        count + 1,
+        count + 2
+    );
+    let sample = &x.sizes()[x.rank() - count - 1..];
+    ensure!(!sample.contains(&0), "Only the batch can be empty, but the input is {x}.");
+    Ok(&sample[1..])
+}
+
+/// Whether PyTorch takes `x` for a channels-last batch. It treats one spatial axis as a flat image.
+pub(super) fn is_channels_last(x: &Meta, spatial_axes: usize) -> Result<bool> {
+    if x.rank() != spatial_axes + 2 {
+        return Ok(false);
+    }
+    let (mut sizes, mut strides) = (x.sizes().to_vec(), x.strides().to_vec());
+    if spatial_axes == 1 {
+        strides.insert(2, sizes[2].saturating_mul(strides[2]));
+        sizes.insert(2, 1);
+    }
+    Ok(suggested_format(&x.with_geometry(&sizes, &strides, 0)?) != MemoryFormat::Contiguous)
+}
+
+/// A new tensor that is contiguous, unless it has an `innermost` axis.
+pub(super) fn with_innermost(
+    dtype: DType,
+    sizes: &[i64],
+    innermost: Option<usize>,
+) -> Result<Meta> {
+    let order = channels_last(sizes.len(), innermost.unwrap_or(sizes.len() - 1));
+    Meta::strided(dtype, sizes, &dense_strides(sizes, &order), 0)
+}
+
+/// `slide`, with the padding at its end that gives it just `places` along an axis of `length`.
+pub(super) fn fitted(slide: Slide, length: i64, places: i64) -> Slide {
+    let low = slide.padding.0;
+    let high = (places - 1) * slide.stride + slide.reach() + 1 - length - low;
+    Slide { padding: (low, high), ..slide }
+}
+
+/// The slices of `x` at `indices` along `axis`, whose place the indices' axes take.
+pub(super) fn gather_in_place(x: Value, axis: usize, indices: Value) -> Value {
+    let gathered = gather(x, &[axis], &[indices]);
+    (0..indices.rank()).rev().fold(gathered, |x, from| move_axis(x, from, axis + from))
+}

@@ -1,0 +1,7 @@
+//! Random numbers.
+
+mod distributions;
+mod rand;
+
+pub use distributions::*;
+pub use rand::*;

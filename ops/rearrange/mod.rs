@@ -1,0 +1,13 @@
+//! Copies in which elements are joined, repeated or moved by their positions alone.
+
+mod cat;
+mod diag;
+mod flip;
+pub mod repeat;
+mod tril;
+
+pub use cat::*;
+pub use diag::*;
+pub use flip::*;
+pub use repeat::*;
+pub use tril::*;

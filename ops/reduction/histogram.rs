@@ -1,0 +1,132 @@
+//! Histograms of points, which are the rows of `[.., dimensions]`.
+
+use crate::factory::evenly_spaced;
+use crate::indexing::sorted_places;
+use crate::prelude::{filled, raveled};
+use opwright_ir::{
+    DType, HostTensor, Meta, Result, Scalar, Value, broadcast_along, cast, check, ensure, eq,
+    gather, ge, is_finite, le, lt, max_over, min_over, minimum, narrow, ne, other_axes, reshape,
+    scatter, select, sum_over,
+};
+
+/// One coordinate of every point.
+fn coordinate(points: Value, dimension: usize) -> Value {
+    let column = narrow(points, points.rank() - 1, dimension as i64, 1);
+    reshape(column, &[column.numel()])
+}
+
+/// The edges of so many equal `bins` along each dimension.
+pub fn edge_outputs(points: &Meta, bins: &[i64], range: Option<&[f64]>) -> Result<Vec<Meta>> {
+    let fits = points.rank() >= 2 && points.sizes().last() == Some(&(bins.len() as i64));
+    ensure!(fits && bins.iter().all(|&count| count > 0), "Each dimension needs at least one bin.");
+    ensure!(
+        range.is_none_or(|range| range.len() == 2 * bins.len()),
+        "Each dimension needs two bounds."
+    );
+    bins.iter().map(|count| Meta::contiguous(points.dtype(), &[count.saturating_add(1)])).collect()
+}
+
+/// The values of [`edge_outputs`]. With no `range`, they span the points.
+pub fn equal_edges(points: Value, bins: &[i64], range: Option<&[f64]>) -> Vec<Value> {
+    let edges = |(dimension, &count): (usize, &i64)| {
+        let x = coordinate(points, dimension);
+        let [low, high] = match range {
+            Some(range) => [0, 1].map(|end| cast(range[2 * dimension + end], x.dtype())),
+            None if x.numel() == 0 => [0, 1].map(|end| cast(end, x.dtype())),
+            None => [min_over(x, &[0]), max_over(x, &[0])],
+        };
+        check(
+            is_finite(low) & is_finite(high) & le(low, high),
+            "The range must be finite, and rise.",
+        );
+        let margin = cast(select(eq(low, high), 0.5, 0.0), x.dtype());
+        evenly_spaced(low - margin, high + margin, count + 1)
+    };
+    bins.iter().enumerate().map(edges).collect()
+}
+
+/// How many bins lie between the `edges` of each dimension.
+pub fn bin_counts(points: &Meta, edges: &[Meta], weight: Option<&Meta>) -> Result<Vec<i64>> {
+    let fits = |x: &Meta| x.rank() == 1 && x.dtype() == points.dtype();
+    ensure!(edges.iter().all(fits), "The edges must be vectors of the points' dtype.");
+    let bins: Vec<i64> = edges.iter().map(|x| x.numel() - 1).collect();
+    edge_outputs(points, &bins, None)?;
+    let fits =
+        |x: &Meta| x.dtype() == points.dtype() && x.sizes() == &points.sizes()[..points.rank() - 1];
+    ensure!(
+        !bins.is_empty() && weight.is_none_or(fits),
+        "There must be one weight for each point."
+    );
+    Ok(bins)
+}
+
+/// The weight in each bin, or its density. The last bin along a dimension includes its far edge.
+pub fn bin_totals(
+    points: Value,
+    edges: &[Value],
+    weight: Option<Value>,
+    is_density: bool,
+    out: &Meta,
+) -> Value {
+    let bin = |(dimension, &edges): (usize, &Value)| {
+        let (x, last) = (coordinate(points, dimension), edges.numel() - 1);
+        let edge = |at: i64| gather(edges, &[0], &[cast(at, DType::I64)]);
+        let found = minimum(sorted_places(edges, x, true, None), last) - 1;
+        select(ge(x, edge(0)) & le(x, edge(last)), found, -1)
+    };
+    let (bins, all) =
+        (edges.iter().enumerate().map(bin).collect::<Vec<_>>(), other_axes(out.rank(), &[]));
+    let weight = weight.map_or(1.into(), |weight| reshape(weight, &[weight.numel()]));
+    let empty = filled(out.dtype(), out.sizes(), 0);
+    let totals = scatter(empty, &all, &bins, weight, |a, b| a + b);
+    let per_width = |density: Value, (axis, &edges): (usize, &Value)| {
+        let [near, far] = [0, 1].map(|start| narrow(edges, 0, start, edges.numel() - 1));
+        density / broadcast_along(far - near, out.sizes(), &[axis])
+    };
+    if is_density {
+        edges.iter().enumerate().fold(totals / sum_over(totals, &all), per_width)
+    } else {
+        totals
+    }
+}
+
+/// `torch.histc`. Equal bounds stand for those of `x`.
+pub fn equal_bin_counts(x: Value, bins: i64, low: Value, high: Value) -> Value {
+    let dtype = if x.dtype().is_int() { DType::F64 } else { x.dtype().widened() };
+    let ([x, low, high], given) = ([raveled(x), low, high].map(|x| cast(x, dtype)), x.dtype());
+    let is_open = eq(low, high) & (x.numel() > 0);
+    let (low, high) =
+        (select(is_open, min_over(x, &[0]), low), select(is_open, max_over(x, &[0]), high));
+    let is_range = ne(low, high);
+    let (low, high) = (select(is_range, low, low - 1), select(is_range, high, high + 1));
+    check(is_finite(low) & is_finite(high) & lt(low, high), "The range must be finite, and rise.");
+    let bin = minimum(cast((x - low) * bins / (high - low), DType::I64), bins - 1);
+    let bin = select(ge(x, low) & le(x, high), bin, -1);
+    let none = filled(DType::I64, &[bins], 0);
+    cast(scatter(none, &[0], &[bin], 1.into(), |a, b| a + b), given)
+}
+
+/// For each number from 0, how often it occurs, or the sum of its weights.
+pub fn bincount(
+    x: &HostTensor,
+    weights: Option<&HostTensor>,
+    minlength: i64,
+) -> Result<HostTensor> {
+    let bins: Vec<i64> = x.scalars().map(Scalar::to_i64).collect();
+    ensure!(bins.iter().all(|&bin| bin >= 0), "The elements must not be negative.");
+    let length = bins.iter().map(|bin| bin.saturating_add(1)).fold(minlength, i64::max);
+    let dtype = weights.filter(|_| !bins.is_empty()).map(HostTensor::dtype);
+    let dtype =
+        dtype.map_or(DType::I64, |dtype| if dtype == DType::F32 { dtype } else { DType::F64 });
+    // This refuses a length for which there is no memory.
+    let mut sums = vec![0.0; HostTensor::zeros(dtype, &[length])?.scalars().len()];
+    let mut weights = weights.map(HostTensor::scalars);
+    for bin in bins {
+        sums[bin as usize] += weights.as_mut().and_then(Iterator::next).map_or(1.0, Scalar::to_f64);
+    }
+    HostTensor::from_scalars(
+        dtype,
+        &[length],
+        &sums.into_iter().map(Scalar::Float).collect::<Vec<_>>(),
+    )
+}
