@@ -25,12 +25,20 @@ ignore: [device, layout, pin_memory, non_blocking, generator]
 
 # Ops that have no entry, and yet run on the device under Python with no fallback. An archive cannot call them.
 python:
-  - reason: It is about storages, streams or autograd's records, which PyTorch and the bridge keep.
+  - reason: &records It is about storages, streams or autograd's records, which PyTorch and the bridge keep.
     ops: [
-      _add_batch_dim, _backward, _debug_has_internal_overlap, _has_compatible_shallow_copy_type,
-      _has_same_storage_numel, _is_zerotensor, _make_dual, _new_zeros_with_same_feature_meta, _remove_batch_dim,
-      _unpack_dual, _version, data, is_inference, is_leaf, is_pinned, is_set_to, output_nr, record_stream,
-      requires_grad_, retain_grad, retains_grad, set_, "set_.*", set_data]
+      _add_batch_dim, _backward, _debug_has_internal_overlap, _is_zerotensor, _remove_batch_dim, _unpack_dual,
+      _version, data, is_inference, is_leaf, output_nr, requires_grad_, retain_grad, retains_grad,
+      set_.source_Tensor_storage_offset, set_data]
+  - reason: *records
+    bridge: bookkeeping
+    ops: [
+      _has_same_storage_numel, _make_dual, _new_zeros_with_same_feature_meta, is_pinned, is_set_to,
+      set_.source_Storage, set_.source_Tensor]
+  - {reason: *records, bridge: set_empty, ops: [set_]}
+  - {reason: *records, bridge: set_storage, ops: [set_.source_Storage_storage_offset]}
+  - {reason: *records, bridge: record_stream, ops: [record_stream]}
+  - {reason: *records, bridge: shallow_copy, ops: [_has_compatible_shallow_copy_type]}
   - reason: PyTorch answers it from metadata.
     ops: [
       can_cast, dim, get_device, is_complex, is_conj, "is_contiguous*", is_distributed, is_floating_point,

@@ -1,7 +1,7 @@
 //! A checked registry: what the generator emits code from, and what tools read.
 
 use crate::formula::{Formula, Origin};
-use crate::load::{Faults, Kind, OutDtype, Place, PromoteTo};
+use crate::load::{BridgeKernel, Faults, Kind, OutDtype, Place, PromoteTo};
 use crate::pattern::Expectation;
 use crate::samples::{Sample, Terms};
 use crate::schema::{OpName, Schema};
@@ -16,8 +16,8 @@ pub struct Registry {
     /// Family by family, in the order in which they are written.
     pub entries: Vec<Entry>,
     pub(crate) name: Option<String>,
-    /// Each op that has no entry on purpose, with its status and the reason.
-    pub(crate) without_entries: BTreeMap<String, (Status, String)>,
+    /// Each op that has no entry on purpose.
+    pub(crate) without_entries: BTreeMap<String, Exemption>,
     /// The files and folders that it was read from.
     pub(crate) inputs: Vec<PathBuf>,
 }
@@ -35,6 +35,14 @@ impl Registry {
         let forms: usize = self.entries.iter().map(|entry| entry.forms.len()).sum();
         format!("no faults (entries: {}, derived forms: {forms})", self.entries.len())
     }
+}
+
+/// Why an op has no entry.
+#[derive(Clone, Debug)]
+pub(crate) struct Exemption {
+    pub status: Status,
+    pub reason: String,
+    pub bridge: Option<BridgeKernel>,
 }
 
 /// One op, with the forms that derive from it.
@@ -70,6 +78,9 @@ pub struct Entry {
     pub(crate) out_dtype: OutDtype,
     pub(crate) keeps_out_apart: bool,
     pub(crate) from_cpu: Vec<String>,
+    pub(crate) reads_offset: bool,
+    pub(crate) random_if: Option<String>,
+    pub(crate) bridge: Option<BridgeKernel>,
 }
 
 /// What of PyTorch's answer a sample must match.

@@ -39,11 +39,15 @@ pub enum OutOrder {
 }
 
 impl Derivation {
-    pub fn call(&self, dispatch: &dyn Dispatch, args: &[Arg]) -> Result<Vec<Arg>> {
+    /// The arguments of the op that does the work.
+    pub fn forwarded(&self, args: &[Arg]) -> Vec<Arg> {
         let given =
             |position: &Option<usize>| position.and_then(|position| args.get(position).cloned());
-        let mut forwarded: Vec<Arg> =
-            self.args.iter().map(|at| given(at).unwrap_or(Arg::Default)).collect();
+        self.args.iter().map(|at| given(at).unwrap_or(Arg::Default)).collect()
+    }
+
+    pub fn call(&self, dispatch: &dyn Dispatch, args: &[Arg]) -> Result<Vec<Arg>> {
+        let mut forwarded = self.forwarded(args);
         match self.form {
             Form::Same => dispatch.call(self.of, forwarded),
             Form::InPlace => {

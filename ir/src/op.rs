@@ -49,12 +49,33 @@ pub struct Param {
     pub default: Option<Literal>,
     #[doc(hidden)]
     pub may_be_on_cpu: bool,
+    #[doc(hidden)]
+    pub role: Option<ParamRole>,
+}
+
+/// What an argument means to a frontend.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ParamRole {
+    /// The result depends on where this tensor lies in its storage.
+    Addressed,
+    /// An offset from the start of that storage.
+    StorageOffset,
+    /// If this is false or 0, the result depends on no random number.
+    RandomIf,
+}
+
+#[doc(hidden)]
+impl OpDef {
+    pub fn position_of(&self, role: ParamRole) -> Option<usize> {
+        self.params.iter().position(|param| param.role == Some(role))
+    }
 }
 
 #[doc(hidden)]
 impl Param {
     pub const fn new(name: &'static str, kind: ParamKind) -> Self {
-        Self { name, kind, optional: false, default: None, may_be_on_cpu: false }
+        Self { name, kind, optional: false, default: None, may_be_on_cpu: false, role: None }
     }
 
     pub const fn or_none(self) -> Self {
@@ -63,6 +84,10 @@ impl Param {
 
     pub const fn or_on_cpu(self) -> Self {
         Self { may_be_on_cpu: true, ..self }
+    }
+
+    pub const fn with_role(self, role: ParamRole) -> Self {
+        Self { role: Some(role), ..self }
     }
 
     pub const fn with_default(self, default: Literal) -> Self {

@@ -99,6 +99,7 @@
 
 # Not derived from `copy`, whose result would first be spread over the gaps of a slice.
 - op: copy_
+  bridge: copy
   let: {target: self}
   require:
     - that: broadcasts_to(src, self)

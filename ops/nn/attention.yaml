@@ -46,6 +46,7 @@
     - f32[1,3,2,2], f32[1,2,2,2], f32[1,2,2,2], enable_gqa=True
 
 - op: _scaled_dot_product_flash_attention_for_cpu
+  random_if: dropout_p
   dtypes: [float]
   expect:
     query: "[batch, _, _, features]"

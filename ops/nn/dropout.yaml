@@ -1,6 +1,7 @@
 # Dropout.
 
 - op: native_dropout
+  random_if: train
   like: input
   widen: true
   out: refuse
@@ -62,6 +63,7 @@
   rejects: ["f32[3], 0.5, True"]
 
 - op: rrelu_with_noise
+  random_if: training
   dtypes: [float]
   require:
     - that: fit_as_reals(&[lower, upper], f64)
@@ -77,6 +79,7 @@
   samples: ["f32[40,50], f32[40,50], 0.1, 0.4, True", "f32[2,3].permute(1,0), f32[3,2]"]
 
 - op: rrelu_with_noise_functional
+  random_if: training
   decompose: |
     let noise = clone(noise);
     (rrelu_with_noise(self, noise, lower, upper, training), noise)

@@ -15,6 +15,7 @@
   samples: ["f32[2,3]", "f32[]", "f32[2,0]"]
 
 - op: sym_storage_offset
+  reads_offset: true
   read: self.offset()
   samples: ["f32[2,3]", "f32[4,3].slice(0,2,4,1)"]
 
@@ -35,5 +36,6 @@
   samples: ["f32[2,3]"]
 
 - op: is_same_size
+  bridge: bookkeeping
   read: self.sizes() == other.sizes()
   samples: ["f32[2,3], i64[3,2].permute(1,0)", "f32[2,3], f32[3,2]", "f32[], f32[1]"]

@@ -29,6 +29,7 @@
 
 # Forward-mode differentiation keeps its tangents above the device.
 - op: _fw_primal
+  bridge: bookkeeping
   ignore: [level]
   without: [_fw_primal_copy]
   view: self.clone()
@@ -213,11 +214,13 @@
   samples: ["f32[2,3]", "f32[2,3].permute(1,0)", "i64[]"]
 
 - op: resize_
+  bridge: resize
   view: resized_view(self, size, memory_format)
   samples: ["f32[2,3], [2,2]", "f32[3,4].slice(0,1,2), [2,3]", "f32[2,3].permute(1,0), [3,2]", "i64[12], [1,3,2,2], memory_format=channels_last"]
   rejects: ["f32[2], [-1]", "f32[2], [2], memory_format=channels_last"]
 
 - op: resize_as_
+  bridge: bookkeeping
   decompose: |
     let is_kept = memory_format == Some(MemoryFormat::Preserve);
     resize_(self, the_template.sizes(), memory_format = if is_kept { Some(suggested_format(the_template)) } else { memory_format })

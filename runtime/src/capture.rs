@@ -11,7 +11,8 @@ use std::sync::Arc;
 /// A function that is being recorded. It must not write to its arguments.
 #[doc(hidden)]
 pub struct Capture {
-    /// The runtime that the function must call. There, reading a value or falling back is an error.
+    /// The runtime that the function must call. There, reading a value or falling back gives
+    /// `Error::Uncapturable`.
     pub runtime: Runtime,
     /// The placeholder tensors to pass to the function.
     pub stand_ins: Vec<Tensor>,

@@ -30,14 +30,14 @@ pub(crate) struct CheckedCall<'a> {
 
 impl Dispatcher<'_> {
     pub fn run(&self, op: &'static OpDef, args: Vec<Arg>) -> crate::Result<Vec<Arg>> {
-        let args = bind(op, args).map_err(|cause| self.origin.blame(op, &[], cause))?;
+        let args = bind(op, args).map_err(|cause| self.origin.blame_call(op, &[], cause))?;
         let metas: Vec<Arg<Meta>> =
             args.iter().map(|arg| arg.map(|tensor| tensor.meta().clone())).collect();
         ir::without_graph(|| {
             let predicted = op.rule.map_or(Ok(Vec::new()), |rule| rule(&metas))?;
             self.follow_strategy(&CheckedCall { op, args: &args, metas: &metas, predicted })
         })
-        .map_err(|cause| self.origin.blame(op, &metas, cause))
+        .map_err(|cause| self.origin.blame_call(op, &metas, cause))
     }
 
     fn follow_strategy(&self, call: &CheckedCall) -> Result<Vec<Arg>> {
@@ -185,7 +185,7 @@ impl Dispatcher<'_> {
 
 impl CheckedCall<'_> {
     /// Each tensor that the op may mutate. An optional one that was not given keeps its place.
-    fn mutated(&self) -> Vec<Option<&Tensor>> {
+    pub fn mutated(&self) -> Vec<Option<&Tensor>> {
         let slots = |&position: &usize| match &self.args[position] {
             Arg::None => vec![None],
             tensors => tensors.tensors().map(Some).collect(),

@@ -40,6 +40,10 @@ pub enum Error {
         /// Why it runs on the host.
         reason: &'static str,
     },
+    /// A call within a capture needs a tensor's value, or the host.
+    #[doc(hidden)]
+    #[error("a call that needs a value or the host cannot be captured")]
+    Uncapturable,
     /// A tensor could not be made, viewed or read.
     #[error(transparent)]
     Tensor(ir::Error),
@@ -62,6 +66,9 @@ pub struct OpError {
     pub arguments: String,
     /// What was wrong.
     pub cause: ir::Error,
+    /// Whether the call itself raised it, and not the later compile or run of a graph.
+    #[doc(hidden)]
+    pub is_from_call: bool,
 }
 
 impl fmt::Display for OpError {
@@ -105,7 +112,23 @@ impl CallOrigin {
             site,
             arguments: arguments.join(", "),
             cause,
+            is_from_call: false,
         }))
+    }
+
+    /// As [`blame`](Self::blame), for an error that arises while `op` is being called.
+    pub fn blame_call(
+        &self,
+        op: &ir::OpDef,
+        args: &[ir::Arg<ir::Meta>],
+        cause: ir::Error,
+    ) -> Error {
+        let is_own = !matches!(cause, ir::Error::Runtime(_));
+        let mut error = self.blame(op, args, cause);
+        if let Error::Op(error) = &mut error {
+            error.is_from_call |= is_own;
+        }
+        error
     }
 }
 

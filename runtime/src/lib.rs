@@ -8,6 +8,7 @@ mod bind;
 mod capture;
 mod dispatch;
 mod error;
+mod fallback;
 mod graph;
 mod itemwise;
 mod options;
@@ -21,8 +22,9 @@ mod view;
 
 pub use capture::{Capture, Captured};
 pub use error::{Error, OpError, Result};
+pub use fallback::{FallbackCall, ResultType};
 pub use options::{Event, Observer, Options, Scalars};
 pub use random::RandomState;
-pub use report::{Compile, Fallbacks, Report, Trip};
+pub use report::{Compile, Fallbacks, Report};
 pub use runtime::Runtime;
 pub use table::{DuplicateOps, OpTable};

@@ -39,16 +39,6 @@ pub struct Fallbacks {
     pub sites: BTreeMap<Arc<str>, usize>,
 }
 
-/// One call that ran on the host.
-#[doc(hidden)]
-pub struct Trip<'a> {
-    pub op: &'a str,
-    pub reason: &'a str,
-    pub time: Duration,
-    pub bytes: u64,
-    pub site: Option<Arc<str>>,
-}
-
 /// One executable that was not in memory.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -76,16 +66,5 @@ impl Report {
             self.compile_log.pop_front();
         }
         self.compile_log.push_back(compile);
-    }
-
-    pub(crate) fn add_fallback(&mut self, trip: Trip) {
-        let fallbacks = self.fallbacks.entry(trip.op.to_owned()).or_default();
-        trip.reason.clone_into(&mut fallbacks.reason);
-        fallbacks.count += 1;
-        fallbacks.time += trip.time;
-        fallbacks.bytes += trip.bytes;
-        if let Some(site) = trip.site {
-            *fallbacks.sites.entry(site).or_default() += 1;
-        }
     }
 }

@@ -4,7 +4,7 @@ use crate::backend::Backend;
 use crate::dispatch::Dispatcher;
 use crate::error::CallOrigin;
 use crate::graph::{BufferRole, DeviceBuffer, Engine, LazyNode, RunScope};
-use crate::{Error, OpTable, Options, RandomState, Report, Result, Trip, storage, view};
+use crate::{Error, OpTable, Options, RandomState, Report, Result, storage, view};
 use opwright_ir::{self as ir, Arg, HostTensor, Meta, OpDef, Scalar, Tensor};
 use parking_lot::Mutex;
 use rustc_hash::FxHasher;
@@ -50,7 +50,7 @@ impl Runtime {
     pub(crate) fn for_capture(&self) -> Self {
         let mut engine = Engine::new(Arc::clone(&self.engine.backend), self.engine.options.clone());
         engine.is_capturing = true;
-        Self { ops: Arc::clone(&self.ops), engine, random: Mutex::default(), strict: true.into() }
+        Self { ops: Arc::clone(&self.ops), engine, random: Mutex::default(), strict: false.into() }
     }
 
     /// The ops that it can call.
@@ -228,24 +228,13 @@ impl Runtime {
         self.engine.backend.release_memory();
     }
 
-    /// Refuses the fallback of `op` if the runtime is strict.
-    #[doc(hidden)]
-    pub fn permit_fallback(&self, op: &str, reason: &str) -> Result<()> {
-        if self.strict.load(Relaxed) {
-            return Err(Error::Fallback { op: op.into(), reason: reason.into() });
-        }
-        Ok(())
+    pub(crate) fn is_strict(&self) -> bool {
+        self.strict.load(Relaxed)
     }
 
     /// Makes a fallback an error, or allows it, in every thread.
     pub fn set_strict(&self, strict: bool) {
         self.strict.store(strict, Relaxed);
-    }
-
-    /// Adds a fallback to the report, for a frontend that has kernels of its own.
-    #[doc(hidden)]
-    pub fn count_fallback(&self, trip: Trip) {
-        self.engine.report.lock().add_fallback(trip);
     }
 
     /// The state from which the next random op draws.

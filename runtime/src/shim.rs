@@ -1,50 +1,43 @@
-//! The runtime's half of a CPU fallback. The generated shim gives the kernel its typed arguments.
+//! Moves a shim's tensors to the host and back. The generated shim gives its kernel typed arguments.
 
 use crate::dispatch::{CheckedCall, Dispatcher};
 use crate::graph::{BufferRole, DeviceBuffer, LazyNode};
-use crate::{Error, report};
+use crate::{Error, FallbackCall, fallback};
 use opwright_ir::{self as ir, Arg, Fallback, Host, HostTensor, Meta, Output, Result};
 use std::sync::Arc;
 use std::time::Instant;
 
 impl Dispatcher<'_> {
-    pub fn fall_back(&self, call: &CheckedCall, fallback: &Fallback) -> Result<Vec<Arg>> {
-        let (op, reason) = (call.op.name, fallback.reason);
-        self.runtime.permit_fallback(op, reason)?;
-        let shim = fallback.shim.ok_or(Error::NeedsPython { op, reason })?;
-        let mut trip = Trip { dispatcher: self, call, start: Instant::now(), bytes: 0 };
-        let results = shim(&mut trip, call.args)?;
-        let (time, bytes) = (trip.start.elapsed(), trip.bytes);
-        self.runtime.count_fallback(report::Trip { op, reason, time, bytes, site: self.site() });
+    pub fn fall_back(&self, call: &CheckedCall, entry: &Fallback) -> Result<Vec<Arg>> {
+        let (op, reason) = (call.op.name, entry.reason);
+        let mut fallback = FallbackCall::begin(self.runtime, op, reason)?;
+        fallback.site.clone_from(&self.origin.site);
+        let shim = entry.shim.ok_or(Error::NeedsPython { op, reason })?;
+        let mut host = ShimHost { dispatcher: self, call, start: Instant::now(), bytes: 0 };
+        let results = shim(&mut host, call.args)?;
+        fallback.count(self.runtime, host.start.elapsed(), host.bytes);
         Ok(results)
     }
 }
 
-/// One trip to the host and back.
-struct Trip<'a> {
+/// The transfers of one call of a shim, and their cost.
+struct ShimHost<'a> {
     dispatcher: &'a Dispatcher<'a>,
     call: &'a CheckedCall<'a>,
     start: Instant,
     bytes: u64,
 }
 
-impl Trip<'_> {
-    fn upload(
-        &mut self,
-        result: Option<HostTensor>,
-        predicted: &Output,
-    ) -> Result<(Arc<LazyNode>, Meta)> {
-        let result = result
-            .ok_or_else(|| ir::Error::FaultyEntry("the kernel leaves out a result".into()))?;
-        let meta = predicted.confirm(result.dtype(), result.sizes())?;
+impl ShimHost<'_> {
+    fn upload(&mut self, result: HostTensor, rule: &Output, meta: &Meta) -> Result<Arc<LazyNode>> {
         self.bytes += result.bytes().len() as u64;
         let buffer = self.dispatcher.runtime.engine.backend.upload(result).map_err(Error::from)?;
-        let role = predicted.known().map_or(BufferRole::SizedByData, |_| BufferRole::Plain);
-        Ok((LazyNode::computed(DeviceBuffer::new(buffer, role), &meta), meta))
+        let role = rule.known().map_or(BufferRole::SizedByData, |_| BufferRole::Plain);
+        Ok(LazyNode::computed(DeviceBuffer::new(buffer, role), meta))
     }
 }
 
-impl Host for Trip<'_> {
+impl Host for ShimHost<'_> {
     fn fetch(&mut self, args: &[Arg]) -> Result<Vec<Arg<HostTensor>>> {
         let tensors: Vec<_> = args.iter().flat_map(Arg::tensors).cloned().collect();
         let fetched = self.dispatcher.runtime.download_all(&tensors)?;
@@ -58,17 +51,16 @@ impl Host for Trip<'_> {
 
     fn finish(&mut self, results: Vec<Option<HostTensor>>) -> Result<Vec<Arg>> {
         let call = self.call;
-        let (given, predicted) = (results.len(), call.predicted.len());
-        if given != predicted {
-            let message =
-                format!("the kernel gives {given} results, but the rule gives {predicted}");
-            return Err(ir::Error::FaultyEntry(message));
-        }
-        let upload = |(result, output): (_, &Option<Output>)| {
-            output.as_ref().map(|output| self.upload(result, output)).transpose()
-        };
-        let uploaded =
-            results.into_iter().zip(&call.predicted).map(upload).collect::<Result<_>>()?;
+        let types = results.iter().map(|result| result.as_ref().map(|x| (x.dtype(), x.sizes())));
+        let metas = fallback::confirm(&call.predicted, &types.collect::<Vec<_>>())?;
+        let each = results.into_iter().zip(&call.predicted).zip(metas);
+        let uploaded = each.map(|parts| match parts {
+            ((Some(result), Some(rule)), Some(meta)) => {
+                Ok(Some((self.upload(result, rule, &meta)?, meta)))
+            }
+            _ => Ok(None),
+        });
+        let uploaded = uploaded.collect::<Result<_>>()?;
         self.dispatcher.deliver(call, uploaded)
     }
 }

@@ -67,6 +67,9 @@ pub(super) fn check(
         }),
         keeps_out_apart: written.out_apart,
         from_cpu: checker.names_at(checker.tensors("from_cpu", &written.from_cpu)),
+        reads_offset: checker.reads_offset(),
+        random_if: checker.random_if(),
+        bridge: written.bridge,
         place: place.clone(),
         text: loaded.text.clone(),
         replaces: written.replaces,
@@ -182,6 +185,20 @@ impl Checker<'_> {
             );
         }
         self.written.itemwise
+    }
+
+    fn reads_offset(&self) -> bool {
+        if self.written.reads_offset && self.first_tensor().is_none() {
+            let place = self.place.at("reads_offset");
+            place.key_fault("`reads_offset` is for an op that takes a tensor", "remove it");
+        }
+        self.written.reads_offset
+    }
+
+    fn random_if(&self) -> Option<String> {
+        let (name, place) = (self.written.random_if.as_ref()?, self.place.at("random_if"));
+        self.typed_argument(name, &place, &[BaseType::Bool, BaseType::Float])?;
+        Some(name.to_string())
     }
 
     fn is_composite(&self) -> bool {

@@ -16,7 +16,7 @@ pub use forms::derived_forms;
 
 use crate::formula::{Language, op_name};
 use crate::load::{Loaded, LoadedEntry, Place};
-use crate::model::{Entry, Registry};
+use crate::model::{Entry, Exemption, Registry};
 use crate::schema::{Schema, aten};
 use crate::{OutlinedEntry, Status, Vocabulary};
 use std::collections::BTreeMap;
@@ -148,13 +148,19 @@ fn schema_of(
 }
 
 /// Each op that matches a pattern under `python` or `excluded`, with the first reason given.
-fn without_entries(loaded: &Loaded) -> BTreeMap<String, (Status, String)> {
+fn without_entries(loaded: &Loaded) -> BTreeMap<String, Exemption> {
     let Loaded { root, root_place, .. } = loaded;
     let python = root_place.at("python").items(&root.python).map(|group| (Status::Python, group));
     let excluded = root_place.at("excluded").items(&root.excluded);
     let groups = python.chain(excluded.map(|group| (Status::Excluded, group)));
     let mut found = BTreeMap::new();
     for (status, (group, place)) in groups {
+        if status == Status::Excluded && group.bridge.is_some() {
+            let help = "move the group under `python`";
+            place.at("bridge").key_fault("an excluded op has no kernel", help);
+        }
+        let exemption =
+            Exemption { status, reason: group.reason.to_string(), bridge: group.bridge };
         for (text, place) in place.at("ops").items(&group.ops) {
             let pattern = glob::Pattern::new(&op_name(text)).unwrap_or_default();
             let mut matches = aten().names().filter(|name| pattern.matches(name)).peekable();
@@ -165,7 +171,7 @@ fn without_entries(loaded: &Loaded) -> BTreeMap<String, (Status, String)> {
                 );
             }
             for name in matches {
-                found.entry(name.to_owned()).or_insert_with(|| (status, group.reason.to_string()));
+                found.entry(name.to_owned()).or_insert_with(|| exemption.clone());
             }
         }
     }

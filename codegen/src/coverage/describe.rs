@@ -1,7 +1,7 @@
 //! What the dump and the checked model say of each op, before any call is followed.
 
 use super::{Callee, EntrySummary, OpCoverage, Status};
-use crate::model::{Entry, Registry, Strategy};
+use crate::model::{Entry, Exemption, Registry, Strategy};
 use crate::samples::Value;
 use crate::schema::{Schema, aten};
 use itertools::Itertools;
@@ -12,11 +12,12 @@ pub(super) fn ops(registry: &Registry) -> BTreeMap<String, OpCoverage> {
     ops.extend(registry.entries.iter().flat_map(served).map(|op| (op.name.clone(), op)));
     for dumped in aten().iter() {
         let op = ops.entry(dumped.schema.name.to_string()).or_insert_with_key(|name| {
-            let (status, reason) = registry.without_entries.get(name).cloned().unzip();
-            OpCoverage {
-                status: status.unwrap_or(Status::Missing),
-                reason,
-                ..declared(&dumped.schema)
+            let op = declared(&dumped.schema);
+            match registry.without_entries.get(name).cloned() {
+                Some(Exemption { status, reason, bridge }) => {
+                    OpCoverage { status, reason: Some(reason), bridge, ..op }
+                }
+                None => op,
             }
         });
         (op.core, op.composite) = (dumped.is_core(), dumped.composite);
@@ -48,6 +49,7 @@ fn served(entry: &Entry) -> Vec<OpCoverage> {
     let own = OpCoverage {
         backward,
         expansion: entry.expansion.clone(),
+        bridge: entry.bridge,
         entry: summary,
         ..op(&entry.schema)
     };

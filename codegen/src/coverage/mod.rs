@@ -10,6 +10,7 @@ mod trace;
 pub use baseline::{Baseline, BaselineOp};
 pub use status::{Status, Storage};
 
+use crate::load::BridgeKernel;
 use crate::model::{Backward, Registry};
 use crate::schema::aten;
 use serde::{Deserialize, Serialize};
@@ -68,6 +69,10 @@ pub struct OpCoverage {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[doc(hidden)]
     pub expansion: Option<String>,
+    /// The kernel of the PyTorch device's bridge that takes its calls.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[doc(hidden)]
+    pub bridge: Option<BridgeKernel>,
     /// What its entry says. `None` for a derived form too.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[doc(hidden)]

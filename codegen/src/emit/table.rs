@@ -2,7 +2,7 @@
 
 use super::rule::returns_new_values;
 use super::strategy::operands;
-use super::types::param_kind;
+use super::types::{first_tensor, param_kind};
 use super::{index, optional_index};
 use crate::load::OutDtype;
 use crate::model::{Entry, Form, FormKind, Strategy};
@@ -33,9 +33,14 @@ pub(super) fn rows(entry: &Entry, has_rule: bool) -> TokenStream {
 }
 
 /// The fields that follow from the schema, and those that all of an entry's rows share.
-fn signature(schema: &Schema, Entry { source, replaces, from_cpu, .. }: &Entry) -> TokenStream {
-    let (name, params) =
-        (schema.name.to_string(), schema.args.iter().map(|arg| param(arg, from_cpu)));
+fn signature(schema: &Schema, entry: &Entry) -> TokenStream {
+    let Entry { source, replaces, from_cpu, .. } = entry;
+    let name = schema.name.to_string();
+    let params = schema.args.iter().enumerate().map(|(position, arg)| {
+        let role = role(schema, position, entry).map(|role| quote!(.with_role(ParamRole::#role)));
+        let param = param(arg, from_cpu);
+        quote!(#param #role)
+    });
     let returns = schema.returns.iter().map(|result| {
         let handed_back = schema
             .args
@@ -57,6 +62,18 @@ fn signature(schema: &Schema, Entry { source, replaces, from_cpu, .. }: &Entry) 
         None => quote!(None),
     });
     quote!(name: #name, source: #source, replaces: #replaces, autocast: [#(#autocast),*], params: &[#(#params),*], returns: &[#(#returns),*],)
+}
+
+/// What the argument at `position` means to the frontends.
+fn role(schema: &Schema, position: usize, entry: &Entry) -> Option<TokenStream> {
+    let offset = schema.storage_offset();
+    if offset == Some(position) {
+        Some(quote!(StorageOffset))
+    } else if (entry.reads_offset || offset.is_some()) && first_tensor(schema) == Some(position) {
+        Some(quote!(Addressed))
+    } else {
+        (entry.random_if.as_ref() == Some(&schema.args[position].name)).then(|| quote!(RandomIf))
+    }
 }
 
 fn param(arg: &Argument, from_cpu: &[String]) -> TokenStream {

@@ -31,6 +31,28 @@ pub(crate) struct Root {
 pub(crate) struct WrittenGroup {
     pub reason: Text,
     pub ops: Vec<Text>,
+    pub bridge: Option<BridgeKernel>,
+}
+
+/// A kernel of the PyTorch device's bridge, which takes the calls of an op ahead of any entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, serde::Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum BridgeKernel {
+    /// PyTorch's own code, for an op that touches only sizes and storages.
+    Bookkeeping,
+    /// A transfer, if one tensor is on the CPU. Any other call goes on to the entry.
+    Copy,
+    /// Gives a tensor new sizes, and makes its storage grow.
+    Resize,
+    /// Gives a tensor a new, empty storage.
+    SetEmpty,
+    /// Gives a tensor another's storage.
+    SetStorage,
+    /// Does nothing, since the device has one stream.
+    RecordStream,
+    /// Lets `module.to` swap a parameter's data in place.
+    ShallowCopy,
 }
 
 #[derive(Default, Deserialize)]
@@ -103,6 +125,11 @@ pub(crate) struct WrittenEntry {
     pub aliases: Vec<Text>,
     /// Tensors of lengths or labels that may stay on the CPU.
     pub from_cpu: Vec<Text>,
+    /// Its result depends on where its first tensor lies in its storage.
+    pub reads_offset: bool,
+    /// An argument that turns its random numbers off, by being false or 0.
+    pub random_if: Option<Text>,
+    pub bridge: Option<BridgeKernel>,
     /// The gradient of a composite op that should reach the device whole.
     pub backward: Option<WrittenBackward>,
     /// A Python expression of other ops, for a composite op or for one that lacks a forward mode.

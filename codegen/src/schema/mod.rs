@@ -32,6 +32,12 @@ impl Schema {
     pub fn position(&self, name: &str) -> Option<usize> {
         self.args.iter().position(|arg| arg.name == name)
     }
+
+    /// The position of the argument that is an offset from the start of a storage, as in
+    /// `as_strided`. A schema marks that only by its name.
+    pub fn storage_offset(&self) -> Option<usize> {
+        self.position("storage_offset")
+    }
 }
 
 /// The name of an overload, which prints as `aten::add.Tensor`.

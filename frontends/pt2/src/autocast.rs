@@ -1,8 +1,9 @@
-//! An exported `torch.autocast` block. Its ops stand there bare, so the casts are made here.
+//! An exported `torch.autocast` block. The export records its ops without their casts, so those
+//! are made here.
 
 use crate::graph::{Action, Graph, Operand};
 use crate::{Cause, schema};
-use opwright_ir::{Arg, CastPolicy, DType, OpDef, Tensor};
+use opwright_ir::{Arg, CastPolicy, DType, Error, OpDef, ParamKind, Tensor};
 use opwright_runtime::Runtime;
 
 /// The mode within a block that is enabled.
@@ -37,39 +38,22 @@ pub(crate) fn block(
 impl Autocast {
     /// Changes `args` as the policy of `op` says.
     pub fn apply(self, op: &OpDef, args: &mut [Arg], runtime: &Runtime) -> Result<(), Cause> {
-        let has = |dtype| args.iter().flat_map(Arg::tensors).any(|each| each.dtype() == dtype);
-        let dtype = match op.autocast[usize::from(!self.is_on_cpu)] {
-            Some(CastPolicy::Fp32 | CastPolicy::Fp32AppendDtype) => DType::F32,
-            Some(CastPolicy::Promote) if has(DType::F32) => DType::F32,
-            Some(CastPolicy::LowerPrecision | CastPolicy::Promote) => self.dtype,
-            Some(CastPolicy::Fp32SetOptDtype) => {
-                ask_for_f32(op, args);
-                return Ok(());
+        let Some(policy) = op.autocast[usize::from(!self.is_on_cpu)] else { return Ok(()) };
+        let dtypes = args.iter().flat_map(Arg::tensors).map(|tensor| Some(tensor.dtype()));
+        let casting = policy.casting(self.dtype, &dtypes.collect::<Vec<_>>());
+        let casting = casting.map_err(|error| Error::Invalid(format!("{}: {error}", op.name)))?;
+        let cast = |tensor: &Tensor| match casting.tensors {
+            Some(dtype) if CastPolicy::is_eligible(tensor.dtype()) && tensor.dtype() != dtype => {
+                runtime.cast(tensor, dtype)
             }
-            Some(CastPolicy::Banned | CastPolicy::Custom) | None => return Ok(()),
+            _ => Ok(tensor.clone()),
         };
-        let cast = |tensor: &Tensor| {
-            if !is_eligible(tensor) || tensor.dtype() == dtype {
-                return Ok(tensor.clone());
-            }
-            runtime.cast(tensor, dtype)
-        };
-        for arg in args {
-            *arg = arg.try_map(cast)?;
+        for (arg, param) in args.iter_mut().zip(op.params) {
+            *arg = match (&*arg, param.kind, casting.result) {
+                (Arg::None | Arg::Default, ParamKind::DType, Some(dtype)) => dtype.into(),
+                _ => arg.try_map(cast)?,
+            };
         }
         Ok(())
-    }
-}
-
-fn is_eligible(tensor: &Tensor) -> bool {
-    tensor.dtype().is_float() && tensor.dtype() != DType::F64
-}
-
-fn ask_for_f32(op: &OpDef, args: &mut [Arg]) {
-    if args.iter().flat_map(Arg::tensors).next().is_some_and(is_eligible)
-        && let Some(position) = op.params.iter().position(|param| param.name == "dtype")
-        && let unset @ (Arg::None | Arg::Default) = &mut args[position]
-    {
-        *unset = DType::F32.into();
     }
 }

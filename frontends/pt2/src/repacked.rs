@@ -2,6 +2,7 @@
 //! strides and offsets that were fixed at export would find other elements in it.
 
 use crate::Cause;
+use opwright_ir::ParamRole::{Addressed, StorageOffset};
 use opwright_ir::{Arg, Meta, OpDef, Tensor};
 use std::any::Any;
 use std::sync::{Arc, Weak};
@@ -25,13 +26,14 @@ impl<'a> Repacked<'a> {
 
 /// Refuses a call that would address the storage of one of `inputs`, as `as_strided` does.
 pub(crate) fn check(inputs: &[Repacked], op: &OpDef, args: &[Arg]) -> Result<(), Cause> {
-    let Some(position) = op.params.iter().position(|param| param.name == "storage_offset") else {
+    let [Some(base), Some(offset)] = [Addressed, StorageOffset].map(|role| op.position_of(role))
+    else {
         return Ok(());
     };
-    let has_offset = matches!(args[position], Arg::Scalar(_));
+    let has_offset = matches!(args[offset], Arg::Scalar(_));
     let is_misread = |input: &&Repacked| {
         (has_offset || !input.keeps_strides)
-            && args[0].tensors().any(|base| Arc::downgrade(base.storage()).ptr_eq(&input.storage))
+            && args[base].tensors().any(|x| Arc::downgrade(x.storage()).ptr_eq(&input.storage))
     };
     inputs.iter().find(is_misread).map_or(Ok(()), |Repacked { name, .. }| {
         Err(Cause::Unsupported(format!(

@@ -28,6 +28,10 @@ def strict() -> Iterator[None]:
         _native.set_strict(bool(_strict_blocks))
 
 
+def is_strict() -> bool:
+    return bool(_strict_blocks)
+
+
 @contextmanager
 def on_host(*ops: str) -> Iterator[None]:
     """Within this, these ops take PyTorch's CPU kernel: `"aten::add"`, or `"aten::add.Tensor"`."""

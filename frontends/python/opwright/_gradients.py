@@ -19,10 +19,9 @@ Stream = tuple[int, int]
 
 
 def register() -> None:
-    for name, backward, schema, autocast in _native.own_gradients():
+    for name, backward, schema in _native.own_gradients():
         torch.library.define(backward, schema[schema.index("(") :])
         _bridge.route(name, "core")
-        _bridge.route(name, autocast)
         ops = _private.op_named(name), _private.op_named(backward)
         _kernels.implement(name, functools.partial(_call_composite, *ops), "AutogradPrivateUse1")
     _expansions.register()

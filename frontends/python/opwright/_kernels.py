@@ -13,25 +13,7 @@ from ._private import patches
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # The ops that are about storages and transfers, and not about values.
-_STORAGE_ROUTES = {
-    "aten::copy_": "copy",
-    "aten::resize_": "resize",
-    "aten::set_": "set_empty",
-    "aten::set_.source_Storage_storage_offset": "set_storage",
-    "aten::record_stream": "record_stream",
-    "aten::_has_compatible_shallow_copy_type": "shallow_copy",
-    "aten::_fw_primal": "bookkeeping",
-    "aten::_has_same_storage_numel": "bookkeeping",
-    "aten::_make_dual": "bookkeeping",
-    "aten::_new_zeros_with_same_feature_meta": "bookkeeping",
-    "aten::detach_": "bookkeeping",
-    "aten::is_pinned": "bookkeeping",
-    "aten::is_same_size": "bookkeeping",
-    "aten::is_set_to": "bookkeeping",
-    "aten::resize_as_": "bookkeeping",
-    "aten::set_.source_Storage": "bookkeeping",
-    "aten::set_.source_Tensor": "bookkeeping",
-}
+_BRIDGE_KERNELS = _native.bridge_kernels()
 
 # Registrations last as long as their library.
 _libraries: dict[str, torch.library.Library] = {}
@@ -39,12 +21,12 @@ _decomposed: set[str] = set()
 
 
 def register() -> None:
-    for name, is_composite, policy in _native.aten_ops():
-        # A kernel for a composite op would take its gradient away.
-        if name in _STORAGE_ROUTES or not is_composite:
-            _bridge.route(name, _STORAGE_ROUTES.get(name, "core"))
-        if policy not in (None, "custom"):
-            _bridge.route(name, str(policy))
+    # A kernel for a composite op would take its gradient away.
+    kernels = dict.fromkeys(_native.non_composite_ops(), "core") | _BRIDGE_KERNELS
+    for name, kernel in kernels.items():
+        _bridge.route(name, kernel)
+    for name in _native.autocast_ops():
+        _bridge.route(name, "autocast")
 
 
 @functools.cache
@@ -60,7 +42,7 @@ def _claim(name: str) -> None:
 
 def bypasses_registry(name: str) -> bool:
     """Whether the op is about storages, or has a kernel in Python."""
-    return name in _STORAGE_ROUTES or name in _decomposed
+    return name in _BRIDGE_KERNELS or name in _decomposed
 
 
 def implement(name: str, function: Callable[..., Any], key: str = "PrivateUse1") -> None:

@@ -13,7 +13,7 @@ import opwright_core
 import torch
 from opwright_core import _native
 
-from . import _bridge, _device, _distributed, _gradients, _kernels, _optimizers, _private, _storage
+from . import _bridge, _compiler, _device, _distributed, _gradients, _kernels, _optimizers, _private, _storage
 from ._private import patches
 
 _preparing = threading.Lock()
@@ -37,7 +37,7 @@ def register_device() -> None:
     _kernels.register()
     _gradients.register()
     _distributed.register()
-    patches.redirect_inductor(_storage.is_on_device)
+    patches.redirect_inductor(_storage.is_on_device, _compiler.backend)
     os.register_at_fork(after_in_child=_native.note_fork)
 
 

@@ -1,25 +1,30 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Self, final
+from typing import Any, ClassVar, Self, final
 
 __all__ = [
+    "Failure",
+    "FallbackCall",
     "Fingerprint",
     "abandon_capture",
-    "aten_ops",
+    "autocast_ops",
+    "bridge_kernels",
     "cache_dir",
     "configure",
-    "count_fallback",
+    "dtypes",
     "expansions",
     "fallback_count",
     "flush",
     "flush_gradients",
     "forget_graph",
     "is_forked",
+    "non_composite_ops",
     "note_fork",
     "open_answers",
     "own_gradients",
-    "permit_fallback",
     "pytorch_version",
+    "random_if",
+    "reads_offset",
     "render_coverage",
     "report",
     "reset_report",
@@ -27,8 +32,26 @@ __all__ = [
     "set_on_host",
     "set_strict",
     "sync",
+    "take_failure",
     "user_line",
 ]
+
+@final
+class Failure:
+    """The kind of an error that the core has raised."""
+
+    Uncapturable: ClassVar[Failure]
+    """A call within a capture needs a value or the host."""
+    Refusal: ClassVar[Failure]
+    """The call's own arguments were refused."""
+    Other: ClassVar[Failure]
+
+@final
+class FallbackCall:
+    """One call on the host. In strict mode, making this raises."""
+
+    def __new__(cls, op: str, reason: str) -> Self: ...
+    def count(self, seconds: float, bytes: int) -> None: ...
 
 @final
 class Fingerprint:
@@ -44,11 +67,24 @@ def configure(
 
 def pytorch_version() -> str: ...
 def cache_dir() -> Path: ...
-def aten_ops() -> list[tuple[str, bool, str | None]]:
-    """Each overload's name, whether it is composite, and its autocast policy."""
+def dtypes() -> list[str]:
+    """The device's dtypes, by their names in `torch`."""
+
+def non_composite_ops() -> list[str]: ...
+def bridge_kernels() -> dict[str, str]:
+    """Each op for which the registry names a kernel of the bridge, with that kernel."""
+
+def autocast_ops() -> list[str]: ...
+def reads_offset(schema: str) -> bool:
+    """Whether the op depends on where a tensor lies in its storage."""
+
+def random_if(op: str) -> str | None:
+    """The argument that turns the op's random numbers off, by being false or 0."""
 
 def open_answers() -> set[str]: ...
-def own_gradients() -> list[tuple[str, str, str, str]]: ...
+def own_gradients() -> list[tuple[str, str, str]]:
+    """Each op whose entry has a `backward`, with the name and the schema of that op."""
+
 def render_coverage(
     model: str, calls: Sequence[tuple[str, str | None, str | None, bool]], format: str
 ) -> str: ...
@@ -56,8 +92,9 @@ def run_command(arguments: list[str]) -> int: ...
 def user_line() -> str | None: ...
 def abandon_capture() -> None: ...
 def forget_graph(graph: int) -> None: ...
-def permit_fallback(op: str, reason: str) -> None: ...
-def count_fallback(op: str, reason: str, seconds: float, bytes: int) -> None: ...
+def take_failure() -> Failure | None:
+    """The kind of the latest error that an op or a transfer raised in this thread. It clears that."""
+
 def expansions() -> list[tuple[str, str]]: ...
 def fallback_count() -> int: ...
 def flush() -> None: ...

@@ -1,8 +1,9 @@
 //! The types that the bridge and the core exchange, as `bridge/core.h` declares and describes them.
 
+use crate::failure::Failure;
 use opwright::{Arg, backend::BackendError};
 use opwright_ir as ir;
-use opwright_runtime::Error;
+use opwright_runtime::{Error, FallbackCall};
 use std::ffi::{c_char, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
@@ -109,17 +110,24 @@ pub struct Reply {
     /// What `values` describe.
     #[expect(dead_code, reason = "`values` point into them")]
     pub results: Vec<Arg>,
-    /// Under [`Status::OnCpu`], the op to report and its reason.
-    pub fallback: Option<(String, String)>,
+    /// Under [`Status::OnCpu`], the call that the bridge is to carry out.
+    pub fallback: Option<FallbackCall>,
 }
 
 /// Runs `action` for the bridge, to which nothing may unwind.
 pub fn reply(action: impl FnOnce() -> Result<Reply, Error>) -> RawReply {
-    let failure = |status, text| Reply { status, text, ..Reply::default() };
+    let failed = |failure: Failure, status, text| {
+        failure.note();
+        Reply { status, text, ..Reply::default() }
+    };
     let owner = Box::new(match catch_unwind(AssertUnwindSafe(action)) {
         Ok(Ok(reply)) => reply,
-        Ok(Err(error)) => failure(status_of(&error), error.to_string()),
-        Err(_) => failure(Status::Invalid, "opwright panicked, which is a bug in it.".into()),
+        Ok(Err(error)) => failed(Failure::of(&error), status_of(&error), error.to_string()),
+        Err(_) => failed(
+            Failure::Other,
+            Status::Invalid,
+            "opwright panicked, which is a bug in it.".into(),
+        ),
     });
     let (text, values) = (&owner.text, &owner.values);
     RawReply {

@@ -5,8 +5,9 @@ use crate::abi::{RandomStream, Reply, Status, Value};
 use crate::{convert, device, graphs};
 use opwright::{Arg, Runtime};
 use opwright_ir::{self as ir, OpDef};
-use opwright_runtime::{Error, RandomState, Result};
+use opwright_runtime::{Error, FallbackCall, RandomState, Result};
 use parking_lot::{Mutex, RwLock};
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -25,17 +26,33 @@ pub fn call(name: &str, overload: &str, values: &[Value], random: &RandomStream)
         return Ok(done(graphs::call(action, values, device::runtime()?, &draw)?, values));
     }
     let runtime = &*device::current()?;
-    let full_name = if overload.is_empty() { name } else { &[name, overload].join(".") };
+    let full_name = &*full_name(name, overload);
+    let op = runtime.ops().get(full_name);
+    let on_cpu = |reported: &str, reason: &str| {
+        let mut fallback = FallbackCall::begin(runtime, reported, reason)?;
+        // PyTorch's kernel may take arguments that no entry can, and then no rule applies.
+        if let Some(op) = op
+            && let Ok(args) = convert::arguments(op, values, runtime)
+        {
+            fallback.expect(runtime, op, args);
+        }
+        Ok(Reply { status: Status::OnCpu, fallback: Some(fallback), ..Reply::default() })
+    };
     if FORCED_TO_HOST.read().iter().any(|forced| forced == name || forced == full_name) {
-        return on_cpu(runtime, full_name, "`on_host` names it.");
+        return on_cpu(full_name, "`on_host` names it.");
     }
-    let Some(op) = runtime.ops().get(full_name) else {
-        return on_cpu(runtime, full_name, NO_ENTRY).map(warn_once);
+    let Some(op) = op else {
+        return on_cpu(full_name, NO_ENTRY)
+            .map(|reply| Reply { text: warning(full_name), ..reply });
     };
     match run(runtime, op, values, &draw) {
-        Err(Error::NeedsPython { op, reason, .. }) => on_cpu(runtime, op, reason),
+        Err(Error::NeedsPython { op, reason, .. }) => on_cpu(op, reason),
         outcome => outcome,
     }
+}
+
+pub fn full_name<'a>(name: &'a str, overload: &str) -> Cow<'a, str> {
+    if overload.is_empty() { name.into() } else { [name, overload].join(".").into() }
 }
 
 fn run(
@@ -55,22 +72,15 @@ fn done(results: Vec<Arg>, given: &[Value]) -> Reply {
     Reply { values: convert::results(&results, given), results, ..Reply::default() }
 }
 
-fn on_cpu(runtime: &Runtime, op: &str, reason: &str) -> Result<Reply> {
-    runtime.permit_fallback(op, reason)?;
-    let fallback = Some((op.to_owned(), reason.to_owned()));
-    Ok(Reply { status: Status::OnCpu, fallback, ..Reply::default() })
-}
-
-/// An entry that names the host is known beforehand, from the coverage report. A gap is not.
-fn warn_once(mut reply: Reply) -> Reply {
+/// The warning for an op with no entry, which is empty after the first time. An op whose entry
+/// names the host gets none, since the coverage report has told of it.
+fn warning(op: &str) -> String {
     static WARNED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    if let Some((op, reason)) = &reply.fallback
-        && WARNED.lock().insert(op.clone())
-    {
-        reply.text = format!(
-            "{op} runs on the host, with PyTorch's CPU kernel. {reason} \
-             `opwright.report()` shows what that costs."
-        );
+    if !WARNED.lock().insert(op.to_owned()) {
+        return String::new();
     }
-    reply
+    format!(
+        "{op} runs on the host, with PyTorch's CPU kernel. {NO_ENTRY} \
+         `opwright.report()` shows what that costs."
+    )
 }

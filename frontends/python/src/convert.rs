@@ -7,32 +7,40 @@ use crate::abi::{Tag, Value, slice};
 use crate::handle::Handle;
 use opwright::{Arg, DType, HostTensor, MemoryFormat, Meta, Runtime, Scalar, Tensor};
 use opwright_ir::{Error, OpDef, Param, ParamKind, Residence, Result, ensure};
+use opwright_runtime::ResultType;
 
-/// Each dtype with its number in `c10::ScalarType`.
-const DTYPES: [(DType, i8); 15] = {
+/// Each dtype with its number in `c10::ScalarType`, and its name in `torch`.
+pub const DTYPES: [(DType, i8, &str); 15] = {
     use DType::*;
     [
-        (F32, 6),
-        (I64, 4),
-        (Bool, 11),
-        (F64, 7),
-        (BF16, 15),
-        (F16, 5),
-        (U8, 0),
-        (I8, 1),
-        (I16, 2),
-        (I32, 3),
-        (C64, 9),
-        (C128, 10),
-        (U16, 27),
-        (U32, 28),
-        (U64, 29),
+        (F32, 6, "float32"),
+        (I64, 4, "int64"),
+        (Bool, 11, "bool"),
+        (F64, 7, "float64"),
+        (BF16, 15, "bfloat16"),
+        (F16, 5, "float16"),
+        (U8, 0, "uint8"),
+        (I8, 1, "int8"),
+        (I16, 2, "int16"),
+        (I32, 3, "int32"),
+        (C64, 9, "complex64"),
+        (C128, 10, "complex128"),
+        (U16, 27, "uint16"),
+        (U32, 28, "uint32"),
+        (U64, 29, "uint64"),
     ]
 };
 
+pub fn known_dtype(number: i64) -> Option<DType> {
+    DTYPES.iter().find(|&&(_, known, _)| i64::from(known) == number).map(|&(dtype, ..)| dtype)
+}
+
+pub fn dtype_number(dtype: DType) -> i8 {
+    DTYPES.iter().find(|&&(known, ..)| known == dtype).map_or(-1, |&(_, number, _)| number)
+}
+
 pub fn dtype(number: i64) -> Result<DType> {
-    let found = DTYPES.iter().find(|&&(_, known)| i64::from(known) == number);
-    found.map(|&(dtype, _)| dtype).ok_or_else(|| {
+    known_dtype(number).ok_or_else(|| {
         let known: Vec<_> = DType::ALL.iter().map(|dtype| dtype.name()).collect();
         Error::Unsupported(format!("opwright lacks this dtype. It has {}.", known.join(", ")))
     })
@@ -52,6 +60,16 @@ impl Value {
         let meta = Meta::strided(dtype(self.dtype.into())?, sizes, strides, self.offset)?;
         let meta = if self.is_conjugated { meta.conjugate() } else { meta };
         Ok(if self.is_negated { meta.negate() } else { meta })
+    }
+
+    /// The dtype and the sizes of a result of PyTorch's kernel.
+    pub fn result_type(&self) -> Result<ResultType<'_>> {
+        if self.tag == Tag::None {
+            return Ok(None);
+        }
+        // SAFETY: the bridge gives a tensor `rank` sizes.
+        let sizes = unsafe { slice(self.sizes, self.rank as usize) };
+        Ok(Some((dtype(self.dtype.into())?, sizes)))
     }
 
     fn handle(&self) -> Option<&Handle> {
@@ -189,10 +207,7 @@ fn tensor(tensor: &Tensor, given: &[Value]) -> Value {
     };
     let base = given.iter().position(shares);
     Value {
-        dtype: DTYPES
-            .iter()
-            .find(|(dtype, _)| *dtype == tensor.dtype())
-            .map_or(-1, |found| found.1),
+        dtype: dtype_number(tensor.dtype()),
         is_conjugated: tensor.is_conjugated(),
         is_negated: tensor.is_negated(),
         flag: tensor.residence() == Residence::Cpu,

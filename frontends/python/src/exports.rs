@@ -3,18 +3,29 @@
 //! Their pointers and references must be as that header describes them. Only the bridge calls them.
 
 use crate::abi::{RawReply, Reply, Request, Tag, Value, reply, slice};
+use crate::autocast::{self, RawCasting};
 use crate::handle::{self, Handle};
-use crate::{call, convert, device, site};
+use crate::{call, convert, device, registry};
 use opwright_ir as ir;
-use opwright_runtime::Trip;
 use pyo3::prelude::*;
-use std::ffi::{CStr, c_void};
+use std::borrow::Cow;
+use std::ffi::{CStr, c_char, c_void};
 use std::sync::OnceLock;
 use std::time::Duration;
 
 #[repr(C)]
 pub struct Core {
     call: unsafe extern "C" fn(&Request) -> RawReply,
+    autocast: unsafe extern "C" fn(
+        *const c_char,
+        *const c_char,
+        i8,
+        *const i8,
+        usize,
+        &mut RawCasting,
+    ) -> RawReply,
+    reads_offset: unsafe extern "C" fn(*const c_char) -> bool,
+    confirm_fallback: unsafe extern "C" fn(&Reply, *const Value, usize) -> RawReply,
     count_fallback: extern "C" fn(&Reply, f64, u64),
     allocate: extern "C" fn(i64) -> RawReply,
     resize: extern "C" fn(&Handle, i64) -> RawReply,
@@ -31,6 +42,9 @@ pub struct Core {
 
 pub static CORE: Core = Core {
     call,
+    autocast,
+    reads_offset,
+    confirm_fallback,
     count_fallback,
     allocate,
     resize,
@@ -48,11 +62,17 @@ pub static CORE: Core = Core {
 /// The Python function that counts this machine's processes.
 pub static DEVICE_COUNT: OnceLock<Py<PyAny>> = OnceLock::new();
 
+/// # Safety
+/// `start` must point to text that ends with a zero, and outlives `'a`.
+unsafe fn text<'a>(start: *const c_char) -> Cow<'a, str> {
+    // SAFETY: as the caller promises.
+    unsafe { CStr::from_ptr(start) }.to_string_lossy()
+}
+
 unsafe extern "C" fn call(request: &Request) -> RawReply {
     // SAFETY: the names are those of the op's schema, which end with a zero, and `values` is the
     // bridge's vector of `count`. All outlive this call.
     let (name, overload, values) = unsafe {
-        let text = |start| CStr::from_ptr(start).to_string_lossy();
         (text(request.name), text(request.overload), slice(request.values, request.count))
     };
     reply(|| {
@@ -63,10 +83,40 @@ unsafe extern "C" fn call(request: &Request) -> RawReply {
     })
 }
 
-extern "C" fn count_fallback(order: &Reply, seconds: f64, bytes: u64) {
-    if let (Some((op, reason)), Some(runtime)) = (&order.fallback, device::started()) {
-        let time = Duration::from_secs_f64(seconds);
-        runtime.count_fallback(Trip { op, reason, time, bytes, site: site::current() });
+unsafe extern "C" fn autocast(
+    name: *const c_char,
+    overload: *const c_char,
+    low: i8,
+    dtypes: *const i8,
+    count: usize,
+    casting: &mut RawCasting,
+) -> RawReply {
+    // SAFETY: as in `call`.
+    let (name, overload, dtypes) = unsafe { (text(name), text(overload), slice(dtypes, count)) };
+    reply(|| {
+        *casting = autocast::casting(&call::full_name(&name, &overload), low, dtypes)?;
+        Ok(Reply::default())
+    })
+}
+
+unsafe extern "C" fn reads_offset(schema: *const c_char) -> bool {
+    // SAFETY: the bridge gives the text of a `std::string`, which it holds during this call.
+    registry::reads_offset(&unsafe { text(schema) })
+}
+
+unsafe extern "C" fn confirm_fallback(to: &Reply, results: *const Value, count: usize) -> RawReply {
+    // SAFETY: `results` is the bridge's vector of `count`, which it holds during this call.
+    let results = unsafe { slice(results, count) };
+    reply(|| {
+        let types: Vec<_> = results.iter().map(Value::result_type).collect::<ir::Result<_>>()?;
+        to.fallback.iter().try_for_each(|fallback| fallback.confirm(&types))?;
+        Ok(Reply::default())
+    })
+}
+
+extern "C" fn count_fallback(to: &Reply, seconds: f64, bytes: u64) {
+    if let (Some(fallback), Some(runtime)) = (&to.fallback, device::started()) {
+        fallback.count(runtime, Duration::from_secs_f64(seconds), bytes);
     }
 }
 

@@ -5,14 +5,17 @@
 
 mod abi;
 mod allocator;
+mod autocast;
 mod call;
 mod convert;
 mod device;
 mod dump;
 mod exports;
+mod failure;
 mod fingerprint;
 mod graphs;
 mod handle;
+mod registry;
 mod site;
 mod write_watch;
 
@@ -22,9 +25,10 @@ use opwright::coverage::{self, Format};
 use opwright_codegen::model::Compare;
 use opwright_codegen::samples::Listing;
 use opwright_codegen::schema::aten;
-use opwright_runtime::Trip;
+use opwright_runtime::FallbackCall;
 use pyo3::exceptions::{PyIndexError, PyNotImplementedError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
+use registry::REGISTRY;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -45,7 +49,7 @@ fn detached<T: Send>(
 }
 
 #[derive(IntoPyObject)]
-struct Fallback {
+struct FallbackFields {
     op: String,
     reason: String,
     count: usize,
@@ -55,7 +59,7 @@ struct Fallback {
 }
 
 #[derive(IntoPyObject)]
-struct Compile {
+struct CompileFields {
     ops: usize,
     cause: String,
     site: Option<String>,
@@ -63,12 +67,30 @@ struct Compile {
     from_disk: bool,
 }
 
+/// A fallback whose kernel the package calls.
+#[pyclass(name = "FallbackCall", module = "opwright_core._native", frozen)]
+struct PyFallbackCall(FallbackCall);
+
+#[pymethods]
+impl PyFallbackCall {
+    #[new]
+    fn begin(py: Python, op: &str, reason: &str) -> PyResult<Self> {
+        detached(py, |runtime| FallbackCall::begin(runtime, op, reason)).map(Self)
+    }
+
+    fn count(&self, seconds: f64, bytes: u64) {
+        if let Some(runtime) = device::started() {
+            self.0.count(runtime, Duration::try_from_secs_f64(seconds).unwrap_or_default(), bytes);
+        }
+    }
+}
+
 #[pymodule]
 mod _native {
     use super::*;
 
     #[pymodule_export]
-    use crate::fingerprint::Fingerprint;
+    use crate::{PyFallbackCall, failure::Failure, fingerprint::Fingerprint};
 
     #[pyfunction]
     fn configure(
@@ -95,35 +117,43 @@ mod _native {
     }
 
     #[pyfunction]
-    fn aten_ops() -> Vec<(String, bool, Option<&'static str>)> {
-        let each = aten().iter().map(|op| {
-            let policy = op.autocast.accelerator.map(|policy| policy.name());
-            (op.schema.name.to_string(), op.composite, policy)
-        });
-        each.collect()
+    fn dtypes() -> Vec<&'static str> {
+        convert::DTYPES.iter().map(|&(.., name)| name).collect()
     }
 
-    /// Each composite op that has a gradient of its own, with that op's name and schema, and the
-    /// policy of autocast.
     #[pyfunction]
-    fn own_gradients() -> Vec<(String, String, String, &'static str)> {
-        let report = coverage::built_in();
-        let each = report.ops().filter_map(|op| {
-            let name = &op.backward.as_ref()?.op;
-            let backward = report.ops().find(|other| other.name == *name)?;
-            // With no policy of its own, it takes that of the products that it stands for.
-            let policy = aten().get(&op.name)?.autocast.cpu;
-            let policy = policy.map_or("lower_precision_fp", |policy| policy.name());
-            Some((op.name.clone(), backward.name.clone(), backward.schema.clone()?, policy))
-        });
-        each.collect()
+    fn non_composite_ops() -> Vec<String> {
+        aten().iter().filter(|op| !op.composite).map(|op| op.schema.name.to_string()).collect()
     }
 
-    /// Each op whose entry has an `expansion`, with that Python expression.
+    #[pyfunction]
+    fn bridge_kernels() -> BTreeMap<String, String> {
+        REGISTRY.bridge_kernels.clone()
+    }
+
+    #[pyfunction]
+    fn autocast_ops() -> Vec<String> {
+        REGISTRY.autocast.keys().cloned().collect()
+    }
+
+    #[pyfunction]
+    fn own_gradients() -> Vec<(String, String, String)> {
+        REGISTRY.own_gradients.clone()
+    }
+
     #[pyfunction]
     fn expansions() -> Vec<(String, String)> {
-        let report = coverage::built_in();
-        report.ops().filter_map(|op| Some((op.name.clone(), op.expansion.clone()?))).collect()
+        REGISTRY.expansions.clone()
+    }
+
+    #[pyfunction]
+    fn reads_offset(schema: &str) -> bool {
+        registry::reads_offset(schema)
+    }
+
+    #[pyfunction]
+    fn random_if(op: &str) -> Option<&'static str> {
+        registry::random_if(op)
     }
 
     /// The ops, without their overloads, whose results can rightly differ from the CPU's.
@@ -181,16 +211,8 @@ mod _native {
     }
 
     #[pyfunction]
-    fn permit_fallback(py: Python, op: &str, reason: &str) -> PyResult<()> {
-        detached(py, |runtime| runtime.permit_fallback(op, reason))
-    }
-
-    #[pyfunction]
-    fn count_fallback(op: &str, reason: &str, seconds: f64, bytes: u64) {
-        if let Some(runtime) = device::started() {
-            let time = Duration::try_from_secs_f64(seconds).unwrap_or_default();
-            runtime.count_fallback(Trip { op, reason, time, bytes, site: site::current() });
-        }
+    fn take_failure() -> Option<Failure> {
+        Failure::take()
     }
 
     #[pyfunction]
@@ -224,9 +246,9 @@ mod _native {
     }
 
     #[pyfunction]
-    fn report() -> (Vec<Fallback>, usize, Vec<Compile>) {
+    fn report() -> (Vec<FallbackFields>, usize, Vec<CompileFields>) {
         let report = device::started().map(Runtime::report).unwrap_or_default();
-        let fallbacks = report.fallbacks.into_iter().map(|(op, each)| Fallback {
+        let fallbacks = report.fallbacks.into_iter().map(|(op, each)| FallbackFields {
             op,
             reason: each.reason,
             count: each.count,
@@ -234,7 +256,7 @@ mod _native {
             bytes: each.bytes,
             sites: each.sites.iter().map(|(site, &count)| (site.to_string(), count)).collect(),
         });
-        let compiles = report.compile_log.into_iter().map(|each| Compile {
+        let compiles = report.compile_log.into_iter().map(|each| CompileFields {
             ops: each.ops,
             cause: each.cause,
             site: each.site.as_deref().map(String::from),

@@ -68,7 +68,7 @@ impl Engine {
     /// depends on it.
     pub fn compute(&self, wanted: &[Arc<LazyNode>], scope: RunScope) -> Result<()> {
         if self.is_capturing {
-            return Err(opwright_ir::Error::Invalid("A capture computes nothing.".into()).into());
+            return Err(Error::Uncapturable);
         }
         // Finding the site may block on a thread that is waiting for a run, so do it before
         // locking.

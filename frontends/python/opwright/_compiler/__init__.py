@@ -12,7 +12,7 @@ from .. import _bridge, _kernels
 from .._private import autograd, compiling
 from .._random import drawing_from, state_from_cpu
 from . import fallback, traced
-from .parts import Program
+from .partitions import Program
 
 
 def backend(graph: GraphModule, example_inputs: list[Any], **inductor_options: Any) -> Any:

@@ -23,7 +23,7 @@ class Captured:
     def __init__(
         self, function: Callable[[list[torch.Tensor]], list[Any]], tensors: list[torch.Tensor]
     ) -> None:
-        """Within `function`, an op that needs a value or the host raises."""
+        """`function` makes each of its calls through `try_to_record`."""
         self.number = next(_numbers)
         _, stand_ins = _private.call_on_device(_ops.begin.default, [], tensors)
         try:
@@ -37,6 +37,24 @@ class Captured:
         self.constants = {
             place: each for place, each in enumerate(results) if not isinstance(each, torch.Tensor)
         }
+
+
+def try_to_record(call: Callable[[], None]) -> bool:
+    """Makes a call within a capture. It gives false if the call has to run eagerly instead.
+
+    That is so if it needs a value or the host. It is also so if the device refuses it: a stand-in
+    has only part of its storage, and if the call is at fault, it raises again when it runs eagerly.
+    """
+    breaks = _native.Failure.Uncapturable, _native.Failure.Refusal
+    _native.take_failure()
+    try:
+        call()
+    except (RuntimeError, IndexError):
+        if _native.take_failure() not in breaks:
+            raise
+        return False
+    # A decomposition may have caught the error, and gone on in a way that eager would not.
+    return _native.take_failure() not in breaks
 
 
 def replay(candidates: Sequence[Captured], tensors: list[torch.Tensor]) -> list[Any] | None:

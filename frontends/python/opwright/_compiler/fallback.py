@@ -8,7 +8,7 @@ import torch
 from opwright_core import _native
 from torch.fx import GraphModule, Node
 
-from .. import _private
+from .. import _control, _private
 from .._private import compiling
 from . import traced
 from .transfers import lacking_kind, to_cpu, to_device
@@ -62,13 +62,13 @@ def name(node: Node) -> str:
 
 def reported(op: str, why: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Calls `function` as a fallback, which `strict` refuses."""
-    _native.permit_fallback(op, why)
+    call = _native.FallbackCall(op, why)
     start = time.perf_counter()
     results = function(*args, **kwargs)
     seconds = time.perf_counter() - start
     leaves = _private.tree_leaves((args, kwargs, results))
     moved = (each for each in leaves if isinstance(each, torch.Tensor) and not lacking_kind(each))
-    _native.count_fallback(op, why, seconds, sum(each.nbytes for each in moved))
+    call.count(seconds, sum(each.nbytes for each in moved))
     return results
 
 
@@ -79,32 +79,24 @@ def unless_refused(
     # Tracing takes a quantized tensor for a plain one.
     why = _lack(_private.tree_leaves((args, kwargs)))
     if not why:
+        _native.take_failure()
         try:
             return attempt()
-        except Exception as error:
-            why = str(error)
-            if not (_fails_again(attempt, why) and _is_permitted(op, why)):
+        except (RuntimeError, IndexError) as error:
+            if not _is_refusal(error) or _control.is_strict():
                 raise
+            why = str(error)
     args, kwargs = _private.tree_map(_for_cpu, (args, kwargs))
     results = reported(op, why, function, *args, **kwargs)
     return _private.tree_map(lambda each: to_device(each, keeps_offset=True), results)
 
 
-def _fails_again(attempt: Callable[[], Any], message: str) -> bool:
-    """An earlier op's failed check can surface in any call, but only once. It must not be lost."""
-    try:
-        attempt()
-    except Exception as error:
-        return str(error) == message
-    return False
-
-
-def _is_permitted(op: str, why: str) -> bool:
-    try:
-        _native.permit_fallback(op, why)
-    except RuntimeError:
-        return False
-    return True
+def _is_refusal(error: Exception) -> bool:
+    """Whether the device refused this call. An earlier op's failed check can surface in it too."""
+    if (failure := _native.take_failure()) is not None:
+        return failure == _native.Failure.Refusal
+    # The bridge raises this for a kind of tensor that the device lacks.
+    return isinstance(error, NotImplementedError)
 
 
 def _for_cpu(value: Any) -> Any:

@@ -172,8 +172,9 @@ def _writes_to_input(node: Node) -> bool:
 
 
 def _is_eager(node: Node) -> bool:
-    """A replay writes to no argument, and has no effects but ATen's checks."""
-    return _writes_to_input(node) or (traced.has_effects(node) and not traced.is_aten(node))
+    """A capture writes to no argument, has no random state, and no effects but ATen's checks."""
+    has_other_effects = traced.has_effects(node) and not traced.is_aten(node)
+    return _writes_to_input(node) or traced.passes_random_state(node) or has_other_effects
 
 
 def _make_tensors_on_device(node: Node) -> None:

@@ -1,9 +1,11 @@
 """What a graph's nodes gave when they were traced, and what follows from that."""
 
+import functools
 import operator
 from collections.abc import Iterator
 
 import torch
+from opwright_core import _native
 from torch.fx import GraphModule, Node
 from torch.multiprocessing.reductions import StorageWeakRef
 
@@ -87,8 +89,13 @@ def _storages(node: Node) -> set[StorageWeakRef]:
 
 
 def reads_offsets(node: Node) -> bool:
-    is_query = node.target is torch.ops.aten.sym_storage_offset.default
-    return is_query or "storage_offset" in compiling.argument_names(node.target)
+    """Whether the node's op depends on where a tensor lies in its storage."""
+    return isinstance(node.target, _private.OpOverload) and _reads_offset(node.target)
+
+
+@functools.cache
+def _reads_offset(op: _private.OpOverload) -> bool:
+    return _native.reads_offset(compiling.schema_of(op))
 
 
 def passes_random_state(node: Node) -> bool:
@@ -101,9 +108,10 @@ def is_random(node: Node) -> bool:
 
 
 def _draws(op: _private.OpOverload, node: Node) -> bool:
-    """Attention is tagged as random even without dropout, and `rrelu` even in evaluation."""
+    """PyTorch tags attention as random even without dropout, and `rrelu` even in evaluation."""
     if torch.Tag.nondeterministic_seeded not in op.tags:
         return False
+    if (switch := _native.random_if(op.name())) is None:
+        return True
     args = node.args if op is node.target else node.args[node.args.index(op) + 1 :]
-    given = autograd.by_name(op, args) | dict(node.kwargs)
-    return all(given.get(name) != 0 for name in ("dropout_p", "train", "training"))
+    return bool((autograd.by_name(op, args) | dict(node.kwargs))[switch] != 0)

@@ -12,12 +12,7 @@ from .._private import compiling
 from .._storage import is_on_device, moved_with_geometry
 from .saved import Saved
 
-DTYPES = {
-    *(torch.bool, torch.uint8, torch.uint16, torch.uint32, torch.uint64),
-    *(torch.int8, torch.int16, torch.int32, torch.int64),
-    *(torch.float16, torch.bfloat16, torch.float32, torch.float64),
-    *(torch.complex64, torch.complex128),
-}
+DTYPES = {getattr(torch, name) for name in _native.dtypes()}
 
 
 class _Copy(NamedTuple):

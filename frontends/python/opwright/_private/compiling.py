@@ -10,8 +10,8 @@ from . import _C, OpOverload
 Subclass = TypeVar("Subclass", bound=torch.Tensor)
 
 
-def argument_names(op: object) -> list[str]:
-    return [each.name for each in op._schema.arguments] if isinstance(op, OpOverload) else []
+def schema_of(op: OpOverload) -> str:
+    return str(op._schema)
 
 
 def wrapper_name(target: object) -> str | None:

@@ -87,8 +87,8 @@ def explain_lost_backward(displaced: str) -> None:
         wrap(module, "_engine_run_backward", run_or_explain)
 
 
-def redirect_inductor(is_ours: Callable[[object], bool]) -> None:
-    """Has plain `torch.compile` take our backend for a graph that has device tensors."""
+def redirect_inductor(is_ours: Callable[[object], bool], backend: Callable[..., Any]) -> None:
+    """Has plain `torch.compile` take `backend` for a graph that has device tensors."""
 
     def choose(
         inductor: Original, self: Any, graph: torch.fx.GraphModule, inputs: Any, **options: Any
@@ -96,8 +96,6 @@ def redirect_inductor(is_ours: Callable[[object], bool]) -> None:
         values = (node.meta.get("example_value") for node in graph.graph.nodes)
         if not any(map(is_ours, values)):
             return inductor(self, graph, inputs, **options)
-        from .._compiler import backend
-
         return backend(graph, inputs)
 
     wrap(torch._TorchCompileInductorWrapper, "__call__", choose)

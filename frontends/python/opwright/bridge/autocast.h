@@ -1,57 +1,45 @@
-// `torch.autocast`: one boxed kernel for each of PyTorch's policies.
+// `torch.autocast`. The core applies the op's policy. The casts are made here, for autograd to record.
 #pragma once
 
 #include <ATen/autocast_mode.h>
 
 #include "stack.h"
+#include "tensor.h"
 
 namespace opwright {
 
-inline void call_uncast(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
-  const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::DispatchKey::AutocastPrivateUse1);
-  op.callBoxed(stack);
-}
-
-inline void call_in(at::ScalarType dtype, const c10::OperatorHandle& op, torch::jit::Stack* stack) {
-  const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::DispatchKey::AutocastPrivateUse1);
-  for (auto& argument : arguments_of(op, *stack)) {
-    argument = map_tensors(argument, [&](const at::Tensor& tensor) {
-      return at::autocast::cached_cast(dtype, tensor, kType);
-    });
-  }
-  op.callBoxed(stack);
-}
-
-inline void autocast_lower_precision(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
-  call_in(at::autocast::get_autocast_dtype(kType), op, stack);
-}
-
-inline void autocast_fp32(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
-  call_in(at::kFloat, op, stack);
-}
-
-inline void autocast_promote(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
-  auto widest = at::autocast::get_autocast_dtype(kType);
-  for (const auto& argument : arguments_of(op, *stack)) {
+inline RawCasting casting_of(const c10::OperatorHandle& op, Arguments arguments) {
+  c10::SmallVector<int8_t, 8> dtypes;
+  for (const auto& argument : arguments) {
     for_each_tensor(argument, [&](const at::Tensor& tensor) {
-      widest = at::autocast::prioritize(widest, tensor, kType);
+      dtypes.push_back(is_ours(tensor) ? static_cast<int8_t>(tensor.scalar_type()) : kNoDtype);
     });
   }
-  call_in(widest, op, stack);
+  const auto& [name, overload] = op.operator_name();
+  const auto low = static_cast<int8_t>(at::autocast::get_autocast_dtype(kType));
+  RawCasting casting;
+  Reply{core->autocast(name.c_str(), overload.c_str(), low, dtypes.data(), dtypes.size(), &casting)};
+  return casting;
 }
 
-inline void autocast_fp32_result(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+inline void autocast_kernel(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::DispatchKey::AutocastPrivateUse1);
   const auto arguments = arguments_of(op, *stack);
-  const auto position = op.schema().argumentIndexWithName("dtype");
-  if (position && arguments[*position].isNone() &&
-      at::autocast::is_eligible(arguments[0].toTensor(), kType)) {
-    arguments[*position] = at::kFloat;
+  const RawCasting casting = casting_of(op, arguments);
+  const auto cast = [&](const at::Tensor& tensor) {
+    return at::autocast::cached_cast(static_cast<at::ScalarType>(casting.tensors), tensor, kType);
+  };
+  for (size_t position = 0; position < arguments.size(); ++position) {
+    auto& argument = arguments[position];
+    if (casting.tensors != kNoDtype) {
+      argument = map_tensors(argument, cast);
+    }
+    if (casting.result != kNoDtype && argument.isNone() &&
+        c10::ScalarTypeType::get()->isSubtypeOf(*op.schema().arguments()[position].real_type())) {
+      argument = static_cast<at::ScalarType>(casting.result);
+    }
   }
-  call_uncast(op, stack);
-}
-
-inline void autocast_banned(const c10::OperatorHandle& op, torch::jit::Stack*) {
-  TORCH_CHECK(false, op.operator_name(), " is unsafe to autocast. Use its form that takes logits.");
+  op.callBoxed(stack);
 }
 
 }  // namespace opwright

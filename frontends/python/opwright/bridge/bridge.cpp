@@ -25,9 +25,10 @@ Route boxed(DispatchKey key) {
   return {key, CppFunction::makeFromBoxedFunction<function>()};
 }
 
-// Those of autocast have the names of PyTorch's policies.
+// All but the first two are what the registry's `bridge` key can name.
 Route route_named(std::string_view name) {
-  constexpr auto device = DispatchKey::PrivateUse1, autocast = DispatchKey::AutocastPrivateUse1;
+  constexpr auto device = DispatchKey::PrivateUse1;
+  if (name == "autocast") return boxed<autocast_kernel>(DispatchKey::AutocastPrivateUse1);
   if (name == "core") return boxed<kernel>(device);
   if (name == "bookkeeping") return boxed<bookkeeping_kernel>(device);
   if (name == "copy") return boxed<copy_kernel>(device);
@@ -36,11 +37,6 @@ Route route_named(std::string_view name) {
   if (name == "set_empty") return {device, CppFunction(TORCH_FN(set_empty_))};
   if (name == "record_stream") return {device, CppFunction([](at::Tensor&, c10::Stream) {})};
   if (name == "shallow_copy") return {device, CppFunction(TORCH_FN(has_compatible_shallow_copy_type))};
-  if (name == "lower_precision_fp") return boxed<autocast_lower_precision>(autocast);
-  if (name == "fp32" || name == "fp32_append_dtype") return boxed<autocast_fp32>(autocast);
-  if (name == "fp32_set_opt_dtype") return boxed<autocast_fp32_result>(autocast);
-  if (name == "promote") return boxed<autocast_promote>(autocast);
-  if (name == "banned") return boxed<autocast_banned>(autocast);
   TORCH_CHECK(false, "There is no route named ", name, ".");
 }
 

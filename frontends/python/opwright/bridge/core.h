@@ -71,9 +71,24 @@ struct RawReply {
   void* owner;
 };
 
+constexpr int8_t kNoDtype = -1;
+
+// What autocast changes in one call.
+struct RawCasting {
+  // The dtype to which its eligible tensors are cast.
+  int8_t tensors = kNoDtype;
+  // The value for its dtype argument, if that is unset.
+  int8_t result = kNoDtype;
+};
+
 // None of these unwinds.
 struct Core {
   RawReply (*call)(const Request*);
+  RawReply (*autocast)(const char* name, const char* overload, int8_t low, const int8_t* dtypes,
+                       size_t count, RawCasting*);
+  bool (*reads_offset)(const char* schema);
+  // `owner` is that of the reply which said `OnCpu`.
+  RawReply (*confirm_fallback)(const void* owner, const Value* results, size_t count);
   void (*count_fallback)(const void* owner, double seconds, uint64_t bytes);
   RawReply (*allocate)(int64_t bytes);
   RawReply (*resize)(void* storage, int64_t bytes);

@@ -1,4 +1,5 @@
-// Runs any op, of any library, with PyTorch's CPU kernel. All that it knows is the op's schema.
+// Runs any op, of any library, with PyTorch's CPU kernel. It goes by the op's schema. The core
+// checks the results against the op's rule, and counts the call.
 #pragma once
 
 #include <ATen/core/PhiloxRNGEngine.h>
@@ -15,17 +16,18 @@ inline void call_cpu_kernel(const c10::OperatorHandle& op, torch::jit::Stack& st
   op.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::CPU), &stack);
 }
 
-class CpuTrip {
+class CpuFallback {
  public:
-  CpuTrip(const c10::OperatorHandle& op, torch::jit::Stack& stack)
+  CpuFallback(const c10::OperatorHandle& op, torch::jit::Stack& stack)
       : op_(op), arguments_(arguments_of(op, stack)) {}
 
-  // `order` is the core's reply, which says why.
-  torch::jit::Stack run(const Reply& order) {
+  // `reply` is the one in which the core asked for the fallback.
+  torch::jit::Stack run(const Reply& reply) {
     require_cpu_kernel();
     fetch();
     const auto start = std::chrono::steady_clock::now();
     auto results = call_kernel();
+    confirm(reply, results);
     for (const auto& input : inputs_) {
       write_back(input);
     }
@@ -43,7 +45,7 @@ class CpuTrip {
                                 : map_tensors(results[index], [&](auto& x) { return upload(x); });
     }
     const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-    core->count_fallback(order->owner, time.count(), bytes_);
+    core->count_fallback(reply->owner, time.count(), bytes_);
     return results;
   }
 
@@ -85,10 +87,10 @@ class CpuTrip {
       auto& [count, is_any_written] = uses[storage_of(tensor)];
       ++count, is_any_written |= is_written;
     });
-    const bool takes_offset = op_.schema().argumentIndexWithName("storage_offset").has_value();
+    const bool reads_offset = core->reads_offset(c10::toString(op_.schema()).c_str());
     for_each_input([&](const at::Tensor& tensor, bool is_written) {
       const auto [count, is_any_written] = uses[storage_of(tensor)];
-      if (!takes_offset && (count == 1 || !is_any_written)) {
+      if (!reads_offset && (count == 1 || !is_any_written)) {
         inputs_.push_back({tensor, is_written, room_for(tensor)});
       } else if (auto& whole = shared_[storage_of(tensor)]; !whole.on_device.defined()) {
         const auto bytes = at::empty({0}, tensor.options().dtype(at::kByte)).set_(tensor.storage());
@@ -151,6 +153,26 @@ class CpuTrip {
     return stack;
   }
 
+  // Throws if the device cannot hold a result, or if the op's rule predicts another.
+  void confirm(const Reply& reply, const torch::jit::Stack& results) const {
+    std::vector<Value> values;
+    const auto add = [&](const c10::IValue& result) {
+      if (result.isNone() || (result.isTensor() && !result.toTensor().defined())) {
+        values.emplace_back();
+      } else if (result.isTensor()) {
+        const auto& tensor = result.toTensor();
+        TORCH_CHECK_NOT_IMPLEMENTED(
+            tensor.layout() == c10::kStrided && !tensor.is_quantized() && !tensor.is_nested(),
+            op_.operator_name(), " gives a kind of tensor that opwright lacks.");
+        values.push_back(describe(tensor, Tag::HostTensor, nullptr));
+      }
+    };
+    for (const auto& result : results) {
+      std::ranges::for_each(result.isList() ? result.toListRef() : c10::ArrayRef(&result, 1), add);
+    }
+    Reply{core->confirm_fallback(reply->owner, values.data(), values.size())};
+  }
+
   uint64_t next_seed() const {
     auto& stream = random_stream(arguments_);
     return at::Philox4_32(stream.seed, stream.counter++)();
@@ -171,9 +193,6 @@ class CpuTrip {
   }
 
   at::Tensor upload(const at::Tensor& result) {
-    TORCH_CHECK_NOT_IMPLEMENTED(result.layout() == c10::kStrided && !result.is_quantized() &&
-                                    !result.is_nested(),
-                                op_.operator_name(), " gives a kind of tensor that opwright lacks.");
     bytes_ += result.nbytes();
     if (is_recorded(result)) {
       return result.to(ThisDevice::get());
@@ -187,7 +206,7 @@ class CpuTrip {
   Arguments arguments_;
   std::vector<Input> inputs_;
   // A storage that one argument writes and another shares comes whole, so that they still alias.
-  // So does each storage of an op that takes an offset into one.
+  // So does each storage of an op that reads an offset into one.
   std::map<const void*, Input> shared_;
   // Each argument on such a storage, and what the kernel was given for it.
   std::vector<std::pair<at::Tensor, at::Tensor>> views_;

@@ -173,7 +173,7 @@ inline void kernel(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   if (reply->status == Status::Done) {
     return finish(call.results(reply));
   }
-  finish(CpuTrip(op, *stack).run(reply));
+  finish(CpuFallback(op, *stack).run(reply));
   if (reply->text_length > 0) {
     TORCH_WARN(reply.text());
   }

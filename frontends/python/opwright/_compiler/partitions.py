@@ -1,9 +1,10 @@
-"""Runs an ATen graph as captured stretches, split at each op that needs a value or the host."""
+"""Runs an ATen graph as captured partitions, with a break at each op that must run eagerly."""
 
 import functools
 import itertools
 import operator
 from collections import deque
+from collections.abc import Iterable
 from typing import Any
 
 import torch
@@ -14,7 +15,7 @@ from .. import _control, _device, _private
 from .._private import compiling
 from .._random import drawing_from
 from . import fallback
-from .capture import Captured, replay
+from .capture import Captured, replay, try_to_record
 from .placement import FALLBACK_NAME, IS_EAGER, Placement
 from .saved import save
 from .traced import reads_offsets
@@ -31,6 +32,8 @@ Call = list[Node]
 
 
 class Program:
+    """A compiled graph. Its first run finds the breaks that the tracing did not show."""
+
     def __init__(self, module: GraphModule, visible: int | None) -> None:
         placement = Placement(module, visible)
         nodes = list(placement.graph.nodes)
@@ -39,23 +42,23 @@ class Program:
         self.constants = placement.constants
         calls = [_with_items(node) for node in nodes if _is_call(node)]
         self.order = {node: place for place, node in enumerate([*_flat(calls), nodes[-1]])}
-        self.parts: list[_Part] = []
+        self.partitions: list[_Partition] = []
         for is_eager, group in itertools.groupby(calls, lambda call: call[0].meta[IS_EAGER]):
-            while stretch := list(itertools.islice(group, _MOST_CALLS)):
-                self.parts.append(_Part(stretch, self.order, is_eager))
+            while batch := list(itertools.islice(group, _MOST_CALLS)):
+                self.partitions.append(_Partition(batch, self.order, is_eager))
 
     def run(self, inputs: list[Any]) -> list[Any]:
         values = dict(zip(self.inputs, inputs, strict=True)) | self.constants
         inputs.clear()
-        done, remaining = [], deque(self.parts)
+        done, remaining = [], deque(self.partitions)
         while remaining:
-            part = remaining.popleft()
+            partition = remaining.popleft()
             try:
-                part.run(values)
-                done.append(part)
-            except _Split as split:
-                remaining.extendleft(reversed(part.split(split.place, self.order)))
-        self.parts = done
+                partition.run(values)
+                done.append(partition)
+            except _GraphBreak as found:
+                remaining.extendleft(reversed(partition.split(found.place, self.order)))
+        self.partitions = done
         return [values[output] if isinstance(output, Node) else output for output in self.outputs]
 
 
@@ -72,12 +75,16 @@ def _flat(calls: list[Call]) -> list[Node]:
     return [node for call in calls for node in call]
 
 
-class _Split(Exception):
+class _GraphBreak(Exception):
+    """The call at `place` in a partition cannot be captured."""
+
     def __init__(self, place: int) -> None:
         self.place = place
 
 
-class _Part:
+class _Partition:
+    """Consecutive calls, which are captured together or else run one by one."""
+
     def __init__(self, calls: list[Call], order: dict[Node, int], is_eager: bool) -> None:
         nodes = dict.fromkeys(_flat(calls))
         end = max(order[node] for node in nodes)
@@ -86,7 +93,7 @@ class _Part:
             return any(order[user] > end for user in node.users)
 
         read = dict.fromkeys(source for node in nodes for source in node.all_input_nodes)
-        self.calls, self.is_eager = calls, is_eager
+        self.calls, self.nodes, self.is_eager = calls, nodes, is_eager
         self.inputs = [node for node in read if node not in nodes]
         self.outputs = list(filter(outlives, nodes))
         # A tensor that is still held when its graph runs costs memory, and prevents fusion.
@@ -94,9 +101,10 @@ class _Part:
         self.reads_offsets = any(map(reads_offsets, nodes))
         self.captures: dict[tuple[Any, ...], deque[Captured]] = {}
 
-    def split(self, place: int, order: dict[Node, int]) -> list["_Part"]:
+    def split(self, place: int, order: dict[Node, int]) -> list["_Partition"]:
+        """The calls before `place`, the one there, which is eager, and those after it."""
         pieces = self.calls[:place], self.calls[place : place + 1], self.calls[place + 1 :]
-        return [_Part(calls, order, n == 1) for n, calls in enumerate(pieces) if calls]
+        return [_Partition(calls, order, n == 1) for n, calls in enumerate(pieces) if calls]
 
     def run(self, values: Values) -> None:
         inputs = [values[node] for node in self.inputs]
@@ -104,7 +112,7 @@ class _Part:
         if self._can_replay(tensors):
             results = self._replay(inputs, tensors)
         else:
-            results = self._interpret(inputs, is_capturing=False)
+            results = self._run_eagerly(inputs)
         values.update(zip(self.outputs, results, strict=True))
         for node in self.last_uses:
             del values[node]
@@ -127,44 +135,41 @@ class _Part:
     def _record(self, inputs: list[Any], stand_ins: list[torch.Tensor]) -> list[Any]:
         remaining = iter(stand_ins)
         given = [next(remaining) if isinstance(each, torch.Tensor) else each for each in inputs]
-        return self._interpret(given, is_capturing=True)
-
-    def _interpret(self, inputs: list[Any], is_capturing: bool) -> list[Any]:
-        values = dict(zip(self.inputs, inputs, strict=True))
+        values = dict(zip(self.inputs, given, strict=True))
         for place, call in enumerate(self.calls):
-            try:
-                for node in call:
-                    values[node] = _evaluate(node, values, is_capturing)
-            except Exception:
-                # If the call is at fault, it raises again when it runs by itself.
-                if is_capturing:
-                    raise _Split(place) from None
-                raise
+            if not try_to_record(functools.partial(_evaluate, call, values, may_fall_back=False)):
+                raise _GraphBreak(place)
+        return [values[node] for node in self.outputs]
+
+    def _run_eagerly(self, inputs: list[Any]) -> list[Any]:
+        values = dict(zip(self.inputs, inputs, strict=True))
+        _evaluate(self.nodes, values, may_fall_back=True)
         return [values[node] for node in self.outputs]
 
 
-def _evaluate(node: Node, values: Values, is_capturing: bool) -> Any:
-    function: Any = node.target
-    args: Any = node.args
-    # These come once for each tensor of each call, so they take a short cut.
-    if function in (to_device, to_cpu, save):
-        return function(values[args[0]], *args[1:])
-    args, kwargs = map_arg((args, node.kwargs), values.__getitem__)
-    if is_capturing or not (op := node.meta.get(FALLBACK_NAME)):
-        return _call(function, args, kwargs, is_capturing)
-    attempt = functools.partial(_call, function, args, kwargs, is_capturing)
-    return fallback.unless_refused(op, attempt, function, args, kwargs)
+def _evaluate(nodes: Iterable[Node], values: Values, may_fall_back: bool) -> None:
+    for node in nodes:
+        function: Any = node.target
+        args: Any = node.args
+        # These come once for each tensor of each call, so they take a short cut.
+        if function in (to_device, to_cpu, save):
+            values[node] = function(values[args[0]], *args[1:])
+            continue
+        args, kwargs = map_arg((args, node.kwargs), values.__getitem__)
+        if may_fall_back and (op := node.meta.get(FALLBACK_NAME)):
+            attempt = functools.partial(_call, function, args, kwargs)
+            values[node] = fallback.unless_refused(op, attempt, function, args, kwargs)
+        else:
+            values[node] = _call(function, args, kwargs)
 
 
-def _call(function: Any, args: Any, kwargs: Any, is_capturing: bool) -> Any:
+def _call(function: Any, args: Any, kwargs: Any) -> Any:
     match compiling.wrapper_name(function):
         # Its token only keeps the order of the ops, as the graph does anyway.
         case "with_effects":
             results = args[1](*args[2:], **kwargs)
             return args[0], *(results if isinstance(results, tuple) else [results])
         # With these two, activation checkpointing has a random op draw the same again.
-        case "run_and_save_rng_state" | "run_with_rng_state" if is_capturing:
-            raise RuntimeError("A capture has no random state.")
         case "run_and_save_rng_state":
             return _device.get_rng_state().to(_private.DEVICE), args[0](*args[1:], **kwargs)
         case "run_with_rng_state":

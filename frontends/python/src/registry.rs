@@ -1,0 +1,94 @@
+//! What the package and the bridge need to know of single ops. It all comes from the registry's
+//! entries and from the schemas, and none of it starts the runtime.
+
+use opwright::OpTable;
+use opwright::coverage::{self, CoverageReport};
+use opwright_codegen::schema::{self, Schema, aten};
+use opwright_ir::{CastPolicy, ParamRole};
+use std::collections::{BTreeMap, HashMap};
+use std::sync::LazyLock;
+
+pub static REGISTRY: LazyLock<OpProperties> = LazyLock::new(OpProperties::read);
+
+pub struct OpProperties {
+    pub ops: OpTable,
+    /// Each op that the bridge carries out itself, with the name of its kernel there.
+    pub bridge_kernels: BTreeMap<String, String>,
+    /// Each op that `torch.autocast` changes on the device.
+    pub autocast: HashMap<String, CastPolicy>,
+    /// Each op whose entry has a `backward`, with the name and the schema of that op.
+    pub own_gradients: Vec<(String, String, String)>,
+    /// Each op whose entry has an `expansion`, with that Python expression.
+    pub expansions: Vec<(String, String)>,
+}
+
+impl OpProperties {
+    fn read() -> Self {
+        let report = coverage::built_in();
+        let own_gradients = own_gradients(&report);
+        let bridged = report.ops().filter_map(|op| {
+            let kernel = serde_json::to_value(op.bridge?).ok()?;
+            Some((op.name.clone(), kernel.as_str()?.to_owned()))
+        });
+        let expanded = report.ops().filter_map(|op| Some((op.name.clone(), op.expansion.clone()?)));
+        Self {
+            ops: opwright::default_ops(),
+            bridge_kernels: bridged.collect(),
+            autocast: autocast_policies(own_gradients.iter().map(|(op, ..)| &**op)),
+            expansions: expanded.collect(),
+            own_gradients,
+        }
+    }
+}
+
+fn own_gradients(report: &CoverageReport) -> Vec<(String, String, String)> {
+    let each = report.ops().filter_map(|op| {
+        let name = &op.backward.as_ref()?.op;
+        let backward = report.ops().find(|other| other.name == *name)?;
+        Some((op.name.clone(), name.clone(), backward.schema.clone()?))
+    });
+    each.collect()
+}
+
+/// PyTorch's policies for accelerators. It has none for the ops in `whole`, since it expands them.
+/// Each of those takes the CPU's policy, or else that of the products in its expansion.
+fn autocast_policies<'a>(whole: impl Iterator<Item = &'a str>) -> HashMap<String, CastPolicy> {
+    let listed = aten().iter().filter_map(|op| {
+        Some((op.schema.name.to_string(), cast_policy(op.autocast.accelerator?)?))
+    });
+    let whole = whole.map(|op| {
+        let on_cpu = aten().get(op).and_then(|op| cast_policy(op.autocast.cpu?));
+        (op.to_owned(), on_cpu.unwrap_or(CastPolicy::LowerPrecision))
+    });
+    listed.chain(whole).collect()
+}
+
+/// `None` for an op with an autocast kernel of its own, which only CUDA has.
+fn cast_policy(dumped: schema::CastPolicy) -> Option<CastPolicy> {
+    use schema::CastPolicy as Dumped;
+    Some(match dumped {
+        Dumped::LowerPrecision => CastPolicy::LowerPrecision,
+        Dumped::Fp32 => CastPolicy::Fp32,
+        Dumped::Fp32SetOptDtype => CastPolicy::Fp32SetOptDtype,
+        Dumped::Fp32AppendDtype => CastPolicy::Fp32AppendDtype,
+        Dumped::Promote => CastPolicy::Promote,
+        Dumped::Banned => CastPolicy::Banned,
+        Dumped::Custom => return None,
+    })
+}
+
+/// Whether the op with this schema depends on where a tensor lies in its storage. Of an op with no
+/// entry, the schema tells as much as it would tell the generator.
+pub fn reads_offset(schema: &str) -> bool {
+    let name = schema.split('(').next().unwrap_or_default();
+    match REGISTRY.ops.get(name) {
+        Some(op) => op.position_of(ParamRole::Addressed).is_some(),
+        None => Schema::parse(schema).is_ok_and(|schema| schema.storage_offset().is_some()),
+    }
+}
+
+/// The argument that the entry of `op` names under `random_if`.
+pub fn random_if(op: &str) -> Option<&'static str> {
+    let op = REGISTRY.ops.get(op)?;
+    Some(op.params[op.position_of(ParamRole::RandomIf)?].name)
+}
