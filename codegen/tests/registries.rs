@@ -83,6 +83,33 @@ fn every_schema_has_a_status_and_an_entry_overrides_an_exclusion() {
 }
 
 #[test]
+fn what_the_frontends_need_reaches_the_table_and_the_coverage() {
+    let root = format!("{ROOT}python: [{{reason: Easy., bridge: set_empty, ops: [set_]}}]");
+    let family = "
+- {op: sym_storage_offset, reads_offset: true, bridge: bookkeeping, read: self.offset(), samples: ['f32[2]']}
+- op: mylib::pick
+  schema: pick(Tensor x, int storage_offset, bool noisy) -> int
+  random_if: noisy
+  read: x.numel() + storage_offset + noisy as i64
+  samples: ['f32[2], 0, True']";
+    let registry = load(root, family).unwrap();
+    let rust = generate(&registry, &VOCABULARY).unwrap().replace([' ', '\n'], "");
+    for (name, kind, role) in [
+        ("self", "Tensor", "Addressed"),
+        ("x", "Tensor", "Addressed"),
+        ("storage_offset", "Int", "StorageOffset"),
+        ("noisy", "Bool", "RandomIf"),
+    ] {
+        let param = format!("({name:?},ParamKind::{kind}).with_role(ParamRole::{role})");
+        assert!(rust.contains(&param), "{param}");
+    }
+    let ops = Coverage::of(&registry).ops;
+    let kernels =
+        ["aten::set_", "aten::sym_storage_offset", "mylib::pick"].map(|op| ops[op].bridge);
+    assert_eq!(format!("{kernels:?}"), "[Some(SetEmpty), Some(Bookkeeping), None]");
+}
+
+#[test]
 fn the_first_releases_registry_opens_whole() {
     let registry = load(include_str!("frozen/ops.yaml"), include_str!("frozen/family.yaml"));
     let registry = registry.unwrap_or_else(|faults| panic!("{faults}"));

@@ -3,10 +3,12 @@
 Refusals that need no PyTorch to set up are tested in frontends/opwright/tests.
 """
 
+import zipfile
+
 import pytest
 import torch
 from cases import CASES, Case
-from command import refusal, save
+from command import assert_close, refusal, run, save
 from safetensors.torch import load_file, save_file
 from torch import nn
 from torch.testing._internal.two_tensor import TwoTensor
@@ -79,6 +81,25 @@ def test_a_fallback_under_strict_names_its_op_and_its_line(tmp_path):
     save_function(tmp_path, lambda x: x.nonzero(), torch.ones(3))
     message = refusal(tmp_path, "--strict")
     assert all(words in message for words in ("model.pt2", "aten::nonzero", "test_refusals.py:"))
+
+
+def test_an_op_that_autocast_bans_on_an_accelerator(tmp_path):
+    def loss(x):
+        with torch.autocast("cpu"):
+            return nn.functional.binary_cross_entropy(x, x)
+
+    x = torch.rand(3)
+    save_function(tmp_path, loss, x)
+    assert_close(run(tmp_path), {"output_0": loss(x)}, 1e-6)
+
+    # PyTorch would raise in such an export, so the CPU's archive is relabelled.
+    with zipfile.ZipFile(tmp_path / "model.pt2") as archive:
+        entries = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(tmp_path / "model.pt2", "w") as archive:
+        for name, data in entries.items():
+            is_json = name.endswith(".json")
+            archive.writestr(name, data.replace(b'"cpu"', b'"cuda"') if is_json else data)
+    assert "aten::binary_cross_entropy: It is unsafe to autocast" in refusal(tmp_path)
 
 
 def test_an_export_under_another_default_dtype(tmp_path):

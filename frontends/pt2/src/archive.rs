@@ -1,7 +1,7 @@
 //! Opens an archive: checks its versions, and parses its graph.
 
 use crate::container::{Container, unreadable};
-use crate::schema::{ExportedProgram, VERSION, Version, Versioned};
+use crate::schema::{ExportedProgram, VERSION, Version, VersionHeader};
 use crate::{Call, Cause, Error, call, limits};
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -83,7 +83,7 @@ fn model_name(container: &Container) -> Result<String, Cause> {
 
 fn parse(container: &mut Container, entry: &str) -> Result<ExportedProgram, Cause> {
     let text = container.read_text(entry)?;
-    let Versioned { schema_version: version } =
+    let VersionHeader { schema_version: version } =
         serde_json::from_str(&text).map_err(|error| unreadable(entry, error))?;
     if version.major != VERSION.major {
         return Err(other_schema(version));

@@ -3,7 +3,7 @@
 use opwright_ir::Scalar::{self, Bool, Float, Int};
 use std::cmp::Ordering;
 
-pub(crate) type Outcome = Result<Scalar, &'static str>;
+pub(crate) type NumberResult = Result<Scalar, &'static str>;
 
 const OVERFLOW: &str = "the result does not fit in 64 bits";
 const BY_ZERO: &str = "division by zero";
@@ -11,20 +11,20 @@ const OPERANDS: &str = "the operands are of the wrong kind or number";
 
 /// A Python function of numbers.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Function {
-    Unary(fn(Scalar) -> Outcome),
+pub(crate) enum NumberFunction {
+    Unary(fn(Scalar) -> NumberResult),
     /// Folded from the left over any number of operands, as sympy's `Add` and `Max` are.
-    Binary(fn(Scalar, Scalar) -> Outcome),
+    Binary(fn(Scalar, Scalar) -> NumberResult),
     Real(fn(f64) -> f64),
     Comparison(fn(Option<Ordering>) -> bool),
     /// The condition, then the two values.
     Choice,
 }
 
-impl Function {
+impl NumberFunction {
     /// The function that a graph, a guard or sympy calls by this name.
     pub fn named(name: &str) -> Option<Self> {
-        use {Function::*, Ordering::*};
+        use {NumberFunction::*, Ordering::*};
         let modules = ["_operator.", "math.", "torch.sym_", "torch._sym_", "builtins."];
         let bare = modules.iter().find_map(|module| name.strip_prefix(module)).unwrap_or(name);
         Some(match bare {
@@ -67,7 +67,7 @@ impl Function {
         })
     }
 
-    pub fn apply(self, operands: &[Scalar]) -> Outcome {
+    pub fn apply(self, operands: &[Scalar]) -> NumberResult {
         if operands.iter().any(|operand| matches!(operand, Scalar::Complex(..))) {
             return Err(OPERANDS);
         }
@@ -92,7 +92,7 @@ fn integers(a: Scalar, b: Scalar) -> Option<(i64, i64)> {
     integer(a).ok().zip(integer(b).ok())
 }
 
-fn fitted(wide: i128) -> Outcome {
+fn fitted(wide: i128) -> NumberResult {
     i64::try_from(wide).map(Int).map_err(|_| OVERFLOW)
 }
 
@@ -102,7 +102,7 @@ fn mixed(
     b: Scalar,
     on_ints: fn(i64, i64) -> Option<i64>,
     on_floats: fn(f64, f64) -> f64,
-) -> Outcome {
+) -> NumberResult {
     match integers(a, b) {
         Some((a, b)) => on_ints(a, b).map(Int).ok_or(OVERFLOW),
         None => Ok(Float(on_floats(a.to_f64(), b.to_f64()))),
@@ -114,12 +114,12 @@ fn compare(a: Scalar, b: Scalar) -> Option<Ordering> {
 }
 
 /// Python keeps the first unless the second lies beyond it, so a NaN stays only if it is first.
-fn extreme(a: Scalar, b: Scalar, beyond: Ordering) -> Outcome {
+fn extreme(a: Scalar, b: Scalar, beyond: Ordering) -> NumberResult {
     let chosen = if compare(b, a) == Some(beyond) { b } else { a };
     Ok(if integers(a, b).is_some() { Int(chosen.to_i64()) } else { Float(chosen.to_f64()) })
 }
 
-fn bitwise(a: Scalar, b: Scalar, combine: fn(i64, i64) -> i64) -> Outcome {
+fn bitwise(a: Scalar, b: Scalar, combine: fn(i64, i64) -> i64) -> NumberResult {
     let bits = combine(integer(a)?, integer(b)?);
     Ok(if matches!((a, b), (Bool(_), Bool(_))) { Bool(bits != 0) } else { Int(bits) })
 }
@@ -148,7 +148,7 @@ fn divmod(a: Scalar, b: Scalar) -> Result<(Scalar, Scalar), &'static str> {
     Ok((Float(((a.to_f64() - remainder) / by).round()), Float(remainder.copysign(by))))
 }
 
-fn power(base: Scalar, exponent: Scalar) -> Outcome {
+fn power(base: Scalar, exponent: Scalar) -> NumberResult {
     match integers(base, exponent) {
         Some((base, exponent @ 0..)) => {
             let power = u32::try_from(exponent).ok().and_then(|times| base.checked_pow(times));
@@ -159,12 +159,12 @@ fn power(base: Scalar, exponent: Scalar) -> Outcome {
 }
 
 /// Python raises where finite operands have no finite result.
-fn real(result: f64, operands: &[Scalar]) -> Outcome {
+fn real(result: f64, operands: &[Scalar]) -> NumberResult {
     let defined = result.is_finite() || operands.iter().any(|a| !a.to_f64().is_finite());
     if defined { Ok(Float(result)) } else { Err("the result is not a finite real number") }
 }
 
-fn rounded(number: Scalar, round: fn(f64) -> f64) -> Outcome {
+fn rounded(number: Scalar, round: fn(f64) -> f64) -> NumberResult {
     match number {
         Float(float) if float.is_nan() => Err("NaN is not an integer"),
         Float(float) => fitted(round(float) as i128),

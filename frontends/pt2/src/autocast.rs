@@ -1,25 +1,26 @@
 //! An exported `torch.autocast` block. The export records its ops without their casts, so those
 //! are made here.
 
-use crate::graph::{Action, Graph, Operand};
-use crate::{Cause, schema};
+use crate::Cause;
+use crate::graph::{NodeInput, NodeKind, ResolvedGraph};
+use crate::schema::ExportedGraph;
 use opwright_ir::{Arg, CastPolicy, DType, Error, OpDef, ParamKind, Tensor};
 use opwright_runtime::Runtime;
 
 /// The mode within a block that is enabled.
 #[derive(Clone, Copy)]
-pub(crate) struct Autocast {
+pub(crate) struct AutocastMode {
     is_on_cpu: bool,
     dtype: DType,
 }
 
 /// Runs `body` under the arguments of `torch.autocast`: a device, a dtype, and whether it is enabled.
 pub(crate) fn block(
-    arguments: &[Operand],
-    source: &schema::Graph,
-    body: Graph,
-) -> Result<Action, Cause> {
-    use Operand::Constant;
+    arguments: &[NodeInput],
+    source: &ExportedGraph,
+    body: ResolvedGraph,
+) -> Result<NodeKind, Cause> {
+    use NodeInput::Constant;
     let [Constant(Arg::Str(device)), Constant(dtype), Constant(Arg::Scalar(enabled)), ..] =
         arguments
     else {
@@ -27,15 +28,15 @@ pub(crate) fn block(
     };
     // Each kind of device has its own mode, and a block for another changes nothing.
     if source.tensor_values.values().all(|tensor| tensor.device.r#type != **device) {
-        return Ok(Action::Block(body));
+        return Ok(NodeKind::Block(body));
     }
     let is_on_cpu = &**device == "cpu";
     let usual = if is_on_cpu { DType::BF16 } else { DType::F16 };
     let dtype = if let Arg::DType(dtype) = dtype { *dtype } else { usual };
-    Ok(Action::Autocast(body, enabled.to_bool().then_some(Autocast { is_on_cpu, dtype })))
+    Ok(NodeKind::Autocast(body, enabled.to_bool().then_some(AutocastMode { is_on_cpu, dtype })))
 }
 
-impl Autocast {
+impl AutocastMode {
     /// Changes `args` as the policy of `op` says.
     pub fn apply(self, op: &OpDef, args: &mut [Arg], runtime: &Runtime) -> Result<(), Cause> {
         let Some(policy) = op.autocast[usize::from(!self.is_on_cpu)] else { return Ok(()) };

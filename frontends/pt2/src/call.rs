@@ -1,14 +1,14 @@
 //! The calls of ops that an archive holds, in its graph and in every graph within it.
 
 use crate::origin;
-use crate::schema::{Argument, Graph, Node};
-use crate::target::{Target, op_name};
+use crate::schema::{ExportedArgument, ExportedGraph, ExportedNode};
+use crate::target::{NodeTarget, op_name};
 
 /// One node that calls an op.
 pub struct Call<'a> {
     op: String,
-    pub(crate) node: &'a Node,
-    pub(crate) graph: &'a Graph,
+    pub(crate) node: &'a ExportedNode,
+    pub(crate) graph: &'a ExportedGraph,
 }
 
 impl Call<'_> {
@@ -28,16 +28,18 @@ impl Call<'_> {
     }
 }
 
-pub(crate) fn gather<'a>(graph: &'a Graph, calls: &mut Vec<Call<'a>>) {
+pub(crate) fn gather<'a>(graph: &'a ExportedGraph, calls: &mut Vec<Call<'a>>) {
     for node in &graph.nodes {
-        if let Target::Op(op) = Target::of(node) {
+        if let NodeTarget::Op(op) = NodeTarget::of(node) {
             calls.push(Call { op, node, graph });
         }
         for input in &node.inputs {
             match &input.arg {
-                Argument::AsGraph(inner) => gather(&inner.graph, calls),
+                ExportedArgument::AsGraph(inner) => gather(&inner.graph, calls),
                 // A wrapper such as `auto_functionalized` takes the op that it calls.
-                Argument::AsOperator(op) => calls.push(Call { op: op_name(op), node, graph }),
+                ExportedArgument::AsOperator(op) => {
+                    calls.push(Call { op: op_name(op), node, graph })
+                }
                 _ => {}
             }
         }

@@ -1,59 +1,59 @@
-//! A graph as it is run: names have become slots, and arguments are in their schema's order.
+//! A graph that is ready to run: names have become slots, and arguments are in schema order.
 
-use crate::arithmetic::Function;
-use crate::autocast::Autocast;
+use crate::arithmetic::NumberFunction;
+use crate::autocast::AutocastMode;
 use opwright_ir::{Arg, DType, OpDef};
 use std::sync::Arc;
 
 /// The position of a value among those of one graph.
-pub(crate) type Slot = usize;
+pub(crate) type ValueSlot = usize;
 
-pub(crate) struct Graph {
+pub(crate) struct ResolvedGraph {
     pub slots: usize,
     /// `None` for an input that nothing reads.
-    pub inputs: Vec<Option<Slot>>,
-    pub steps: Vec<Step>,
-    pub outputs: Vec<Operand>,
+    pub inputs: Vec<Option<ValueSlot>>,
+    pub nodes: Vec<ResolvedNode>,
+    pub outputs: Vec<NodeInput>,
 }
 
-pub(crate) struct Step {
-    pub action: Action,
-    pub operands: Vec<Operand>,
-    /// The slots that no later step reads. A tensor that is still held when its graph is computed
+pub(crate) struct ResolvedNode {
+    pub kind: NodeKind,
+    pub operands: Vec<NodeInput>,
+    /// The slots that no later node reads. A tensor that is still held when its graph is computed
     /// becomes an output of the executable, which costs memory and prevents fusion.
-    pub last_uses: Vec<Slot>,
+    pub last_uses: Vec<ValueSlot>,
     /// For each result, with lists flattened: its slot, or `None` if nothing reads it.
-    pub results: Vec<Option<Slot>>,
+    pub results: Vec<Option<ValueSlot>>,
     /// The dtype that the export recorded for the first result.
     pub dtype: Option<DType>,
     pub origin: Arc<str>,
 }
 
-pub(crate) enum Action {
+pub(crate) enum NodeKind {
     Op(&'static OpDef),
-    Arithmetic(Function),
-    Block(Graph),
-    Autocast(Graph, Option<Autocast>),
+    Arithmetic(NumberFunction),
+    Block(ResolvedGraph),
+    Autocast(ResolvedGraph, Option<AutocastMode>),
     /// The first operand chooses the graph that takes the others.
     Cond {
-        then: Graph,
-        otherwise: Graph,
+        then: ResolvedGraph,
+        otherwise: ResolvedGraph,
     },
     /// Both graphs take all the operands. The body's outputs replace the first of them.
     WhileLoop {
-        condition: Graph,
-        body: Graph,
+        condition: ResolvedGraph,
+        body: ResolvedGraph,
     },
 }
 
-pub(crate) enum Operand {
+pub(crate) enum NodeInput {
     Constant(Arg),
-    Value(Slot),
-    List(Vec<Operand>),
+    Value(ValueSlot),
+    List(Vec<NodeInput>),
 }
 
-impl Operand {
-    fn visit_slots(&self, visit: &mut impl FnMut(Slot)) {
+impl NodeInput {
+    fn visit_slots(&self, visit: &mut impl FnMut(ValueSlot)) {
         match self {
             Self::Constant(_) => {}
             Self::Value(slot) => visit(*slot),
@@ -62,19 +62,19 @@ impl Operand {
     }
 }
 
-impl Graph {
+impl ResolvedGraph {
     /// Works out when each value can be dropped, and which need not be kept at all.
     pub fn mark_last_uses(&mut self) {
         let mut is_read = vec![false; self.slots];
         for output in &self.outputs {
             output.visit_slots(&mut |slot| is_read[slot] = true);
         }
-        for step in self.steps.iter_mut().rev() {
-            forget_unread(&mut step.results, &is_read);
-            for operand in &step.operands {
+        for node in self.nodes.iter_mut().rev() {
+            forget_unread(&mut node.results, &is_read);
+            for operand in &node.operands {
                 operand.visit_slots(&mut |slot| {
                     if !std::mem::replace(&mut is_read[slot], true) {
-                        step.last_uses.push(slot);
+                        node.last_uses.push(slot);
                     }
                 });
             }
@@ -83,7 +83,7 @@ impl Graph {
     }
 }
 
-fn forget_unread(slots: &mut [Option<Slot>], is_read: &[bool]) {
+fn forget_unread(slots: &mut [Option<ValueSlot>], is_read: &[bool]) {
     for slot in slots {
         slot.take_if(|slot| !is_read[*slot]);
     }

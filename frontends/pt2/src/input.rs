@@ -2,7 +2,7 @@
 
 use crate::expression::Expression;
 use crate::schema::SymInt;
-use crate::symbols::{Leaf, Names};
+use crate::symbols::{GuardScope, Leaf};
 use crate::{Cause, limits};
 use itertools::Itertools;
 use opwright_ir::{DType, HostTensor, Meta, Scalar};
@@ -21,11 +21,11 @@ pub struct Input {
     dtype: DType,
     /// A tensor's sizes, or a dynamic integer's one value.
     pub(crate) dimensions: Vec<Dimension>,
-    pub(crate) form: Form,
+    pub(crate) form: InputKind,
 }
 
 #[derive(Debug)]
-pub(crate) enum Form {
+pub(crate) enum InputKind {
     /// With the geometry that it had at export.
     Tensor { example: Meta },
     /// A Python `int` that was exported as dynamic. It is given as a 0-d `i64` tensor.
@@ -39,7 +39,10 @@ pub(crate) struct Dimension {
 }
 
 impl Input {
-    pub(crate) fn new(Leaf { name, position, .. }: Leaf, names: &mut Names) -> Result<Self, Cause> {
+    pub(crate) fn new(
+        Leaf { name, position, .. }: Leaf,
+        names: &mut GuardScope,
+    ) -> Result<Self, Cause> {
         let unreadable = || {
             Cause::Unsupported(format!(
                 "The input `{name}` has a size that is impossible, is more than arithmetic, or is \
@@ -50,9 +53,9 @@ impl Input {
         let (dtype, sizes, form) = if let Some(meta) = names.graph.tensor_values.get(name) {
             let dtype = meta.supported_dtype(name)?;
             let example = meta.example().ok_or_else(unreadable)?;
-            (dtype, &meta.sizes[..], Form::Tensor { example })
+            (dtype, &meta.sizes[..], InputKind::Tensor { example })
         } else if let Some(value) = names.graph.sym_int_values.get(name) {
-            (DType::I64, std::slice::from_ref(value), Form::Integer)
+            (DType::I64, std::slice::from_ref(value), InputKind::Integer)
         } else {
             return Err(Cause::Unsupported(format!("The input `{name}` is no tensor or integer.")));
         };
@@ -80,15 +83,15 @@ impl Input {
     /// The sizes that it had at export.
     pub fn example_sizes(&self) -> Vec<i64> {
         match self.form {
-            Form::Tensor { .. } => self.dimensions.iter().map(|size| size.example).collect(),
-            Form::Integer => Vec::new(),
+            InputKind::Tensor { .. } => self.dimensions.iter().map(|size| size.example).collect(),
+            InputKind::Integer => Vec::new(),
         }
     }
 
     /// Zeros of the sizes that the input had at export, or the value that an integer had.
     pub(crate) fn example(&self) -> opwright_ir::Result<HostTensor> {
         match (&self.form, &self.dimensions[..]) {
-            (Form::Integer, [value]) => HostTensor::from_slice(&[], &[value.example]),
+            (InputKind::Integer, [value]) => HostTensor::from_slice(&[], &[value.example]),
             _ => HostTensor::zeros(self.dtype, &self.example_sizes()),
         }
     }
@@ -96,8 +99,8 @@ impl Input {
     /// The value of each dimension, if the dtype, the rank and the fixed sizes are right.
     pub(crate) fn measure(&self, tensor: &HostTensor) -> Result<Vec<i64>, String> {
         let values = match self.form {
-            Form::Tensor { .. } => tensor.sizes().to_vec(),
-            Form::Integer => tensor.scalars().take(1).map(Scalar::to_i64).collect(),
+            InputKind::Tensor { .. } => tensor.sizes().to_vec(),
+            InputKind::Integer => tensor.scalars().take(1).map(Scalar::to_i64).collect(),
         };
         let fits = |(size, &value): (&Dimension, &i64)| size.is_dynamic() || size.example == value;
         let fault = if tensor.dtype() != self.dtype {

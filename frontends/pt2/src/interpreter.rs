@@ -1,7 +1,7 @@
 //! Walks a graph, and hands each op to the runtime.
 
-use crate::autocast::Autocast;
-use crate::graph::{Action, Graph, Operand, Step};
+use crate::autocast::AutocastMode;
+use crate::graph::{NodeInput, NodeKind, ResolvedGraph, ResolvedNode};
 use crate::repacked::{self, Repacked};
 use crate::{Cause, limits};
 use itertools::Itertools;
@@ -12,7 +12,7 @@ use opwright_runtime::Runtime;
 pub(crate) struct Interpreter<'a> {
     runtime: &'a Runtime,
     repacked: &'a [Repacked<'a>],
-    autocast: Option<Autocast>,
+    autocast: Option<AutocastMode>,
 }
 
 impl<'a> Interpreter<'a> {
@@ -21,70 +21,70 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Records the graph's ops. Nothing is computed, unless a node needs a tensor's value.
-    pub fn run(self, graph: &Graph, inputs: Vec<Arg>) -> Result<Vec<Arg>, Cause> {
+    pub fn run(self, graph: &ResolvedGraph, inputs: Vec<Arg>) -> Result<Vec<Arg>, Cause> {
         let mut values = vec![Arg::None; graph.slots];
         store(&mut values, &graph.inputs, inputs)?;
-        for step in &graph.steps {
-            self.advance(step, &mut values).map_err(|cause| cause.at(&step.origin))?;
+        for node in &graph.nodes {
+            self.advance(node, &mut values).map_err(|cause| cause.at(&node.origin))?;
         }
         graph.outputs.iter().map(|output| read(output, &values)).collect()
     }
 
-    fn advance(self, step: &Step, values: &mut [Arg]) -> Result<(), Cause> {
-        let operands = step.operands.iter().map(|operand| read(operand, values)).try_collect()?;
-        for &slot in &step.last_uses {
+    fn advance(self, node: &ResolvedNode, values: &mut [Arg]) -> Result<(), Cause> {
+        let operands = node.operands.iter().map(|operand| read(operand, values)).try_collect()?;
+        for &slot in &node.last_uses {
             values[slot] = Arg::None;
         }
-        let mut results = Vec::with_capacity(step.results.len());
-        for result in self.perform(step, operands)? {
+        let mut results = Vec::with_capacity(node.results.len());
+        for result in self.perform(node, operands)? {
             match result {
                 Arg::Tensors(list) => results.extend(list.into_iter().map(Arg::Tensor)),
                 single => results.push(single),
             }
         }
-        check_dtype(step, results.first())?;
+        check_dtype(node, results.first())?;
         for tensor in results.iter().flat_map(Arg::tensors) {
             limits::AXES.check("a result", tensor.rank() as u64)?;
         }
         // A node with nothing to return is written with no output or with `None`, by its kind.
-        if step.results.iter().all(Option::is_none) {
+        if node.results.iter().all(Option::is_none) {
             return Ok(());
         }
-        store(values, &step.results, results)
+        store(values, &node.results, results)
     }
 
-    fn perform(self, step: &Step, mut operands: Vec<Arg>) -> Result<Vec<Arg>, Cause> {
+    fn perform(self, node: &ResolvedNode, mut operands: Vec<Arg>) -> Result<Vec<Arg>, Cause> {
         let runtime = self.runtime;
-        match &step.action {
-            Action::Op(op) => {
+        match &node.kind {
+            NodeKind::Op(op) => {
                 repacked::check(self.repacked, op, &operands)?;
                 if let Some(autocast) = self.autocast {
                     autocast.apply(op, &mut operands, runtime)?;
                 }
-                Ok(runtime.call_at(op, operands, Some(step.origin.clone()))?)
+                Ok(runtime.call_at(op, operands, Some(node.origin.clone()))?)
             }
-            Action::Arithmetic(function) => {
+            NodeKind::Arithmetic(function) => {
                 let numbers: Vec<_> =
                     operands.iter().map(|arg| number(runtime, arg)).try_collect()?;
                 let result = function.apply(&numbers);
                 Ok(vec![result.map_err(|fault| Cause::Arithmetic(fault.into()))?.into()])
             }
-            Action::Block(body) => self.run(body, operands),
-            Action::Autocast(body, autocast) => {
+            NodeKind::Block(body) => self.run(body, operands),
+            NodeKind::Autocast(body, autocast) => {
                 Self { autocast: *autocast, ..self }.run(body, operands)
             }
-            Action::Cond { then, otherwise } => {
+            NodeKind::Cond { then, otherwise } => {
                 let inputs = operands.split_off(operands.len().min(1));
                 self.run(if holds(runtime, operands)? { then } else { otherwise }, inputs)
             }
-            Action::WhileLoop { condition, body } => self.repeat(condition, body, operands),
+            NodeKind::WhileLoop { condition, body } => self.repeat(condition, body, operands),
         }
     }
 
     fn repeat(
         self,
-        condition: &Graph,
-        body: &Graph,
+        condition: &ResolvedGraph,
+        body: &ResolvedGraph,
         mut carried: Vec<Arg>,
     ) -> Result<Vec<Arg>, Cause> {
         let fixed = carried.split_off(body.outputs.len().min(carried.len()));
@@ -120,8 +120,8 @@ fn number(runtime: &Runtime, arg: &Arg) -> Result<Scalar, Cause> {
 
 /// An export does not record the modes that change a dtype. Without this check, a model that was
 /// exported under one would quietly run at another precision.
-fn check_dtype(step: &Step, result: Option<&Arg>) -> Result<(), Cause> {
-    match (result, step.dtype) {
+fn check_dtype(node: &ResolvedNode, result: Option<&Arg>) -> Result<(), Cause> {
+    match (result, node.dtype) {
         (Some(Arg::Tensor(tensor)), Some(recorded)) if tensor.dtype() != recorded => {
             Err(Cause::Unsupported(format!(
                 "The result is {}, but was {recorded} in the export. Export the model without \
@@ -146,11 +146,11 @@ fn store(values: &mut [Arg], slots: &[Option<usize>], given: Vec<Arg>) -> Result
     Ok(())
 }
 
-pub(crate) fn read(operand: &Operand, values: &[Arg]) -> Result<Arg, Cause> {
+pub(crate) fn read(operand: &NodeInput, values: &[Arg]) -> Result<Arg, Cause> {
     match operand {
-        Operand::Constant(arg) => Ok(arg.clone()),
-        Operand::Value(slot) => Ok(values[*slot].clone()),
-        Operand::List(items) => {
+        NodeInput::Constant(arg) => Ok(arg.clone()),
+        NodeInput::Value(slot) => Ok(values[*slot].clone()),
+        NodeInput::List(items) => {
             let items = items.iter().map(|item| read(item, values)).try_collect()?;
             list(items).ok_or_else(|| Cause::Damaged("a list mixes tensors and numbers".into()))
         }

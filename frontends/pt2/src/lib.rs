@@ -29,6 +29,7 @@ mod arithmetic;
 mod autocast;
 mod call;
 mod container;
+mod dry_run;
 mod effects;
 mod error;
 mod expression;
@@ -40,7 +41,6 @@ mod model;
 mod origin;
 mod other_files;
 mod program;
-mod rehearsal;
 mod repacked;
 mod resolve;
 mod schema;
@@ -56,4 +56,4 @@ pub use model::Model;
 pub use program::Program;
 // For the coverage of a model.
 #[doc(hidden)]
-pub use {call::Call, rehearsal::Route};
+pub use {call::Call, dry_run::Route};

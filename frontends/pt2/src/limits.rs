@@ -2,7 +2,7 @@
 
 use crate::Cause;
 
-/// The most that there may be of something.
+/// An upper bound, with what it counts.
 pub(crate) struct Limit {
     most: u64,
     unit: &'static str,

@@ -1,8 +1,8 @@
 //! One run of a loaded model: inputs up, the graph, buffers written back, and outputs down.
 
-use crate::input::Form;
+use crate::input::InputKind;
 use crate::interpreter::Interpreter;
-use crate::program::{Destination, Plan};
+use crate::program::{Destination, ResolvedProgram};
 use crate::repacked::Repacked;
 use crate::{Cause, Error, Input, Inputs};
 use itertools::Itertools;
@@ -14,14 +14,18 @@ use std::sync::Arc;
 /// A model whose weights are on the device.
 pub struct Model {
     runtime: Arc<Runtime>,
-    plan: Plan,
+    plan: ResolvedProgram,
     /// The graph's inputs, with the weights in their places and `None` elsewhere.
     weights: Vec<Arg>,
     last_run_failed: bool,
 }
 
 impl Model {
-    pub(crate) fn new(runtime: Arc<Runtime>, plan: Plan, placed: Vec<(usize, Tensor)>) -> Self {
+    pub(crate) fn new(
+        runtime: Arc<Runtime>,
+        plan: ResolvedProgram,
+        placed: Vec<(usize, Tensor)>,
+    ) -> Self {
         let mut weights = vec![Arg::None; plan.graph.inputs.len()];
         for (position, tensor) in placed {
             weights[position] = tensor.into();
@@ -64,7 +68,7 @@ impl Model {
             }
         }
         let repacked = self.inputs().iter().filter_map(|input| {
-            let Form::Tensor { example } = &input.form else { return None };
+            let InputKind::Tensor { example } = &input.form else { return None };
             Repacked::new(input.name(), arguments[input.position].tensors().next()?, example)
         });
         let repacked = repacked.collect_vec();
@@ -90,7 +94,7 @@ impl Model {
     }
 
     fn upload(&self, input: &Input, tensor: HostTensor) -> Result<Arg, Cause> {
-        let Form::Tensor { example } = &input.form else {
+        let InputKind::Tensor { example } = &input.form else {
             return Ok(tensor.scalars().next().into());
         };
         let tensor = self.runtime.upload(tensor)?;

@@ -1,9 +1,9 @@
 //! Where in the user's model a node comes from, for messages.
 
-use crate::schema::Node;
+use crate::schema::ExportedNode;
 
 /// Such as ``resnet.py:88, module `layer1.conv` (Conv2d), node `conv2d_3` ``.
-pub(crate) fn describe(node: &Node) -> String {
+pub(crate) fn describe(node: &ExportedNode) -> String {
     let first_output = || node.outputs.first()?.name();
     let name = node.name.as_deref().or_else(first_output).unwrap_or(&node.target);
     let module = module(node).map(|(path, class)| format!("module `{path}` ({class}), "));
@@ -12,7 +12,7 @@ pub(crate) fn describe(node: &Node) -> String {
 }
 
 /// The path and the class of the innermost module, unless that is the model itself.
-pub(crate) fn module(node: &Node) -> Option<(&str, &str)> {
+pub(crate) fn module(node: &ExportedNode) -> Option<(&str, &str)> {
     // The stack is `key,path,class` for each module, joined by semicolons.
     let stack = node.metadata.nn_module_stack.as_deref()?;
     let mut fields = stack.rsplit(';').next()?.rsplitn(3, ',');
@@ -22,7 +22,7 @@ pub(crate) fn module(node: &Node) -> Option<(&str, &str)> {
 }
 
 /// The last frame of the Python traceback that is not within PyTorch.
-pub(crate) fn line(node: &Node) -> Option<String> {
+pub(crate) fn line(node: &ExportedNode) -> Option<String> {
     node.metadata.stack_trace.as_deref()?.lines().rev().find_map(|frame| {
         let (path, rest) = frame.trim_start().strip_prefix("File \"")?.split_once("\", line ")?;
         let parts: Vec<&str> = path.split(['/', '\\']).collect();

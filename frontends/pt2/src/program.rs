@@ -1,9 +1,9 @@
 //! Checks all that can be known about an archive without XLA and without its weights' values.
 
-use crate::graph::Graph;
+use crate::graph::ResolvedGraph;
 use crate::resolve::resolve;
 use crate::schema::{GraphSignature, InputSpec, OutputSpec};
-use crate::signature::Signature;
+use crate::signature::InputSignature;
 use crate::weights::Weights;
 use crate::{Archive, Call, Cause, Error, Input, Inputs, MissingOp, Model, Route};
 use itertools::Itertools;
@@ -15,15 +15,15 @@ use std::sync::Arc;
 
 /// An archive whose ops can all be run and whose weights are all there. None has been read yet.
 pub struct Program {
-    plan: Plan,
+    plan: ResolvedProgram,
     weights: Weights,
 }
 
 /// All that a run needs, but for the weights.
-pub(crate) struct Plan {
+pub(crate) struct ResolvedProgram {
     pub path: PathBuf,
-    pub graph: Graph,
-    pub signature: Signature,
+    pub graph: ResolvedGraph,
+    pub signature: InputSignature,
     pub destinations: Vec<Destination>,
 }
 
@@ -85,7 +85,12 @@ impl Program {
         let destinations = destinations(specs)?;
         let needed = needed_weights(specs, &graph, &destinations);
         let weights = Weights::locate(container, &name, &needed)?;
-        let plan = Plan { path, graph, signature: Signature::new(&exported)?, destinations };
+        let plan = ResolvedProgram {
+            path,
+            graph,
+            signature: InputSignature::new(&exported)?,
+            destinations,
+        };
         Ok(Self { plan, weights })
     }
 }
@@ -121,7 +126,7 @@ fn weights(specs: &GraphSignature) -> impl Iterator<Item = (usize, &str)> {
 /// The weights that the graph reads or writes.
 fn needed_weights<'a>(
     specs: &'a GraphSignature,
-    graph: &Graph,
+    graph: &ResolvedGraph,
     destinations: &[Destination],
 ) -> Vec<(usize, &'a str)> {
     let written: HashSet<_> = destinations.iter().collect();

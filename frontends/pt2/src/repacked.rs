@@ -1,5 +1,5 @@
-//! An input whose example was a slice, or was expanded. What is given in its place is dense, so
-//! strides and offsets that were fixed at export would find other elements in it.
+//! Guards an input whose example at export was a slice, or was expanded. The input of a run is
+//! dense, so strides and offsets that the export fixed would select the wrong elements of it.
 
 use crate::Cause;
 use opwright_ir::ParamRole::{Addressed, StorageOffset};

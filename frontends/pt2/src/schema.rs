@@ -1,7 +1,7 @@
 //! The parts of PyTorch's export schema that running a model needs, as they lie in the JSON.
 //!
-//! The names are those of `torch/_export/serde/schema.py`. Unknown fields are ignored, since a
-//! minor version of the schema may add some.
+//! The fields and variants are those of `torch/_export/serde/schema.py`. Unknown fields are
+//! ignored, since a minor version of the schema may add some.
 
 use crate::{Cause, limits};
 use opwright_ir::{DType, MemoryFormat, Meta};
@@ -14,7 +14,7 @@ pub(crate) const VERSION: Version = Version { major: 8, minor: 20 };
 
 /// Read before the rest, which another version may lay out in any way.
 #[derive(Deserialize)]
-pub(crate) struct Versioned {
+pub(crate) struct VersionHeader {
     pub schema_version: Version,
 }
 
@@ -41,7 +41,7 @@ pub(crate) struct RangeConstraint {
 
 #[derive(Deserialize)]
 pub(crate) struct GraphModule {
-    pub graph: Graph,
+    pub graph: ExportedGraph,
     pub signature: GraphSignature,
     /// The first is the model itself.
     pub module_call_graph: Vec<ModuleCallEntry>,
@@ -58,20 +58,20 @@ pub(crate) struct ModuleCallSignature {
 }
 
 #[derive(Deserialize)]
-pub(crate) struct Graph {
-    pub inputs: Vec<Argument>,
-    pub outputs: Vec<Argument>,
+pub(crate) struct ExportedGraph {
+    pub inputs: Vec<ExportedArgument>,
+    pub outputs: Vec<ExportedArgument>,
     #[serde(deserialize_with = "crate::effects::plain_nodes")]
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<ExportedNode>,
     pub tensor_values: HashMap<String, TensorMeta>,
     pub sym_int_values: HashMap<String, SymInt>,
 }
 
 #[derive(Deserialize)]
-pub(crate) struct Node {
+pub(crate) struct ExportedNode {
     pub target: String,
     pub inputs: Vec<NamedArgument>,
-    pub outputs: Vec<Argument>,
+    pub outputs: Vec<ExportedArgument>,
     pub metadata: NodeMetadata,
     pub name: Option<String>,
     /// The name of the token that it gave, if it was an op with effects.
@@ -88,7 +88,7 @@ pub(crate) struct NodeMetadata {
 #[derive(Deserialize)]
 pub(crate) struct NamedArgument {
     pub name: String,
-    pub arg: Argument,
+    pub arg: ExportedArgument,
 }
 
 #[derive(Deserialize)]
@@ -98,7 +98,7 @@ pub(crate) struct Named {
 
 #[derive(Deserialize)]
 pub(crate) struct GraphArgument {
-    pub graph: Graph,
+    pub graph: ExportedGraph,
 }
 
 /// The schema has a union for each place that takes only some of these. They share their tags,
@@ -106,7 +106,7 @@ pub(crate) struct GraphArgument {
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[expect(clippy::enum_variant_names, reason = "these are the schema's names")]
-pub(crate) enum Argument {
+pub(crate) enum ExportedArgument {
     AsNone(IgnoredAny),
     AsBool(bool),
     AsBools(Vec<bool>),
@@ -121,17 +121,17 @@ pub(crate) enum Argument {
     AsString(String),
     AsScalarType(ScalarType),
     AsMemoryFormat(MemoryFormatCode),
-    AsLayout(Layout),
+    AsLayout(LayoutCode),
     AsDevice(IgnoredAny),
     AsName(String),
     AsTensor(Named),
     AsTensors(Vec<Named>),
     #[serde(rename = "as_sym_int")]
     #[serde(alias = "as_sym_float", alias = "as_sym_bool", alias = "as_optional_tensor")]
-    AsSymbolic(Box<Argument>),
+    AsSymbolic(Box<ExportedArgument>),
     #[serde(rename = "as_sym_ints")]
     #[serde(alias = "as_sym_floats", alias = "as_sym_bools", alias = "as_optional_tensors")]
-    AsList(Vec<Argument>),
+    AsList(Vec<ExportedArgument>),
     AsGraph(Box<GraphArgument>),
     AsOperator(String),
     /// What no op in a registry can take. Read all the same, so that missing ops can be listed.
@@ -140,7 +140,7 @@ pub(crate) enum Argument {
     AsOther(IgnoredAny),
 }
 
-impl Argument {
+impl ExportedArgument {
     /// The name of the one value that this stands for, if it is no constant and no list.
     pub fn name(&self) -> Option<&str> {
         match self {
@@ -150,7 +150,7 @@ impl Argument {
         }
     }
 
-    pub fn graph(&self) -> Option<&Graph> {
+    pub fn graph(&self) -> Option<&ExportedGraph> {
         if let Self::AsGraph(inner) = self { Some(&inner.graph) } else { None }
     }
 
@@ -228,9 +228,9 @@ impl MemoryFormatCode {
 }
 
 #[derive(Clone, Copy, Deserialize)]
-pub(crate) struct Layout(u32);
+pub(crate) struct LayoutCode(u32);
 
-impl Layout {
+impl LayoutCode {
     pub fn require_strided(self) -> Result<(), Cause> {
         const STRIDED: u32 = 7;
         match self.0 {
@@ -246,8 +246,8 @@ pub(crate) struct TensorMeta {
     pub sizes: Vec<SymInt>,
     pub strides: Vec<SymInt>,
     pub storage_offset: SymInt,
-    pub layout: Layout,
-    pub device: Device,
+    pub layout: LayoutCode,
+    pub device: ExportedDevice,
 }
 
 impl TensorMeta {
@@ -267,7 +267,7 @@ impl TensorMeta {
 }
 
 #[derive(Deserialize)]
-pub(crate) struct Device {
+pub(crate) struct ExportedDevice {
     pub r#type: String,
 }
 
@@ -275,7 +275,7 @@ pub(crate) struct Device {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum SymInt {
     AsInt(i64),
-    AsExpr { expr_str: String, hint: Option<Argument> },
+    AsExpr { expr_str: String, hint: Option<ExportedArgument> },
 }
 
 impl SymInt {
@@ -283,7 +283,7 @@ impl SymInt {
     pub fn example(&self) -> Option<i64> {
         match self {
             Self::AsInt(int) => Some(*int),
-            Self::AsExpr { hint: Some(Argument::AsInt(int)), .. } => (*int).try_into().ok(),
+            Self::AsExpr { hint: Some(ExportedArgument::AsInt(int)), .. } => (*int).try_into().ok(),
             Self::AsExpr { .. } => None,
         }
     }

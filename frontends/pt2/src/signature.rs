@@ -3,21 +3,21 @@
 
 use crate::Cause;
 use crate::expression::Expression;
-use crate::input::{Dimension, Form, Input, Inputs};
+use crate::input::{Dimension, Input, InputKind, Inputs};
 use crate::schema::{ExportedProgram, RangeConstraint};
-use crate::symbols::{Names, Role};
+use crate::symbols::{GuardScope, LeafKind};
 use itertools::Itertools;
 use opwright_ir::Scalar;
 use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 /// A model's inputs, with the conditions on their dynamic sizes.
-pub(crate) struct Signature {
+pub(crate) struct InputSignature {
     pub inputs: Vec<Input>,
     /// The integers that the user does not give, with their positions among the graph's inputs.
     pub fixed: Vec<(usize, i64)>,
     symbols: usize,
-    /// By the symbols that the bounded expression holds.
+    /// The export's ranges, keyed by the symbols in the expression that each bounds.
     ranges: HashMap<Vec<usize>, Vec<(Expression, RangeConstraint)>>,
     /// The symbols that stand for what the guards read of the inputs.
     properties: HashMap<usize, Expression>,
@@ -25,15 +25,15 @@ pub(crate) struct Signature {
     guards: Vec<(String, Option<Expression>)>,
 }
 
-impl Signature {
+impl InputSignature {
     pub fn new(program: &ExportedProgram) -> Result<Self, Cause> {
-        let mut names = Names::new(program);
+        let mut names = GuardScope::new(program);
         let (mut inputs, mut fixed) = (Vec::new(), Vec::new());
         for leaf in names.arguments.clone() {
             match leaf.role {
-                Role::Input => inputs.push(Input::new(leaf, &mut names)?),
-                Role::FixedInteger(int) => fixed.push((leaf.position, int)),
-                Role::OtherConstant => {}
+                LeafKind::Input => inputs.push(Input::new(leaf, &mut names)?),
+                LeafKind::FixedInteger(int) => fixed.push((leaf.position, int)),
+                LeafKind::OtherConstant => {}
             }
         }
         let ranges = program.range_constraints.iter();
@@ -45,7 +45,7 @@ impl Signature {
         let guards = program.guards_code.iter();
         let guards =
             guards.map(|text| (text.clone(), Expression::parse(text, &mut names))).collect();
-        let Names { symbols, properties, .. } = names;
+        let GuardScope { symbols, properties, .. } = names;
         Ok(Self { inputs, fixed, symbols: symbols.count(), ranges, properties, guards })
     }
 
@@ -60,7 +60,7 @@ impl Signature {
         for input in &self.inputs {
             let values = input.dimensions.iter().zip(input.measure(&given[&input.name])?);
             let sizes = values.enumerate().filter(|(_, (dimension, _))| dimension.is_dynamic());
-            dynamic.extend(sizes.map(|(axis, (dimension, value))| Size {
+            dynamic.extend(sizes.map(|(axis, (dimension, value))| GivenSize {
                 input,
                 axis,
                 dimension,
@@ -71,9 +71,11 @@ impl Signature {
             return Ok(());
         }
         // A size such as `n * n` or `n * m` can be checked only once other sizes have bound those.
-        dynamic.sort_by_cached_key(|Size { dimension: Dimension { expression, .. }, .. }| {
-            (expression.symbols().unique().count(), !expression.is_symbol())
-        });
+        dynamic.sort_by_cached_key(
+            |GivenSize { dimension: Dimension { expression, .. }, .. }| {
+                (expression.symbols().unique().count(), !expression.is_symbol())
+            },
+        );
         let mut symbols = vec![None; self.symbols];
         for (at, size) in dynamic.iter().enumerate() {
             size.bind(&mut symbols, &dynamic[..at])?;
@@ -104,7 +106,7 @@ impl Signature {
         Err(format!("{}{more}. The model takes {takes}.", faults.iter().take(SHOWN).join(", ")))
     }
 
-    fn check_range(&self, size: &Size, symbols: &[Option<i64>]) -> Result<(), String> {
+    fn check_range(&self, size: &GivenSize, symbols: &[Option<i64>]) -> Result<(), String> {
         let ranges = self.ranges.get(&size.dimension.expression.symbols().collect_vec());
         for (expression, range) in ranges.into_iter().flatten() {
             let bounds_this = expression.evaluate(symbols) == Some(Scalar::Int(size.value));
@@ -141,23 +143,23 @@ impl Signature {
 }
 
 /// A dynamic dimension, with the value that the user gave it.
-struct Size<'a> {
+struct GivenSize<'a> {
     input: &'a Input,
     axis: usize,
     dimension: &'a Dimension,
     value: i64,
 }
 
-impl Size<'_> {
+impl GivenSize<'_> {
     /// Gives this size's symbol a value, or checks it against the one that `earlier` gave it.
-    fn bind(&self, symbols: &mut [Option<i64>], earlier: &[Size]) -> Result<(), String> {
+    fn bind(&self, symbols: &mut [Option<i64>], earlier: &[GivenSize]) -> Result<(), String> {
         let expression = &self.dimension.expression;
         let Some(free) = expression.symbols().find(|&symbol| symbols[symbol].is_none()) else {
             let expected = expression.evaluate(symbols).map(Scalar::to_i64);
             if expected == Some(self.value) {
                 return Ok(());
             }
-            let is_related = |other: &&Size| {
+            let is_related = |other: &&GivenSize| {
                 other.dimension.expression.symbols().any(|own| expression.symbols().contains(&own))
             };
             return match (expected, earlier.iter().find(is_related)) {
@@ -181,12 +183,14 @@ impl Size<'_> {
     }
 }
 
-impl fmt::Display for Size<'_> {
+impl fmt::Display for GivenSize<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { input, axis, value, .. } = self;
         match input.form {
-            Form::Tensor { .. } => write!(f, "`{}` has size {value} on axis {axis}", input.name),
-            Form::Integer => write!(f, "`{}` has the value {value}", input.name),
+            InputKind::Tensor { .. } => {
+                write!(f, "`{}` has size {value} on axis {axis}", input.name)
+            }
+            InputKind::Integer => write!(f, "`{}` has the value {value}", input.name),
         }
     }
 }

@@ -1,7 +1,9 @@
 //! The names that an export's expressions use: symbols for dynamic sizes, and paths to inputs.
 
-use crate::expression::{Expression, Property, Scope};
-use crate::schema::{Argument, ExportedProgram, Graph, GraphModule, InputSpec, SymInt};
+use crate::expression::{Expression, Property, SymbolScope};
+use crate::schema::{
+    ExportedArgument, ExportedGraph, ExportedProgram, GraphModule, InputSpec, SymInt,
+};
 use std::collections::{HashMap, HashSet};
 
 /// The scope of a size or a range: the number of each symbol, by its name.
@@ -9,8 +11,8 @@ use std::collections::{HashMap, HashSet};
 pub(crate) struct Symbols(HashMap<String, usize>);
 
 /// The scope of a guard, which can also name the inputs.
-pub(crate) struct Names<'a> {
-    pub graph: &'a Graph,
+pub(crate) struct GuardScope<'a> {
+    pub graph: &'a ExportedGraph,
     pub arguments: Vec<Leaf<'a>>,
     pub symbols: Symbols,
     /// The symbols that stand for what guards read of the inputs, with the meaning of each.
@@ -27,11 +29,11 @@ pub(crate) struct Leaf<'a> {
     pub name: &'a str,
     /// Its position among the graph's inputs.
     pub position: usize,
-    pub role: Role,
+    pub role: LeafKind,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Role {
+pub(crate) enum LeafKind {
     /// The user gives it.
     Input,
     /// A constant, or an integer that was marked as dynamic and turned out not to be.
@@ -52,7 +54,7 @@ impl Symbols {
     }
 }
 
-impl Scope for Symbols {
+impl SymbolScope for Symbols {
     fn symbol(&mut self, name: &str) -> usize {
         let next = self.count();
         *self.0.entry(name.into()).or_insert(next)
@@ -63,7 +65,7 @@ impl Scope for Symbols {
     }
 }
 
-impl<'a> Names<'a> {
+impl<'a> GuardScope<'a> {
     pub fn new(program: &'a ExportedProgram) -> Self {
         let module = &program.graph_module;
         let forward = module.module_call_graph.first().and_then(|model| model.signature.as_ref());
@@ -80,8 +82,8 @@ impl<'a> Names<'a> {
         }
     }
 
-    /// A strict export's guards number the arguments. The others' give the path from which
-    /// PyTorch also makes the input's name.
+    /// The guards of a strict export refer to an argument by its position. Those of any other
+    /// export give its path, from which PyTorch also makes the input's name.
     fn argument(&self, path: &[&str]) -> Option<Leaf<'a>> {
         let named = |path: &[&str]| {
             let name = path.join("_").replace(|c: char| !c.is_ascii_alphanumeric(), "_");
@@ -100,7 +102,9 @@ impl<'a> Names<'a> {
     fn property(&mut self, leaf: Leaf, property: Property) -> Option<Expression> {
         let tensor = self.graph.tensor_values.get(leaf.name);
         self.symbols.expression(match (property, leaf.role) {
-            (Property::Value, Role::FixedInteger(int)) => return Some(Expression::constant(int)),
+            (Property::Value, LeafKind::FixedInteger(int)) => {
+                return Some(Expression::constant(int));
+            }
             (Property::Value, _) => self.graph.sym_int_values.get(leaf.name)?,
             (Property::Size(axis), _) => tensor?.sizes.get(axis)?,
             (Property::Stride(axis), _) => tensor?.strides.get(axis)?,
@@ -109,7 +113,7 @@ impl<'a> Names<'a> {
     }
 }
 
-impl Scope for Names<'_> {
+impl SymbolScope for GuardScope<'_> {
     fn symbol(&mut self, name: &str) -> usize {
         self.symbols.symbol(name)
     }
@@ -135,12 +139,12 @@ fn leaves(GraphModule { graph, signature, .. }: &GraphModule) -> Vec<Leaf<'_>> {
             _ => return None,
         };
         let role = match (argument, graph.sym_int_values.get(name)) {
-            (Argument::AsInt(int), _) => {
-                (*int).try_into().map_or(Role::OtherConstant, Role::FixedInteger)
+            (ExportedArgument::AsInt(int), _) => {
+                (*int).try_into().map_or(LeafKind::OtherConstant, LeafKind::FixedInteger)
             }
-            (_, Some(SymInt::AsInt(int))) => Role::FixedInteger(*int),
-            _ if argument.name().is_some() => Role::Input,
-            _ => Role::OtherConstant,
+            (_, Some(SymInt::AsInt(int))) => LeafKind::FixedInteger(*int),
+            _ if argument.name().is_some() => LeafKind::Input,
+            _ => LeafKind::OtherConstant,
         };
         Some(Leaf { name, position, role })
     });

@@ -1,13 +1,13 @@
 //! What a node calls. This, `effects` and `arithmetic` are all that the reader knows by name.
 
-use crate::arithmetic::Function;
-use crate::schema::{Argument, Node};
+use crate::arithmetic::NumberFunction;
+use crate::schema::{ExportedArgument, ExportedNode};
 
-pub(crate) enum Target {
-    /// An op for the registry, by its full name. So is all else that the reader does not know,
-    /// which is then found to be missing.
+pub(crate) enum NodeTarget {
+    /// An op of the registry, by its full name. An unknown target is one too, and is reported
+    /// as missing.
     Op(String),
-    Arithmetic(Function),
+    Arithmetic(NumberFunction),
     /// Runs one subgraph on the arguments after it. The arguments before it set a mode that makes
     /// no difference here.
     Block,
@@ -17,16 +17,16 @@ pub(crate) enum Target {
     WhileLoop,
 }
 
-impl Target {
-    pub fn of(node: &Node) -> Self {
+impl NodeTarget {
+    pub fn of(node: &ExportedNode) -> Self {
         match node.target.strip_prefix("torch.ops.higher_order.") {
             Some("cond") => Self::Cond,
             Some("while_loop") => Self::WhileLoop,
             Some("wrap_with_set_grad_enabled") => Self::Block,
             Some("wrap_with_autocast") => Self::Autocast,
             // A graph that was edited by hand can apply Python's operators to tensors.
-            _ => Function::named(&node.target)
-                .filter(|_| !matches!(node.outputs[..], [Argument::AsTensor(_)]))
+            _ => NumberFunction::named(&node.target)
+                .filter(|_| !matches!(node.outputs[..], [ExportedArgument::AsTensor(_)]))
                 .map_or_else(|| Self::Op(op_name(&node.target)), Self::Arithmetic),
         }
     }

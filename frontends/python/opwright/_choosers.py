@@ -1,6 +1,6 @@
-"""The code that counts on whichever device is available, and would go wrong for a CPU program.
+"""Recognises library code that picks any available accelerator, and would break a CPU program.
 
-It asks the device's own `is_available`, so it is told no there, and none of it needs a patch.
+The device's `is_available` answers `False` to such callers, so none of them needs a patch.
 """
 
 import os
@@ -23,7 +23,7 @@ _CHOOSERS = (
     "peft.",
 )
 # These only pass the question on.
-_GO_BETWEENS = ("torch.accelerator", "torch._utils")
+_FORWARDERS = ("torch.accelerator", "torch._utils")
 
 
 def is_chooser(frame: FrameType) -> bool:
@@ -31,7 +31,7 @@ def is_chooser(frame: FrameType) -> bool:
     # Its `_get_available_device_type` chooses for other libraries, as `torch.accelerator` does.
     if frame.f_globals.get("__name__") == "torch._utils" and not _is_accelerator():
         return True
-    while frame.f_globals.get("__name__") in _GO_BETWEENS and frame.f_back is not None:
+    while frame.f_globals.get("__name__") in _FORWARDERS and frame.f_back is not None:
         frame = frame.f_back
     asker = f"{frame.f_globals.get('__name__')}.{frame.f_code.co_qualname}"
     if asker.startswith("accelerate."):

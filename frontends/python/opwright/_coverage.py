@@ -8,7 +8,7 @@ from opwright_core import _native
 
 from . import _kernels
 from ._private import OpOverload
-from ._tracing import Origin, Tracer, Trial
+from ._tracing import ModelRunner, Origin, Tracer
 
 Call = tuple[str, str | None, str | None, bool]
 
@@ -34,11 +34,11 @@ class Coverage:
 
 def coverage(model: Callable[..., Any], /, *inputs: Any, **keywords: Any) -> Coverage:
     """Reports on the ops of `model(*inputs)` and of its backward pass, by running a copy of it."""
-    trial, counter = Trial(model, inputs, keywords), _Counter()
+    runner, counter = ModelRunner(model, inputs, keywords), _Counter()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".* runs on the host")
-        trial.run(counter)
-    return Coverage(trial.name, counter.calls)
+        runner.run(counter)
+    return Coverage(runner.name, counter.calls)
 
 
 class _Counter(Tracer):

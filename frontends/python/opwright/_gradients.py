@@ -1,6 +1,7 @@
-"""Derivatives of the ops that reach the device whole, where the CPU expands them into others.
+"""Derivatives of composite ops, such as `lstm`, that the device runs as one fused op.
 
-The whole op serves a plain backward pass. For any other derivative, autograd sees the expansion.
+The entry's `backward` serves a plain backward pass. For any other derivative, autograd sees
+PyTorch's expansion of the op.
 """
 
 import functools
@@ -36,7 +37,7 @@ def _call_composite(op: OpOverload, backward: OpOverload, *arguments: Any) -> An
     if autograd.is_transformed(tensors):
         return _expanded(op, _on_device(arguments), _take_stream())
     template = tree_map_only(torch.Tensor, lambda _: _Slot(), arguments)
-    return _Whole.apply(op, backward, template, *tensors)
+    return _FusedOp.apply(op, backward, template, *tensors)
 
 
 def _on_device(arguments: Sequence[Any]) -> Any:
@@ -49,7 +50,7 @@ def _on_device(arguments: Sequence[Any]) -> Any:
 
 
 def _expanded(op: OpOverload, arguments: Sequence[Any], stream: Stream) -> Any:
-    """PyTorch's expansion, with the random numbers that the whole op draws from `stream`."""
+    """PyTorch's expansion, with the random numbers that the fused op draws from `stream`."""
     seed, counter = stream
     # `Rng::of_expanded_op` derives the same stream.
     with _drawing_from((~seed % 2**64, (counter << 16) % 2**64)):
@@ -87,7 +88,7 @@ def _filled(template: Any, tensors: Sequence[torch.Tensor]) -> Any:
     return tree_map_only(_Slot, lambda _: next(remaining), template)
 
 
-class _Whole(torch.autograd.Function):
+class _FusedOp(torch.autograd.Function):
     @staticmethod
     def forward(
         ctx: Any, op: OpOverload, backward: OpOverload, template: Any, *tensors: torch.Tensor

@@ -1,4 +1,4 @@
-"""Gives each op its kernel. A default kernel may read memory, so none is left within reach."""
+"""Registers each op's kernel. PyTorch's default kernels may read memory, so all are overridden."""
 
 import functools
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Lends the device's generator another state for a while."""
+"""Runs random ops from a given state of the device's generator."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -13,7 +13,17 @@ import opwright_core
 import torch
 from opwright_core import _native
 
-from . import _bridge, _compiler, _device, _distributed, _gradients, _kernels, _optimizers, _private, _storage
+from . import (
+    _bridge,
+    _compiler,
+    _device,
+    _distributed,
+    _gradients,
+    _kernels,
+    _optimizers,
+    _private,
+    _storage,
+)
 from ._private import patches
 
 _preparing = threading.Lock()

@@ -1,4 +1,4 @@
-"""Saving, copying and sending tensors whose storage has no memory to show."""
+"""Saving, copying and sending device tensors, whose storages have no readable pointer."""
 
 import functools
 import itertools

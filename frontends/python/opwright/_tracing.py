@@ -20,7 +20,7 @@ class Origin(NamedTuple):
     is_backward: bool = False
 
 
-class Trial:
+class ModelRunner:
     """A model and its inputs. Each run takes copies, so the user's stay as they are."""
 
     def __init__(

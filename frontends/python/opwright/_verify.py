@@ -10,7 +10,7 @@ from opwright_core import _native
 from . import _private
 from ._private import OpOverload, tree_leaves, tree_map
 from ._storage import is_on_device, moved_with_geometry
-from ._tracing import Origin, Tracer, Trial, is_of_device
+from ._tracing import ModelRunner, Origin, Tracer, is_of_device
 
 # Of a tensor's largest element. Sums in another order differ by more than one rounding.
 _TOLERANCES = {torch.bfloat16: 5e-2, torch.float16: 1e-2, torch.float64: 1e-8}
@@ -43,11 +43,11 @@ def verify(model: Callable[..., Any], /, *inputs: Any, **keywords: Any) -> None:
     compared, nor is what PyTorch leaves open, such as the signs in an SVD. This compiles each op by
     itself, so it is slow. A function is not copied, so what its forward pass writes stays written.
     """
-    trial, comparer = Trial(model, inputs, keywords), _Comparer()
-    op_by_op = trial.run(comparer)
+    runner, comparer = ModelRunner(model, inputs, keywords), _Comparer()
+    op_by_op = runner.run(comparer)
     if comparer.first is not None:
         raise comparer.first
-    whole = trial.run()
+    whole = runner.run()
     # A gradient that should be zero is all rounding, so it is measured against the others.
     gradients = [tensor.cpu() for name, tensor in op_by_op.items() if "gradient" in name]
     floor = _USUAL_TOLERANCE * max(map(_largest, gradients), default=0)

@@ -35,13 +35,13 @@ def enable() -> None:
     os.environ["ACCELERATE_TORCH_DEVICE"] = _private.DEVICE
     # The hub has no kernels for the device, and `device_map=` would ask it for some.
     os.environ.setdefault("USE_HUB_KERNELS", "0")
-    _teach_accelerate()
-    _teach_trainer()
-    _teach_generate()
+    _patch_accelerate()
+    _patch_trainer()
+    _patch_generate()
 
 
 @functools.cache
-def _teach_accelerate() -> None:
+def _patch_accelerate() -> None:
     """accelerate would put the variable that names the device before `cpu=True`."""
     state: Any = PartialState
     set_device = state.set_device
@@ -55,7 +55,7 @@ def _teach_accelerate() -> None:
 
 
 @functools.cache
-def _teach_generate() -> None:
+def _patch_generate() -> None:
     """Gives the model a graph of its own. The tokens around it grow, and would compile it anew."""
     mixin: Any = GenerationMixin
     generate = mixin.generate
@@ -74,7 +74,7 @@ def _teach_generate() -> None:
 
 
 @functools.cache
-def _teach_trainer() -> None:
+def _patch_trainer() -> None:
     """Trainer keeps the random state, and allows bf16, only for the devices that it names."""
     trainer: Any = Trainer
     save, load = trainer._save_rng_state, trainer._load_rng_state

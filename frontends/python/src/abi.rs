@@ -27,7 +27,7 @@ pub enum Tag {
 
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct Value {
+pub struct FlatValue {
     pub tag: Tag,
     pub dtype: i8,
     pub is_conjugated: bool,
@@ -43,7 +43,7 @@ pub struct Value {
     pub offset: i64,
 }
 
-impl Value {
+impl FlatValue {
     pub const fn of(tag: Tag) -> Self {
         Self {
             tag,
@@ -70,10 +70,10 @@ pub struct RandomStream {
 }
 
 #[repr(C)]
-pub struct Request<'a> {
+pub struct CallRequest<'a> {
     pub name: *const c_char,
     pub overload: *const c_char,
-    pub values: *const Value,
+    pub values: *const FlatValue,
     pub count: usize,
     pub random: &'a RandomStream,
     pub default_float: i8,
@@ -81,7 +81,7 @@ pub struct Request<'a> {
 
 #[repr(u8)]
 #[derive(Clone, Copy, Default)]
-pub enum Status {
+pub enum ReplyStatus {
     #[default]
     Done,
     OnCpu,
@@ -93,10 +93,10 @@ pub enum Status {
 
 #[repr(C)]
 pub struct RawReply {
-    status: Status,
+    status: ReplyStatus,
     text: *const u8,
     text_length: usize,
-    values: *const Value,
+    values: *const FlatValue,
     count: usize,
     owner: Box<Reply>,
 }
@@ -104,13 +104,13 @@ pub struct RawReply {
 /// What a [`RawReply`] points into.
 #[derive(Default)]
 pub struct Reply {
-    pub status: Status,
+    pub status: ReplyStatus,
     pub text: String,
-    pub values: Vec<Value>,
+    pub values: Vec<FlatValue>,
     /// What `values` describe.
     #[expect(dead_code, reason = "`values` point into them")]
     pub results: Vec<Arg>,
-    /// Under [`Status::OnCpu`], the call that the bridge is to carry out.
+    /// Under [`ReplyStatus::OnCpu`], the call that the bridge is to carry out.
     pub fallback: Option<FallbackCall>,
 }
 
@@ -125,7 +125,7 @@ pub fn reply(action: impl FnOnce() -> Result<Reply, Error>) -> RawReply {
         Ok(Err(error)) => failed(Failure::of(&error), status_of(&error), error.to_string()),
         Err(_) => failed(
             Failure::Other,
-            Status::Invalid,
+            ReplyStatus::Invalid,
             "opwright panicked, which is a bug in it.".into(),
         ),
     });
@@ -149,12 +149,12 @@ pub fn cause_of(error: &Error) -> Option<&ir::Error> {
     }
 }
 
-pub fn status_of(error: &Error) -> Status {
+pub fn status_of(error: &Error) -> ReplyStatus {
     match (error, cause_of(error)) {
-        (Error::Backend(BackendError::OutOfMemory(_)), _) => Status::OutOfMemory,
-        (_, Some(ir::Error::OutOfRange(_))) => Status::OutOfRange,
-        (_, Some(ir::Error::Unsupported(_))) => Status::Unsupported,
-        _ => Status::Invalid,
+        (Error::Backend(BackendError::OutOfMemory(_)), _) => ReplyStatus::OutOfMemory,
+        (_, Some(ir::Error::OutOfRange(_))) => ReplyStatus::OutOfRange,
+        (_, Some(ir::Error::Unsupported(_))) => ReplyStatus::Unsupported,
+        _ => ReplyStatus::Invalid,
     }
 }
 

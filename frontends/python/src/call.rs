@@ -1,7 +1,7 @@
 //! One call of an op: runs its entry, or says why PyTorch's CPU kernel must. An op that has an
 //! entry takes that kernel only through a declared `host`, or because the user asks for it.
 
-use crate::abi::{RandomStream, Reply, Status, Value};
+use crate::abi::{FlatValue, RandomStream, Reply, ReplyStatus};
 use crate::{convert, device, graphs};
 use opwright::{Arg, Runtime};
 use opwright_ir::{self as ir, OpDef};
@@ -16,7 +16,12 @@ const NO_ENTRY: &str = "It has no entry in the registry.";
 /// The ops, or single overloads, that `on_host` names.
 pub static FORCED_TO_HOST: RwLock<Vec<String>> = RwLock::new(Vec::new());
 
-pub fn call(name: &str, overload: &str, values: &[Value], random: &RandomStream) -> Result<Reply> {
+pub fn call(
+    name: &str,
+    overload: &str,
+    values: &[FlatValue],
+    random: &RandomStream,
+) -> Result<Reply> {
     // A capture leaves the stream as it is, since each replay draws.
     let draw = || {
         let counter = random.counter.fetch_add(graphs::current().is_none().into(), Relaxed);
@@ -36,7 +41,7 @@ pub fn call(name: &str, overload: &str, values: &[Value], random: &RandomStream)
         {
             fallback.expect(runtime, op, args);
         }
-        Ok(Reply { status: Status::OnCpu, fallback: Some(fallback), ..Reply::default() })
+        Ok(Reply { status: ReplyStatus::OnCpu, fallback: Some(fallback), ..Reply::default() })
     };
     if FORCED_TO_HOST.read().iter().any(|forced| forced == name || forced == full_name) {
         return on_cpu(full_name, "`on_host` names it.");
@@ -58,7 +63,7 @@ pub fn full_name<'a>(name: &'a str, overload: &str) -> Cow<'a, str> {
 fn run(
     runtime: &Runtime,
     op: &'static OpDef,
-    values: &[Value],
+    values: &[FlatValue],
     draw: &dyn Fn() -> RandomState,
 ) -> Result<Reply> {
     let args = convert::arguments(op, values, runtime).map_err(|cause| match cause {
@@ -68,7 +73,7 @@ fn run(
     Ok(done(runtime.call_drawing(op, args, draw)?, values))
 }
 
-fn done(results: Vec<Arg>, given: &[Value]) -> Reply {
+fn done(results: Vec<Arg>, given: &[FlatValue]) -> Reply {
     Reply { values: convert::results(&results, given), results, ..Reply::default() }
 }
 

@@ -3,7 +3,7 @@
 //! Only values that the bridge made are read here, and it keeps all that they point to alive and
 //! unchanged until the core has replied. Each `unsafe` block rests on that.
 
-use crate::abi::{Tag, Value, slice};
+use crate::abi::{FlatValue, Tag, slice};
 use crate::handle::Handle;
 use opwright::{Arg, DType, HostTensor, MemoryFormat, Meta, Runtime, Scalar, Tensor};
 use opwright_ir::{Error, OpDef, Param, ParamKind, Residence, Result, ensure};
@@ -52,7 +52,7 @@ fn memory_format(number: i64) -> Result<MemoryFormat> {
     format.ok_or_else(|| Error::Invalid("There is no such memory format.".into()))
 }
 
-impl Value {
+impl FlatValue {
     fn meta(&self) -> Result<Meta> {
         let rank = self.rank as usize;
         // SAFETY: the bridge gives a tensor `rank` sizes and strides, and any other value the rank 0.
@@ -111,7 +111,7 @@ pub unsafe fn host_copy(meta: &Meta, elements: *const u8) -> Result<HostTensor> 
     HostTensor::from_bytes(meta.dtype(), meta.sizes(), bytes)
 }
 
-pub fn arguments(op: &OpDef, values: &[Value], runtime: &Runtime) -> Result<Vec<Arg>> {
+pub fn arguments(op: &OpDef, values: &[FlatValue], runtime: &Runtime) -> Result<Vec<Arg>> {
     let (mut values, mut args) = (values.iter(), Vec::with_capacity(op.params.len()));
     for param in op.params {
         let Some(value) = values.next() else { break };
@@ -129,13 +129,13 @@ pub fn arguments(op: &OpDef, values: &[Value], runtime: &Runtime) -> Result<Vec<
 }
 
 /// The items of a list of integers, and of a list of device tensors.
-pub fn numbers_and_tensors(values: &[Value]) -> Result<(Vec<i64>, Vec<Tensor>)> {
+pub fn numbers_and_tensors(values: &[FlatValue]) -> Result<(Vec<i64>, Vec<Tensor>)> {
     let numbers = values.iter().filter(|value| value.tag == Tag::Int).map(|value| value.integer);
     let tensors = values.iter().filter(|value| !matches!(value.tag, Tag::Int | Tag::List));
-    Ok((numbers.collect(), tensors.map(Value::tensor).collect::<Result<_>>()?))
+    Ok((numbers.collect(), tensors.map(FlatValue::tensor).collect::<Result<_>>()?))
 }
 
-fn single(value: &Value, param: &Param, runtime: &Runtime) -> Result<Arg> {
+fn single(value: &FlatValue, param: &Param, runtime: &Runtime) -> Result<Arg> {
     Ok(match value.tag {
         Tag::None | Tag::Other => Arg::None,
         Tag::Bool => (value.integer != 0).into(),
@@ -168,10 +168,10 @@ fn list(items: Vec<Arg>) -> Arg {
 }
 
 /// The values that describe `results`, and point into them. `given` are the call's arguments.
-pub fn results(results: &[Arg], given: &[Value]) -> Vec<Value> {
+pub fn results(results: &[Arg], given: &[FlatValue]) -> Vec<FlatValue> {
     let mut values = Vec::with_capacity(results.len());
-    let add_list = |values: &mut Vec<Value>, items: Vec<Value>| {
-        values.push(Value { integer: items.len() as i64, ..Value::of(Tag::List) });
+    let add_list = |values: &mut Vec<FlatValue>, items: Vec<FlatValue>| {
+        values.push(FlatValue { integer: items.len() as i64, ..FlatValue::of(Tag::List) });
         values.extend(items);
     };
     for result in results {
@@ -184,13 +184,13 @@ pub fn results(results: &[Arg], given: &[Value]) -> Vec<Value> {
             Arg::Ints(all) => {
                 add_list(&mut values, all.iter().map(|&each| number(each.into())).collect());
             }
-            _ => values.push(Value::of(Tag::None)),
+            _ => values.push(FlatValue::of(Tag::None)),
         }
     }
     values
 }
 
-fn number(scalar: Scalar) -> Value {
+fn number(scalar: Scalar) -> FlatValue {
     let tag = match scalar {
         Scalar::Bool(_) => Tag::Bool,
         Scalar::Int(_) => Tag::Int,
@@ -198,15 +198,15 @@ fn number(scalar: Scalar) -> Value {
         Scalar::Complex(..) => Tag::Complex,
     };
     let (integer, real, imaginary) = (scalar.to_i64(), scalar.to_f64(), scalar.imaginary());
-    Value { integer, real, imaginary, ..Value::of(tag) }
+    FlatValue { integer, real, imaginary, ..FlatValue::of(tag) }
 }
 
-fn tensor(tensor: &Tensor, given: &[Value]) -> Value {
-    let shares = |value: &Value| {
+fn tensor(tensor: &Tensor, given: &[FlatValue]) -> FlatValue {
+    let shares = |value: &FlatValue| {
         value.handle().is_some_and(|handle| handle.tensor.shares_storage_with(tensor))
     };
     let base = given.iter().position(shares);
-    Value {
+    FlatValue {
         dtype: dtype_number(tensor.dtype()),
         is_conjugated: tensor.is_conjugated(),
         is_negated: tensor.is_negated(),
@@ -217,6 +217,6 @@ fn tensor(tensor: &Tensor, given: &[Value]) -> Value {
         strides: tensor.strides().as_ptr(),
         rank: tensor.rank() as i64,
         offset: tensor.offset(),
-        ..Value::of(Tag::Tensor)
+        ..FlatValue::of(Tag::Tensor)
     }
 }

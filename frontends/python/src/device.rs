@@ -17,7 +17,7 @@ static RUNTIME: OnceLock<Runtime> = OnceLock::new();
 static STARTING: Mutex<()> = Mutex::new(());
 static IS_FORKED: AtomicBool = AtomicBool::new(false);
 
-/// A failure to start is not kept, so that the program can mend its cause and try again.
+/// A failure to start is not cached, so that the program can fix its cause and try again.
 pub fn runtime() -> Result<&'static Runtime> {
     if is_forked() {
         return Err(Error::Tensor(opwright_ir::Error::Invalid(
@@ -30,12 +30,12 @@ pub fn runtime() -> Result<&'static Runtime> {
 }
 
 /// The runtime that takes this thread's calls.
-pub enum Current {
+pub enum CurrentRuntime {
     Device(&'static Runtime),
     Capture(Rc<Capture>),
 }
 
-impl Deref for Current {
+impl Deref for CurrentRuntime {
     type Target = Runtime;
 
     fn deref(&self) -> &Runtime {
@@ -46,9 +46,9 @@ impl Deref for Current {
     }
 }
 
-pub fn current() -> Result<Current> {
+pub fn current() -> Result<CurrentRuntime> {
     let device = runtime()?;
-    Ok(graphs::current().map_or(Current::Device(device), Current::Capture))
+    Ok(graphs::current().map_or(CurrentRuntime::Device(device), CurrentRuntime::Capture))
 }
 
 /// The runtime, if this process has started it.

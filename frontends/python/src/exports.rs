@@ -2,7 +2,7 @@
 //!
 //! Their pointers and references must be as that header describes them. Only the bridge calls them.
 
-use crate::abi::{RawReply, Reply, Request, Tag, Value, reply, slice};
+use crate::abi::{CallRequest, FlatValue, RawReply, Reply, Tag, reply, slice};
 use crate::autocast::{self, RawCasting};
 use crate::handle::{self, Handle};
 use crate::{call, convert, device, registry};
@@ -15,7 +15,7 @@ use std::time::Duration;
 
 #[repr(C)]
 pub struct Core {
-    call: unsafe extern "C" fn(&Request) -> RawReply,
+    call: unsafe extern "C" fn(&CallRequest) -> RawReply,
     autocast: unsafe extern "C" fn(
         *const c_char,
         *const c_char,
@@ -25,13 +25,13 @@ pub struct Core {
         &mut RawCasting,
     ) -> RawReply,
     reads_offset: unsafe extern "C" fn(*const c_char) -> bool,
-    confirm_fallback: unsafe extern "C" fn(&Reply, *const Value, usize) -> RawReply,
+    confirm_fallback: unsafe extern "C" fn(&Reply, *const FlatValue, usize) -> RawReply,
     count_fallback: extern "C" fn(&Reply, f64, u64),
     allocate: extern "C" fn(i64) -> RawReply,
     resize: extern "C" fn(&Handle, i64) -> RawReply,
     release: extern "C" fn(Box<Handle>),
-    upload: unsafe extern "C" fn(&Value, *const u8, bool) -> RawReply,
-    download: unsafe extern "C" fn(*const Value, usize, *const *mut c_void) -> RawReply,
+    upload: unsafe extern "C" fn(&FlatValue, *const u8, bool) -> RawReply,
+    download: unsafe extern "C" fn(*const FlatValue, usize, *const *mut c_void) -> RawReply,
     sync: extern "C" fn() -> RawReply,
     device_count: extern "C" fn() -> i64,
     held_bytes: extern "C" fn(bool) -> i64,
@@ -69,7 +69,7 @@ unsafe fn text<'a>(start: *const c_char) -> Cow<'a, str> {
     unsafe { CStr::from_ptr(start) }.to_string_lossy()
 }
 
-unsafe extern "C" fn call(request: &Request) -> RawReply {
+unsafe extern "C" fn call(request: &CallRequest) -> RawReply {
     // SAFETY: the names are those of the op's schema, which end with a zero, and `values` is the
     // bridge's vector of `count`. All outlive this call.
     let (name, overload, values) = unsafe {
@@ -104,11 +104,16 @@ unsafe extern "C" fn reads_offset(schema: *const c_char) -> bool {
     registry::reads_offset(&unsafe { text(schema) })
 }
 
-unsafe extern "C" fn confirm_fallback(to: &Reply, results: *const Value, count: usize) -> RawReply {
+unsafe extern "C" fn confirm_fallback(
+    to: &Reply,
+    results: *const FlatValue,
+    count: usize,
+) -> RawReply {
     // SAFETY: `results` is the bridge's vector of `count`, which it holds during this call.
     let results = unsafe { slice(results, count) };
     reply(|| {
-        let types: Vec<_> = results.iter().map(Value::result_type).collect::<ir::Result<_>>()?;
+        let types: Vec<_> =
+            results.iter().map(FlatValue::result_type).collect::<ir::Result<_>>()?;
         to.fallback.iter().try_for_each(|fallback| fallback.confirm(&types))?;
         Ok(Reply::default())
     })
@@ -123,7 +128,10 @@ extern "C" fn count_fallback(to: &Reply, seconds: f64, bytes: u64) {
 extern "C" fn allocate(bytes: i64) -> RawReply {
     reply(|| {
         let data = Handle::leak(&device::runtime()?.allocate(bytes)?);
-        Ok(Reply { values: vec![Value { data, ..Value::of(Tag::Tensor) }], ..Reply::default() })
+        Ok(Reply {
+            values: vec![FlatValue { data, ..FlatValue::of(Tag::Tensor) }],
+            ..Reply::default()
+        })
     })
 }
 
@@ -139,7 +147,7 @@ extern "C" fn release(_: Box<Handle>) {}
 
 extern "C" fn drop_reply(_: Box<Reply>) {}
 
-unsafe extern "C" fn upload(target: &Value, elements: *const u8, is_weight: bool) -> RawReply {
+unsafe extern "C" fn upload(target: &FlatValue, elements: *const u8, is_weight: bool) -> RawReply {
     reply(|| {
         let (runtime, target) = (device::current()?, target.tensor()?);
         // SAFETY: the bridge has cast and expanded the source to the target's dtype and sizes, and
@@ -153,14 +161,14 @@ unsafe extern "C" fn upload(target: &Value, elements: *const u8, is_weight: bool
 }
 
 unsafe extern "C" fn download(
-    tensors: *const Value,
+    tensors: *const FlatValue,
     count: usize,
     destinations: *const *mut c_void,
 ) -> RawReply {
     // SAFETY: both are vectors of `count` items, which the bridge holds during this call.
     let (tensors, destinations) = unsafe { (slice(tensors, count), slice(destinations, count)) };
     reply(|| {
-        let tensors: Vec<_> = tensors.iter().map(Value::tensor).collect::<ir::Result<_>>()?;
+        let tensors: Vec<_> = tensors.iter().map(FlatValue::tensor).collect::<ir::Result<_>>()?;
         let fetched = device::current()?.download_all(&tensors)?;
         let filled = fetched.iter().zip(destinations).filter(|(each, _)| !each.bytes().is_empty());
         for (fetched, destination) in filled {

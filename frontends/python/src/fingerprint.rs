@@ -1,15 +1,16 @@
 //! Tells whether the memory of a CPU weight still holds what it held, however it may be written.
 //!
-//! A hash decides. Memory that keeps still is then watched, which spares reading it.
+//! It compares hashes. Memory that has not changed is then watched for writes, so that later calls
+//! need not read it.
 
 use crate::write_watch::{WriteWatch, page_size};
 use pyo3::prelude::*;
 use std::ops::Range;
 use twox_hash::XxHash3_128;
 
-/// Less than this is hashed as quickly as the kernel is asked.
+/// For fewer bytes than this, a hash is as quick as the system call of a watch.
 const LEAST_WATCHED: usize = 32 << 10;
-/// Less than this does not repay the start of a thread.
+/// Fewer bytes than this are not worth starting a thread for.
 const LEAST_FOR_A_THREAD: usize = 1 << 20;
 /// A write to watched memory costs about as much as ten hashes of it. So memory that has been
 /// written is watched only once it has matched this often.

@@ -1,7 +1,7 @@
 //! Captures and replays graphs for `torch.compile`. Tensors reach the core only through PyTorch's
 //! dispatcher, so these are ops, which `opwright/_compiler/capture.py` declares.
 
-use crate::abi::Value;
+use crate::abi::FlatValue;
 use crate::convert;
 use opwright::{Arg, Runtime, Tensor};
 use opwright_runtime::{Capture, Captured, Error, RandomState, Result};
@@ -35,7 +35,7 @@ pub fn forget(graph: i64) {
 /// Each of the ops takes `(int[] graphs, Tensor[] tensors)`, and gives `(int, Tensor[])`.
 pub fn call(
     action: &str,
-    values: &[Value],
+    values: &[FlatValue],
     runtime: &Runtime,
     draw: &dyn Fn() -> RandomState,
 ) -> Result<Vec<Arg>> {

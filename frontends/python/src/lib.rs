@@ -19,7 +19,7 @@ mod registry;
 mod site;
 mod write_watch;
 
-use abi::Status;
+use abi::ReplyStatus;
 use opwright::Runtime;
 use opwright::coverage::{self, Format};
 use opwright_codegen::model::Compare;
@@ -42,8 +42,8 @@ fn detached<T: Send>(
     action: impl FnOnce(&'static Runtime) -> opwright_runtime::Result<T> + Send,
 ) -> PyResult<T> {
     py.detach(|| action(device::runtime()?)).map_err(|error| match abi::status_of(&error) {
-        Status::OutOfRange => PyIndexError::new_err(error.to_string()),
-        Status::Unsupported => PyNotImplementedError::new_err(error.to_string()),
+        ReplyStatus::OutOfRange => PyIndexError::new_err(error.to_string()),
+        ReplyStatus::Unsupported => PyNotImplementedError::new_err(error.to_string()),
         _ => PyRuntimeError::new_err(error.to_string()),
     })
 }

@@ -17,11 +17,11 @@ pub static FOLDERS: OnceLock<Folders> = OnceLock::new();
 /// The innermost line outside any library, and the library's own if the call went through one.
 /// Autograd's thread has neither.
 pub fn current() -> Option<Arc<str>> {
-    Python::try_attach(|py| walk(py, FOLDERS.get()?).ok()?)?.map(Arc::from)
+    Python::try_attach(|py| find_line(py, FOLDERS.get()?).ok()?)?.map(Arc::from)
 }
 
 /// This runs no Python code, in which a Ctrl-C could be raised and lost.
-fn walk(py: Python, folders: &Folders) -> PyResult<Option<String>> {
+fn find_line(py: Python, folders: &Folders) -> PyResult<Option<String>> {
     let mut frame = py.import(intern!(py, "sys"))?.call_method0(intern!(py, "_getframe"))?;
     let mut in_library = None;
     while !frame.is_none() {

@@ -19,9 +19,9 @@ const UFFDIO_WRITEPROTECT_MODE_WP: u64 = 1;
 /// Each watch can split a mapping in three, and a process may have only some 65,000.
 const MOST_WATCHES: usize = 4096;
 
-static KERNEL: LazyLock<Option<Kernel>> = LazyLock::new(Kernel::open);
+static TRACKER: LazyLock<Option<PageTracker>> = LazyLock::new(PageTracker::open);
 
-struct Kernel {
+struct PageTracker {
     faults: File,
     pagemap: File,
     /// The files stand for this process's memory, even in a forked child.
@@ -30,9 +30,9 @@ struct Kernel {
     watched: Mutex<BTreeMap<usize, usize>>,
 }
 
-impl Kernel {
+impl PageTracker {
     fn get() -> Option<&'static Self> {
-        KERNEL.as_ref().filter(|kernel| kernel.process == std::process::id())
+        TRACKER.as_ref().filter(|tracker| tracker.process == std::process::id())
     }
 
     fn open() -> Option<Self> {
@@ -101,8 +101,8 @@ impl WriteWatch {
     /// Only private memory can be watched: a file's pages, or shared ones, can change through
     /// another mapping. The pages must have been read, since an absent one does not show its kind.
     pub fn start(pages: Range<usize>) -> Option<Self> {
-        let kernel = Kernel::get()?;
-        let mut watched = kernel.watched.lock();
+        let tracker = PageTracker::get()?;
+        let mut watched = tracker.watched.lock();
         // To protect a page again would hide a write from the watch that has it.
         let before = watched.range(..pages.end).next_back();
         if before.is_some_and(|(_, &end)| end > pages.start) || watched.len() >= MOST_WATCHES {
@@ -112,15 +112,15 @@ impl WriteWatch {
         drop(watched);
         let watch = Self(pages);
         let (range, mode) = (watch.range(), sys::UFFDIO_REGISTER_MODE_WP.into());
-        ioctl(&kernel.faults, UFFDIO_REGISTER, sys::uffdio_register { range, mode, ioctls: 0 })?;
-        kernel.finds_none(&watch.0, Categories::FileOrAbsent).then_some(())?;
+        ioctl(&tracker.faults, UFFDIO_REGISTER, sys::uffdio_register { range, mode, ioctls: 0 })?;
+        tracker.finds_none(&watch.0, Categories::FileOrAbsent).then_some(())?;
         let protection = sys::uffdio_writeprotect { range, mode: UFFDIO_WRITEPROTECT_MODE_WP };
-        ioctl(&kernel.faults, UFFDIO_WRITEPROTECT, protection).map(|_| watch)
+        ioctl(&tracker.faults, UFFDIO_WRITEPROTECT, protection).map(|_| watch)
     }
 
     /// Whether it is certain that nothing has written to the pages since the start.
     pub fn is_unwritten(&self) -> bool {
-        Kernel::get().is_some_and(|kernel| kernel.finds_none(&self.0, Categories::Written))
+        PageTracker::get().is_some_and(|tracker| tracker.finds_none(&self.0, Categories::Written))
     }
 
     fn range(&self) -> sys::uffdio_range {
@@ -130,10 +130,10 @@ impl WriteWatch {
 
 impl Drop for WriteWatch {
     fn drop(&mut self) {
-        if let Some(kernel) = Kernel::get() {
+        if let Some(tracker) = PageTracker::get() {
             // This fails if the memory has been unmapped, which ends the registration as well.
-            ioctl(&kernel.faults, UFFDIO_UNREGISTER, self.range());
-            kernel.watched.lock().remove(&self.0.start);
+            ioctl(&tracker.faults, UFFDIO_UNREGISTER, self.range());
+            tracker.watched.lock().remove(&self.0.start);
         }
     }
 }

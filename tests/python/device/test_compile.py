@@ -3,6 +3,10 @@
 import opwright
 import pytest
 import torch
+from entries import arguments, reported
+from opwright._compiler import traced
+from opwright._private import op_named
+from opwright_core import _native
 from torch import nn
 from torch.autograd import forward_ad
 from torch.profiler import profile
@@ -198,3 +202,71 @@ def test_forward_mode_keeps_its_tangents(device):
 
     x = torch.randn(3)
     assert_close_on(device, tangents(compiled(function), x.to(device)), tangents(function, x))
+
+
+def decomposed_op(name, decomposition):
+    """An op that adds 1 on the CPU, and is `decomposition` on the device."""
+
+    @torch.library.custom_op(f"compile_tests::{name}", mutates_args=())
+    def op(x: torch.Tensor) -> torch.Tensor:
+        return x + 1
+
+    op.register_fake(torch.empty_like)
+    opwright.decomposition(op)(decomposition)
+    return op
+
+
+@pytest.mark.parametrize("device", ["cpu", "opwright"])
+@pytest.mark.parametrize("kind", [RuntimeError, ZeroDivisionError])
+@pytest.mark.parametrize("reads_a_value", [False, True])
+def test_a_real_error_is_neither_a_graph_break_nor_a_fallback(device, kind, reads_a_value):
+    failures = []
+
+    def faulty(x):
+        if reads_a_value:
+            x.sum().item()
+        failures.append(kind("A bug."))
+        raise failures[-1]
+
+    op = decomposed_op(f"faulty_{device}_{kind.__name__}_{reads_a_value}", faulty)
+    with pytest.raises(kind, match="A bug"):
+        compiled(lambda x: op(x * 2).sin(), fullgraph=True)(torch.ones(2, device=device))
+    assert len(failures) == 1 and not opwright.report().fallbacks
+
+
+def test_a_graph_break_is_found_even_if_its_error_is_caught():
+    def careful(x):
+        try:
+            return x + x.max().item()
+        except RuntimeError:
+            return x * 0
+
+    op = decomposed_op("careful", careful)
+    fast = compiled(lambda x: op(x * 2), fullgraph=True)
+    assert [fast(torch.full((1,), x, device="opwright")).item() for x in (1.0, 2.0)] == [4, 8]
+
+
+def test_a_view_may_reach_past_its_input():
+    def function(x):
+        return x.as_strided((6,), (1,)) * 2
+
+    x = torch.randn(8)
+    assert_close_on("opwright", compiled(function)(x.to("opwright")[:2]), function(x[:2]))
+
+
+def test_the_registry_says_which_ops_read_an_offset():
+    aten, graph = torch.ops.aten, torch.fx.Graph()
+    ops = aten.sym_storage_offset, aten.as_strided, aten.as_strided_copy, aten.sym_numel, aten.t
+    found = [traced.reads_offsets(graph.call_function(op.default)) for op in ops]
+    assert found == [True, True, True, False, False]
+
+
+def test_an_op_draws_nothing_when_its_random_if_is_off():
+    switches = {name: _native.random_if(name) for name, op in reported().items() if "entry" in op}
+    switches = {name: switch for name, switch in switches.items() if switch}
+    assert "aten::native_dropout" in switches
+    for name, switch in switches.items():
+        given = arguments(name, reported()[name]["entry"]["samples"][0], "cpu") | {switch: False}
+        state = torch.get_rng_state()
+        op_named(name)(**given)
+        assert torch.equal(torch.get_rng_state(), state), name

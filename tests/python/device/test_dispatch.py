@@ -113,6 +113,58 @@ def test_an_op_that_takes_an_offset_sees_the_whole_storage_on_the_host():
 
 
 @pytest.mark.filterwarnings("ignore")
+def test_so_does_such_an_op_that_has_no_entry():
+    @torch.library.custom_op("tests::pick", mutates_args=())
+    def pick(x: torch.Tensor, storage_offset: int) -> torch.Tensor:
+        return x.as_strided([2], [1], storage_offset).clone()
+
+    assert_same(lambda x: pick(x[2::2], 1), torch.arange(8.0), fallbacks=["tests::pick"])
+
+
+@pytest.mark.filterwarnings("ignore:(?s).*Overriding a previously registered kernel")
+@pytest.mark.parametrize(
+    ("op", "call", "wrong", "message"),
+    [
+        # An entry that names PyTorch's kernel.
+        ("linalg_eig", torch.linalg.eig, lambda x: (x[0], x), r"f32\[2\], .* c64\[2\]"),
+        # `on_host`, for an entry and for a derived form.
+        ("tril", torch.tril, lambda x: x[:1], r"f32\[1, 2\], .* f32\[2, 2\]"),
+        (
+            "triu.out",
+            lambda x: torch.triu(x, out=x.new_empty(0)),
+            lambda x, out: out.resize_(3),
+            r"f32\[3\], .* f32\[2, 2\]",
+        ),
+    ],
+)
+def test_pytorchs_kernel_is_held_to_the_entrys_rule(op, call, wrong, message):
+    x = torch.eye(2, device="opwright")
+    with opwright.on_host("tril", "triu"):
+        call(x)
+        with torch.library._scoped_library("aten", "IMPL") as library:
+            library.impl(op, wrong, "CPU")
+            with pytest.raises(RuntimeError, match=f"aten::{op}: .*faulty.*{message}"):
+                call(x)
+    assert opwright.report().fallbacks == {f"aten::{op}": 1}
+
+
+def test_on_host_takes_a_call_that_the_rule_refuses():
+    def summed(x):
+        with opwright.on_host("logcumsumexp"):
+            return x.logcumsumexp(0)
+
+    x = torch.rand(3, dtype=torch.complex64)
+    with pytest.raises(RuntimeError, match="logcumsumexp"):
+        x.to("opwright").logcumsumexp(0)
+    assert_same(summed, x, fallbacks=["aten::logcumsumexp"])
+
+
+def test_detaching_in_place_below_autograd():
+    with torch.inference_mode():
+        assert_same(lambda x: (x + 1)[1:].t().detach_(), torch.randn(3, 2))
+
+
+@pytest.mark.filterwarnings("ignore")
 def test_an_op_with_no_autograd_kernel_has_the_gradient_of_its_cpu_kernel():
     torch.library.define("tests::square", "(Tensor x) -> Tensor")
     torch.library.impl("tests::square", "cpu", lambda x: x * x)

@@ -7,7 +7,7 @@ mod parser;
 #[cfg(test)]
 mod tests;
 
-use crate::arithmetic::Function;
+use crate::arithmetic::NumberFunction;
 use opwright_ir::Scalar;
 
 /// An expression, in postfix order.
@@ -18,7 +18,7 @@ pub(crate) struct Expression(Vec<Term>);
 enum Term {
     Number(Scalar),
     Symbol(usize),
-    Apply(Function, usize),
+    Apply(NumberFunction, usize),
 }
 
 /// What a guard reads of an input.
@@ -31,7 +31,7 @@ pub(crate) enum Property {
 }
 
 /// Gives meaning to the names in an expression.
-pub(crate) trait Scope {
+pub(crate) trait SymbolScope {
     /// The number of the symbol with this name.
     fn symbol(&mut self, name: &str) -> usize;
 
@@ -45,7 +45,7 @@ impl Expression {
     }
 
     /// Gives `None` for Python beyond arithmetic, or for a name that `scope` does not know.
-    pub fn parse(text: &str, scope: &mut dyn Scope) -> Option<Self> {
+    pub fn parse(text: &str, scope: &mut dyn SymbolScope) -> Option<Self> {
         parser::parse(text, scope).map(Self)
     }
 

@@ -1,7 +1,7 @@
 //! Reads the part of Python that is arithmetic, by precedence climbing.
 
-use super::{Property, Scope, Term};
-use crate::arithmetic::Function;
+use super::{Property, SymbolScope, Term};
+use crate::arithmetic::NumberFunction;
 use crate::limits::EXPRESSION_DEPTH;
 
 /// Each infix operator with its function and its precedence. Of two that start alike, the longer
@@ -31,20 +31,20 @@ const INFIX: &[(&str, &str, u8)] = &[
 const COMPARISON: u8 = 4;
 const POWER: u8 = 11;
 
-pub(super) fn parse(text: &str, scope: &mut dyn Scope) -> Option<Vec<Term>> {
-    let mut parser = Parser { rest: text, scope, terms: Vec::new(), depth: 0 };
+pub(super) fn parse(text: &str, scope: &mut dyn SymbolScope) -> Option<Vec<Term>> {
+    let mut parser = ExpressionParser { rest: text, scope, terms: Vec::new(), depth: 0 };
     parser.conditional()?;
     parser.rest.trim().is_empty().then_some(parser.terms)
 }
 
-struct Parser<'a> {
+struct ExpressionParser<'a> {
     rest: &'a str,
-    scope: &'a mut dyn Scope,
+    scope: &'a mut dyn SymbolScope,
     terms: Vec<Term>,
     depth: usize,
 }
 
-impl<'a> Parser<'a> {
+impl<'a> ExpressionParser<'a> {
     fn eat(&mut self, token: &str) -> Option<()> {
         self.rest = self.rest.trim_start().strip_prefix(token)?;
         Some(())
@@ -69,7 +69,7 @@ impl<'a> Parser<'a> {
     }
 
     fn apply(&mut self, function: &str, count: usize) -> Option<()> {
-        self.terms.push(Term::Apply(Function::named(function)?, count));
+        self.terms.push(Term::Apply(NumberFunction::named(function)?, count));
         Some(())
     }
 

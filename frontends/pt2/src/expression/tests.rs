@@ -4,7 +4,7 @@ use Scalar::{Bool, Float, Int};
 /// Knows one symbol, and the size of one input on its third axis.
 struct OneInput;
 
-impl Scope for OneInput {
+impl SymbolScope for OneInput {
     fn symbol(&mut self, _: &str) -> usize {
         0
     }

@@ -30,10 +30,10 @@ def _compiled(
     graph: GraphModule, example_inputs: list[Any], visible: int | None = None
 ) -> Callable[[list[Any]], Any]:
     nodes = list(traced.all_nodes(graph))
-    # Whoever saves the random state for tensors on the CPU, as checkpointing does, saves the CPU's.
+    # For CPU tensors, checkpointing saves only the CPU's generator, so the seed must come from it.
     follows_cpu = any(traced.is_random(node) and traced.gives_cpu_tensors(node) for node in nodes)
     is_for_cpu = not any(map(traced.uses_device, nodes))
-    # A mode is shown the CPU's ops, unless the passes share a random state, which is the device's.
+    # Under a dispatch mode the graph runs in PyTorch, unless its passes share an RNG state.
     shows_ops = is_for_cpu and not any(map(traced.passes_random_state, nodes))
     inputs = graph.graph.find_nodes(op="placeholder")
     gradients = [place for place, node in enumerate(inputs) if compiling.is_gradient(node)]

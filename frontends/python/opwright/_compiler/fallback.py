@@ -11,7 +11,7 @@ from torch.fx import GraphModule, Node
 from .. import _control, _private
 from .._private import compiling
 from . import traced
-from .transfers import lacking_kind, to_cpu, to_device
+from .transfers import to_cpu, to_device, unsupported_kind
 
 # The key of a subgraph's `meta` under which it keeps its form for the CPU.
 FOR_CPU = "for_cpu"
@@ -19,7 +19,7 @@ FOR_CPU = "for_cpu"
 
 def reason(node: Node) -> str | None:
     """Why PyTorch has to run this call. An op that merely has no entry falls back by itself."""
-    if why := _lack(traced.tensors(node)):
+    if why := _unsupported(traced.tensors(node)):
         return why
     if traced.uses_device(node):
         return None
@@ -31,8 +31,8 @@ def reason(node: Node) -> str | None:
     return next(filter(None, (reason(each) for each in inner if each.op == "call_function")), None)
 
 
-def _lack(values: list[Any]) -> str | None:
-    kinds = (lacking_kind(each) for each in values if isinstance(each, torch.Tensor))
+def _unsupported(values: list[Any]) -> str | None:
+    kinds = (unsupported_kind(each) for each in values if isinstance(each, torch.Tensor))
     return next((f"The device has no {kind} tensors." for kind in kinds if kind), None)
 
 
@@ -67,7 +67,9 @@ def reported(op: str, why: str, function: Callable[..., Any], /, *args: Any, **k
     results = function(*args, **kwargs)
     seconds = time.perf_counter() - start
     leaves = _private.tree_leaves((args, kwargs, results))
-    moved = (each for each in leaves if isinstance(each, torch.Tensor) and not lacking_kind(each))
+    moved = (
+        each for each in leaves if isinstance(each, torch.Tensor) and not unsupported_kind(each)
+    )
     call.count(seconds, sum(each.nbytes for each in moved))
     return results
 
@@ -77,7 +79,7 @@ def unless_refused(
 ) -> Any:
     """Attempts a call on the device. If it refuses, PyTorch gives the answer, or its own error."""
     # Tracing takes a quantized tensor for a plain one.
-    why = _lack(_private.tree_leaves((args, kwargs)))
+    why = _unsupported(_private.tree_leaves((args, kwargs)))
     if not why:
         _native.take_failure()
         try:

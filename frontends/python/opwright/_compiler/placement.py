@@ -20,7 +20,7 @@ from .. import _private
 from .._private import compiling
 from . import fallback, traced
 from .saved import save
-from .transfers import lacking_kind, lasting_copy, to_cpu, to_device
+from .transfers import persistent_copy, to_cpu, to_device, unsupported_kind
 
 # The keys of a new node's `meta`: that it is never captured, and, if it was traced for the CPU and
 # so may still run there, its name in the report.
@@ -48,7 +48,7 @@ class Placement:
 
     def _place(self, node: Node) -> None:
         if node.op == "placeholder":
-            self._arrive(node, self.graph.placeholder(node.name))
+            self._add_input(node, self.graph.placeholder(node.name))
         elif node.op == "get_attr":
             self._place_constant(node)
         elif node.target is operator.getitem:
@@ -85,7 +85,7 @@ class Placement:
         if why:
             function = functools.partial(fallback.reported, fallback.name(node), why, function)
         self._in_pytorch.add(node)
-        self._arrive(node, self._call_as_traced(node, function))
+        self._add_input(node, self._call_as_traced(node, function))
 
     def _place_on_device(self, node: Node) -> None:
         new = self._on_device[node] = self.graph.node_copy(node, self._on_device.__getitem__)
@@ -98,11 +98,11 @@ class Placement:
             new.meta[FALLBACK_NAME] = None if traced.has_effects(node) else fallback.name(node)
             self._has_unread_work |= not traced.viewed(node)
 
-    def _arrive(self, node: Node, new: Node) -> None:
+    def _add_input(self, node: Node, new: Node) -> None:
         """Notes a value from outside the device. It moves at once, so as not to split a capture."""
         self._as_traced[node] = self._on_device[node] = new
         value = node.meta.get("val")
-        if isinstance(value, torch.Tensor) and value.is_cpu and not lacking_kind(value):
+        if isinstance(value, torch.Tensor) and value.is_cpu and not unsupported_kind(value):
             self._on_device[node] = self._call(to_device, new, self._keeps_offsets)
             self._optional.append(self._on_device[node])
             if node.op == "placeholder":
@@ -185,8 +185,8 @@ def _make_tensors_on_device(node: Node) -> None:
 def _for_device(constant: Any) -> Any:
     """A literal or a subgraph, as the device's calls take it."""
     if isinstance(constant, torch.Tensor):
-        moves = constant.is_cpu and not lacking_kind(constant)
-        return lasting_copy(constant) if moves else constant
+        moves = constant.is_cpu and not unsupported_kind(constant)
+        return persistent_copy(constant) if moves else constant
     if not isinstance(constant, GraphModule):
         return constant
     attributes = constant.graph.find_nodes(op="get_attr")

@@ -1,4 +1,4 @@
-"""A tensor that is saved for the backward pass stays on the device, unless someone looks at it."""
+"""A tensor that is saved for the backward pass stays on the device until Python reads it."""
 
 import functools
 from typing import Any

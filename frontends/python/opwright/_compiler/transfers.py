@@ -24,7 +24,7 @@ class _Copy(NamedTuple):
 _copies = WeakIdKeyDictionary()
 
 
-def lacking_kind(tensor: Tensor) -> str | None:
+def unsupported_kind(tensor: Tensor) -> str | None:
     """What keeps `tensor` off the device, if anything does."""
     if not (tensor.is_cpu or is_on_device(tensor)):
         return tensor.device.type
@@ -38,7 +38,7 @@ def lacking_kind(tensor: Tensor) -> str | None:
 def to_device(value: Any, keeps_offset: bool) -> Any:
     if isinstance(value, Saved):
         value = value.on_cpu if value.on_device is None else value.on_device
-    if not (isinstance(value, Tensor) and value.is_cpu) or lacking_kind(value):
+    if not (isinstance(value, Tensor) and value.is_cpu) or unsupported_kind(value):
         return value
     # A copy would resolve these, and the graph may go on to undo them.
     if value.is_conj():
@@ -58,12 +58,12 @@ def to_cpu(value: Any) -> Any:
     return moved_with_geometry(value, "cpu").detach()
 
 
-def lasting_copy(value: Tensor, keeps_offset: bool = True) -> Tensor:
+def persistent_copy(value: Tensor, keeps_offset: bool = True) -> Tensor:
     """A copy that later calls can use, whatever mode this one is in."""
     if not torch.is_inference_mode_enabled():
         return moved_with_geometry(value, _private.DEVICE, keeps_offset)
     with torch.inference_mode(False), torch.no_grad():
-        return lasting_copy(value, keeps_offset)
+        return persistent_copy(value, keeps_offset)
 
 
 def _copy_of_weight(value: Tensor, keeps_offset: bool) -> Tensor | None:
@@ -79,12 +79,12 @@ def _copy_of_weight(value: Tensor, keeps_offset: bool) -> Tensor | None:
     address = value.const_data_ptr() - int(value.storage_offset()) * value.itemsize + start
     key = value.dtype, start, length
     known = copies.get(key)
-    # Only the bytes can tell: a kept pointer, DLPack or another process leave no other trace.
+    # A write through a pointer, DLPack or another process bumps no version, so compare the bytes.
     if known is None or not known.fingerprint.matches(address):
         if not is_parameter:
             return None
         fingerprint = _native.Fingerprint(address, length, torch.get_num_threads(), bool(known))
-        known = copies[key] = _Copy(fingerprint, lasting_copy(value, keeps_offset))
+        known = copies[key] = _Copy(fingerprint, persistent_copy(value, keeps_offset))
     copy: Tensor = known.tensor
     geometry = value.shape, value.stride(), value.storage_offset() if keeps_offset else 0
     is_alike = geometry == (copy.shape, copy.stride(), copy.storage_offset())

@@ -79,7 +79,7 @@ extern "C" const char* opwright_redirect() {
   return attempt([] {
     constexpr auto alias_test = "_ZN3c1020isSharedStorageAliasERKNS_7StorageES2_";
     const Imports aten("libtorch_cpu.so"), python("libtorch_python.so");
-    aten.redirect("_ZN3c1033is_privateuse1_backend_registeredEv", FirstUse::has_come);
+    aten.redirect("_ZN3c1033is_privateuse1_backend_registeredEv", FirstUse::has_happened);
     aten.redirect("_ZN2at6detail22getDefaultCPUGeneratorEv", CpuGeneratorStandIn::default_generator);
     aten.redirect(alias_test, share_memory);
     python.redirect(alias_test, share_memory);

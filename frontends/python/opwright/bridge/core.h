@@ -26,7 +26,7 @@ enum class Tag : uint8_t {
 };
 
 // An argument or a result.
-struct Value {
+struct FlatValue {
   Tag tag = Tag::None;
   int8_t dtype = 0;
   bool is_conjugated = false;
@@ -50,23 +50,23 @@ struct RandomStream {
   std::atomic<uint64_t> counter{0};
 };
 
-struct Request {
+struct CallRequest {
   const char* name;
   const char* overload;
-  const Value* values;
+  const FlatValue* values;
   size_t count;
   RandomStream* random;
   int8_t default_float;
 };
 
-enum class Status : uint8_t { Done, OnCpu, Invalid, OutOfRange, Unsupported, OutOfMemory };
+enum class ReplyStatus : uint8_t { Done, OnCpu, Invalid, OutOfRange, Unsupported, OutOfMemory };
 
 // `text` is an error, or the warning that goes with `OnCpu`.
 struct RawReply {
-  Status status;
+  ReplyStatus status;
   const char* text;
   size_t text_length;
-  const Value* values;
+  const FlatValue* values;
   size_t count;
   void* owner;
 };
@@ -83,18 +83,18 @@ struct RawCasting {
 
 // None of these unwinds.
 struct Core {
-  RawReply (*call)(const Request*);
+  RawReply (*call)(const CallRequest*);
   RawReply (*autocast)(const char* name, const char* overload, int8_t low, const int8_t* dtypes,
                        size_t count, RawCasting*);
   bool (*reads_offset)(const char* schema);
   // `owner` is that of the reply which said `OnCpu`.
-  RawReply (*confirm_fallback)(const void* owner, const Value* results, size_t count);
+  RawReply (*confirm_fallback)(const void* owner, const FlatValue* results, size_t count);
   void (*count_fallback)(const void* owner, double seconds, uint64_t bytes);
   RawReply (*allocate)(int64_t bytes);
   RawReply (*resize)(void* storage, int64_t bytes);
   void (*release)(void* storage);
-  RawReply (*upload)(const Value* target, const void* elements, bool is_weight);
-  RawReply (*download)(const Value* tensors, size_t count, void* const* elements);
+  RawReply (*upload)(const FlatValue* target, const void* elements, bool is_weight);
+  RawReply (*download)(const FlatValue* tensors, size_t count, void* const* elements);
   RawReply (*sync)();
   int64_t (*device_count)();
   int64_t (*held_bytes)(bool peak);
@@ -109,12 +109,12 @@ inline const Core* core = nullptr;
 class Reply {
  public:
   explicit Reply(RawReply raw) : raw_(raw), owner_(raw.owner, core->drop_reply) {
-    if (raw.status == Status::Done || raw.status == Status::OnCpu) {
+    if (raw.status == ReplyStatus::Done || raw.status == ReplyStatus::OnCpu) {
       return;
     }
-    TORCH_CHECK_INDEX(raw.status != Status::OutOfRange, text());
-    TORCH_CHECK_NOT_IMPLEMENTED(raw.status != Status::Unsupported, text());
-    TORCH_CHECK_WITH(OutOfMemoryError, raw.status != Status::OutOfMemory, text());
+    TORCH_CHECK_INDEX(raw.status != ReplyStatus::OutOfRange, text());
+    TORCH_CHECK_NOT_IMPLEMENTED(raw.status != ReplyStatus::Unsupported, text());
+    TORCH_CHECK_WITH(OutOfMemoryError, raw.status != ReplyStatus::OutOfMemory, text());
     TORCH_CHECK(false, text());
   }
 

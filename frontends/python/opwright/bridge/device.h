@@ -19,27 +19,28 @@ class FirstUse {
   // The package's own changes for device tensors. Several threads may call it at once.
   static inline void (*prepare_python)() = nullptr;
 
-  static bool has_come() { return has_come_.load(std::memory_order_acquire); }
+  static bool has_happened() { return has_happened_.load(std::memory_order_acquire); }
 
   static void note() {
-    if (!has_come()) {
+    if (!has_happened()) {
       AutogradThreads::let_engine_count();
       prepare_python();
-      has_come_.store(true, std::memory_order_release);
+      has_happened_.store(true, std::memory_order_release);
     }
   }
 
-  // The tensors of a graph that was compiled for the CPU are no use: the program never sees them.
+  // The tensors of a graph that was compiled for the CPU do not count as a first use, since the
+  // program never sees them.
   static inline thread_local int hiding_depth = 0;
 
   static void note_unless_hidden() {
-    if (!has_come() && hiding_depth == 0) {
+    if (!has_happened() && hiding_depth == 0) {
       note();
     }
   }
 
  private:
-  static inline std::atomic<bool> has_come_{false};
+  static inline std::atomic<bool> has_happened_{false};
 };
 
 // A process has one device. It takes the index that is named before its first tensor is made, so
@@ -70,7 +71,7 @@ class ThisDevice {
 
   // Autograd keeps a stream for each index below this, and needs one for this process's.
   static c10::DeviceIndex count() {
-    if (!FirstUse::has_come()) {
+    if (!FirstUse::has_happened()) {
       return 0;
     }
     return static_cast<c10::DeviceIndex>(std::max<int64_t>(core->device_count(), get().index() + 1));

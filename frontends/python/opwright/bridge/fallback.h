@@ -155,7 +155,7 @@ class CpuFallback {
 
   // Throws if the device cannot hold a result, or if the op's rule predicts another.
   void confirm(const Reply& reply, const torch::jit::Stack& results) const {
-    std::vector<Value> values;
+    std::vector<FlatValue> values;
     const auto add = [&](const c10::IValue& result) {
       if (result.isNone() || (result.isTensor() && !result.toTensor().defined())) {
         values.emplace_back();

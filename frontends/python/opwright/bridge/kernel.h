@@ -5,16 +5,16 @@
 
 namespace opwright {
 
-class Call {
+class FlatCall {
  public:
-  Call(const c10::OperatorHandle& op, Arguments arguments) : op_(op), arguments_(arguments) {
+  FlatCall(const c10::OperatorHandle& op, Arguments arguments) : op_(op), arguments_(arguments) {
     for (size_t position = 0; position < arguments.size(); ++position) {
       flatten(arguments[position], is_written(op.schema().arguments()[position]));
     }
   }
 
   Reply send() const {
-    const Request request{op_.operator_name().name.c_str(),
+    const CallRequest request{op_.operator_name().name.c_str(),
                           op_.operator_name().overload_name.c_str(),
                           values_.data(),
                           values_.size(),
@@ -25,7 +25,7 @@ class Call {
 
   c10::SmallVector<c10::IValue, 3> results(const Reply& reply) const {
     c10::SmallVector<c10::IValue, 3> results;
-    const Value* next = reply->values;
+    const FlatValue* next = reply->values;
     for (const auto& result : op_.schema().returns()) {
       const auto position = handed_back(op_.schema(), result);
       results.push_back(position ? hand_back(arguments_[*position], next) : box(next, result.type()));
@@ -34,7 +34,7 @@ class Call {
   }
 
  private:
-  void add(const Value& value, const at::Tensor* tensor = nullptr) {
+  void add(const FlatValue& value, const at::Tensor* tensor = nullptr) {
     values_.push_back(value);
     tensors_.push_back(tensor);
   }
@@ -83,14 +83,14 @@ class Call {
   }
 
   // The argument itself, with the geometry that the op has left it.
-  static c10::IValue hand_back(const c10::IValue& argument, const Value*& next) {
+  static c10::IValue hand_back(const c10::IValue& argument, const FlatValue*& next) {
     next += next->tag == Tag::List;
     for_each_tensor(argument, [&](const at::Tensor& tensor) { set_geometry(tensor, *next++); });
     return argument;
   }
 
-  c10::IValue box(const Value*& next, const c10::TypePtr& type) const {
-    const Value& value = *next++;
+  c10::IValue box(const FlatValue*& next, const c10::TypePtr& type) const {
+    const FlatValue& value = *next++;
     switch (value.tag) {
       case Tag::Bool:
         return value.integer != 0;
@@ -118,7 +118,7 @@ class Call {
 
   const c10::OperatorHandle& op_;
   Arguments arguments_;
-  c10::SmallVector<Value, 12> values_;
+  c10::SmallVector<FlatValue, 12> values_;
   // Beside each value, the device tensor that it describes.
   c10::SmallVector<const at::Tensor*, 12> tensors_;
   std::vector<at::Tensor> on_host_;
@@ -168,9 +168,9 @@ inline void kernel(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
     torch::jit::drop(*stack, arguments.size());
     std::ranges::move(results, std::back_inserter(*stack));
   };
-  const Call call(op, arguments);
+  const FlatCall call(op, arguments);
   const Reply reply = call.send();
-  if (reply->status == Status::Done) {
+  if (reply->status == ReplyStatus::Done) {
     return finish(call.results(reply));
   }
   finish(CpuFallback(op, *stack).run(reply));

@@ -10,7 +10,7 @@ namespace opwright {
 
 inline bool is_ours(const at::Tensor& tensor) { return tensor.is_privateuseone(); }
 
-inline Value describe(const at::Tensor& tensor, Tag tag, void* data) {
+inline FlatValue describe(const at::Tensor& tensor, Tag tag, void* data) {
   return {.tag = tag,
           .dtype = static_cast<int8_t>(tensor.scalar_type()),
           .is_conjugated = tensor.is_conj(),
@@ -22,7 +22,7 @@ inline Value describe(const at::Tensor& tensor, Tag tag, void* data) {
           .offset = tensor.storage_offset()};
 }
 
-inline Value describe(const at::Tensor& tensor) {
+inline FlatValue describe(const at::Tensor& tensor) {
   return describe(tensor, Tag::Tensor, handle_of(tensor.storage()));
 }
 
@@ -38,13 +38,13 @@ inline void set_geometry(const at::Tensor& tensor, at::IntArrayRef sizes, at::In
   }
 }
 
-inline void set_geometry(const at::Tensor& tensor, const Value& value) {
+inline void set_geometry(const at::Tensor& tensor, const FlatValue& value) {
   const auto rank = static_cast<size_t>(value.rank);
   set_geometry(tensor, {value.sizes, rank}, {value.strides, rank}, value.offset);
 }
 
 // A storage around a new handle, just long enough for `value`.
-inline c10::Storage adopt_storage(const Value& value) {
+inline c10::Storage adopt_storage(const FlatValue& value) {
   const auto rank = static_cast<size_t>(value.rank);
   const auto item = c10::elementSize(static_cast<c10::ScalarType>(value.dtype));
   const auto bytes = at::detail::computeStorageNbytes(at::IntArrayRef(value.sizes, rank),
@@ -54,7 +54,7 @@ inline c10::Storage adopt_storage(const Value& value) {
 
 // A view of `base`, or if that is null a new tensor. A view is an inference tensor only if its base
 // is one, whatever the mode.
-inline at::Tensor make_tensor(const at::Tensor* base, const Value& value) {
+inline at::Tensor make_tensor(const at::Tensor* base, const FlatValue& value) {
   using c10::TensorImpl;
   const auto dtype = c10::scalarTypeToTypeMeta(static_cast<c10::ScalarType>(value.dtype));
   const c10::DispatchKeySet device(c10::DispatchKey::PrivateUse1);
@@ -76,7 +76,7 @@ inline at::Tensor plain(const at::Tensor& tensor) {
 
 // Computes `tensors` in one graph, and writes each into its plain CPU tensor.
 inline void download(at::TensorList tensors, at::TensorList destinations) {
-  std::vector<Value> values;
+  std::vector<FlatValue> values;
   std::vector<void*> elements;
   for (size_t index = 0; index < tensors.size(); ++index) {
     values.push_back(describe(tensors[index]));
@@ -94,7 +94,7 @@ inline void transfer(const at::Tensor& target, const at::Tensor& source) {
   const at::NoGradGuard no_grad;
   if (is_ours(target)) {
     const auto elements = plain(source.to(c10::kCPU, target.scalar_type()).expand(target.sizes()));
-    const Value value = describe(target);
+    const FlatValue value = describe(target);
     // A parameter is likely to be read by many runs.
     Reply{core->upload(&value, elements.const_data_ptr(), source.requires_grad())};
   } else if (target.is_cpu() && target.is_contiguous() && !target.is_conj() && !target.is_neg() &&

@@ -2,7 +2,7 @@
 
 use crate::device::Device;
 use opwright_ir::{DType, Meta};
-use opwright_runtime::{Capture, RandomState, Scalars};
+use opwright_runtime::{Capture, Error, RandomState, Scalars};
 use std::thread;
 
 const DONATED: &str = "tf.aliasing_output";
@@ -79,7 +79,9 @@ fn a_replay_takes_other_values_and_offsets_but_no_other_sizes() {
     let capture = Capture::new(&device, &every_other(2, 0)).unwrap();
     let x = &capture.stand_ins[0];
     let sum = capture.runtime.call("probe::add", vec![x.into(), x.into()]).unwrap().remove(0);
-    assert!(capture.runtime.download(x).is_err());
+    assert!(matches!(capture.runtime.download(x), Err(Error::Uncapturable)));
+    let on_host = capture.runtime.call("probe::wrong_kernel", vec![x.into()]);
+    assert!(matches!(on_host, Err(Error::Uncapturable)));
     let captured = capture.finish(&[sum.into_tensor().unwrap(), x.clone()]).unwrap();
 
     assert!(captured.fits(&every_other(2, 1)) && !captured.fits(&every_other(3, 0)));

@@ -1,8 +1,8 @@
 //! The way to the host and back.
 
 use crate::device::Device;
-use opwright_ir::Arg;
-use opwright_runtime::Error;
+use opwright_ir::{Arg, DType};
+use opwright_runtime::{Error, FallbackCall};
 
 #[test]
 fn a_shim_computes_pending_inputs_wherever_they_stand_and_writes_back_through_a_view() {
@@ -78,4 +78,17 @@ fn a_kernels_result_is_held_to_the_rules_bound() {
         error.to_string().contains("the result is i64[2], but the rule gives i64[at most 1]"),
         "{error}"
     );
+}
+
+#[test]
+fn a_frontends_kernel_is_held_to_the_rule_too() {
+    let device = Device::new();
+    let op = device.ops().get("probe::in_python").unwrap();
+    let mut call = FallbackCall::begin(&device, op.name, "It is a probe.").unwrap();
+    call.expect(&device, op, vec![device.vector(&[1, 2]).into()]);
+    call.confirm(&[Some((DType::I64, &[2]))]).unwrap();
+    for wrong in [&[Some((DType::I64, &[3][..]))][..], &[Some((DType::I32, &[2]))], &[None], &[]] {
+        let error = call.confirm(wrong).unwrap_err().to_string();
+        assert!(error.starts_with("probe::in_python: the registry entry is faulty"), "{error}");
+    }
 }

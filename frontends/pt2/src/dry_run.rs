@@ -3,7 +3,7 @@
 //! Rules and decompositions see only metadata, so they take the branches that a real run will.
 
 use crate::call::Call;
-use crate::schema::{Graph, SymInt};
+use crate::schema::{ExportedGraph, SymInt};
 use crate::symbols::Symbols;
 use crate::{interpreter, resolve};
 use itertools::Itertools;
@@ -40,14 +40,14 @@ impl Call<'_> {
             _ => {
                 let trials =
                     if self.has_unknown_sizes() { &TRIAL_SIZES } else { &TRIAL_SIZES[..1] };
-                let routes = trials.iter().filter_map(|&size| rehearse(op, self, ops, size));
+                let routes = trials.iter().filter_map(|&size| dry_run(op, self, ops, size));
                 routes.dedup().exactly_one().ok()
             }
         }
     }
 
     fn has_unknown_sizes(&self) -> bool {
-        let Graph { tensor_values, sym_int_values, .. } = self.graph;
+        let ExportedGraph { tensor_values, sym_int_values, .. } = self.graph;
         let names = self.node.inputs.iter().flat_map(|input| input.arg.names());
         let mut ints = names.flat_map(|name| {
             let sizes = tensor_values.get(name).into_iter().flat_map(|tensor| &tensor.sizes);
@@ -57,7 +57,7 @@ impl Call<'_> {
     }
 }
 
-fn rehearse(op: &'static OpDef, call: &Call, ops: &OpTable, unknown: i64) -> Option<Route> {
+fn dry_run(op: &'static OpDef, call: &Call, ops: &OpTable, unknown: i64) -> Option<Route> {
     let mut options = Options::default();
     options.strict = true;
     let runtime = Runtime::new(Arc::new(NoXla), ops.clone(), options);
@@ -77,7 +77,7 @@ fn to_host(fallback: &Fallback) -> Route {
 }
 
 /// A size, or a pending tensor with the dtype, sizes and order that the export recorded.
-fn stand_in(name: &str, graph: &Graph, runtime: &Runtime, unknown: i64) -> Option<Arg> {
+fn stand_in(name: &str, graph: &ExportedGraph, runtime: &Runtime, unknown: i64) -> Option<Arg> {
     let Some(recorded) = graph.tensor_values.get(name) else {
         return Some(trial_value(graph.sym_int_values.get(name)?, unknown)?.into());
     };
