@@ -159,6 +159,15 @@ def test_on_host_takes_a_call_that_the_rule_refuses():
     assert_same(summed, x, fallbacks=["aten::logcumsumexp"])
 
 
+def test_on_host_takes_an_op_that_allocates():
+    def filled(x):
+        with opwright.on_host("empty_strided"):
+            y = torch.empty_strided((3, 2), (1, 3), device=x.device)
+        return y.copy_(x.t()), y.stride()[0] * x
+
+    assert_same(filled, torch.randn(2, 3), fallbacks=["aten::empty_strided"])
+
+
 def test_detaching_in_place_below_autograd():
     with torch.inference_mode():
         assert_same(lambda x: (x + 1)[1:].t().detach_(), torch.randn(3, 2))

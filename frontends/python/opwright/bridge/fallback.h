@@ -3,7 +3,6 @@
 #pragma once
 
 #include <ATen/core/PhiloxRNGEngine.h>
-#include <ATen/ops/empty_like.h>
 
 #include <ranges>
 
@@ -131,10 +130,7 @@ class CpuFallback {
         return views_.emplace_back(tensor, view_like(tensor, whole->second.given)).second;
       }
       // The kernel lays its results out after its inputs.
-      const auto strides = tensor.is_non_overlapping_and_dense()
-                               ? tensor.strides().vec()
-                               : at::infer_dense_strides(tensor.sizes(), tensor.strides());
-      input->given = input->as_fetched.new_empty_strided(tensor.sizes(), strides);
+      input->given = input->as_fetched.new_empty_strided(tensor.sizes(), dense_strides(tensor));
       input->given.copy_(is_recorded(tensor) ? tensor : input->as_fetched);
       return (input++)->given;
     };
@@ -197,7 +193,7 @@ class CpuFallback {
     if (is_recorded(result)) {
       return result.to(ThisDevice::get());
     }
-    const auto on_device = at::empty_like(result, result.options().device(ThisDevice::get()));
+    const auto on_device = allocate_like(result);
     transfer(on_device, result);
     return on_device;
   }

@@ -1,6 +1,7 @@
 // Device tensors: their way to and from the core, transfers, and the ops that change their storage.
 #pragma once
 
+#include <ATen/ExpandUtils.h>
 #include <ATen/native/Resize.h>
 #include <ATen/ops/empty.h>
 
@@ -64,6 +65,22 @@ inline at::Tensor make_tensor(const at::Tensor* base, const FlatValue& value) {
   set_geometry(tensor, value);
   tensor._set_conj(value.is_conjugated);
   tensor._set_neg(value.is_negated);
+  return tensor;
+}
+
+// The strides that `empty_like` gives.
+inline std::vector<int64_t> dense_strides(const at::Tensor& tensor) {
+  return tensor.is_non_overlapping_and_dense()
+             ? tensor.strides().vec()
+             : at::infer_dense_strides(tensor.sizes(), tensor.strides());
+}
+
+// `empty_like` on the device. It calls no op, since `on_host` may have sent that to the fallback.
+inline at::Tensor allocate_like(const at::Tensor& model) {
+  auto storage = make_guarded_storage({}, static_cast<int64_t>(model.nbytes()), {}, allocator, true);
+  const c10::DispatchKeySet device(c10::DispatchKey::PrivateUse1);
+  auto tensor = at::detail::make_tensor<c10::TensorImpl>(std::move(storage), device, model.dtype());
+  set_geometry(tensor, model.sizes(), dense_strides(model), 0);
   return tensor;
 }
 
