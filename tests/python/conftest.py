@@ -1,4 +1,4 @@
-"""Lets the tests import the benchmark's workloads."""
+"""Lets the tests import the tools and the benchmark's workloads."""
 
 import sys
 from pathlib import Path
@@ -7,4 +7,5 @@ import pytest
 
 pytest.register_assert_rewrite("command", "scripts", "twins")
 
-sys.path.append(str(Path(__file__).resolve().parents[2] / "bench"))
+ROOT = Path(__file__).resolve().parents[2]
+sys.path += [str(ROOT), str(ROOT / "bench")]

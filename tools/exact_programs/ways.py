@@ -1,20 +1,16 @@
 """The ways to run a program on XLA. Each takes several programs, and gives each one's outputs."""
 
-import os
-import subprocess
-import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_file, save_file
 from torch import Tensor
 
+from .. import archives
 from .writer import Program
 
 Outputs = list[list[Tensor]]
-_COMMAND = os.environ.get("OPWRIGHT_BIN", Path(sys.executable).with_name("opwright"))
 
 
 def on_the_device(programs: Sequence[Program]) -> Outputs:
@@ -44,21 +40,15 @@ class _Together(torch.nn.Module):
 
 
 def in_an_archive(programs: Sequence[Program]) -> Outputs:
-    """The command takes the backend that `OPWRIGHT_BACKEND` names."""
     inputs = [program.inputs for program in programs]
     exported = torch.export.export(_Together(programs), (inputs,))
-    names = map(str, exported.graph_signature.user_inputs)
-    named = dict(zip(names, (x for own in inputs for x in own), strict=True))
-    files = ["model.pt2", "--input", "in.safetensors", "--output", "out.safetensors"]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        torch.export.save(exported, folder / "model.pt2")
-        save_file(named, folder / "in.safetensors")
-        command = [_COMMAND, "run", "--strict", *files]
-        subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-        written = load_file(folder / "out.safetensors")
-    outputs = (written[f"output_{position}"] for position in range(len(written)))
-    return [[next(outputs) for _ in program.outputs] for program in programs]
+        archives.save_model(folder, exported)
+        archives.save_inputs(folder, exported, (x for own in inputs for x in own))
+        if (run := archives.run(folder, "--strict")).returncode != 0:
+            raise RuntimeError(run.stderr)
+        return archives.load_outputs(folder, (len(program.outputs) for program in programs))
 
 
 WAYS: dict[str, Callable[[Sequence[Program]], Outputs]] = {

@@ -2,22 +2,17 @@
 
 import contextlib
 import io
-import os
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map_only
 
+from .. import archives
 from .answers import difference, outline, promised
 from .suite import Finding, Verdict, arguments_of, has_open_elements, samples_of, tensors
-
-_COMMAND = os.environ.get("OPWRIGHT_BIN", Path(sys.executable).with_name("opwright"))
 
 
 class _Calls(torch.nn.Module):
@@ -48,17 +43,11 @@ def _export(entry: Any, calls: list[Any], folder: Path) -> list[list[Tensor]] | 
             program = torch.export.export(model, tuple(_dense(inputs)))
         # A few exports have assertions that their own example inputs fail.
         program.module()(*_dense(inputs))
-        torch.export.save(program, folder / "model.pt2")
+        archives.save_model(folder, program)
     except Exception:
         return None
-    names = map(str, program.graph_signature.user_inputs)
-    save_file(dict(zip(names, inputs, strict=True)), folder / "in.safetensors")
+    archives.save_inputs(folder, program, inputs)
     return expected
-
-
-def _run(folder: Path) -> "subprocess.CompletedProcess[str]":
-    arguments = ["run", "model.pt2", "--input", "in.safetensors", "--output", "out.safetensors"]
-    return subprocess.run([_COMMAND, *arguments], cwd=folder, capture_output=True, text=True)
 
 
 def _difference(entry: Any, call: Any, *answers: list[Tensor]) -> str | None:
@@ -77,11 +66,10 @@ def judge_export(entry: Any, count: int | None) -> Finding:
             expected = _export(entry, calls, folder)
         if not expected:
             return Finding(Verdict.NO_SAMPLES)
-        if (run := _run(folder)).returncode != 0:
+        if (run := archives.run(folder)).returncode != 0:
             return Finding(Verdict.RAISES if run.returncode == 1 else Verdict.WRONG, run.stderr)
-        written = load_file(folder / "out.safetensors")
-    outputs = (written[f"output_{position}"] for position in range(len(written)))
-    for call, results in zip(calls, expected, strict=True):
-        if found := _difference(entry, call, [next(outputs) for _ in results], results):
+        outputs = archives.load_outputs(folder, map(len, expected))
+    for call, actual, results in zip(calls, outputs, expected, strict=True):
+        if found := _difference(entry, call, actual, results):
             return Finding(Verdict.WRONG, f"{found} In {call}")
     return Finding(Verdict.RIGHT if "No op ran on the host" in run.stdout else Verdict.ON_HOST)

@@ -2,17 +2,14 @@
 
 import functools
 import json
-import sys
 from random import Random
 
 from opwright._private import op_named, op_names, tree_map_only
-from scripts import ROOT, output_of
+from scripts import output_of
 
-sys.path.append(str(ROOT / "tools"))
-
-from random_programs.operands import fresh
-from random_programs.program import Run
-from random_programs.registry import Code, Pattern, arguments_of
+from tools.random_programs.operands import fresh
+from tools.random_programs.program import Run
+from tools.random_programs.registry import Code, Pattern, arguments_of
 
 
 @functools.cache

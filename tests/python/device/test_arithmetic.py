@@ -1,18 +1,14 @@
 """Arithmetic is done as it is written: not regrouped, fused or flushed."""
 
 import math
-import sys
 
 import pytest
 import torch
-from scripts import ROOT
 from torch.nn import functional as F
 from twins import assert_same
 
-sys.path.append(str(ROOT / "tools"))
-
-from exact_programs.judge import difference, faults
-from exact_programs.writer import Program
+from tools.exact_programs.judge import difference, faults
+from tools.exact_programs.writer import Program
 
 EXACT = {"rtol": 0, "atol": 0}
 

@@ -1,17 +1,13 @@
 """`torch.autocast` does on the device what it does on CUDA, for which no GPU is needed."""
 
 import itertools
-import sys
 
 import pytest
 import torch
 from opwright._private import has_kernel, op_named, op_names, tree_leaves
-from scripts import ROOT
 from torch import bfloat16, float16, float32, float64, int64
 
-sys.path.append(str(ROOT / "tools"))
-
-from dump_schemas import Arrived, BelowAutocast, Placeholder, stand_in
+from tools.dump_schemas import Arrived, BelowAutocast, Placeholder, stand_in
 
 # cuDNN's recurrent op has an autocast kernel of its own, which reads its weights.
 OPS = [

@@ -1,15 +1,10 @@
 """A few random compiled programs. `python -m tools.compiled_programs` runs any number."""
 
-import sys
-
 import pytest
 from opwright._compiler import traced
-from scripts import ROOT
 
-sys.path.append(str(ROOT / "tools"))
-
-from compiled_programs.judge import Outcome, judge
-from compiled_programs.writer import write
+from tools.compiled_programs.judge import Outcome, judge
+from tools.compiled_programs.writer import write
 
 SEEDS = range(12)
 

@@ -1,17 +1,13 @@
 """A seeded slice of PyTorch's operator suite. `python -m tools.opinfo` runs all of it."""
 
 import random
-import sys
 
 import pytest
 import torch
-from scripts import ROOT
 
-sys.path.append(str(ROOT / "tools"))
-
-from opinfo.answers import difference
-from opinfo.judge import judge
-from opinfo.suite import CHECKS, ENTRIES, EXCEPTIONS, entries_of, is_exception
+from tools.opinfo.answers import difference
+from tools.opinfo.judge import judge
+from tools.opinfo.suite import CHECKS, ENTRIES, EXCEPTIONS, entries_of, is_exception
 
 SLICE = dict.fromkeys(CHECKS, 5) | {"float32": 30, "exports": 3}
 PASSING = [

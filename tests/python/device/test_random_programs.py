@@ -1,17 +1,12 @@
 """A few random programs. `python -m tools.random_programs` runs any number."""
 
-import sys
-
 import pytest
 import torch
-from scripts import ROOT
 from torch.utils._python_dispatch import TorchDispatchMode
 
-sys.path.append(str(ROOT / "tools"))
-
-from random_programs.judge import described, judge
-from random_programs.program import Line
-from random_programs.writer import write
+from tools.random_programs.judge import described, judge
+from tools.random_programs.program import Line
+from tools.random_programs.writer import write
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

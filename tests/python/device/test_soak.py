@@ -1,14 +1,9 @@
 """A short soak. `python -m tools.soak` runs a longer one."""
 
-import sys
-
 import opwright
 import torch
-from scripts import ROOT
 
-sys.path.append(str(ROOT / "tools"))
-
-from soak import ALLOWED_MEGABYTES, Worker, soak, steady_growth
+from tools.soak import ALLOWED_MEGABYTES, Worker, soak, steady_growth
 
 
 def test_eight_threads_give_the_answers_of_the_cpu():
