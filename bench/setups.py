@@ -38,12 +38,7 @@ class Setups:
 
     @functools.cached_property
     def _stepper(self) -> Path:
-        if self.given_stepper:
-            return self.given_stepper
-        command = "cargo build --release -p opwright --example timed_steps --message-format=json"
-        built = subprocess.run(command.split(), cwd=BENCH, check=True, stdout=subprocess.PIPE)
-        messages = map(json.loads, built.stdout.splitlines())
-        return Path(next(each["executable"] for each in messages if each.get("executable")))
+        return self.given_stepper or build_example("timed_steps")
 
     @functools.cached_property
     def _xla_python(self) -> Path:
@@ -53,6 +48,13 @@ class Setups:
             venv.create(self.xla_environment, with_pip=True)
         install(python, "requirements-xla.txt")
         return python
+
+
+def build_example(name: str) -> Path:
+    command = f"cargo build --release -p opwright --example {name} --message-format=json"
+    built = subprocess.run(command.split(), cwd=BENCH, check=True, stdout=subprocess.PIPE)
+    messages = map(json.loads, built.stdout.splitlines())
+    return Path(next(each["executable"] for each in messages if each.get("executable")))
 
 
 def install(python: Path | str, requirements: str) -> None:

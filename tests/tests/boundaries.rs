@@ -115,3 +115,16 @@ fn a_lowering_that_reaches_for_storage_does_not_compile() {
         assert!(message.contains(expected), "{strategy}: {message}");
     }
 }
+
+#[test]
+fn no_built_in_lowering_asks_for_the_target() {
+    let sources = glob::glob(&format!("{}/ops/**/*.*", workspace().display())).unwrap().flatten();
+    let sources: Vec<_> =
+        sources.filter_map(|path| Some((fs::read_to_string(&path).ok()?, path))).collect();
+    let asking: Vec<_> = sources
+        .iter()
+        .filter(|(text, _)| text.contains("target()"))
+        .map(|(_, path)| path)
+        .collect();
+    assert!(sources.len() > 100 && asking.is_empty(), "{asking:?}");
+}

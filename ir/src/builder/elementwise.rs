@@ -7,8 +7,12 @@ use crate::{Category, DType, Error, Result};
 
 /// The sizes to which all of `values` broadcast.
 pub(crate) fn common_sizes(values: &[Value]) -> Result<Sizes> {
-    let mut common = Sizes::new();
-    for mut own in values.iter().map(|value| value.ty().sizes) {
+    let mut common = values.first().map(|first| first.ty().sizes).unwrap_or_default();
+    for value in values {
+        if value.rank() == 0 || value.has_sizes(&common) {
+            continue;
+        }
+        let mut own = value.ty().sizes;
         if own.len() > common.len() {
             std::mem::swap(&mut own, &mut common);
         }

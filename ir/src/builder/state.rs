@@ -93,7 +93,7 @@ impl Builder {
     pub(crate) fn definition(&self, value: ValueId) -> Option<&Instruction> {
         let place = self.places[value.index()];
         let open = self.open.last().filter(|open| open.id == place.block)?;
-        open.block.instructions.get(place.instruction as usize)
+        open.block.instructions.get(place.instruction as usize).map(Box::as_ref)
     }
 
     /// The operand of the reshape that gives `value`, or else `value` itself.
@@ -133,7 +133,7 @@ impl Builder {
     }
 
     /// Appends an instruction, whose results are already declared, to the innermost open block.
-    pub(crate) fn push(&mut self, instruction: Instruction) {
+    pub(crate) fn push(&mut self, instruction: Box<Instruction>) {
         let Some(OpenBlock { id, block, .. }) = self.open.last_mut() else { return };
         let place = Place { block: *id, instruction: block.instructions.len() as u32 };
         instruction.results.iter().for_each(|result| self.places[result.index()] = place);
@@ -151,7 +151,13 @@ impl Builder {
         let results: ValueIds =
             types.into_iter().map(|ty| self.declare(ty)).collect::<Result<_>>()?;
         let location = self.location;
-        self.push(Instruction { op, operands, regions, results: results.clone(), location });
+        self.push(Box::new(Instruction {
+            op,
+            operands,
+            regions,
+            results: results.clone(),
+            location,
+        }));
         Ok(results)
     }
 
@@ -159,13 +165,8 @@ impl Builder {
     pub(crate) fn emit(&mut self, op: Op, operands: &[ValueId], ty: TensorType) -> Result<ValueId> {
         let (result, operands) = (self.declare(ty)?, ValueIds::from_slice(operands));
         let results = ValueIds::from_slice(&[result]);
-        self.push(Instruction {
-            op,
-            operands,
-            regions: Vec::new(),
-            results,
-            location: self.location,
-        });
+        let (regions, location) = (Vec::new(), self.location);
+        self.push(Box::new(Instruction { op, operands, regions, results, location }));
         Ok(result)
     }
 

@@ -30,7 +30,9 @@ impl Builder {
 
     /// `number`, rounded to the type's dtype, in every element.
     pub(crate) fn constant(&mut self, number: Scalar, ty: TensorType) -> Result<Value> {
-        let id = self.splat(decode(ty.dtype, &encode(ty.dtype, number)), ty)?;
+        let is_exact = number.dtype() == ty.dtype;
+        let rounded = if is_exact { number } else { decode(ty.dtype, &encode(ty.dtype, number)) };
+        let id = self.splat(rounded, ty)?;
         self.value(id)
     }
 

@@ -44,7 +44,7 @@ impl Numbering<'_> {
 
     fn block(&mut self, block: &mut Block) {
         let count = block.instructions.len();
-        let mut kept: Vec<Instruction> = Vec::with_capacity(count);
+        let mut kept: Vec<Box<Instruction>> = Vec::with_capacity(count);
         let mut by_hash: FxHashMap<u64, SmallVec<[u32; 4]>> =
             FxHashMap::with_capacity_and_hasher(count, FxBuildHasher);
         for mut own in block.instructions.drain(..) {

@@ -71,7 +71,7 @@ impl<Rule: FnMut(&Instruction) -> Option<Vec<Value>>> Rewriter<Rule> {
         Ok(())
     }
 
-    fn instruction(&mut self, mut instruction: Instruction) -> Result<()> {
+    fn instruction(&mut self, mut instruction: Box<Instruction>) -> Result<()> {
         self.substitute(&mut instruction.operands);
         if self.expands_composites && matches!(instruction.op, Op::Composite { .. }) {
             return self.inline(take(&mut instruction.regions[0]), &instruction);

@@ -116,7 +116,8 @@ pub(crate) struct Instruction {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Block {
     pub arguments: Vec<ValueId>,
-    pub instructions: Vec<Instruction>,
+    #[allow(clippy::vec_box, reason = "each pass moves them all to a new list")]
+    pub instructions: Vec<Box<Instruction>>,
     pub results: Vec<ValueId>,
 }
 

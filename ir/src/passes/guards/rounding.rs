@@ -92,8 +92,9 @@ impl Guard<'_> {
             }
             self.builder.location = instruction.location;
             let hidden = self.hidden_extreme(&instruction);
-            for (place, operand) in instruction.operands.iter_mut().enumerate() {
-                if hidden == Some(place) || self.must_hide(&instruction.op, *operand) {
+            let Instruction { op, operands, .. } = &mut *instruction;
+            for (place, operand) in operands.iter_mut().enumerate() {
+                if hidden == Some(place) || self.must_hide(op, *operand) {
                     *operand = self.minus_zero(*operand, &mut added)?;
                 }
             }

@@ -16,6 +16,7 @@ use crate::program::{Axes, AxisOrder, Block, Contraction, Instruction, Op, Value
 use crate::{Result, other_axes};
 use smallvec::SmallVec;
 use std::mem::take;
+use std::rc::Rc;
 use view::{View, leader, positions_in};
 
 pub(super) fn assign_layouts(main: &mut Block) -> Result<()> {
@@ -24,7 +25,8 @@ pub(super) fn assign_layouts(main: &mut Block) -> Result<()> {
         views.resize_with(builder.values.len(), || None);
         for (&argument, parameter) in main.arguments.iter().zip(&builder.parameters) {
             let is_weight = parameter.is_weight;
-            views[argument.index()] = Some(View { is_weight, ..View::of(builder, argument) });
+            views[argument.index()] =
+                Some(Rc::new(View { is_weight, ..View::of(builder, argument) }));
         }
         Layout { builder, views }.block(main, false)
     })
@@ -33,12 +35,12 @@ pub(super) fn assign_layouts(main: &mut Block) -> Result<()> {
 struct Layout<'a> {
     builder: &'a mut Builder,
     /// For each value of the old program. One that has none lies as it did.
-    views: Vec<Option<View>>,
+    views: Vec<Option<Rc<View>>>,
 }
 
 impl Layout<'_> {
-    fn view(&self, value: ValueId) -> View {
-        self.views[value.index()].clone().unwrap_or_else(|| View::of(self.builder, value))
+    fn view(&self, value: ValueId) -> Rc<View> {
+        self.views[value.index()].clone().unwrap_or_else(|| Rc::new(View::of(self.builder, value)))
     }
 
     /// Replaces each of `values` by one that has its axes in their logical order.
@@ -62,14 +64,14 @@ impl Layout<'_> {
         Ok(())
     }
 
-    fn instruction(&mut self, mut instruction: Instruction) -> Result<()> {
+    fn instruction(&mut self, mut instruction: Box<Instruction>) -> Result<()> {
         self.builder.location = instruction.location;
         let captures = instruction.op.captures();
         instruction.regions.iter_mut().try_for_each(|region| self.block(region, captures))?;
-        let mut operands = SmallVec::<[View; 3]>::new();
+        let mut operands = SmallVec::<[Rc<View>; 4]>::new();
         instruction.operands.iter().for_each(|&operand| operands.push(self.view(operand)));
         if let Some(view) = self.as_view(&instruction, &operands)? {
-            self.views[instruction.results[0].index()] = Some(view);
+            self.views[instruction.results[0].index()] = Some(Rc::new(view));
             return Ok(());
         }
         let Some(order) = self.reorder(&mut instruction, &operands)? else {
@@ -81,14 +83,18 @@ impl Layout<'_> {
             let ty = &mut self.builder.values[result.index()].ty;
             let view = View::new(result, ty.clone(), &order);
             ty.sizes = view.sizes_of(&order);
-            self.views[result.index()] = Some(view);
+            self.views[result.index()] = Some(Rc::new(view));
         }
         self.builder.push(instruction);
         Ok(())
     }
 
     /// The result of an instruction that is dropped, or replaced by others.
-    fn as_view(&mut self, instruction: &Instruction, operands: &[View]) -> Result<Option<View>> {
+    fn as_view(
+        &mut self,
+        instruction: &Instruction,
+        operands: &[Rc<View>],
+    ) -> Result<Option<View>> {
         let Some(x) = operands.first() else { return Ok(None) };
         let ty = self.builder.ty(instruction.results[0]).clone();
         Ok(Some(match &instruction.op {
@@ -98,9 +104,9 @@ impl Layout<'_> {
             Op::Slice(_) if x.axes.iter().all(|&axis| x.sizes[axis] == ty.sizes[axis]) => {
                 x.relabelled(ty.sizes, |axis| axis)
             }
-            Op::Reverse(axes) if !axes.iter().any(|axis| x.axes.contains(axis)) => x.clone(),
+            Op::Reverse(axes) if !axes.iter().any(|axis| x.axes.contains(axis)) => View::clone(x),
             Op::Convert if x.is_weight && x.dtype.widened() == ty.dtype => {
-                View { dtype: ty.dtype, ..x.clone() }
+                View { dtype: ty.dtype, ..View::clone(x) }
             }
             Op::LayOut(AxisOrder::Given(order)) => x.laid_out(self.builder, order)?,
             Op::LayOut(AxisOrder::RightFactor) => x.laid_out(self.builder, &x.logical_order())?,
@@ -119,7 +125,11 @@ impl Layout<'_> {
     }
 
     /// Makes an instruction work in its operands' own order, if it can, and gives its results' order.
-    fn reorder(&mut self, instruction: &mut Instruction, views: &[View]) -> Result<Option<Axes>> {
+    fn reorder(
+        &mut self,
+        instruction: &mut Instruction,
+        views: &[Rc<View>],
+    ) -> Result<Option<Axes>> {
         let Instruction { op, operands, results, .. } = instruction;
         let Some((tensors, order)) = self.operand_order(op, views, results) else {
             return Ok(None);
@@ -133,7 +143,12 @@ impl Layout<'_> {
     }
 
     /// How many of the first operands can take any order, and the one that suits them best.
-    fn operand_order(&self, op: &Op, views: &[View], results: &[ValueId]) -> Option<(usize, Axes)> {
+    fn operand_order(
+        &self,
+        op: &Op,
+        views: &[Rc<View>],
+        results: &[ValueId],
+    ) -> Option<(usize, Axes)> {
         let x = views.first()?;
         let is_pointwise_bitcast =
             *op == Op::BitcastConvert && self.builder.ty(results[0]).sizes == x.sizes;
@@ -155,7 +170,7 @@ impl Layout<'_> {
     }
 
     /// A pointwise op works only along the axes that vary.
-    fn pointwise_order(&self, views: &[View]) -> Axes {
+    fn pointwise_order(&self, views: &[Rc<View>]) -> Axes {
         let varies = |axis: &usize| views.iter().any(|view| view.axes.contains(axis));
         let leader = leader(views);
         let mut order = leader.cheapest_order();
@@ -170,7 +185,12 @@ impl Layout<'_> {
 
 /// Rewrites what `op` says of each axis, for tensors that lie in `order`, and gives its results' order.
 /// `others` are the operands that follow the tensors.
-fn permute_attributes(op: &mut Op, others: &mut [ValueId], views: &[View], order: Axes) -> Axes {
+fn permute_attributes(
+    op: &mut Op,
+    others: &mut [ValueId],
+    views: &[Rc<View>],
+    order: Axes,
+) -> Axes {
     let rank = views[0].sizes.len();
     match op {
         Op::Slice(spans) => *spans = picked(spans, &order),

@@ -4,7 +4,9 @@ use crate::builder::picked;
 use crate::builder::state::Builder;
 use crate::program::{Axes, Op, Sizes, TensorType, ValueId};
 use crate::{DType, Result, memory_order, reshaped_strides};
+use std::rc::Rc;
 
+#[derive(Clone)]
 pub(super) struct View {
     pub source: ValueId,
     /// It is wider than the source's if a weight's conversion is pending too.
@@ -15,12 +17,6 @@ pub(super) struct View {
     pub axes: Axes,
     /// Whether the source is a parameter that stays the same between runs.
     pub is_weight: bool,
-}
-
-impl Clone for View {
-    fn clone(&self) -> Self {
-        Self { sizes: Sizes::from_slice(&self.sizes), axes: Axes::from_slice(&self.axes), ..*self }
-    }
 }
 
 /// Where each of `axes` stands in `order`.
@@ -40,7 +36,7 @@ pub(super) fn strides(sizes: &[i64], order: &[usize]) -> Sizes {
 
 /// The operand whose order an op on all of them should keep: the largest, and among equals one that
 /// is permuted, since a convolution put it so and the next will want it so.
-pub(super) fn leader(views: &[View]) -> &View {
+pub(super) fn leader(views: &[Rc<View>]) -> &View {
     let rank = |view: &View| {
         (view.axes.iter().map(|&axis| view.sizes[axis]).product::<i64>(), !view.axes.is_sorted())
     };
@@ -91,8 +87,11 @@ impl View {
 
     /// Whether its source has exactly the axes of `order`, those of size 1 too.
     pub(super) fn lies_in(&self, builder: &Builder, order: &[usize]) -> bool {
-        builder.splat_of(self.source).is_none()
-            && builder.ty(self.source).sizes.iter().eq(order.iter().map(|&axis| &self.sizes[axis]))
+        builder.splat_of(self.source).is_none() && self.has_shape_of(builder, order)
+    }
+
+    fn has_shape_of(&self, builder: &Builder, order: &[usize]) -> bool {
+        builder.ty(self.source).sizes.iter().eq(order.iter().map(|&axis| &self.sizes[axis]))
     }
 
     /// The same elements under other sizes, with each old axis at the place that `moved` gives.
@@ -136,15 +135,18 @@ impl View {
 
     /// A value that has the axes of `order`, in that order. It must list all of `self.axes`.
     pub(super) fn in_order(&self, builder: &mut Builder, order: &[usize]) -> Result<ValueId> {
-        let ty = TensorType { dtype: self.dtype, sizes: self.sizes_of(order) };
-        let is_ready = *builder.ty(self.source) == ty;
-        if let Some(number) = builder.splat_of(self.source) {
-            return if is_ready { Ok(self.source) } else { builder.splat(number, ty) };
-        }
-        let varying: Axes = order.iter().copied().filter(|axis| self.axes.contains(axis)).collect();
-        if is_ready && varying == self.axes {
+        let varying = || order.iter().copied().filter(|axis| self.axes.contains(axis));
+        if builder.ty(self.source).dtype == self.dtype
+            && self.has_shape_of(builder, order)
+            && varying().eq(self.axes.iter().copied())
+        {
             return Ok(self.source);
         }
+        let ty = TensorType { dtype: self.dtype, sizes: self.sizes_of(order) };
+        if let Some(number) = builder.splat_of(self.source) {
+            return builder.splat(number, ty);
+        }
+        let varying: Axes = varying().collect();
         let mut value = self.transposed(builder, &varying)?;
         // A weight's widening waits until here, so that its transpose is of the parameter itself.
         if builder.ty(value).dtype != self.dtype {
