@@ -9,7 +9,7 @@ use std::sync::Arc;
 pub struct NoXla;
 
 fn refuse<T>() -> Result<T, BackendError> {
-    Err(BackendError::Failed { action: "compute", reason: "this is a rehearsal".into() })
+    Err(BackendError::Failed { action: "compute", reason: "this is a dry run".into() })
 }
 
 impl Backend for NoXla {
