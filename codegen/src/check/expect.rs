@@ -174,7 +174,11 @@ impl Checker<'_> {
             source.fault(expr, message, format!("write `{}`", own.written(word)));
             return None;
         }
-        if kind == SizeKind::Run && self.broadcasts(word) && !source.is_optional {
+        if kind == SizeKind::Run && self.sizes.contains_key(word) && self.broadcasts(word) {
+            if source.is_optional {
+                let message = format!("an argument that may be absent cannot enlarge `{word}`");
+                source.fault(expr, message, "list the argument under `broadcast` too");
+            }
             return Some(PatternItem::Broadcast(word.to_owned()));
         }
         let formula =

@@ -30,3 +30,9 @@
     - {that: "true", otherwise: Never.}
   decompose: mm(self, tensor)
   samples: ["f32[2], f32[2]"]
+
+- op: clamp.Tensor
+  expect: {self: "[..b]", min: "[..b]"}
+  broadcast: [b]
+  decompose: clip::Tensor(self, min, max)
+  samples: ["f32[2], f32[2]"]

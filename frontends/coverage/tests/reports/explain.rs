@@ -50,3 +50,32 @@ fn a_derived_form_is_shown_with_the_entry_and_the_rust_that_serve_it() {
         assert!(text.ends_with("\n  }\n"), "{text}");
     }
 }
+
+#[test]
+fn an_entry_is_shown_with_its_sizes_and_its_template() {
+    let family = "- template: product
+  expect: {self: '[..b, m, k]', other: '[..b, k, n]'}
+  broadcast: [b]
+  shape: '[..b, rows, n]'
+
+- op: neg
+  like: self
+  lower: -self
+  samples: ['f32[2]']
+
+- op: matmul
+  use: product
+  let: {rows: m}
+  lower: matrix_product(self, other)
+  samples: ['f32[2,2], f32[2,2]']";
+    let text = report(family).explain("matmul", false).unwrap();
+    let sizes = "Sizes
+  self: [..b, m, k]
+  other: [..b, k, n], where b broadcasts
+  -> [..b, rows, n]
+  where rows = m
+";
+    assert!(text.contains(sizes), "{text}");
+    assert!(text.contains("Entry\n  - template: product\n"), "{text}");
+    assert!(text.contains("rows, n]'\n\n  - op: matmul\n"), "{text}");
+}
