@@ -74,11 +74,15 @@ impl Expectation {
         patterns.flat_map(|pattern| &pattern.items)
     }
 
+    /// Those of its `if`s.
+    pub fn conditions(&self) -> impl Iterator<Item = &Formula> {
+        self.branches().iter().filter_map(|branch| branch.condition.as_ref())
+    }
+
     pub fn formulas(&self) -> impl Iterator<Item = &Formula> {
         let target =
             if let Expected::BroadcastsTo(sizes) = &self.expected { Some(&**sizes) } else { None };
-        let conditions = self.branches().iter().filter_map(|branch| branch.condition.as_ref());
-        conditions.chain(self.items().filter_map(PatternItem::formula)).chain(target)
+        self.conditions().chain(self.items().filter_map(PatternItem::formula)).chain(target)
     }
 
     pub fn names_any(&self, names: &BTreeSet<String>) -> bool {

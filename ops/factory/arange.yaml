@@ -29,7 +29,7 @@
   also: [range]
   dtypes: [int, float]
   kind: factory
-  let: {_fit: "range_length(start, end, step, promoted)"}
+  require: ["range_length(start, end, step, promoted)"]
   shape: "[((end.to_f64() - start.to_f64()) / step.to_f64()) as i64 + 1]"
   lower: range_values(start, step, out)
   samples: ["1, 4", "5, 0, -2, dtype=i64"]

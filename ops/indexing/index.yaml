@@ -1,8 +1,7 @@
 # Advanced indexing: `x[indices]` and `x[indices] = values`. A write needs no host, even with a mask.
 
 - op: index.Tensor
-  let:
-    _fit: Indexing::new(self, indices)
+  require: ["Indexing::new(self, indices)"]
   decompose: |
     let mut integers = Vec::new();
     for index in indices {
@@ -62,9 +61,8 @@
 - op: index_put
   also: [_unsafe_index_put]
   kind: like
-  let:
-    indexing: Indexing::new(self, indices)
-    _fit: indexing.require_values(self.dtype(), indices, values, accumulate)?
+  let: {indexing: "Indexing::new(self, indices)"}
+  require: ["indexing.require_values(self.dtype(), indices, values, accumulate)?"]
   lower: put_at(self, indices, values, accumulate, &indexing)
   samples:
     - f32[4,3], [i64[2]=[-1,1]], f32[3]

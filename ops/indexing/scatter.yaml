@@ -82,13 +82,12 @@
   rejects: ["f32[3], 0, i64[1]=3, f32[1], 'sum'", "f32[3], 0, i64[1]=0, f32[1], 'median'"]
 
 - op: index_add
-  let:
-    _fit: require_slices(self, dim, index, source)
   require:
     - that: source.rank() == self.rank()
       else: The source must have as many dimensions as the tensor.
     - that: fits_in(alpha, self.dtype())
       else: "`alpha` overflows the dtype."
+    - require_slices(self, dim, index, source)
   shape: self.sizes()
   lower: put_slices(self, dim, index, scale(source, alpha), |old, new| old + new)
   samples:
@@ -101,11 +100,10 @@
   rejects: ["f32[3], 0, i64[1]=-1, f32[1]", "f32[3,2], 0, i64[1]=0, f32[1,1]", "f32[3], 0, i64[1]=0, f32[]", "f32[3], 0, i64[1]=0, f64[1]"]
 
 - op: index_copy
-  let:
-    _fit: require_slices(self, dim, index, source)
   require:
     - that: index.dtype() == i64
       else: The index must be i64.
+    - require_slices(self, dim, index, source)
   shape: self.sizes()
   lower: put_slices(self, dim, index, source, |_, new| new)
   samples:
@@ -150,10 +148,10 @@
 
 - op: index_reduce
   dtypes: [int, float, complex]
-  let: {_fit: "require_slices(self, dim, index, source)"}
   require:
     - that: '["prod", "mean", "amax", "amin"].contains(&reduce)'
       else: The reduction must be 'prod', 'mean', 'amax' or 'amin'.
+    - require_slices(self, dim, index, source)
   decompose: |
     let ones = Meta::contiguous(i64, &vec![1; source.rank()])?;
     let places = expand(reshape(index, with_size(&ones, dim, index.numel())), source.sizes());

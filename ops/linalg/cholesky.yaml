@@ -2,10 +2,10 @@
 
 - op: linalg_cholesky_ex
   dtypes: &lapack [f32, f64, c64, c128]
-  expect: &square {self: "[.., n, n]"}
+  expect: {self: "[..b, n, n]"}
   returns:
-    factor: {rule: "matrix_each(self, n, n)"}
-    info: {shape: "leading(self, 2)", dtype: i32}
+    factor: {shape: "[..b, n, n]", strides: column_major(out)}
+    info: {shape: "[..b]", dtype: i32}
   lower: |
     let (factor, info) = cholesky_factor(self, upper);
     if check_errors { check_factored(info, "linalg.cholesky") }
@@ -24,7 +24,11 @@
 
 - op: cholesky_solve
   dtypes: *lapack
-  rule: column_major(self.dtype(), &solution_sizes(input2, self, true))
+  same_dtype: [input2, self]
+  expect: {input2: "[..b, n, n]", self: "[..b, n, k]"}
+  broadcast: [b]
+  shape: "[..b, n, k]"
+  strides: column_major(out)
   out: copy
   lower: solve_by_cholesky(input2, self, upper, out)
   samples: ["f64[2,3,2], f64[3,3]", "c128[2,1], c128[2,2]=[2,1-1j,9,3], True", "f32[2,2], f32[2,2]=[2,9,1,3]"]
@@ -32,8 +36,9 @@
 
 - op: cholesky_inverse
   dtypes: *lapack
-  expect: *square
-  rule: matrix_each(self, n, n)
+  expect: {self: "[..b, n, n]"}
+  shape: "[..b, n, n]"
+  strides: column_major(out)
   out: convert
   lower: |
     check_factored(first_zero_pivot(self), "The inversion");

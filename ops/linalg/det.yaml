@@ -2,12 +2,12 @@
 
 - op: _linalg_det
   dtypes: &lapack [f32, f64, c64, c128]
-  expect: &square {A: "[.., n, n]"}
+  expect: {A: "[..b, n, n]"}
   let: &transposing {is_transposed: "factors_transpose(A)"}
   returns:
-    result: &each {shape: "leading(A, 2)"}
-    factors: &factors {rule: "matrix_each(A, n, n)"}
-    pivots: &pivots {shape: "batch_with(A, &[n])", dtype: i32}
+    result: {shape: "[..b]"}
+    factors: {shape: "[..b, n, n]", strides: column_major(out)}
+    pivots: {shape: "[..b, n]", dtype: i32}
   lower: |
     let lu = Elimination::of(if is_transposed { matrix_transpose(A) } else { A });
     (lu.determinant(), lu.factors, lu.pivots())
@@ -16,13 +16,13 @@
 
 - op: _linalg_slogdet
   dtypes: *lapack
-  expect: *square
+  expect: {A: "[..b, n, n]"}
   let: *transposing
   returns:
-    sign: *each
-    logabsdet: {shape: "leading(A, 2)", dtype: A.dtype().real()}
-    factors: *factors
-    pivots: *pivots
+    sign: {shape: "[..b]"}
+    logabsdet: {shape: "[..b]", dtype: A.dtype().real()}
+    factors: {shape: "[..b, n, n]", strides: column_major(out)}
+    pivots: {shape: "[..b, n]", dtype: i32}
   lower: |
     let lu = Elimination::of(if is_transposed { matrix_transpose(A) } else { A });
     let (sign, magnitude) = lu.log_determinant();

@@ -2,19 +2,11 @@
 
 use super::matmul::{matrix_product, matrix_transpose};
 use super::norm::norm_over;
-use crate::prelude::{leading, trailing};
+use crate::prelude::trailing;
 use opwright_ir::{
-    DType, Meta, Result, Value, abs, broadcast_sizes, cast, ceil, concatenate, ensure, eq, full,
-    gather, iota, is_nan, maximum, minimum, pow, reshape, select, sign, sqrt, sum_over, widen,
-    zeros,
+    DType, Meta, Result, Value, abs, cast, ceil, concatenate, ensure, eq, full, gather, iota,
+    is_nan, maximum, minimum, pow, reshape, select, sign, sqrt, sum_over, widen, zeros,
 };
-
-/// The sizes of `torch.cdist`.
-pub fn distance_sizes(a: &Meta, b: &Meta) -> Result<Vec<i64>> {
-    let (left, right) = (trailing(a, 2)?, trailing(b, 2)?);
-    ensure!(left[1] == right[1], "The rows of {a} and {b} must have one length.");
-    Ok([broadcast_sizes(&leading(a, 2)?, &leading(b, 2)?)?, vec![left[0], right[0]]].concat())
-}
 
 /// Whether `torch.cdist` takes the faster and less exact way of [`distances_by_product`].
 pub fn takes_product(a: &Meta, b: &Meta, order: f64, mode: Option<i64>) -> Result<bool> {

@@ -8,14 +8,17 @@
 - op: _cdist_forward
   also: [cdist]
   dtypes: [float]
+  same_dtype: [x1, x2]
   static: [p]
+  expect: {x1: "[..b, m, k]", x2: "[..b, n, k]"}
+  broadcast: [b]
   let: {by_product: "takes_product(x1, x2, p, compute_mode)"}
   require:
     - that: p >= 0.0
       else: The order must not be negative.
-    - that: x1.dtype() == x2.dtype() && (by_product || x1.numel() == 0 || x2.numel() == 0 || x1.dtype().bytes() > 2)
-      else: The points must be all f32 or all f64, unless a matrix product is used.
-  shape: distance_sizes(x1, x2)
+    - that: by_product || x1.numel() == 0 || x2.numel() == 0 || x1.dtype().bytes() > 2
+      else: The points must be f32 or f64, unless a matrix product is used.
+  shape: "[..b, m, n]"
   lower: if by_product { distances_by_product(x1, x2) } else { distances(x1, x2, p) }
   samples:
     - f32[3,2].permute(1,0), f32[2,4,3], 2, None
@@ -35,12 +38,12 @@
 
 - op: _cdist_backward
   dtypes: [f32, f64]
+  same_dtype: [grad_output, x1, x2, cdist]
   static: [p]
-  let: {sizes: "distance_sizes(x1, x2)"}
-  require:
-    - that: "[grad_output, cdist].iter().all(|x| x.sizes() == sizes) && [x1, x2, cdist].iter().all(|x| x.dtype() == grad_output.dtype())"
-      else: The tensors must be those of one call of `cdist`.
-  shape: if x1.numel() == 0 || x2.numel() == 0 { x1.sizes().to_vec() } else { with_size(cdist, -1, size(x1, -1)) }
+  expect: {x1: "[..b, m, k]", x2: "[..b, n, k]", cdist: "[..distances]", grad_output: "[..distances]"}
+  broadcast: [b]
+  let: {distances: "[..b, m, n]"}
+  shape: if x1.numel() == 0 || x2.numel() == 0 { [..x1.sizes()] } else { [..b, m, k] }
   lower: if x1.numel() == 0 || x2.numel() == 0 { zeros(out) } else { distances_gradient(grad_output, x1, x2, p, cdist) }
   samples:
     - f32[2,2,4], f32[3,2].permute(1,0), f32[2,4,3], 2, f32[2,2,4] in 1..3
@@ -73,11 +76,9 @@
 
 - op: _pdist_backward
   dtypes: [f32, f64]
+  same_dtype: [grad_output, self, pdist]
   static: [p]
   expect: {self: "[n, width]", grad_output: "[pair_count(n)]", pdist: "[pair_count(n)]"}
-  require:
-    - that: self.dtype() == grad_output.dtype() && pdist.dtype() == grad_output.dtype()
-      else: The tensors must have one dtype.
   shape: "[n, width]"
   lower: distances_within_gradient(grad_output, self, p, pdist)
   samples: ["f32[6], f32[4,3], 2, f32[6] in 1..3", "f64[3], f64[3,2], 1.5, f64[3]=[0,1,2]", "f32[3], f32[3,2]=[1,2,0,5,0,3], inf, f32[3]=[3,1,2]", "f32[0], f32[1,2], 1, f32[0]"]
@@ -90,14 +91,16 @@
 - op: cosine_similarity
   promote: {args: [x1, x2]}
   dtypes: [float]
+  expect: {x1: "[..b]", x2: "[..b]"}
+  broadcast: [b]
+  shape: sizes_without(&both, &along)
   widen: true
   require:
     - that: eps >= 0.0
       else: "`eps` must not be negative."
   let:
-    both: Meta::contiguous(promoted, &broadcast_sizes(x1.sizes(), x2.sizes()))?
+    both: Meta::contiguous(promoted, b)
     along: distinct_axes(&both, &[dim])
-  rule: reduction(promoted, &both, &along, false)
   lower: |
     let [a, b] = [x1, x2].map(|x| broadcast_to(x, both.sizes()));
     let unit = |x| x / spread_over(maximum(norm_over(x, 2.0, &along), eps), x, &along);

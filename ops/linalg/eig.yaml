@@ -2,13 +2,13 @@
 
 - op: _linalg_eigh
   dtypes: &lapack [f32, f64, c64, c128]
-  expect: {A: "[.., n, n]"}
+  expect: {A: "[..b, n, n]"}
   require:
     - that: matches!(UPLO, "L" | "U" | "l" | "u")
       else: "`UPLO` must be 'L' or 'U'."
   returns:
-    values: {shape: "batch_with(A, &[n])", dtype: A.dtype().real()}
-    vectors: {rule: "if_wanted(compute_v, matrix_each(A, n, n))"}
+    values: {shape: "[..b, n]", dtype: A.dtype().real()}
+    vectors: {shape: "if compute_v { [..b, n, n] } else { [0] }", strides: column_major(out)}
   lower: |
     let (values, vectors) = eigenpairs(A, UPLO.eq_ignore_ascii_case("U"));
     (values, or_empty(vectors, out.1))
@@ -27,11 +27,11 @@
 
 - op: linalg_eig
   dtypes: *lapack
-  expect: &square {self: "[.., n, n]"}
+  expect: {self: "[..b, n, n]"}
   dtype: self.dtype().complex()
   returns:
-    values: {shape: "batch_with(self, &[n])"}
-    vectors: {rule: "matrix_each(self, n, n)"}
+    values: {shape: "[..b, n]"}
+    vectors: {shape: "[..b, n, n]", strides: column_major(out)}
   host: &unsymmetric
     reason: XLA has no eigensolver for matrices that are not Hermitian.
   samples: ["f32[3,3]"]
@@ -40,8 +40,8 @@
 - op: _linalg_eigvals
   also: [linalg_eigvals]
   dtypes: *lapack
-  expect: *square
-  shape: batch_with(self, &[n])
+  expect: {self: "[..b, n, n]"}
+  shape: "[..b, n]"
   dtype: self.dtype().complex()
   host: *unsymmetric
   samples: ["f32[3,3]"]

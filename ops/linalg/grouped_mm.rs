@@ -8,34 +8,17 @@ use crate::indexing::sorted_places;
 use crate::prelude::{before_axes, filled};
 use crate::reduction::scan_along;
 use opwright_ir::{
-    DType, Error, Meta, Result, Value, cast, check, concatenate, contiguous_strides, dot, ensure,
-    gather, ge, iota, le, lt, narrow, scatter, select,
+    DType, Meta, Value, cast, check, concatenate, contiguous_strides, dot, gather, ge, iota, le,
+    lt, narrow, scatter, select,
 };
 
-/// The output of `_grouped_mm`, whose rows are padded to 16 bytes.
-pub fn grouped_output(a: &Meta, b: &Meta, ends: Option<&Meta>) -> Result<Meta> {
-    let sizes = match (a.sizes(), b.sizes(), ends.map(Meta::sizes)) {
-        (&[m, k], &[inner, n], Some(&[groups])) if k == inner => vec![groups, m, n],
-        (&[m, k], &[own, inner, n], Some(&[groups]))
-        | (&[own, m, k], &[inner, n], Some(&[groups]))
-            if k == inner && own == groups =>
-        {
-            vec![m, n]
-        }
-        (&[groups, m, k], &[own, inner, n], None) if k == inner && own == groups => {
-            vec![groups, m, n]
-        }
-        _ => {
-            return Err(Error::Invalid(format!(
-                "{a}, {b} and the offsets have no grouped product."
-            )));
-        }
-    };
-    let fits = a.dtype() == b.dtype() && ends.is_none_or(|ends| ends.dtype() == DType::I32);
-    ensure!(fits, "The factors must have one dtype, and the offsets must be i32.");
-    let (mut padded, line) = (sizes.clone(), 16 / a.dtype().bytes() as i64);
-    padded[sizes.len() - 1] = sizes[sizes.len() - 1].saturating_add(line - 1) / line * line;
-    Meta::contiguous(a.dtype(), &padded)?.with_geometry(&sizes, &contiguous_strides(&padded), 0)
+/// The strides of `_grouped_mm`'s output, whose rows are padded to 16 bytes.
+pub fn aligned_row_strides(out: &Meta) -> Vec<i64> {
+    let (mut padded, line) = (out.sizes().to_vec(), 16 / out.dtype().bytes() as i64);
+    if let Some(columns) = padded.last_mut() {
+        *columns = (*columns + line - 1) / line * line;
+    }
+    contiguous_strides(&padded)
 }
 
 /// The group of each tile, and its rows. A place that is left over has the row −1.

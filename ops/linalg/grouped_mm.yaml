@@ -2,11 +2,18 @@
 
 - op: _grouped_mm
   dtypes: [f32, f16, bf16]
+  same_dtype: [self, mat2]
   require:
     - that: bias.is_none() && out_dtype.is_none_or(|dtype| dtype == self.dtype())
       else: It takes no bias, and the output has the dtype of the factors.
+    - that: if left.and(right).is_some() { left == right && offs.is_none() } else { offs.is_some() }
+      else: It takes two batches of one size and no `offs`, or else a matrix and `offs`.
   ignore: [bias, out_dtype]
-  rule: grouped_output
+  expect: {self: "[left?, m, k]", mat2: "[right?, k, n]", offs: "i32[groups]"}
+  let:
+    groups: left.or(right).or(offs.map(|offs| offs.numel())).unwrap_or(0)
+  shape: if left.is_some() == right.is_some() { [groups, m, n] } else { [m, n] }
+  strides: aligned_row_strides(out)
   widen: true
   lower: grouped_product(self, mat2, offs, out.sizes())
   samples:
@@ -20,7 +27,9 @@
 - op: transformers::grouped_mm_fallback
   schema: grouped_mm_fallback(Tensor input, Tensor weight, Tensor offs) -> Tensor
   dtypes: [float]
-  shape: grouped_output(input, weight, Some(offs)).sizes()
+  same_dtype: [input, weight]
+  expect: {input: "[m, k]", weight: "[groups, k, n]", offs: "i32[groups]"}
+  shape: "[m, n]"
   widen: true
   lower: grouped_product(input, weight, Some(offs), out.sizes())
   reference: torch.cat(list(map(torch.mm, input.tensor_split(offs.tolist()), weight)))

@@ -2,11 +2,11 @@
 
 - op: linalg_ldl_factor_ex
   dtypes: &lapack [f32, f64, c64, c128]
-  expect: {self: "[.., n, n]"}
+  expect: {self: "[..b, n, n]"}
   returns:
-    factors: {rule: "matrix_each(self, n, n)"}
-    pivots: {shape: "batch_with(self, &[n])", dtype: i32}
-    info: {shape: "leading(self, 2)", dtype: i32}
+    factors: {shape: "[..b, n, n]", strides: column_major(out)}
+    pivots: {shape: "[..b, n]", dtype: i32}
+    info: {shape: "[..b]", dtype: i32}
   host: &bunch_kaufman
     reason: XLA has no Bunch–Kaufman factorization, whose blocks have sizes that depend on the values.
   samples: ["f32[3,3]"]
@@ -20,7 +20,11 @@
 
 - op: linalg_ldl_solve
   dtypes: *lapack
-  rule: column_major(LD.dtype(), &solution_sizes(LD, B, true))
+  same_dtype: [LD, B]
+  expect: {LD: "[..b, n, n]", B: "[..b, n, k]"}
+  broadcast: [b]
+  shape: "[..b, n, k]"
+  strides: column_major(out)
   host: *bunch_kaufman
   samples: ["f32[2,2], i32[2]=[1,2], f32[2,1]"]
   rejects: ["f32[2,2], i32[2]=[1,2], f32[3,1]"]

@@ -2,13 +2,32 @@
 
 - op: linalg_lstsq
   dtypes: [f32, f64, c64, c128]
+  same_dtype: [self, b]
   static: [rcond]
-  let: {problem: "LeastSquares::new(self, b, driver)"}
-  rule: problem.outputs()
+  expect:
+    self: "[..batch, m, n]"
+    b: if is_for_vectors { [..batch, m] } else { [..batch, m, k] }
+  broadcast: [batch]
+  let:
+    is_for_vectors: holds_vectors(self, b)
+    own: leading(self, 2)
+    method: LstsqDriver::new(driver)
+  require:
+    - that: self.rank() == b.rank() + usize::from(is_for_vectors)
+      else: The right-hand side {b} must have as many batch dimensions as the matrices {self}.
+  returns:
+    solution: {shape: "[..batch, n, k?]", strides: "lstsq_strides(out, m.max(n), is_for_vectors)"}
+    residuals:
+      shape: if m > n && method != LstsqDriver::Gelsy { [..batch, k.unwrap_or(1)] } else { [0] }
+      dtype: self.dtype().real()
+    rank: {shape: "if method != LstsqDriver::Gels { [..own] } else { [0] }", dtype: i64}
+    singular_values:
+      shape: if method == LstsqDriver::Svd { [..own, m.min(n)] } else { [0] }
+      dtype: self.dtype().real()
   without: [linalg_lstsq.out]
-  lower: problem.solve(self, b, rcond)
+  lower: least_squares(self, b, rcond, method, out.into())
   host:
-    when: problem.depends_on_rank
+    when: method == LstsqDriver::Svd && m > n
     reason: With this driver, the size of the residuals depends on the rank.
   samples: ["f64[2,4,3], f64[1,4,2]", "c128[4,2], c128[4], driver='gels'", "f64[2,3]=[1,2,3,2,4,6], f64[2,1], 1e-9, driver='gelsd'", "f32[3,2], f32[3], driver='gelss'"]
   rejects: ["f32[3,2], f32[2]", "f32[2,2], f32[2], driver='svd'"]

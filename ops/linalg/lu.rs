@@ -2,16 +2,16 @@
 
 use super::cholesky::solve_triangle;
 use super::matrices::{
-    PANEL, adjoint_of, batch_with, column_major, halves_along, holds_vectors, in_batch_of,
-    main_diagonal, matrix_sizes, solution_sizes, triangle_of,
+    PANEL, adjoint_of, batch_with, halves_along, in_batch_of, main_diagonal, matrix_sizes,
+    triangle_of,
 };
 use crate::prelude::{before_axes, counter, lane, with_lane};
 use crate::rearrange::diagonal_offsets;
 use crate::reduction::{elements_at, first_position_of};
 use opwright_ir::{
-    Composite, DType, Meta, Result, Shaped, Value, abs, broadcast_to, cast, check, composite,
-    concatenate, dot, ensure, eq, ge, gt, imag, iota, le, log, lt, max_over, narrow, ne,
-    product_over, real, reshape, select, sign, sort_by, sum_over, while_loop,
+    Composite, DType, Meta, Shaped, Value, abs, broadcast_to, cast, check, composite, concatenate,
+    dot, eq, ge, gt, imag, iota, le, log, lt, max_over, narrow, ne, product_over, real, reshape,
+    select, sign, sort_by, sum_over, while_loop,
 };
 
 /// The LU factorization of a batch of matrices.
@@ -176,29 +176,4 @@ impl Elimination {
 /// expect those factors.
 pub fn factors_transpose(a: &Meta) -> bool {
     a.is_contiguous() && !a.dtype().is_complex()
-}
-
-/// The output of `linalg.solve`.
-pub fn solved(a: &Meta, b: &Meta, left: bool) -> Result<Meta> {
-    if !holds_vectors(a, b) {
-        let sizes = solution_sizes(a, b, left)?;
-        return if left {
-            column_major(a.dtype(), &sizes)
-        } else {
-            Meta::contiguous(a.dtype(), &sizes)
-        };
-    }
-    ensure!(left, "With `left=False`, the right-hand side must hold matrices.");
-    let sizes =
-        solution_sizes(a, &Meta::contiguous(b.dtype(), &[b.sizes(), &[1]].concat())?, true)?;
-    column_major(a.dtype(), &sizes[..sizes.len() - 1])
-}
-
-/// Refuses `pivots` unless they are those of `factors`.
-pub fn require_pivots(factors: &Meta, pivots: &Meta) -> Result<()> {
-    let (_, rows, columns) = matrix_sizes(factors);
-    let sizes = batch_with(factors, &[rows.min(columns)]);
-    let fits = pivots.dtype() == DType::I32 && pivots.sizes() == sizes;
-    ensure!(fits, "The pivots of {factors} must be i32{sizes:?}, but are {pivots}.");
-    Ok(())
 }

@@ -2,15 +2,15 @@
 
 - op: linalg_lu_factor_ex
   dtypes: &lapack [f32, f64, c64, c128]
-  expect: {A: "[.., m, n]"}
+  expect: {A: "[..b, m, n]"}
   require: &pivoting
     - that: pivot
       else: There is no LU factorization without pivoting.
   ignore: [pivot]
   returns:
-    factors: {rule: "matrix_each(A, m, n)"}
-    pivots: {shape: "batch_with(A, &[m.min(n)])", dtype: i32}
-    info: {shape: "leading(A, 2)", dtype: i32}
+    factors: {shape: "[..b, m, n]", strides: column_major(out)}
+    pivots: {shape: "[..b, m.min(n)]", dtype: i32}
+    info: {shape: "[..b]", dtype: i32}
   lower: |
     let lu = Elimination::of(A);
     let info = first_zero_pivot(lu.factors);
@@ -33,24 +33,25 @@
 
 - op: linalg_lu
   dtypes: *lapack
-  expect: {A: "[.., m, n]"}
+  expect: {A: "[..b, m, n]"}
   require: *pivoting
   ignore: [pivot]
   returns:
-    permutation: {shape: "batch_with(A, &[m, m])"}
-    lower: {shape: "batch_with(A, &[m, m.min(n)])"}
-    upper: {shape: "batch_with(A, &[m.min(n), n])"}
+    permutation: {shape: "[..b, m, m]"}
+    lower: {shape: "[..b, m, m.min(n)]"}
+    upper: {shape: "[..b, m.min(n), n]"}
   lower: Elimination::of(A).unpacked()
   samples: ["f32[2,4,3]", "f64[3,2].permute(1,0)", "f32[2,0]"]
 
 - op: lu_unpack
   dtypes: *lapack
-  expect: {LU_data: "[.., m, n]"}
-  let: {_fit: "if unpack_pivots { require_pivots(LU_data, LU_pivots) }"}
+  expect:
+    LU_data: "[..b, m, n]"
+    LU_pivots: if unpack_pivots { i32[..b, m.min(n)] } else { [..] }
   returns:
-    permutation: {shape: "if unpack_pivots { batch_with(LU_data, &[m, m]) } else { vec![0] }"}
-    lower: {shape: "if unpack_data { batch_with(LU_data, &[m, m.min(n)]) } else { vec![0] }"}
-    upper: {shape: "if unpack_data { batch_with(LU_data, &[m.min(n), n]) } else { vec![0] }"}
+    permutation: {shape: "if unpack_pivots { [..b, m, m] } else { [0] }"}
+    lower: {shape: "if unpack_data { [..b, m, m.min(n)] } else { [0] }"}
+    upper: {shape: "if unpack_data { [..b, m.min(n), n] } else { [0] }"}
   lower: |
     let pivots = if unpack_pivots { LU_pivots } else { zeros(&Meta::contiguous(i32, &batch_with(LU_data, &[0]))?) };
     let (permutation, lower, upper) = Elimination::from_pivots(LU_data, pivots).unpacked();
@@ -60,10 +61,14 @@
 
 - op: linalg_lu_solve
   dtypes: *lapack
-  let:
-    sizes: solution_sizes(LU, B, left)
-    _fit: require_pivots(LU, pivots)
-  rule: if left { column_major(LU.dtype(), &sizes) } else { Meta::contiguous(LU.dtype(), &sizes)? }
+  same_dtype: [LU, B]
+  expect:
+    LU: "[..b, n, n]"
+    pivots: i32[..leading(LU, 2), n]
+    B: if left { [..b, n, k] } else { [..b, k, n] }
+  broadcast: [b]
+  shape: if left { [..b, n, k] } else { [..b, k, n] }
+  strides: solution_strides(out, left)
   lower: Elimination::from_pivots(LU, pivots).solve(B, left, adjoint, out)
   tolerance: 1e-5
   samples:

@@ -1,6 +1,5 @@
 //! Matrix products.
 
-use crate::prelude::require_broadcast_to;
 use opwright_ir::{
     Error, Meta, Result, Scalar, Value, broadcast_sizes, broadcast_to, cast, dot, ensure,
     move_axis, reshape, zeros,
@@ -8,7 +7,7 @@ use opwright_ir::{
 
 /// The sizes of `a @ b`. A vector is a row on the left and a column on the right, and the result
 /// lacks that axis.
-pub(crate) fn product_sizes(a: &[i64], b: &[i64]) -> Result<Vec<i64>> {
+fn product_sizes(a: &[i64], b: &[i64]) -> Result<Vec<i64>> {
     let unfit = || Error::Invalid(format!("The sizes {a:?} and {b:?} have no matrix product."));
     let (left_batch, rows, inner) = match a {
         [] => return Err(unfit()),
@@ -30,34 +29,6 @@ pub fn product_output(a: &Meta, b: &Meta) -> Result<Meta> {
     ensure!(a.dtype() == b.dtype(), "The factors {a} and {b} must have one dtype.");
     ensure!(!a.dtype().is_bool(), "There is no matrix product of bools.");
     Meta::contiguous(a.dtype(), &product_sizes(a.sizes(), b.sizes())?)
-}
-
-/// The output of `beta * addend + alpha * (a @ b)`, where `factors` are `beta` and `alpha`.
-pub fn added_product_output(
-    addend: &Meta,
-    a: &Meta,
-    b: &Meta,
-    factors: [Scalar; 2],
-) -> Result<Meta> {
-    let product = product_output(a, b)?;
-    ensure!(addend.dtype() == a.dtype(), "The addend {addend} must have the dtype of {product}.");
-    require_broadcast_to("self", addend, product.sizes())?;
-    let fit = a.dtype().is_complex() || factors.iter().all(|factor| factor.imaginary() == 0.0);
-    ensure!(fit, "`beta` and `alpha` must be real, since the tensors are.");
-    Ok(product)
-}
-
-/// The output of `input @ weight.T + bias`.
-pub fn linear_output(input: &Meta, weight: &Meta, bias: Option<&Meta>) -> Result<Meta> {
-    let fits = weight.rank() <= 2 && weight.sizes().last() == input.sizes().last();
-    ensure!(fits, "The weight {weight} must be [outputs, features] for the input {input}.");
-    let transposed: Vec<i64> = weight.sizes().iter().rev().copied().collect();
-    let product = product_output(input, &Meta::contiguous(weight.dtype(), &transposed)?)?;
-    if let Some(bias) = bias {
-        ensure!(bias.dtype() == input.dtype(), "The bias {bias} must have the dtype of {input}.");
-        require_broadcast_to("bias", bias, product.sizes())?;
-    }
-    Ok(product)
 }
 
 /// `a @ b`, at any ranks that [`product_output`] accepts.

@@ -3,8 +3,8 @@
 use super::matmul::matrix_transpose;
 use crate::rearrange::diagonal_offsets;
 use opwright_ir::{
-    DType, Meta, Result, Shaped, Value, broadcast_sizes, broadcast_to, cast, check, conj,
-    dense_strides, ensure, eq, ge, iota, le, lt, min_over, narrow, real, select, sum_over, zeros,
+    DType, Meta, Shaped, Value, broadcast_to, cast, check, conj, contiguous_strides, dense_strides,
+    eq, ge, iota, le, lt, min_over, narrow, real, select, sum_over, zeros,
 };
 
 /// The most columns that are factored one by one. Wider blocks are halved, so that matrix
@@ -29,34 +29,24 @@ pub(super) fn matrix_sizes(x: impl Shaped) -> (Vec<i64>, i64, i64) {
     }
 }
 
-/// A new tensor whose matrices lie column by column, as LAPACK leaves them.
-pub fn column_major(dtype: DType, sizes: &[i64]) -> Result<Meta> {
-    let mut order = Vec::from_iter(0..Meta::contiguous(dtype, sizes)?.rank());
+/// Strides with which the matrices of `x` lie column by column, as LAPACK leaves them.
+pub fn column_major(x: &Meta) -> Vec<i64> {
+    let mut order = Vec::from_iter(0..x.rank());
     if let [.., rows, columns] = &mut order[..] {
         std::mem::swap(rows, columns);
     }
-    Meta::strided(dtype, sizes, &dense_strides(sizes, &order), 0)
+    dense_strides(x.sizes(), &order)
 }
 
-/// A [`column_major`] matrix of these sizes for each matrix of `x`.
-pub fn matrix_each(x: &Meta, rows: i64, columns: i64) -> Result<Meta> {
-    column_major(x.dtype(), &batch_with(x, &[rows, columns]))
+/// The strides of the solution of `a @ x = b`, or of `x @ a = b` unless `left`, which PyTorch
+/// solves as its transpose.
+pub fn solution_strides(x: &Meta, left: bool) -> Vec<i64> {
+    if left { column_major(x) } else { contiguous_strides(x.sizes()) }
 }
 
 /// The sizes of the batch of `x`, and then `sizes`.
 pub fn batch_with(x: impl Shaped, sizes: &[i64]) -> Vec<i64> {
     [&matrix_sizes(x).0, sizes].concat()
-}
-
-/// The sizes of the `x` for which `a @ x` is `b`, or `x @ a` unless `left`. `a` is square.
-pub fn solution_sizes(a: &Meta, b: &Meta, left: bool) -> Result<Vec<i64>> {
-    let ((ours, rows, columns), (theirs, height, width)) = (matrix_sizes(a), matrix_sizes(b));
-    ensure!(a.rank() >= 2 && rows == columns, "The coefficients {a} must be square matrices.");
-    ensure!(
-        b.rank() >= 2 && a.dtype() == b.dtype() && rows == if left { height } else { width },
-        "The right-hand side {b} does not fit the coefficients {a}."
-    );
-    Ok([broadcast_sizes(&ours, &theirs)?, vec![height, width]].concat())
 }
 
 /// Whether PyTorch takes the right-hand side `b` for one vector to each matrix of `a`.

@@ -1,9 +1,9 @@
 //! Functions of a whole matrix: inverses, roots, exponentials and products of chains.
 
-use super::matmul::{matrix_product, matrix_transpose, product_sizes};
+use super::matmul::{matrix_product, matrix_transpose, product_output};
 use super::matrices::{adjoint_of, identity_like, matrix_sizes};
 use super::svd::{exact_eigenpairs, exact_singular_triples};
-use crate::prelude::{before_axes, counter, epsilon_of, in_double, require_broadcast_to};
+use crate::prelude::{before_axes, counter, epsilon_of, in_double};
 use crate::reduction::any_element;
 use opwright_ir::{
     DType, Meta, Result, Value, abs, cast, ceil, dot, ensure, exp, gt, is_finite, is_nan, log, lt,
@@ -60,14 +60,6 @@ impl Spectrum {
     }
 }
 
-/// Refuses tolerances unless they are real, with one for each matrix of `a` or for them all.
-pub fn require_tolerances(a: &Meta, tolerances: [Option<&Meta>; 2]) -> Result<()> {
-    tolerances.into_iter().flatten().try_for_each(|tolerance| {
-        ensure!(!tolerance.dtype().is_complex(), "A tolerance must be real.");
-        require_broadcast_to("the tolerance", tolerance, &matrix_sizes(a).0)
-    })
-}
-
 /// The root of a Hermitian matrix, from its lower triangle. Negative eigenvalues count as zero.
 pub fn hermitian_root(a: Value) -> Value {
     let [values, vectors] = exact_eigenpairs(a, false);
@@ -101,8 +93,8 @@ pub fn matrix_exponential(a: Value) -> Value {
     cast(power, a.dtype())
 }
 
-/// The output of `linalg.multi_dot`.
-pub fn chain_output(factors: &[Meta]) -> Result<Meta> {
+/// Refuses the `factors` of `linalg.multi_dot` unless each can be multiplied by the next.
+pub fn require_chain(factors: &[Meta]) -> Result<()> {
     let [first, middle @ .., last] = factors else {
         return Err(opwright_ir::Error::Invalid("It takes at least 2 tensors.".into()));
     };
@@ -110,10 +102,7 @@ pub fn chain_output(factors: &[Meta]) -> Result<Meta> {
         first.rank() <= 2 && last.rank() <= 2 && middle.iter().all(|x| x.rank() == 2),
         "The tensors must be matrices, but the first and the last can be vectors."
     );
-    let fits = |x: &Meta| x.dtype() == first.dtype() && !x.dtype().is_bool();
-    ensure!(factors.iter().all(fits), "They must all be numbers of one dtype.");
-    let times = |sizes: Vec<i64>, factor: &Meta| product_sizes(&sizes, factor.sizes());
-    Meta::contiguous(first.dtype(), &factors[1..].iter().try_fold(first.sizes().to_vec(), times)?)
+    factors.windows(2).try_for_each(|pair| product_output(&pair[0], &pair[1]).map(drop))
 }
 
 /// The product of `factors`, in the order that takes the fewest multiplications.

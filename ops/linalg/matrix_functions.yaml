@@ -21,14 +21,19 @@
 - op: linalg_matrix_exp
   also: [matrix_exp]
   dtypes: [float, complex]
-  expect: {self: "[.., n, n]"}
-  shape: self.sizes()
+  expect: {self: "[..b, n, n]"}
+  shape: "[..b, n, n]"
   lower: matrix_exponential(self)
   samples: ["f64[2,3,3].permute(0,2,1)", "f64[2,2,2]=[0,40,-40,0,0,0,1e-3,0]", "c128[2,2]", "f32[2,2] in -0.5..0.5", "f32[1,1]=-inf", "f32[0,0]"]
   rejects: ["f32[2,3]", "i64[2,2]"]
 
 - op: linalg_multi_dot
-  rule: chain_output
+  let:
+    m: tensors[0].sizes().iter().rev().nth(1).copied()
+    n: tensors[tensors.len() - 1].sizes().get(1).copied()
+  require: [require_chain(tensors)]
+  shape: "[m?, n?]"
+  dtype: tensors[0].dtype()
   lower: chain_product(tensors)
   samples: ["[f64[5,2], f64[2,6], f64[6,1], f64[1,3]]", "[f32[2], f32[2,3], f32[3]]", "[i64[2,3], i64[3]]"]
   rejects: ["[f32[2,2]]", "[f32[2], f32[2], f32[2]]", "[f32[2,3], f32[2,3]]"]
@@ -63,21 +68,21 @@
 
 - op: linalg_matrix_sqrth
   dtypes: &lapack [f32, f64, c64, c128]
-  expect: {self: "[.., n, n]"}
-  shape: self.sizes()
+  expect: {self: "[..b, n, n]"}
+  shape: "[..b, n, n]"
   lower: hermitian_root(self)
   samples: ["f32[2,2]=[4,9,1,3]", "c128[2,3,3]"]
   rejects: ["f32[2,3]"]
 
 - op: linalg_polar
   dtypes: *lapack
-  expect: {A: "[.., m, n]"}
+  expect: {A: "[..b, m, n]"}
   require:
     - that: m >= n
       else: The matrices must have at least as many rows as columns.
   returns:
-    orthonormal: {shape: A.sizes()}
-    hermitian: {shape: "batch_with(A, &[n, n])"}
+    orthonormal: {shape: "[..b, m, n]"}
+    hermitian: {shape: "[..b, n, n]"}
   lower: polar_factors(A)
   samples: ["f64[2,4,3]", "c128[2,2]"]
   rejects: ["f32[2,3]"]

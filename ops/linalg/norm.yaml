@@ -4,7 +4,8 @@
   kind: reduction
   dtypes: [float, complex]
   static: [ord]
-  let: {_norm: "require_norm(self, ord, axes, promoted)"}
+  require:
+    - require_norm(self, ord, axes, promoted)
   dtype: promoted.real()
   out: refuse
   lower: norm_over(self, ord.to_f64(), axes)

@@ -1,42 +1,21 @@
 //! `torch.tensordot`, as one matrix product.
 
-use crate::prelude::{count_along, distinct_axes};
+use crate::prelude::count_along;
 use opwright_ir::{Meta, Result, Value, dot, ensure, other_axes, reshape, sum_over, transpose};
 
-/// The axes along which two tensors are multiplied and summed.
-pub struct TensorDot {
-    summed: [Vec<usize>; 2],
-    sizes: Vec<i64>,
+/// Refuses the axes that `tensordot` sums along unless they come in pairs of one size, or with a 1.
+pub fn require_paired_axes(a: &Meta, of_a: &[usize], b: &Meta, of_b: &[usize]) -> Result<()> {
+    let mut pairs = of_a.iter().zip(of_b).map(|(&i, &j)| (a.sizes()[i], b.sizes()[j]));
+    ensure!(
+        of_a.len() == of_b.len() && pairs.all(|(m, n)| m == n || m == 1 || n == 1),
+        "The dimensions must come in pairs of equal size."
+    );
+    Ok(())
 }
 
-impl TensorDot {
-    /// Refuses axes whose sizes differ, unless one is 1.
-    pub fn new(a: &Meta, b: &Meta, dims_a: &[i64], dims_b: &[i64]) -> Result<Self> {
-        let summed = [distinct_axes(a, dims_a)?, distinct_axes(b, dims_b)?];
-        ensure!(a.dtype() == b.dtype(), "Both tensors must have one dtype.");
-        let mut pairs =
-            summed[0].iter().zip(&summed[1]).map(|(&i, &j)| (a.sizes()[i], b.sizes()[j]));
-        ensure!(
-            summed[0].len() == summed[1].len() && pairs.all(|(m, n)| m == n || m == 1 || n == 1),
-            "The dimensions must come in pairs of equal size."
-        );
-        let kept = |x: &Meta, summed| -> Vec<i64> {
-            other_axes(x.rank(), summed).into_iter().map(|axis| x.sizes()[axis]).collect()
-        };
-        Ok(Self { sizes: [kept(a, &summed[0]), kept(b, &summed[1])].concat(), summed })
-    }
-
-    /// The sizes of the result.
-    pub fn sizes(&self) -> &[i64] {
-        &self.sizes
-    }
-
-    /// The sum of the products of `a` and `b`.
-    pub fn of(&self, a: Value, b: Value) -> Value {
-        let [of_a, of_b] = &self.summed;
-        let (left, right) = (as_rows(a, of_a, b, of_b), as_rows(b, of_b, a, of_a));
-        reshape(dot(left, transpose(right, &[1, 0])), &self.sizes)
-    }
+/// `torch.tensordot`, as a matrix from the other axes of `a` to those of `b`.
+pub fn tensor_dot(a: Value, of_a: &[usize], b: Value, of_b: &[usize]) -> Value {
+    dot(as_rows(a, of_a, b, of_b), transpose(as_rows(b, of_b, a, of_a), &[1, 0]))
 }
 
 /// `x` as a matrix with `summed` along its rows. An axis whose partner has size 1 is summed first.

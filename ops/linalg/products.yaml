@@ -12,10 +12,10 @@
 
 - op: addr
   promote: {args: [self, vec1, vec2]}
+  broadcast: [self]
   widen: true
   dtypes: [bool, int, float, complex]
-  expect: {vec1: "[rows]", vec2: "[columns]"}
-  let: {_fit: 'require_broadcast_to("self", self, &[rows, columns])'}
+  expect: {vec1: "[rows]", vec2: "[columns]", self: "[rows, columns]"}
   require:
     - that: "[beta, alpha].iter().all(|factor| if promoted.is_bool() { factor.dtype().is_integral() } else { !factor.dtype().is_bool() && factor.dtype().can_cast_to(promoted) })"
       else: "`beta` and `alpha` must be numbers of the tensors' kind."
@@ -47,10 +47,15 @@
   samples: ["f32[2,2,3], f32[3]"]
 
 - op: tensordot
-  let: {contraction: "TensorDot::new(self, other, dims_self, dims_other)"}
+  let:
+    left: distinct_axes(self, dims_self)
+    right: distinct_axes(other, dims_other)
   dtypes: [int, float, complex]
-  shape: contraction.sizes()
-  lower: contraction.of(self, other)
+  same_dtype: [self, other]
+  require:
+    - require_paired_axes(self, &left, other, &right)
+  shape: "[..sizes_without(self, &left), ..sizes_without(other, &right)]"
+  lower: reshape(tensor_dot(self, &left, other, &right), out.sizes())
   samples: ["f32[2,3,4], f32[4,2,3], [1,-1], [2,0]", "f64[2], f64[3,2].permute(1,0), [], []", "i64[2,1], i64[3], [1], [0]"]
   rejects: ["f32[2,3], f32[2], [1], [0]", "f32[2], f64[2], [0], [0]"]
 
@@ -65,23 +70,24 @@
 
 - op: linalg_vecdot
   dtypes: [float, complex]
-  require:
-    - that: x.dtype() == y.dtype()
-      else: Both tensors must have one dtype.
+  same_dtype: [x, y]
   decompose: sum::dim_IntList(mul::Tensor(conj(x), y), [dim])
   samples: ["f32[2,3], f32[3]", "c64[2,3], c64[2,3], dim=0"]
   rejects: ["i64[2], i64[2]"]
 
 - op: linalg_cross
   dtypes: [int, float, complex]
+  same_dtype: [self, other]
+  expect: {self: "[..b]", other: "[..b]"}
+  broadcast: [b]
   widen: true
   require:
-    - that: self.dtype() == other.dtype() && self.rank() == other.rank()
-      else: Both tensors must have one dtype, and as many dimensions.
+    - that: self.rank() == other.rank()
+      else: Both tensors must have the same number of dimensions.
     - that: size(self, dim) == 3 && size(other, dim) == 3
       else: The vectors must have 3 elements.
   let: {along: "axis(self, dim)"}
-  shape: broadcast_sizes(self.sizes(), other.sizes())
+  shape: "[..b]"
   lower: |
     let turned = |x, by| concatenate(&[narrow(x, along, by, 3 - by), narrow(x, along, 0, by)], along);
     turned(self, 1) * turned(other, 2) - turned(self, 2) * turned(other, 1)
@@ -108,10 +114,7 @@
   samples: ["f32[2,2], f32[3]", "i64[], f32[2,3]"]
 
 - op: bilinear
-  expect: {weight: "[outputs, left, right]", input1: "[.., left]", input2: "[.., right]", bias: "[outputs]"}
-  require:
-    - that: leading(input1, 1) == leading(input2, 1)
-      else: The inputs must have the same sizes, but for the last.
+  expect: {weight: "[outputs, left, right]", input1: "[..b, left]", input2: "[..b, right]", bias: "[outputs]"}
   decompose: |
     let pairs = mul::Tensor(unsqueeze(input1, -1), unsqueeze(input2, -2));
     linear(flatten::using_ints(pairs, -2), flatten::using_ints(weight, 1), bias)

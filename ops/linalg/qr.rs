@@ -1,26 +1,13 @@
 //! The QR factorization, by Householder reflections.
 
 use super::matmul::matrix_transpose;
-use super::matrices::{adjoint_of, as_scale, batch_with, identity_like, matrix_sizes, triangle_of};
+use super::matrices::{adjoint_of, as_scale, identity_like, triangle_of};
 use crate::prelude::{before_axes, counter, lane, resized};
 use crate::rearrange::diagonal_offsets;
 use opwright_ir::{
-    Composite, Meta, Result, Value, abs, composite, conj, dot, ensure, eq, ge, gt,
-    householder_reflectors, iota, lt, max_over, narrow, reflector_product, select, while_loop,
-    zeros,
+    Composite, Value, abs, composite, conj, dot, eq, ge, gt, householder_reflectors, iota, lt,
+    max_over, narrow, reflector_product, select, while_loop, zeros,
 };
-
-/// Refuses `factors` unless they belong to the first columns of `vectors`.
-pub fn require_reflectors(vectors: &Meta, factors: &Meta) -> Result<()> {
-    let (_, rows, columns) = matrix_sizes(vectors);
-    let count = factors.sizes().last().copied().unwrap_or(0);
-    let fits = factors.sizes() == batch_with(vectors, &[count]) && count <= rows.min(columns);
-    ensure!(
-        fits && factors.dtype() == vectors.dtype(),
-        "`tau`, {factors}, must have one factor for each of the reflectors in {vectors}."
-    );
-    Ok(())
-}
 
 /// The first `columns` of the product of the reflectors.
 pub fn reflected_basis(vectors: Value, factors: Value, columns: i64) -> Value {

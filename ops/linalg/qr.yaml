@@ -2,10 +2,10 @@
 
 - op: geqrf
   dtypes: &lapack [f32, f64, c64, c128]
-  expect: {self: "[.., m, n]"}
+  expect: {self: "[..b, m, n]"}
   returns:
-    packed: {rule: "matrix_each(self, m, n)"}
-    tau: {shape: "batch_with(self, &[m.min(n)])"}
+    packed: {shape: "[..b, m, n]", strides: column_major(out)}
+    tau: {shape: "[..b, m.min(n)]"}
   out: convert
   lower: packed_reflectors(self)
   samples: ["f32[2,4,3]", "f64[3,2].permute(1,0)", "c64[3,2]", "f32[2,2]=[1,2,0,3]", "f32[2,0]"]
@@ -13,12 +13,15 @@
 
 - op: linalg_qr
   dtypes: *lapack
-  expect: {A: "[.., m, n]"}
+  expect: {A: "[..b, m, n]"}
   require:
     - that: matches!(mode, "reduced" | "complete" | "r")
       else: The mode must be 'reduced', 'complete' or 'r'.
   let: {inner: 'if mode == "complete" { m } else { m.min(n) }'}
-  rule: (if_wanted(mode != "r", matrix_each(A, m, inner)), matrix_each(A, inner, n))
+  strides: column_major(out)
+  returns:
+    q: {shape: 'if mode == "r" { [0] } else { [..b, m, inner] }'}
+    r: {shape: "[..b, inner, n]"}
   lower: |
     let (q, r) = orthogonal_and_triangle(A, inner);
     (or_empty(q, out.0), r)
@@ -27,12 +30,15 @@
 
 - op: linalg_householder_product
   dtypes: *lapack
-  expect: {input: "[.., m, n]"}
-  let: {_fit: "require_reflectors(input, tau)"}
+  same_dtype: [input, tau]
+  expect: {input: "[..b, m, n]", tau: "[..b, k]"}
   require:
     - that: m >= n
       else: The matrices must have at least as many rows as columns.
-  rule: matrix_each(input, m, n)
+    - that: k <= n
+      else: "`tau` has {k} factors, but there are only {n} reflectors."
+  shape: "[..b, m, n]"
+  strides: column_major(out)
   out: convert
   lower: reflected_basis(input, tau, n)
   samples: ["f32[2,4,3], f32[2,2]", "c64[2,2], c64[2]", "f64[3,2], f64[0]"]
@@ -45,12 +51,16 @@
 
 - op: ormqr
   dtypes: *lapack
-  expect: {self: "[.., side, _]", input3: "[.., m, n]"}
-  let: {_fit: "require_reflectors(self, input2)"}
+  same_dtype: [self, input2, input3]
+  expect:
+    input3: "[..b, m, n]"
+    self: if left { [..b, m, columns] } else { [..b, n, columns] }
+    input2: "[..b, k]"
   require:
-    - that: input3.dtype() == self.dtype() && leading(input3, 2) == leading(self, 2) && side == if left { m } else { n }
-      else: The other matrices must fit the reflectors.
-  rule: matrix_each(input3, m, n)
+    - that: k <= size(self, -2).min(columns)
+      else: "`input2` has {k} factors, but {self} holds fewer reflectors."
+  shape: "[..b, m, n]"
+  strides: column_major(out)
   lower: reflect(self, input2, input3, left, transpose)
   samples: ["f32[2,3,2], f32[2,2], f32[2,3,4]", "c128[3,3], c128[3], c128[2,3], False", "c128[3,2], c128[2], c128[3,1], True, True"]
   rejects: ["f32[3,2], f32[2], f32[2,3]"]

@@ -9,13 +9,22 @@
 
 - op: _linalg_solve_ex
   dtypes: &lapack [f32, f64, c64, c128]
-  expect: &square {A: "[.., n, n]"}
-  let: {is_for_vectors: "holds_vectors(A, B)"}
+  same_dtype: [A, B]
+  expect:
+    A: "[..b, n, n]"
+    B: if is_for_vectors { [..b, n] } else if left { [..b, n, k] } else { [..b, k, n] }
+  broadcast: [b]
+  let:
+    is_for_vectors: holds_vectors(A, B)
+    a: leading(A, 2)
+  require:
+    - that: left || !is_for_vectors
+      else: With `left=False`, the right-hand side must hold matrices.
   returns:
-    result: {rule: "solved(A, B, left)"}
-    factors: &factors {rule: "matrix_each(A, n, n)"}
-    pivots: {shape: "batch_with(A, &[n])", dtype: i32}
-    info: &info {shape: "leading(A, 2)", dtype: i32}
+    result: {shape: "if left { [..b, n, k?] } else { [..b, k?, n] }", strides: "solution_strides(out, left)"}
+    factors: {shape: "[..a, n, n]", strides: column_major(out)}
+    pivots: {shape: "[..a, n]", dtype: i32}
+    info: {shape: "[..a]", dtype: i32}
   lower: |
     let lu = Elimination::of(A);
     let info = first_zero_pivot(lu.factors);
@@ -37,8 +46,10 @@
 
 - op: linalg_inv_ex
   dtypes: *lapack
-  expect: *square
-  returns: {inverse: *factors, info: *info}
+  expect: {A: "[..b, n, n]"}
+  returns:
+    inverse: {shape: "[..b, n, n]", strides: column_major(out)}
+    info: {shape: "[..b]", dtype: i32}
   lower: |
     let lu = Elimination::of(A);
     let info = first_zero_pivot(lu.factors);

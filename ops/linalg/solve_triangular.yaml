@@ -2,7 +2,12 @@
 
 - op: linalg_solve_triangular
   dtypes: &lapack [f32, f64, c64, c128]
-  rule: column_major(self.dtype(), &solution_sizes(self, &B.with_dtype(self.dtype()), left))
+  expect:
+    self: "[..b, n, n]"
+    B: if left { [..b, n, k] } else { [..b, k, n] }
+  broadcast: [b]
+  shape: if left { [..b, n, k] } else { [..b, k, n] }
+  strides: column_major(out)
   lower: solve_by_triangle(self, cast(B, self.dtype()), [upper, left, unitriangular], out)
   samples:
     - f32[2,2]=[2,1,nan,-1], f32[2,2,3], upper=True
@@ -18,8 +23,13 @@
 
 - op: triangular_solve
   dtypes: *lapack
-  let: {solution: "column_major(self.dtype(), &solution_sizes(A, self, true))"}
-  rule: (solution.clone(), matrix_each(&solution, size(A, -1), size(A, -1)))
+  same_dtype: [A, self]
+  expect: {A: "[..b, n, n]", self: "[..b, n, k]"}
+  broadcast: [b]
+  strides: column_major(out)
+  returns:
+    solution: {shape: "[..b, n, k]"}
+    coefficients: {shape: "[..b, n, n]"}
   lower: |
     let a = if transpose { matrix_transpose(A) } else { A };
     (solve_by_triangle(a, self, [upper != transpose, true, unitriangular], out.0), in_batch_of(A, out.0))

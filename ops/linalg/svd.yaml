@@ -2,15 +2,19 @@
 
 - op: _linalg_svd
   dtypes: &lapack [f32, f64, c64, c128]
-  expect: {A: "[.., m, n]"}
+  expect: {A: "[..b, m, n]"}
   require:
     - that: driver.is_none()
       else: "`driver` is for CUDA alone."
   ignore: [driver]
   returns:
-    u: {rule: "if_wanted(compute_uv, matrix_each(A, m, if full_matrices { m } else { m.min(n) }))"}
-    s: {shape: "batch_with(A, &[m.min(n)])", dtype: A.dtype().real()}
-    vh: {rule: "if_wanted(compute_uv, matrix_each(A, if full_matrices { n } else { m.min(n) }, n))"}
+    u:
+      shape: if !compute_uv { [0] } else if full_matrices { [..b, m, m] } else { [..b, m, m.min(n)] }
+      strides: column_major(out)
+    s: {shape: "[..b, m.min(n)]", dtype: A.dtype().real()}
+    vh:
+      shape: if !compute_uv { [0] } else if full_matrices { [..b, n, n] } else { [..b, m.min(n), n] }
+      strides: column_major(out)
   lower: |
     check(!is_nan(A), "The matrix has elements that are not finite.");
     let (u, s, vh) = singular_triples(A, full_matrices);
@@ -37,15 +41,20 @@
   compare: magnitudes
   samples: ["f64[3,2]", "f32[2,3], False, False"]
 
-- op: linalg_pinv.atol_rtol_tensor
-  also: [linalg_pinv.atol_rtol_float]
+- template: with_tolerances
   dtypes: *lapack
-  expect: {self: "[.., m, n]"}
-  let: {_fit: "require_tolerances(self, [atol, rtol])"}
-  require: &hermitian
+  broadcast: [atol, rtol]
+  require:
     - that: m == n || !hermitian
       else: A Hermitian matrix must be square.
-  shape: batch_with(self, &[n, m])
+    - that: "[atol, rtol].iter().flatten().all(|tolerance| !tolerance.dtype().is_complex())"
+      else: A tolerance must be real.
+
+- op: linalg_pinv.atol_rtol_tensor
+  also: [linalg_pinv.atol_rtol_float]
+  use: with_tolerances
+  expect: {self: "[..b, m, n]", atol: "[..b]", rtol: "[..b]"}
+  shape: "[..b, n, m]"
   out: copy
   lower: Spectrum::new(self, atol, rtol, hermitian).pseudoinverse()
   samples: ["f64[2,5,3]", "f32[2,3]=[1,2,3,2,4,6]", "c128[3,3], hermitian=True", "c128[2,2,3], rtol=f32[2]=[0,0.99]", "f64[3,3], atol=f64[]=1.5", "f32[0,2]"]
@@ -63,12 +72,10 @@
   samples: ["f64[3,3], f64[]=0.5, True"]
 
 - op: linalg_matrix_rank.atol_rtol_tensor
+  use: with_tolerances
   out: copy
-  dtypes: *lapack
-  expect: {input: "[.., m, n]"}
-  let: {_fit: "require_tolerances(input, [atol, rtol])"}
-  require: *hermitian
-  shape: leading(input, 2)
+  expect: {input: "[..b, m, n]", atol: "[..b]", rtol: "[..b]"}
+  shape: "[..b]"
   dtype: i64
   lower: Spectrum::new(input, atol, rtol, hermitian).rank()
   samples: ["f64[3,3]=[1,2,3,4,5,6,7,8,9]", "f32[2,4,4], atol=f32[2]=[0,2], hermitian=True", "c64[2,0]"]

@@ -2,7 +2,7 @@
 
 use super::elementwise::{LossReduction, weighted_by};
 use crate::nn::log_softmax_over;
-use crate::prelude::{common_dtype, count_along, require_gradient};
+use crate::prelude::{common_dtype, count_along, sizes_without};
 use opwright_ir::{
     DType, Meta, Result, Value, abs, broadcast_along, cast, check, check_range, ensure, eq, exp,
     full, gather, ge, iota, le, log, log1p, lt, maximum, minimum, ne, other_axes, reshape, select,
@@ -20,65 +20,38 @@ pub struct ClassLoss {
     ignored: i64,
 }
 
+/// Refuses a `target` whose dtype is not that of class indices, and a `weight` unlike `scores`.
+pub fn require_class_indices(scores: &Meta, target: &Meta, weight: Option<&Meta>) -> Result<()> {
+    let is_index =
+        target.dtype() == DType::I64 || (target.dtype() == DType::U8 && scores.rank() <= 2);
+    ensure!(is_index, "Class indices must be i64, but the target is {target}.");
+    let agrees = weight.is_none_or(|weight| weight.dtype() == scores.dtype());
+    ensure!(agrees, "The weight must have the dtype of the input {scores}.");
+    Ok(())
+}
+
+/// The dtype of a cross entropy, whose target holds probabilities if it `is_soft`, and else indices.
+pub fn cross_entropy_dtype(
+    scores: &Meta,
+    target: &Meta,
+    weight: Option<&Meta>,
+    is_soft: bool,
+) -> Result<DType> {
+    if !is_soft {
+        return require_class_indices(scores, target, weight).map(|()| scores.dtype());
+    }
+    let dtype = common_dtype(&[&scores, &target, &weight])?;
+    let are_floats = target.dtype().is_float() && dtype.is_float();
+    ensure!(are_floats, "A target of the input's sizes holds probabilities, so it is a float.");
+    Ok(dtype)
+}
+
 impl ClassLoss {
-    /// Checks a call whose target holds class indices.
-    pub fn of_indices(
-        scores: &Meta,
-        target: &Meta,
-        weight: Option<&Meta>,
-        reduction: i64,
-        ignored: i64,
-    ) -> Result<Self> {
-        let loss = Self::new(scores, weight, scores.dtype(), reduction, ignored)?;
-        let is_index =
-            target.dtype() == DType::I64 || (target.dtype() == DType::U8 && scores.rank() <= 2);
-        ensure!(is_index, "Class indices must be i64, but the target is {target}.");
-        let sizes = loss.losses.sizes();
-        let fits = target.sizes() == sizes || (sizes.is_empty() && target.sizes() == [1]);
-        ensure!(fits, "The input {scores} needs a target of sizes {sizes:?}, not {target}.");
-        let agrees = weight.is_none_or(|weight| weight.dtype() == scores.dtype());
-        ensure!(agrees, "The weight must have the dtype of the input {scores}.");
-        Ok(loss)
-    }
-
-    /// Checks a call whose target holds probabilities if it has the scores' sizes, and else indices.
-    pub fn of_any_target(
-        scores: &Meta,
-        target: &Meta,
-        weight: Option<&Meta>,
-        reduction: i64,
-        ignored: i64,
-    ) -> Result<Self> {
-        if scores.sizes() != target.sizes() {
-            return Self::of_indices(scores, target, weight, reduction, ignored);
-        }
-        let dtype = common_dtype(&[&scores, &target, &weight])?;
-        let are_floats = target.dtype().is_float() && dtype.is_float();
-        ensure!(are_floats, "A target of the input's sizes holds probabilities, so it is a float.");
-        ensure!(ignored < 0, "`ignore_index` does not apply to probabilities.");
-        Self::new(scores, weight, dtype, reduction, ignored)
-    }
-
-    fn new(
-        scores: &Meta,
-        weight: Option<&Meta>,
-        dtype: DType,
-        reduction: i64,
-        ignored: i64,
-    ) -> Result<Self> {
-        ensure!(scores.rank() > 0, "The input needs a dimension for the classes.");
-        let (axis, mut sizes) = (usize::from(scores.rank() > 1), scores.sizes().to_vec());
-        let classes = sizes.remove(axis);
-        let fits = weight.is_none_or(|weight| weight.sizes() == [classes]);
-        ensure!(fits, "The weight must have one element for each of the {classes} classes.");
-        let (losses, reduction) =
-            (Meta::contiguous(dtype, &sizes)?, LossReduction::new(reduction)?);
-        Ok(Self { axis, losses, reduction, ignored })
-    }
-
-    /// The reduced loss.
-    pub fn output(&self) -> Meta {
-        self.reduction.output(self.losses.clone())
+    /// A loss of `dtype`, for which targets of the class `ignored` do not count.
+    pub fn new(scores: &Meta, dtype: DType, reduction: i64, ignored: i64) -> Result<Self> {
+        let axis = usize::from(scores.rank() > 1);
+        let losses = Meta::contiguous(dtype, &sizes_without(scores, &[axis]))?;
+        Ok(Self { axis, losses, reduction: LossReduction::new(reduction)?, ignored })
     }
 
     /// The negative log-likelihood of class indices, and the total weight of those that count.
@@ -165,19 +138,6 @@ impl ClassLoss {
             spread(select(counts, slope, 0)),
             0,
         )
-    }
-
-    /// Refuses a gradient of the loss, or a total weight, that this call cannot have given.
-    pub fn require_saved(&self, grad: &Meta, total_weight: &Meta) -> Result<()> {
-        let output = self.output();
-        let is_one_number = output.rank() == 0 && grad.rank() <= 1 && grad.numel() == 1;
-        require_gradient(
-            &if is_one_number { Meta::scalar(grad.dtype()) } else { grad.clone() },
-            &output,
-        )?;
-        let fits = total_weight.numel() == 1 && total_weight.dtype() == output.dtype();
-        ensure!(fits, "The total weight must be one {}, but is {total_weight}.", output.dtype());
-        Ok(())
     }
 
     /// The class of each loss, and whether it counts. One that does must be in range.

@@ -6,10 +6,20 @@
   require:
     - that: label_smoothing <= 1.0
       else: "`label_smoothing` must be at most 1."
+    - that: "!is_soft || ignore_index < 0"
+      else: "`ignore_index` does not apply to probabilities."
   static: [label_smoothing]
+  # A target with the input's sizes holds probabilities. Any other holds class indices.
+  expect:
+    self: "[c] | [n, c, ..size]"
+    target: if is_soft { [..] } else if n.is_some() { [n?, ..size] } else { [] | [1] }
+    weight: "[c]"
   let:
-    loss: ClassLoss::of_any_target(self, target, weight, reduction, ignore_index)
-  rule: loss.output()
+    is_soft: self.sizes() == target.sizes()
+    loss_dtype: cross_entropy_dtype(self, target, weight, is_soft)
+    loss: ClassLoss::new(self, loss_dtype, reduction, ignore_index)
+  shape: if reduction == 0 { [n?, ..size] } else { [] }
+  dtype: loss_dtype
   widen: true
   lower: loss.of_logits(self, target, weight, label_smoothing)
   # PyTorch's own finds the total weight of a smoothed mean with `masked_select`, on the host.
@@ -45,24 +55,34 @@
     - f32[2,3], f32[2,3], ignore_index=1
     - f32[], f32[]
 
-- op: nll_loss_nd
+- template: nll
   dtypes: [float]
-  let: &of_indices
-    loss: ClassLoss::of_indices(self, target, weight, reduction, ignore_index)
-  rule: loss.output()
+  require:
+    - require_class_indices(self, target, weight)
+  let:
+    loss: ClassLoss::new(self, self.dtype(), reduction, ignore_index)
   widen: true
+
+- op: nll_loss_nd
+  use: nll
+  expect:
+    self: "[c] | [n, c, ..size]"
+    target: if n.is_some() { [n?, ..size] } else { [] | [1] }
+    weight: "[c]"
+  shape: if reduction == 0 { [n?, ..size] } else { [] }
   lower: loss.of_log_probabilities(self, target, weight).0
   samples: ["f32[4,3], i64[4] in 0..3", "f32[2,3,4].permute(2,1,0), i64[4,2] in 0..3, f32[3], 0, 1", "f64[1,2,1,2,2], i64[1,1,2,2] in 0..2, None, 2", "f32[2,3,0], i64[2,0]"]
   rejects: ["f32[2,3,2], i64[2,3]=0", "f32[2,3,2], i64[2,2]=3", "f32[2,3,2], u8[2,2]=0"]
 
 - op: nll_loss_forward
-  dtypes: [float]
-  require:
-    - that: self.rank() <= 2
-      else: The input must have 1 or 2 dimensions.
-  let: *of_indices
-  rule: (loss.output(), Meta::scalar(self.dtype()))
-  widen: true
+  use: nll
+  expect:
+    self: "[n?, c]"
+    target: if n.is_some() { [n?] } else { [] | [1] }
+    weight: "[c]"
+  returns:
+    output: {shape: "if reduction == 0 { [n?] } else { [] }"}
+    total_weight: {shape: "[]"}
   lower: loss.of_log_probabilities(self, target, weight)
   samples:
     - f32[3,4].permute(1,0), i64[4] in 0..3, f32[3] in 0..2, 1, 1
@@ -78,11 +98,11 @@
   rejects: ["f32[2,3], i64[2]=3"]
 
 - op: nll_loss2d_forward
-  dtypes: [float]
-  expect: {self: "[_, _, _, _]"}
-  let: *of_indices
-  rule: (loss.output(), Meta::scalar(self.dtype()))
-  widen: true
+  use: nll
+  expect: {self: "[n, c, h, w]", target: "[n, h, w]", weight: "[c]"}
+  returns:
+    output: {shape: "if reduction == 0 { [n, h, w] } else { [] }"}
+    total_weight: {shape: "[]"}
   lower: loss.of_log_probabilities(self, target, weight)
   samples:
     - f32[2,3,2,2].channels_last(), i64[2,2,2] in 0..3, f32[3] in 0..2, 1, 0
@@ -96,16 +116,18 @@
   rejects: ["f32[1,2,1,2], i64[1,2,1]=0"]
 
 - op: binary_cross_entropy
+  same_dtype: [self, target]
+  expect: {self: "[..size]", weight: "[..size]"}
+  broadcast: [weight]
+  shape: if reduction == 0 { [..size] } else { [] }
+  strides: loss_strides(out, self, self)
   without: [binary_cross_entropy.out]  # It does not resize `out`, which holds the unreduced losses first.
   dtypes: [float]
   require:
-    - that: self.dtype() == target.dtype()
-      else: The target must have the input's dtype.
+    - require_real_weights(&[weight])
   let:
-    _target: require_target(self, target, &[weight])
     paired: paired_sizes(self, target)
     reduce: LossReduction::new(reduction)
-  rule: reduce.output(like(self, None, None))
   widen: true
   lower: reduce.of(weighted_by(binary_entropy(self, reshape(target, &paired)), weight))
   samples:
@@ -120,18 +142,20 @@
 
 - op: binary_cross_entropy_with_logits
   promote: {args: [self, target]}
+  expect: {target: "[..size]", self: "[..size]", weight: "[..size]", pos_weight: "[..size]"}
+  broadcast: [self, weight, pos_weight]
+  shape: if reduction == 0 { [..size] } else { [] }
+  dtype: target.dtype()
+  strides: loss_strides(out, target, target)
   widen: true
   dtypes: [float]
   require:
-    - that: self.dtype().is_float()
-      else: The input must be a float.
+    - that: self.dtype().is_float() && target.dtype().is_float()
+      else: The input and the target must be floats, but are {self} and {target}.
     - that: pos_weight.is_none() || self.sizes() == target.sizes()
       else: With `pos_weight`, the target must have the sizes of the input.
-  let:
-    _input: require_broadcast_to("input", self, target.sizes())
-    _target: require_target(target, target, &[weight, pos_weight])
-    reduce: LossReduction::new(reduction)
-  rule: reduce.output(like(target, None, None))
+    - require_real_weights(&[weight, pos_weight])
+  let: {reduce: "LossReduction::new(reduction)"}
   lower: cast(reduce.of(weighted_by(binary_entropy_of_logits(self, target, pos_weight), weight)), out.dtype())
   samples:
     - f32[2,3], f32[2,3] in 0..1
@@ -143,17 +167,22 @@
     - f32[0], f32[0]
   rejects: ["f32[2], f32[3]", "f32[2], i64[2]", "f32[2], f32[2], None, f32[3]", "f32[2,3], f32[3]", "f32[3], f32[2,3], None, f32[3]"]
 
-- op: nll_loss_backward
-  dtypes: [float]
+- template: nll_backward
+  use: nll
+  same_dtype: [self, grad_output, total_weight]
   require:
-    - that: self.rank() <= 2
-      else: The input must have 1 or 2 dimensions.
-  let: &saved
-    loss: ClassLoss::of_indices(self, target, weight, reduction, ignore_index)
-    _fit: loss.require_saved(grad_output, total_weight)?
-  shape: self.sizes()
-  widen: true
+    - that: total_weight.numel() == 1
+      else: The total weight must be one number, but is {total_weight}.
   lower: loss.gradient(grad_output, target, weight, total_weight, out)
+
+- op: nll_loss_backward
+  use: nll_backward
+  expect:
+    self: "[n?, c]"
+    target: if n.is_some() { [n?] } else { [] | [1] }
+    weight: "[c]"
+    grad_output: if reduction == 0 && n.is_some() { [n?] } else { [] | [1] }
+  shape: "[n?, c]"
   samples:
     - f32[], f32[3,4].permute(1,0), i64[4] in 0..3, f32[3] in 0..2, 1, 1, f32[]=2.5
     - f32[2]=[nan,inf], f32[2,2], i64[2]=[-100,1], None, 0, -100, f32[]=0
@@ -164,12 +193,13 @@
   rejects: ["f32[], f32[2,3], i64[2]=[0,3], None, 1, -100, f32[]", "f32[2], f32[2,3], i64[2]=0, None, 1, -100, f32[]"]
 
 - op: nll_loss2d_backward
-  dtypes: [float]
-  expect: {self: "[_, _, _, _]"}
-  let: *saved
-  shape: self.sizes()
-  widen: true
-  lower: loss.gradient(grad_output, target, weight, total_weight, out)
+  use: nll_backward
+  expect:
+    self: "[n, c, h, w]"
+    target: "[n, h, w]"
+    weight: "[c]"
+    grad_output: if reduction == 0 { [n, h, w] } else { [] | [1] }
+  shape: "[n, c, h, w]"
   samples:
     - f32[], f32[2,3,2,2], i64[2,2,2] in 0..3, f32[3] in 0..2, 1, 0, f32[]=3
     - f32[2,2,2], f32[2,3,2,2], i64[2,2,2] in 0..3.permute(0,2,1), None, 0, 1, f32[]=0
@@ -178,11 +208,14 @@
 
 - op: binary_cross_entropy_backward
   promote: {args: [grad_output, self, target]}
+  same_dtype: [self, target, grad_output]
+  expect: {self: "[..size]", weight: "[..size]"}
+  broadcast: [weight]
+  require:
+    - require_real_weights(&[weight])
   widen: true
   dtypes: [float]
   let:
-    _dtypes: require_one_dtype(&[Some(grad_output), Some(self), Some(target)])
-    _weight: require_target(self, target, &[weight])
     paired: "[paired_sizes(self, target), paired_sizes(self, grad_output)]"
     reduce: LossReduction::new(reduction)
   like: self

@@ -6,9 +6,9 @@ use super::elementwise::LossReduction;
 use crate::prelude::{before_axes, check_index, counter, lane, resized, with_lane};
 use crate::reduction::{log_sum_exp_over, scan_along};
 use opwright_ir::{
-    DType, Error, Meta, Padding, Result, Value, broadcast_to, cast, check, concatenate, ensure, eq,
-    exp, gather, ge, iota, le, lt, maximum, narrow, ne, pad, reshape, scatter, select, sum_over,
-    while_loop, zeros,
+    DType, Padding, Result, Value, broadcast_to, cast, check, concatenate, ensure, eq, exp, gather,
+    ge, iota, le, lt, maximum, narrow, ne, pad, reshape, scatter, select, sum_over, while_loop,
+    zeros,
 };
 
 const NEVER: f64 = f64::NEG_INFINITY;
@@ -18,7 +18,7 @@ const NEVER: f64 = f64::NEG_INFINITY;
 pub struct CtcSizes {
     steps: i64,
     /// How many sequences there are.
-    pub batch: i64,
+    batch: i64,
     classes: i64,
     /// The most labels that a target with any alignment can have.
     longest: i64,
@@ -26,33 +26,12 @@ pub struct CtcSizes {
 }
 
 impl CtcSizes {
-    /// `counts` say how many lengths there are, of the inputs and of the targets.
-    pub fn new(log_probs: &Meta, targets: &Meta, counts: [i64; 2], blank: i64) -> Result<Self> {
-        let (steps, batch, classes) = match *log_probs.sizes() {
-            [steps, classes] => (steps, 1, classes),
-            [steps, batch, classes] => (steps, batch, classes),
-            _ => return Err(Error::Invalid("`log_probs` must have 2 or 3 dimensions.".into())),
-        };
-        ensure!(log_probs.numel() > 0, "`log_probs` must not be empty.");
-        ensure!((0..classes).contains(&blank), "`blank` must be one of the classes.");
-        ensure!(counts == [batch; 2], "There must be two lengths for each of {batch} sequences.");
-        let longest = match *targets.sizes() {
-            [total] => total.min(steps),
-            [rows, width] if rows == batch => width.min(steps),
-            _ => return Err(Error::Invalid("The targets must be joined, or one to a row.".into())),
-        };
-        Ok(Self { steps, batch, classes, longest, blank })
-    }
-
-    /// The same, with room for just this many labels.
-    pub fn with_longest(self, longest: i64) -> Result<Self> {
+    /// There is room for targets of up to `longest` labels.
+    pub fn new(steps: i64, batch: i64, classes: i64, longest: i64, blank: i64) -> Result<Self> {
+        ensure!(steps > 0 && batch > 0 && classes > 0, "`log_probs` must not be empty.");
+        ensure!((0..classes).contains(&blank), "`blank` must be one of the {classes} classes.");
         ensure!((0..1 << 31).contains(&longest), "A target cannot have {longest} labels.");
-        Ok(Self { longest, ..self })
-    }
-
-    /// The sizes of the forward odds, as PyTorch saves them.
-    pub fn saved(self) -> Vec<i64> {
-        vec![self.batch, self.steps, 2 * self.longest + 1]
+        Ok(Self { steps, batch, classes, longest, blank })
     }
 }
 

@@ -1,17 +1,35 @@
 # Connectionist temporal classification. `reduction` is 0 for none, 1 for the mean and 2 for the sum.
 
+# There are `t` steps and `c` classes. The targets are joined, or one to a row.
+- template: ctc
+  dtypes: [f32, f64]
+  expect: {log_probs: "[t, n?, c]", targets: "[s] | [batch, s]"}
+  let:
+    batch: n.unwrap_or(1)
+    longest: s.min(t)
+    sizes: CtcSizes::new(t, batch, c, longest, blank)
+  require:
+    - that: counts == [batch; 2]
+      else: There must be an input length and a target length for each of {batch} sequences, not {counts}.
+
+- template: lengths_in_tensors
+  use: ctc
+  with: {counts: "[input_lengths.numel(), target_lengths.numel()]"}
+  from_cpu: &labels [targets, input_lengths, target_lengths]
+
+- template: lengths_in_lists
+  use: ctc
+  with: {counts: "[input_lengths.len() as i64, target_lengths.len() as i64]"}
+
 # It arrives whole, since PyTorch would turn the lengths into constants, and compile for each batch.
 - op: ctc_loss.Tensor
+  use: lengths_in_tensors
   backward: {op: "opwright::ctc_loss_backward", saves: [log_probs, targets, input_lengths, target_lengths]}
-  from_cpu: &labels [targets, input_lengths, target_lengths]
-  dtypes: [f32, f64]
-  let:
-    sizes: CtcSizes::new(log_probs, targets, [input_lengths.numel(), target_lengths.numel()], blank)
-    reduce: LossReduction::new(reduction)
+  let: {reduce: "LossReduction::new(reduction)"}
   require:
     - that: input_lengths.dtype().is_int() && target_lengths.dtype().is_int()
       else: The lengths must be integers.
-  rule: &loss reduce.output(Meta::contiguous(log_probs.dtype(), &leading(log_probs, 1)[1..])?)
+  shape: if reduction == 0 { [n?] } else { [] }
   lower: reshape(Alignments::new(sizes, log_probs, targets, [input_lengths, target_lengths]).loss(reduce, zero_infinity), out.sizes())
   samples:
     - f32[5,3,4], i64[3,3]=[1,1,2,3,2,0,1,0,0], i64[3]=[5,3,4].cpu(), i64[3]=[3,2,0].cpu()
@@ -28,13 +46,11 @@
   schema: >-
     ctc_loss_backward(Tensor grad, Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths,
     int blank=0, int reduction=1, bool zero_infinity=False) -> Tensor[]
-  from_cpu: *labels
-  dtypes: [f32, f64]
-  let:
-    sizes: CtcSizes::new(log_probs, targets, [input_lengths.numel(), target_lengths.numel()], blank)
-    reduce: LossReduction::new(reduction)
-    _fit: require_gradient(grad, &reduce.output(Meta::contiguous(log_probs.dtype(), &leading(log_probs, 1)[1..])?))
-  rule: vec![Meta::contiguous(log_probs.dtype(), log_probs.sizes())?]
+  use: lengths_in_tensors
+  same_dtype: [log_probs, grad]
+  expect: {grad: "if reduction == 0 { [n?] } else { [] }"}
+  let: {reduce: "LossReduction::new(reduction)"}
+  rule: gradients_of([log_probs])
   lower: |
     let paths = Alignments::new(sizes, log_probs, targets, [input_lengths, target_lengths]);
     vec![reshape(paths.loss_gradient(grad, reduce, zero_infinity), &log_probs.sizes())]
@@ -45,26 +61,23 @@
     - f64[], f64[2,2,3], i64[4]=[1,2,1,2], i64[2]=[2,1], i64[2]=[3,1], 0, 2, True
 
 - op: ctc_loss.IntList
+  use: lengths_in_lists
   from_cpu: [targets]
-  dtypes: [f32, f64]
-  let:
-    sizes: CtcSizes::new(log_probs, targets, [input_lengths.len() as i64, target_lengths.len() as i64], blank)
-    reduce: LossReduction::new(reduction)
-  rule: *loss
+  let: {reduce: "LossReduction::new(reduction)"}
+  shape: if reduction == 0 { [n?] } else { [] }
   lower: |
     let lengths = [input_lengths, target_lengths].map(|each| constants(i64, each.iter().copied()));
     reshape(Alignments::new(sizes, log_probs, targets, lengths).loss(reduce, zero_infinity), out.sizes())
   samples: ["f32[4,2,3], i64[2,2]=[1,2,2,0], [4,2], [2,1]"]
 
 - op: _ctc_loss
-  dtypes: [f32, f64]
-  expect: {log_probs: "[_, batch, _]"}
+  use: lengths_in_lists
+  expect: {log_probs: "[t, n, c]"}
   ignore: [zero_infinity]
   let:
-    sizes: |
-      CtcSizes::new(log_probs, targets, [input_lengths.len() as i64, target_lengths.len() as i64], blank)
-          .with_longest(target_lengths.iter().copied().max().unwrap_or(0))?
-  returns: {losses: {shape: "[batch]"}, log_alpha: {shape: sizes.saved()}}
+    batch: n
+    longest: target_lengths.iter().copied().max().unwrap_or(0)
+  returns: {losses: {shape: "[n]"}, log_alpha: {shape: "[n, t, 2 * longest + 1]"}}
   lower: |
     let lengths = [input_lengths, target_lengths].map(|each| constants(i64, each.iter().copied()));
     let (reaching, losses) = Alignments::new(sizes, log_probs, targets, lengths).forward();
@@ -82,27 +95,22 @@
   samples: ["f32[2,1,3], i64[1]=1, i64[1]=2, i64[1]=1"]
 
 - op: _ctc_loss_backward.Tensor
-  from_cpu: *labels
-  dtypes: [f32, f64]
-  expect: &saved {grad: "[batch]", log_probs: "[steps, batch, _]", neg_log_likelihood: "[batch]", log_alpha: "[batch, steps, states]"}
-  let:
-    sizes: CtcSizes::new(log_probs, targets, [input_lengths.numel(), target_lengths.numel()], blank).with_longest(states / 2)?
-  require: &of_one_call
-    - that: states % 2 == 1 && [log_probs, neg_log_likelihood, log_alpha].iter().all(|x| x.dtype() == grad.dtype())
-      else: The tensors must be those of one call of `ctc_loss`.
-  shape: log_probs.sizes()
+  use: lengths_in_tensors
+  same_dtype: &saved [log_probs, grad, neg_log_likelihood, log_alpha]
+  expect: &saved_sizes {log_probs: "[t, n, c]", grad: "[n]", neg_log_likelihood: "[n]", log_alpha: "[n, t, 2 * longest + 1]"}
+  let: &from_saved {batch: n, longest: "size(log_alpha, -1) / 2"}
+  shape: "[t, n, c]"
   lower: |
     let paths = Alignments::new(sizes, log_probs, targets, [input_lengths, target_lengths]);
     paths.gradient(grad, (move_axis(log_alpha, 0, 1), neg_log_likelihood), zero_infinity)
   samples: ["f64[2], f64[3,2,3], i64[2,2]=[1,2,2,0], i64[2]=[3,2], i64[2]=[2,1], f64[2], f64[2,3,5], 0"]
 
 - op: _ctc_loss_backward
-  dtypes: [f32, f64]
-  expect: *saved
-  let:
-    sizes: CtcSizes::new(log_probs, targets, [input_lengths.len() as i64, target_lengths.len() as i64], blank).with_longest(states / 2)?
-  require: *of_one_call
-  shape: log_probs.sizes()
+  use: lengths_in_lists
+  same_dtype: *saved
+  expect: *saved_sizes
+  let: *from_saved
+  shape: "[t, n, c]"
   lower: |
     let lengths = [input_lengths, target_lengths].map(|each| constants(i64, each.iter().copied()));
     Alignments::new(sizes, log_probs, targets, lengths).gradient(grad, (move_axis(log_alpha, 0, 1), neg_log_likelihood), zero_infinity)

@@ -1,10 +1,9 @@
 //! How losses are reduced, and those that compare an input with a target element by element.
 
-use crate::prelude::{common_dtype, like, pointwise, require_broadcast_to};
+use crate::prelude::{like, pointwise};
 use crate::reduction::mean_over;
 use opwright_ir::{
-    DType, Decomposing, Error, Meta, Result, Tensor, Value, broadcast_sizes, cast, ensure,
-    other_axes, sum_over,
+    Decomposing, Error, Meta, Result, Tensor, Value, cast, ensure, other_axes, sum_over,
 };
 
 /// A loss's `reduction` argument.
@@ -29,11 +28,6 @@ impl LossReduction {
         }
     }
 
-    /// The output, given that of the losses before they are reduced.
-    pub fn output(self, losses: Meta) -> Meta {
-        if self == Self::None { losses } else { Meta::scalar(losses.dtype()) }
-    }
-
     /// `losses`, reduced.
     pub fn of(self, losses: Value) -> Value {
         let all = other_axes(losses.rank(), &[]);
@@ -45,15 +39,20 @@ impl LossReduction {
     }
 }
 
-/// The losses of `x` against `target`, element by element.
-pub fn elementwise_losses(x: &Meta, target: &Meta) -> Result<Meta> {
-    pointwise(common_dtype(&[&x, &target])?, &[&x, &target])
+/// The strides of `out`. Losses that are not reduced lie as a pointwise op's result does.
+pub fn pointwise_loss_strides(out: &Meta, x: &Meta, target: &Meta) -> Result<Vec<i64>> {
+    if out.rank() == 0 {
+        return Ok(Vec::new());
+    }
+    Ok(pointwise(out.dtype(), &[&x, &target])?.strides().to_vec())
 }
 
-/// The losses of `huber_loss`, which lie like `x` unless `target` makes them larger.
-pub fn losses_like(x: &Meta, target: &Meta) -> Result<Meta> {
-    let broadcast = pointwise(x.dtype(), &[&x, &target])?;
-    if broadcast.sizes() == x.sizes() { like(x, None, None) } else { Ok(broadcast) }
+/// The same for losses that lie like `x`, unless they are reduced or `target` makes them larger.
+pub fn loss_strides(out: &Meta, x: &Meta, target: &Meta) -> Result<Vec<i64>> {
+    if out.sizes() != x.sizes() {
+        return pointwise_loss_strides(out, x, target);
+    }
+    Ok(like(x, None, None)?.strides().to_vec())
 }
 
 /// The sizes in which `binary_cross_entropy` takes `target`, or a gradient. It pairs the axes that are not of size 1.
@@ -68,13 +67,12 @@ pub fn paired_sizes(x: &Meta, target: &Meta) -> Result<Vec<i64>> {
     Ok(sizes)
 }
 
-/// Refuses a target that is no float, and weights that do not broadcast to the `losses`.
-pub fn require_target(losses: &Meta, target: &Meta, weights: &[Option<&Meta>]) -> Result<()> {
-    ensure!(target.dtype().is_float(), "The target must be a float, but is {target}.");
-    weights.iter().flatten().try_for_each(|weight| {
+/// Refuses complex `weights`.
+pub fn require_real_weights(weights: &[Option<&Meta>]) -> Result<()> {
+    for weight in weights.iter().flatten() {
         ensure!(!weight.dtype().is_complex(), "A weight must be real, but is {weight}.");
-        require_broadcast_to("weight", weight, losses.sizes())
-    })
+    }
+    Ok(())
 }
 
 /// `losses`, times `weight` if there is one.
@@ -93,10 +91,4 @@ pub fn reduced_losses<'a>(
         LossReduction::Mean => ops.tensor("aten::mean", [losses.into()]),
         LossReduction::Sum => ops.tensor("aten::sum", [losses.into()]),
     }
-}
-
-/// The gradient of a loss of `x` against `target`, element by element.
-pub fn paired_gradient(grad: &Meta, x: &Meta, target: &Meta, dtype: DType) -> Result<Meta> {
-    require_broadcast_to("grad_output", grad, &broadcast_sizes(x.sizes(), target.sizes())?)?;
-    Meta::contiguous(dtype, &broadcast_sizes(x.sizes(), target.sizes())?)
 }

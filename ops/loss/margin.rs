@@ -4,8 +4,8 @@ use super::elementwise::LossReduction;
 use crate::prelude::{before_axes, check_index};
 use crate::reduction::scan_along;
 use opwright_ir::{
-    DType, Meta, Result, Value, cast, check, ensure, eq, gather, ge, gt, iota, lt, minimum,
-    reshape, scatter, select, sum_over, zeros,
+    Result, Value, cast, check, ensure, eq, gather, ge, gt, iota, lt, minimum, reshape, scatter,
+    select, sum_over, zeros,
 };
 
 impl LossReduction {
@@ -18,30 +18,15 @@ impl LossReduction {
 /// The scores of `multi_margin_loss`, as rows.
 #[derive(Clone, Copy)]
 pub struct Margins {
-    /// How many rows there are.
-    pub rows: i64,
+    rows: i64,
     classes: i64,
     is_squared: bool,
 }
 
 impl Margins {
-    /// Refuses a target or a weight that does not fit `scores`.
-    pub fn new(scores: &Meta, target: &Meta, weight: Option<&Meta>, p: f64) -> Result<Self> {
-        let classes = scores.sizes().last().copied().unwrap_or(1);
-        let rows = if scores.rank() == 2 { scores.sizes()[0] } else { 1 };
-        ensure!(p == 1.0 || p == 2.0, "`p` must be 1 or 2.");
-        ensure!(
-            scores.rank() <= 2 && classes > 0,
-            "The input must be one row of scores, or several."
-        );
-        ensure!(
-            target.dtype() == DType::I64 && target.rank() <= 1 && target.numel() == rows,
-            "The target must have one i64 for each row."
-        );
-        let fits = |weight: &Meta| {
-            weight.rank() <= 1 && weight.numel() == classes && weight.dtype() == scores.dtype()
-        };
-        ensure!(weight.is_none_or(fits), "The weight must have one element for each class.");
+    /// `p` is the power to which each shortfall is raised.
+    pub fn new(rows: i64, classes: i64, p: f64) -> Result<Self> {
+        ensure!(p == 1.0 || p == 2.0, "`p` must be 1 or 2, but is {p}.");
         Ok(Self { rows, classes, is_squared: p == 2.0 })
     }
 
@@ -76,26 +61,14 @@ impl Margins {
 /// The scores of `multilabel_margin_loss`, as rows. A row's labels end at its first −1.
 #[derive(Clone, Copy)]
 pub struct LabelSets {
-    /// How many rows there are.
-    pub rows: i64,
+    rows: i64,
     classes: i64,
 }
 
 impl LabelSets {
-    /// Refuses a target that does not fit `scores`.
-    pub fn new(scores: &Meta, target: &Meta) -> Result<Self> {
-        let classes = scores.sizes().last().copied().unwrap_or(1);
-        ensure!(
-            scores.rank() <= 2 && classes > 0,
-            "The input must be one row of scores, or several."
-        );
-        let fits = target.sizes() == scores.sizes()
-            || target.rank().max(scores.rank()) == 1 && target.numel() == classes;
-        ensure!(
-            fits && target.dtype() == DType::I64,
-            "The target must be i64, with the input's sizes."
-        );
-        Ok(Self { rows: scores.numel() / classes, classes })
+    /// For so many rows of scores.
+    pub fn new(rows: i64, classes: i64) -> Self {
+        Self { rows, classes }
     }
 
     /// How often each class is a label, and how far each that is none comes within its margin.

@@ -2,26 +2,44 @@
 
 - op: soft_margin_loss
   promote: {args: [self, target]}
+  expect: {self: "[..size]", target: "[..size]"}
+  broadcast: [target]
+  shape: if reduction == 0 { [..size] } else { [] }
+  dtype: self.dtype()
+  strides: loss_strides(out, self, self)
   widen: true
   dtypes: [float]
-  let:
-    _fit: require_broadcast_to("target", target, self.sizes())
-    reduce: LossReduction::new(reduction)
+  let: {reduce: "LossReduction::new(reduction)"}
   require:
     - that: self.dtype().is_float()
       else: The input must be a float.
-  rule: reduce.output(like(self, None, None))
   without: [soft_margin_loss.out]
   lower: cast(reduce.of(log1p(exp(-self * target))), out.dtype())
   samples: ["f32[2,3].permute(1,0), f32[3,2], 0", "f64[4], f64[4]", "f32[2,3], f32[3], 2"]
   rejects: ["f32[2], f32[3]"]
 
-- op: multi_margin_loss
+- template: over_classes
   dtypes: [f32, f64]
+  expect: {self: "[n?, c] | []"}
   let:
-    margins: Margins::new(self, target, weight, p.to_f64())
+    rows: n.unwrap_or(1)
+    classes: c.unwrap_or(1)
     reduce: LossReduction::new(reduction)
-  rule: reduce.output(Meta::contiguous(self.dtype(), target.sizes())?)
+  require:
+    - {that: classes > 0, else: There must be at least one class.}
+
+- template: multi_margin
+  use: over_classes
+  expect:
+    target: if rows == 1 { i64[] | i64[1] } else { i64[rows] }
+    weight: if classes == 1 { [] | [1] } else { [classes] }
+  let:
+    margins: Margins::new(rows, classes, p.to_f64())
+
+- op: multi_margin_loss
+  use: multi_margin
+  same_dtype: [self, weight]
+  shape: if reduction == 0 { [..target.sizes()] } else { [] }
   lower: reduce.of(reshape(margins.losses(self, target, margin, weight), &target.sizes()))
   samples: ["f32[3,4], i64[3] in 0..4", "f64[4,3].permute(1,0), i64[3] in 0..4, 2, 0.5, f64[4], 0", "f32[4], i64[]=2, reduction=0"]
   rejects: ["f32[3,4], i64[3]=4", "f32[3,4], i64[2]=0", "f32[3,4], i64[3]=0, 3"]
@@ -66,12 +84,18 @@
   samples: ["f32[3,4], f32[3,4], f32[3]=[1,-1,1], -0.5, 0", "f64[4], f64[4], i64[]=1"]
   rejects: ["f32[3,4], f32[3,4], f32[]"]
 
-- op: multilabel_margin_loss_forward
-  dtypes: [f32, f64]
+- template: multilabel_margin
+  use: over_classes
+  expect:
+    target: if n.is_none() && classes == 1 { i64[] | i64[1] } else { i64[n?, c?] }
   let:
-    labels: LabelSets::new(self, target)
-    reduce: LossReduction::new(reduction)
-  rule: (reduce.output(Meta::contiguous(self.dtype(), &self.sizes()[..self.rank().saturating_sub(1)])?), Meta::contiguous(self.dtype(), target.sizes())?)
+    labels: LabelSets::new(rows, classes)
+
+- op: multilabel_margin_loss_forward
+  use: multilabel_margin
+  returns:
+    output: {shape: "if reduction == 0 { [n?] } else { [] }"}
+    is_target: {shape: target.sizes()}
   lower: |
     let (losses, is_target) = labels.losses(self, target);
     (reshape(reduce.of(losses), out.0.sizes()), reshape(is_target, out.1.sizes()))
@@ -84,25 +108,25 @@
 
 - op: soft_margin_loss_backward
   promote: {args: [grad_output, self, target]}
+  expect: {self: "[..b]", target: "[..b]", grad_output: "[..b]"}
+  broadcast: [b, grad_output]
+  shape: "[..b]"
   widen: true
   dtypes: [float]
   let: {reduce: "LossReduction::new(reduction)"}
-  rule: paired_gradient(grad_output, self, target, promoted)
   without: [soft_margin_loss_backward.grad_input]
   lower: -reduce.shared(grad_output, self.numel()) * target * logistic(-target * self)
   samples: ["f32[], f32[2,3], f32[2,3], 1", "f64[4], f64[4], f64[4], 0", "f32[], f32[3], f32[3], 2"]
 
 - op: multi_margin_loss_backward
-  dtypes: [f32, f64]
-  let:
-    margins: Margins::new(self, target, weight, p.to_f64())
-    reduce: LossReduction::new(reduction)
+  use: multi_margin
+  same_dtype: [self, weight, grad_output]
   require:
-    - that: grad_output.dtype() == self.dtype() && [1, margins.rows].contains(&grad_output.numel())
-      else: The gradient must have the input's dtype, and one element or one for each row.
-  shape: self.sizes()
+    - that: "[1, rows].contains(&grad_output.numel())"
+      else: The gradient must have one element, or one for each of {rows} rows, but is {grad_output}.
+  shape: "[n?, c?]"
   lower: |
-    let grad = reshape(reduce.shared(grad_output, margins.rows), &[grad_output.numel(), 1]);
+    let grad = reshape(reduce.shared(grad_output, rows), &[grad_output.numel(), 1]);
     reshape(grad * margins.slopes(self, target, margin, weight), out.sizes())
   samples:
     - f32[], f32[3,4], i64[3] in 0..4, 1, 1
@@ -110,14 +134,12 @@
     - f32[], f32[4], i64[]=2, 2, 1, None, 2
 
 - op: multilabel_margin_loss_backward
-  dtypes: [f32, f64]
+  use: multilabel_margin
+  same_dtype: [self, grad_output]
   ignore: [is_target]
-  let:
-    labels: LabelSets::new(self, target)
-    reduce: LossReduction::new(reduction)
   require:
-    - that: grad_output.dtype() == self.dtype() && grad_output.numel() == if reduce == LossReduction::None { labels.rows } else { 1 }
-      else: The gradient must be that of the loss.
-  shape: self.sizes()
-  lower: reshape(labels.slopes(self, target) * reshape(reduce.shared(grad_output, labels.rows), &[grad_output.numel(), 1]), out.sizes())
+    - that: grad_output.numel() == if reduction == 0 { rows } else { 1 }
+      else: The gradient must have one element for each loss, but is {grad_output}.
+  shape: "[n?, c?]"
+  lower: reshape(labels.slopes(self, target) * reshape(reduce.shared(grad_output, rows), &[grad_output.numel(), 1]), out.sizes())
   samples: ["f32[], f32[2,4], i64[2,4]=[3,0,-1,1,2,2,1,-1], 1, f32[2,4]=[1,0,0,1,0,1,1,0]", "f64[2], f64[2,2], i64[2,2]=[0,-1,1,-1], 0, f64[2,2]=[1,0,0,1]"]

@@ -1,11 +1,17 @@
 # The MSE, L1 and Huber losses. `reduction` is 0 for none, 1 for the mean and 2 for the sum.
 
-- op: mse_loss
-  promote: &pair {args: [self, target]}
-  widen: true
+- template: pointwise_loss
+  promote: {args: [self, target]}
   dtypes: [float]
-  let: &reducing {reduce: "LossReduction::new(reduction)"}
-  rule: reduce.output(elementwise_losses(self, target))
+  expect: {self: "[..b]", target: "[..b]"}
+  broadcast: [b]
+  let: {reduce: "LossReduction::new(reduction)"}
+  shape: if reduction == 0 { [..b] } else { [] }
+  strides: pointwise_loss_strides(out, self, target)
+  widen: true
+
+- op: mse_loss
+  use: pointwise_loss
   out: cast
   lower: |
     let error = self - target;
@@ -14,24 +20,16 @@
   rejects: ["f32[2], f32[3]", "i64[2], i64[2]", "f32[2], f32[2], 3"]
 
 - op: l1_loss
-  promote: *pair
-  widen: true
-  dtypes: [float]
-  let: *reducing
-  rule: reduce.output(elementwise_losses(self, target))
+  use: pointwise_loss
   lower: reduce.of(abs(self - target))
   samples: *pairs
   rejects: ["f32[2], f32[3]", "i64[2], i64[2]"]
 
 - op: smooth_l1_loss
-  promote: *pair
-  widen: true
-  dtypes: [float]
+  use: pointwise_loss
   require:
     - that: beta >= 0.0
       else: "`beta` must not be negative."
-  let: *reducing
-  rule: reduce.output(elementwise_losses(self, target))
   out: cast
   lower: |
     let distance = abs(self - target);
@@ -40,17 +38,14 @@
   rejects: ["f32[2], f32[3]", "i64[2], i64[2]", "f32[2], f32[2], 1, -1"]
 
 - op: huber_loss
-  promote: *pair
-  widen: true
-  dtypes: [float]
+  use: pointwise_loss
   require:
     - that: delta > 0.0
       else: "`delta` must be positive."
     - that: self.dtype().is_float()
       else: The input must be a float.
-  let:
-    reduce: LossReduction::new(reduction)
-  rule: reduce.output(losses_like(self, target))
+  dtype: self.dtype()
+  strides: loss_strides(out, self, target)
   out: cast
   lower: |
     let distance = abs(self - target);
@@ -59,23 +54,24 @@
   samples: ["f32[2,3], f32[2,3]", "f32[2,3].permute(1,0), f64[3,2], 0, 0.5", "f32[4], f64[4], 2, 2", "bf16[8], bf16[8]", "f32[3], f32[3,2].permute(1,0), 0", "f32[2,3], i64[3]"]
   rejects: ["f32[2], f32[3]", "f32[2], f32[2], 1, 0"]
 
-- op: mse_loss_backward
-  promote: &triple {args: [grad_output, self, target]}
-  widen: true
+- template: pointwise_loss_backward
+  promote: {args: [grad_output, self, target]}
   dtypes: [float]
-  let: *reducing
-  rule: &paired paired_gradient(grad_output, self, target, promoted)
+  expect: {self: "[..b]", target: "[..b]", grad_output: "[..b]"}
+  broadcast: [b, grad_output]
+  let: {reduce: "LossReduction::new(reduction)"}
+  shape: "[..b]"
+  widen: true
+
+- op: mse_loss_backward
+  use: pointwise_loss_backward
   without: [mse_loss_backward.grad_input]
   lower: reduce.shared(grad_output, self.numel()) * 2.0 * (self - target)
   samples: ["f32[], f32[2,3].permute(1,0), f32[3,2], 1", "f64[4], f64[4], f64[4], 0", "bf16[], bf16[3], bf16[3], 2", "f32[], f32[2,3], f32[3], 1"]
   rejects: ["f32[], f32[2], f32[3], 1"]
 
 - op: smooth_l1_loss_backward
-  promote: *triple
-  widen: true
-  dtypes: [float]
-  let: *reducing
-  rule: *paired
+  use: pointwise_loss_backward
   without: [smooth_l1_loss_backward.grad_input]
   lower: |
     let error = self - target;
@@ -83,11 +79,7 @@
   samples: ["f32[], f32[2,3].permute(1,0), f32[3,2], 1, 1", "f64[4], f64[4]=[1,2,3,nan], f64[4]=[1,0,4,0], 0, 0", "bf16[], bf16[3], bf16[3], 2, 0.5"]
 
 - op: huber_loss_backward
-  promote: *triple
-  widen: true
-  dtypes: [float]
-  let: *reducing
-  rule: *paired
+  use: pointwise_loss_backward
   without: [huber_loss_backward.out]
   lower: reduce.shared(grad_output, self.numel()) * maximum(minimum(self - target, delta), -delta)
   samples: ["f32[], f32[2,3].permute(1,0), f32[3,2], 1, 1", "f64[4], f64[4], f64[4], 0, 2", "bf16[], bf16[3], bf16[3], 2, 0.5"]

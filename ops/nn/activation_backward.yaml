@@ -147,8 +147,8 @@
 
 - op: log_sigmoid_backward
   dtypes: [float]
-  let:
-    _fit: require_alike(grad_output, &[self, buffer])
+  same_dtype: [self, buffer, grad_output]
+  expect: {self: "[..size]", buffer: "[..size]", grad_output: "[..size]"}
   like: grad_output
   widen: true
   lower: |
@@ -179,8 +179,8 @@
 
 - op: glu_backward
   dtypes: [float]
-  let:
-    _fit: require_gradient(grad_output, &gated(self, dim))
+  require:
+    - require_gradient(grad_output, &gated(self, dim))
   shape: self.sizes()
   widen: true
   lower: |

@@ -2,18 +2,16 @@
 
 use super::dropout::drop_out;
 use super::softmax::MaskedSoftmax;
-use crate::linalg::{matrix_product, matrix_transpose, product_sizes};
-use crate::prelude::{before_axes, like, require_broadcast_to};
+use crate::linalg::{matrix_product, matrix_transpose};
+use crate::prelude::{before_axes, like};
 use opwright_ir::{
-    AttentionForm, Composite, DType, Meta, Result, Rng, Value, broadcast_along, cast, composite,
-    dense_strides, element_count, ensure, exp, full, ge, iota, log, other_axes, reshape, select,
-    sum_over,
+    AttentionForm, Composite, Meta, Result, Rng, Value, broadcast_along, cast, composite, ensure,
+    exp, full, ge, iota, log, other_axes, reshape, select, sum_over,
 };
 
 /// One call of attention, whose arguments are known to fit together.
 #[derive(Clone, Debug)]
 pub struct Attention {
-    output: Meta,
     /// The query's heads, if those of the key and the value are repeated to match.
     heads: Option<i64>,
     dropout: f64,
@@ -23,47 +21,28 @@ pub struct Attention {
 }
 
 impl Attention {
-    /// Checks a call of `scaled_dot_product_attention`.
+    /// A call of `scaled_dot_product_attention`. It has `heads` under `enable_gqa`.
     pub fn new(
-        [query, key, value]: [&Meta; 3],
+        tensors: [&Meta; 3],
         mask: Option<&Meta>,
         dropout: f64,
         is_causal: bool,
-        shares_heads: bool,
-    ) -> Result<Self> {
-        ensure!(mask.is_none() || !is_causal, "Give either `attn_mask` or `is_causal`, not both.");
-        ensure!(dropout <= 1.0, "`dropout_p` must be at most 1, but is {dropout}.");
-        let (mut output, heads) = attention_output([query, key, value], mask, shares_heads)?;
-        let is_flash = dropout == 0.0 && suits_flash([query, key, value], mask, shares_heads);
-        if is_flash {
-            output = like(query, None, None)?;
-        }
-        Ok(Self { output, heads, dropout, is_causal, is_flash })
+        heads: Option<i64>,
+    ) -> Self {
+        let is_flash = dropout == 0.0 && suits_flash(tensors, mask, heads.is_some());
+        Self { heads, dropout, is_causal, is_flash }
     }
 
-    /// Checks a call of the CPU's flash kernel itself.
-    pub fn flash(
-        [query, key, value]: [&Meta; 3],
-        mask: Option<&Meta>,
-        is_causal: bool,
-    ) -> Result<Self> {
-        let fits = |mask: &Meta| mask.dtype().is_float() && matches!(mask.rank(), 2 | 4);
-        ensure!(mask.is_none_or(fits), "The mask must be a float, with 2 or 4 dimensions.");
-        let (_, heads) = attention_output([query, key, value], mask, true)?;
-        let output = like(query, None, None)?;
-        Ok(Self { output, heads, dropout: 0.0, is_causal, is_flash: true })
+    /// A call of the CPU's flash kernel itself.
+    pub fn flash(heads: i64, is_causal: bool) -> Self {
+        Self { heads: Some(heads), dropout: 0.0, is_causal, is_flash: true }
     }
 
-    /// The attended values. Exported graphs `view` them, so the strides are those of the kernel
-    /// that PyTorch would choose.
-    pub fn output(&self) -> Meta {
-        self.output.clone()
-    }
-
-    /// The flash kernel's second output, `[batch, heads, queries]`.
-    pub fn log_sum_exp_output(&self) -> Result<Meta> {
-        let sizes = &self.output.sizes()[..self.output.rank() - 1];
-        Meta::strided(self.output.dtype().widened(), sizes, &dense_strides(sizes, &[0, 2, 1]), 0)
+    /// Exported graphs `view` the output, so its strides are those of the kernel that PyTorch
+    /// would choose.
+    pub fn strides(&self, out: &Meta, query: &Meta) -> Result<Vec<i64>> {
+        let laid_out = if self.is_flash { &like(query, None, None)? } else { out };
+        Ok(laid_out.strides().to_vec())
     }
 
     /// The attended values, and the log-sum-exp of each query's scores. Only dropout needs `rng`.
@@ -169,38 +148,12 @@ fn scale_or_default(scale: Option<Value>, query: Value) -> Value {
     scale.unwrap_or(features.sqrt().recip().into())
 }
 
-/// The output in row-major order, and the number of heads to which keys and values are repeated.
-fn attention_output(
-    [query, key, value]: [&Meta; 3],
-    mask: Option<&Meta>,
-    shares_heads: bool,
-) -> Result<(Meta, Option<i64>)> {
-    let (dtype, rank) = (query.dtype(), if shares_heads { 3 } else { 2 });
-    ensure!(
-        [query, key, value].iter().all(|x| x.dtype() == dtype && x.rank() >= rank),
-        "{query}, {key} and {value} must have one dtype, and at least {rank} dimensions."
-    );
-    let heads = shares_heads.then(|| query.sizes()[query.rank() - 3]);
-    let mut keys = sizes_with_heads(key, heads)?;
-    keys.swap(key.rank() - 2, key.rank() - 1);
-    let scores = product_sizes(query.sizes(), &keys)?;
-    if let Some(mask) = mask {
-        let fits = [DType::Bool, DType::F32, dtype].contains(&mask.dtype());
-        ensure!(fits, "The mask must be bool, f32 or {dtype}, but is {}.", mask.dtype());
-        require_broadcast_to("attn_mask", mask, &scores)?;
+/// Refuses the numbers of heads of the key and the value unless they divide the query's `heads`.
+pub fn require_shared_heads(heads: Option<i64>, shared: &[Option<i64>]) -> Result<()> {
+    for (heads, own) in shared.iter().filter_map(|&own| heads.zip(own)) {
+        ensure!(own > 0 && heads % own == 0, "{heads} query heads cannot share {own} heads.");
     }
-    element_count(&scores)?;
-    let sizes = product_sizes(&scores, &sizes_with_heads(value, heads)?)?;
-    Ok((Meta::contiguous(dtype, &sizes)?, heads))
-}
-
-fn sizes_with_heads(x: &Meta, heads: Option<i64>) -> Result<Vec<i64>> {
-    let mut sizes = x.sizes().to_vec();
-    if let (Some(heads), [.., own, _, _]) = (heads, &mut sizes[..]) {
-        ensure!(*own > 0 && heads % *own == 0, "{heads} query heads cannot share {own} heads.");
-        *own = heads;
-    }
-    Ok(sizes)
+    Ok(())
 }
 
 /// PyTorch's conditions for its flash kernel, to which it gives three dimensions as a batch of one.

@@ -2,9 +2,27 @@
 
 - op: scaled_dot_product_attention
   dtypes: [float]
+  same_dtype: [query, key, value]
+  # There are `l` queries and `s` keys. With `enable_gqa`, several of the `h` heads share each key and value.
+  expect:
+    query: if enable_gqa { [..b, h, l, e] } else { [..b, l, e] }
+    key: if enable_gqa { [..b, h_k, s, e] } else { [..b, s, e] }
+    attn_mask: "[..b, h?, l, s]"
+    value: if enable_gqa { [..b, h_v, s, e_v] } else { [..b, s, e_v] }
+  broadcast: [b, attn_mask]
   let:
-    attention: Attention::new([query, key, value], attn_mask, dropout_p, is_causal, enable_gqa)
-  rule: attention.output()
+    attention: Attention::new([query, key, value], attn_mask, dropout_p, is_causal, h)
+  require:
+    - that: attn_mask.is_none() || !is_causal
+      else: Give either `attn_mask` or `is_causal`, not both.
+    - that: attn_mask.is_none_or(|mask| [bool, f32, query.dtype()].contains(&mask.dtype()))
+      else: The mask must be bool, f32 or of the query's dtype, but is {attn_mask}.
+    - that: dropout_p <= 1.0
+      else: "`dropout_p` must be at most 1, but is {dropout_p}."
+    - require_shared_heads(h, &[h_k, h_v])
+    - element_count(&[..b, h?, l, s])
+  shape: "[..b, h?, l, e_v]"
+  strides: attention.strides(out, query)?
   widen: true
   lower: attention.attend([query, key, value], attn_mask, scale, Some(rng)).0
   compare: statistics
@@ -45,21 +63,36 @@
     - f32[1,4,2,2], f32[1,2,2,2], f32[1,2,2,2]
     - f32[1,3,2,2], f32[1,2,2,2], f32[1,2,2,2], enable_gqa=True
 
-- op: _scaled_dot_product_flash_attention_for_cpu
-  random_if: dropout_p
+- template: flash_attention
   dtypes: [float]
+  ignore: [dropout_p]
   expect:
-    query: "[batch, _, _, features]"
-    key: "[batch, heads, keys, features]"
-    value: "[batch, heads, keys, features]"
+    query: "[n, h, l, e]"
+    key: "[n, h_kv, s, e]"
+    value: "[n, h_kv, s, e]"
+    attn_mask: "[n, h, l, s]"
+  broadcast: [attn_mask]
   require:
     - that: dropout_p == 0.0
       else: This kernel has no dropout. Call `scaled_dot_product_attention`.
-  ignore: [dropout_p]
+    - that: attn_mask.is_none_or(|mask| [f32, query.dtype()].contains(&mask.dtype()) && matches!(mask.rank(), 2 | 4))
+      else: The mask must be f32 or of the query's dtype, with 2 or 4 dimensions, but is {attn_mask}.
+    - require_shared_heads(Some(h), &[Some(h_kv)])
+    - element_count(&[n, h, l, s])
   let:
-    attention: Attention::flash([query, key, value], attn_mask, is_causal)
-  rule: (attention.output(), attention.log_sum_exp_output()?)
+    attention: Attention::flash(h, is_causal)
   widen: true
+
+- op: _scaled_dot_product_flash_attention_for_cpu
+  random_if: dropout_p
+  use: flash_attention
+  same_dtype: [query, key, value]
+  returns:
+    output: {like: query}
+    logsumexp:
+      shape: "[n, h, l]"
+      dtype: query.dtype().widened()
+      strides: dense_strides(out.sizes(), &[0, 2, 1])
   lower: attention.attend([query, key, value], attn_mask, scale, None)
   samples:
     - f32[2,3,2,4].permute(0,2,1,3), f32[2,2,5,4], f32[2,2,5,4], scale=0.3
@@ -73,24 +106,17 @@
     - f32[1,1,2,2], f32[1,1,2,2], f32[1,1,2,2], attn_mask=bool[2,2]
 
 - op: _scaled_dot_product_flash_attention_for_cpu_backward
-  dtypes: [float]
-  expect:
-    query: "[batch, query_heads, queries, features]"
-    key: "[batch, heads, keys, features]"
-    value: "[batch, heads, keys, features]"
-    logsumexp: "[batch, query_heads, queries]"
+  use: flash_attention
+  same_dtype: [query, key, value, out, grad_out]
+  expect: {out: "[n, h, l, e]", grad_out: "[n, h, l, e]", logsumexp: "[n, h, l]"}
   require:
-    - that: dropout_p == 0.0
-      else: This kernel has no dropout.
     - that: logsumexp.dtype() == query.dtype().widened()
       else: "`logsumexp` must have the dtype in which the scores are computed."
-  ignore: [dropout_p]
-  let:
-    _fit: (require_gradient(grad_out, query), require_gradient(out, query))
-    attention: Attention::flash([query, key, value], attn_mask, is_causal)
   strides: dense_strides(out.sizes(), &[0, 2, 1, 3])
-  returns: {grad_query: {like: query}, grad_key: {like: key}, grad_value: {like: value}}
-  widen: true
+  returns:
+    grad_query: {shape: "[n, h, l, e]"}
+    grad_key: {shape: "[n, h_kv, s, e]"}
+    grad_value: {shape: "[n, h_kv, s, e]"}
   lower: attention.gradients(grad_out, [query, key, value], [out, logsumexp], attn_mask, scale)
   tolerance: 1e-4
   samples:

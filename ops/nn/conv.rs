@@ -1,10 +1,10 @@
 //! A convolution's arguments and outputs, and its three products in terms of correlations.
 
-use super::sliding_window::{fitted, is_channels_last, per_axis, with_innermost};
-use crate::prelude::{before_axes, require_dtype};
+use super::sliding_window::{fitted, image_strides, is_channels_last, per_axis};
+use crate::prelude::{before_axes, trailing, with_leading_ones};
 use opwright_ir::{
-    Correlation, DType, Error, Meta, Result, Slide, Value, cast, element_count, ensure, other_axes,
-    reshape, sum_over, widen, zeros,
+    Correlation, DType, Error, Meta, Result, Shaped, Slide, Value, cast, element_count, ensure,
+    other_axes, reshape, sum_over, widen, zeros,
 };
 
 /// The ways in which a schema types a convolution's `padding`.
@@ -35,69 +35,27 @@ pub struct Convolution {
     /// From the input to the output, or the other way if it is transposed.
     correlation: Correlation,
     is_transposed: bool,
-    is_channels_last: bool,
     /// With a batch.
     input_sizes: Vec<i64>,
-    /// With a batch.
-    output_sizes: Vec<i64>,
     output: Meta,
 }
 
 impl Convolution {
-    /// It is transposed if it has an `output_padding`.
+    /// The sizes of `input` and `output` decide how far the padding at the end of `window` reaches.
     pub fn new(
-        input: &Meta,
-        weight: &Meta,
-        stride: &[i64],
-        padding: impl ConvolutionPadding,
-        dilation: &[i64],
-        output_padding: Option<&[i64]>,
+        window: &[Slide],
         groups: i64,
+        is_transposed: bool,
+        input: impl Shaped,
+        output: impl Shaped,
     ) -> Result<Self> {
-        let is_transposed = output_padding.is_some();
-        let window = kernel_window(weight, stride, padding, dilation)?;
-        let input_sizes = batched_sizes(input, weight)?;
-        let channels = output_channels(input_sizes[1], weight, groups, is_transposed)?;
-        let lengths = &input_sizes[2..];
-        let output_lengths = match output_padding {
-            Some(extra) => transposed_lengths(lengths, &window, extra)?,
-            None => correlated_lengths(lengths, &window)?,
-        };
-        let (long, short) = if is_transposed {
-            (&output_lengths[..], lengths)
-        } else {
-            (lengths, &output_lengths[..])
-        };
+        let (from, to) = (trailing(input, window.len())?, trailing(output, window.len())?);
+        let (long, short) = if is_transposed { (to, from) } else { (from, to) };
+        let input_sizes = with_leading_ones(&input.shape().1, window.len() + 2);
         let window = (0..window.len()).map(|at| fitted(window[at], long[at], short[at])).collect();
-
-        let output_sizes = [&[input_sizes[0], channels], &output_lengths[..]].concat();
-        let is_channels_last = prefers_channels_last(input, weight, groups)?;
-        let batched = with_innermost(input.dtype(), &output_sizes, is_channels_last.then_some(1))?;
-        let absent = weight.rank() - input.rank();
-        let output =
-            batched.with_geometry(&batched.sizes()[absent..], &batched.strides()[absent..], 0)?;
-        let correlation = Correlation { window, groups };
-        Ok(Self { correlation, is_transposed, is_channels_last, input_sizes, output_sizes, output })
-    }
-
-    /// The output, once `bias` is seen to suit it.
-    pub fn output(&self, bias: Option<&Meta>) -> Result<Meta> {
-        if let Some(bias) = bias {
-            let (dtype, channels) = (self.output.dtype(), self.output_sizes[1]);
-            let fits = bias.dtype() == dtype && bias.sizes() == [channels];
-            ensure!(fits, "The bias must be {dtype}[{channels}], but is {bias}.");
-        }
-        Ok(self.output.clone())
-    }
-
-    /// Whether `gradient` has the output's dtype and sizes.
-    pub fn has_output_like(&self, gradient: &Meta) -> bool {
-        gradient.dtype() == self.output.dtype() && gradient.sizes() == self.output.sizes()
-    }
-
-    /// The gradient of the input or of the weight.
-    pub fn gradient_of(&self, operand: &Meta) -> Result<Meta> {
-        with_innermost(operand.dtype(), operand.sizes(), self.is_channels_last.then_some(1))
+        let (dtype, sizes) = output.shape();
+        let output = Meta::contiguous(dtype, &sizes)?;
+        Ok(Self { correlation: Correlation { window, groups }, is_transposed, input_sizes, output })
     }
 
     /// The output's value.
@@ -130,18 +88,16 @@ impl Convolution {
     }
 }
 
-fn kernel_window(
-    weight: &Meta,
+/// The window that a convolution slides, along each axis of `kernel`.
+pub fn conv_window(
+    kernel: &[i64],
     stride: &[i64],
     padding: impl ConvolutionPadding,
     dilation: &[i64],
 ) -> Result<Vec<Slide>> {
-    ensure!(
-        (3..=5).contains(&weight.rank()) && weight.numel() > 0,
-        "The weight must have 3 to 5 dimensions, none of them empty, but is {weight}."
-    );
-    let count = weight.rank() - 2;
-    let sizes = per_axis("kernel_size", &weight.sizes()[2..], count, 1)?;
+    let count = kernel.len();
+    ensure!((1..=3).contains(&count), "The weight must have 3 to 5 dimensions, not {}.", count + 2);
+    let sizes = per_axis("kernel_size", kernel, count, 1)?;
     let strides = per_axis("stride", stride, count, 1)?;
     let dilations = per_axis("dilation", dilation, count, 1)?;
     let unpadded = |at: usize| Slide {
@@ -155,35 +111,8 @@ fn kernel_window(
     Ok(window.into_iter().zip(edges).map(|(slide, padding)| Slide { padding, ..slide }).collect())
 }
 
-/// The sizes of `input`, with a batch of one if it has none.
-fn batched_sizes(input: &Meta, weight: &Meta) -> Result<Vec<i64>> {
-    require_dtype(input.dtype(), &["float", "int"])?;
-    ensure!(
-        input.dtype() == weight.dtype()
-            && (weight.rank() - 1..=weight.rank()).contains(&input.rank()),
-        "The input, {input}, must have the dtype and the dimensions of the weight, {weight}."
-    );
-    let sizes = [&vec![1; weight.rank() - input.rank()], input.sizes()].concat();
-    ensure!(
-        sizes[0] == 0 || input.numel() > 0,
-        "Only the batch can be empty, but the input is {input}."
-    );
-    Ok(sizes)
-}
-
-fn output_channels(channels: i64, weight: &Meta, groups: i64, is_transposed: bool) -> Result<i64> {
-    let (whole, each) = (weight.sizes()[0], weight.sizes()[1]);
-    ensure!(groups > 0 && whole % groups == 0, "The weight, {weight}, has no {groups} groups.");
-    let (taken, given) =
-        if is_transposed { (whole, each * groups) } else { (each * groups, whole) };
-    ensure!(
-        channels == taken,
-        "With groups={groups}, the weight, {weight}, takes {taken} channels, not {channels}."
-    );
-    Ok(given)
-}
-
-fn correlated_lengths(lengths: &[i64], window: &[Slide]) -> Result<Vec<i64>> {
+/// The spatial sizes of a convolution's output: how many places `window` has along each axis.
+pub fn conv_size(lengths: &[i64], window: &[Slide]) -> Result<Vec<i64>> {
     let places = |(length, slide): (&i64, &Slide)| {
         let (padded, span) = (length + slide.padding.0 + slide.padding.1, slide.reach() + 1);
         ensure!(
@@ -195,7 +124,8 @@ fn correlated_lengths(lengths: &[i64], window: &[Slide]) -> Result<Vec<i64>> {
     lengths.iter().zip(window).map(places).collect()
 }
 
-fn transposed_lengths(lengths: &[i64], window: &[Slide], extra: &[i64]) -> Result<Vec<i64>> {
+/// The spatial sizes of a transposed convolution's output. `extra` is its `output_padding`.
+pub fn conv_transpose_size(lengths: &[i64], window: &[Slide], extra: &[i64]) -> Result<Vec<i64>> {
     let extra = per_axis("output_padding", extra, window.len(), 0)?;
     let length = |((&length, slide), extra): ((&i64, &Slide), i64)| {
         if extra >= slide.stride.max(slide.dilation) {
@@ -206,6 +136,11 @@ fn transposed_lengths(lengths: &[i64], window: &[Slide], extra: &[i64]) -> Resul
         Ok(spread + extra - slide.padding.0 - slide.padding.1)
     };
     lengths.iter().zip(window).zip(extra).map(length).collect()
+}
+
+/// The strides of a convolution's output, or of the gradient of its input or its weight.
+pub fn conv_strides(out: &Meta, input: &Meta, weight: &Meta, groups: i64) -> Result<Vec<i64>> {
+    Ok(image_strides(out, weight.rank() - 2, prefers_channels_last(input, weight, groups)?))
 }
 
 /// Whether PyTorch's CPU kernels would work, and lay their results out, channels-last.

@@ -1,13 +1,34 @@
 # Convolutions along one to three axes, plain and transposed, and their gradients.
 
-- op: convolution
-  require:
-    - that: input.rank() == weight.rank()
-      else: The input must have as many dimensions as the weight.
+- template: any_conv
+  dtypes: [int, float]
   let:
-    conv: Convolution::new(input, weight, stride, padding, dilation, transposed.then_some(output_padding), groups)
-  rule: conv.output(bias)?
-  lower: conv.apply(input, weight, bias)
+    window: conv_window(kernel, stride, padding, dilation)
+  require:
+    - that: weight.numel() > 0 && (input.numel() > 0 || (input.rank() == weight.rank() && size(input, 0) == 0))
+      else: Only the batch can be empty, but the input is {input} and the weight {weight}.
+    - that: groups > 0 && size(weight, 0) % groups == 0
+      else: The weight, {weight}, cannot be split into {groups} groups.
+  strides: conv_strides(out, input, weight, groups)
+
+# Along each axis, `conv_size` is (size + 2 * padding - dilation * (kernel - 1) - 1) / stride + 1, and
+# `conv_transpose_size` is (size - 1) * stride - 2 * padding + dilation * (kernel - 1) + output_padding + 1.
+- template: conv_either_way
+  use: any_conv
+  expect:
+    weight: "[c_all, c_group, ..kernel]"
+    input: "[n, c_in, ..size[kernel.len()]]"
+  let:
+    c_in: if transposed { c_all } else { groups * c_group }
+    c_out: if transposed { groups * c_group } else { c_all }
+    out_size: if transposed { conv_transpose_size(size, &window, output_padding) } else { conv_size(size, &window) }
+
+- op: convolution
+  use: conv_either_way
+  same_dtype: [input, weight, bias]
+  expect: {bias: "[c_out]"}
+  shape: "[n, c_out, ..out_size]"
+  lower: Convolution::new(&window, groups, transposed, input, out).apply(input, weight, bias)
   samples:
     - f32[2,3,6,5], f32[4,3,3,2], f32[4], [2,1], [1,0], [1,2], False, [0], 1
     - f32[2,3,6,6].channels_last(), f32[4,3,3,3], None, [2], [0], [1], False, [0], 1
@@ -55,23 +76,20 @@
     - f32[3,4,4], f32[2,3,2,2], None, [1], [0], [1], False, [0], 1
 
 - op: convolution_backward
-  # The bias's gradient has one element for each channel of `grad_output`.
-  ignore: [bias_sizes]
+  use: conv_either_way
+  # The sizes of `grad_output` say all that these would.
+  ignore: [bias_sizes, output_padding]
   dtypes: [float]
+  same_dtype: [input, weight, grad_output]
+  expect: {grad_output: "[n, c_out, ..out_size]"}
   require:
-    - that: input.rank() == weight.rank()
-      else: The input must have as many dimensions as the weight.
     - that: output_mask.len() == 3
       else: "`output_mask` must have three flags."
-    - that: conv.has_output_like(grad_output)
-      else: "`grad_output` must have the dtype and the sizes of the convolution's output."
-  let:
-    conv: Convolution::new(input, weight, stride, padding, dilation, transposed.then_some(output_padding), groups)
   returns:
-    grad_input: {rule: "conv.gradient_of(input)?", when: "output_mask[0]"}
-    grad_weight: {rule: "conv.gradient_of(weight)?", when: "output_mask[1]"}
-    grad_bias: {shape: "[size(grad_output, 1)]", when: "output_mask[2]"}
-  lower: conv.gradients(grad_output, input, weight)
+    grad_input: {shape: "[n, c_in, ..size]", when: "output_mask[0]"}
+    grad_weight: {shape: "[c_all, c_group, ..kernel]", when: "output_mask[1]"}
+    grad_bias: {shape: "[c_out]", strides: contiguous, when: "output_mask[2]"}
+  lower: Convolution::new(&window, groups, transposed, input, grad_output).gradients(grad_output, input, weight)
   samples:
     - f32[2,4,3,3], f32[2,3,6,5], f32[4,3,3,2], [4], [2,1], [1,0], [1,2], False, [0], 1, [True,True,True]
     - f32[2,4,2,2], f32[2,3,6,6].channels_last(), f32[4,3,3,3], None, [2], [0], [1], False, [0], 1, [True,True,False]
@@ -114,21 +132,26 @@
     - f32[1,2,3], f32[1,2,4], f32[2,1,2], [1], [0], [1], False, [0], 2, [False,True,False]
   rejects: ["f32[1,2,4], f32[1,2,4], f32[2,2,2], [1], [0], [1], False, [0], 1, [True,True,True]"]
 
+# `d` is the number of spatial axes.
+- template: conv
+  use: any_conv
+  same_dtype: [input, weight, bias]
+  expect:
+    weight: "[c_out, c_group, ..kernel[d]]"
+    input: "[n?, groups * c_group, ..size[d]]"
+    bias: "[c_out]"
+  shape: "[n?, c_out, ..conv_size(size, &window)]"
+  lower: Convolution::new(&window, groups, false, input, out).apply(input, weight, bias)
+
 - op: conv1d
-  expect: {weight: "[_, _, _]"}
-  let:
-    conv: Convolution::new(input, weight, stride, padding, dilation, None, groups)
-  rule: conv.output(bias)?
-  lower: conv.apply(input, weight, bias)
+  use: conv
+  with: {d: 1}
   samples: ["f32[2,3,7], f32[4,3,3], f32[4], 2, 1", "f32[4,6], f32[4,1,3], dilation=2, groups=4"]
   rejects: ["f32[1,3,4,4], f32[2,3,2,2]"]
 
 - op: conv2d
-  expect: {weight: "[_, _, _, _]"}
-  let:
-    conv: Convolution::new(input, weight, stride, padding, dilation, None, groups)
-  rule: conv.output(bias)?
-  lower: conv.apply(input, weight, bias)
+  use: conv
+  with: {d: 2}
   samples:
     - f32[2,3,5,4], f32[4,3,3,2], f32[4], [2,1], 1
     - f32[1,4,5,5].channels_last(), f32[4,2,2,2], dilation=2, groups=2
@@ -137,31 +160,22 @@
   rejects: ["f32[4,4], f32[2,1,2,2]", "f32[1,3,4], f32[2,3,2]"]
 
 - op: conv3d
-  expect: {weight: "[_, _, _, _, _]"}
-  let:
-    conv: Convolution::new(input, weight, stride, padding, dilation, None, groups)
-  rule: conv.output(bias)?
-  lower: conv.apply(input, weight, bias)
+  use: conv
+  with: {d: 3}
   samples:
     - f32[1,2,3,4,3], f32[3,2,2,2,2], f32[3], [1,2,1], [1,0,0]
     - f32[2,3,3,3], f32[2,1,2,2,2], groups=2
   rejects: ["f32[1,2,3,3], f32[2,2,2,2]"]
 
 - op: conv1d.padding
-  expect: {weight: "[_, _, _]"}
-  let:
-    conv: Convolution::new(input, weight, stride, padding, dilation, None, groups)
-  rule: conv.output(bias)?
-  lower: conv.apply(input, weight, bias)
+  use: conv
+  with: {d: 1}
   samples: ["f32[2,3,6], f32[2,3,4], f32[2], padding='same'", "f32[3,6], f32[2,3,3], stride=2"]
   rejects: ["f32[1,3,6], f32[2,3,3], padding='full'"]
 
 - op: conv2d.padding
-  expect: {weight: "[_, _, _, _]"}
-  let:
-    conv: Convolution::new(input, weight, stride, padding, dilation, None, groups)
-  rule: conv.output(bias)?
-  lower: conv.apply(input, weight, bias)
+  use: conv
+  with: {d: 2}
   samples:
     - f32[1,2,4,5], f32[3,2,2,3], f32[3], padding='same', dilation=[3,2]
     - f32[2,2,4,4].channels_last(), f32[2,1,2,2], padding='same', groups=2
@@ -169,29 +183,30 @@
   rejects: ["f32[1,2,4,4], f32[3,2,3,3], stride=2, padding='same'"]
 
 - op: conv3d.padding
-  expect: {weight: "[_, _, _, _, _]"}
-  let:
-    conv: Convolution::new(input, weight, stride, padding, dilation, None, groups)
-  rule: conv.output(bias)?
-  lower: conv.apply(input, weight, bias)
+  use: conv
+  with: {d: 3}
   samples: ["f32[1,2,2,3,3], f32[2,2,1,2,3], padding='same'", "f32[2,3,3,3], f32[1,2,2,2,2], f32[1]"]
   rejects: ["f32[1,2,1,3,3], f32[1,2,2,2,2], padding='valid'"]
 
+- template: conv_transpose
+  use: any_conv
+  same_dtype: [input, weight, bias]
+  expect:
+    weight: "[c_in, c_group, ..kernel[d]]"
+    input: "[n?, c_in, ..size[d]]"
+    bias: "[groups * c_group]"
+  shape: "[n?, groups * c_group, ..conv_transpose_size(size, &window, output_padding)]"
+  lower: Convolution::new(&window, groups, true, input, out).apply(input, weight, bias)
+
 - op: conv_transpose1d
-  expect: {weight: "[_, _, _]"}
-  let:
-    conv: Convolution::new(input, weight, stride, padding, dilation, Some(output_padding), groups)
-  rule: conv.output(bias)?
-  lower: conv.apply(input, weight, bias)
+  use: conv_transpose
+  with: {d: 1}
   samples: ["f32[2,3,4], f32[3,2,3], f32[2], 2, 1, 1", "f32[4,3], f32[4,1,2], groups=2, dilation=2"]
   rejects: ["f32[1,2,4], f32[3,2,3]"]
 
 - op: conv_transpose2d.input
-  expect: {weight: "[_, _, _, _]"}
-  let:
-    conv: Convolution::new(input, weight, stride, padding, dilation, Some(output_padding), groups)
-  rule: conv.output(bias)?
-  lower: conv.apply(input, weight, bias)
+  use: conv_transpose
+  with: {d: 2}
   samples:
     - f32[2,3,3,2], f32[3,2,2,2], f32[2], 2
     - f32[1,2,3,3].channels_last(), f32[2,3,3,3], None, 2, 1, 1
@@ -199,11 +214,8 @@
   rejects: ["f32[1,2,3,3], f32[2,3,3,3], output_padding=1"]
 
 - op: conv_transpose3d.input
-  expect: {weight: "[_, _, _, _, _]"}
-  let:
-    conv: Convolution::new(input, weight, stride, padding, dilation, Some(output_padding), groups)
-  rule: conv.output(bias)?
-  lower: conv.apply(input, weight, bias)
+  use: conv_transpose
+  with: {d: 3}
   samples:
     - f32[1,2,2,2,2], f32[2,3,2,2,2], f32[3], 2
     - f32[2,2,2,2], f32[2,1,3,2,1], None, [2,1,2], [1,0,0], [1,0,1]

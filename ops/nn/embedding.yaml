@@ -2,10 +2,9 @@
 
 - op: embedding
   ignore: [padding_idx, scale_grad_by_freq, sparse]
-  expect: {weight: "[rows, width]"}
-  let:
-    _fit: require_indices(indices)
-  shape: "[..indices.sizes(), width]"
+  expect: {weight: "[rows, width]", indices: "[..b]"}
+  require: [require_indices(indices)]
+  shape: "[..b, width]"
   lower: |
     check_index(indices, rows);
     gather(weight, &[0], &[indices])
@@ -32,12 +31,8 @@
 
 - op: embedding_dense_backward
   dtypes: [float, complex]
-  expect: {grad_output: "[.., width]"}
-  require:
-    - that: leading(grad_output, 1) == indices.sizes()
-      else: The gradient must have one row for each index.
-  let:
-    _fit: require_indices(indices)
+  expect: {indices: "[..b]", grad_output: "[..b, width]"}
+  require: [require_indices(indices)]
   shape: "[num_weights, width]"
   widen: true
   lower: summed_rows(grad_output, indices, padding_idx, scale_grad_by_freq, out)
@@ -53,8 +48,8 @@
 - op: embedding_renorm
   dtypes: [float]
   expect: {self: "[rows, _]"}
-  let: {_fit: "require_indices(indices)"}
   static: [norm_type]
+  require: [require_indices(indices)]
   like: self
   lower: |
     let places = raveled(wrap_index(indices, rows));

@@ -2,12 +2,10 @@
 
 use super::embedding::summed_rows;
 use crate::indexing::sorted_places;
-use crate::prelude::{
-    before_axes, check_index, filled, if_wanted, or_empty, promote_types, require_indices,
-};
+use crate::prelude::{before_axes, check_index, filled, or_empty};
 use opwright_ir::{
-    DType, Error, Meta, Result, Value, cast, check, ensure, eq, gather, ge, gt, iota, le, lt,
-    maximum, minimum, narrow, ne, scatter, select, sum_over, zeros,
+    DType, Error, Meta, Result, Value, cast, check, eq, gather, ge, gt, iota, le, lt, maximum,
+    minimum, narrow, ne, scatter, select, sum_over, zeros,
 };
 
 /// How the rows of a bag become one.
@@ -37,7 +35,7 @@ pub struct Bags {
     padding: i64,
     /// PyTorch's fast kernel alone stops at a last offset that comes before the end of the indices.
     stops_at_last_offset: bool,
-    outputs: Vec<Meta>,
+    outputs: [Meta; 4],
 }
 
 /// The bag of each index: the last one that starts at or before it.
@@ -45,55 +43,22 @@ fn bag_of_each(indices: Value, starts: Value) -> Value {
     sorted_places(cast(starts, DType::I64), iota(&indices.sizes(), 0), true, None) - 1
 }
 
+/// Whether PyTorch would sum the bags with its fast kernel, which gives no bag for each index.
+pub fn takes_fast_kernel(table: &Meta, weights: Option<&Meta>, padding: i64) -> bool {
+    table.dtype() != DType::F64
+        && padding < 0
+        && table.strides()[1] == 1
+        && weights.is_none_or(|weights| weights.strides() == [1])
+}
+
 impl Bags {
-    /// A call that is not `for_gradient` gives sizes for all the offsets.
-    pub fn new(
-        [table, indices, offsets]: [&Meta; 3],
-        weights: Option<&Meta>,
-        mode: BagMode,
-        has_last_offset: bool,
-        padding: i64,
-        for_gradient: bool,
-    ) -> Result<Self> {
-        [indices, offsets].into_iter().try_for_each(require_indices)?;
-        let (&[_, width], &[length], &[starts]) = (table.sizes(), indices.sizes(), offsets.sizes())
-        else {
-            return Err(Error::Invalid(
-                "It takes a matrix, and vectors of indices and of offsets.".into(),
-            ));
-        };
-        let fits =
-            |x: &Meta| mode == BagMode::Sum && x.dtype() == table.dtype() && x.sizes() == [length];
-        ensure!(
-            weights.is_none_or(fits),
-            "Only a sum takes weights, one like the table's for each index."
-        );
-        let count = starts - i64::from(has_last_offset);
-        ensure!(count >= 0, "With `include_last_offset`, there must be an offset.");
-        let is_fast = table.dtype() != DType::F64
-            && padding < 0
-            && table.strides()[1] == 1
-            && weights.is_none_or(|weights| weights.strides() == [1]);
-        let whole = promote_types(indices.dtype(), offsets.dtype())?;
-        let sizes = [if mode == BagMode::Sum && !for_gradient { starts } else { count }];
-        let outputs = vec![
-            Meta::contiguous(table.dtype(), &[count, width])?,
-            if_wanted(mode != BagMode::Sum || !is_fast, Meta::contiguous(whole, &[length])?)?,
-            Meta::contiguous(whole, &sizes)?,
-            Meta::contiguous(
-                whole,
-                &if mode == BagMode::Max { vec![count, width] } else { sizes.to_vec() },
-            )?,
-        ];
-        Ok(Self { mode, padding, stops_at_last_offset: is_fast && mode != BagMode::Max, outputs })
+    /// `is_fast` is what [`takes_fast_kernel`] says.
+    pub fn new(mode: BagMode, padding: i64, is_fast: bool, outputs: [&Meta; 4]) -> Self {
+        let stops_at_last_offset = is_fast && mode != BagMode::Max;
+        Self { mode, padding, stops_at_last_offset, outputs: outputs.map(Meta::clone) }
     }
 
     /// The bags' rows, the bag of each index, the bags' sizes, and where the maxima come from.
-    pub fn outputs(&self) -> Vec<Meta> {
-        self.outputs.clone()
-    }
-
-    /// The values of the [`outputs`](Self::outputs).
     pub fn look_up(
         &self,
         [table, indices, offsets]: [Value; 3],

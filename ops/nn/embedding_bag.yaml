@@ -1,13 +1,34 @@
 # Bags of embeddings, and their gradients.
 
-- op: _embedding_bag
+- template: embedding_bag
   dtypes: [float]
+  same_dtype: [weight, per_sample_weights]
   ignore: [scale_grad_by_freq, sparse]
+  expect: {weight: "[rows, width]", indices: "[length]", offsets: "[starts]", per_sample_weights: "[length]"}
   let:
-    bags: Bags::new([weight, indices, offsets], per_sample_weights, BagMode::new(mode), include_last_offset, padding_idx, true)
-  rule: bags.outputs()
+    how: BagMode::new(mode)
+    bags: starts - i64::from(include_last_offset)
+    counted: if how == BagMode::Sum && !for_gradient { starts } else { bags }
+    is_fast: takes_fast_kernel(weight, per_sample_weights, padding_idx)
+  require:
+    - require_indices(indices)
+    - require_indices(offsets)
+    - that: per_sample_weights.is_none() || how == BagMode::Sum
+      else: Only a sum takes `per_sample_weights`.
+    - that: bags >= 0
+      else: With `include_last_offset`, there must be an offset.
+  dtype: promote_types(indices.dtype(), offsets.dtype())
+  returns:
+    output: {shape: "[bags, width]", dtype: weight.dtype()}
+    offset2bag: {shape: "if how == BagMode::Sum && is_fast { [0] } else { [length] }"}
+    bag_size: {shape: "[counted]"}
+    max_indices: {shape: "if how == BagMode::Max { [bags, width] } else { [counted] }"}
   widen: true
-  lower: bags.look_up([weight, indices, offsets], per_sample_weights)
+  lower: Bags::new(how, padding_idx, is_fast, out.into()).look_up([weight, indices, offsets], per_sample_weights)
+
+- op: _embedding_bag
+  use: embedding_bag
+  with: {for_gradient: true}
   samples: &bags
     - f32[5,2], i64[6] in 0..5, i64[3]=[0,2,2], per_sample_weights=f32[6]
     - f64[2,4].permute(1,0), i32[5]=[1,1,0,3,1], i64[4]=[0,2,4,5], mode=1, include_last_offset=True, padding_idx=1
@@ -21,13 +42,8 @@
     - f32[3,2], i64[2]=0, i64[1]=0, mode=1, per_sample_weights=f32[2]
 
 - op: _embedding_bag_forward_only
-  dtypes: [float]
-  ignore: [scale_grad_by_freq, sparse]
-  let:
-    bags: Bags::new([weight, indices, offsets], per_sample_weights, BagMode::new(mode), include_last_offset, padding_idx, false)
-  rule: bags.outputs()
-  widen: true
-  lower: bags.look_up([weight, indices, offsets], per_sample_weights)
+  use: embedding_bag
+  with: {for_gradient: false}
   samples: *bags
 
 - op: embedding_bag.padding_idx
@@ -44,15 +60,21 @@
 
 - op: _embedding_bag_backward
   dtypes: [float]
-  expect: {grad: "[count, width]", indices: "[length]", offsets: "[_]", offset2bag: "[_]", bag_size: "[sized]", per_sample_weights: "[length]"}
-  let:
-    how: BagMode::new(mode)
-    _fit: "[require_indices(indices), require_indices(offsets), require_indices(offset2bag), require_indices(bag_size), require_indices(maximum_indices)]"
+  same_dtype: [grad, per_sample_weights]
+  expect:
+    grad: "[bags, width]"
+    indices: i64[length] | i32[length]
+    offsets: i64[_] | i32[_]
+    offset2bag: i64[_] | i32[_]
+    bag_size: i64[counted] | i32[counted]
+    maximum_indices: if how == BagMode::Max { i64[bags, width] | i32[bags, width] } else { i64[..] | i32[..] }
+    per_sample_weights: "[length]"
+  let: {how: "BagMode::new(mode)"}
   require:
     - that: "!sparse"
       else: The device has no sparse tensors. Make the layer with `sparse=False`.
-    - that: sized >= count && (how != BagMode::Max || maximum_indices.sizes() == grad.sizes()) && per_sample_weights.is_none_or(|x| x.dtype() == grad.dtype())
-      else: The tensors must be those of one call of `embedding_bag`.
+    - that: counted >= bags
+      else: "`bag_size` has {counted} sizes, but there are {bags} bags."
   ignore: [sparse]
   shape: "[num_weights, width]"
   widen: true
@@ -66,11 +88,15 @@
 
 - op: _embedding_bag_per_sample_weights_backward
   dtypes: [float]
-  expect: {grad: "[_, width]", weight: "[_, width]", indices: "[length]", offsets: "[_]", offset2bag: "[_]"}
-  let: {_fit: "[require_indices(indices), require_indices(offsets), require_indices(offset2bag)]"}
+  same_dtype: [weight, grad]
+  expect:
+    weight: "[_, width]"
+    grad: "[_, width]"
+    indices: i64[length] | i32[length]
+    offsets: i64[_] | i32[_]
+    offset2bag: i64[_] | i32[_]
   require:
-    - that: mode == 0 && grad.dtype() == weight.dtype()
-      else: Only a sum has weights, and its gradient must have the table's dtype.
+    - {that: mode == 0, else: Only a sum has weights.}
   ignore: [mode]
   shape: "[length]"
   widen: true

@@ -1,7 +1,7 @@
 //! Max pools whose windows lie at uneven distances, by a random offset for each plane.
 
 use super::pool::larger_with_position;
-use super::sliding_window::{per_axis, spatial_sizes};
+use super::sliding_window::per_axis;
 use crate::prelude::before_axes;
 use opwright_ir::{
     DType, Meta, Result, Value, broadcast_along, cast, check, ensure, eq, gather, ge, iota, le,
@@ -15,34 +15,27 @@ pub struct FractionalPool {
     output: Meta,
 }
 
+/// `output_size` for each axis of `lengths`, if so many windows of `kernel_size` fit along it.
+pub fn fractional_size(
+    lengths: &[i64],
+    kernel_size: &[i64],
+    output_size: &[i64],
+) -> Result<Vec<i64>> {
+    let axes = lengths.len();
+    let kernel = per_axis("kernel_size", kernel_size, axes, 1)?;
+    let places = per_axis("output_size", output_size, axes, 0)?;
+    // PyTorch wants one element to spare in a volume.
+    let spare = i64::from(axes == 3);
+    let fits = (0..axes).all(|at| places[at] + kernel[at] - 1 + spare <= lengths[at]);
+    ensure!(fits, "{places:?} windows of {kernel:?} do not fit in the sizes {lengths:?}.");
+    Ok(places)
+}
+
 impl FractionalPool {
-    /// Windows of `kernel_size` that take the last `axes` axes of `x` to `output_size`.
-    pub fn new(x: &Meta, axes: usize, kernel_size: &[i64], output_size: &[i64]) -> Result<Self> {
-        let lengths = spatial_sizes(x, axes)?.to_vec();
-        let kernel = per_axis("kernel_size", kernel_size, axes, 1)?;
-        let places = per_axis("output_size", output_size, axes, 0)?;
-        // PyTorch wants one element to spare in a volume.
-        let spare = i64::from(axes == 3);
-        let fits = (0..axes).all(|at| places[at] + kernel[at] - 1 + spare <= lengths[at]);
-        ensure!(fits, "{places:?} windows of {kernel:?} do not fit in {x}.");
-        let output =
-            Meta::contiguous(x.dtype(), &[&x.sizes()[..x.rank() - axes], &places].concat())?;
-        Ok(Self { lengths, kernel, output })
-    }
-
-    /// The maxima.
-    pub fn output(&self) -> Meta {
-        self.output.clone()
-    }
-
-    /// Refuses `samples` unless they have a number for each plane and each pooled axis.
-    pub fn require_samples(&self, samples: &Meta) -> Result<()> {
-        let ([batch, channels], axes) = (self.planes(), self.lengths.len() as i64);
-        let fits = samples.dtype() == self.output.dtype()
-            && matches!(*samples.sizes(), [n, c, d] if n >= batch && c == channels && d == axes);
-        let dtype = self.output.dtype();
-        ensure!(fits, "The samples must be {dtype}[{batch}, {channels}, {axes}], not {samples}.");
-        Ok(())
+    /// Windows of `kernel_size` that take axes of `lengths` to the last ones of `output`.
+    pub fn new(lengths: &[i64], kernel_size: &[i64], output: &Meta) -> Result<Self> {
+        let kernel = per_axis("kernel_size", kernel_size, lengths.len(), 1)?;
+        Ok(Self { lengths: lengths.to_vec(), kernel, output: output.clone() })
     }
 
     /// The largest element of each window, and where in its plane it lies.

@@ -1,7 +1,7 @@
 //! `grid_sample` in two and three dimensions, and its gradients.
 
 use super::interpolation::cubic_weights_and_slopes;
-use crate::prelude::filled;
+use crate::prelude::{filled, leading};
 use opwright_ir::{
     DType, Meta, Result, Value, abs, broadcast_to, cast, concatenate, dot, ensure, floor, gather,
     ge, gt, iota, lt, minimum, move_axis, narrow, reshape, round, scatter, select, sum_over, zeros,
@@ -16,7 +16,8 @@ const REFLECTION: i64 = 2;
 /// How an input of `[batch, channels, ..]` is read at the points of a grid.
 pub struct GridSampling {
     lengths: Vec<i64>,
-    output: Vec<i64>,
+    /// The sizes of the grid, without its coordinates.
+    points: Vec<i64>,
     interpolation: i64,
     padding: i64,
     aligns_corners: bool,
@@ -32,35 +33,26 @@ struct Tap {
 }
 
 impl GridSampling {
-    /// `modes` are ATen's numbers for the interpolation and the padding.
+    /// Of images with `lengths`. `modes` are ATen's numbers for the interpolation and the padding.
     pub fn new(
-        input: &Meta,
+        lengths: &[i64],
         grid: &Meta,
-        count: usize,
         modes: [i64; 2],
         aligns_corners: bool,
     ) -> Result<Self> {
-        let (sizes, points, [interpolation, padding]) = (input.sizes(), grid.sizes(), modes);
-        ensure!(
-            input.rank() == count + 2 && grid.rank() == count + 2 && input.dtype() == grid.dtype(),
-            "The input and the grid must have one dtype, and {} dimensions.",
-            count + 2
-        );
-        ensure!(
-            points[0] == sizes[0] && points[count + 1] == count as i64 && !sizes[2..].contains(&0),
-            "The grid must have {count} coordinates for each point of each image, and no image can be empty."
-        );
+        let [interpolation, padding] = modes;
+        ensure!(!lengths.contains(&0), "No image can be empty, but their sizes are {lengths:?}.");
         ensure!(
             (LINEAR..=CUBIC).contains(&interpolation) && (ZEROS..=REFLECTION).contains(&padding),
             "There is no such mode."
         );
-        let output = [&sizes[..2], &points[1..=count]].concat();
-        Ok(Self { lengths: sizes[2..].to_vec(), output, interpolation, padding, aligns_corners })
-    }
-
-    /// The sizes of the output.
-    pub fn sizes(&self) -> &[i64] {
-        &self.output
+        Ok(Self {
+            lengths: lengths.to_vec(),
+            points: leading(grid, 1)?,
+            interpolation,
+            padding,
+            aligns_corners,
+        })
     }
 
     /// The output.
@@ -147,13 +139,13 @@ impl GridSampling {
 
     /// The axes and the indices of `taps`. One outside the input, or at NaN, is −1.
     fn places(&self, taps: &[Tap]) -> (Vec<usize>, Vec<Value>) {
-        let points = [&self.output[..1], &self.output[2..]].concat();
+        let points = &self.points;
         let index = |(tap, &length): (&Tap, &i64)| {
             let is_inside = ge(tap.place, 0) & lt(tap.place, length as f64);
-            reshape(select(is_inside, cast(tap.place, DType::I64), -1), &points)
+            reshape(select(is_inside, cast(tap.place, DType::I64), -1), points)
         };
         let indices = taps.iter().zip(&self.lengths).map(index);
-        ((0..=taps.len()).collect(), [iota(&points, 0)].into_iter().chain(indices).collect())
+        ((0..=taps.len()).collect(), [iota(points, 0)].into_iter().chain(indices).collect())
     }
 
     /// The channels of a channels-last input at `taps`, and zeros outside it.

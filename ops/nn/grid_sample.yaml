@@ -1,12 +1,31 @@
 # Images read at the points of a grid. The modes are linear, nearest and cubic, and zeros, border and reflection.
 
-- op: grid_sampler_2d
+# `d` is the number of spatial axes.
+- template: grid_sample
   dtypes: [float]
+  expect: {input: "[n, c, ..size[d]]", grid: "[n, ..points[d], d as i64]"}
+  let:
+    sampling: GridSampling::new(size, grid, [interpolation_mode, padding_mode], align_corners)
   widen: true
-  let: &in_2d
-    sampling: GridSampling::new(input, grid, 2, [interpolation_mode, padding_mode], align_corners)
-  shape: sampling.sizes()
+
+- template: grid_sample_forward
+  use: grid_sample
+  same_dtype: [input, grid]
+  shape: "[n, c, ..points]"
   lower: sampling.sample(input, grid)
+
+- template: grid_sample_backward
+  use: grid_sample
+  same_dtype: [input, grid, grad_output]
+  expect: {grad_output: "[n, c, ..points]"}
+  returns:
+    grad_input: {shape: "[n, c, ..size]", when: "output_mask[0]"}
+    grad_grid: {shape: "[n, ..points, d as i64]"}
+  lower: sampling.gradients(grad_output, input, grid)
+
+- op: grid_sampler_2d
+  use: grid_sample_forward
+  with: {d: 2}
   samples:
     - f32[2,2,3,4].channels_last(), f32[2,2,3,2] in -1.2..1.2, 0, 0, False
     - f64[2,2,3,4], f64[2,2,3,2] in -1.2..1.2, 0, 1, True
@@ -17,16 +36,8 @@
   rejects: ["f32[2,2,3,4], f32[2,2,3,1], 0, 0, False"]
 
 - op: grid_sampler_2d_backward
-  dtypes: [float]
-  widen: true
-  let: *in_2d
-  require: &fitting
-    - that: grad_output.sizes() == sampling.sizes() && grad_output.dtype() == input.dtype()
-      else: The gradient must have the dtype and the sizes of the output.
-  returns:
-    grad_input: {shape: input.sizes(), when: "output_mask[0]"}
-    grad_grid: {shape: grid.sizes()}
-  lower: sampling.gradients(grad_output, input, grid)
+  use: grid_sample_backward
+  with: {d: 2}
   tolerance: 1e-5
   samples:
     - f32[2,2,2,3], f32[2,2,3,4], f32[2,2,3,2] in -1.2..1.2, 0, 0, False, [True,True]
@@ -37,12 +48,8 @@
     - f64[2,2,2,3], f64[2,2,3,4], f64[2,2,3,2] in -4..4, 2, 2, True, [True,True]
 
 - op: grid_sampler_3d
-  dtypes: [float]
-  widen: true
-  let: &in_3d
-    sampling: GridSampling::new(input, grid, 3, [interpolation_mode, padding_mode], align_corners)
-  shape: sampling.sizes()
-  lower: sampling.sample(input, grid)
+  use: grid_sample_forward
+  with: {d: 3}
   samples:
     - f32[1,2,2,3,2], f32[1,2,1,2,3] in -1.2..1.2, 0, 0, False
     - f64[1,2,2,3,2], f64[1,2,1,2,3] in -1.2..1.2, 0, 1, True
@@ -51,14 +58,8 @@
   rejects: ["f32[1,2,2,3,2], f32[1,2,1,2,1], 0, 0, False"]
 
 - op: grid_sampler_3d_backward
-  dtypes: [float]
-  widen: true
-  let: *in_3d
-  require: *fitting
-  returns:
-    grad_input: {shape: input.sizes(), when: "output_mask[0]"}
-    grad_grid: {shape: grid.sizes()}
-  lower: sampling.gradients(grad_output, input, grid)
+  use: grid_sample_backward
+  with: {d: 3}
   tolerance: 1e-5
   samples:
     - f32[1,2,2,1,2], f32[1,2,2,3,2], f32[1,2,1,2,3] in -1.2..1.2, 0, 0, False, [True,True]

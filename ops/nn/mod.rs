@@ -43,6 +43,7 @@ pub use pool::*;
 pub use rnn::*;
 pub use rnn_cell::*;
 pub use shuffle::*;
+pub use sliding_window::*;
 pub use softmax::*;
 pub use unpool::*;
 pub use upsample::*;

@@ -38,40 +38,12 @@ pub fn require_running(running: [Option<&Meta>; 2], uses_input_stats: bool) -> R
     Ok(())
 }
 
-/// The last axes of `input`, which must have the sizes `shape`, as each of `parameters` must.
-pub fn normalized_axes(
-    input: &Meta,
-    shape: &[i64],
-    parameters: &[Option<&Meta>],
-) -> Result<Vec<usize>> {
-    ensure!(
-        !shape.is_empty() && input.sizes().ends_with(shape),
-        "`normalized_shape`, {shape:?}, must be one or more of the last sizes of {input}."
-    );
-    for parameter in parameters.iter().flatten() {
-        ensure!(
-            parameter.sizes() == shape,
-            "A parameter is {parameter}, but must have the sizes {shape:?}."
-        );
-    }
-    Ok((input.rank() - shape.len()..input.rank()).collect())
-}
-
-/// A new tensor like `input`, in the format that its strides suggest.
-pub fn in_suggested_format(input: &Meta) -> Result<Meta> {
-    in_format(input, suggested_format(input))
-}
-
-/// The output of a batch norm. It keeps a format that the input has, even if that is not suggested.
-pub fn batch_norm_output(input: &Meta) -> Result<Meta> {
+/// The strides of a batch norm's output. It keeps a format that the input has, even if that is not suggested.
+pub fn batch_norm_strides(input: &Meta) -> Result<Vec<i64>> {
     let formats =
         [MemoryFormat::Contiguous, MemoryFormat::ChannelsLast, MemoryFormat::ChannelsLast3d];
     let own = formats.into_iter().find(|&format| has_format(input, format));
-    in_format(input, own.unwrap_or_else(|| suggested_format(input)))
-}
-
-fn in_format(input: &Meta, format: MemoryFormat) -> Result<Meta> {
-    Meta::strided(input.dtype(), input.sizes(), &strides_in_format(input.sizes(), format)?, 0)
+    strides_in_format(input.sizes(), own.unwrap_or_else(|| suggested_format(input)))
 }
 
 /// The statistics of a tensor along some axes, which they keep with size 1.

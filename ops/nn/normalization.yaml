@@ -2,19 +2,18 @@
 
 - op: native_batch_norm
   dtypes: [float]
-  expect: {input: "[_, channels, ..]"}
+  expect: {input: "[n, c, ..size]"}
   require:
     - that: "!training || input.numel() > 0"
       else: Training needs an input with at least one element.
+    - require_per_channel(c, &[weight, bias, running_mean, running_var])
+    - require_running([running_mean, running_var], training)
   let:
-    _sizes: require_per_channel(channels, &[weight, bias, running_mean, running_var])
-    _running: require_running([running_mean, running_var], training)
     saved_dtype: statistics_dtype(input, &[weight, bias, running_mean, running_var])
-    saved_size: if training { channels } else { 0 }
   returns:
-    output: {rule: batch_norm_output(input)}
-    mean: {shape: "[saved_size]", dtype: saved_dtype}
-    inverse_deviation: {shape: "[saved_size]", dtype: saved_dtype}
+    output: {shape: "[n, c, ..size]", strides: batch_norm_strides(input)}
+    mean: {shape: "if training { [c] } else { [0] }", dtype: saved_dtype}
+    inverse_deviation: {shape: "if training { [c] } else { [0] }", dtype: saved_dtype}
   mutates: {running_mean: training, running_var: training}
   widen: true
   lower: |
@@ -92,14 +91,15 @@
 - op: instance_norm
   ignore: [cudnn_enabled]
   dtypes: [float]
-  expect: {input: "[batch, channels, ..]"}
+  expect: {input: "[n, c, ..size]"}
   let:
-    _sizes: require_per_channel(channels, &[weight, bias, running_mean, running_var])
-    _running: require_running([running_mean, running_var], use_input_stats)
     saved_dtype: statistics_dtype(input, &[weight, bias, running_mean, running_var])
     # The mean over an empty batch is NaN, but empty instances change nothing.
-    updates: use_input_stats && (input.numel() > 0 || batch == 0)
-  shape: input.sizes()
+    updates: use_input_stats && (input.numel() > 0 || n == 0)
+  require:
+    - require_per_channel(c, &[weight, bias, running_mean, running_var])
+    - require_running([running_mean, running_var], use_input_stats)
+  shape: "[n, c, ..size]"
   mutates: {running_mean: updates, running_var: updates}
   widen: true
   lower: |
@@ -116,16 +116,26 @@
     - f32[2,3,4], None, None, None, None, False, 0.1, 1e-5, True
     - f32[2,3,4], f32[2], None, None, None, True, 0.1, 1e-5, True
 
-- op: native_layer_norm
+- template: over_last_axes
   dtypes: [float]
+  expect: {input: "[..b, ..normalized_shape]", weight: "[..normalized_shape]"}
+  require:
+    - that: "!normalized_shape.is_empty()"
+      else: "`normalized_shape` must have at least one size."
   let:
-    layer: normalized_axes(input, normalized_shape, &[weight, bias])
-    saved: reduction(statistics_dtype(input, &[weight, bias]), input, &layer, true)
-  returns:
-    output: {shape: input.sizes()}
-    mean: {rule: saved.clone()}
-    inverse_deviation: {rule: saved.clone()}
+    layer: Vec::from_iter(b.len()..input.rank())
   widen: true
+
+- op: native_layer_norm
+  use: over_last_axes
+  expect: {bias: "[..normalized_shape]"}
+  let:
+    ones: vec![1_i64; normalized_shape.len()]
+    saved_dtype: statistics_dtype(input, &[weight, bias])
+  returns:
+    output: {shape: "[..b, ..normalized_shape]"}
+    mean: {shape: "[..b, ..ones]", dtype: saved_dtype}
+    inverse_deviation: {shape: "[..b, ..ones]", dtype: saved_dtype}
   lower: normalize_layers(input, &layer, weight, bias, eps)
   samples:
     - f32[2,3,5], [5], f32[5], f32[5], 1e-5
@@ -150,16 +160,16 @@
 
 - op: native_group_norm
   dtypes: [float]
+  expect: {weight: "[C]", bias: "[C]"}
   require:
     - that: group > 0 && C > 0 && C % group == 0
       else: The channels must divide into the groups.
     - that: HxW > 0 && N * C * HxW == input.numel()
       else: The input must have `N * C * HxW` elements, and only `N` can be 0.
   let:
-    _sizes: require_per_channel(C, &[weight, bias])
     saved_dtype: statistics_dtype(input, &[weight, bias])
   returns:
-    output: {rule: in_suggested_format(input)}
+    output: {shape: input.sizes(), strides: "suggested_strides(out, input)"}
     mean: {shape: "[N, group]", dtype: saved_dtype}
     inverse_deviation: {shape: "[N, group]", dtype: saved_dtype}
   widen: true
@@ -184,10 +194,9 @@
   rejects: ["f32[4], 2", "f32[2,4], 0"]
 
 - op: rms_norm
-  dtypes: [float]
-  let: {layer: "normalized_axes(input, normalized_shape, &[weight])"}
-  rule: in_suggested_format(input)
-  widen: true
+  use: over_last_axes
+  shape: "[..b, ..normalized_shape]"
+  strides: suggested_strides(out, input)
   lower: normalize_rms(input, &layer, weight, eps)
   samples:
     - f32[2,3,5], [5], f32[5], 1e-2
@@ -214,9 +223,9 @@
 
 - op: _weight_norm_interface_backward
   dtypes: [f32, f64]
-  let:
-    others: linalg::axes_of_weight(saved_v, saved_g, dim)
-    _fit: (require_alike(grad_w, &[saved_v]), require_alike(saved_g, &[saved_norms]))
+  same_dtype: [saved_v, grad_w, saved_norms]
+  expect: {grad_w: "[..saved_v.sizes()]", saved_norms: "[..saved_g.sizes()]"}
+  let: {others: "linalg::axes_of_weight(saved_v, saved_g, dim)"}
   returns: {grad_v: {shape: saved_v.sizes()}, grad_g: {shape: saved_g.sizes()}}
   lower: |
     let grad_g = reshape(sum_over(grad_w * saved_v, &others), &saved_g.sizes()) / saved_norms;

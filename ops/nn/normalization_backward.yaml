@@ -2,16 +2,18 @@
 
 - op: native_batch_norm_backward
   dtypes: [float]
-  expect: {input: "[_, channels, ..]"}
+  same_dtype: [input, grad_out]
+  expect: {input: "[n, c, ..size]", grad_out: "[n, c, ..size]"}
   let:
-    _fit: (require_gradient(grad_out, input), require_per_channel(channels, &[weight]))
     statistics: if train { [save_mean, save_invstd] } else { [running_mean, running_var] }
-    _statistics: require_statistics(channels, statistics)
     parameter_dtype: statistics_dtype(input, &[weight, statistics[0], statistics[1]])
+  require:
+    - require_per_channel(c, &[weight])
+    - require_statistics(c, statistics)
   returns:
-    grad_input: {rule: batch_norm_output(input), when: "output_mask[0]"}
-    grad_weight: {shape: "[channels]", dtype: parameter_dtype, when: "output_mask[1]"}
-    grad_bias: {shape: "[channels]", dtype: parameter_dtype, when: "output_mask[2]"}
+    grad_input: {shape: "[n, c, ..size]", strides: batch_norm_strides(input), when: "output_mask[0]"}
+    grad_weight: {shape: "[c]", dtype: parameter_dtype, when: "output_mask[1]"}
+    grad_bias: {shape: "[c]", dtype: parameter_dtype, when: "output_mask[2]"}
   widen: true
   lower: |
     let given = if train { [save_mean, save_invstd] } else { [running_mean, running_var] };
@@ -34,13 +36,21 @@
 
 - op: native_layer_norm_backward
   dtypes: [float]
+  same_dtype: [input, grad_out]
+  expect:
+    input: "[..b, ..normalized_shape]"
+    grad_out: "[..b, ..normalized_shape]"
+    weight: "[..normalized_shape]"
+    bias: "[..normalized_shape]"
   let:
-    _fit: require_gradient(grad_out, input)
-    layer: normalized_axes(input, normalized_shape, &[weight, bias])
-    _statistics: require_statistics(count_along(input, &other_axes(input.rank(), &layer)), [Some(mean), Some(rstd)])
+    layer: Vec::from_iter(b.len()..input.rank())
     parameter_dtype: statistics_dtype(input, &[weight, bias, Some(mean), Some(rstd)])
+  require:
+    - that: "!normalized_shape.is_empty()"
+      else: "`normalized_shape` must have at least one size."
+    - require_statistics(element_count(b), [Some(mean), Some(rstd)])
   returns:
-    grad_input: {shape: input.sizes(), when: "output_mask[0]"}
+    grad_input: {shape: "[..b, ..normalized_shape]", when: "output_mask[0]"}
     grad_weight: {shape: normalized_shape, dtype: parameter_dtype, when: "output_mask[1]"}
     grad_bias: {shape: normalized_shape, dtype: parameter_dtype, when: "output_mask[2]"}
   widen: true
@@ -56,17 +66,19 @@
 
 - op: native_group_norm_backward
   dtypes: [float]
+  same_dtype: [input, grad_out]
+  expect: {grad_out: "[..input.sizes()]"}
   require:
     - that: group > 0 && C > 0 && C % group == 0
       else: The channels must divide into the groups.
     - that: HxW > 0 && N * C * HxW == input.numel()
       else: The input must have `N * C * HxW` elements, and only `N` can be 0.
+    - require_per_channel(C, &[weight])
+    - require_statistics(N * group, [Some(mean), Some(rstd)])
   let:
-    _fit: (require_gradient(grad_out, input), require_per_channel(C, &[weight]))
-    _statistics: require_statistics(N * group, [Some(mean), Some(rstd)])
     parameter_dtype: statistics_dtype(input, &[weight, Some(mean), Some(rstd)])
   returns:
-    grad_input: {rule: in_suggested_format(input), when: "output_mask[0]"}
+    grad_input: {shape: input.sizes(), strides: "suggested_strides(out, input)", when: "output_mask[0]"}
     grad_weight: {shape: "[C]", dtype: parameter_dtype, when: "output_mask[1]"}
     grad_bias: {shape: "[C]", dtype: parameter_dtype, when: "output_mask[2]"}
   widen: true

@@ -1,9 +1,10 @@
 //! Padding. PyTorch lists a low and a high amount for each axis from the last, and a negative one cuts.
 
-use crate::prelude::{like, strides_in_format, suggested_format};
+use super::sliding_window::suggested_strides;
+use crate::prelude::like;
 use opwright_ir::{
-    MemoryFormat, Meta, Padding, Result, Value, broadcast_to, concatenate, ensure, narrow, pad,
-    reshape, reverse, sum_over,
+    Meta, Padding, Result, Value, broadcast_to, concatenate, ensure, narrow, pad, reshape, reverse,
+    sum_over,
 };
 
 /// Each padded axis of a tensor of this rank, with its low and high amounts.
@@ -20,75 +21,52 @@ pub fn edge_padding(rank: usize, amounts: &[i64]) -> Vec<Padding> {
     padding
 }
 
-/// The sizes of `x`, with `counted(amount)` added for each of `amounts`.
-fn grown_sizes(x: &Meta, amounts: &[i64], counted: fn(i64) -> i64) -> Result<Vec<i64>> {
+/// `sizes`, with `counted(amount)` added for each of `amounts`.
+fn grown_size(sizes: &[i64], amounts: &[i64], counted: fn(i64) -> i64) -> Result<Vec<i64>> {
     ensure!(
-        amounts.len().is_multiple_of(2) && amounts.len() / 2 <= x.rank(),
-        "The padding {amounts:?} must have two numbers for each of the last dimensions of {x}."
+        amounts.len() == 2 * sizes.len(),
+        "The padding {amounts:?} must have two numbers for each padded dimension."
     );
-    let mut sizes = x.sizes().to_vec();
-    for (axis, low, high) in edges(x.rank(), amounts) {
-        sizes[axis] = sizes[axis].saturating_add(counted(low)).saturating_add(counted(high));
+    let mut grown = sizes.to_vec();
+    for (axis, low, high) in edges(sizes.len(), amounts) {
+        grown[axis] = sizes[axis].saturating_add(counted(low)).saturating_add(counted(high));
     }
-    ensure!(sizes.iter().all(|&size| size >= 0), "The padding {amounts:?} cuts more than {x} has.");
-    Ok(sizes)
+    let fits = grown.iter().all(|&size| size >= 0);
+    ensure!(fits, "The padding {amounts:?} cuts more than the sizes {sizes:?} have.");
+    Ok(grown)
 }
 
-fn cut_sizes(x: &Meta, amounts: &[i64]) -> Result<Vec<i64>> {
-    grown_sizes(x, amounts, |amount| amount.min(0))
+/// `sizes`, each with its two `amounts` added.
+pub fn padded_size(sizes: &[i64], amounts: &[i64]) -> Result<Vec<i64>> {
+    grown_size(sizes, amounts, |amount| amount)
 }
 
-fn padded_in(format: MemoryFormat, x: &Meta, amounts: &[i64]) -> Result<Meta> {
-    let sizes = grown_sizes(x, amounts, |amount| amount)?;
-    Meta::strided(x.dtype(), &sizes, &strides_in_format(&sizes, format)?, 0)
+/// What the negative ones of `amounts` leave of `sizes`.
+pub fn cut_size(sizes: &[i64], amounts: &[i64]) -> Result<Vec<i64>> {
+    grown_size(sizes, amounts, |amount| amount.min(0))
 }
 
-/// The output of `constant_pad_nd`. With nothing to add, it is a clone of what the cuts leave.
-pub fn constant_padded(x: &Meta, amounts: &[i64]) -> Result<Meta> {
-    let kept = x.with_geometry(&cut_sizes(x, amounts)?, x.strides(), 0)?;
-    if amounts.iter().all(|&amount| amount <= 0) {
-        return like(&kept, None, None);
+/// With nothing to add, the output of `constant_pad_nd` is a clone of what the cuts leave of `x`.
+pub fn constant_pad_strides(out: &Meta, x: &Meta, amounts: &[i64]) -> Result<Vec<i64>> {
+    if amounts.iter().any(|&amount| amount > 0) {
+        return suggested_strides(out, x);
     }
-    padded_in(suggested_format(x), x, amounts)
+    Ok(like(&x.with_geometry(out.sizes(), x.strides(), 0)?, None, None)?.strides().to_vec())
 }
 
-/// Refuses `x` unless it has a channel axis, perhaps a batch axis, and `count` padded ones.
-fn require_padded_axes(x: &Meta, amounts: &[i64], count: usize) -> Result<()> {
-    ensure!(amounts.len() == 2 * count, "The padding {amounts:?} must have {} numbers.", 2 * count);
-    ensure!(
-        (count + 1..=count + 2).contains(&x.rank()),
-        "With the padding {amounts:?}, {x} must have {} or {} dimensions.",
-        count + 1,
-        count + 2
-    );
+/// Refuses `amounts` that reach past the elements which a reflection can repeat.
+pub fn require_reflectable(sizes: &[i64], amounts: &[i64]) -> Result<()> {
+    let fits = edges(sizes.len(), amounts).all(|(axis, low, high)| low.max(high) < sizes[axis]);
+    ensure!(fits, "The padding {amounts:?} must be less than the sizes that it pads, {sizes:?}.");
     Ok(())
 }
 
-/// The output of a replication pad of the last `count` axes.
-pub fn replication_padded(x: &Meta, amounts: &[i64], count: usize) -> Result<Meta> {
-    require_padded_axes(x, amounts, count)?;
-    let out = padded_in(suggested_format(x), x, amounts)?;
-    ensure!(
-        [x, &out].iter().all(|each| !each.sizes()[x.rank() - count - 1..].contains(&0)),
-        "Only the batch can be empty, but the input is {x} and the output {out}."
-    );
-    Ok(out)
-}
-
-/// The output of a reflection pad of the last `count` axes.
-pub fn reflection_padded(x: &Meta, amounts: &[i64], count: usize) -> Result<Meta> {
-    let fits = edges(x.rank(), amounts).all(|(axis, low, high)| low.max(high) < x.sizes()[axis]);
-    ensure!(fits, "The padding {amounts:?} must be less than the sizes that it pads in {x}.");
-    replication_padded(x, amounts, count)
-}
-
-/// The output of a circular pad.
-pub fn circular_padded(x: &Meta, amounts: &[i64]) -> Result<Meta> {
-    require_padded_axes(x, amounts, amounts.len() / 2)?;
-    let kept = cut_sizes(x, amounts)?;
-    let fits = edges(x.rank(), amounts).all(|(axis, low, high)| low.max(high) <= kept[axis]);
-    ensure!(fits, "The padding {amounts:?} wraps around {x} more than once.");
-    padded_in(MemoryFormat::Contiguous, x, amounts)
+/// Refuses `amounts` that wrap around `sizes` more than once.
+pub fn require_one_wrap(sizes: &[i64], amounts: &[i64]) -> Result<()> {
+    let kept = cut_size(sizes, amounts)?;
+    let fits = edges(sizes.len(), amounts).all(|(axis, low, high)| low.max(high) <= kept[axis]);
+    ensure!(fits, "The padding {amounts:?} wraps around the sizes {sizes:?} more than once.");
+    Ok(())
 }
 
 /// `x` between the margins that `margins(x, axis, low, high)` gives for each axis, and then cut.

@@ -1,8 +1,7 @@
 //! Pools over fixed and adaptive windows.
 
-use super::sliding_window::{
-    fitted, gather_in_place, is_channels_last, per_axis, spatial_sizes, with_innermost,
-};
+use super::conv::conv_window;
+use super::sliding_window::{fitted, gather_in_place, image_strides, is_channels_last, per_axis};
 use super::stencil::Stencil;
 use super::unpool::add_in_planes;
 use crate::prelude::{before_axes, filled};
@@ -33,64 +32,25 @@ enum Windows {
 }
 
 impl Pool {
-    /// Windows of one size along the last `axes` axes of `x`. An empty `stride` is their size.
+    /// Windows of one size, along axes of `lengths`.
     pub fn sliding(
-        x: &Meta,
-        axes: usize,
+        lengths: &[i64],
         kernel_size: &[i64],
         stride: &[i64],
         padding: &[i64],
         dilation: &[i64],
         ceil_mode: bool,
     ) -> Result<Self> {
-        let lengths = spatial_sizes(x, axes)?.to_vec();
-        let sizes = per_axis("kernel_size", kernel_size, axes, 1)?;
-        let strides = per_axis("stride", if stride.is_empty() { &sizes } else { stride }, axes, 1)?;
-        let edges = per_axis("padding", padding, axes, 0)?;
-        let dilations = per_axis("dilation", dilation, axes, 1)?;
-        let (mut window, mut places) = (Vec::new(), Vec::new());
-        for (at, &length) in lengths.iter().enumerate() {
-            let padding = (edges[at], edges[at]);
-            let slide =
-                Slide { size: sizes[at], stride: strides[at], dilation: dilations[at], padding };
-            places.push(pooled_length(length, &slide, ceil_mode)?);
-            window.push(fitted(slide, length, places[at]));
-        }
-        Ok(Self { windows: Windows::Sliding(window), lengths, places })
+        let places = pooled_size(lengths, kernel_size, stride, padding, dilation, ceil_mode)?;
+        let window = pool_window(lengths.len(), kernel_size, stride, padding, dilation)?;
+        let window = (0..lengths.len()).map(|at| fitted(window[at], lengths[at], places[at]));
+        Ok(Self { windows: Windows::Sliding(window.collect()), lengths: lengths.to_vec(), places })
     }
 
-    /// Windows that take the last `axes` axes of `x` to `output_size`.
-    pub fn adaptive(x: &Meta, axes: usize, output_size: &[i64]) -> Result<Self> {
-        let lengths = spatial_sizes(x, axes)?.to_vec();
-        let places = per_axis("output_size", output_size, axes, 0)?;
-        Ok(Self { windows: Windows::Adaptive, lengths, places })
-    }
-
-    /// The output's sizes, for the input `x`.
-    pub fn sizes(&self, x: &Meta) -> Vec<i64> {
-        self.pooled(x.sizes())
-    }
-
-    /// The output, which is channels-last if `x` is.
-    pub fn output(&self, x: &Meta) -> Result<Meta> {
-        self.laid_out_as(x, &self.sizes(x))
-    }
-
-    /// The gradient of `x`, which is channels-last if `x` is.
-    pub fn input_gradient(&self, x: &Meta) -> Result<Meta> {
-        self.laid_out_as(x, x.sizes())
-    }
-
-    fn laid_out_as(&self, x: &Meta, sizes: &[i64]) -> Result<Meta> {
-        let axes = self.places.len();
-        let channels = x.rank() - axes - 1;
-        // PyTorch lets a volume alone be channels-last with no batch.
-        let is_lone_volume = axes == 3
-            && channels == 0
-            && !x.is_contiguous()
-            && x.is_dense_in(channels_last(x.rank(), 0).into_iter());
-        let is_kept = is_lone_volume || is_channels_last(x, axes)?;
-        with_innermost(x.dtype(), sizes, is_kept.then_some(channels))
+    /// Windows that take axes of `lengths` to `output_size`.
+    pub fn adaptive(lengths: &[i64], output_size: &[i64]) -> Result<Self> {
+        let places = per_axis("output_size", output_size, lengths.len(), 0)?;
+        Ok(Self { windows: Windows::Adaptive, lengths: lengths.to_vec(), places })
     }
 
     /// The largest element of each window, or NaN if it has one.
@@ -265,6 +225,42 @@ pub(super) fn larger_with_position([a, at_a]: [Value; 2], [b, at_b]: [Value; 2])
     let is_later_nan = is_nan(b) & (eq(a, a) | gt(at_b, at_a));
     let takes_b = is_larger | is_later_nan;
     [select(takes_b, b, a), select(takes_b, at_b, at_a)]
+}
+
+/// The spatial sizes of a pool's output, for an input with `lengths`.
+pub fn pooled_size(
+    lengths: &[i64],
+    kernel_size: &[i64],
+    stride: &[i64],
+    padding: &[i64],
+    dilation: &[i64],
+    ceil_mode: bool,
+) -> Result<Vec<i64>> {
+    let window = pool_window(lengths.len(), kernel_size, stride, padding, dilation)?;
+    let each = lengths.iter().zip(&window);
+    each.map(|(&length, slide)| pooled_length(length, slide, ceil_mode)).collect()
+}
+
+/// The strides of a pool's output or gradient, which is channels-last if the input `x` is.
+pub fn pool_strides(out: &Meta, x: &Meta, spatial_axes: usize) -> Result<Vec<i64>> {
+    // PyTorch lets only a volume be channels-last with no batch.
+    let is_lone_volume = spatial_axes == 3
+        && x.rank() == 4
+        && !x.is_contiguous()
+        && x.is_dense_in(channels_last(4, 0).into_iter());
+    Ok(image_strides(out, spatial_axes, is_lone_volume || is_channels_last(x, spatial_axes)?))
+}
+
+/// An empty `stride` is the kernel's size.
+fn pool_window(
+    axes: usize,
+    kernel_size: &[i64],
+    stride: &[i64],
+    padding: &[i64],
+    dilation: &[i64],
+) -> Result<Vec<Slide>> {
+    let sizes = per_axis("kernel_size", kernel_size, axes, 1)?;
+    conv_window(&sizes, if stride.is_empty() { &sizes } else { stride }, padding, dilation)
 }
 
 fn pooled_length(length: i64, slide: &Slide, ceil_mode: bool) -> Result<i64> {

@@ -1,20 +1,32 @@
 # Max and average pools, over fixed and adaptive windows.
 
-- op: max_pool1d_with_indices
+# `d` is the number of spatial axes. Along each, `pooled_size` is
+# (size + 2 * padding - dilation * (kernel_size - 1) - 1) / stride + 1, rounded up under `ceil_mode`.
+- template: pool
+  dtypes: [float]
+  expect: {self: "[n?, c, ..size[d]]"}
+  require:
+    - require_nonempty_planes(self, d)
+  let:
+    pooled: pooled_size(size, kernel_size, stride, padding, dilation, ceil_mode)
+  shape: "[n?, c, ..pooled]"
+  strides: pool_strides(out, self, d)
+
+- template: max_pool
+  use: pool
   dtypes: [float, int]
-  let: {pool: "Pool::sliding(self, 1, kernel_size, stride, padding, dilation, ceil_mode)"}
-  rule: pool.output(self)?
   returns: {values: {}, indices: {dtype: i64}}
-  lower: pool.max_with_indices(self)
+  lower: Pool::sliding(size, kernel_size, stride, padding, dilation, ceil_mode).max_with_indices(self)
+
+- op: max_pool1d_with_indices
+  use: max_pool
+  with: {d: 1}
   samples: ["f32[2,3,7], 3, 2, 1", "f32[2,6,3].permute(0,2,1), 2, dilation=2, ceil_mode=True", "f32[2,5], 2"]
   rejects: ["f32[5], 2"]
 
 - op: max_pool2d_with_indices
-  dtypes: [float, int]
-  let: {pool: "Pool::sliding(self, 2, kernel_size, stride, padding, dilation, ceil_mode)"}
-  rule: pool.output(self)?
-  returns: {values: {}, indices: {dtype: i64}}
-  lower: pool.max_with_indices(self)
+  use: max_pool
+  with: {d: 2}
   samples:
     - f32[2,3,7,6], 3, 2, 1
     - f32[2,3,5,6].channels_last(), [2,3], ceil_mode=True
@@ -36,11 +48,8 @@
   rejects: ["f32[1,4,4], 2, 2, 2", "f32[1,4,4], 5", "f32[1,4,4], 2, 0", "f32[0,4,4], 2", "bool[1,4,4], 2"]
 
 - op: max_pool3d_with_indices
-  dtypes: [float, int]
-  let: {pool: "Pool::sliding(self, 3, kernel_size, stride, padding, dilation, ceil_mode)"}
-  rule: pool.output(self)?
-  returns: {values: {}, indices: {dtype: i64}}
-  lower: pool.max_with_indices(self)
+  use: max_pool
+  with: {d: 3}
   samples:
     - f32[1,2,4,4,5], [2,3,2], 2, 1, ceil_mode=True
     - f32[2,3,2,4,4].channels_last(), 2
@@ -49,10 +58,10 @@
   rejects: ["f32[4,4,4], 2"]
 
 - op: max_pool1d
-  dtypes: [float]
-  let: {pool: "Pool::sliding(self, 1, kernel_size, stride, padding, dilation, ceil_mode)"}
-  shape: pool.sizes(self)
-  lower: pool.max(self)
+  use: pool
+  with: {d: 1}
+  strides: contiguous
+  lower: Pool::sliding(size, kernel_size, stride, padding, dilation, ceil_mode).max(self)
   samples: ["f32[2,7,3].permute(0,2,1), 3, 2, 1", "f32[2,8], 2, 3, dilation=2, ceil_mode=True", "f32[1,2], 2, 1, 1, 3"]
   rejects: ["f32[2,5], 0"]
 
@@ -66,21 +75,24 @@
   samples: ["f32[1,2,4,4,4], 2", "f32[2,3,4,4], [1,3,3], [1,2,2], [0,1,1]"]
   rejects: ["f32[1,1,4,4], 2"]
 
-- op: avg_pool1d
+- template: avg_pool
+  use: pool
+  with: {dilation: "&[1]"}
   dtypes: [float, i64]
-  let: {pool: "Pool::sliding(self, 1, kernel_size, stride, padding, &[1], ceil_mode)"}
-  rule: pool.output(self)?
-  lower: pool.mean(self, count_include_pad, None)
+  require:
+    - {that: divisor_override != Some(0), else: The divisor must not be zero.}
+  lower: |
+    Pool::sliding(size, kernel_size, stride, padding, dilation, ceil_mode).mean(self, count_include_pad, divisor_override)
+
+- op: avg_pool1d
+  use: avg_pool
+  with: {d: 1, divisor_override: None}
   samples: ["f32[2,6,3].permute(0,2,1), 3, 2, 1, True", "f32[2,6], 3, 2, 1, True, False"]
   rejects: ["f32[2,6], 2, 1, 2"]
 
 - op: avg_pool2d
-  dtypes: [float, i64]
-  require:
-    - {that: divisor_override != Some(0), else: The divisor must not be zero.}
-  let: {pool: "Pool::sliding(self, 2, kernel_size, stride, padding, &[1], ceil_mode)"}
-  rule: pool.output(self)?
-  lower: pool.mean(self, count_include_pad, divisor_override)
+  use: avg_pool
+  with: {d: 2}
   samples:
     - f32[2,3,4,6].channels_last(), 2
     - f32[1,2,6,5], 3, 2, 1, True
@@ -94,32 +106,31 @@
   rejects: ["f32[1,4,4], 2, divisor_override=0", "f32[1,4,4], 5", "i32[1,4,4], 2"]
 
 - op: avg_pool3d
-  dtypes: [float, i64]
-  require:
-    - {that: divisor_override != Some(0), else: The divisor must not be zero.}
-  let: {pool: "Pool::sliding(self, 3, kernel_size, stride, padding, &[1], ceil_mode)"}
-  shape: pool.sizes(self)
-  lower: pool.mean(self, count_include_pad, divisor_override)
+  use: avg_pool
+  with: {d: 3}
+  strides: contiguous
   samples:
     - f32[2,2,2,4,4].channels_last(), 2
     - f32[1,4,4,4], 3, 2, 1, True, False
     - f32[1,3,3,3], 2, 2, 1, divisor_override=5
   rejects: ["f32[1,1,4,4], 2"]
 
+- template: adaptive_avg_pool
+  use: pool
+  let:
+    pooled: per_axis("output_size", output_size, d, 0)
+  lower: Pool::adaptive(size, &pooled).mean(self, false, None)
+
 - op: adaptive_avg_pool1d
-  dtypes: [float]
-  let: {pool: "Pool::adaptive(self, 1, output_size)"}
-  rule: pool.output(self)?
-  lower: pool.mean(self, false, None)
+  use: adaptive_avg_pool
+  with: {d: 1}
   samples: ["f32[2,7,3].permute(0,2,1), 3", "f32[2,6], 1"]
   rejects: ["f32[6], 2"]
 
 - op: _adaptive_avg_pool2d
   also: [adaptive_avg_pool2d]
-  dtypes: [float]
-  let: {pool: "Pool::adaptive(self, 2, output_size)"}
-  rule: pool.output(self)?
-  lower: pool.mean(self, false, None)
+  use: adaptive_avg_pool
+  with: {d: 2}
   samples:
     - f32[2,3,4,5], 1
     - f32[2,3,7,6].channels_last(), [5,3]
@@ -133,28 +144,28 @@
 
 - op: _adaptive_avg_pool3d
   also: [adaptive_avg_pool3d]
-  dtypes: [float]
-  let: {pool: "Pool::adaptive(self, 3, output_size)"}
-  shape: pool.sizes(self)
-  lower: pool.mean(self, false, None)
+  use: adaptive_avg_pool
+  with: {d: 3}
+  strides: contiguous
   samples: ["f32[2,2,3,4,5].channels_last(), [2,2,3]", "f32[2,2,3,3], 1"]
   rejects: ["f32[3,3,3], 2"]
 
-- op: adaptive_max_pool1d
-  dtypes: [float]
-  let: {pool: "Pool::adaptive(self, 1, output_size)"}
-  rule: pool.output(self)?
+- template: adaptive_max_pool
+  use: pool
+  let:
+    pooled: per_axis("output_size", output_size, d, 0)
   returns: {values: {}, indices: {dtype: i64}}
-  lower: pool.max_with_indices(self)
+  lower: Pool::adaptive(size, &pooled).max_with_indices(self)
+
+- op: adaptive_max_pool1d
+  use: adaptive_max_pool
+  with: {d: 1}
   samples: ["f32[2,7,3].permute(0,2,1), 3", "f32[2,6], 1"]
   rejects: ["f32[2,0], 2"]
 
 - op: adaptive_max_pool2d
-  dtypes: [float]
-  let: {pool: "Pool::adaptive(self, 2, output_size)"}
-  rule: pool.output(self)?
-  returns: {values: {}, indices: {dtype: i64}}
-  lower: pool.max_with_indices(self)
+  use: adaptive_max_pool
+  with: {d: 2}
   samples:
     - f32[2,3,4,5], 1
     - f32[2,3,7,6].channels_last(), [5,3]
@@ -164,10 +175,8 @@
   rejects: ["f32[1,0,3,3], 2", "i64[1,3,3], 2"]
 
 - op: adaptive_max_pool3d
-  dtypes: [float]
-  let: {pool: "Pool::adaptive(self, 3, output_size)"}
-  shape: pool.sizes(self)
-  returns: {values: {}, indices: {dtype: i64}}
-  lower: pool.max_with_indices(self)
+  use: adaptive_max_pool
+  with: {d: 3}
+  strides: contiguous
   samples: ["f32[2,2,3,4,5].channels_last(), [2,2,3]", "f32[2,2,3,3], 1"]
   rejects: ["f32[3,3,3], 2"]

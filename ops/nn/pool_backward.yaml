@@ -1,12 +1,25 @@
 # The gradients of pools.
 
-- op: max_pool2d_with_indices_backward
+# `d` is the number of spatial axes.
+- template: pool_backward
   dtypes: [float]
+  same_dtype: [self, grad_output]
+  expect: {self: "[n?, c, ..size[d]]", grad_output: "[n?, c, ..pooled]"}
+  require:
+    - require_nonempty_planes(self, d)
+  shape: "[n?, c, ..size]"
+  strides: pool_strides(out, self, d)
+
+- template: max_pool_backward
+  use: pool_backward
+  expect: {indices: "i64[n?, c, ..pooled]"}
   let:
-    pool: Pool::sliding(self, 2, kernel_size, stride, padding, dilation, ceil_mode)
-    _fit: &maxima require_maxima(grad_output, indices, &pool.output(self)?)
-  rule: pool.input_gradient(self)?
-  lower: pool.max_gradient(grad_output, indices, out)
+    pooled: pooled_size(size, kernel_size, stride, padding, dilation, ceil_mode)
+  lower: Pool::sliding(size, kernel_size, stride, padding, dilation, ceil_mode).max_gradient(grad_output, indices, out)
+
+- op: max_pool2d_with_indices_backward
+  use: max_pool_backward
+  with: {d: 2}
   samples:
     - f32[2,3,2,2], f32[2,3,4,4], 3, 2, 1, 1, False, i64[2,3,2,2] in 0..16
     - f32[2,3,2,1], f32[2,3,3,2].channels_last(), 2, [], 0, 1, True, i64[2,3,2,1] in 0..6
@@ -16,65 +29,66 @@
   rejects: ["f32[1,2,2], f32[1,2,2], 2, 2, 0, 1, False, i64[1,2,2]=0"]
 
 - op: max_pool3d_with_indices_backward
-  dtypes: [float]
-  let:
-    pool: Pool::sliding(self, 3, kernel_size, stride, padding, dilation, ceil_mode)
-    _fit: *maxima
-  rule: pool.input_gradient(self)?
-  lower: pool.max_gradient(grad_output, indices, out)
+  use: max_pool_backward
+  with: {d: 3}
   samples:
     - f32[2,2,1,2,2], f32[2,2,2,3,3].channels_last(), 2, 1, 0, 1, False, i64[2,2,1,2,2] in 0..18
     - f64[2,1,1,2], f64[2,2,2,4], 2, 2, 0, 1, False, i64[2,1,1,2] in 0..16
   rejects: ["f32[1,1,1,1], f64[1,2,2,2], 2, 2, 0, 1, False, i64[1,1,1,1]=0"]
 
+- template: adaptive_max_pool_backward
+  use: pool_backward
+  expect: {grad_output: "[n?, c, ..pooled[d]]", indices: "i64[n?, c, ..pooled]"}
+  lower: add_in_planes(grad_output, indices, d, out)
+
 - op: adaptive_max_pool2d_backward
-  dtypes: [float]
-  let:
-    pool: Pool::adaptive(self, 2, &trailing(grad_output, 2))
-    _fit: *maxima
-  rule: pool.input_gradient(self)?
-  lower: add_in_planes(grad_output, indices, 2, out)
+  use: adaptive_max_pool_backward
+  with: {d: 2}
   samples: ["f32[2,2,2,3], f32[2,2,3,2].channels_last(), i64[2,2,2,3] in 0..6", "f64[2,1,1], f64[2,3,3], i64[2,1,1] in 0..9"]
   rejects: ["f32[1,1], f32[2,2], i64[1,1]=0"]
 
 - op: adaptive_max_pool3d_backward
-  dtypes: [float]
-  let:
-    _fit: require_maxima(grad_output, indices, &Pool::adaptive(self, 3, &trailing(grad_output, 3)).output(self)?)
-  shape: self.sizes()
-  lower: add_in_planes(grad_output, indices, 3, out)
+  use: adaptive_max_pool_backward
+  with: {d: 3}
+  strides: contiguous
   samples: ["f32[2,2,1,2,3], f32[2,2,2,3,2].channels_last(), i64[2,2,1,2,3] in 0..12", "f64[2,1,1,1], f64[2,2,2,2], i64[2,1,1,1] in 0..8"]
   rejects: ["f32[1,1,1,1], f64[1,2,2,2], i64[1,1,1,1]=0"]
 
-- op: fractional_max_pool2d_backward
-  dtypes: [float]
-  let:
-    _fit: require_maxima(grad_output, indices, &FractionalPool::new(self, 2, kernel_size, output_size).output())
+- template: fractional_max_pool_backward
+  use: pool_backward
   ignore: [kernel_size, output_size]
-  shape: self.sizes()
-  lower: add_in_planes(grad_output, indices, 2, out)
+  expect: {indices: "i64[n?, c, ..pooled]"}
+  let:
+    pooled: fractional_size(size, kernel_size, output_size)
+  strides: contiguous
+  lower: add_in_planes(grad_output, indices, d, out)
+
+- op: fractional_max_pool2d_backward
+  use: fractional_max_pool_backward
+  with: {d: 2}
   samples: ["f32[2,2,2,3], f32[2,2,3,4].channels_last(), 2, [2,3], i64[2,2,2,3] in 0..12", "f64[1,1,2], f64[1,3,3], 2, [1,2], i64[1,1,2]=4"]
   rejects: ["f32[1,2,2], f32[1,3,3], 2, [1,2], i64[1,2,2]=0"]
 
 - op: fractional_max_pool3d_backward
-  dtypes: [float]
-  let:
-    _fit: require_maxima(grad_output, indices, &FractionalPool::new(self, 3, kernel_size, output_size).output())
-  ignore: [kernel_size, output_size]
-  shape: self.sizes()
-  lower: add_in_planes(grad_output, indices, 3, out)
+  use: fractional_max_pool_backward
+  with: {d: 3}
   samples: ["f32[2,2,1,2,1], f32[2,2,3,4,3], 2, [1,2,1], i64[2,2,1,2,1] in 0..36"]
   rejects: ["f32[1,2,1,1], f32[1,3,3,3], 2, 1, i64[1,2,1,1]=0"]
 
-- op: avg_pool2d_backward
+- template: avg_pool_backward
+  use: pool_backward
   dtypes: [float, i64]
-  require: &divisor
-    - {that: divisor_override != Some(0), else: The divisor must not be zero.}
   let:
-    pool: Pool::sliding(self, 2, kernel_size, stride, padding, &[1], ceil_mode)
-    _fit: &means require_gradient(grad_output, &pool.output(self)?)
-  rule: pool.input_gradient(self)?
-  lower: pool.mean_gradient(grad_output, count_include_pad, divisor_override)?
+    pooled: pooled_size(size, kernel_size, stride, padding, &[1], ceil_mode)
+  require:
+    - {that: divisor_override != Some(0), else: The divisor must not be zero.}
+  lower: |
+    Pool::sliding(size, kernel_size, stride, padding, &[1], ceil_mode)
+        .mean_gradient(grad_output, count_include_pad, divisor_override)?
+
+- op: avg_pool2d_backward
+  use: avg_pool_backward
+  with: {d: 2}
   samples:
     - f32[2,3,2,2], f32[2,3,4,5].channels_last(), 2, [], 0, False, True, None
     - f32[1,2,4,3], f32[1,2,6,5], 3, 2, 1, True, True, None
@@ -85,34 +99,28 @@
   rejects: ["f32[1,2,2], f32[1,2,2], 2, 2, 0, False, True, None", "f32[1,1,1], f32[1,2,2], 2, 2, 0, False, True, 0"]
 
 - op: avg_pool3d_backward
-  dtypes: [float, i64]
-  require: *divisor
-  let:
-    pool: Pool::sliding(self, 3, kernel_size, stride, padding, &[1], ceil_mode)
-    _fit: *means
-  shape: self.sizes()
-  lower: pool.mean_gradient(grad_output, count_include_pad, divisor_override)?
+  use: avg_pool_backward
+  with: {d: 3}
+  strides: contiguous
   samples:
     - f32[2,2,1,2,2], f32[2,2,2,4,4].channels_last(), 2, 2, 0, False, True, None
     - f32[1,3,3,3], f32[1,4,4,4], 3, 2, 1, True, False, None
   rejects: ["f32[1,2,2,2], f32[1,2,2,2], 2, 2, 0, False, True, None"]
 
+- template: adaptive_avg_pool_backward
+  use: pool_backward
+  expect: {grad_output: "[n?, c, ..pooled[d]]"}
+  lower: Pool::adaptive(size, pooled).mean_gradient(grad_output, false, None)?
+
 - op: _adaptive_avg_pool2d_backward
-  dtypes: [float]
-  let:
-    pool: Pool::adaptive(self, 2, &trailing(grad_output, 2))
-    _fit: *means
-  rule: pool.input_gradient(self)?
-  lower: pool.mean_gradient(grad_output, false, None)?
+  use: adaptive_avg_pool_backward
+  with: {d: 2}
   samples: ["f32[2,2,5,3], f32[2,2,7,6].channels_last()", "f32[2,7,1], f32[2,3,4]", "bf16[1,2,2], bf16[1,4,4]", "f32[0,1,2,2], f32[0,1,3,3]"]
   rejects: ["f32[1,1,1], f64[1,2,2]"]
 
 - op: _adaptive_avg_pool3d_backward
-  dtypes: [float]
-  let:
-    pool: Pool::adaptive(self, 3, &trailing(grad_output, 3))
-    _fit: *means
-  shape: self.sizes()
-  lower: pool.mean_gradient(grad_output, false, None)?
+  use: adaptive_avg_pool_backward
+  with: {d: 3}
+  strides: contiguous
   samples: ["f32[2,2,2,2,3], f32[2,2,3,4,5].channels_last()", "f64[2,1,3,1], f64[2,2,2,3]"]
   rejects: ["f32[1,1,1,1], f64[1,2,2,2]"]

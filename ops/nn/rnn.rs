@@ -4,7 +4,6 @@ use super::dropout::drop_out;
 use super::normalization::times;
 use super::rnn_cell::State;
 use super::rnn_layer::{Sweep, Weights, with_first_axis, without_first_axis};
-use crate::prelude::require_gradient;
 use opwright_ir::{
     Error, Meta, RecurrentCell, Result, Rng, Value, concatenate, dense_strides, ensure, full,
     narrow, transpose, zeros,
@@ -35,6 +34,16 @@ pub struct Recurrence {
     batch_first: bool,
 }
 
+/// The width of one of an LSTM's two `states`, which must be `[runs, batch, width]`.
+pub fn lstm_state_width(states: &[Meta], index: usize, runs: i64, batch: i64) -> Result<i64> {
+    ensure!(states.len() == 2, "`hx` must have 2 tensors, not {}.", states.len());
+    let state = &states[index];
+    match *state.sizes() {
+        [a, b, width] if [a, b] == [runs, batch] => Ok(width),
+        _ => Err(Error::Invalid(format!("The state {state} must be [{runs}, {batch}, _]."))),
+    }
+}
+
 impl Recurrence {
     /// The arguments after `cell` are the op's own.
     pub fn new(
@@ -53,22 +62,9 @@ impl Recurrence {
         Ok(Self { cell, has_biases, layers, dropout, directions, batch_first })
     }
 
-    /// The last layer's output at every step, and then each final state.
-    pub fn outputs(self, input: &Meta, states: &[Meta], parameters: &[Meta]) -> Result<Vec<Meta>> {
-        let &[first, second, features] = input.sizes() else {
-            return Err(Error::Invalid(format!("The input {input} must have 3 dimensions.")));
-        };
-        let (steps, batch) = if self.batch_first { (second, first) } else { (first, second) };
-        ensure!(steps > 0, "The sequence must have at least one step.");
-        let agree = states.iter().chain(parameters).all(|x| x.dtype() == input.dtype());
-        ensure!(agree, "The states and the parameters must have the dtype of the input {input}.");
-        let widths = self.state_widths(states, batch)?;
-        self.require_parameters(parameters, features, widths)?;
-
-        let sizes = [first, second, self.directions * widths[0]];
-        let output = Meta::strided(input.dtype(), &sizes, &dense_strides(&sizes, &self.order()), 0);
-        let finals = states.iter().map(|state| Meta::contiguous(state.dtype(), state.sizes()));
-        std::iter::once(output).chain(finals).collect()
+    /// The strides of the last layer's output, whose steps lie outermost even under `batch_first`.
+    pub fn output_strides(self, out: &Meta) -> Vec<i64> {
+        dense_strides(out.sizes(), &self.order())
     }
 
     /// The input's axes for the steps, the batch and the features.
@@ -76,19 +72,9 @@ impl Recurrence {
         if self.batch_first { [1, 0, 2] } else { [0, 1, 2] }
     }
 
-    /// The widths of the hidden and the cell state, which differ if there is a projection.
-    fn state_widths(self, states: &[Meta], batch: i64) -> Result<[i64; 2]> {
-        let count = 1 + usize::from(self.cell == RecurrentCell::Lstm);
-        ensure!(states.len() == count, "`hx` must have {count} tensors, not {}.", states.len());
-        let runs = self.layers.saturating_mul(self.directions);
-        let width = |state: &Meta| match *state.sizes() {
-            [a, b, width] if [a, b] == [runs, batch] => Ok(width),
-            _ => Err(Error::Invalid(format!("The state {state} must be [{runs}, {batch}, _]."))),
-        };
-        Ok([width(&states[0])?, width(&states[count - 1])?])
-    }
-
-    fn require_parameters(self, given: &[Meta], features: i64, widths: [i64; 2]) -> Result<()> {
+    /// Refuses parameters unless they are those of every layer and direction in turn. `widths` are
+    /// those of the hidden and the cell state, which differ if there is a projection.
+    pub fn require_parameters(self, given: &[Meta], features: i64, widths: [i64; 2]) -> Result<()> {
         let ([hidden, cell], mut given) = (widths, given.iter());
         let gates = self.cell.gates() * cell;
         for run in 0..self.layers * self.directions {
@@ -105,22 +91,6 @@ impl Recurrence {
         }
         ensure!(given.next().is_none(), "There are more parameters than the layers take.");
         Ok(())
-    }
-
-    /// The gradients of the input, the states and the parameters, once `given` is seen to be those
-    /// of the [`outputs`](Self::outputs).
-    pub fn gradient_outputs(
-        self,
-        given: &[Option<&Meta>],
-        input: &Meta,
-        states: &[Meta],
-        parameters: &[Meta],
-    ) -> Result<Vec<Meta>> {
-        for (output, gradient) in self.outputs(input, states, parameters)?.iter().zip(given) {
-            gradient.map_or(Ok(()), |gradient| require_gradient(gradient, output))?;
-        }
-        let operands = std::iter::once(input).chain(states).chain(parameters);
-        operands.map(|x| Meta::contiguous(x.dtype(), x.sizes())).collect()
     }
 
     /// The values of [`outputs`](Self::outputs).

@@ -1,12 +1,42 @@
 # Recurrent layers. The flags are has_biases, num_layers, dropout, train, bidirectional and batch_first.
 
-- op: lstm.input
-  backward: {op: "opwright::lstm_backward", saves: [input, hx, params]}
+# There are `t` steps, and `runs` of a layer in one direction. A state is `hidden` wide, and an LSTM's cell `inner`.
+- template: rnn
   dtypes: [float]
+  same_dtype: [input, hx, params]
+  expect:
+    input: if batch_first { [n, t, features] } else { [t, n, features] }
   let:
-    layers: Recurrence::new(RecurrentCell::Lstm, has_biases, num_layers, dropout, train, bidirectional, batch_first)
-  rule: layers.outputs(input, hx, params)?
+    layers: Recurrence::new(cell, has_biases, num_layers, dropout, train, bidirectional, batch_first)
+    directions: 1 + i64::from(bidirectional)
+    runs: num_layers * directions
+  require:
+    - {that: t > 0, else: The sequence must have at least one step.}
+    - layers.require_parameters(params, features, [hidden, inner])?
+  returns:
+    output: &output
+      shape: if batch_first { [n, t, directions * hidden] } else { [t, n, directions * hidden] }
+      strides: layers.output_strides(out)
+    h_n: {shape: "[runs, n, hidden]"}
   widen: true
+
+- template: with_one_state
+  use: rnn
+  expect: {hx: "[runs, n, hidden]"}
+  let: {inner: hidden}
+  lower: layers.run(input, &[hx], params, rng)
+
+- op: lstm.input
+  use: rnn
+  with: {cell: "RecurrentCell::Lstm"}
+  backward: {op: "opwright::lstm_backward", saves: [input, hx, params]}
+  let:
+    hidden: lstm_state_width(hx, 0, runs, n)
+    inner: lstm_state_width(hx, 1, runs, n)
+  returns:
+    output: *output
+    h_n: {shape: "[runs, n, hidden]"}
+    c_n: {shape: "[runs, n, inner]"}
   lower: layers.run(input, hx, params, rng)
   compare: statistics
   samples:
@@ -23,13 +53,9 @@
     - f64[4,2,3], [f64[1,2,2], f64[1,2,2]], [f32[8,3], f32[8,2]], False, 1, 0, False, False, False
 
 - op: gru.input
+  use: with_one_state
+  with: {cell: "RecurrentCell::Gru"}
   backward: {op: "opwright::gru_backward", saves: [input, hx, params]}
-  dtypes: [float]
-  let:
-    layers: Recurrence::new(RecurrentCell::Gru, has_biases, num_layers, dropout, train, bidirectional, batch_first)
-  rule: layers.outputs(input, std::slice::from_ref(hx), params)?
-  widen: true
-  lower: layers.run(input, &[hx], params, rng)
   samples:
     - f32[4,2,3], f32[1,2,2], [f32[6,3], f32[6,2], f32[6], f32[6]], True, 1, 0, False, False, False
     - f32[2,3,1], f32[4,2,2], [f32[6,1], f32[6,2], f32[6,1], f32[6,2], f32[6,4], f32[6,2], f32[6,4], f32[6,2]], False, 2, 0, True, True, True
@@ -38,13 +64,9 @@
     - f32[4,2,2], f32[1,2,2], [f32[6,3], f32[6,2]], False, 1, 0, False, False, False
 
 - op: rnn_tanh.input
+  use: with_one_state
+  with: {cell: "RecurrentCell::Tanh"}
   backward: {op: "opwright::rnn_tanh_backward", saves: [input, hx, params]}
-  dtypes: [float]
-  let:
-    layers: Recurrence::new(RecurrentCell::Tanh, has_biases, num_layers, dropout, train, bidirectional, batch_first)
-  rule: layers.outputs(input, std::slice::from_ref(hx), params)?
-  widen: true
-  lower: layers.run(input, &[hx], params, rng)
   samples: &elman
     - f32[4,2,3], f32[1,2,2], [f32[2,3], f32[2,2], f32[2], f32[2]], True, 1, 0, False, False, False
     - f64[2,3,1], f64[4,2,2], [f64[2,1], f64[2,2], f64[2,1], f64[2,2], f64[2,4], f64[2,2], f64[2,4], f64[2,2]], False, 2, 0, False, True, True
@@ -52,12 +74,8 @@
     - f32[4,2,3], f32[1,3,2], [f32[2,3], f32[2,2]], False, 1, 0, False, False, False
 
 - op: rnn_relu.input
+  use: with_one_state
+  with: {cell: "RecurrentCell::Relu"}
   backward: {op: "opwright::rnn_relu_backward", saves: [input, hx, params]}
-  dtypes: [float]
-  let:
-    layers: Recurrence::new(RecurrentCell::Relu, has_biases, num_layers, dropout, train, bidirectional, batch_first)
-  rule: layers.outputs(input, std::slice::from_ref(hx), params)?
-  widen: true
-  lower: layers.run(input, &[hx], params, rng)
   samples: *elman
   rejects: *no_elman

@@ -1,14 +1,42 @@
 # The gradients of whole recurrent layers, which PyTorch would otherwise expand step by step.
 
+# The sizes are named as in rnn.yaml.
+- template: rnn_backward
+  dtypes: [float]
+  expect:
+    input: if batch_first { [n, t, features] } else { [t, n, features] }
+  let:
+    layers: Recurrence::new(cell, has_biases, num_layers, dropout, train, bidirectional, batch_first)
+    directions: 1 + i64::from(bidirectional)
+    runs: num_layers * directions
+  require:
+    - {that: t > 0, else: The sequence must have at least one step.}
+    - layers.require_parameters(params, features, [hidden, inner])?
+  widen: true
+
+- template: with_one_state
+  use: rnn_backward
+  same_dtype: [input, hx, params, grad_output, grad_h_n]
+  expect:
+    hx: "[runs, n, hidden]"
+    grad_output: &output if batch_first { [n, t, directions * hidden] } else { [t, n, directions * hidden] }
+    grad_h_n: "[runs, n, hidden]"
+  let: {inner: hidden}
+  rule: gradients_of([input, hx].into_iter().chain(params))
+  lower: layers.gradients(&[grad_output, grad_h_n], input, &[hx], params, rng)
+
 - op: opwright::lstm_backward
   schema: >-
     lstm_backward(Tensor? grad_output, Tensor? grad_h_n, Tensor? grad_c_n, Tensor input, Tensor[] hx, Tensor[] params,
     bool has_biases, int num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> Tensor[]
-  dtypes: [float]
+  use: rnn_backward
+  with: {cell: "RecurrentCell::Lstm"}
+  same_dtype: [input, hx, params, grad_output, grad_h_n, grad_c_n]
+  expect: {grad_output: *output, grad_h_n: "[runs, n, hidden]", grad_c_n: "[runs, n, inner]"}
   let:
-    layers: Recurrence::new(RecurrentCell::Lstm, has_biases, num_layers, dropout, train, bidirectional, batch_first)
-  rule: layers.gradient_outputs(&[grad_output, grad_h_n, grad_c_n], input, hx, params)?
-  widen: true
+    hidden: lstm_state_width(hx, 0, runs, n)
+    inner: lstm_state_width(hx, 1, runs, n)
+  rule: gradients_of([input].into_iter().chain(hx).chain(params))
   lower: layers.gradients(&[grad_output, grad_h_n, grad_c_n], input, hx, params, rng)
   reference: |
     gradients(aten.lstm.input, [grad_output, grad_h_n, grad_c_n], input, hx, params, has_biases, num_layers, dropout, train, bidirectional, batch_first)
@@ -25,12 +53,8 @@
   schema: >-
     gru_backward(Tensor? grad_output, Tensor? grad_h_n, Tensor input, Tensor hx, Tensor[] params,
     bool has_biases, int num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> Tensor[]
-  dtypes: [float]
-  let:
-    layers: Recurrence::new(RecurrentCell::Gru, has_biases, num_layers, dropout, train, bidirectional, batch_first)
-  rule: layers.gradient_outputs(&[grad_output, grad_h_n], input, std::slice::from_ref(hx), params)?
-  widen: true
-  lower: layers.gradients(&[grad_output, grad_h_n], input, &[hx], params, rng)
+  use: with_one_state
+  with: {cell: "RecurrentCell::Gru"}
   reference: |
     gradients(aten.gru.input, [grad_output, grad_h_n], input, hx, params, has_biases, num_layers, dropout, train, bidirectional, batch_first)
   tolerance: 1e-5
@@ -43,12 +67,8 @@
   schema: >-
     rnn_tanh_backward(Tensor? grad_output, Tensor? grad_h_n, Tensor input, Tensor hx, Tensor[] params,
     bool has_biases, int num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> Tensor[]
-  dtypes: [float]
-  let:
-    layers: Recurrence::new(RecurrentCell::Tanh, has_biases, num_layers, dropout, train, bidirectional, batch_first)
-  rule: layers.gradient_outputs(&[grad_output, grad_h_n], input, std::slice::from_ref(hx), params)?
-  widen: true
-  lower: layers.gradients(&[grad_output, grad_h_n], input, &[hx], params, rng)
+  use: with_one_state
+  with: {cell: "RecurrentCell::Tanh"}
   reference: |
     gradients(aten.rnn_tanh.input, [grad_output, grad_h_n], input, hx, params, has_biases, num_layers, dropout, train, bidirectional, batch_first)
   samples: &elman
@@ -59,12 +79,8 @@
   schema: >-
     rnn_relu_backward(Tensor? grad_output, Tensor? grad_h_n, Tensor input, Tensor hx, Tensor[] params,
     bool has_biases, int num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> Tensor[]
-  dtypes: [float]
-  let:
-    layers: Recurrence::new(RecurrentCell::Relu, has_biases, num_layers, dropout, train, bidirectional, batch_first)
-  rule: layers.gradient_outputs(&[grad_output, grad_h_n], input, std::slice::from_ref(hx), params)?
-  widen: true
-  lower: layers.gradients(&[grad_output, grad_h_n], input, &[hx], params, rng)
+  use: with_one_state
+  with: {cell: "RecurrentCell::Relu"}
   reference: |
     gradients(aten.rnn_relu.input, [grad_output, grad_h_n], input, hx, params, has_biases, num_layers, dropout, train, bidirectional, batch_first)
   samples: *elman

@@ -3,17 +3,17 @@
 
 - op: _thnn_fused_lstm_cell
   dtypes: [float]
+  same_dtype: [input_gates, hidden_gates, cx, input_bias, hidden_bias]
   expect:
     cx: "[batch, width]"
     input_gates: "[batch, 4 * width]"
     hidden_gates: "[batch, 4 * width]"
     input_bias: "[4 * width]"
     hidden_bias: "[4 * width]"
-  let: {_dtypes: "require_one_dtype(&[Some(input_gates), Some(hidden_gates), Some(cx)])"}
-  require: &float_biases
-    - that: "[input_bias, hidden_bias].iter().flatten().all(|bias| bias.dtype() == input_gates.dtype())"
-      else: The biases must have the dtype of the gates.
-  returns: {hy: {shape: cx.sizes()}, cy: {shape: cx.sizes()}, workspace: {shape: input_gates.sizes()}}
+  returns:
+    hy: {shape: "[batch, width]"}
+    cy: {shape: "[batch, width]"}
+    workspace: {shape: "[batch, 4 * width]"}
   widen: true
   lower: RecurrentCell::Lstm.step(with_bias(input_gates, input_bias), with_bias(hidden_gates, hidden_bias), [cx; 2])
   expansion: |
@@ -25,18 +25,17 @@
 
 - op: _thnn_fused_lstm_cell_backward_impl
   dtypes: [float]
+  same_dtype: [cx, cy, workspace, grad_hy, grad_cy]
   expect:
     cx: "[batch, width]"
     cy: "[batch, width]"
     grad_hy: "[batch, width]"
     grad_cy: "[batch, width]"
     workspace: "[batch, 4 * width]"
-  let:
-    _dtypes: require_one_dtype(&[grad_hy, grad_cy, Some(cx), Some(cy), Some(workspace)])
-    has_gradient: grad_hy.or(grad_cy).is_some()
+  let: {has_gradient: grad_hy.or(grad_cy).is_some()}
   returns:
-    grad_gates: {shape: workspace.sizes(), when: has_gradient}
-    grad_cx: {shape: cx.sizes(), when: has_gradient}
+    grad_gates: {shape: "[batch, 4 * width]", when: has_gradient}
+    grad_cx: {shape: "[batch, width]", when: has_gradient}
     grad_bias: {shape: "[4 * width]", when: has_gradient && has_bias}
   widen: true
   lower: |
@@ -56,15 +55,14 @@
 
 - op: _thnn_fused_gru_cell
   dtypes: [float]
+  same_dtype: [input_gates, hidden_gates, hx, input_bias, hidden_bias]
   expect:
     hx: "[batch, width]"
     input_gates: "[batch, 3 * width]"
     hidden_gates: "[batch, 3 * width]"
     input_bias: "[3 * width]"
     hidden_bias: "[3 * width]"
-  let: {_dtypes: "require_one_dtype(&[Some(input_gates), Some(hidden_gates), Some(hx)])"}
-  require: *float_biases
-  returns: {hy: {shape: hx.sizes()}, workspace: {shape: "[batch, 5 * width]"}}
+  returns: {hy: {shape: "[batch, width]"}, workspace: {shape: "[batch, 5 * width]"}}
   widen: true
   lower: |
     let ([hidden, _], workspace) =
@@ -79,8 +77,8 @@
 
 - op: _thnn_fused_gru_cell_backward
   dtypes: [float]
+  same_dtype: [grad_hy, workspace]
   expect: {grad_hy: "[batch, width]", workspace: "[batch, 5 * width]"}
-  let: {_dtypes: "require_one_dtype(&[Some(grad_hy), Some(workspace)])"}
   returns:
     grad_input_gates: {shape: "[batch, 3 * width]"}
     grad_hidden_gates: {shape: "[batch, 3 * width]"}

@@ -1,15 +1,15 @@
 //! What convolutions, pools and resampling share: tensors of `[batch, channels, ..]`, with or
 //! without the batch, and windows that slide along their last, spatial axes.
 
-use crate::prelude::suggested_format;
+use crate::prelude::{strides_in_format, suggested_format};
 use opwright_ir::{
-    DType, MemoryFormat, Meta, Result, Slide, Value, channels_last, dense_strides, ensure, gather,
-    move_axis,
+    MemoryFormat, Meta, Result, Slide, Value, channels_last, contiguous_strides, dense_strides,
+    ensure, gather, move_axis,
 };
 
 /// The argument `name` for each of `count` axes. One number stands for them all. The upper bound
 /// lets callers add and multiply these freely.
-pub(super) fn per_axis(name: &str, given: &[i64], count: usize, least: i64) -> Result<Vec<i64>> {
+pub fn per_axis(name: &str, given: &[i64], count: usize, least: i64) -> Result<Vec<i64>> {
     let most = i64::from(i32::MAX);
     ensure!(
         given.len() == 1 || given.len() == count,
@@ -22,17 +22,11 @@ pub(super) fn per_axis(name: &str, given: &[i64], count: usize, least: i64) -> R
     Ok(given.iter().copied().cycle().take(count).collect())
 }
 
-/// The last `count` sizes of `x`, which must follow its channels. Only the batch may be empty.
-pub(super) fn spatial_sizes(x: &Meta, count: usize) -> Result<&[i64]> {
-    ensure!(
-        x.rank() == count + 1 || x.rank() == count + 2,
-        "The input must have {} dimensions, or {} with a batch, but is {x}.",
-        count + 1,
-        count + 2
-    );
-    let sample = &x.sizes()[x.rank() - count - 1..];
-    ensure!(!sample.contains(&0), "Only the batch can be empty, but the input is {x}.");
-    Ok(&sample[1..])
+/// Refuses `x` if it has no channels, or one of its `spatial_axes` is empty.
+pub fn require_nonempty_planes(x: &Meta, spatial_axes: usize) -> Result<()> {
+    let is_empty = x.sizes().iter().rev().take(spatial_axes + 1).any(|&size| size == 0);
+    ensure!(!is_empty, "Only the batch can be empty, but the input is {x}.");
+    Ok(())
 }
 
 /// Whether PyTorch takes `x` for a channels-last batch. It treats one spatial axis as a flat image.
@@ -48,14 +42,17 @@ pub(super) fn is_channels_last(x: &Meta, spatial_axes: usize) -> Result<bool> {
     Ok(suggested_format(&x.with_geometry(&sizes, &strides, 0)?) != MemoryFormat::Contiguous)
 }
 
-/// A new tensor that is contiguous, unless it has an `innermost` axis.
-pub(super) fn with_innermost(
-    dtype: DType,
-    sizes: &[i64],
-    innermost: Option<usize>,
-) -> Result<Meta> {
-    let order = channels_last(sizes.len(), innermost.unwrap_or(sizes.len() - 1));
-    Meta::strided(dtype, sizes, &dense_strides(sizes, &order), 0)
+/// Strides for `out`, whose channels come before its `spatial_axes`.
+pub(super) fn image_strides(out: &Meta, spatial_axes: usize, is_channels_last: bool) -> Vec<i64> {
+    if !is_channels_last {
+        return contiguous_strides(out.sizes());
+    }
+    dense_strides(out.sizes(), &channels_last(out.rank(), out.rank() - spatial_axes - 1))
+}
+
+/// Strides for `out` in the memory format that those of `x` suggest.
+pub fn suggested_strides(out: &Meta, x: &Meta) -> Result<Vec<i64>> {
+    strides_in_format(out.sizes(), suggested_format(x))
 }
 
 /// `slide`, with the padding at its end that gives it just `places` along an axis of `length`.

@@ -64,14 +64,14 @@
 
 - op: _softmax_backward_data
   dtypes: [float]
+  same_dtype: [output, grad_output]
   ignore: [input_dtype]
+  expect: {output: "[..size]", grad_output: "[..size]"}
+  let: {over: "reduced_axes(output, dim)"}
   require: &not_to_half
     - that: input_dtype != f16 || grad_output.dtype() != f32
       else: The gradient of `half_to_float` is for CUDA alone.
-  let: &saved
-    _fit: require_gradient(grad_output, output)
-    over: reduced_axes(output, dim)
-  shape: output.sizes()
+  shape: "[..size]"
   widen: true
   lower: output * (grad_output - spread_over(sum_over(grad_output * output, &over), output, &over))
   samples: &softmax_rows
@@ -84,10 +84,12 @@
 
 - op: _log_softmax_backward_data
   dtypes: [float]
+  same_dtype: [output, grad_output]
   ignore: [input_dtype]
+  expect: {output: "[..size]", grad_output: "[..size]"}
+  let: {over: "reduced_axes(output, dim)"}
   require: *not_to_half
-  let: *saved
-  shape: output.sizes()
+  shape: "[..size]"
   widen: true
   lower: grad_output - exp(output) * spread_over(sum_over(grad_output, &over), output, &over)
   samples: *softmax_rows

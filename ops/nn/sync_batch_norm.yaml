@@ -40,10 +40,11 @@
   samples: ["f32[1,3], f32[2,3], f32[2,3] in 0.5..2, f32[3], f32[3], 0.1, 0.01, f32[2]=[4,6]"]
 
 - op: batch_norm_elemt
-  expect: {input: "[_, channels, ..]", mean: "[channels]", invstd: "[channels]", weight: "[channels]", bias: "[channels]"}
+  expect: {input: "[n, c, ..size]", mean: "[c]", invstd: "[c]", weight: "[c]", bias: "[c]"}
   ignore: [eps]
   dtypes: [float]
-  rule: batch_norm_output(input)
+  shape: "[n, c, ..size]"
+  strides: batch_norm_strides(input)
   without: [batch_norm_elemt.out]
   widen: true
   lower: |
@@ -52,11 +53,19 @@
   reference: torch.batch_norm(input, weight, bias, mean, invstd**-2, False, 0, 0, False)
   samples: ["f32[2,3,2], f32[3], f32[3], f32[3], f32[3] in 0.5..2, 0.1", "f64[2,3], None, None, f64[3], f64[3] in 0.5..2, 0.1"]
 
-- op: batch_norm_backward_reduce
+- template: backward_step
   dtypes: [float]
-  expect: {input: "[_, channels, ..]", mean: "[channels]", invstd: "[channels]", weight: "[channels]"}
-  let: &fitting {_fit: "(require_gradient(grad_out, input), require_gradient(mean, &invstd.with_dtype(input.dtype().widened())), require_gradient(invstd, mean), statistics_dtype(input, &[weight]))"}
-  shape: "[channels]"
+  same_dtype: [input, grad_out]
+  expect: {input: "[n, c, ..size]", grad_out: "[n, c, ..size]", mean: "[c]", invstd: "[c]", weight: "[c]"}
+  require:
+    - that: mean.dtype() == input.dtype().widened() && invstd.dtype() == mean.dtype()
+      else: "`mean` and `invstd` must be f32, or f64 for an input of f64."
+    - statistics_dtype(input, &[weight])
+  widen: true
+
+- op: batch_norm_backward_reduce
+  use: backward_step
+  shape: "[c]"
   dtype: mean.dtype()
   returns:
     sum_dy: {when: input_g}
@@ -64,7 +73,6 @@
     grad_weight: {when: weight_g, dtype: "weight.unwrap_or(mean).dtype()"}
     grad_bias: {when: bias_g, dtype: "weight.unwrap_or(mean).dtype()"}
   without: [batch_norm_backward_reduce.out]
-  widen: true
   lower: |
     let gradient = ChannelGradient::new(grad_out, input, None, [mean, invstd]);
     let sums = gradient.sums();
@@ -75,11 +83,10 @@
   samples: ["f32[4,3], f32[4,3], f32[3], f32[3] in 0.5..2, f32[3], True, True, True"]
 
 - op: batch_norm_backward_elemt
-  dtypes: [float]
-  expect: {input: "[_, channels, ..]", mean: "[channels]", invstd: "[channels]", weight: "[channels]", sum_dy: "[channels]", sum_dy_xmu: "[channels]"}
-  let: *fitting
-  rule: batch_norm_output(input)
-  widen: true
+  use: backward_step
+  expect: {sum_dy: "[c]", sum_dy_xmu: "[c]"}
+  shape: "[n, c, ..size]"
+  strides: batch_norm_strides(input)
   lower: |
     let wide = |x| cast(x, mean.dtype());
     let total = sum_over(wide(raveled(count)), &[0]);

@@ -4,14 +4,16 @@
 
 - op: _native_multi_head_attention
   dtypes: [float]
-  expect: {query: "[batch, length, _]", qkv_weight: "[3 * embed_dim, embed_dim]", proj_weight: "[embed_dim, embed_dim]"}
-  require:
-    - that: key.sizes() == query.sizes() && value.sizes() == query.sizes() && size(query, 2) == embed_dim
-      else: The query, the key and the value must all be [batch, length, embed_dim].
+  expect:
+    query: "[batch, length, embed_dim]"
+    key: "[batch, length, embed_dim]"
+    value: "[batch, length, embed_dim]"
+    qkv_weight: "[3 * embed_dim, embed_dim]"
+    proj_weight: "[embed_dim, embed_dim]"
   returns:
-    output: {shape: query.sizes()}
+    output: {shape: "[batch, length, embed_dim]"}
     weights:
-      shape: if average_attn_weights { vec![batch, length, length] } else { vec![batch, num_head, length, length] }
+      shape: if average_attn_weights { [batch, length, length] } else { [batch, num_head, length, length] }
       when: need_weights
   decompose: |
     let mut heads = [query, key, value];

@@ -1,35 +1,10 @@
 //! Elements put back where a max pool found them: unpooling, and the gradient of the pool.
 
-use super::sliding_window::{is_channels_last, spatial_sizes, with_innermost};
-use crate::prelude::{before_axes, filled, require_gradient};
+use crate::prelude::{before_axes, filled};
 use opwright_ir::{
-    DType, Meta, Result, Value, cast, channels_last, check_range, ensure, ge, iota, lt, move_axis,
-    reshape, scatter, transpose, widen, zeros,
+    Meta, Value, cast, channels_last, check_range, ge, iota, lt, move_axis, reshape, scatter,
+    transpose, widen, zeros,
 };
-
-/// The output of unpooling the last `axes` axes of `x` to `output_size`.
-pub fn unpooled(x: &Meta, indices: &Meta, axes: usize, output_size: &[i64]) -> Result<Meta> {
-    ensure!(
-        indices.dtype() == DType::I64 && indices.sizes() == x.sizes(),
-        "The indices must be i64{:?}, but are {indices}.",
-        x.sizes()
-    );
-    spatial_sizes(x, axes)?;
-    ensure!(
-        output_size.len() == axes,
-        "`output_size` must have {axes} sizes, but is {output_size:?}."
-    );
-    let sizes = [&x.sizes()[..x.rank() - axes], output_size].concat();
-    with_innermost(x.dtype(), &sizes, (axes == 2 && is_channels_last(x, axes)?).then_some(1))
-}
-
-/// Refuses a gradient, or the indices of maxima, that do not belong to a pool's `output`.
-pub fn require_maxima(grad: &Meta, indices: &Meta, output: &Meta) -> Result<()> {
-    require_gradient(grad, output)?;
-    let fits = indices.dtype() == DType::I64 && indices.sizes() == output.sizes();
-    ensure!(fits, "The indices must be i64{:?}, but are {indices}.", output.sizes());
-    Ok(())
-}
 
 /// Zeros like `out`, with each element of `x` at its index in its own plane of the last `axes` axes.
 pub fn put_in_planes(x: Value, indices: Value, axes: usize, out: &Meta) -> Value {

@@ -1,15 +1,13 @@
 //! Interpolation to other spatial sizes, one axis at a time, and its gradient.
 
 use super::interpolation::{Filter, ResampledAxis};
-use super::sliding_window::{is_channels_last, spatial_sizes, with_innermost};
+use super::sliding_window::{image_strides, is_channels_last, require_nonempty_planes};
 use super::stencil::{Stencil, Tap};
-use crate::prelude::require_gradient;
 use opwright_ir::{DType, Error, Meta, Result, Value, cast, channels_last, ensure};
 
 /// A change in the sizes of the spatial axes of `[batch, channels, ..]`, or the gradient of one.
 pub struct Resampling {
     axes: Vec<ResampledAxis>,
-    output: Meta,
     /// Whether PyTorch would take its kernel for channels-last tensors, which rounds otherwise.
     is_vectorized: bool,
     is_gradient: bool,
@@ -19,24 +17,20 @@ impl Resampling {
     /// To `output_size`. There is one of `scales` for each spatial axis.
     pub fn new(x: &Meta, output_size: &[i64], scales: &[Option<f64>]) -> Result<Self> {
         let count = scales.len();
-        ensure!(x.rank() == count + 2, "The input must have {} dimensions, but is {x}.", count + 2);
-        ensure!(
-            output_size.len() == count && output_size.iter().all(|&size| size > 0),
-            "The output must have {count} spatial sizes above 0, but has {output_size:?}."
-        );
-        let lengths = spatial_sizes(x, count)?;
+        let fits = output_size.iter().all(|&size| size > 0);
+        ensure!(fits, "The output's spatial sizes must be above 0, but are {output_size:?}.");
+        require_nonempty_planes(x, count)?;
         let axis = |at: usize| ResampledAxis {
-            from: lengths[at],
+            from: x.sizes()[2 + at],
             to: output_size[at],
             scale: scales[at].filter(|&scale| scale > 0.0),
             aligns_corners: false,
             is_precise: [DType::F64, DType::U8].contains(&x.dtype()),
         };
-        let output = resized(x, output_size)?;
         let has_vectors = x.sizes()[1] > 3 && x.is_dense_in(channels_last(x.rank(), 1).into_iter());
         let is_small_image = count == 2 && output_size.iter().sum::<i64>() <= 128;
         let is_vectorized = (count > 1 && has_vectors) || is_small_image;
-        Ok(Self { axes: (0..count).map(axis).collect(), output, is_vectorized, is_gradient: false })
+        Ok(Self { axes: (0..count).map(axis).collect(), is_vectorized, is_gradient: false })
     }
 
     /// The way back, from the gradient of the output to that of an input of `input_size`.
@@ -47,33 +41,13 @@ impl Resampling {
         scales: &[Option<f64>],
     ) -> Result<Self> {
         let forward = Self::new(&Meta::contiguous(grad.dtype(), input_size)?, output_size, scales)?;
-        require_gradient(grad, &forward.output)?;
-        let output = resized(grad, &input_size[2..])?;
-        Ok(Self { output, is_vectorized: true, is_gradient: true, ..forward })
+        Ok(Self { is_vectorized: true, is_gradient: true, ..forward })
     }
 
-    /// Of `count` spatial axes, either to `output_size` or by `factors`.
-    pub fn either(
-        x: &Meta,
-        count: usize,
-        output_size: Option<&[i64]>,
-        factors: Option<&[f64]>,
-    ) -> Result<Self> {
-        match (output_size, factors) {
-            (Some(sizes), None) => Self::new(x, sizes, &vec![None; count]),
-            (None, Some(factors)) => {
-                ensure!(factors.len() == count, "It takes {count} scale factors, not {factors:?}.");
-                let scaled = |(&size, factor): (&i64, &f64)| (size as f64 * factor) as i64;
-                let sizes: Vec<i64> = x.sizes().iter().skip(2).zip(factors).map(scaled).collect();
-                Self::new(x, &sizes, &factors.iter().copied().map(Some).collect::<Vec<_>>())
-            }
-            _ => Err(Error::Invalid("Give either `output_size` or `scale_factors`.".into())),
-        }
-    }
-
-    /// The output, which is channels-last if the input is.
-    pub fn output(&self) -> Meta {
-        self.output.clone()
+    /// The same as [`Self::new`], for a `.vec` overload.
+    pub fn by_factors(x: &Meta, output_size: &[i64], factors: Option<&[f64]>) -> Result<Self> {
+        let scale = |at| factors?.get(at).copied();
+        Self::new(x, output_size, &Vec::from_iter((0..output_size.len()).map(scale)))
     }
 
     /// The element on which each output's corner falls, or its centre if `is_exact`.
@@ -161,8 +135,28 @@ impl Resampling {
     }
 }
 
-/// A tensor like `x` with other spatial sizes, which is channels-last if `x` is.
-fn resized(x: &Meta, sizes: &[i64]) -> Result<Meta> {
-    let innermost = (sizes.len() > 1 && is_channels_last(x, sizes.len())?).then_some(1);
-    with_innermost(x.dtype(), &[&x.sizes()[..2], sizes].concat(), innermost)
+/// `output_size`, or else `sizes` times `factors`, rounded down.
+pub fn upsampled_size(
+    sizes: &[i64],
+    output_size: Option<&[i64]>,
+    factors: Option<&[f64]>,
+) -> Result<Vec<i64>> {
+    let count = sizes.len();
+    match (output_size, factors) {
+        (Some(given), None) => {
+            ensure!(given.len() == count, "It takes {count} output sizes, not {given:?}.");
+            Ok(given.to_vec())
+        }
+        (None, Some(factors)) => {
+            ensure!(factors.len() == count, "It takes {count} scale factors, not {factors:?}.");
+            Ok(sizes.iter().zip(factors).map(|(&size, by)| (size as f64 * by) as i64).collect())
+        }
+        _ => Err(Error::Invalid("Give either `output_size` or `scale_factors`.".into())),
+    }
+}
+
+/// The strides of `out`, which is channels-last if `x` is.
+pub fn upsample_strides(out: &Meta, x: &Meta) -> Result<Vec<i64>> {
+    let axes = x.rank() - 2;
+    Ok(image_strides(out, axes, axes > 1 && is_channels_last(x, axes)?))
 }

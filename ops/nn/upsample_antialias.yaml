@@ -2,11 +2,36 @@
 # either the sizes or factors.
 # They take f16 and bf16, as PyTorch does on accelerators alone.
 
-- op: _upsample_bilinear2d_aa
+- template: to_size
   dtypes: [float, u8]
+  expect: {self: "[n, c, _, _]", output_size: "[h, w]"}
+  let:
+    resampling: Resampling::new(self, output_size, &[scales_h, scales_w])
+  shape: "[n, c, h, w]"
+  strides: upsample_strides(out, self)
   widen: true
-  let: &sized {resampling: "Resampling::new(self, output_size, &[scales_h, scales_w])"}
-  rule: resampling.output()
+
+- template: to_size_or_by_factors
+  dtypes: [float, u8]
+  expect: {input: "[n, c, ..size[2]]"}
+  let:
+    new_size: upsampled_size(size, output_size, scale_factors)
+    resampling: Resampling::by_factors(input, &new_size, scale_factors)
+  shape: "[n, c, ..new_size]"
+  strides: upsample_strides(out, input)
+  widen: true
+
+- template: upsample_backward
+  dtypes: [float]
+  expect: {input_size: "[n, c, h, w]", output_size: "[new_h, new_w]", grad_output: "[n, c, new_h, new_w]"}
+  let:
+    resampling: Resampling::backward(grad_output, input_size, output_size, &[scales_h, scales_w])
+  shape: "[n, c, h, w]"
+  strides: upsample_strides(out, grad_output)
+  widen: true
+
+- op: _upsample_bilinear2d_aa
+  use: to_size
   lower: resampling.antialiased(self, align_corners, Filter::Triangle)?
   samples: &images
     - f32[2,2,9,4], [4,7], False
@@ -18,19 +43,13 @@
   rejects: &no_images ["f32[1,2,2], [1,1], False", "i64[1,1,2,2], [1,1], False"]
 
 - op: _upsample_bilinear2d_aa.vec
-  dtypes: [float, u8]
-  widen: true
-  let: &either {resampling: "Resampling::either(input, 2, output_size, scale_factors)"}
-  rule: resampling.output()
+  use: to_size_or_by_factors
   lower: resampling.antialiased(input, align_corners, Filter::Triangle)?
   samples: &scaled ["f32[1,2,5,7], None, False, [1.7,0.6]", "f32[1,1,6,3], [2,2], False, None"]
   rejects: &unscaled ["f32[1,1,2,2], None, False, None"]
 
 - op: _upsample_bilinear2d_aa_backward
-  dtypes: [float]
-  widen: true
-  let: &backward {resampling: "Resampling::backward(grad_output, input_size, output_size, &[scales_h, scales_w])"}
-  rule: resampling.output()
+  use: upsample_backward
   lower: resampling.antialiased(grad_output, align_corners, Filter::Triangle)?
   samples: &gradients
     - f32[2,2,4,7], [4,7], [2,2,9,4], False
@@ -40,68 +59,46 @@
   rejects: &no_gradients ["f32[1,1,2,2], [2,3], [1,1,4,4], False"]
 
 - op: _upsample_bicubic2d_aa
-  dtypes: [float, u8]
-  widen: true
-  let: *sized
-  rule: resampling.output()
+  use: to_size
   lower: resampling.antialiased(self, align_corners, Filter::Cubic)?
   samples: *images
   rejects: *no_images
 
 - op: _upsample_bicubic2d_aa.vec
-  dtypes: [float, u8]
-  widen: true
-  let: *either
-  rule: resampling.output()
+  use: to_size_or_by_factors
   lower: resampling.antialiased(input, align_corners, Filter::Cubic)?
   samples: *scaled
   rejects: *unscaled
 
 - op: _upsample_bicubic2d_aa_backward
-  dtypes: [float]
-  widen: true
-  let: *backward
-  rule: resampling.output()
+  use: upsample_backward
   strides: contiguous
   lower: resampling.antialiased(grad_output, align_corners, Filter::Cubic)?
   samples: *gradients
   rejects: *no_gradients
 
 - op: _upsample_lanczos2d_aa
-  dtypes: [float, u8]
-  widen: true
-  let: *sized
-  rule: resampling.output()
+  use: to_size
   lower: resampling.antialiased(self, align_corners, Filter::Lanczos)?
   samples: *images
   rejects: *no_images
 
 - op: _upsample_lanczos2d_aa.vec
-  dtypes: [float, u8]
-  widen: true
-  let: *either
-  rule: resampling.output()
+  use: to_size_or_by_factors
   lower: resampling.antialiased(input, align_corners, Filter::Lanczos)?
   samples: *scaled
   rejects: *unscaled
 
 - op: _upsample_lanczos2d_aa_backward
-  dtypes: [float]
-  widen: true
-  let: *backward
-  rule: resampling.output()
+  use: upsample_backward
   strides: contiguous
   lower: resampling.antialiased(grad_output, align_corners, Filter::Lanczos)?
   samples: *gradients
   rejects: *no_gradients
 
 - op: _upsample_inter_area2d
-  dtypes: [float, u8]
-  widen: true
-  let:
-    resampling: Resampling::new(self, output_size, &[scales_h, scales_w])
-    _fit: resampling.require_exact_scales()?
-  rule: resampling.output()
+  use: to_size
+  require: ["resampling.require_exact_scales()?"]
   lower: resampling.by_area(self)?
   samples:
     - f32[2,2,7,6], [3,2]
@@ -113,10 +110,7 @@
   rejects: ["f32[1,1,4,4], [2,2], 0.5, 0.8"]
 
 - op: _upsample_inter_area2d.vec
-  dtypes: [float, u8]
-  widen: true
-  let: *either
-  rule: resampling.output()
+  use: to_size_or_by_factors
   lower: resampling.by_area(input)?
   samples: ["f32[1,2,5,7], None, [1.7,0.6]", "f32[1,1,6,3], [2,2], None"]
   rejects: ["f32[1,1,2,2], None, None"]

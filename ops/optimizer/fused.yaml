@@ -1,18 +1,20 @@
 # The fused optimizers: SGD, Adam, AdamW and Adagrad.
 
-- op: _fused_sgd_.tensor_lr
-  also: [_fused_sgd_]
+- template: fused_step
   require:
-    - &numbers
-      that: is_one_real(lr) && are_single_floats(&[grad_scale, found_inf])
+    - that: is_one_real(lr) && are_single_floats(&[grad_scale, found_inf])
       else: "`lr` must be one number, and `grad_scale` and `found_inf` one f32 each."
-    - that: (momentum == 0.0) == momentum_buffer_list.is_empty() || self.is_empty()
-      else: There must be momentum buffers if, and only if, there is momentum.
-  let:
-    _lists: require_per_parameter(self, &[grads, if momentum_buffer_list.is_empty() { self } else { momentum_buffer_list }])
-  mutates: &unscaled {grads: grad_scale.is_some()}
+  mutates: {grads: grad_scale.is_some()}
   itemwise: true
   widen: true
+
+- op: _fused_sgd_.tensor_lr
+  also: [_fused_sgd_]
+  use: fused_step
+  require:
+    - that: (momentum == 0.0) == momentum_buffer_list.is_empty() || self.is_empty()
+      else: There must be momentum buffers if, and only if, there is momentum.
+    - require_per_parameter(self, &[grads, if momentum_buffer_list.is_empty() { self } else { momentum_buffer_list }])
   lower: |
     OptimizerStep::new(lr, weight_decay, maximize, grad_scale, found_inf)
         .sgd([self, grads, momentum_buffer_list], [momentum, dampening], nesterov, is_first_step)
@@ -26,23 +28,23 @@
     - "[f32[2]], [], [], weight_decay=0, momentum=0, lr=f32[]=0.1, dampening=0, nesterov=False, maximize=False, is_first_step=False"
     - "[f32[2]], [f32[2]], [], weight_decay=0, momentum=0.9, lr=f32[]=0.1, dampening=0, nesterov=False, maximize=False, is_first_step=False"
 
-- op: _fused_adam_.tensor_lr
-  also: [_fused_adam_]
-  require: &adam_requirements
-    - *numbers
+- template: adam
+  use: fused_step
+  ignore: [amsgrad]
+  require:
     - that: amsgrad || max_exp_avg_sqs.is_empty()
       else: Only AMSGrad takes `max_exp_avg_sqs`.
-  ignore: [amsgrad]
-  let: &adam_state
-    _lists: require_per_parameter(self, &[grads, exp_avgs, exp_avg_sqs, if amsgrad { max_exp_avg_sqs } else { self }])
-    _steps: require_steps(self, state_steps)
-  mutates: *unscaled
-  itemwise: true
-  widen: true
+    - require_per_parameter(self, &[grads, exp_avgs, exp_avg_sqs, if amsgrad { max_exp_avg_sqs } else { self }])
+    - require_steps(self, state_steps)
   lower: |
-    let adam = Adam { betas: [beta1, beta2], eps: eps, is_decoupled: false };
+    let adam = Adam { betas: [beta1, beta2], eps: eps, is_decoupled: is_decoupled };
     OptimizerStep::new(lr, weight_decay, maximize, grad_scale, found_inf)
         .adam([self, grads, exp_avgs, exp_avg_sqs, max_exp_avg_sqs], state_steps, adam)
+
+- op: _fused_adam_.tensor_lr
+  also: [_fused_adam_]
+  use: adam
+  with: {is_decoupled: false}
   samples: &adam_samples
     - "[f32[2,3], f32[]], [f32[2,3], f32[]], [f32[2,3], f32[]], [f32[2,3] in 0..1, f32[]=0], [], [f32[]=1, f32[]=700], lr=f32[]=0.1, beta1=0.9, beta2=0.999, weight_decay=0.1, eps=1e-8, amsgrad=False, maximize=False"
     - "[f64[4]], [f64[4]], [f64[4]], [f64[4] in 0..1], [f64[4] in 0..1], [f32[]=3], lr=f64[]=0.1, beta1=0.3, beta2=0.9, weight_decay=0, eps=0.1, amsgrad=True, maximize=True, grad_scale=f32[]=4, found_inf=f32[]=0"
@@ -54,28 +56,17 @@
 
 - op: _fused_adamw_.tensor_lr
   also: [_fused_adamw_]
-  require: *adam_requirements
-  ignore: [amsgrad]
-  let: *adam_state
-  mutates: *unscaled
-  itemwise: true
-  widen: true
-  lower: |
-    let adam = Adam { betas: [beta1, beta2], eps: eps, is_decoupled: true };
-    OptimizerStep::new(lr, weight_decay, maximize, grad_scale, found_inf)
-        .adam([self, grads, exp_avgs, exp_avg_sqs, max_exp_avg_sqs], state_steps, adam)
+  use: adam
+  with: {is_decoupled: true}
   samples: *adam_samples
   rejects: *adam_rejects
 
 - op: _fused_adagrad_.tensor_lr
   also: [_fused_adagrad_]
-  require: [*numbers]
-  let:
-    _lists: require_per_parameter(self, &[grads, state_sums])
-    _steps: require_steps(self, state_steps)
-  mutates: *unscaled
-  itemwise: true
-  widen: true
+  use: fused_step
+  require:
+    - require_per_parameter(self, &[grads, state_sums])
+    - require_steps(self, state_steps)
   lower: |
     OptimizerStep::new(lr, weight_decay, maximize, grad_scale, found_inf)
         .adagrad([self, grads, state_sums], state_steps, lr_decay, eps)

@@ -1,7 +1,7 @@
 //! Broadcasting, and the axes that are added or merged for it.
 
 use opwright_ir::{
-    DType, Meta, Result, Value, broadcast_sizes, broadcast_to, cast, ensure, reshape,
+    DType, Meta, Result, Value, broadcast_sizes, broadcast_to, cast, ensure, other_axes, reshape,
 };
 
 /// Refuses the tensor called `name` unless it broadcasts to `sizes`, leaving them as they are.
@@ -34,4 +34,9 @@ pub(crate) fn filled(dtype: DType, sizes: &[i64], number: impl Into<Value>) -> V
 /// The elements of `x` in row-major order, as a vector.
 pub fn raveled(x: Value) -> Value {
     reshape(x, &[x.numel()])
+}
+
+/// The sizes of `x` but for those along `axes`.
+pub fn sizes_without(x: &Meta, axes: &[usize]) -> Vec<i64> {
+    other_axes(x.rank(), axes).into_iter().map(|axis| x.sizes()[axis]).collect()
 }

@@ -1,8 +1,8 @@
 //! The range and precision of each dtype, and which numbers PyTorch refuses to convert to it.
 
 use opwright_ir::{
-    Category, DType, Meta, Result, Scalar, Value, abs, cast, check, ensure, eq, ge, highest, imag,
-    is_finite, le, lowest, lt, real,
+    Category, DType, Meta, Scalar, Value, abs, cast, check, eq, ge, highest, imag, is_finite, le,
+    lowest, lt, real,
 };
 use std::ops::{Range, RangeInclusive};
 
@@ -98,12 +98,4 @@ pub(crate) fn in_double(x: Value) -> Value {
 /// Whether `x` holds one number, which is not complex.
 pub fn is_one_real(x: &Meta) -> bool {
     x.numel() == 1 && !x.dtype().is_complex()
-}
-
-/// Refuses `tensors` unless all that are given have one dtype.
-pub fn require_one_dtype(tensors: &[Option<&Meta>]) -> Result<()> {
-    let mut given = tensors.iter().flatten();
-    let first = given.next().map(|x| x.dtype());
-    ensure!(given.all(|x| Some(x.dtype()) == first), "The tensors must all have one dtype.");
-    Ok(())
 }

@@ -9,7 +9,7 @@ pub fn require_gradient(gradient: &Meta, output: &Meta) -> Result<()> {
     Ok(())
 }
 
-/// Refuses tensors that were saved for `gradient`, unless they have its dtype and its sizes.
-pub fn require_alike(gradient: &Meta, saved: &[&Meta]) -> Result<()> {
-    saved.iter().try_for_each(|saved| require_gradient(gradient, saved))
+/// A contiguous gradient for each of `inputs`.
+pub fn gradients_of<'a>(inputs: impl IntoIterator<Item = &'a Meta>) -> Result<Vec<Meta>> {
+    inputs.into_iter().map(|x| Meta::contiguous(x.dtype(), x.sizes())).collect()
 }

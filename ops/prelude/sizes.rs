@@ -1,7 +1,7 @@
 //! Sizes, for use in `shape`, `let` and `require`, and in lowerings.
 
 use super::axes::{axis, existing_axis};
-use opwright_ir::{Error, Meta, Result, Shaped, Size, ensure};
+use opwright_ir::{Meta, Result, Shaped, Size, ensure};
 
 /// The size of `x` along `dim`. A 0-d tensor counts as having one element along dimension 0.
 pub fn size(x: impl Shaped, dim: i64) -> Result<i64> {
@@ -49,13 +49,4 @@ pub fn unknown_along(x: &Meta, dim: i64) -> Result<Vec<Size>> {
 /// `size` if it is given, and else one that depends on the data.
 pub fn known_or_unknown(size: Option<i64>) -> Size {
     size.map_or(Size::AtMost(i64::MAX), Size::Known)
-}
-
-/// The error of an `expect` that does not hold.
-#[doc(hidden)]
-pub fn unexpected_sizes(name: &str, expected: &str, tensor: &Meta) -> Error {
-    Error::Invalid(format!(
-        "`{name}` must have the sizes {expected}, but has {:?}.",
-        tensor.sizes()
-    ))
 }

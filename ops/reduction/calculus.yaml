@@ -1,12 +1,12 @@
 # Differences, derivatives and integrals of sampled functions.
 
 - op: diff
-  let: {_axis: "existing_axis(self, dim)"}
   require:
     - that: n >= 0
       else: The order must not be negative.
     - that: "[prepend, append].iter().flatten().all(|end| with_size(*end, dim, 0).ok() == with_size(self, dim, 0).ok())"
       else: What is joined on must have the input's sizes, except along `dim`.
+    - existing_axis(self, dim)
   out: cast
   decompose: |
     let parts: Vec<_> = [prepend, Some(self), append].into_iter().flatten().collect();

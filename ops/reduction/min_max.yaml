@@ -3,7 +3,7 @@
 - op: amax
   kind: reduction
   dtypes: [bool, int, float]
-  let: {_elements: "require_elements_along(self, axes)"}
+  require: ["require_elements_along(self, axes)"]
   lower: max_over(self, axes)
   samples: &extremes_over
     - f32[2,3,4].permute(2,0,1), [0,-1], True
@@ -19,7 +19,7 @@
 - op: amin
   kind: reduction
   dtypes: [bool, int, float]
-  let: {_elements: "require_elements_along(self, axes)"}
+  require: ["require_elements_along(self, axes)"]
   lower: min_over(self, axes)
   samples: *extremes_over
   rejects: *no_extremes_over
@@ -41,7 +41,7 @@
   also: [_aminmax, _aminmax.dim]
   kind: reduction
   dtypes: [bool, int, float]
-  let: {_elements: "require_elements_along(self, axes)"}
+  require: ["require_elements_along(self, axes)"]
   returns: {min: {}, max: {}}
   lower: (min_over(self, axes), max_over(self, axes))
   samples: ["f32[2,3,4].permute(2,0,1), dim=1", "f32[2,2]=[nan,1,-inf,2], dim=-1, keepdim=True", "i64[2,3], keepdim=True", "bool[2,3], dim=0", "bf16[], dim=0", "f32[0,3], dim=1"]
@@ -50,7 +50,7 @@
 - op: max.dim
   kind: reduction
   dtypes: [bool, int, float]
-  let: {_elements: "require_elements_along(self, axes)"}
+  require: ["require_elements_along(self, axes)"]
   returns: {values: {}, indices: {dtype: i64}}
   lower: |
     let largest = max_over(self, axes);
@@ -68,7 +68,7 @@
 - op: min.dim
   kind: reduction
   dtypes: [bool, int, float]
-  let: {_elements: "require_elements_along(self, axes)"}
+  require: ["require_elements_along(self, axes)"]
   returns: {values: {}, indices: {dtype: i64}}
   lower: |
     let least = min_over(self, axes);
@@ -79,7 +79,7 @@
 - op: argmax
   kind: reduction
   dtypes: [int, float]
-  let: {_elements: "require_elements_along(self, axes)"}
+  require: ["require_elements_along(self, axes)"]
   dtype: i64
   lower: first_position_of(max_over(self, axes), self, axes)
   samples: &positions
@@ -94,7 +94,7 @@
 - op: argmin
   kind: reduction
   dtypes: [int, float]
-  let: {_elements: "require_elements_along(self, axes)"}
+  require: ["require_elements_along(self, axes)"]
   dtype: i64
   lower: first_position_of(min_over(self, axes), self, axes)
   samples: *positions

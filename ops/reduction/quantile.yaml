@@ -16,7 +16,7 @@
 - op: mode
   kind: reduction
   dtypes: [bool, int, float]
-  let: {_elements: "require_elements_along(self, axes)"}
+  require: ["require_elements_along(self, axes)"]
   returns: {values: {}, indices: {dtype: i64}}
   lower: most_frequent(self, axes)
   samples: ["i64[3,5]=[2,1,1,2,3,5,5,5,1,1,4,3,2,1,0]", "f32[2,3,4].permute(2,0,1), 0, True", "u8[9,2] in 0..3, 0", "bool[2,5]", "bf16[3]=[inf,1,inf]", "f32[0,2]", "f64[]"]
@@ -25,7 +25,7 @@
 - op: median.dim
   kind: reduction
   dtypes: [int, float]
-  let: {_elements: "require_elements_along(self, axes)"}
+  require: ["require_elements_along(self, axes)"]
   returns: {values: {}, indices: {dtype: i64}}
   lower: median_along(self, axes, false)
   samples: &medians_along
@@ -40,7 +40,7 @@
 - op: nanmedian.dim
   kind: reduction
   dtypes: [int, float]
-  let: {_elements: "require_elements_along(self, axes)"}
+  require: ["require_elements_along(self, axes)"]
   returns: {values: {}, indices: {dtype: i64}}
   lower: median_along(self, axes, true)
   samples: *medians_along

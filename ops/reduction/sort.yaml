@@ -4,8 +4,7 @@
   also: [sort]
   ignore: [stable]
   dtypes: [bool, int, float]
-  let:
-    _axis: axis(self, dim)
+  require: ["axis(self, dim)"]
   like: self
   returns:
     values: {}

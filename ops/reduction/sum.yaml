@@ -95,10 +95,10 @@
 - op: hash_tensor
   kind: reduction
   dtypes: [bool, int, float]
-  let: {_elements: "require_elements_along(self, axes)"}
   require:
     - that: mode == 0
       else: The only mode is 0.
+    - require_elements_along(self, axes)
   ignore: [mode]
   dtype: u64
   lower: hash_over(self, axes)

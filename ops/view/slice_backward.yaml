@@ -1,10 +1,11 @@
 # The gradients of views: that of the part, among zeros.
 
 - op: slice_backward
+  expect: {grad_output: part.sizes()}
+  broadcast: [grad_output]
   let:
     part: sliced(&Meta::contiguous(grad_output.dtype(), input_sizes)?, dim, Some(start), Some(end), step)
     span: slice_span(input_sizes[wrap_dim(dim, input_sizes.len())], Some(start), Some(end), step)
-    _fit: require_broadcast_to("grad_output", grad_output, part.sizes())
   shape: input_sizes
   lower: among_zeros(full(&part, grad_output), axis(out, dim), span, out)
   samples:

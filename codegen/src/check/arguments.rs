@@ -56,6 +56,7 @@ impl Checker<'_> {
         for expectation in &rules.expectations {
             if expectation.names_any(&read) {
                 read.insert(self.schema.args[expectation.position].name.clone());
+                read.extend(rules.reach(expectation.conditions()));
             }
         }
         let first = self.first_tensor().map_or("", |position| &self.schema.args[position].name);
