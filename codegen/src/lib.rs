@@ -16,6 +16,7 @@ mod limits;
 mod load;
 mod outline;
 mod pattern;
+mod rust_types;
 mod source_map;
 mod vocabulary;
 

@@ -1,13 +1,15 @@
 //! A checked registry: what the generator emits code from, and what tools read.
 
+use crate::Status;
 use crate::formula::{Formula, Origin};
-use crate::load::{BridgeKernel, Faults, Kind, OutDtype, Place, PromoteTo};
+use crate::load::{BridgeKernel, Kind, OutDtype, Place, PromoteTo};
 use crate::pattern::Expectation;
 use crate::samples::{Sample, Terms};
 use crate::schema::{OpName, Schema};
-use crate::{Error, Status, Vocabulary, check, load};
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+
+pub use crate::load::Compare;
 
 /// A registry in which no fault was found.
 #[derive(Debug)]
@@ -23,13 +25,6 @@ pub struct Registry {
 }
 
 impl Registry {
-    /// Reads the ops.yaml at `path` and its families, and checks them against `vocabulary`.
-    pub fn load(path: &Path, vocabulary: &Vocabulary) -> Result<Self, Error> {
-        let faults = Faults::default();
-        let registry = check::registry(&load::load(path, &faults)?, vocabulary);
-        faults.into_result().map(|()| registry)
-    }
-
     /// What a check that found nothing says.
     pub fn summary(&self) -> String {
         let forms: usize = self.entries.iter().map(|entry| entry.forms.len()).sum();
@@ -81,22 +76,6 @@ pub struct Entry {
     pub(crate) reads_offset: bool,
     pub(crate) random_if: Option<String>,
     pub(crate) bridge: Option<BridgeKernel>,
-}
-
-/// What of PyTorch's answer a sample must match.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-pub enum Compare {
-    /// Every element.
-    #[default]
-    Values,
-    /// The distribution of the elements, for a random op.
-    Statistics,
-    /// The magnitude of every element, where PyTorch leaves the signs of vectors open.
-    Magnitudes,
-    /// No element, for an op that leaves them undefined.
-    Metadata,
 }
 
 /// An op that computes an entry's gradient.

@@ -171,9 +171,10 @@ pub struct Lower {
     pub function: fn(&Lowering) -> Result<Vec<Option<Value>>>,
     /// The arguments that it reads as values: tensors, and symbolic scalars.
     pub operands: &'static [usize],
-    /// Whether it can reach `check`, and so must run even if its outputs are dropped.
+    /// False if no call of it can make a check. Otherwise the runtime finds out for each call.
     pub may_check: bool,
-    pub is_random: bool,
+    /// The same, for drawing random numbers.
+    pub may_draw: bool,
 }
 
 /// An op's way to the host.

@@ -26,7 +26,10 @@
   require:
     - that: random::is_probability(p)
       else: The probability must be from 0 to 1.
-  decompose: if train && p > 0.0 && input.numel() > 0 { native_dropout(input, p, true).0 } else { input }
+  decompose: |
+    if !train || p == 0.0 || input.numel() == 0 { input }
+    else if p == 1.0 { all_dropped(input) }
+    else { native_dropout(input, p, true).0 }
   compare: statistics
   samples: ["f32[40,50]=3.permute(1,0), 0.25, True", "f32[2,3], 0.5, False", "i64[3], 0, True", "f32[3], 1, True", "f32[0], 0.5, True"]
   rejects: ["f32[2], 1.5, False", "i64[2], 0.5, True"]

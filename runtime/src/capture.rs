@@ -111,7 +111,7 @@ impl Captured {
         let op = Arc::new(self.op(arguments, &dispatcher)?);
         let mut pending = runtime.engine.pending.lock();
         pending.add_ops(self.subgraph.len().saturating_sub(self.layouts.len()));
-        if self.subgraph.may_check {
+        if self.subgraph.has_checks {
             pending.add_check(Arc::clone(&op));
         }
         drop(pending);

@@ -2,7 +2,7 @@
 
 use crate::bind::bind;
 use crate::error::CallOrigin;
-use crate::graph::{LazyNode, LazyOp, LazyOpKind, RecordedCall};
+use crate::graph::{Effects, LazyNode, LazyOp, LazyOpKind, RecordedCall};
 use crate::storage::{self, Storage};
 use crate::{Error, RandomState, Runtime, itemwise};
 use opwright_ir::{
@@ -93,27 +93,29 @@ impl Dispatcher<'_> {
                 inputs.push(storage::operand(tensor, &*self.runtime.engine.backend)?);
             }
         }
-        let needs_site = lower.may_check || self.runtime.engine.options.locates_every_op;
-        let site = if needs_site { self.site() } else { self.origin.site.clone() };
-        let origin = CallOrigin { site, ..self.origin };
-        let mut lazy_op = LazyOp::new(
-            LazyOpKind::Call(RecordedCall {
-                op: call.op,
-                lower,
-                args,
-                outputs: outputs.clone(),
-                default_float: ir::default_float(),
-                origin,
-            }),
-            inputs,
-        );
+        let engine = &self.runtime.engine;
+        let mut recorded = RecordedCall {
+            op: call.op,
+            lower,
+            args,
+            outputs: outputs.clone(),
+            default_float: ir::default_float(),
+            origin: self.origin.clone(),
+            effects: Effects::default(),
+        };
+        let effects = engine.effects(&recorded, &inputs, &numbers);
+        recorded.effects = effects;
+        if effects.checks || engine.options.locates_every_op {
+            recorded.origin.site = self.site();
+        }
+        let mut lazy_op = LazyOp::new(LazyOpKind::Call(recorded), inputs);
         lazy_op.numbers = numbers;
-        if lower.is_random {
+        if effects.draws {
             lazy_op.random.extend(self.draw());
         }
         let lazy_op = Arc::new(lazy_op);
-        if lower.may_check {
-            self.runtime.engine.pending.lock().add_check(Arc::clone(&lazy_op));
+        if effects.checks {
+            engine.pending.lock().add_check(Arc::clone(&lazy_op));
         }
         let node = |(index, meta): (usize, Option<Meta>)| {
             meta.map(|meta| (lazy_op.output(index, &meta), meta))

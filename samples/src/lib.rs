@@ -8,6 +8,8 @@ mod caching;
 mod call;
 mod case;
 mod compare;
+#[cfg(test)]
+mod effects;
 mod entry;
 mod explore;
 mod inspect;

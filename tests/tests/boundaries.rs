@@ -55,6 +55,25 @@ fn the_crate_graph_has_only_the_edges_of_the_architecture() {
     assert_eq!(of("pt2"), ["ir", "runtime"]);
 }
 
+#[test]
+fn no_phase_of_the_generator_imports_a_later_one() {
+    let phases = ["load", "formula", "check", "emit"];
+    for (position, phase) in phases.iter().enumerate() {
+        for file in fs::read_dir(workspace().join("codegen/src").join(phase)).unwrap() {
+            let path = file.unwrap().path();
+            let text = fs::read_to_string(&path).unwrap();
+            // What follows each `crate::`: a module's name, or a group of them in braces.
+            let imported = text.split("crate::").skip(1).flat_map(|rest| {
+                let end = if rest.starts_with('{') { '}' } else { ':' };
+                rest.split([end, ';']).next().unwrap().split([' ', '\n', ',', '{', ':'])
+            });
+            let later: Vec<_> =
+                imported.filter(|name| phases[position + 1..].contains(name)).collect();
+            assert_eq!(later, [""; 0], "{}", path.display());
+        }
+    }
+}
+
 /// What the generator or rustc says of a crate whose one entry has this strategy.
 fn compile(strategy: &str) -> Result<(), String> {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("storage");

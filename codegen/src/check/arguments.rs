@@ -1,10 +1,10 @@
 //! Finds arguments that an entry never reads. That is how an `alpha` or a `ceil_mode` gets lost.
 
 use super::entry::Checker;
-use crate::emit::is_opaque;
 use crate::load::Kind;
 use crate::model::{Entry, Requirement, Strategy};
 use crate::pattern::Expectation;
+use crate::rust_types::is_opaque;
 use std::collections::BTreeSet;
 
 impl Checker<'_> {

@@ -39,7 +39,7 @@ pub(super) fn check(
         return None;
     }
     let LoadedEntry { written, place, family, .. } = loaded;
-    let readable = schema.args.iter().filter(|arg| !crate::emit::is_opaque(arg.ty));
+    let readable = schema.args.iter().filter(|arg| !crate::rust_types::is_opaque(arg.ty));
     let names = readable.map(|arg| arg.name.clone()).collect();
     let (sizes, lets, lets_checked) = Default::default();
     let scope = language.vocabulary.scope_of(place.file());

@@ -1,10 +1,10 @@
 //! Finds the overloads that derive from each entry, by their signatures, as PyTorch groups them.
 
 use super::Checked;
-use crate::emit::is_opaque;
 use crate::formula::{Language, op_name};
 use crate::load::{Place, Root};
 use crate::model::{Form, FormKind};
+use crate::rust_types::is_opaque;
 use crate::schema::{Argument, BaseType, Schema, Type, aten};
 use itertools::Itertools;
 use std::collections::{BTreeMap, HashMap};

@@ -15,11 +15,12 @@ mod strategy;
 pub use forms::derived_forms;
 
 use crate::formula::{Language, op_name};
-use crate::load::{Loaded, LoadedEntry, Place};
+use crate::load::{self, Faults, Loaded, LoadedEntry, Place};
 use crate::model::{Entry, Exemption, Registry};
 use crate::schema::{Schema, aten};
-use crate::{OutlinedEntry, Status, Vocabulary};
+use crate::{Error, OutlinedEntry, Status, Vocabulary};
 use std::collections::BTreeMap;
+use std::path::Path;
 
 /// An entry whose own faults have been looked for. Those between entries come next.
 struct Checked<'a> {
@@ -29,8 +30,17 @@ struct Checked<'a> {
     entry: Option<Entry>,
 }
 
+impl Registry {
+    /// Reads the ops.yaml at `path` and its families, and checks them against `vocabulary`.
+    pub fn load(path: &Path, vocabulary: &Vocabulary) -> Result<Self, Error> {
+        let faults = Faults::default();
+        let registry = registry(&load::load(path, &faults)?, vocabulary);
+        faults.into_result().map(|()| registry)
+    }
+}
+
 /// The registry, which is whole only if no fault was reported.
-pub(crate) fn registry(loaded: &Loaded, vocabulary: &Vocabulary) -> Registry {
+fn registry(loaded: &Loaded, vocabulary: &Vocabulary) -> Registry {
     check_pytorch_version(loaded);
     let language = language(loaded, vocabulary);
     let check = |written| {

@@ -43,7 +43,7 @@ impl Checker<'_> {
 
     /// The position of the first argument that is exactly one tensor.
     pub fn first_tensor(&self) -> Option<usize> {
-        crate::emit::first_tensor(self.schema)
+        self.schema.first_tensor()
     }
 
     fn kind(&self) -> Option<Kind> {

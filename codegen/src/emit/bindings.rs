@@ -1,10 +1,11 @@
 //! The statements that give a formula its names: the typed arguments, and what the entry defines.
 
 use super::expect::expectation;
-use super::{first_tensor, index, is_opaque, rust_type};
+use super::index;
 use crate::formula::{Formula, identifier};
 use crate::load::{Kind, PromoteTo};
 use crate::model::Entry;
+use crate::rust_types::{is_opaque, rust_type};
 use crate::schema::{Argument, Schema};
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
@@ -100,7 +101,7 @@ pub(super) fn axes(entry: &Entry) -> Option<TokenStream> {
     let schema = &entry.schema;
     let input = name_at(
         schema,
-        first_tensor(schema).filter(|_| entry.rules.kind == Some(Kind::Reduction))?,
+        schema.first_tensor().filter(|_| entry.rules.kind == Some(Kind::Reduction))?,
     );
     let dim = argument_or(schema, "dim", quote!(None::<i64>));
     Some(quote!(let axes: &[usize] = &vocabulary::reduced_axes(#input, #dim)?;))

@@ -7,9 +7,6 @@ mod printer;
 mod rule;
 mod strategy;
 mod table;
-mod types;
-
-pub(crate) use types::{first_tensor, is_opaque, rust_type};
 
 use crate::formula::identifier;
 use crate::model::{Entry, Registry};

@@ -2,7 +2,6 @@
 
 use super::bindings::{self, argument_or, name_at};
 use super::expect::expectation;
-use super::first_tensor;
 use crate::formula::identifier;
 use crate::load::Kind;
 use crate::model::{Base, Entry, OutputRule, Outputs, Requirement, Strategy, Strides};
@@ -51,7 +50,7 @@ pub(super) fn rule(entry: &Entry) -> Option<TokenStream> {
 
 /// The dtype that an output has unless something says otherwise, and that `dtypes` restricts.
 fn main_dtype(entry: &Entry) -> Option<TokenStream> {
-    let first = first_tensor(&entry.schema).map(|position| name_at(&entry.schema, position));
+    let first = entry.schema.first_tensor().map(|position| name_at(&entry.schema, position));
     entry
         .rules
         .promotion
@@ -151,7 +150,7 @@ fn output(entry: &Entry, rule: &OutputRule) -> TokenStream {
 /// The `Meta` that the entry's `kind` gives.
 fn usual(entry: &Entry) -> TokenStream {
     let schema = &entry.schema;
-    let first = first_tensor(schema).map(|position| name_at(schema, position));
+    let first = schema.first_tensor().map(|position| name_at(schema, position));
     match entry.rules.kind {
         Some(Kind::Reduction) => {
             let keepdim = argument_or(schema, "keepdim", quote!(false));

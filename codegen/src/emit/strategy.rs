@@ -1,10 +1,11 @@
 //! The function of an entry's strategy, and its shim.
 
 use super::bindings::{self, name_at};
-use super::{index, rust_type};
+use super::index;
 use crate::formula::{Formula, Origin};
 use crate::load::Kind;
 use crate::model::{Entry, Kernel, Outputs, Strategy};
+use crate::rust_types::rust_type;
 use crate::schema::BaseType;
 use proc_macro2::{Group, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote, quote_spanned};

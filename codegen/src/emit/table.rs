@@ -2,10 +2,10 @@
 
 use super::rule::returns_new_values;
 use super::strategy::operands;
-use super::types::{first_tensor, param_kind};
 use super::{index, optional_index};
 use crate::load::OutDtype;
 use crate::model::{Entry, Form, FormKind, Strategy};
+use crate::rust_types::param_kind;
 use crate::schema::{Argument, Literal, Schema, aten};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
@@ -69,7 +69,7 @@ fn role(schema: &Schema, position: usize, entry: &Entry) -> Option<TokenStream> 
     let offset = schema.storage_offset();
     if offset == Some(position) {
         Some(quote!(StorageOffset))
-    } else if (entry.reads_offset || offset.is_some()) && first_tensor(schema) == Some(position) {
+    } else if (entry.reads_offset || offset.is_some()) && schema.first_tensor() == Some(position) {
         Some(quote!(Addressed))
     } else {
         (entry.random_if.as_ref() == Some(&schema.args[position].name)).then(|| quote!(RandomIf))
@@ -133,8 +133,8 @@ fn strategy(entry: &Entry) -> TokenStream {
         }
         Some(Strategy::Lower { formula, symbolic }) => {
             let operands = operands(entry, formula, symbolic).into_iter().map(index);
-            let (may_check, is_random) = (formula.may_check, formula.reads.contains("rng"));
-            quote!(Strategy::Lower(Lower { function: lower, operands: &[#(#operands),*], may_check: #may_check, is_random: #is_random }))
+            let (may_check, may_draw) = (formula.may_check, formula.reads.contains("rng"));
+            quote!(Strategy::Lower(Lower { function: lower, operands: &[#(#operands),*], may_check: #may_check, may_draw: #may_draw }))
         }
     }
 }

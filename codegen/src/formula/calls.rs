@@ -2,8 +2,8 @@
 
 use super::resolve::{Resolver, written};
 use super::{OpCall, Role, identifier};
-use crate::emit::rust_type;
 use crate::fault::suggest;
+use crate::rust_types::rust_type;
 use crate::schema::Schema;
 use proc_macro2::{Literal, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};

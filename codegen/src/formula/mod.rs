@@ -17,7 +17,6 @@ use crate::limits::{self, FORMULA_BYTES, FORMULA_DEPTH};
 use crate::load::Place;
 use crate::schema::{Schema, aten};
 use crate::vocabulary::Vocabulary;
-use crate::vocabulary::callees::callees;
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use std::collections::{BTreeMap, BTreeSet};
@@ -35,7 +34,7 @@ pub(crate) struct Formula {
     pub reads: BTreeSet<String>,
     /// The ops that it calls, if it is a decomposition.
     pub calls: Vec<OpCall>,
-    /// Whether it can reach `check`.
+    /// False if it cannot reach `check`.
     pub may_check: bool,
     pub origin: Origin,
 }
@@ -136,10 +135,9 @@ impl Language<'_> {
         let origin =
             Origin { text: text.to_owned(), place: place.clone(), role: Some(role), result };
         let scope = self.vocabulary.scope_of(place.file());
-        let mentioned = callees(&block, Vec::new(), "");
+        let may_check = self.vocabulary.call_graph.may_check(&block);
         let (reads, calls) = resolve::resolve(&mut block, self, &source, role, scope, names);
         let code = rewrite::finish(block, role, &reads);
-        let may_check = !mentioned.is_disjoint(&self.vocabulary.checking_names);
         (place.fault_count() == faults_before).then_some(Formula {
             code,
             reads,

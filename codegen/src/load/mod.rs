@@ -12,6 +12,7 @@ mod yaml;
 pub(crate) use place::{Faults, Place};
 pub(crate) use source_file::SourceFile;
 pub(crate) use text::Text;
+pub use written::Compare;
 pub(crate) use written::*;
 
 use crate::Error;

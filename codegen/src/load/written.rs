@@ -1,7 +1,6 @@
 //! The registry language's keys, as they are written. docs/registry.md says what each means.
 
 use super::Text;
-use crate::model::Compare;
 use indexmap::IndexMap;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{MapAccess, Visitor};
@@ -306,4 +305,20 @@ mod tests {
             assert!(is_current, "{path} is stale. Run this test with INSTA_UPDATE=always.");
         }
     }
+}
+
+/// What of PyTorch's answer a sample must match.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Compare {
+    /// Every element.
+    #[default]
+    Values,
+    /// The distribution of the elements, for a random op.
+    Statistics,
+    /// The magnitude of every element, where PyTorch leaves the signs of vectors open.
+    Magnitudes,
+    /// No element, for an op that leaves them undefined.
+    Metadata,
 }

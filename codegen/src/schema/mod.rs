@@ -23,6 +23,12 @@ pub struct Schema {
 }
 
 impl Schema {
+    /// The position of the first argument that is exactly one tensor.
+    pub(crate) fn first_tensor(&self) -> Option<usize> {
+        let tensor = Type { base: BaseType::Tensor, list: None, optional: false };
+        self.args.iter().position(|arg| arg.ty == tensor)
+    }
+
     /// Parses text such as `aten::relu(Tensor self) -> Tensor`. The namespace can be left out.
     pub fn parse(text: &str) -> Result<Self, SchemaError> {
         parse::schema(text)

@@ -1,7 +1,8 @@
 //! The Rust that formulas may name, read from its sources. So a wrong name is reported at its YAML
 //! line, with no help from rustc.
 
-pub(crate) mod callees;
+mod call_graph;
+mod callees;
 mod decompositions;
 mod names;
 mod scope;
@@ -10,14 +11,14 @@ pub(crate) use names::{Function, Names};
 pub(crate) use scope::Scope;
 
 use crate::Error;
-use callees::{callees, parameters};
+use call_graph::CallGraph;
 use decompositions::Decompositions;
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-/// The builder's function through which every check is made.
-const CHECK: &str = "add_check";
+/// The name by which generated code reaches an outside crate's own Rust.
+const OUTSIDE: &str = "crate";
 
 /// The names that a crate's prelude can have under `ops/`. Either is its module `rules`.
 const PRELUDE: [&str; 2] = ["rules", "prelude"];
@@ -33,10 +34,7 @@ pub struct Vocabulary {
     domains: BTreeMap<String, Domain>,
     /// The `use` paths that bring `common` and the domains' names into generated code.
     imports: Vec<String>,
-    /// What each function calls, public or not. A method stands as `.name` too.
-    callees: BTreeMap<String, BTreeSet<String>>,
-    /// The names that can reach a check. It follows names and not types, so it may have too many.
-    pub(crate) checking_names: BTreeSet<String>,
+    pub(crate) call_graph: CallGraph,
     decompositions: Decompositions,
     /// The registries whose ops a decomposition can call, each after those that it builds on.
     pub(crate) bases: Vec<crate::base::Base>,
@@ -86,6 +84,11 @@ impl Vocabulary {
         let prelude = preludes.find(|read| !read.as_ref().is_ok_and(Vec::is_empty));
         let prelude = prelude.transpose()?.unwrap_or_default();
         let host = self.read(&ops.join(HOST))?;
+        if name == OUTSIDE {
+            let sources = domains.iter().map(|(sources, _)| sources).chain([&prelude]);
+            self.call_graph.assume_checks(sources.flat_map(|sources| items(sources)));
+        }
+        self.call_graph.propagate_checks();
 
         self.domains.values_mut().for_each(|domain| domain.is_own = false);
         for (sources, domain) in domains {
@@ -95,7 +98,6 @@ impl Vocabulary {
         }
         self.add_common(&prelude, &format!("{name}::rules"));
         add_kernels(&mut self.common, &host, &format!("{name}::{HOST}"));
-        self.checking_names = self.find_checking_names();
         Ok(())
     }
 
@@ -121,14 +123,14 @@ impl Vocabulary {
     /// Adds a module that exports the public items of all its files, and what they re-export.
     fn add_common(&mut self, sources: &[Source], module: &str) {
         let mut names = self.names_of(sources);
-        for (domain, name) in sources.iter().flat_map(|source| &source.items).flat_map(re_exports) {
+        for (domain, name) in items(sources).flat_map(re_exports) {
             if let Some(domain) = self.domains.get(&domain).filter(|domain| domain.is_own) {
                 names.import(&name, &domain.names);
             }
         }
         self.imports.extend((!sources.is_empty()).then(|| format!("{module}::*")));
         // Only an outside crate may hide a name. In opwright's own, rustc reports the clash.
-        if module.starts_with("crate::") {
+        if module.split("::").next() == Some(OUTSIDE) {
             let hiding = names.shared_with(&self.common);
             self.imports.extend(hiding.map(|name| format!("{module}::{name}")));
         }
@@ -137,9 +139,9 @@ impl Vocabulary {
 
     fn names_of(&self, sources: &[Source]) -> Names {
         let mut names = Names::default();
-        sources.iter().flat_map(|source| &source.items).for_each(|item| names.add_item(item));
+        items(sources).for_each(|item| names.add_item(item));
         for (name, function) in &mut names.functions {
-            function.ops = self.decompositions.ops_of(name, &self.callees);
+            function.ops = self.decompositions.ops_of(name, &self.call_graph.callees);
         }
         names
     }
@@ -159,48 +161,14 @@ impl Vocabulary {
         };
         let sources: Vec<Source> =
             matches(folder, "**/[!.]*.rs").map(parse).collect::<Result<_, Error>>()?;
-        self.decompositions.add(sources.iter().flat_map(|source| &source.items));
-        sources.iter().flat_map(|source| &source.items).for_each(|item| self.add_callees(item));
+        self.decompositions.add(items(&sources));
+        self.call_graph.add(items(&sources));
         Ok(sources)
     }
+}
 
-    fn add_callees(&mut self, item: &syn::Item) {
-        let mut add = |owner: Option<&str>, signature: &syn::Signature, body| {
-            let name = &signature.ident;
-            let path = owner.map_or_else(|| name.to_string(), |owner| format!("{owner}::{name}"));
-            let callees = callees(body, parameters(signature), owner.unwrap_or_default());
-            if signature.receiver().is_some() {
-                self.callees.entry(format!(".{name}")).or_default().extend(callees.clone());
-            }
-            self.callees.entry(path).or_default().extend(callees);
-        };
-        match item {
-            syn::Item::Fn(function) => add(None, &function.sig, &function.block),
-            syn::Item::Impl(block) => {
-                for member in &block.items {
-                    if let syn::ImplItem::Fn(function) = member {
-                        add(names::owner_of(block).as_deref(), &function.sig, &function.block);
-                    }
-                }
-            }
-            _ => {}
-        }
-    }
-
-    fn find_checking_names(&self) -> BTreeSet<String> {
-        let mut reached = BTreeSet::from([CHECK.to_owned()]);
-        loop {
-            let reaches = |(name, callees): &(&String, &BTreeSet<String>)| {
-                !reached.contains(*name) && !callees.is_disjoint(&reached)
-            };
-            let more: Vec<String> =
-                self.callees.iter().filter(reaches).map(|(name, _)| name.clone()).collect();
-            if more.is_empty() {
-                return reached;
-            }
-            reached.extend(more);
-        }
-    }
+fn items(sources: &[Source]) -> impl Iterator<Item = &syn::Item> {
+    sources.iter().flat_map(|source| &source.items)
 }
 
 fn add_kernels(names: &mut Names, sources: &[Source], module: &str) {

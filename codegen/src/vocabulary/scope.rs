@@ -72,7 +72,8 @@ impl<'a> Scope<'a> {
             return Some(format!("it is defined in {folders}: write {paths}"));
         }
         let (name, names, _) = named?;
-        let candidates = names.paths().map(|known| format!("{name}::{known}"));
+        let candidates =
+            names.paths().chain(names.kernels.keys()).map(|known| format!("{name}::{known}"));
         Some(suggest(path, candidates, &format!("ops/{name} has no public `{wanted}`")))
     }
 

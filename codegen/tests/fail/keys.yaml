@@ -13,7 +13,7 @@
 - op: nonzero
   returns:
     indices: {dtyp: i64}
-  host: {kernel: search::nonzero}
+  host: {kernel: indexing::nonzero::nonzero}
   mutates: self
 
 - kind: pointwise

@@ -34,5 +34,5 @@
 
 - op: nonzero
   shape: "[unknown(self.numel()), 1]"
-  host: {kernel: search::nonzer, reason: The size depends on the values.}
+  host: {kernel: indexing::nonzero::nonzer, reason: The size depends on the values.}
   samples: ["f32[2]"]

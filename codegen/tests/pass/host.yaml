@@ -4,7 +4,7 @@
   schema: find(Tensor self) -> Tensor
   shape: "[unknown(self.numel()), self.rank() as i64]"
   dtype: i64
-  host: {kernel: search::nonzero, reason: The output's size depends on the values.}
+  host: {kernel: indexing::nonzero::nonzero, reason: The output's size depends on the values.}
   samples: ["f32[3]"]
 
 - op: mylib::scramble

@@ -123,6 +123,22 @@ fn an_outside_crate_adds_replaces_and_requires_ops() {
     let (printed, log) = outside.run();
     assert!(printed.starts_with("feed_forward: [0.0, 1.0, 16.0]\n"), "{printed}{log}");
 
+    // A domain's function hides the prelude's, and checks under a name that is not the builder's.
+    outside.write("ops.yaml", "version: 1\nfamilies: [ops/*.yaml, ops/signs/*.yaml]");
+    outside.write("ops/signs/mod.rs", "pub mod flip;\npub use flip::*;");
+    outside.write(
+        "ops/signs/flip.rs",
+        "use opwright::ir::{Value, check as demand, is_finite};
+pub fn sin(x: Value) -> Value { demand(is_finite(x), \"It must be finite.\"); x * -2 }",
+    );
+    let lib = fs::read_to_string(outside.folder.path().join("src/lib.rs")).unwrap();
+    outside.write("src/lib.rs", lib + "\n#[path = \"../ops/signs/mod.rs\"]\nmod signs;");
+    let flat = outside.folder.path().join("ops/replacements.yaml");
+    fs::rename(flat, outside.folder.path().join("ops/signs/flip.yaml")).unwrap();
+    let (printed, log) = outside.run();
+    assert!(printed.starts_with("feed_forward: [0.0, 4.0, 64.0]\n"), "{printed}{log}");
+
+    outside.write("ops/signs/flip.yaml", "[]");
     outside.write("lenet.json", lenets_report());
     outside.write(
         "ops/replacements.yaml",

@@ -35,7 +35,11 @@ def _call_composite(op: OpOverload, backward: OpOverload, *arguments: Any) -> An
     if autograd.is_traced(tensors):
         return _private.expand(op, *_on_device(arguments))
     if autograd.is_transformed(tensors):
-        return _expanded(op, _on_device(arguments), _take_stream())
+        seed, counter = _current_stream()
+        result, has_drawn = _expanded(op, _on_device(arguments), (seed, counter))
+        # The fused op would advance the generator once, and only if it drew.
+        _private.default_generator().set_offset(counter + has_drawn)
+        return result
     template = tree_map_only(torch.Tensor, lambda _: _Slot(), arguments)
     return _FusedOp.apply(op, backward, template, *tensors)
 
@@ -49,24 +53,19 @@ def _on_device(arguments: Sequence[Any]) -> Any:
     return tree_map_only(torch.Tensor, moved, arguments)
 
 
-def _expanded(op: OpOverload, arguments: Sequence[Any], stream: Stream) -> Any:
-    """PyTorch's expansion, with the random numbers that the fused op draws from `stream`."""
+def _expanded(op: OpOverload, arguments: Sequence[Any], stream: Stream) -> tuple[Any, bool]:
+    """PyTorch's expansion, with the random numbers that the fused op draws from `stream`, and
+    whether it drew any."""
     seed, counter = stream
     # `Rng::of_expanded_op` derives the same stream.
-    with _drawing_from((~seed % 2**64, (counter << 16) % 2**64)):
-        return _private.expand(op, *arguments)
+    derived = ~seed % 2**64, (counter << 16) % 2**64
+    with _drawing_from(derived):
+        return _private.expand(op, *arguments), _current_stream() != derived
 
 
 def _current_stream() -> Stream:
     generator = _private.default_generator()
     return generator.initial_seed(), generator.get_offset()
-
-
-def _take_stream() -> Stream:
-    """Advances the generator as one random op does."""
-    seed, counter = _current_stream()
-    _private.default_generator().set_offset(counter + 1)
-    return seed, counter
 
 
 @contextmanager
@@ -120,7 +119,7 @@ def _differentiable_gradients(
     with torch.enable_grad():
         # One input may be another, or come from it. Each view gets only its own share.
         inputs = [x.view_as(x) if x.requires_grad else x for x in saved]
-        outputs = tree_leaves(_expanded(ctx.op, _filled(ctx.template, inputs), ctx.stream))
+        outputs = tree_leaves(_expanded(ctx.op, _filled(ctx.template, inputs), ctx.stream)[0])
     seeded = [(y, seed) for y, seed in zip(outputs, given, strict=True) if seed is not None]
     seeded = [(y, seed) for y, seed in seeded if y.requires_grad]
     found = iter(

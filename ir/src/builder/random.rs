@@ -40,7 +40,7 @@ impl Rng {
         or_poison(self.seed, || {
             verify!(matches!(dtype, DType::U32 | DType::U64), "random bits cannot be {dtype}");
             let draw = with_builder(|builder| {
-                builder.draws += 1;
+                builder.draws += i64::from(!sizes.contains(&0));
                 builder.draws - self.earlier_draws
             });
             // Philox counts in 128 bits: the call has the high word, and the draw the top of the low.

@@ -1,8 +1,8 @@
 //! Turns a schedule into one program, by running the lowering of each op.
 
-use super::LazyOpKind;
 use super::node::RecordedCall;
 use super::schedule::{ScalarArg, Schedule, ScheduleInput, ScheduledOp, ValueRef};
+use super::{Effects, LazyOpKind};
 use crate::{Result, view};
 use opwright_ir::{
     self as ir, Arg, Graph, Lowering, Output, Program, Rng, Target, Value, broadcast_to, cast,
@@ -145,25 +145,45 @@ impl Lowerer<'_> {
         inputs: &[Value],
         numbers: &[Value],
     ) -> ir::Result<Vec<Option<Value>>> {
-        let (mut inputs, mut numbers) = (inputs.iter().copied(), numbers.iter().copied());
-        let mut values = vec![Arg::None; call.args.len()];
-        for &position in call.lower.operands {
-            values[position] = match &call.args[position] {
-                Arg::Scalar(_) => numbers.next().map_or(Arg::None, Arg::Tensor),
-                tensors => {
-                    tensors.try_map(|_| inputs.next().ok_or_else(|| fault("an input is absent")))?
-                }
-            };
-        }
-        let rng = numbers.next().zip(numbers.next()).map(|(seed, counter)| Rng::new(seed, counter));
-        let checks_before = self.graph.check_count();
-        let lowering = Lowering::new(&call.args, &values, &call.outputs, rng);
-        let results = (call.lower.function)(&lowering)?;
-        if self.graph.check_count() > checks_before && !call.lower.may_check {
-            return Err(fault("it makes a check in a function that the generator cannot see"));
+        let (results, effects) = lower_call(self.graph, call, inputs, numbers)?;
+        let has_constant = inputs.iter().chain(numbers).any(|value| value.as_constant().is_some());
+        if !call.effects.admit(effects, has_constant) {
+            return Err(fault(&format!(
+                "the call was recorded with {:?}, but its lowering has {effects:?}",
+                call.effects
+            )));
         }
         confirmed(results, call)
     }
+}
+
+/// Runs the lowering of `call`. `numbers` are its symbolic scalars, then its seed and counter if it draws.
+pub(super) fn lower_call(
+    graph: &Graph,
+    call: &RecordedCall,
+    inputs: &[Value],
+    numbers: &[Value],
+) -> ir::Result<(OpOutputs, Effects)> {
+    let (mut inputs, mut numbers) = (inputs.iter().copied(), numbers.iter().copied());
+    let mut values = vec![Arg::None; call.args.len()];
+    for &position in call.lower.operands {
+        values[position] = match &call.args[position] {
+            Arg::Scalar(_) => numbers.next().map_or(Arg::None, Arg::Tensor),
+            tensors => {
+                tensors.try_map(|_| inputs.next().ok_or_else(|| fault("an input is absent")))?
+            }
+        };
+    }
+
+    let rng = match numbers.next().zip(numbers.next()) {
+        Some((seed, counter)) => Some(Rng::new(seed, counter)),
+        // Nothing that is drawn from this one is run: the call is being traced, or draws nothing.
+        None => call.lower.may_draw.then(|| Rng::new(0.into(), 0.into())),
+    };
+    let earlier_checks = graph.check_count();
+    let results = (call.lower.function)(&Lowering::new(&call.args, &values, &call.outputs, rng))?;
+    let checks = graph.check_count() > earlier_checks;
+    Ok((results, Effects { checks, draws: graph.draw_count() > 0 }))
 }
 
 /// Compares a lowering's results with what the rule gave. One that the rule leaves out is dropped.

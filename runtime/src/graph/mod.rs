@@ -5,6 +5,7 @@ mod cause;
 mod compile;
 mod cuts;
 mod donation;
+mod effects;
 mod node;
 mod pending;
 mod run;
@@ -12,6 +13,7 @@ mod schedule;
 mod subgraph;
 mod weights;
 
+pub(crate) use effects::Effects;
 pub(crate) use node::{BufferRole, DeviceBuffer, LazyNode, LazyOp, LazyOpKind, RecordedCall};
 pub(crate) use run::{Engine, RunScope};
 pub(crate) use subgraph::Subgraph;

@@ -1,6 +1,6 @@
 //! The graph's nodes. A node's value never changes: it only goes from pending to computed or failed.
 
-use super::Subgraph;
+use super::{Effects, Subgraph};
 use crate::Error;
 use crate::backend::Buffer;
 use crate::error::CallOrigin;
@@ -97,6 +97,14 @@ pub(crate) struct RecordedCall {
     pub outputs: Vec<Option<Meta>>,
     pub default_float: DType,
     pub origin: CallOrigin,
+    pub effects: Effects,
+}
+
+/// Hashes the call's signature, which decides its outputs and its effects.
+impl Hash for RecordedCall {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (std::ptr::from_ref(self.op), &self.args, self.default_float).hash(state);
+    }
 }
 
 /// Hashes everything that the op's lowering depends on.
@@ -104,9 +112,7 @@ impl Hash for LazyOpKind {
     fn hash<H: Hasher>(&self, state: &mut H) {
         std::mem::discriminant(self).hash(state);
         match self {
-            Self::Call(call) => {
-                (std::ptr::from_ref(call.op), &call.args, call.default_float).hash(state)
-            }
+            Self::Call(call) => call.hash(state),
             Self::Replay(subgraph) => subgraph.id.hash(state),
             Self::Argument(position) => position.hash(state),
             Self::Scalar => {}

@@ -15,7 +15,7 @@ const BYTES_PER_OP: usize = 256 << 10;
 pub(crate) struct PendingWork {
     /// The storages that were given a pending value, oldest first.
     storages: Vec<(Weak<Storage>, ThreadId)>,
-    /// Ops that may check their inputs at run time. They run even if their outputs were dropped.
+    /// Ops that check their inputs at run time. They run even if their outputs were dropped.
     checks: Vec<(Arc<LazyOp>, ThreadId)>,
     /// The ops since the last run, or the longest pending chain if that is more.
     size: usize,

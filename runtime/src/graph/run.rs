@@ -3,6 +3,7 @@
 use super::cache::{CompiledGraph, ExecutableCache};
 use super::cause::CompileHistory;
 use super::compile::CheckOwner;
+use super::effects::EffectCache;
 use super::pending::{LiveValue, PendingWork};
 use super::schedule::{Schedule, Scheduler, ValueRef};
 use super::{BufferRole, DeviceBuffer, LazyNode, LazyOpKind};
@@ -37,6 +38,7 @@ pub(crate) struct Engine {
     /// Whether it only records, for a capture.
     pub is_capturing: bool,
     pub(super) cache: Mutex<ExecutableCache>,
+    pub(super) effect_cache: Mutex<EffectCache>,
     pub(super) history: Mutex<CompileHistory>,
     /// Held from scheduling until the outputs are stored. A run that may donate holds it
     /// exclusively.
@@ -49,7 +51,8 @@ pub(crate) struct Engine {
 
 impl Engine {
     pub fn new(backend: Arc<dyn Backend>, options: Options) -> Self {
-        let (pending, report, cache, history, running, latest, zero) = Default::default();
+        let (pending, report, cache, effect_cache, history, running, latest, zero) =
+            Default::default();
         Self {
             backend,
             options,
@@ -57,6 +60,7 @@ impl Engine {
             report,
             is_capturing: false,
             cache,
+            effect_cache,
             history,
             running,
             latest,

@@ -10,7 +10,7 @@ pub(crate) struct Subgraph {
     /// Represents the whole subgraph in cache keys, so no two subgraphs ever get the same id.
     pub id: u64,
     pub(super) schedule: Schedule,
-    pub may_check: bool,
+    pub has_checks: bool,
 }
 
 impl Subgraph {
@@ -26,7 +26,7 @@ impl Subgraph {
         outputs.iter().try_for_each(|node| scheduler.add_result(node))?;
         checks.iter().try_for_each(|op| scheduler.add_op(op).map(drop))?;
         let id = NEXT_ID.fetch_add(1, Relaxed);
-        Ok(Self { id, schedule: scheduler.finish(), may_check: !checks.is_empty() })
+        Ok(Self { id, schedule: scheduler.finish(), has_checks: !checks.is_empty() })
     }
 
     /// The computed tensors that the function closes over. They precede the arguments among a

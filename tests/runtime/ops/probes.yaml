@@ -26,6 +26,12 @@
   lower: (rng.uniform(f32, size), rng.uniform(f32, size))
   samples: ["[2]"]
 
+- op: probe::quotient
+  schema: quotient(Tensor a, Tensor b, bool noisy=False) -> Tensor
+  kind: pointwise
+  lower: if noisy { a + cast(rng.bits(u32, out.sizes()), a.dtype()) } else { checked_div(a, b) }
+  samples: ["i64[2], i64[2]"]
+
 - op: probe::extremes
   schema: extremes(Tensor x, bool both=True) -> (Tensor, Tensor)
   kind: reduction

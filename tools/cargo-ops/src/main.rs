@@ -58,7 +58,7 @@ enum OpsCommand {
 
 #[derive(Args)]
 struct Targets {
-    /// Ops or families. `add` stands for all its overloads [default: every entry]
+    /// Ops, families, or domains such as `nn/`. `add` stands for all its overloads [default: every entry]
     #[arg(value_name = "OP or FAMILY")]
     names: Vec<String>,
 }

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 pub struct NewArgs {
     /// An ATen op, such as `histc`, or a schema of your own: 'mylib::swish(Tensor x) -> Tensor'
     op: String,
-    /// The family to put it in, which may be a new one [default: that of the most similar entry]
+    /// The family to put it in, which may be a new one, as `NAME` or `DOMAIN/NAME` [default: that of the most similar entry]
     #[arg(long, value_name = "NAME")]
     family: Option<String>,
 }
@@ -33,7 +33,8 @@ pub fn execute(project: &Project, NewArgs { op, family }: &NewArgs) -> Result<()
     let similar = similarity::nearest(&schema, &outline.entries);
     let family =
         family.as_ref().or(similar.map(|entry| &entry.family)).or(outline.families.keys().next());
-    let path = family_file(project, &outline, family.unwrap_or(&schema.name.namespace))?;
+    let neighbour = similar.and_then(|entry| outline.families.get(&entry.family));
+    let path = family_file(project, &outline, family.unwrap_or(&schema.name.namespace), neighbour)?;
     let lines = draft::entry(&schema);
     let line = append(&path, &lines).with_context(|| path.display().to_string())?;
 
@@ -111,17 +112,31 @@ fn origin<'a>(schema: &'a Schema, outline: &Outline) -> &'a Schema {
     parent.map_or(schema, |parent| origin(parent, outline))
 }
 
-fn family_file(project: &Project, outline: &Outline, family: &str) -> Result<PathBuf> {
+/// The file of the family `given`, which may start with its domain, as in `nn/conv`. A new family
+/// with no domain goes beside the file `neighbour`.
+fn family_file(
+    project: &Project,
+    outline: &Outline,
+    given: &str,
+    neighbour: Option<&PathBuf>,
+) -> Result<PathBuf> {
+    let (domain, family) = given.split_once('/').map_or((None, given), |(a, b)| (Some(a), b));
+    let is_in_domain = |path: &PathBuf| {
+        domain.is_none_or(|domain| path.parent().is_some_and(|folder| folder.ends_with(domain)))
+    };
     if let Some(path) = outline.families.get(family) {
+        ensure!(is_in_domain(path), "the family `{family}` is {} already", path.display());
         return Ok(path.clone());
     }
     let is_name =
         !family.is_empty() && family.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
-    ensure!(is_name, "a family's name is its file's, with no folder and no extension");
-    let pattern = outline.patterns.iter().find(|pattern| pattern.matches('*').count() == 1);
+    ensure!(is_name, "give a family as `NAME` or `DOMAIN/NAME`, with no extension");
+    let patterns = outline.patterns.iter().filter(|pattern| pattern.matches('*').count() == 1);
+    let paths = patterns.map(|pattern| project.folder().join(pattern.replace('*', family)));
+    let is_apart = |path: &PathBuf| neighbour.is_none_or(|file| file.parent() != path.parent());
     let advice =
-        || format!("create the family `{family}`, and list it in {}", project.root.display());
-    Ok(project.folder().join(pattern.with_context(advice)?.replace('*', family)))
+        || format!("create the family `{given}`, and list it in {}", project.root.display());
+    paths.filter(is_in_domain).min_by_key(is_apart).with_context(advice)
 }
 
 /// Adds an entry to a family, with the file's own line ends and indentation. Gives its line.

@@ -25,7 +25,7 @@ pub fn names(name: &str, op: &str) -> bool {
     op.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
-/// The ops of the entries that `targets` name, by family or by any op that they serve.
+/// The ops of the entries that `targets` name, by family, by domain (`nn/`), or by any op that they serve.
 pub fn entries(outline: &Outline, targets: &[String]) -> Result<Vec<String>> {
     let mut chosen = Vec::new();
     for target in targets {
@@ -34,10 +34,12 @@ pub fn entries(outline: &Outline, targets: &[String]) -> Result<Vec<String>> {
         let is_named = |op: &String| {
             names(&name, op) || op.split_once("::").is_some_and(|(_, bare)| names(target, bare))
         };
-        let found = outline
-            .entries
-            .iter()
-            .filter(|entry| entry.family == *target || entry.ops.iter().any(is_named));
+        let domain = target.ends_with('/').then(|| format!("ops/{target}"));
+        let is_in_domain =
+            |source: &str| domain.as_ref().is_some_and(|domain| source.starts_with(domain));
+        let found = outline.entries.iter().filter(|entry| {
+            entry.family == *target || is_in_domain(&entry.source) || entry.ops.iter().any(is_named)
+        });
         let found = found.map(|entry| entry.schema.name.to_string()).collect_vec();
         if found.is_empty() {
             if aten().iter().any(|op| names(&name, &op.schema.name.to_string())) {

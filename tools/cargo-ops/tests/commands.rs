@@ -93,3 +93,22 @@ fn new_refuses_a_family_whose_list_has_ended() {
         assert!(!succeeded && said.contains("mine.yaml: its list"), "{said}");
     }
 }
+
+#[test]
+fn new_puts_a_new_family_in_its_domain_or_beside_the_most_similar_entry() {
+    let folder = registry("[]");
+    let root = "version: 1\nfamilies: [ops/*.yaml, ops/waves/*.yaml, ops/rounding/*.yaml]\n";
+    fs::write(folder.path().join("ops.yaml"), root).unwrap();
+    for (op, family, file) in [
+        ("sin", "waves/sine", "ops/waves/sine.yaml"),
+        ("floor", "rounding/floor", "ops/rounding/floor.yaml"),
+        ("sinh", "hyperbolic", "ops/waves/hyperbolic.yaml"),
+    ] {
+        let (succeeded, said) = ops(&folder, &["new", op, "--family", family]);
+        assert!(succeeded && folder.path().join(file).is_file(), "{said}");
+    }
+    for (family, fault) in [("waves/floor", "floor.yaml already"), ("other/cos", "list it in")] {
+        let (succeeded, said) = ops(&folder, &["new", "cos", "--family", family]);
+        assert!(!succeeded && said.contains(fault), "{said}");
+    }
+}

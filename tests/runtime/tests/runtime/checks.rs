@@ -1,7 +1,7 @@
 //! Errors that need the values: when they are raised, and what they poison.
 
 use crate::device::Device;
-use opwright_ir::Tensor;
+use opwright_ir::{HostTensor, Tensor};
 
 fn lookup(device: &Device, indices: &[i64]) -> Tensor {
     device
@@ -63,4 +63,20 @@ fn a_cached_executable_checks_each_run_anew() {
     let outcomes = [0, 9, 1].map(|index| device.read(&lookup(&device, &[index])).ok());
     assert_eq!(outcomes, [Some(vec![10]), None, Some(vec![20])]);
     assert_eq!(device.report().compiles, 1);
+}
+
+#[test]
+fn a_dropped_call_runs_only_if_it_checks_and_the_stream_advances_only_if_it_draws() {
+    let device = Device::new();
+    let quotient = |operand: &Tensor, is_noisy: bool| {
+        let args = [operand.clone().into(), operand.clone().into(), is_noisy.into()];
+        drop(device.probe("quotient", args).unwrap());
+        (device.sync().is_ok(), device.report().compiles, device.random_state().counter)
+    };
+    let floats = device.upload(HostTensor::from_slice(&[1], &[0.0_f32]).unwrap()).unwrap();
+    let integers = device.vector(&[0]);
+    assert_eq!(quotient(&floats, false), (true, 0, 0));
+    assert_eq!(quotient(&integers, true), (true, 0, 1));
+    assert_eq!(quotient(&integers, false), (false, 1, 1));
+    assert_eq!(quotient(&floats, false), (true, 1, 1));
 }

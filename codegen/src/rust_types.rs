@@ -1,16 +1,8 @@
 //! A schema's types in Rust.
 
-use crate::schema::{BaseType, Schema, Type};
-use proc_macro2::TokenStream;
+use crate::schema::{BaseType, Type};
+use proc_macro2::{Literal, TokenStream};
 use quote::quote;
-
-/// The position of the first argument that is exactly one tensor.
-pub(crate) fn first_tensor(schema: &Schema) -> Option<usize> {
-    schema
-        .args
-        .iter()
-        .position(|arg| arg.ty == Type { base: BaseType::Tensor, list: None, optional: false })
-}
 
 /// Whether no entry can read a value of this type.
 pub(crate) fn is_opaque(ty: Type) -> bool {
@@ -18,7 +10,7 @@ pub(crate) fn is_opaque(ty: Type) -> bool {
 }
 
 /// The runtime's `ParamKind`, or `None` for one that is opaque.
-pub(super) fn param_kind(ty: Type) -> Option<TokenStream> {
+pub(crate) fn param_kind(ty: Type) -> Option<TokenStream> {
     use BaseType::*;
     let Some(list) = ty.list else {
         return Some(match ty.base {
@@ -33,7 +25,8 @@ pub(super) fn param_kind(ty: Type) -> Option<TokenStream> {
             _ => return None,
         });
     };
-    let length = super::optional_index(list.length);
+    let length = list.length.map(Literal::usize_unsuffixed);
+    let length = length.map_or(quote!(None), |length| quote!(Some(#length)));
     Some(match (ty.base, list.optional_items) {
         (Tensor, true) => quote!(OptionalTensors),
         (Tensor, false) => quote!(Tensors),

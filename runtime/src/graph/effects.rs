@@ -1,0 +1,92 @@
+//! Whether a call checks values or draws random numbers. The graph must know when the call is
+//! recorded, which is before it is lowered, so the lowering is traced once for each signature.
+
+use super::compile::lower_call;
+use super::schedule::CacheKey;
+use super::{Engine, LazyNode, RecordedCall};
+use lru::LruCache;
+use opwright_ir::{self as ir, Graph, Scalar, Value};
+use rustc_hash::FxBuildHasher;
+use std::hash::Hash;
+use std::sync::Arc;
+
+/// How many signatures are remembered. Sizes that depend on the data would add them without end.
+const CACHED_SIGNATURES: usize = 4096;
+
+/// What a call's lowering does beside computing its outputs, when no operand is a constant.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Effects {
+    /// It makes a check, so it must run even if its outputs are dropped.
+    pub checks: bool,
+    /// It draws random numbers, so it advances the stream.
+    pub draws: bool,
+}
+
+impl Effects {
+    /// Whether a call that was recorded with these effects may turn out to have `actual`. A constant
+    /// operand can fold an effect away, as the divisor 2 does the check for zero.
+    pub(super) fn admit(self, actual: Self, has_constant: bool) -> bool {
+        self == actual
+            || (has_constant && self.checks >= actual.checks && self.draws >= actual.draws)
+    }
+}
+
+pub(super) struct EffectCache {
+    by_signature: LruCache<Vec<u8>, Effects, FxBuildHasher>,
+    /// Kept between calls, so that a hit allocates nothing.
+    key: CacheKey,
+}
+
+impl Default for EffectCache {
+    fn default() -> Self {
+        let by_signature = LruCache::unbounded_with_hasher(FxBuildHasher);
+        Self { by_signature, key: CacheKey::default() }
+    }
+}
+
+impl Engine {
+    /// The effects of `call` on `inputs` and the symbolic scalars `numbers`.
+    pub fn effects(
+        &self,
+        call: &RecordedCall,
+        inputs: &[Arc<LazyNode>],
+        numbers: &[Scalar],
+    ) -> Effects {
+        let possible = Effects { checks: call.lower.may_check, draws: call.lower.may_draw };
+        if possible == Effects::default() {
+            return possible;
+        }
+        let EffectCache { by_signature, key } = &mut *self.effect_cache.lock();
+        key.0.clear();
+        call.hash(key);
+        if let Some(&known) = by_signature.get(&key.0) {
+            return known;
+        }
+        // A lowering that fails here is reported when its graph is lowered, unless it only needs
+        // an operand to be a constant.
+        let effects = self.trace(call, inputs, numbers).unwrap_or(possible);
+        if by_signature.len() >= CACHED_SIGNATURES {
+            by_signature.pop_lru();
+        }
+        by_signature.put(key.0.clone(), effects);
+        effects
+    }
+
+    /// Lowers `call` in a graph of its own, in which every operand is a parameter.
+    fn trace(
+        &self,
+        call: &RecordedCall,
+        inputs: &[Arc<LazyNode>],
+        numbers: &[Scalar],
+    ) -> ir::Result<Effects> {
+        let graph = Graph::open(self.target());
+        let input = |node: &Arc<LazyNode>| graph.parameter(0, node.dtype, &node.sizes, false);
+        let number = |number: &Scalar| {
+            Ok(graph.weak_elements(graph.parameter(0, number.dtype(), &[1], false)?)?[0])
+        };
+        let inputs: Vec<Value> = inputs.iter().map(input).collect::<ir::Result<_>>()?;
+        let numbers: Vec<Value> = numbers.iter().map(number).collect::<ir::Result<_>>()?;
+        let lowering = || lower_call(&graph, call, &inputs, &numbers);
+        graph.lower(call.op.name, None, lowering).map(|(_, effects)| effects)
+    }
+}
