@@ -179,7 +179,7 @@ pub(crate) enum Outputs {
 #[derive(Clone, Debug)]
 pub(crate) struct OutputRule {
     pub name: String,
-    pub base: Base,
+    pub base: OutputBase,
     pub shape: Option<Formula>,
     pub dtype: Option<Formula>,
     pub strides: Option<Strides>,
@@ -189,7 +189,7 @@ pub(crate) struct OutputRule {
 
 /// What an output is before `shape`, `dtype` and `strides` override it.
 #[derive(Clone, Debug)]
-pub(crate) enum Base {
+pub(crate) enum OutputBase {
     Rule(Formula),
     Like(Formula),
     /// As the entry's `kind` says.
@@ -235,12 +235,12 @@ impl Strategy {
 pub(crate) struct Host {
     pub when: Option<Formula>,
     /// `None` if it is PyTorch's.
-    pub kernel: Option<Kernel>,
+    pub kernel: Option<HostKernel>,
     pub reason: String,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Kernel {
+pub(crate) struct HostKernel {
     pub path: syn::Path,
     /// The arguments that it takes.
     pub positions: Vec<usize>,
@@ -308,7 +308,7 @@ impl Rules {
 
 impl OutputRule {
     fn formulas(&self) -> impl Iterator<Item = &Formula> {
-        let base = if let Base::Rule(formula) | Base::Like(formula) = &self.base {
+        let base = if let OutputBase::Rule(formula) | OutputBase::Like(formula) = &self.base {
             Some(formula)
         } else {
             None

@@ -26,14 +26,14 @@ fn corner(x: Value, sizes: &[i64]) -> Value {
 
 /// How an `index` names elements: by its values along one axis, and by position along the others.
 #[derive(Debug)]
-pub struct Picking {
+pub struct GatherIndex {
     axis: usize,
     /// The axes that need an index. Along each other one, `index` is the same throughout the
     /// tensor's size, and so whole slices are moved at once.
     indexed: Vec<usize>,
 }
 
-impl Picking {
+impl GatherIndex {
     /// Refuses an `index` that does not fit within `x` on the other axes, or within `source`.
     pub fn new(x: &Meta, dim: i64, index: &Meta, source: Option<&Meta>) -> Result<Self> {
         let axis = axis(x, dim)?;
@@ -90,12 +90,12 @@ impl Picking {
 }
 
 /// `torch.gather`.
-pub fn pick(x: Value, index: Value, picking: &Picking) -> Value {
+pub fn pick(x: Value, index: Value, places: &GatherIndex) -> Value {
     if index.numel() == 0 {
         return filled(x.dtype(), &index.sizes(), 0);
     }
-    let found = gather(as_vector(x), &picking.indexed, &picking.checked_coordinates(x, index));
-    let found = broadcast_along(found, &vector_sizes(index), &picking.builder_order(x.rank()));
+    let found = gather(as_vector(x), &places.indexed, &places.checked_coordinates(x, index));
+    let found = broadcast_along(found, &vector_sizes(index), &places.builder_order(x.rank()));
     reshape(found, &index.sizes())
 }
 
@@ -104,18 +104,16 @@ pub fn place(
     x: Value,
     index: Value,
     source: Value,
-    picking: &Picking,
+    places: &GatherIndex,
     combine: impl FnOnce(Value, Value) -> Value,
 ) -> Value {
     if index.numel() == 0 {
         return x;
     }
-    let updates = transpose(
-        corner(as_vector(source), &vector_sizes(index)),
-        &picking.builder_order(x.rank()),
-    );
-    let coordinates = picking.checked_coordinates(x, index);
-    reshape(scatter(as_vector(x), &picking.indexed, &coordinates, updates, combine), &x.sizes())
+    let updates =
+        transpose(corner(as_vector(source), &vector_sizes(index)), &places.builder_order(x.rank()));
+    let coordinates = places.checked_coordinates(x, index);
+    reshape(scatter(as_vector(x), &places.indexed, &coordinates, updates, combine), &x.sizes())
 }
 
 /// `torch.scatter_reduce`.
@@ -123,7 +121,7 @@ pub fn place_reduced(
     x: Value,
     index: Value,
     source: Value,
-    picking: &Picking,
+    places: &GatherIndex,
     how: &str,
     include_self: bool,
 ) -> Result<Value> {
@@ -135,10 +133,10 @@ pub fn place_reduced(
         _ => return Err(Error::Invalid(format!("There is no reduction '{how}'."))),
     };
     let fill = |x: Value, with: Value, combine: fn(Value, Value) -> Value| {
-        place(x, index, broadcast_to(cast(with, x.dtype()), &index.sizes()), picking, combine)
+        place(x, index, broadcast_to(cast(with, x.dtype()), &index.sizes()), places, combine)
     };
     let base = if include_self { x } else { fill(x, start, |_, new| new) };
-    let total = place(base, index, source, picking, combine);
+    let total = place(base, index, source, places, combine);
     if how != "mean" {
         return Ok(total);
     }

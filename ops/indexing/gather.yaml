@@ -14,9 +14,9 @@
   out_apart: true
   ignore: [sparse_grad]
   let:
-    picking: Picking::new(self, dim, index, None)
+    places: GatherIndex::new(self, dim, index, None)
   shape: index.sizes()
-  lower: pick(self, index, &picking)
+  lower: pick(self, index, &places)
   samples:
     - f32[3,4], 1, i64[3,2] in 0..4
     - i64[2,3,4].permute(2,0,1), 0, i32[5,1,2] in 0..4

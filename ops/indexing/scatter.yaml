@@ -21,9 +21,9 @@
 
 - op: scatter.src
   let:
-    picking: Picking::new(self, dim, index, Some(src))
+    places: GatherIndex::new(self, dim, index, Some(src))
   shape: self.sizes()
-  lower: place(self, index, src, &picking, |_, new| new)
+  lower: place(self, index, src, &places, |_, new| new)
   samples:
     - f32[2,4], 1, i64[2,2]=[3,0,1,2], f32[2,2]
     - i64[3,4].permute(1,0), 0, i32[1,2]=[3,1], i64[2,3]
@@ -35,21 +35,21 @@
 
 - op: scatter.value
   let:
-    picking: Picking::new(self, dim, index, None)
+    places: GatherIndex::new(self, dim, index, None)
   require:
     - that: index.numel() == 0 || fits_in(value, self.dtype())
       else: The value overflows the dtype.
   shape: self.sizes()
-  lower: place(self, index, broadcast_to(cast(value, self.dtype()), &index.sizes()), &picking, |_, new| new)
+  lower: place(self, index, broadcast_to(cast(value, self.dtype()), &index.sizes()), &places, |_, new| new)
   samples: ["f32[2,4], 1, i64[2,2] in 0..4, -inf", "i64[3,4].permute(1,0), 0, i64[1,2] in 0..4, 2.5", "bool[3]=0, 0, i64[]=1, 2"]
   rejects: ["f32[3], 0, i64[1]=3, 1", "u8[3], 0, i64[1]=0, 300"]
 
 - op: scatter_add
   widen: true
   let:
-    picking: Picking::new(self, dim, index, Some(src))
+    places: GatherIndex::new(self, dim, index, Some(src))
   shape: self.sizes()
-  lower: place(self, index, src, &picking, |old, new| old + new)
+  lower: place(self, index, src, &places, |old, new| old + new)
   samples:
     - f32[2,3], 1, i64[2,5] in 0..3, f32[3,5]
     - i64[2,3].permute(1,0), 0, i64[4,1] in 0..3.expand(4,2), i64[4,2]
@@ -60,7 +60,7 @@
 - op: scatter_reduce.two
   widen: true
   let:
-    picking: Picking::new(self, dim, index, Some(src))
+    places: GatherIndex::new(self, dim, index, Some(src))
   require:
     - that: '["sum", "prod", "mean", "amax", "amin", "max", "min"].contains(&reduce)'
       else: The reduction must be 'sum', 'prod', 'mean', 'amax' or 'amin'.
@@ -69,7 +69,7 @@
     - that: '["sum", "prod", "mean"].contains(&reduce) || !self.dtype().is_complex()'
       else: Complex numbers have no order.
   shape: self.sizes()
-  lower: place_reduced(self, index, src, &picking, reduce, include_self)
+  lower: place_reduced(self, index, src, &places, reduce, include_self)
   samples:
     - f32[2,3], 1, i64[2,5] in 0..2, f32[2,5], 'sum', include_self=False
     - f32[3,2].permute(1,0), 0, i64[3,2] in 0..2, f32[3,2], 'prod'

@@ -9,7 +9,7 @@
     factors: {shape: "[..b, n, n]", strides: column_major(out)}
     pivots: {shape: "[..b, n]", dtype: i32}
   lower: |
-    let lu = Elimination::of(if is_transposed { matrix_transpose(A) } else { A });
+    let lu = LuFactors::of(if is_transposed { matrix_transpose(A) } else { A });
     (lu.determinant(), lu.factors, lu.pivots())
   samples: &determinants ["f32[2,3,3]", "f64[4,4].permute(1,0)", "c64[2,2]", "f32[2,2]=[1,2,2,4]", "f32[2,0,0]"]
   rejects: ["f32[2,3]"]
@@ -24,7 +24,7 @@
     factors: {shape: "[..b, n, n]", strides: column_major(out)}
     pivots: {shape: "[..b, n]", dtype: i32}
   lower: |
-    let lu = Elimination::of(if is_transposed { matrix_transpose(A) } else { A });
+    let lu = LuFactors::of(if is_transposed { matrix_transpose(A) } else { A });
     let (sign, magnitude) = lu.log_determinant();
     (sign, magnitude, lu.factors, lu.pivots())
   samples: *determinants

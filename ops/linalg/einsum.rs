@@ -18,14 +18,14 @@ pub struct Einsum {
     /// A view of each operand with an axis for every label: the result's, then those to sum.
     pub aligned: Vec<Meta>,
     /// Each adds its result to the operands.
-    pub products: Vec<Contraction>,
+    pub products: Vec<PairProduct>,
     /// The axes that the result lacks.
     pub summed: Vec<i64>,
 }
 
 /// A product of two aligned operands, which is aligned too.
 #[derive(Debug)]
-pub struct Contraction {
+pub struct PairProduct {
     /// The left one and the right one.
     pub factors: [Factor; 2],
     /// Whether they share no axis to sum, so that they multiply element by element.
@@ -124,7 +124,7 @@ fn align(x: &Meta, own: &[Label], labels: &[Label]) -> Result<Meta> {
     x.with_geometry(&sizes, &strides, x.offset())
 }
 
-fn contractions(aligned: &[Meta], kept: usize, path: Option<&[i64]>) -> Result<Vec<Contraction>> {
+fn contractions(aligned: &[Meta], kept: usize, path: Option<&[i64]>) -> Result<Vec<PairProduct>> {
     let steps = aligned.len() - 1;
     let is_whole = path.is_none_or(|path| path.len() == (2 * steps).max(1));
     ensure!(is_whole, "The path must have a pair for each of the {steps} products.");
@@ -139,7 +139,7 @@ fn contractions(aligned: &[Meta], kept: usize, path: Option<&[i64]>) -> Result<V
         let right = pending.remove(second as usize);
         let left = pending.remove(first as usize);
         let is_finished = |axis: usize| axis >= kept && pending.iter().all(|x| x.1[axis] == 1);
-        let (product, sizes) = Contraction::new(left, right, is_finished)?;
+        let (product, sizes) = PairProduct::new(left, right, is_finished)?;
         products.push(product);
         let place = if path.is_some() { pending.len() } else { 0 };
         pending.insert(place, (aligned.len() + step, sizes));
@@ -147,7 +147,7 @@ fn contractions(aligned: &[Meta], kept: usize, path: Option<&[i64]>) -> Result<V
     Ok(products)
 }
 
-impl Contraction {
+impl PairProduct {
     /// The product that sums every axis that `is_finished`, and its aligned sizes.
     fn new(
         (left, a): Pending,

@@ -2,7 +2,7 @@
 
 use super::matmul::matrix_product;
 use super::matrices::column_major;
-use super::matrix_functions::Spectrum;
+use super::matrix_functions::TruncatedSvd;
 use super::norm::squared_magnitude;
 use crate::prelude::before_axes;
 use opwright_ir::{Error, Meta, Result, Value, reshape, sum_over, zeros};
@@ -50,7 +50,7 @@ pub fn least_squares(
     // As in LAPACK, a negative bound stands for the usual one.
     let rcond =
         if driver == LstsqDriver::Gels { Some(0.0) } else { rcond.filter(|&bound| bound >= 0.0) };
-    let spectrum = Spectrum::new(a, None, rcond.map(Value::from), false);
+    let spectrum = TruncatedSvd::new(a, None, rcond.map(Value::from), false);
     let b = before_axes(b, a.rank() - b.rank());
     let x = matrix_product(spectrum.pseudoinverse(), b);
     let residuals = sum_over(squared_magnitude(matrix_product(a, x) - b), &[b.rank() - 2]);

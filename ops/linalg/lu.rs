@@ -16,7 +16,7 @@ use opwright_ir::{
 
 /// The LU factorization of a batch of matrices.
 #[derive(Clone, Copy)]
-pub struct Elimination {
+pub struct LuFactors {
     /// U, with the multipliers of L below its diagonal.
     pub factors: Value,
     /// The row that each step swapped with its own, from 0.
@@ -36,7 +36,7 @@ fn exchanged(x: Value, own: Value, other: Value) -> Value {
     select(eq(rows, own), other, select(eq(rows, other), own, rows))
 }
 
-impl Elimination {
+impl LuFactors {
     /// Factors `a`.
     pub fn of(a: Value) -> Self {
         let [factors, swaps, order] = composite(Composite::Lu, [a], [], |[a], []| {

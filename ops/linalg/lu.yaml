@@ -12,7 +12,7 @@
     pivots: {shape: "[..b, m.min(n)]", dtype: i32}
     info: {shape: "[..b]", dtype: i32}
   lower: |
-    let lu = Elimination::of(A);
+    let lu = LuFactors::of(A);
     let info = first_zero_pivot(lu.factors);
     if check_errors { check_factored(info, "linalg.lu_factor_ex") }
     (lu.factors, lu.pivots(), info)
@@ -40,7 +40,7 @@
     permutation: {shape: "[..b, m, m]"}
     lower: {shape: "[..b, m, m.min(n)]"}
     upper: {shape: "[..b, m.min(n), n]"}
-  lower: Elimination::of(A).unpacked()
+  lower: LuFactors::of(A).unpacked()
   samples: ["f32[2,4,3]", "f64[3,2].permute(1,0)", "f32[2,0]"]
 
 - op: lu_unpack
@@ -54,7 +54,7 @@
     upper: {shape: "if unpack_data { [..b, m.min(n), n] } else { [0] }"}
   lower: |
     let pivots = if unpack_pivots { LU_pivots } else { zeros(&Meta::contiguous(i32, &batch_with(LU_data, &[0]))?) };
-    let (permutation, lower, upper) = Elimination::from_pivots(LU_data, pivots).unpacked();
+    let (permutation, lower, upper) = LuFactors::from_pivots(LU_data, pivots).unpacked();
     (or_empty(permutation, out.0), or_empty(lower, out.1), or_empty(upper, out.2))
   samples: ["f32[2,4,3], i32[2,3]=[4,4,3,1,3,4]", "c64[2,3], i32[0], True, False", "f64[2,2], i32[2]=2, False"]
   rejects: ["f32[2,2], i32[2]=[3,2]", "f32[2,2], i64[2]=2"]
@@ -69,7 +69,7 @@
   broadcast: [b]
   shape: if left { [..b, n, k] } else { [..b, k, n] }
   strides: solution_strides(out, left)
-  lower: Elimination::from_pivots(LU, pivots).solve(B, left, adjoint, out)
+  lower: LuFactors::from_pivots(LU, pivots).solve(B, left, adjoint, out)
   tolerance: 1e-5
   samples:
     - f32[3,3] in 1..2, i32[3]=[3,3,3], f32[2,3,2]

@@ -2,7 +2,7 @@
 
 use super::matmul::{matrix_product, matrix_transpose, product_output};
 use super::matrices::{adjoint_of, identity_like, matrix_sizes};
-use super::svd::{exact_eigenpairs, exact_singular_triples};
+use super::svd::{eigh_in_double, svd_in_double};
 use crate::prelude::{before_axes, counter, epsilon_of, in_double};
 use crate::reduction::any_element;
 use opwright_ir::{
@@ -16,7 +16,7 @@ fn recomposed(left: Value, values: Value, right: Value) -> Value {
 }
 
 /// A matrix as `left @ diag(values) @ right`, and which of the values count as more than noise.
-pub struct Spectrum {
+pub struct TruncatedSvd {
     left: Value,
     values: Value,
     right: Value,
@@ -24,14 +24,14 @@ pub struct Spectrum {
     dtype: DType,
 }
 
-impl Spectrum {
+impl TruncatedSvd {
     /// The tolerances are those of `linalg.pinv`, with one for each matrix or for them all.
     pub fn new(a: Value, atol: Option<Value>, rtol: Option<Value>, is_hermitian: bool) -> Self {
         let [left, values, right] = if is_hermitian {
-            let [values, vectors] = exact_eigenpairs(a, false);
+            let [values, vectors] = eigh_in_double(a, false);
             [vectors, values, adjoint_of(vectors)]
         } else {
-            exact_singular_triples(a, false)
+            svd_in_double(a, false)
         };
         let (_, rows, columns) = matrix_sizes(a);
         let epsilon = epsilon_of(a.dtype());
@@ -62,13 +62,13 @@ impl Spectrum {
 
 /// The root of a Hermitian matrix, from its lower triangle. Negative eigenvalues count as zero.
 pub fn hermitian_root(a: Value) -> Value {
-    let [values, vectors] = exact_eigenpairs(a, false);
+    let [values, vectors] = eigh_in_double(a, false);
     cast(recomposed(vectors, sqrt(maximum(values, 0)), adjoint_of(vectors)), a.dtype())
 }
 
 /// The orthonormal and the Hermitian factor of `linalg.polar`.
 pub fn polar_factors(a: Value) -> (Value, Value) {
-    let [u, values, vh] = exact_singular_triples(a, false);
+    let [u, values, vh] = svd_in_double(a, false);
     (cast(dot(u, vh), a.dtype()), cast(recomposed(adjoint_of(vh), values, vh), a.dtype()))
 }
 

@@ -10,13 +10,13 @@ use opwright_ir::{
 };
 
 /// The first `columns` of the product of the reflectors.
-pub fn reflected_basis(vectors: Value, factors: Value, columns: i64) -> Value {
+pub fn householder_basis(vectors: Value, factors: Value, columns: i64) -> Value {
     let vectors = resized(vectors, vectors.rank() - 1, columns);
     if factors.numel() == 0 { identity_like(vectors) } else { reflector_product(vectors, factors) }
 }
 
 /// LAPACK's `geqrf`: R with the vectors of the reflectors below its diagonal, and their factors.
-pub fn packed_reflectors(a: Value) -> (Value, Value) {
+pub fn householder_qr(a: Value) -> (Value, Value) {
     composite(Composite::Qr, [a], [], |[a], []| {
         // The reflectors do not depend on the lengths of the columns, whose squares could overflow.
         let largest = max_over(abs(a), &[a.rank() - 2]);
@@ -28,10 +28,10 @@ pub fn packed_reflectors(a: Value) -> (Value, Value) {
 }
 
 /// Q with this many columns, and R with as many rows.
-pub fn orthogonal_and_triangle(a: Value, inner: i64) -> (Value, Value) {
-    let (packed, factors) = packed_reflectors(a);
+pub fn qr_factors(a: Value, inner: i64) -> (Value, Value) {
+    let (packed, factors) = householder_qr(a);
     let triangle = triangle_of(narrow(packed, a.rank() - 2, 0, inner), true);
-    (reflected_basis(packed, factors, inner), triangle)
+    (householder_basis(packed, factors, inner), triangle)
 }
 
 /// `Q @ x`, or `x @ Q` unless `left`, where Q is the product of the reflectors, or its adjoint.

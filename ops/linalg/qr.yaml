@@ -7,7 +7,7 @@
     packed: {shape: "[..b, m, n]", strides: column_major(out)}
     tau: {shape: "[..b, m.min(n)]"}
   out: convert
-  lower: packed_reflectors(self)
+  lower: householder_qr(self)
   samples: ["f32[2,4,3]", "f64[3,2].permute(1,0)", "c64[3,2]", "f32[2,2]=[1,2,0,3]", "f32[2,0]"]
   rejects: ["f32[2]"]
 
@@ -23,7 +23,7 @@
     q: {shape: 'if mode == "r" { [0] } else { [..b, m, inner] }'}
     r: {shape: "[..b, inner, n]"}
   lower: |
-    let (q, r) = orthogonal_and_triangle(A, inner);
+    let (q, r) = qr_factors(A, inner);
     (or_empty(q, out.0), r)
   samples: ["f32[2,4,2]", "f64[4,2], 'complete'", "c64[2,3]", "f32[3,2].permute(1,0), 'r'", "f32[2,0], 'complete'", "f32[2,2]=[3e-24,1e20,4e-24,2e20]"]
   rejects: ["f32[2,2], 'raw'", "f32[2]"]
@@ -40,7 +40,7 @@
   shape: "[..b, m, n]"
   strides: column_major(out)
   out: convert
-  lower: reflected_basis(input, tau, n)
+  lower: householder_basis(input, tau, n)
   samples: ["f32[2,4,3], f32[2,2]", "c64[2,2], c64[2]", "f64[3,2], f64[0]"]
   rejects: ["f32[2,3], f32[2]", "f32[3,2], f32[3]"]
 

@@ -26,7 +26,7 @@
     pivots: {shape: "[..a, n]", dtype: i32}
     info: {shape: "[..a]", dtype: i32}
   lower: |
-    let lu = Elimination::of(A);
+    let lu = LuFactors::of(A);
     let info = first_zero_pivot(lu.factors);
     if check_errors { check_factored(info, "linalg.solve") }
     (if is_for_vectors { lu.solve_vectors(B, out.0) } else { lu.solve(B, left, false, out.0) }, lu.factors, lu.pivots(), info)
@@ -51,7 +51,7 @@
     inverse: {shape: "[..b, n, n]", strides: column_major(out)}
     info: {shape: "[..b]", dtype: i32}
   lower: |
-    let lu = Elimination::of(A);
+    let lu = LuFactors::of(A);
     let info = first_zero_pivot(lu.factors);
     if check_errors { check_factored(info, "linalg.inv") }
     (lu.solve(identity_like(A), true, false, A), info)

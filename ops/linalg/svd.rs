@@ -6,7 +6,7 @@ use super::matrices::{
     adjoint_of, as_scale, batch_with, hermitian_from, identity_like, main_diagonal, matrix_sizes,
 };
 use super::norm::squared_magnitude;
-use super::qr::orthogonal_and_triangle;
+use super::qr::qr_factors;
 use crate::prelude::{before_axes, counter, in_double, resized};
 use crate::reduction::{any_element, elements_at, sorted_values};
 use opwright_ir::{
@@ -105,7 +105,7 @@ impl Rotation {
 }
 
 /// U, the singular values in falling order, and the adjoint of V, all in double precision.
-pub(super) fn exact_singular_triples(a: Value, is_full: bool) -> [Value; 3] {
+pub(super) fn svd_in_double(a: Value, is_full: bool) -> [Value; 3] {
     composite(Composite::Svd { is_full }, [a], [], |[a], []| svd_by_rotations(a, is_full))
 }
 
@@ -118,20 +118,20 @@ fn svd_by_rotations(a: Value, is_full: bool) -> [Value; 3] {
     let rotation = Rotation::of(in_double(a));
     // Reflections complete the basis where rows are zero or lacking.
     let count = if is_full { columns } else { rows };
-    let (basis, triangle) = orthogonal_and_triangle(adjoint_of(rotation.rows), count);
+    let (basis, triangle) = qr_factors(adjoint_of(rotation.rows), count);
     let phases = resized(sign(main_diagonal(triangle)), a.rank() - 2, count);
     let phases = reshape(select(eq(phases, 0), 1, phases), &batch_with(a, &[1, count]));
     [adjoint_of(rotation.unitary), rotation.lengths, adjoint_of(basis * phases)]
 }
 
 /// `linalg.svd`.
-pub fn singular_triples(a: Value, is_full: bool) -> (Value, Value, Value) {
-    let [u, values, vh] = exact_singular_triples(a, is_full);
+pub fn svd_factors(a: Value, is_full: bool) -> (Value, Value, Value) {
+    let [u, values, vh] = svd_in_double(a, is_full);
     (cast(u, a.dtype()), cast(values, a.dtype().real()), cast(vh, a.dtype()))
 }
 
 /// The eigenvalues in rising order and their vectors as columns, both in double precision.
-pub(super) fn exact_eigenpairs(a: Value, is_upper: bool) -> [Value; 2] {
+pub(super) fn eigh_in_double(a: Value, is_upper: bool) -> [Value; 2] {
     composite(Composite::Eigh { is_upper }, [a], [], |[a], []| eigh_by_rotations(a, is_upper))
 }
 
@@ -146,7 +146,7 @@ fn eigh_by_rotations(a: Value, is_upper: bool) -> [Value; 2] {
 }
 
 /// `linalg.eigh`, from one triangle of `a`.
-pub fn eigenpairs(a: Value, is_upper: bool) -> (Value, Value) {
-    let [values, vectors] = exact_eigenpairs(a, is_upper);
+pub fn eigh_factors(a: Value, is_upper: bool) -> (Value, Value) {
+    let [values, vectors] = eigh_in_double(a, is_upper);
     (cast(values, a.dtype().real()), cast(vectors, a.dtype()))
 }

@@ -17,7 +17,7 @@
       strides: column_major(out)
   lower: |
     check(!is_nan(A), "The matrix has elements that are not finite.");
-    let (u, s, vh) = singular_triples(A, full_matrices);
+    let (u, s, vh) = svd_factors(A, full_matrices);
     (or_empty(u, out.0), s, or_empty(vh, out.2))
   compare: magnitudes
   samples: ["f64[2,5,3]", "c128[3,4], True", "f32[3,3]=[1,2,3,4,5,6,7,8,9]", "f64[2,3] in 1e200..9e200, False, False", "f32[2,0], True"]
@@ -56,7 +56,7 @@
   expect: {self: "[..b, m, n]", atol: "[..b]", rtol: "[..b]"}
   shape: "[..b, n, m]"
   out: copy
-  lower: Spectrum::new(self, atol, rtol, hermitian).pseudoinverse()
+  lower: TruncatedSvd::new(self, atol, rtol, hermitian).pseudoinverse()
   samples: ["f64[2,5,3]", "f32[2,3]=[1,2,3,2,4,6]", "c128[3,3], hermitian=True", "c128[2,2,3], rtol=f32[2]=[0,0.99]", "f64[3,3], atol=f64[]=1.5", "f32[0,2]"]
   rejects: ["f32[2]", "f32[2,3], hermitian=True"]
 
@@ -77,7 +77,7 @@
   expect: {input: "[..b, m, n]", atol: "[..b]", rtol: "[..b]"}
   shape: "[..b]"
   dtype: i64
-  lower: Spectrum::new(input, atol, rtol, hermitian).rank()
+  lower: TruncatedSvd::new(input, atol, rtol, hermitian).rank()
   samples: ["f64[3,3]=[1,2,3,4,5,6,7,8,9]", "f32[2,4,4], atol=f32[2]=[0,2], hermitian=True", "c64[2,0]"]
   rejects: ["f32[2]"]
 

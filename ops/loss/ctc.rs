@@ -36,7 +36,7 @@ impl CtcSizes {
 }
 
 /// One call's paths. Its tensors of states are `[steps, batch, states]`.
-pub struct Alignments {
+pub struct CtcLattice {
     sizes: CtcSizes,
     log_probs: Value,
     input_lengths: Value,
@@ -72,7 +72,7 @@ fn padded_targets(targets: Value, lengths: Value, sizes: CtcSizes) -> Value {
     gather(targets, &[0], &[before_axes(starts, 1) + iota(&[sizes.longest], 0)])
 }
 
-impl Alignments {
+impl CtcLattice {
     /// `lengths` are those of the inputs and of the targets.
     pub fn new(sizes: CtcSizes, log_probs: Value, targets: Value, lengths: [Value; 2]) -> Self {
         let CtcSizes { steps, batch, classes, longest, blank } = sizes;

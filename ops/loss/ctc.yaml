@@ -30,7 +30,7 @@
     - that: input_lengths.dtype().is_int() && target_lengths.dtype().is_int()
       else: The lengths must be integers.
   shape: if reduction == 0 { [n?] } else { [] }
-  lower: reshape(Alignments::new(sizes, log_probs, targets, [input_lengths, target_lengths]).loss(reduce, zero_infinity), out.sizes())
+  lower: reshape(CtcLattice::new(sizes, log_probs, targets, [input_lengths, target_lengths]).loss(reduce, zero_infinity), out.sizes())
   samples:
     - f32[5,3,4], i64[3,3]=[1,1,2,3,2,0,1,0,0], i64[3]=[5,3,4].cpu(), i64[3]=[3,2,0].cpu()
     - f64[2,3,3].permute(1,0,2), i32[5]=[0,0,0,1,0], i32[2]=[3,2], i32[2]=[3,2], 2, 0
@@ -52,7 +52,7 @@
   let: {reduce: "LossReduction::new(reduction)"}
   rule: gradients_of([log_probs])
   lower: |
-    let paths = Alignments::new(sizes, log_probs, targets, [input_lengths, target_lengths]);
+    let paths = CtcLattice::new(sizes, log_probs, targets, [input_lengths, target_lengths]);
     vec![reshape(paths.loss_gradient(grad, reduce, zero_infinity), &log_probs.sizes())]
   reference: gradients(aten.ctc_loss.Tensor, [grad], log_probs, targets, input_lengths, target_lengths, blank, reduction, zero_infinity)
   samples:
@@ -67,7 +67,7 @@
   shape: if reduction == 0 { [n?] } else { [] }
   lower: |
     let lengths = [input_lengths, target_lengths].map(|each| constants(i64, each.iter().copied()));
-    reshape(Alignments::new(sizes, log_probs, targets, lengths).loss(reduce, zero_infinity), out.sizes())
+    reshape(CtcLattice::new(sizes, log_probs, targets, lengths).loss(reduce, zero_infinity), out.sizes())
   samples: ["f32[4,2,3], i64[2,2]=[1,2,2,0], [4,2], [2,1]"]
 
 - op: _ctc_loss
@@ -80,7 +80,7 @@
   returns: {losses: {shape: "[n]"}, log_alpha: {shape: "[n, t, 2 * longest + 1]"}}
   lower: |
     let lengths = [input_lengths, target_lengths].map(|each| constants(i64, each.iter().copied()));
-    let (reaching, losses) = Alignments::new(sizes, log_probs, targets, lengths).forward();
+    let (reaching, losses) = CtcLattice::new(sizes, log_probs, targets, lengths).forward();
     (losses, move_axis(reaching, 0, 1))
   samples: ["f32[4,2,3], i64[2,3]=[1,2,0,2,2,0], [4,4], [2,2]"]
   rejects: ["f32[4,2,3], i64[2,1]=1, [4,4], [2,2]"]
@@ -101,7 +101,7 @@
   let: &from_saved {batch: n, longest: "size(log_alpha, -1) / 2"}
   shape: "[t, n, c]"
   lower: |
-    let paths = Alignments::new(sizes, log_probs, targets, [input_lengths, target_lengths]);
+    let paths = CtcLattice::new(sizes, log_probs, targets, [input_lengths, target_lengths]);
     paths.gradient(grad, (move_axis(log_alpha, 0, 1), neg_log_likelihood), zero_infinity)
   samples: ["f64[2], f64[3,2,3], i64[2,2]=[1,2,2,0], i64[2]=[3,2], i64[2]=[2,1], f64[2], f64[2,3,5], 0"]
 
@@ -113,5 +113,5 @@
   shape: "[t, n, c]"
   lower: |
     let lengths = [input_lengths, target_lengths].map(|each| constants(i64, each.iter().copied()));
-    Alignments::new(sizes, log_probs, targets, lengths).gradient(grad, (move_axis(log_alpha, 0, 1), neg_log_likelihood), zero_infinity)
+    CtcLattice::new(sizes, log_probs, targets, lengths).gradient(grad, (move_axis(log_alpha, 0, 1), neg_log_likelihood), zero_infinity)
   samples: ["f64[2], f64[3,2,3], i64[3]=[1,2,2], [3,2], [2,1], f64[2]=[inf,1], f64[2,3,5], 0, True"]

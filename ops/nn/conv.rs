@@ -1,4 +1,7 @@
 //! A convolution's arguments and outputs, and its three products in terms of correlations.
+//!
+//! A `Correlation` is the builder's composite, in `ir/src/builder/convolution.rs`. On the CPU plugin,
+//! the pass `kernels` gives it to the kernel `contract`. docs/kernels.md follows it all the way.
 
 use super::sliding_window::{fitted, image_strides, is_channels_last, per_axis};
 use crate::prelude::{before_axes, trailing, with_leading_ones};

@@ -13,6 +13,8 @@
 
 # Along each axis, `conv_size` is (size + 2 * padding - dilation * (kernel - 1) - 1) / stride + 1, and
 # `conv_transpose_size` is (size - 1) * stride - 2 * padding + dilation * (kernel - 1) + output_padding + 1.
+# The weight's first two sizes are the output's channels and a group's input channels, or if it is
+# transposed, the input's channels and a group's output channels.
 - template: conv_either_way
   use: any_conv
   expect:
@@ -132,7 +134,7 @@
     - f32[1,2,3], f32[1,2,4], f32[2,1,2], [1], [0], [1], False, [0], 2, [False,True,False]
   rejects: ["f32[1,2,4], f32[1,2,4], f32[2,2,2], [1], [0], [1], False, [0], 1, [True,True,True]"]
 
-# `d` is the number of spatial axes.
+# `d` is the number of spatial axes. `any_conv`, at the top, adds the dtypes, the checks and `window`.
 - template: conv
   use: any_conv
   same_dtype: [input, weight, bias]

@@ -25,7 +25,7 @@ pub struct GridSampling {
 
 /// One element that a point reads along one axis.
 #[derive(Clone, Copy)]
-struct Tap {
+struct GridTap {
     place: Value,
     weight: Value,
     /// The weight's derivative by the grid's coordinate.
@@ -58,7 +58,7 @@ impl GridSampling {
     /// The output.
     pub fn sample(&self, input: Value, grid: Value) -> Value {
         let input = move_axis(input, 1, input.rank() - 1);
-        let term = |taps: &Vec<Tap>| self.read(input, taps) * product(taps, None);
+        let term = |taps: &Vec<GridTap>| self.read(input, taps) * product(taps, None);
         move_axis(total(self.corners(grid).iter().map(term)), input.rank() - 1, 1)
     }
 
@@ -67,12 +67,12 @@ impl GridSampling {
         let last = input.rank() - 1;
         let (grad, input) = (move_axis(grad, 1, last), move_axis(input, 1, last));
         let corners = self.corners(grid);
-        let spread = |sum, taps: &Vec<Tap>| {
+        let spread = |sum, taps: &Vec<GridTap>| {
             let (axes, places) = self.places(taps);
             scatter(sum, &axes, &places, grad * product(taps, None), |a, b| a + b)
         };
         let along = |axis| {
-            let term = |taps: &Vec<Tap>| self.read(input, taps) * product(taps, Some(axis));
+            let term = |taps: &Vec<GridTap>| self.read(input, taps) * product(taps, Some(axis));
             let slope = sum_over(grad * total(corners.iter().map(term)), &[last]);
             reshape(slope, &[&slope.sizes()[..], &[1]].concat())
         };
@@ -81,11 +81,11 @@ impl GridSampling {
     }
 
     /// Each choice of one tap for each axis. The grid lists its coordinates from the last axis on.
-    fn corners(&self, grid: Value) -> Vec<Vec<Tap>> {
+    fn corners(&self, grid: Value) -> Vec<Vec<GridTap>> {
         let mut corners = vec![Vec::new()];
         for (coordinate, &length) in (0..self.lengths.len() as i64).rev().zip(&self.lengths) {
             let taps = self.taps(narrow(grid, grid.rank() - 1, coordinate, 1), length);
-            let extended = |corner: &Vec<Tap>| -> Vec<_> {
+            let extended = |corner: &Vec<GridTap>| -> Vec<_> {
                 taps.iter().map(|&tap| [&corner[..], &[tap]].concat()).collect()
             };
             corners = corners.iter().flat_map(extended).collect();
@@ -93,7 +93,7 @@ impl GridSampling {
         corners
     }
 
-    fn taps(&self, coordinate: Value, length: i64) -> Vec<Tap> {
+    fn taps(&self, coordinate: Value, length: i64) -> Vec<GridTap> {
         let scale = (length - i64::from(self.aligns_corners)) as f64 / 2.0;
         let position = (coordinate + 1.0) * scale - if self.aligns_corners { 0.0 } else { 0.5 };
         let one = zeros(position) + 1.0;
@@ -101,7 +101,7 @@ impl GridSampling {
             let (start, (weights, slopes)) =
                 (floor(position), cubic_weights_and_slopes(position - floor(position)));
             let place = |step: usize| self.padded(start + (step as f64 - 1.0), length).0;
-            let tap = |step| Tap {
+            let tap = |step| GridTap {
                 place: place(step),
                 weight: weights[step],
                 slope: slopes[step] * scale,
@@ -110,12 +110,12 @@ impl GridSampling {
         }
         let (position, direction) = self.padded(position, length);
         if self.interpolation == NEAREST {
-            return vec![Tap { place: round(position), weight: one, slope: zeros(one) }];
+            return vec![GridTap { place: round(position), weight: one, slope: zeros(one) }];
         }
         let (place, slope) = (floor(position), one * direction * scale);
         vec![
-            Tap { place, weight: place + 1.0 - position, slope: -slope },
-            Tap { place: place + 1.0, weight: position - place, slope },
+            GridTap { place, weight: place + 1.0 - position, slope: -slope },
+            GridTap { place: place + 1.0, weight: position - place, slope },
         ]
     }
 
@@ -138,9 +138,9 @@ impl GridSampling {
     }
 
     /// The axes and the indices of `taps`. One outside the input, or at NaN, is −1.
-    fn places(&self, taps: &[Tap]) -> (Vec<usize>, Vec<Value>) {
+    fn places(&self, taps: &[GridTap]) -> (Vec<usize>, Vec<Value>) {
         let points = &self.points;
-        let index = |(tap, &length): (&Tap, &i64)| {
+        let index = |(tap, &length): (&GridTap, &i64)| {
             let is_inside = ge(tap.place, 0) & lt(tap.place, length as f64);
             reshape(select(is_inside, cast(tap.place, DType::I64), -1), points)
         };
@@ -149,7 +149,7 @@ impl GridSampling {
     }
 
     /// The channels of a channels-last input at `taps`, and zeros outside it.
-    fn read(&self, input: Value, taps: &[Tap]) -> Value {
+    fn read(&self, input: Value, taps: &[GridTap]) -> Value {
         let (axes, places) = self.places(taps);
         let is_outside =
             places[1..].iter().fold(lt(places[0], 0), |any, &place| any | lt(place, 0));
@@ -159,9 +159,9 @@ impl GridSampling {
 }
 
 /// The product of the weights, or its derivative along one axis.
-fn product(taps: &[Tap], derived: Option<usize>) -> Value {
+fn product(taps: &[GridTap], derived: Option<usize>) -> Value {
     let factor =
-        |(axis, tap): (usize, &Tap)| if derived == Some(axis) { tap.slope } else { tap.weight };
+        |(axis, tap): (usize, &GridTap)| if derived == Some(axis) { tap.slope } else { tap.weight };
     taps.iter().enumerate().map(factor).fold(1.0.into(), |all: Value, each| all * each)
 }
 

@@ -3,7 +3,7 @@
 use super::dropout::drop_out;
 use super::normalization::times;
 use super::rnn_cell::State;
-use super::rnn_layer::{Sweep, Weights, with_first_axis, without_first_axis};
+use super::rnn_layer::{LayerRun, LayerWeights, with_first_axis, without_first_axis};
 use opwright_ir::{
     Error, Meta, RecurrentCell, Result, Rng, Value, concatenate, dense_strides, ensure, full,
     narrow, transpose, zeros,
@@ -14,12 +14,12 @@ struct Layer {
     /// The factors by which dropout changed its input.
     dropped: Option<Value>,
     /// One for each direction.
-    sweeps: Vec<Sweep>,
+    runs: Vec<LayerRun>,
 }
 
 impl Layer {
     fn output(&self) -> Value {
-        concatenate(&self.sweeps.iter().map(|sweep| sweep.states[0]).collect::<Vec<_>>(), 2)
+        concatenate(&self.runs.iter().map(|run| run.states[0]).collect::<Vec<_>>(), 2)
     }
 }
 
@@ -96,8 +96,8 @@ impl Recurrence {
     /// The values of [`outputs`](Self::outputs).
     pub fn run(self, input: Value, states: &[Value], parameters: &[Value], rng: Rng) -> Vec<Value> {
         let (layers, output) = self.run_layers(input, states, parameters, rng);
-        let sweeps = layers.iter().flat_map(|layer| &layer.sweeps);
-        let finals: Vec<State> = sweeps.map(|sweep| sweep.last).collect();
+        let runs = layers.iter().flat_map(|layer| &layer.runs);
+        let finals: Vec<State> = runs.map(|run| run.last).collect();
         [transpose(output, &self.order())]
             .into_iter()
             .chain(stacked(&finals, states.len()))
@@ -122,10 +122,10 @@ impl Recurrence {
         let (mut d_firsts, mut d_weights) = (Vec::new(), Vec::new());
         for (depth, layer) in layers.iter().enumerate().rev() {
             let (width, mut d_input) = (d_sequence.sizes()[2] / self.directions, None);
-            for (direction, sweep) in layer.sweeps.iter().enumerate().rev() {
+            for (direction, run) in layer.runs.iter().enumerate().rev() {
                 let d_hiddens = narrow(d_sequence, 2, direction as i64 * width, width);
-                let d_last = state_of(&d_finals, (depth * layer.sweeps.len() + direction) as i64);
-                let (own, d_first, weights) = sweep.gradients(d_hiddens, d_last);
+                let d_last = state_of(&d_finals, (depth * layer.runs.len() + direction) as i64);
+                let (own, d_first, weights) = run.gradients(d_hiddens, d_last);
                 d_input = Some(d_input.map_or(own, |other| other + own));
                 d_firsts.insert(0, d_first);
                 d_weights.splice(..0, weights.flat());
@@ -153,18 +153,18 @@ impl Recurrence {
                 drop_out(rng.of_expanded_op(depth - 1), full(sequence, 1), self.dropout.into()).0
             });
             let input = times(sequence, dropped);
-            let sweep = |(direction, own)| {
+            let run = |(direction, own)| {
                 let first = state_of(states, depth * self.directions + direction);
-                Sweep::run(
+                LayerRun::run(
                     self.cell,
-                    Weights::new(own, self.has_biases),
+                    LayerWeights::new(own, self.has_biases),
                     input,
                     first,
                     direction == 1,
                 )
             };
-            let sweeps = (0..self.directions).zip(&mut own).map(sweep).collect();
-            let layer = Layer { dropped, sweeps };
+            let runs = (0..self.directions).zip(&mut own).map(run).collect();
+            let layer = Layer { dropped, runs };
             sequence = layer.output();
             layers.push(layer);
         }
@@ -172,13 +172,13 @@ impl Recurrence {
     }
 }
 
-/// The state of the sweep with this index, among those of all. Without a cell state, the hidden
+/// The state of the run with this index, among those of all. Without a cell state, the hidden
 /// one stands in.
 fn state_of(all: &[Value], index: i64) -> State {
     [all[0], all[all.len() - 1]].map(|all| without_first_axis(narrow(all, 0, index, 1)))
 }
 
-/// The hidden states of all the sweeps, and their cell states if `count` is 2.
+/// The hidden states of all the runs, and their cell states if `count` is 2.
 fn stacked(states: &[State], count: usize) -> impl Iterator<Item = Value> {
     (0..count).map(|which| {
         concatenate(

@@ -11,14 +11,14 @@ use opwright_ir::{
 
 /// The parameters of one layer in one direction.
 #[derive(Clone, Copy)]
-pub(super) struct Weights {
+pub(super) struct LayerWeights {
     input: Value,
     recurrent: Value,
     biases: [Option<Value>; 2],
     projection: Option<Value>,
 }
 
-impl Weights {
+impl LayerWeights {
     /// `flat` is in PyTorch's order.
     pub fn new(flat: &[Value], has_biases: bool) -> Self {
         let biases = [2, 3].map(|index| has_biases.then(|| flat[index]));
@@ -33,9 +33,9 @@ impl Weights {
 }
 
 /// A pass over a sequence of `[steps, batch, features]`. XLA drops the records that nothing reads.
-pub(super) struct Sweep {
+pub(super) struct LayerRun {
     cell: RecurrentCell,
-    weights: Weights,
+    weights: LayerWeights,
     is_reversed: bool,
     sequence: Value,
     first: State,
@@ -46,10 +46,10 @@ pub(super) struct Sweep {
     pub last: State,
 }
 
-impl Sweep {
+impl LayerRun {
     pub fn run(
         cell: RecurrentCell,
-        weights: Weights,
+        weights: LayerWeights,
         sequence: Value,
         first: State,
         is_reversed: bool,
@@ -68,14 +68,14 @@ impl Sweep {
 
     /// The gradients of the sequence, the first state and the weights, from those of the hidden
     /// state at every step and of the last state.
-    pub fn gradients(&self, d_hiddens: Value, d_last: State) -> (Value, State, Weights) {
+    pub fn gradients(&self, d_hiddens: Value, d_last: State) -> (Value, State, LayerWeights) {
         let before = [0, 1].map(|which| self.states_before(which));
         let ([unprojected, _], workspace) = self.cell.step(self.shares[0], self.shares[1], before);
         let (d_first, d_shares, d_hiddens) = self.run_back(d_hiddens, d_last, workspace, before[1]);
         let over_steps =
             |gradient, factor| dot(matrix_transpose(as_rows(gradient)), as_rows(factor));
         let d_bias = |which: usize| sum_over(as_rows(d_shares[which]), &[0]);
-        let d_weights = Weights {
+        let d_weights = LayerWeights {
             input: over_steps(d_shares[0], self.sequence),
             recurrent: over_steps(d_shares[1], before[0]),
             biases: [0, 1].map(|which| self.weights.biases[which].map(|_| d_bias(which))),
@@ -102,7 +102,7 @@ impl Sweep {
             [cast(0, DType::I64), d_last[0], d_last[1], blank, blank, zeros(d_outputs)],
             |[done, ..]| lt(done, steps),
             |[done, d_hidden, d_cell, d_ours, d_theirs, d_hiddens]| {
-                let at = Place::after(done, steps, !self.is_reversed);
+                let at = Timestep::after(done, steps, !self.is_reversed);
                 let d_hidden = d_hidden + at.read(d_outputs);
                 let d_step = projection.map_or(d_hidden, |projection| dot(d_hidden, projection));
                 let cells = [cells_before, self.states[1]].map(|cells| at.read(cells));
@@ -140,7 +140,7 @@ fn run_steps(
         [cast(0, DType::I64), hidden, cell_state, hiddens, cells, zeros(from_inputs)],
         |[done, ..]| lt(done, steps),
         |[done, hidden, cell_state, hiddens, cells, from_hiddens]| {
-            let at = Place::after(done, steps, is_reversed);
+            let at = Timestep::after(done, steps, is_reversed);
             let from_hidden = with_bias(dot(hidden, recurrent), bias);
             let ([hidden, cell_state], _) =
                 cell.step(at.read(from_inputs), from_hidden, [hidden, cell_state]);
@@ -154,9 +154,9 @@ fn run_steps(
 
 /// One step of a sequence, within a loop.
 #[derive(Clone, Copy)]
-struct Place([Value; 3]);
+struct Timestep([Value; 3]);
 
-impl Place {
+impl Timestep {
     fn after(done: Value, steps: i64, is_reversed: bool) -> Self {
         Self([if is_reversed { steps - 1 - done } else { done }, 0.into(), 0.into()])
     }

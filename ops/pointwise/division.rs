@@ -16,12 +16,12 @@ pub fn divide(a: Value, b: Value) -> Value {
 /// What `div` does with a quotient's fraction.
 #[derive(Clone, Copy, Debug)]
 pub struct Rounding {
-    direction: Option<Direction>,
+    direction: Option<RoundingMode>,
     dtype: DType,
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Direction {
+enum RoundingMode {
     Down,
     ToZero,
 }
@@ -31,8 +31,8 @@ impl Rounding {
     pub fn new(mode: Option<&str>, dtype: DType) -> Result<Self> {
         let direction = match mode {
             None => return Ok(Self { direction: None, dtype: at_least_float(dtype) }),
-            Some("floor") => Direction::Down,
-            Some("trunc") => Direction::ToZero,
+            Some("floor") => RoundingMode::Down,
+            Some("trunc") => RoundingMode::ToZero,
             Some(other) => {
                 let message = format!("The rounding mode must be trunc or floor, not {other:?}.");
                 return Err(Error::Invalid(message));
@@ -52,15 +52,15 @@ impl Rounding {
         let (a, b) = (cast(a, self.dtype.widened()), cast(b, self.dtype.widened()));
         match self.direction {
             None => a / b,
-            Some(Direction::Down) if self.dtype.is_int() => {
+            Some(RoundingMode::Down) if self.dtype.is_int() => {
                 let quotient = checked_div(a, b);
                 quotient - cast(opposes(a - quotient * b, b), self.dtype)
             }
-            Some(Direction::Down) => floored_quotient(a, b),
-            Some(Direction::ToZero) if self.dtype.is_int() => checked_div(a, b),
-            Some(Direction::ToZero) if b.numel() == 1 => round_to_zero(a / b),
+            Some(RoundingMode::Down) => floored_quotient(a, b),
+            Some(RoundingMode::ToZero) if self.dtype.is_int() => checked_div(a, b),
+            Some(RoundingMode::ToZero) if b.numel() == 1 => round_to_zero(a / b),
             // Here PyTorch rounds to `f16` or `bf16` first, which can reach the next integer.
-            Some(Direction::ToZero) => round_to_zero(cast(a / b, self.dtype)),
+            Some(RoundingMode::ToZero) => round_to_zero(cast(a / b, self.dtype)),
         }
     }
 }

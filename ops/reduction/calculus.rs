@@ -24,13 +24,13 @@ pub fn one_or_all_dims(x: &Meta, dim: Option<i64>) -> Vec<i64> {
 
 /// One call of `torch.gradient`: finite differences, central but for those at the edges.
 #[derive(Debug)]
-pub struct Differencing {
+pub struct FiniteDifferences {
     axes: Vec<usize>,
     is_quadratic: bool,
     outputs: Vec<Meta>,
 }
 
-impl Differencing {
+impl FiniteDifferences {
     /// For this many even spacings.
     pub fn even(x: &Meta, spacings: usize, dims: &[i64], edge_order: i64) -> Result<Self> {
         ensure!(x.dtype() != DType::U8 && !x.dtype().is_bool(), "{x} cannot be differenced.");

@@ -26,9 +26,9 @@
   rejects: ["f32[]", "f32[3], -1", "f32[3], 1, 1", "f32[2,3], prepend=f32[3]", "f32[2,3], append=f32[1,3]"]
 
 - op: gradient.scalarrayarray
-  let: {differencing: "Differencing::even(self, spacing.len(), dim, edge_order)"}
-  rule: differencing.outputs()
-  lower: differencing.by_spacings(self, spacing)
+  let: {differences: "FiniteDifferences::even(self, spacing.len(), dim, edge_order)"}
+  rule: differences.outputs()
+  lower: differences.by_spacings(self, spacing)
   samples:
     - f32[3,4].permute(1,0), spacing=[2,0.3], dim=[0,-1]
     - i64[4,2], spacing=[0.5], dim=[0], edge_order=2
@@ -62,9 +62,9 @@
   rejects: ["f32[1]"]
 
 - op: gradient.tensorarray
-  let: {differencing: "Differencing::uneven(self, spacing, dim, edge_order)"}
-  rule: differencing.outputs()
-  lower: differencing.by_coordinates(self, spacing)
+  let: {differences: "FiniteDifferences::uneven(self, spacing, dim, edge_order)"}
+  rule: differences.outputs()
+  lower: differences.by_coordinates(self, spacing)
   samples:
     - f32[3,4].permute(1,0), spacing=[f32[4]=[0,1,1.5,4], f64[3]=[2,0,-1]], dim=[0,-1]
     - i64[4,2], spacing=[i64[4]=[0,1,3,7]], dim=[0], edge_order=2

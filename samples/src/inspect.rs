@@ -10,10 +10,10 @@ use opwright_ir::{Arg, HostTensor, Scalar, Tensor};
 pub struct PendingComparison<'a> {
     pub tensor: Tensor,
     what: String,
-    expected: Expected<'a>,
+    expected: ExpectedValues<'a>,
 }
 
-enum Expected<'a> {
+enum ExpectedValues<'a> {
     /// PyTorch's values, unless they are undefined or are compared through another tensor.
     Recorded(Option<&'a Values>, Tolerance),
     Unchanged(HostTensor),
@@ -23,11 +23,11 @@ impl PendingComparison<'_> {
     /// Compares what was read of the tensor.
     pub fn check(&self, ours: &HostTensor) -> Result<()> {
         let compared = match &self.expected {
-            Expected::Recorded(None, _) => Ok(()),
-            Expected::Recorded(Some(values), tolerance) => {
+            ExpectedValues::Recorded(None, _) => Ok(()),
+            ExpectedValues::Recorded(Some(values), tolerance) => {
                 compare::values(ours, values, *tolerance)
             }
-            Expected::Unchanged(original) => {
+            ExpectedValues::Unchanged(original) => {
                 compare::elements(ours, original, Tolerance::uniform(0.0))
             }
         };
@@ -48,7 +48,7 @@ pub fn inspect<'a>(
     for (index, input) in inputs.iter().enumerate() {
         let expected = match recorded.written.iter().find(|written| written.input == index) {
             Some(written) => inspection.expected(&input.storage, written.values.as_ref()),
-            None => Expected::Unchanged(input.original.clone()),
+            None => ExpectedValues::Unchanged(input.original.clone()),
         };
         let what = format!("the storage of `{}` after the call", input.name);
         inspection.readings.push(PendingComparison {
@@ -67,8 +67,8 @@ struct Inspection<'a, 'i> {
 }
 
 impl<'a> Inspection<'a, '_> {
-    fn expected(&self, tensor: &Tensor, values: Option<&'a Values>) -> Expected<'a> {
-        Expected::Recorded(values, Tolerance::of(tensor.dtype()).or(self.least))
+    fn expected(&self, tensor: &Tensor, values: Option<&'a Values>) -> ExpectedValues<'a> {
+        ExpectedValues::Recorded(values, Tolerance::of(tensor.dtype()).or(self.least))
     }
 
     fn each(

@@ -16,11 +16,11 @@ const SCRIPT: &str = include_str!("record.py");
 #[serde(rename_all = "snake_case")]
 pub enum TorchReply {
     Raised(String),
-    Returned(Effects),
+    Returned(CallOutcome),
 }
 
 #[derive(Debug, Deserialize)]
-pub struct Effects {
+pub struct CallOutcome {
     pub results: Vec<Item<RawTensor>>,
     /// The bytes of each input's storage after the call.
     pub storages: Vec<Vec<u8>>,

@@ -5,7 +5,7 @@ use crate::case::{Case, CaseRole, dtype_named, storage_of};
 use crate::outcome::{
     Item, MutatedInput, RecordedAlias, RecordedOutcome, RecordedTensor, Returned, Values,
 };
-use crate::pytorch::{Effects, RawTensor, TorchReply};
+use crate::pytorch::{CallOutcome, RawTensor, TorchReply};
 use anyhow::{Context, Result, bail, ensure};
 use opwright_codegen::model::Compare;
 use opwright_codegen::schema::Argument;
@@ -40,7 +40,7 @@ pub fn summarize(entry: &SampledEntry, case: &Case, reply: TorchReply) -> Result
 struct Summary<'a> {
     entry: &'a SampledEntry,
     case: &'a Case<'a>,
-    effects: &'a Effects,
+    effects: &'a CallOutcome,
 }
 
 impl Summary<'_> {
@@ -173,7 +173,7 @@ mod tests {
             aliases,
             bytes: vec![1, 2],
         });
-        TorchReply::Returned(Effects {
+        TorchReply::Returned(CallOutcome {
             results: vec![result],
             storages: vec![storage.into()],
             is_random,

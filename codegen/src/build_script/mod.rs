@@ -29,7 +29,7 @@ pub struct Config {
 }
 
 /// A registry, with what its formulas can name.
-type Loaded = (Registry, Vocabulary);
+type RegistryInScope = (Registry, Vocabulary);
 
 impl Config {
     /// Compiles opwright's own registry, unless another is named.
@@ -76,7 +76,7 @@ impl Config {
         })
     }
 
-    fn check_requirement(&self, loaded: &[Loaded]) -> Result<(), Error> {
+    fn check_requirement(&self, loaded: &[RegistryInScope]) -> Result<(), Error> {
         let mut ops = self.required.clone();
         for report in &self.reports {
             watch(report);
@@ -90,7 +90,10 @@ impl Config {
     }
 
     /// Each registry, checked against those before it, and the vocabulary for one more.
-    fn load(&self, dependencies: &Dependencies) -> Result<(Vec<Loaded>, Vocabulary), Error> {
+    fn load(
+        &self,
+        dependencies: &Dependencies,
+    ) -> Result<(Vec<RegistryInScope>, Vocabulary), Error> {
         let Dependencies { gateway, ir, built_in, others } = dependencies;
         let mut shared = Vocabulary::through(gateway, ir, folder_of(built_in))?;
         let mut loaded = Vec::new();

@@ -1,7 +1,7 @@
 //! Checks the calls between entries: each callee must have an entry, and none may lead back or
 //! too deep.
 
-use super::Checked;
+use super::CheckedEntry;
 use super::forms::Owners;
 use crate::base::Inheritance;
 use crate::formula::OpCall;
@@ -9,7 +9,7 @@ use crate::limits::CALL_DEPTH;
 
 /// `is_incomplete` means that some entries could not be read, so an op may only seem to have none.
 pub(super) fn check(
-    entries: &[Checked],
+    entries: &[CheckedEntry],
     owners: &Owners,
     inherited: &Inheritance,
     is_incomplete: bool,
@@ -35,31 +35,31 @@ pub(super) fn check(
         }
     }
     let mut search =
-        Search { entries, owners, path: Vec::new(), depths: vec![None; entries.len()] };
+        CycleSearch { entries, owners, path: Vec::new(), depths: vec![None; entries.len()] };
     for index in 0..entries.len() {
         search.depth(index);
     }
 }
 
-pub(super) fn calls<'a>(checked: &'a Checked) -> &'a [OpCall] {
+pub(super) fn calls<'a>(checked: &'a CheckedEntry) -> &'a [OpCall] {
     let strategy = checked.entry.as_ref().and_then(|entry| entry.strategy.as_ref());
     strategy.map_or(&[], |strategy| &strategy.formula().calls)
 }
 
-fn fault(checked: &Checked, call: &OpCall, message: &str, help: &str) {
+fn fault(checked: &CheckedEntry, call: &OpCall, message: &str, help: &str) {
     let text = checked.loaded.written.decompose.as_deref().unwrap_or_default();
     checked.loaded.place.at("decompose").fault_within(text, call.bytes.clone(), message, help);
 }
 
-struct Search<'a> {
-    entries: &'a [Checked<'a>],
+struct CycleSearch<'a> {
+    entries: &'a [CheckedEntry<'a>],
     owners: &'a Owners,
     path: Vec<usize>,
     /// For each entry that is done, the length of its longest chain of calls.
     depths: Vec<Option<usize>>,
 }
 
-impl Search<'_> {
+impl CycleSearch<'_> {
     fn depth(&mut self, index: usize) -> usize {
         if let Some(depth) = self.depths[index] {
             return depth;

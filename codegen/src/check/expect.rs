@@ -14,14 +14,14 @@ use syn::Expr;
 use syn::spanned::Spanned;
 
 /// One argument's text under `expect`.
-struct Source<'a> {
+struct PatternText<'a> {
     text: &'a str,
     place: Place,
     /// Whether the argument may be absent, and so cannot name a size.
     is_optional: bool,
 }
 
-impl Source<'_> {
+impl PatternText<'_> {
     fn text_of(&self, part: &impl Spanned) -> &str {
         self.text.get(part.span().byte_range()).unwrap_or_default()
     }
@@ -67,7 +67,7 @@ impl Checker<'_> {
             place.key_fault(format!("`{name}` has the type {ty}"), help);
             return None;
         }
-        let source = Source { text, place, is_optional: ty.optional };
+        let source = PatternText { text, place, is_optional: ty.optional };
         let (expected, names) = if self.broadcasts(name) {
             let sizes = self.formula(text, &source.place, Role::Rule, &[])?;
             (Expected::BroadcastsTo(Box::new(sizes)), IndexMap::new())
@@ -80,7 +80,7 @@ impl Checker<'_> {
 
     fn branches(
         &mut self,
-        source: &Source,
+        source: &PatternText,
         is_tensor: bool,
     ) -> Option<(Expected, IndexMap<String, SizeKind>)> {
         let mut branches = Vec::new();
@@ -99,7 +99,12 @@ impl Checker<'_> {
     }
 
     /// An item can name the sizes before it, as in `[n, n]`, but not those of another alternative.
-    fn pattern(&mut self, source: &Source, written: &WrittenPattern, is_tensor: bool) -> Pattern {
+    fn pattern(
+        &mut self,
+        source: &PatternText,
+        written: &WrittenPattern,
+        is_tensor: bool,
+    ) -> Pattern {
         let (names, sizes) = (self.names.clone(), self.sizes.clone());
         let (mut items, mut has_open_item) = (Vec::new(), false);
         for expr in &written.items {
@@ -128,7 +133,7 @@ impl Checker<'_> {
     }
 
     /// `outer` are the names from before this pattern. Only they can decide how it is cut.
-    fn item(&self, source: &Source, expr: &Expr, outer: &[String]) -> Option<PatternItem> {
+    fn item(&self, source: &PatternText, expr: &Expr, outer: &[String]) -> Option<PatternItem> {
         let (kind, inner) = match expr {
             Expr::Range(syn::ExprRange { start: None, end, .. }) => match end {
                 None => {
@@ -186,13 +191,13 @@ impl Checker<'_> {
         Some(PatternItem::Equal { kind, formula: formula? })
     }
 
-    fn part(&self, source: &Source, part: &Expr) -> Option<Formula> {
+    fn part(&self, source: &PatternText, part: &Expr) -> Option<Formula> {
         self.language.part(source.text, &source.place, part, &self.names)
     }
 }
 
 /// The names that any alternative gives. A size that another alternative lacks is optional.
-fn common_names(source: &Source, branches: &[Branch]) -> IndexMap<String, SizeKind> {
+fn common_names(source: &PatternText, branches: &[Branch]) -> IndexMap<String, SizeKind> {
     let patterns = || branches.iter().flat_map(|branch| &branch.alternatives);
     let mut names = IndexMap::new();
     for (name, _) in patterns().flat_map(|pattern| &pattern.items).filter_map(PatternItem::name) {

@@ -1,6 +1,6 @@
 //! Finds the overloads that derive from each entry, by their signatures, as PyTorch groups them.
 
-use super::Checked;
+use super::CheckedEntry;
 use crate::formula::{Language, op_name};
 use crate::load::{Place, Root};
 use crate::model::{Form, FormKind};
@@ -21,7 +21,7 @@ static OVERLOADS: LazyLock<HashMap<&str, Vec<&Schema>>> =
     LazyLock::new(|| aten().iter().map(|op| (&*op.schema.name.base, &op.schema)).into_group_map());
 
 /// Gives each entry its forms. An entry of its own wins over `also`, and that over a derived form.
-pub(super) fn derive(entries: &mut [Checked], language: &Language, root: &Root) -> Owners {
+pub(super) fn derive(entries: &mut [CheckedEntry], language: &Language, root: &Root) -> Owners {
     let mut deriver = Deriver { language, root, owners: Owners::new(), sources: Vec::new() };
     for (index, checked) in entries.iter().enumerate() {
         deriver.sources.push(checked.loaded.place.file_and_line());
@@ -60,7 +60,7 @@ impl Deriver<'_> {
     }
 
     /// The forms under `also`.
-    fn listed(&mut self, index: usize, checked: &Checked) -> Vec<Form> {
+    fn listed(&mut self, index: usize, checked: &CheckedEntry) -> Vec<Form> {
         let each = checked.loaded.place.at("also").items(&checked.loaded.written.also).filter_map(
             |(name, place)| {
                 let op = op_name(name);
@@ -87,7 +87,12 @@ impl Deriver<'_> {
     }
 
     /// `forms`, and all that derive from them or from the entry, but for those under `without`.
-    fn all_forms(&mut self, index: usize, checked: &Checked, mut forms: Vec<Form>) -> Vec<Form> {
+    fn all_forms(
+        &mut self,
+        index: usize,
+        checked: &CheckedEntry,
+        mut forms: Vec<Form>,
+    ) -> Vec<Form> {
         let written = &checked.loaded.written;
         let mut unmatched =
             checked.loaded.place.at("without").items(&written.without).collect_vec();

@@ -23,7 +23,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 /// An entry whose own faults have been looked for. Those between entries come next.
-struct Checked<'a> {
+struct CheckedEntry<'a> {
     loaded: &'a LoadedEntry,
     schema: Schema,
     /// `None` if it has a fault.
@@ -46,10 +46,10 @@ fn registry(loaded: &Loaded, vocabulary: &Vocabulary) -> Registry {
     let check = |written| {
         let schema = schema_of(written, &language)?;
         let entry = entry::check(written, &schema, &language, &loaded.root);
-        Some(Checked { loaded: written, schema, entry })
+        Some(CheckedEntry { loaded: written, schema, entry })
     };
     let entries = loaded.entries.iter().take_while(|entry| entry.place.takes_faults());
-    let mut checked: Vec<Checked> = entries.filter_map(check).collect();
+    let mut checked: Vec<CheckedEntry> = entries.filter_map(check).collect();
     let owners = forms::derive(&mut checked, &language, &loaded.root);
     let is_incomplete = loaded.is_incomplete || checked.len() < loaded.entries.len();
     calls::check(&checked, &owners, &language.inherited, is_incomplete);
@@ -66,11 +66,11 @@ pub(crate) fn outline(loaded: &Loaded) -> Vec<OutlinedEntry> {
     let vocabulary = Vocabulary::default();
     let language = language(loaded, &vocabulary);
     let named =
-        |loaded| Some(Checked { loaded, schema: schema_of(loaded, &language)?, entry: None });
+        |loaded| Some(CheckedEntry { loaded, schema: schema_of(loaded, &language)?, entry: None });
     let entries = loaded.entries.iter().take_while(|entry| entry.place.takes_faults());
-    let mut named: Vec<Checked> = entries.filter_map(named).collect();
+    let mut named: Vec<CheckedEntry> = entries.filter_map(named).collect();
     let owners = forms::derive(&mut named, &language, &loaded.root);
-    let outlined = named.into_iter().map(|Checked { loaded, schema, .. }| {
+    let outlined = named.into_iter().map(|CheckedEntry { loaded, schema, .. }| {
         let (family, source) = (loaded.family.clone(), loaded.place.file_and_line());
         OutlinedEntry { schema, family, source, ops: Vec::new() }
     });

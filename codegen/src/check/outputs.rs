@@ -3,7 +3,7 @@
 use super::entry::Checker;
 use crate::formula::{Formula, Role};
 use crate::load::{Kind, Place, Text, WrittenEntry, WrittenOutput};
-use crate::model::{Base, OutputRule, Outputs, Strides};
+use crate::model::{OutputBase, OutputRule, Outputs, Strides};
 use crate::schema::{Argument, BaseType};
 
 impl Checker<'_> {
@@ -91,15 +91,15 @@ impl Checker<'_> {
         );
         let shared_rule = if own.like.is_some() { &None } else { &self.written.rule };
         let base = if let Some((text, place)) = key("rule", &own.rule, shared_rule) {
-            Base::Rule(self.rule(&text, &place)?)
+            OutputBase::Rule(self.rule(&text, &place)?)
         } else if let Some(like) = key("like", &own.like, &self.written.like) {
-            Base::Like(formula(Some(like), Role::Rule)?)
+            OutputBase::Like(formula(Some(like), Role::Rule)?)
         } else if self
             .written
             .kind
             .is_some_and(|kind| kind != Kind::Factory || self.schema.position("size").is_some())
         {
-            Base::Usual
+            OutputBase::Usual
         } else if shape.is_none() {
             place.key_fault(
                 format!("nothing gives the sizes of `{name}`"),
@@ -113,7 +113,7 @@ impl Checker<'_> {
             );
             return None;
         } else {
-            Base::Plain
+            OutputBase::Plain
         };
         let strides =
             key("strides", &own.strides, &self.written.strides).and_then(|(text, place)| {

@@ -1,13 +1,13 @@
 //! Checks a registry against its bases: an entry that takes the place of one of theirs must say so.
 
-use super::Checked;
+use super::CheckedEntry;
 use super::forms::Owners;
 use crate::base::Inheritance;
 use crate::formula::op_name;
 use crate::limits::CALL_DEPTH;
 use std::collections::HashSet;
 
-pub(super) fn check(entries: &[Checked], owners: &Owners, inherited: &Inheritance) {
+pub(super) fn check(entries: &[CheckedEntry], owners: &Owners, inherited: &Inheritance) {
     for (index, checked) in entries.iter().enumerate() {
         check_statement(checked, inherited);
         if checked.loaded.written.replaces {
@@ -16,7 +16,7 @@ pub(super) fn check(entries: &[Checked], owners: &Owners, inherited: &Inheritanc
     }
 }
 
-fn check_statement(checked: &Checked, inherited: &Inheritance) {
+fn check_statement(checked: &CheckedEntry, inherited: &Inheritance) {
     let (written, place) = (&checked.loaded.written, &checked.loaded.place);
     let own = checked.schema.name.to_string();
     let listed = place.at("also").items(&written.also).map(|(name, place)| (op_name(name), place));
@@ -52,7 +52,7 @@ fn check_cycles(index: usize, calls: &Calls) {
 
 /// The calls among a registry's ops and those of its bases.
 struct Calls<'a> {
-    entries: &'a [Checked<'a>],
+    entries: &'a [CheckedEntry<'a>],
     owners: &'a Owners,
     inherited: &'a Inheritance<'a>,
 }

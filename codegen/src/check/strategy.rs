@@ -4,7 +4,7 @@ use super::entry::Checker;
 use crate::fault::suggest;
 use crate::formula::{Origin, Role, is_todo};
 use crate::load::{Place, WrittenEntry};
-use crate::model::{Host, Kernel, Outputs, Rules, Strategy};
+use crate::model::{Host, HostKernel, Outputs, Rules, Strategy};
 use crate::schema::BaseType;
 use proc_macro2::TokenStream;
 use std::collections::BTreeSet;
@@ -136,7 +136,7 @@ impl Checker<'_> {
         })
     }
 
-    fn kernel(&self, name: &str, place: &Place) -> Option<Kernel> {
+    fn kernel(&self, name: &str, place: &Place) -> Option<HostKernel> {
         if is_todo(name, place) {
             return None;
         }
@@ -163,6 +163,6 @@ impl Checker<'_> {
             .map_err(|_| place.fault(format!("`{name}` is no Rust path"), "rename its file"));
         let (path, result) = (path.ok()?, name.parse::<TokenStream>().ok()?.span());
         let origin = Origin { text: name.to_owned(), place: place.clone(), role: None, result };
-        Some(Kernel { path, positions, returns_result: function.returns_result, origin })
+        Some(HostKernel { path, positions, returns_result: function.returns_result, origin })
     }
 }

@@ -40,7 +40,7 @@ struct Versioned {
 }
 
 #[derive(Deserialize)]
-struct Report {
+struct BaselineReport {
     model: Option<String>,
     ops: Vec<BaselineOp>,
 }
@@ -78,7 +78,7 @@ impl Baseline {
                 Self::FORMAT_VERSION
             ));
         }
-        let Report { model, mut ops } = serde_json::from_str(text).map_err(fault)?;
+        let BaselineReport { model, mut ops } = serde_json::from_str(text).map_err(fault)?;
         ops.sort_by(|left, right| left.name.cmp(&right.name));
         match ops.iter().map(|op| &op.name).duplicates().next() {
             Some(name) => Err(format!("{name:?} is listed twice. {HOW_TO_WRITE}")),

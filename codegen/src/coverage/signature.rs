@@ -1,7 +1,7 @@
 //! An entry's sizes, from its arguments to its outputs, as `expect` and `shape` state them.
 
 use crate::formula::Formula;
-use crate::model::{Base, Entry, OutputRule, Outputs};
+use crate::model::{Entry, OutputBase, OutputRule, Outputs};
 use crate::pattern::Expected;
 use itertools::Itertools;
 
@@ -30,9 +30,9 @@ fn output(rule: &OutputRule, is_named: bool) -> Option<String> {
     let text = |formula: &Formula| formula.origin.text.trim().to_owned();
     let sizes = match (&rule.shape, &rule.base) {
         (Some(shape), _) => text(shape),
-        (None, Base::Like(like)) => format!("like {}", text(like)),
-        (None, Base::Rule(formula)) => text(formula),
-        (None, Base::Usual | Base::Plain) => return None,
+        (None, OutputBase::Like(like)) => format!("like {}", text(like)),
+        (None, OutputBase::Rule(formula)) => text(formula),
+        (None, OutputBase::Usual | OutputBase::Plain) => return None,
     };
     let name = if is_named { format!("{}: ", rule.name) } else { String::new() };
     let when = rule.when.as_ref().map(|when| format!(", if {}", text(when)));

@@ -4,7 +4,7 @@ use super::bindings::{self, argument_or, name_at};
 use super::expect::expectation;
 use crate::formula::identifier;
 use crate::load::Kind;
-use crate::model::{Base, Entry, OutputRule, Outputs, Requirement, Strategy, Strides};
+use crate::model::{Entry, OutputBase, OutputRule, Outputs, Requirement, Strategy, Strides};
 use proc_macro2::{Delimiter, Group, TokenStream};
 use quote::quote;
 
@@ -122,10 +122,10 @@ fn output(entry: &Entry, rule: &OutputRule) -> TokenStream {
         quote!(Output::from(#base) #shape #dtype)
     };
     let mut output = match &rule.base {
-        Base::Rule(formula) => from(quote!(#formula)),
-        Base::Like(formula) => from(quote!(vocabulary::like(#formula, None, None)?)),
-        Base::Usual => from(usual(entry)),
-        Base::Plain => {
+        OutputBase::Rule(formula) => from(quote!(#formula)),
+        OutputBase::Like(formula) => from(quote!(vocabulary::like(#formula, None, None)?)),
+        OutputBase::Usual => from(usual(entry)),
+        OutputBase::Plain => {
             let dtype = rule.dtype.as_ref().map(|dtype| quote!(#dtype)).or(main_dtype(entry));
             let shape = &rule.shape;
             quote!(Output::new(#dtype, #shape)?)

@@ -4,7 +4,7 @@ use super::bindings::{self, name_at};
 use super::index;
 use crate::formula::{Formula, Origin};
 use crate::load::Kind;
-use crate::model::{Entry, Kernel, Outputs, Strategy};
+use crate::model::{Entry, HostKernel, Outputs, Strategy};
 use crate::rust_types::rust_type;
 use crate::schema::BaseType;
 use proc_macro2::{Group, Span, TokenStream, TokenTree};
@@ -179,7 +179,7 @@ pub(super) fn shim(entry: &Entry) -> Option<TokenStream> {
 
 fn kernel_call(
     entry: &Entry,
-    Kernel { path, positions, returns_result, origin }: &Kernel,
+    HostKernel { path, positions, returns_result, origin }: &HostKernel,
 ) -> TokenStream {
     let typed = rebind(entry, positions, &quote!(HostTensor));
     let names = positions.iter().map(|&position| name_at(&entry.schema, position));

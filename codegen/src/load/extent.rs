@@ -7,14 +7,14 @@ use std::collections::HashMap;
 /// How much of a file has been seen, with every alias written out.
 #[derive(Default)]
 pub(super) struct Extent {
-    total: Size,
+    total: Tally,
     /// The anchor of each collection that has not ended, and the total at its start.
-    open: Vec<(usize, Size)>,
-    anchored: HashMap<usize, Size>,
+    open: Vec<(usize, Tally)>,
+    anchored: HashMap<usize, Tally>,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Size {
+struct Tally {
     nodes: usize,
     bytes: usize,
 }
@@ -22,9 +22,9 @@ struct Size {
 impl Extent {
     /// The error names the limit that `event` passes.
     pub fn add(&mut self, event: &Event) -> Result<(), String> {
-        let Size { nodes, bytes } = match event {
+        let Tally { nodes, bytes } = match event {
             Event::Scalar(text, _, anchor, _) => {
-                let size = Size { nodes: 1, bytes: text.len() };
+                let size = Tally { nodes: 1, bytes: text.len() };
                 self.anchored.insert(*anchor, size);
                 size
             }
@@ -33,21 +33,21 @@ impl Extent {
             }
             Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
                 self.open.push((*anchor, self.total));
-                Size { nodes: 1, bytes: 0 }
+                Tally { nodes: 1, bytes: 0 }
             }
             Event::SequenceEnd | Event::MappingEnd => {
                 let ended = self.open.pop().map(|(anchor, start)| (anchor, self.since(start)));
                 self.anchored.extend(ended);
-                Size::default()
+                Tally::default()
             }
-            _ => Size::default(),
+            _ => Tally::default(),
         };
-        self.total = Size { nodes: self.total.nodes + nodes, bytes: self.total.bytes + bytes };
+        self.total = Tally { nodes: self.total.nodes + nodes, bytes: self.total.bytes + bytes };
         self.check()
     }
 
-    fn since(&self, start: Size) -> Size {
-        Size { nodes: self.total.nodes - start.nodes, bytes: self.total.bytes - start.bytes }
+    fn since(&self, start: Tally) -> Tally {
+        Tally { nodes: self.total.nodes - start.nodes, bytes: self.total.bytes - start.bytes }
     }
 
     fn check(&self) -> Result<(), String> {

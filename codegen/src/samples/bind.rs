@@ -1,6 +1,6 @@
 //! Matches written arguments to a schema's, as a Python call does, and checks their types.
 
-use super::parse::Written;
+use super::parse::WrittenArgument;
 use super::{Number, SampleError, Value};
 use crate::fault::suggest;
 use crate::schema::{BaseType, DType, Literal, Schema, Type};
@@ -8,13 +8,13 @@ use itertools::Itertools;
 
 /// `end` is the offset at which a missing argument is reported.
 pub(super) fn bind(
-    written: Vec<Written>,
+    written: Vec<WrittenArgument>,
     schema: &Schema,
     end: usize,
 ) -> Result<Vec<Option<Value>>, SampleError> {
     let mut bound = vec![None; schema.args.len()];
     let mut after_keyword = false;
-    for (index, Written { offset, keyword, value }) in written.into_iter().enumerate() {
+    for (index, WrittenArgument { offset, keyword, value }) in written.into_iter().enumerate() {
         let fault = |message: String| SampleError::at(offset, message);
         let position = match keyword {
             Some(name) => by_name(schema, name),

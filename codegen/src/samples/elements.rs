@@ -2,7 +2,7 @@
 //! numbers drawn here makes them all stale.
 
 use super::Number;
-use super::number::{Domain, FloatFormat};
+use super::number::{FloatFormat, NumberRange};
 use crate::schema::DType;
 use std::ops::RangeInclusive;
 
@@ -16,11 +16,11 @@ pub(super) struct Grid {
 impl Grid {
     /// Where elements lie unless the sample gives a range.
     pub fn usual(dtype: DType) -> Self {
-        match Domain::of(dtype) {
-            Domain::Bool => Self { multiples: 0..=1, step: 1.0 },
-            Domain::Int(range) => Self { multiples: (*range.start()).max(-9)..=9, step: 1.0 },
-            Domain::Float(FloatFormat { digits, .. })
-            | Domain::Complex(FloatFormat { digits, .. }) => {
+        match NumberRange::of(dtype) {
+            NumberRange::Bool => Self { multiples: 0..=1, step: 1.0 },
+            NumberRange::Int(range) => Self { multiples: (*range.start()).max(-9)..=9, step: 1.0 },
+            NumberRange::Float(FloatFormat { digits, .. })
+            | NumberRange::Complex(FloatFormat { digits, .. }) => {
                 Self { multiples: -(1 << digits)..=(1 << digits) - 1, step: 2f64.powi(1 - digits) }
             }
         }
@@ -28,8 +28,8 @@ impl Grid {
 
     /// The grid of `low..high` or `low..=high`, unless that is empty or passes `dtype`'s limits.
     pub fn between(dtype: DType, low: Number, high: Number, inclusive: bool) -> Option<Self> {
-        let grid = match (Domain::of(dtype), low, high) {
-            (Domain::Float(format) | Domain::Complex(format), ..) => {
+        let grid = match (NumberRange::of(dtype), low, high) {
+            (NumberRange::Float(format) | NumberRange::Complex(format), ..) => {
                 Self::of_floats(format, low.real()?, high.real()?, inclusive)?
             }
             (_, Number::Int(first), Number::Int(high)) => {
@@ -58,11 +58,11 @@ impl Grid {
         let mut random = SplitMix(seed);
         let first = self.spread(count, &mut random).into_iter();
         let float = |multiple: i64| multiple as f64 * self.step;
-        match Domain::of(dtype) {
-            Domain::Bool => first.map(|multiple| Number::Bool(multiple == 1)).collect(),
-            Domain::Int(_) => first.map(Number::Int).collect(),
-            Domain::Float(_) => first.map(float).map(Number::Float).collect(),
-            Domain::Complex(_) => {
+        match NumberRange::of(dtype) {
+            NumberRange::Bool => first.map(|multiple| Number::Bool(multiple == 1)).collect(),
+            NumberRange::Int(_) => first.map(Number::Int).collect(),
+            NumberRange::Float(_) => first.map(float).map(Number::Float).collect(),
+            NumberRange::Complex(_) => {
                 let parts = first.zip(self.spread(count, &mut random));
                 parts.map(|(re, im)| Number::Complex(float(re), float(im))).collect()
             }

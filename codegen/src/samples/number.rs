@@ -47,12 +47,14 @@ impl Number {
 
     /// This number as an element of `dtype`, if it can be one. Floats are not rounded.
     pub(super) fn as_element(self, dtype: DType) -> Option<Self> {
-        match (self, Domain::of(dtype)) {
-            (Self::Bool(_), Domain::Bool) | (Self::Complex(..), Domain::Complex(_)) => Some(self),
-            (Self::Int(int @ 0..=1), Domain::Bool) => Some(Self::Bool(int == 1)),
-            (Self::Int(int), Domain::Int(range)) => range.contains(&int).then_some(self),
-            (_, Domain::Float(_)) => self.real().map(Self::Float),
-            (_, Domain::Complex(_)) => self.real().map(|real| Self::Complex(real, 0.0)),
+        match (self, NumberRange::of(dtype)) {
+            (Self::Bool(_), NumberRange::Bool) | (Self::Complex(..), NumberRange::Complex(_)) => {
+                Some(self)
+            }
+            (Self::Int(int @ 0..=1), NumberRange::Bool) => Some(Self::Bool(int == 1)),
+            (Self::Int(int), NumberRange::Int(range)) => range.contains(&int).then_some(self),
+            (_, NumberRange::Float(_)) => self.real().map(Self::Float),
+            (_, NumberRange::Complex(_)) => self.real().map(|real| Self::Complex(real, 0.0)),
             _ => None,
         }
     }
@@ -95,7 +97,7 @@ fn term_length(text: &str) -> usize {
 }
 
 /// The numbers that a dtype holds.
-pub(super) enum Domain {
+pub(super) enum NumberRange {
     Bool,
     Int(RangeInclusive<i64>),
     Float(FloatFormat),
@@ -111,7 +113,7 @@ pub(super) struct FloatFormat {
     pub max_exponent: i32,
 }
 
-impl Domain {
+impl NumberRange {
     pub fn of(dtype: DType) -> Self {
         let format = |digits, max_exponent| FloatFormat { digits, max_exponent };
         match dtype {

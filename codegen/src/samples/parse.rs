@@ -8,13 +8,13 @@ use crate::schema::{Cursor, DType, MemoryFormat};
 type Result<T> = std::result::Result<T, SampleError>;
 
 /// An argument as it was written.
-pub(super) struct Written<'a> {
+pub(super) struct WrittenArgument<'a> {
     pub offset: usize,
     pub keyword: Option<&'a str>,
     pub value: Value,
 }
 
-pub(super) fn arguments(text: &str) -> Result<Vec<Written<'_>>> {
+pub(super) fn arguments(text: &str) -> Result<Vec<WrittenArgument<'_>>> {
     let mut parser = Parser { text: Cursor::new(text), seed: mix(0, text.as_bytes()) };
     let mut written = Vec::new();
     while !parser.text.rest().is_empty() {
@@ -56,7 +56,7 @@ impl<'a> Parser<'a> {
         Ok(items)
     }
 
-    fn argument(&mut self) -> Result<Written<'a>> {
+    fn argument(&mut self) -> Result<WrittenArgument<'a>> {
         let offset = self.text.offset();
         let mut ahead = self.text;
         let word = ahead.word();
@@ -66,7 +66,7 @@ impl<'a> Parser<'a> {
         }
         let is_list = self.text.eat("[");
         let value = if is_list { Value::List(self.until("]", Self::item)?) } else { self.item()? };
-        Ok(Written { offset, keyword, value })
+        Ok(WrittenArgument { offset, keyword, value })
     }
 
     /// Any value but a list.

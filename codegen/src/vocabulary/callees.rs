@@ -11,26 +11,26 @@ pub(crate) fn callees(
     parameters: Vec<String>,
     self_type: &str,
 ) -> BTreeSet<String> {
-    let mut search = Search { variables: parameters, self_type, found: BTreeSet::new() };
+    let mut search = CalleeSearch { variables: parameters, self_type, found: BTreeSet::new() };
     search.visit_block(body);
     search.found
 }
 
 /// The names that a function's parameters bind.
 pub(crate) fn parameters(signature: &syn::Signature) -> Vec<String> {
-    let mut search = Search { variables: Vec::new(), self_type: "", found: BTreeSet::new() };
+    let mut search = CalleeSearch { variables: Vec::new(), self_type: "", found: BTreeSet::new() };
     search.visit_signature(signature);
     search.variables
 }
 
-struct Search<'a> {
+struct CalleeSearch<'a> {
     /// Those in scope, which hide functions of their names.
     variables: Vec<String>,
     self_type: &'a str,
     found: BTreeSet<String>,
 }
 
-impl Search<'_> {
+impl CalleeSearch<'_> {
     fn scoped(&mut self, visit: impl FnOnce(&mut Self)) {
         let outer = self.variables.len();
         visit(self);
@@ -38,7 +38,7 @@ impl Search<'_> {
     }
 }
 
-impl Visit<'_> for Search<'_> {
+impl Visit<'_> for CalleeSearch<'_> {
     fn visit_pat_ident(&mut self, pattern: &syn::PatIdent) {
         self.variables.push(pattern.ident.to_string());
     }

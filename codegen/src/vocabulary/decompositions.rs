@@ -6,11 +6,11 @@ use quote::ToTokens;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
-type Names = BTreeSet<String>;
+type OpNames = BTreeSet<String>;
 
 /// Each such function, public or not, with the ops that its own body names.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Decompositions(BTreeMap<String, Names>);
+pub(crate) struct Decompositions(BTreeMap<String, OpNames>);
 
 impl Decompositions {
     pub fn add<'a>(&mut self, items: impl Iterator<Item = &'a syn::Item>) {
@@ -25,7 +25,7 @@ impl Decompositions {
     }
 
     /// The ops that `function` can call, itself or through others. `None` if it is no such function.
-    pub fn ops_of(&self, function: &str, callees: &BTreeMap<String, Names>) -> Option<Names> {
+    pub fn ops_of(&self, function: &str, callees: &BTreeMap<String, OpNames>) -> Option<OpNames> {
         let (mut ops, mut seen) = (self.0.get(function)?.clone(), BTreeSet::new());
         let mut open = vec![function];
         while let Some(caller) = open.pop() {
@@ -48,7 +48,7 @@ fn is_context(parameter: &syn::FnArg) -> bool {
 }
 
 /// Adds each string that has the form of an op's full name.
-fn collect_ops(tokens: TokenStream, ops: &mut Names) {
+fn collect_ops(tokens: TokenStream, ops: &mut OpNames) {
     for token in tokens {
         match token {
             TokenTree::Group(group) => collect_ops(group.stream(), ops),

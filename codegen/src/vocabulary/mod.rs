@@ -53,7 +53,7 @@ struct Domain {
 }
 
 /// A Rust file, with the prefix of its module within its folder, such as `unique::`.
-struct Source {
+struct RustFile {
     prefix: String,
     items: Vec<syn::Item>,
 }
@@ -121,7 +121,7 @@ impl Vocabulary {
     }
 
     /// Adds a module that exports the public items of all its files, and what they re-export.
-    fn add_common(&mut self, sources: &[Source], module: &str) {
+    fn add_common(&mut self, sources: &[RustFile], module: &str) {
         let mut names = self.names_of(sources);
         for (domain, name) in items(sources).flat_map(re_exports) {
             if let Some(domain) = self.domains.get(&domain).filter(|domain| domain.is_own) {
@@ -137,7 +137,7 @@ impl Vocabulary {
         self.common.extend(names);
     }
 
-    fn names_of(&self, sources: &[Source]) -> Names {
+    fn names_of(&self, sources: &[RustFile]) -> Names {
         let mut names = Names::default();
         items(sources).for_each(|item| names.add_item(item));
         for (name, function) in &mut names.functions {
@@ -147,7 +147,7 @@ impl Vocabulary {
     }
 
     /// Parses each Rust file under `folder`, and notes what its functions call.
-    fn read(&mut self, folder: &Path) -> Result<Vec<Source>, Error> {
+    fn read(&mut self, folder: &Path) -> Result<Vec<RustFile>, Error> {
         self.folders.extend(folder.is_dir().then(|| folder.to_owned()));
         let parse = |path: PathBuf| {
             let text = std::fs::read_to_string(&path).map_err(Error::file(&path))?;
@@ -157,9 +157,9 @@ impl Vocabulary {
             let module = path.strip_prefix(folder).unwrap_or(&path).with_extension("");
             let parts = module.iter().filter(|part| *part != "mod");
             let prefix = parts.map(|part| format!("{}::", part.display())).collect();
-            Ok(Source { prefix, items: file.items })
+            Ok(RustFile { prefix, items: file.items })
         };
-        let sources: Vec<Source> =
+        let sources: Vec<RustFile> =
             matches(folder, "**/[!.]*.rs").map(parse).collect::<Result<_, Error>>()?;
         self.decompositions.add(items(&sources));
         self.call_graph.add(items(&sources));
@@ -167,12 +167,12 @@ impl Vocabulary {
     }
 }
 
-fn items(sources: &[Source]) -> impl Iterator<Item = &syn::Item> {
+fn items(sources: &[RustFile]) -> impl Iterator<Item = &syn::Item> {
     sources.iter().flat_map(|source| &source.items)
 }
 
-fn add_kernels(names: &mut Names, sources: &[Source], module: &str) {
-    for Source { prefix, items } in sources {
+fn add_kernels(names: &mut Names, sources: &[RustFile], module: &str) {
+    for RustFile { prefix, items } in sources {
         items.iter().for_each(|item| names.add_kernel(item, module, prefix));
     }
 }

@@ -12,7 +12,7 @@ use std::process::{Command, Stdio};
 
 /// One line of cargo's `--message-format=json`.
 #[derive(Deserialize)]
-struct Message {
+struct CargoMessage {
     message: Option<Diagnostic>,
     executable: Option<PathBuf>,
     manifest_path: Option<PathBuf>,
@@ -43,7 +43,7 @@ pub fn suite(project: &Project) -> Result<Command> {
         .context("cannot run cargo")?;
     let (mut suite, mut faults, mut maps) = (None, Vec::new(), Maps::new());
     for line in BufReader::new(cargo.stdout.take().context("cargo has no output")?).lines() {
-        let message: Message = serde_json::from_str(&line?)?;
+        let message: CargoMessage = serde_json::from_str(&line?)?;
         if let Some(diagnostic) = &message.message {
             match diagnostic.fault(&mut maps) {
                 Some(fault) => faults.push(fault),
@@ -63,7 +63,7 @@ pub fn suite(project: &Project) -> Result<Command> {
     bail!("{}: the tests do not build", project.root.display())
 }
 
-impl Message {
+impl CargoMessage {
     /// The command that runs the test `name`, if this message announces its executable.
     fn test_command(self, name: &str) -> Option<Command> {
         self.target.filter(|target| target.name == name && target.kind == ["test"])?;

@@ -13,7 +13,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-pub struct Job {
+pub struct ArchiveRun {
     program: Program,
     inputs: Inputs,
 }
@@ -27,7 +27,7 @@ pub struct Finished {
     pub running: Duration,
 }
 
-impl Job {
+impl ArchiveRun {
     /// A run of `model` on the tensors in `input`, which a model that takes none can do without.
     pub fn new(model: &Path, input: Option<&Path>) -> Result<Self> {
         let program = crate::open(model)?;

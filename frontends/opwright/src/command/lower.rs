@@ -3,7 +3,7 @@
 //! It runs the model, since a graph can depend on the values that the one before it computes.
 
 use super::backend::Choice;
-use super::job::Job;
+use super::job::ArchiveRun;
 use crate::pt2::{Cause, Error};
 use crate::{Options, ir::Target};
 use anyhow::{Result, anyhow};
@@ -39,8 +39,8 @@ enum Device {
 
 pub fn execute(Arguments { model, input, target, backend }: &Arguments) -> Result<()> {
     let job = match input {
-        Some(input) => Job::new(model, Some(input))?,
-        None => Job::on_zeros(model)?,
+        Some(input) => ArchiveRun::new(model, Some(input))?,
+        None => ArchiveRun::on_zeros(model)?,
     };
     let mut options = Options::default();
     options.locates_every_op = true;

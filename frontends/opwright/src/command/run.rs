@@ -2,7 +2,7 @@
 
 use super::backend::Choice;
 use super::destination;
-use super::job::{Finished, Job};
+use super::job::{ArchiveRun, Finished};
 use crate::{Fallbacks, Options};
 use anyhow::Result;
 use clap::Args;
@@ -33,7 +33,7 @@ pub struct Arguments {
 
 pub fn execute(arguments: &Arguments) -> Result<()> {
     let Arguments { model, input, output, strict, backend } = arguments;
-    let job = Job::new(model, input.as_deref())?;
+    let job = ArchiveRun::new(model, input.as_deref())?;
     destination::check(output, input.as_deref().into_iter().chain([model.as_path()]))?;
 
     let mut options = Options::default();
