@@ -90,7 +90,8 @@ pub fn suggest<T: AsRef<str>>(
     let distance = |candidate: &T| {
         strsim::osa_distance(&name.to_lowercase(), &candidate.as_ref().to_lowercase())
     };
-    let most_edits = name.trim_start_matches("aten::").len().div_ceil(3);
+    // A namespace or a domain that two names share does not make them alike.
+    let most_edits = name.split_once("::").map_or(name, |(_, rest)| rest).len().div_ceil(3);
     // The distance takes the product of the lengths to compute.
     let can_be_close = |candidate: &T| {
         name.len() <= LONGEST_NAME && candidate.as_ref().len().abs_diff(name.len()) <= most_edits

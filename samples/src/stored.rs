@@ -16,9 +16,10 @@ use std::path::Path;
 const FROZEN: &str = include_str!("../frozen/family.jsonl");
 
 fn frozen_listings() -> Vec<Listing> {
-    let vocabulary = Vocabulary::built_in(Path::new("../ir"), Path::new("..")).unwrap();
-    let root = Path::new("../codegen/tests/frozen/ops.yaml");
-    let registry = Registry::load(root, &vocabulary).unwrap();
+    let mut vocabulary = Vocabulary::built_in(Path::new("../ir"), Path::new("..")).unwrap();
+    let folder = Path::new("../codegen/tests/frozen");
+    vocabulary.add_crate(folder, "crate").unwrap();
+    let registry = Registry::load(&folder.join("ops.yaml"), &vocabulary).unwrap();
     Listing::all(&registry, &Coverage::of(&registry))
 }
 

@@ -61,7 +61,7 @@ fn print(registry: &Registry, vocabulary: &Vocabulary) -> Result<Printer, Error>
         /// What formulas can name.
         #[allow(unused)]
         mod vocabulary {
-            #(pub use #imports;)*
+            #(pub(crate) use #imports;)*
         }
     })?;
     Ok(printer)

@@ -28,7 +28,7 @@
   samples: ["f32[2]"]
 
 - op: _unsafe_view
-  view: viewed(self, size)
+  view: view::viewed(self, size)
   samples: ["f32[2], [2]"]
 
 - op: mylib::thing

@@ -8,7 +8,7 @@
   samples: ["f32[2], f32[2], f32[2]"]
 
 - op: t
-  view: swapped(self, 0, -1)
+  view: view::swapped(self, 0, -1)
   samples: ["f32[2,3]"]
 
 - op: _local_scalar_dense
