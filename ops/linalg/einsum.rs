@@ -37,7 +37,7 @@ pub struct PairProduct {
     pub sizes: Vec<i64>,
 }
 
-/// One side of a [`Contraction`].
+/// One side of a [`PairProduct`].
 #[derive(Debug)]
 pub struct Factor {
     /// Its place among the operands.

@@ -28,7 +28,7 @@ impl Resampling {
             is_precise: [DType::F64, DType::U8].contains(&x.dtype()),
         };
         let has_vectors = x.sizes()[1] > 3 && x.is_dense_in(channels_last(x.rank(), 1).into_iter());
-        let is_small_image = count == 2 && output_size.iter().sum::<i64>() <= 128;
+        let is_small_image = count == 2 && output_size[0].saturating_add(output_size[1]) <= 128;
         let is_vectorized = (count > 1 && has_vectors) || is_small_image;
         Ok(Self { axes: (0..count).map(axis).collect(), is_vectorized, is_gradient: false })
     }
