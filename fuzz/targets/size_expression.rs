@@ -11,14 +11,14 @@ mod expression;
 #[path = "../../frontends/pt2/src/limits.rs"]
 mod limits;
 
-use expression::{Expression, Property, Scope};
+use expression::{Expression, Property, SymbolScope};
 use opwright_pt2::Cause;
 
 const VALUES: [i64; 7] = [0, 1, -1, 7, 64, i64::MAX, i64::MIN];
 
 struct ByLength;
 
-impl Scope for ByLength {
+impl SymbolScope for ByLength {
     fn symbol(&mut self, name: &str) -> usize {
         name.len() % VALUES.len()
     }

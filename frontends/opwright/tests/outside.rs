@@ -168,3 +168,24 @@ pub fn sin(x: Value) -> Value { demand(is_finite(x), \"It must be finite.\"); x 
     ];
     assert_eq!(listed.trim().lines().map(str::trim).collect::<Vec<_>>(), expected);
 }
+
+/// The snapshot of the public surface has only the names of what the prelude takes from a domain.
+#[test]
+fn the_preludes_re_exports_keep_their_signatures() {
+    use opwright::ir::{Meta, Result, Rng, Value};
+    use opwright::rules::*;
+
+    type Binary = fn(Value, Value) -> Value;
+    let _: [f64; 2] = [E, PI];
+    let _: [fn(Value) -> Value; 3] = [any_element, is_infinite, matrix_transpose];
+    let _: [Binary; 4] = [divide, matrix_product, power, scale];
+    let _: [fn(Value, &[usize]) -> Value; 4] =
+        [log_softmax_over, log_sum_exp_over, mean_over, softmax_over];
+    let _: fn(&Meta, &Meta) -> Result<Meta> = product_output;
+    let _: fn(Rng, Value, &[i64]) -> Value = coin_flips;
+    let _: fn(Rng, Value) -> Value = standard_normal;
+    let _: fn(Value, &[usize]) -> Result<()> = require_elements_along;
+    let _: fn(Value, usize, i64, Binary) -> Value = scan_along;
+    let _: fn(Value, i64, bool) -> Result<[Value; 2]> = sort_along;
+    let _: fn(Value, Value, &[usize]) -> Value = spread_over;
+}

@@ -44,7 +44,7 @@ fn run_on(program: &Program, inputs: &[HostTensor]) -> Vec<HostTensor> {
     };
     let (types, arguments): (Vec<_>, Vec<_>) = program.parameters.iter().map(argument).unzip();
     let executable = XLA.compile(&program.to_string(), &types);
-    let executable = executable.unwrap_or_else(|error| panic!("{error}\n{}", program.to_string()));
+    let executable = executable.unwrap_or_else(|error| panic!("{error}\n{program}"));
     let outputs = XLA.execute(&executable, &arguments).unwrap();
     outputs.iter().map(|buffer| XLA.download(buffer).unwrap()).collect()
 }
