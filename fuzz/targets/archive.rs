@@ -50,7 +50,7 @@ fn run(path: &Path, has_loop: bool) -> Result<(), Error> {
     program.check_inputs(&inputs(2)).ok();
     let examples = inputs(0);
     let runtime = Runtime::new(Arc::new(NoXla), OPS.clone(), Options::default());
-    let mut model = program.load(&Arc::new(runtime))?;
+    let model = program.load(&Arc::new(runtime))?;
     // A loop whose condition is always true is a valid model.
     if has_loop { Ok(()) } else { model.run(examples).map(drop) }
 }

@@ -130,7 +130,8 @@ impl std::fmt::Debug for HostTensor {
 }
 
 /// The little-endian bytes of `scalar` as one element. Integers wrap, as PyTorch's do.
-pub(crate) fn encode(dtype: DType, scalar: Scalar) -> SmallVec<[u8; 16]> {
+#[doc(hidden)]
+pub fn encode(dtype: DType, scalar: Scalar) -> SmallVec<[u8; 16]> {
     let real = scalar.to_f64();
     // By way of `f64`, a large integer would be rounded twice.
     let single = if let Scalar::Int(int) = scalar { int as f32 } else { real as f32 };

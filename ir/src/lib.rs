@@ -55,7 +55,8 @@ mod modes;
 mod op;
 mod output;
 mod passes;
-mod program;
+#[doc(hidden)]
+pub mod program;
 mod scalar;
 mod strides;
 mod tensor;

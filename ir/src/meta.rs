@@ -84,6 +84,12 @@ impl Meta {
         Ok(Self { geometry, offset, ..self.clone() })
     }
 
+    /// The same tensor, moved to the start of its storage.
+    #[doc(hidden)]
+    pub fn at_start(&self) -> Self {
+        Self { offset: 0, ..self.clone() }
+    }
+
     /// The same geometry, counted in elements of another dtype.
     pub fn with_dtype(&self, dtype: DType) -> Self {
         Self { dtype, ..self.clone() }

@@ -175,6 +175,8 @@ pub struct Lower {
     pub may_check: bool,
     /// The same, for drawing random numbers.
     pub may_draw: bool,
+    /// False if it cannot depend on where a tensor lies in its storage.
+    pub may_read_offset: bool,
 }
 
 /// An op's way to the host.

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 /// One loop: its trip count, and its stride in each of `N` buffers.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Axis<const N: usize> {
+pub struct Axis<const N: usize> {
     pub size: usize,
     pub strides: [isize; N],
 }
@@ -89,7 +89,7 @@ impl<const N: usize> StridedLoops<N> {
 
 /// Several axes, outermost first, flattened into one loop.
 #[derive(Clone, Debug)]
-pub(crate) struct Loops<const N: usize> {
+pub struct Loops<const N: usize> {
     axes: Vec<Axis<N>>,
     pub length: usize,
     /// A block should take a multiple of this many iterations.
@@ -218,6 +218,6 @@ fn extend_table<const N: usize>(
 }
 
 /// The range of block `index`, when `length` iterations are cut into blocks of `size`.
-pub(crate) fn block(index: usize, size: usize, length: usize) -> Range<usize> {
+pub fn block(index: usize, size: usize, length: usize) -> Range<usize> {
     index * size..length.min((index + 1) * size)
 }

@@ -4,15 +4,15 @@
 
 use crate::loops::{Axis, Loops, StridedLoops, block};
 use crate::threads::Team;
-use crate::{InvalidCall, Invocation};
+use crate::{InvalidCall, Invocation, Number};
 
 const FROM: usize = 0;
 const TO: usize = 1;
 
 const TASK_ELEMENTS: usize = 8 << 10;
 
-pub(crate) fn pad(
-    Invocation { mut plan, operands, mut output, threads }: Invocation,
+pub(crate) fn pad<T: Number>(
+    Invocation { mut plan, operands, mut output, threads }: Invocation<T>,
 ) -> Result<(), InvalidCall> {
     let &[source] = operands else { return Err(InvalidCall("other than one operand")) };
     let nest = StridedLoops::take(&mut plan, [source.len(), output.len()])?;
@@ -42,17 +42,17 @@ pub(crate) fn pad(
                 let (from, to) =
                     (nest.starts[FROM] + from, (nest.starts[TO] + to) as usize - start);
                 let end = to + (run.size - 1) * run.strides[TO] as usize + 1;
-                part[filled..if run.strides[TO] == 1 { to } else { end }].fill(0.0);
+                part[filled..if run.strides[TO] == 1 { to } else { end }].fill(T::zero());
                 copy_run(source, from, &mut part[to..end], run);
                 filled = end;
             }
-            part[filled..].fill(0.0);
+            part[filled..].fill(T::zero());
         }
     });
     Ok(())
 }
 
-fn copy_run(source: &[f32], from: isize, target: &mut [f32], run: Axis<2>) {
+fn copy_run<T: Copy>(source: &[T], from: isize, target: &mut [T], run: Axis<2>) {
     if run.strides == [1, 1] {
         return target.copy_from_slice(&source[from as usize..][..run.size]);
     }

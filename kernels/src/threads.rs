@@ -25,7 +25,7 @@ pub trait Threads {
 
 /// The threads that one kernel call uses.
 #[derive(Clone, Copy)]
-pub(crate) struct Team<'a> {
+pub struct Team<'a> {
     threads: &'a dyn Threads,
     pub size: usize,
 }

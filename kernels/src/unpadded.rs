@@ -4,16 +4,18 @@
 //! followed by a plan for `contract`. Padding is zero, so its terms matter only where a weight is
 //! infinite or NaN. They are NaN then, and PyTorch's transposed convolution does not have them.
 
-use crate::contraction::{OUT, contract};
+use crate::contraction::OUT;
 use crate::loops::{Loops, StridedLoops};
-use crate::{InvalidCall, Invocation};
-use pulp::Arch;
+use crate::{InvalidCall, Invocation, Number};
 
-pub(crate) fn contract_unpadded(arch: Arch, call: Invocation) -> Result<(), InvalidCall> {
+pub(crate) fn contract_unpadded<T: Number>(
+    contract: impl Fn(Invocation<T>) -> Result<(), InvalidCall>,
+    call: Invocation<T>,
+) -> Result<(), InvalidCall> {
     let Invocation { mut plan, operands, output, threads } = call;
     let &[a, b] = operands else { return Err(InvalidCall("other than two operands")) };
     let interior = StridedLoops::take(&mut plan, [a.len()])?;
-    contract(arch, Invocation { plan, operands, output, threads })?;
+    contract(Invocation { plan, operands, output, threads })?;
     let (shorter, longer) = if b.len() < output.len() { (b, &*output) } else { (&*output, b) };
     if is_finite(shorter) || is_finite(longer) {
         return Ok(());
@@ -37,15 +39,16 @@ pub(crate) fn contract_unpadded(arch: Arch, call: Invocation) -> Result<(), Inva
 }
 
 /// With no early exit, the loop is vectorised.
-fn is_finite(numbers: &[f32]) -> bool {
+fn is_finite<T: Number>(numbers: &[T]) -> bool {
     numbers.iter().fold(true, |all, number| all & number.is_finite())
 }
 
 /// Stops at the first NaN, so that a model whose weights are all NaN costs one term for each
 /// output.
-fn sum_until_nan(mut terms: impl Iterator<Item = f32>) -> f32 {
-    let add = |sum: f32, term: f32| Some(sum + term).filter(|sum| !sum.is_nan());
-    terms.try_fold(0.0, add).unwrap_or(f32::NAN)
+fn sum_until_nan<T: Number>(mut terms: impl Iterator<Item = T>) -> T {
+    let add =
+        |sum: T, term: T| if (sum + term).is_nan() { Err(sum + term) } else { Ok(sum + term) };
+    terms.try_fold(T::zero(), add).unwrap_or_else(|nan| nan)
 }
 
 /// The offsets of each iteration in each buffer.

@@ -11,7 +11,7 @@ use crate::reduction::{elements_at, first_position_of};
 use opwright_ir::{
     Composite, DType, Meta, Shaped, Value, abs, broadcast_to, cast, check, composite, concatenate,
     dot, eq, ge, gt, imag, iota, le, log, lt, max_over, narrow, ne, product_over, real, reshape,
-    select, sign, sort_by, sum_over, while_loop,
+    select, sign, sort_by_first, sum_over, while_loop,
 };
 
 /// The LU factorization of a batch of matrices.
@@ -143,7 +143,7 @@ impl LuFactors {
             return solve_triangle(factors, halfway, true, false);
         }
         let halfway = solve_triangle(adjoint_of(factors), b, false, false);
-        let back = sort_by([order, iota(&order.sizes(), down)], down, |a, b| lt(a[0], b[0]))[1];
+        let back = sort_by_first([order, iota(&order.sizes(), down)], down, false)[1];
         elements_at(solve_triangle(adjoint_of(factors), halfway, true, true), back)
     }
 

@@ -181,7 +181,7 @@
   shape: "[n]"
   lower: |
     let ordered = iota(&[n], 0);
-    cast(if n > 1 { sort_by([rng.bits(u64, &[n]), ordered], 0, |a, b| lt(a[0], b[0]))[1] } else { ordered }, promoted)
+    cast(if n > 1 { sort_by_first([rng.bits(u64, &[n]), ordered], 0, false)[1] } else { ordered }, promoted)
   compare: statistics
   samples: ["1000", "0", "1, dtype=f32"]
   rejects: ["-1"]

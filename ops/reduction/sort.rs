@@ -2,8 +2,8 @@
 
 use crate::prelude::{axis, size, with_size};
 use opwright_ir::{
-    DType, Meta, Result, Value, cast, ensure, gather, iota, is_nan, lt, move_axis, select, sort_by,
-    top_indices,
+    DType, Meta, Result, Value, cast, ensure, gather, iota, is_nan, move_axis, select,
+    sort_by_first, top_indices,
 };
 
 /// The elements of `x` in order along `dim`, and their indices. Equal ones keep their order.
@@ -12,9 +12,7 @@ pub fn sort_along(x: Value, dim: i64, descending: bool) -> Result<[Value; 2]> {
         return Ok([x, cast(0, DType::I64)]);
     }
     let axis = axis(x, dim)?;
-    Ok(sort_by([x, iota(&x.sizes(), axis)], axis, |[a, _], [b, _]| {
-        if descending { is_less(b, a) } else { is_less(a, b) }
-    }))
+    Ok(sort_by_first([x, iota(&x.sizes(), axis)], axis, descending))
 }
 
 /// The sizes of `x.topk(k, dim)`.
@@ -51,9 +49,5 @@ pub(crate) fn elements_at(rows: Value, places: Value) -> Value {
 
 /// Each row in rising order.
 pub(crate) fn sorted_values(rows: Value) -> Value {
-    sort_by([rows], rows.rank() - 1, |[a], [b]| is_less(a, b))[0]
-}
-
-fn is_less(a: Value, b: Value) -> Value {
-    lt(a, b) | (is_nan(b) & !is_nan(a))
+    sort_by_first([rows], rows.rank() - 1, false)[0]
 }

@@ -1,20 +1,27 @@
 //! The gradients of views.
 
 use crate::prelude::{filled, pad_axis};
-use opwright_ir::{Meta, Padding, Span, Value, iota, move_axis, narrow, reshape, scatter, zeros};
+use opwright_ir::{
+    Decomposing, Meta, Padding, Result, Tensor, Value, iota, move_axis, narrow, reshape, scatter,
+    zeros,
+};
 
 /// The most overlapping pieces of windows that are added one by one.
 const MOST_PIECES: i64 = 32;
 
-/// Zeros with the sizes of `whole`, but for `part`, which fills `span` along `axis`.
-pub fn among_zeros(part: Value, axis: usize, span: Span, whole: &Meta) -> Value {
-    if part.numel() == 0 {
-        return zeros(whole);
-    }
-    let count = part.sizes()[axis];
-    let step = if count == 1 { 1 } else { span.step };
-    let high = whole.sizes()[axis] - Span::stepping(span.start, count, step).end;
-    pad_axis(part, axis, Padding { low: span.start, high, interior: step - 1 })
+/// Zeros of these sizes, but for their view `part`, to which `x` is broadcast. As a view, the part can
+/// move from step to step with no new graph.
+pub fn among_zeros<'a>(
+    ops: &'a Decomposing,
+    x: &Tensor,
+    sizes: &[i64],
+    part: &Meta,
+) -> Result<&'a Tensor> {
+    let zeros = ops.tensor("aten::new_zeros", [x.into(), sizes.into()])?;
+    let geometry = [zeros.into(), part.sizes().into(), part.strides().into(), part.offset().into()];
+    let values = ops.tensor("aten::expand", [x.into(), part.sizes().into()])?;
+    ops.tensor("aten::copy_", [ops.tensor("aten::as_strided", geometry)?.into(), values.into()])?;
+    Ok(zeros)
 }
 
 /// The sum of `windows` in the sizes of `whole`. They start `step` apart along `axis`, and run

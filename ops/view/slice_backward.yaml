@@ -5,9 +5,7 @@
   broadcast: [grad_output]
   let:
     part: sliced(&Meta::contiguous(grad_output.dtype(), input_sizes)?, dim, Some(start), Some(end), step)
-    span: slice_span(input_sizes[wrap_dim(dim, input_sizes.len())], Some(start), Some(end), step)
-  shape: input_sizes
-  lower: among_zeros(full(&part, grad_output), axis(out, dim), span, out)
+  decompose: among_zeros(grad_output, input_sizes, &part)
   samples:
     - f32[4,2], [4,5], 1, 1, -2, 1
     - f32[2,3].permute(1,0), [7,2], 0, 1, 9223372036854775807, 2
@@ -18,12 +16,8 @@
 
 - op: select_backward
   let:
-    whole: Meta::contiguous(grad_output.dtype(), input_sizes)?
-    part: selected(&whole, dim, index)
-    start: index.rem_euclid(size(&whole, dim))
-  decompose: |
-    let part = unsqueeze(expand(grad_output, part.sizes()), dim);
-    slice_backward(part, input_sizes, dim, start, start + 1, 1)
+    part: selected(&Meta::contiguous(grad_output.dtype(), input_sizes)?, dim, index)
+  decompose: among_zeros(grad_output, input_sizes, &part)
   samples: ["f32[2,4], [2,3,4], 1, -1", "f32[3,2].permute(1,0), [2,3,2], -1, 0", "i64[], [3], 0, 1"]
   rejects: ["f32[2], [2,3], 1, 3", "f32[3], [2,3], 1, 0"]
 

@@ -2,11 +2,14 @@
 
 use crate::dispatch::Dispatcher;
 use crate::error::CallOrigin;
-use crate::graph::{LazyNode, LazyOp, LazyOpKind, Subgraph};
+use crate::graph::{CompileRequest, LazyNode, LazyOp, LazyOpKind, Subgraph};
 use crate::storage::{self, Storage};
 use crate::{RandomState, Result, Runtime, view};
 use opwright_ir::{self as ir, Meta, Tensor, ensure};
 use std::sync::Arc;
+
+/// A loop's graph settles by its third step, once its weights are known and its optimizer has a state.
+const REQUESTED_GRAPHS: usize = 3;
 
 /// A function that is being recorded. It must not write to its arguments.
 #[doc(hidden)]
@@ -58,8 +61,9 @@ impl Capture {
         Ok(Self { runtime: runtime.for_capture(), stand_ins, nodes })
     }
 
-    /// Ends the recording of a function that gave `results`.
-    pub fn finish(&self, results: &[Tensor]) -> Result<Captured> {
+    /// Ends the recording of a function that gave `results`. If it `is_requested`, the first graphs
+    /// that replay it are compiled before they run.
+    pub fn finish(&self, results: &[Tensor], is_requested: bool) -> Result<Captured> {
         for (stand_in, node) in self.stand_ins.iter().zip(&self.nodes) {
             require_unwritten(stand_in, node)?;
         }
@@ -76,7 +80,11 @@ impl Capture {
             }
         }
         Ok(Captured {
-            subgraph: Arc::new(Subgraph::new(&self.runtime.engine, &outputs)?),
+            subgraph: Arc::new(Subgraph::new(
+                &self.runtime.engine,
+                &outputs,
+                is_requested.then(|| CompileRequest::new(REQUESTED_GRAPHS)),
+            )?),
             arguments: self.stand_ins.iter().map(|each| each.meta().clone()).collect(),
             layouts,
             results: views,

@@ -83,14 +83,17 @@ impl Dispatcher<'_> {
             output.as_ref().map(|output| output.known().cloned()).transpose()
         };
         let outputs: Vec<Option<Meta>> = call.predicted.iter().map(known).collect::<Result<_>>()?;
-        let (mut args, mut inputs, mut numbers) = (call.metas.to_vec(), Vec::new(), Vec::new());
+        let placed =
+            |meta: &Meta| if lower.may_read_offset { meta.clone() } else { meta.at_start() };
+        let mut args: Vec<_> = call.metas.iter().map(|arg| arg.map(placed)).collect();
+        let (mut inputs, mut numbers) = (Vec::new(), Vec::new());
         for &position in lower.operands {
             if let Arg::Scalar(number) = &mut args[position] {
                 numbers.push(*number);
                 *number = Scalar::Int(0).to_category(number.dtype().category());
             }
             for tensor in call.args[position].tensors() {
-                inputs.push(storage::operand(tensor, &*self.runtime.engine.backend)?);
+                inputs.push(storage::operand(tensor, &self.runtime.engine)?);
             }
         }
         let engine = &self.runtime.engine;

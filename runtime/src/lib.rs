@@ -1,4 +1,5 @@
-//! opwright's runtime: lazy tensors, the graph, the executable cache and the XLA backends.
+//! opwright's runtime: lazy tensors, the graph, the choice between the interpreter and XLA, and
+//! the XLA backends.
 //!
 //! It knows no op by name. A [`Runtime`] is given a table of generated ops, and follows each one's
 //! strategy.
@@ -10,6 +11,7 @@ mod dispatch;
 mod error;
 mod fallback;
 mod graph;
+mod interrupt;
 mod itemwise;
 mod options;
 mod random;
@@ -23,8 +25,10 @@ mod view;
 pub use capture::{Capture, Captured};
 pub use error::{Error, OpError, Result};
 pub use fallback::{FallbackCall, ResultType};
-pub use options::{Event, Observer, Options, Scalars};
+pub use options::{CompilePolicy, Event, Observer, Options, Scalars};
 pub use random::RandomState;
-pub use report::{Compile, Fallbacks, Report};
+pub use report::{Compile, Fallbacks, Report, Runs};
 pub use runtime::Runtime;
 pub use table::{DuplicateOps, OpTable};
+#[doc(hidden)]
+pub use {graph::CompileRequest, opwright_interpreter::set_thread_limit};

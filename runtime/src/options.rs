@@ -1,6 +1,8 @@
 //! How a runtime behaves.
 
+use crate::backend::{BackendError, setting};
 use opwright_ir::Target;
+use std::io::{self, Write};
 use std::sync::Arc;
 
 /// How a runtime behaves. Start from `Options::default()`, and set fields.
@@ -9,6 +11,8 @@ use std::sync::Arc;
 pub struct Options {
     /// Whether a fallback to the host is an error.
     pub strict: bool,
+    /// Which graphs XLA compiles. If this is `None`, `OPWRIGHT_COMPILE` decides.
+    pub compile: Option<CompilePolicy>,
     /// Whether scalar arguments are compiled in, or passed at each run.
     pub scalars: Scalars,
     /// The kind of device that lowerings choose for. By default it is the backend's own.
@@ -24,6 +28,34 @@ pub struct Options {
     /// Whether the StableHLO's locations have the user's line for each op, as well as its name.
     #[doc(hidden)]
     pub locates_every_op: bool,
+    /// Shows the user a warning, in place of standard error. The runtime holds no lock meanwhile.
+    #[doc(hidden)]
+    pub warn: Option<fn(&str)>,
+}
+
+/// Which graphs XLA compiles. The interpreter runs the others. On an accelerator, all are compiled.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CompilePolicy {
+    /// `auto`: those that recur enough to repay it, on another thread.
+    #[default]
+    Auto,
+    /// `always`: each one, before its first run.
+    Always,
+    /// `never`: none.
+    Never,
+}
+
+impl CompilePolicy {
+    pub(crate) fn from_env() -> Result<Self, BackendError> {
+        let parse = |name: &str| match name {
+            "auto" => Ok(Self::Auto),
+            "always" => Ok(Self::Always),
+            "never" => Ok(Self::Never),
+            _ => Err(format!("It must be auto, always or never, not {name:?}.")),
+        };
+        Ok(setting("OPWRIGHT_COMPILE", parse)?.unwrap_or_default())
+    }
 }
 
 /// A callback for a runtime's [`Event`]s.
@@ -50,6 +82,13 @@ pub enum Event<'a> {
         /// The graph's StableHLO.
         module: &'a str,
     },
+    /// The interpreter is about to plan a graph, and `locates_every_op` is set.
+    #[doc(hidden)]
+    #[non_exhaustive]
+    Planning {
+        /// The StableHLO that XLA would get.
+        module: &'a str,
+    },
     /// A graph is about to run.
     Running,
 }
@@ -57,6 +96,13 @@ pub enum Event<'a> {
 impl Options {
     pub(crate) fn site(&self) -> Option<Arc<str>> {
         self.locator?()
+    }
+
+    pub(crate) fn show_warning(&self, message: &str) {
+        match self.warn {
+            Some(warn) => warn(message),
+            None => _ = writeln!(io::stderr(), "warning: {message}"),
+        }
     }
 
     pub(crate) fn notify(&self, event: Event) {

@@ -1,4 +1,4 @@
-//! What a runtime has done that costs time: fallbacks and compiles.
+//! What a runtime has done that costs time: runs, fallbacks and compiles.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -7,12 +7,18 @@ use std::time::Duration;
 /// Sizes that depend on the data can compile without end.
 const LOGGED_COMPILES: usize = 1000;
 
-/// The fallbacks and compiles since the runtime began, or its report was reset.
+/// The runs, fallbacks and compiles since the runtime began, or its report was reset.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Report {
     /// The ops that ran on the host, by name. Reads and transfers are not among them.
     pub fallbacks: BTreeMap<String, Fallbacks>,
+    /// The graphs that the interpreter ran.
+    pub interpreted: Runs,
+    /// The graphs that XLA ran.
+    pub compiled: Runs,
+    /// The runs of both, by the place in the user's program that needed them, with its waits for compiles.
+    pub sites: BTreeMap<Arc<str>, Runs>,
     /// How many executables were not in memory.
     pub compiles: usize,
     /// How many of them were loaded from the disk cache. XLA built the others.
@@ -21,6 +27,23 @@ pub struct Report {
     pub compile_time: Duration,
     /// The last thousand of them, oldest first.
     pub compile_log: VecDeque<Compile>,
+}
+
+/// Some runs of graphs.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Runs {
+    /// How many there were.
+    pub count: usize,
+    /// How long the program waited for them. XLA also works while the program goes on.
+    pub time: Duration,
+}
+
+impl Runs {
+    pub(crate) fn add(&mut self, time: Duration) {
+        self.count += 1;
+        self.time += time;
+    }
 }
 
 /// The calls of one op that ran on the host.
@@ -58,6 +81,14 @@ pub struct Compile {
 }
 
 impl Report {
+    /// Counts a wait for the result of a run of XLA's, which `site` needed.
+    pub(crate) fn add_wait(&mut self, site: Option<&Arc<str>>, time: Duration) {
+        self.compiled.time += time;
+        site.and_then(|site| self.sites.get_mut(site))
+            .into_iter()
+            .for_each(|runs| runs.time += time);
+    }
+
     pub(crate) fn add_compile(&mut self, compile: Compile) {
         self.compiles += 1;
         self.disk_hits += usize::from(compile.is_from_disk);

@@ -3,7 +3,7 @@
 use crate::backend::Backend;
 use crate::dispatch::Dispatcher;
 use crate::error::CallOrigin;
-use crate::graph::{BufferRole, DeviceBuffer, Engine, LazyNode, RunScope};
+use crate::graph::{BufferRole, Engine, LazyNode, RunScope};
 use crate::{Error, OpTable, Options, RandomState, Report, Result, storage, view};
 use opwright_ir::{self as ir, Arg, HostTensor, Meta, OpDef, Scalar, Tensor};
 use parking_lot::Mutex;
@@ -12,10 +12,11 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-/// Runs ops lazily on one XLA device. Threads can share it.
+/// Runs ops lazily on one device. Threads can share it.
 ///
-/// A call checks its arguments and adds to a graph. The graph is compiled and run when a value is
-/// read, at [`sync`](Self::sync), or when it has grown to a few thousand ops.
+/// A call checks its arguments and adds to a graph. The graph runs when a value is read, at
+/// [`sync`](Self::sync), or when it has grown to a few thousand ops. It runs on the interpreter or on
+/// XLA, as [`Options::compile`] says.
 ///
 /// `opwright::start` gives one that has PyTorch's ops. With no ops, it still has tensors and views:
 ///
@@ -124,7 +125,7 @@ impl Runtime {
         if role != BufferRole::Weight {
             self.engine.pending.lock().add_upload(tensor.bytes().len());
         }
-        let data = DeviceBuffer::new(self.engine.backend.upload(tensor)?, role);
+        let data = self.engine.upload(tensor, role)?;
         Ok(storage::new_tensor(LazyNode::computed(data, &meta), meta)?)
     }
 
@@ -223,9 +224,9 @@ impl Runtime {
         self.engine.wait()
     }
 
-    /// Gives back to the system the freed memory that the backend has kept for later runs.
+    /// Gives back to the system the freed memory that was kept for later runs.
     pub fn release_memory(&self) {
-        self.engine.backend.release_memory();
+        opwright_interpreter::blocks::release();
     }
 
     pub(crate) fn is_strict(&self) -> bool {
@@ -247,7 +248,7 @@ impl Runtime {
         *self.random.lock() = state;
     }
 
-    /// The fallbacks and compiles so far.
+    /// The runs, fallbacks and compiles so far.
     pub fn report(&self) -> Report {
         self.engine.report.lock().clone()
     }

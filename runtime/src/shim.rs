@@ -1,7 +1,7 @@
 //! Moves a shim's tensors to the host and back. The generated shim gives its kernel typed arguments.
 
 use crate::dispatch::{CheckedCall, Dispatcher};
-use crate::graph::{BufferRole, DeviceBuffer, LazyNode};
+use crate::graph::{BufferRole, LazyNode};
 use crate::{Error, FallbackCall, fallback};
 use opwright_ir::{self as ir, Arg, Fallback, Host, HostTensor, Meta, Output, Result};
 use std::sync::Arc;
@@ -31,9 +31,8 @@ struct ShimHost<'a> {
 impl ShimHost<'_> {
     fn upload(&mut self, result: HostTensor, rule: &Output, meta: &Meta) -> Result<Arc<LazyNode>> {
         self.bytes += result.bytes().len() as u64;
-        let buffer = self.dispatcher.runtime.engine.backend.upload(result).map_err(Error::from)?;
         let role = rule.known().map_or(BufferRole::SizedByData, |_| BufferRole::Plain);
-        Ok(LazyNode::computed(DeviceBuffer::new(buffer, role), meta))
+        Ok(LazyNode::computed(self.dispatcher.runtime.engine.upload(result, role)?, meta))
     }
 }
 

@@ -1,7 +1,6 @@
 //! Storages, and tensors as views of them. A storage holds a graph node, never an address.
 
-use crate::backend::Backend;
-use crate::graph::{BufferRole, DeviceBuffer, LazyNode, LazyOp, LazyOpKind};
+use crate::graph::{BufferRole, Engine, LazyNode, LazyOp, LazyOpKind};
 use crate::view;
 use opwright_ir::{DType, Error, Meta, Residence, Result, Scalar, Tensor, ensure};
 use parking_lot::Mutex;
@@ -18,17 +17,6 @@ struct Contents {
     layout: Meta,
     /// The last computed value before `node`, whose memory can be reused for it.
     replaced: Weak<LazyNode>,
-    writes: WritePattern,
-}
-
-/// The offsets of the first write after each run. If they vary, the offset becomes a run-time
-/// parameter.
-#[derive(Clone, Copy, PartialEq)]
-enum WritePattern {
-    None,
-    At(i64),
-    /// Different offsets from run to run, as in a key-value cache.
-    Moving,
 }
 
 impl Storage {
@@ -134,7 +122,7 @@ pub(crate) fn value_to_download(tensor: &Tensor) -> Result<(Arc<LazyNode>, bool)
 /// The values of `tensor`, as an op's input. A slice of a small fallback result whose size depends
 /// on the data, such as `keep[:100]` after `nms`, is taken on the host. The graph then does not
 /// depend on that size.
-pub(crate) fn operand(tensor: &Tensor, backend: &dyn Backend) -> crate::Result<Arc<LazyNode>> {
+pub(crate) fn operand(tensor: &Tensor, engine: &Engine) -> crate::Result<Arc<LazyNode>> {
     let contents = Storage::of(tensor)?.0.lock().clone();
     let Contents { node, layout, .. } = &contents;
     if tensor.numel() < layout.numel()
@@ -142,11 +130,9 @@ pub(crate) fn operand(tensor: &Tensor, backend: &dyn Backend) -> crate::Result<A
         && view::bytes(layout) <= view::host::SMALL_BYTES
         && view::host::suits(layout, tensor)
     {
-        let part = view::host::cut(&backend.download(&whole.buffer)?, tensor)?;
-        return Ok(LazyNode::computed(
-            DeviceBuffer::new(backend.upload(part)?, BufferRole::Plain),
-            tensor,
-        ));
+        let part =
+            view::host::cut(&whole.download(&*engine.backend, node.dtype, &node.sizes)?, tensor)?;
+        return Ok(LazyNode::computed(engine.upload(part, BufferRole::Plain)?, tensor));
     }
     Ok(contents.read(tensor)?)
 }
@@ -171,9 +157,6 @@ pub(crate) fn write(target: &Tensor, update: Arc<LazyNode>) -> Result<()> {
     let mut contents = storage.0.lock();
     if !contents.node.is_pending() {
         contents.replaced = Arc::downgrade(&contents.node);
-        let here = WritePattern::At(target.offset());
-        let stays = [WritePattern::None, here].contains(&contents.writes);
-        contents.writes = if stays { here } else { WritePattern::Moving };
     }
     let Contents { node, layout, .. } = contents.written(target, update)?;
     (contents.node, contents.layout) = (node, layout);
@@ -182,7 +165,7 @@ pub(crate) fn write(target: &Tensor, update: Arc<LazyNode>) -> Result<()> {
 
 impl Contents {
     fn new(node: Arc<LazyNode>, layout: Meta) -> Self {
-        Self { node, layout, replaced: Weak::new(), writes: WritePattern::None }
+        Self { node, layout, replaced: Weak::new() }
     }
 
     fn zeros(dtype: DType, length: i64) -> Result<Self> {
@@ -198,33 +181,8 @@ impl Contents {
         if view::is_identity(&self.layout, view) {
             return Ok(self.node);
         }
-        let is_series =
-            || self.node.if_computed().is_some_and(|data| data.is_moving(view.offset()));
-        if self.has_window(view)
-            && (self.writes == WritePattern::Moving || !self.node.is_pending() && is_series())
-        {
-            let (window, within) = self.window(view)?;
-            return window.read(&within);
-        }
         let kind = LazyOpKind::ReadView { layout: self.layout, view: view.clone() };
         Ok(LazyOp::new(kind, [self.node]).single_output(view))
-    }
-
-    fn has_window(&self, view: &Meta) -> bool {
-        let is_within = view.dtype() == self.layout.dtype() && view.extent() <= self.layout.numel();
-        is_within && view.offset() > 0 && view.numel() > 0
-    }
-
-    /// The range of the storage that `view` spans, and the view's geometry within that range. The
-    /// offset is a scalar of the op, so another offset needs no new compile.
-    fn window(&self, view: &Meta) -> Result<(Self, Meta)> {
-        let length = view.extent() - view.offset();
-        let kind = LazyOpKind::DynamicSlice { layout: self.layout.clone(), length };
-        let mut op = LazyOp::new(kind, [Arc::clone(&self.node)]);
-        op.numbers.push(view.offset().into());
-        let layout = Meta::contiguous(view.dtype(), &[length])?;
-        let within = view.with_geometry(view.sizes(), view.strides(), 0)?;
-        Ok((Self::new(op.single_output(&layout), layout), within))
     }
 
     fn written(&self, view: &Meta, update: Arc<LazyNode>) -> Result<Self> {
@@ -234,15 +192,6 @@ impl Contents {
         }
         if view.numel() == 0 {
             return Ok(self.clone());
-        }
-        if self.writes == WritePattern::Moving && self.has_window(view) {
-            let (window, within) = self.window(view)?;
-            let window = window.written(&within, update)?;
-            let flat = Meta::contiguous(view.dtype(), &[window.layout.numel()])?;
-            let kind = LazyOpKind::DynamicUpdateSlice { layout: self.layout.clone() };
-            let mut op = LazyOp::new(kind, [Arc::clone(&self.node), window.read(&flat)?]);
-            op.numbers.push(view.offset().into());
-            return Ok(Self::new(op.single_output(&self.layout), self.layout.clone()));
         }
         let layout = view::layout_to_hold(&self.layout, view)?;
         let kind = LazyOpKind::WriteView { layout: self.layout.clone(), view: view.clone() };

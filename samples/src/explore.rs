@@ -14,7 +14,7 @@ use anyhow::{Result, ensure};
 use itertools::Itertools;
 use opwright_ir::{self as ir, DType, HostTensor};
 use opwright_runtime::backend::{Backend, BackendError, Buffer, Executable};
-use opwright_runtime::{Error, Options, Runtime};
+use opwright_runtime::{CompilePolicy, Error, Options, Runtime};
 use std::sync::Arc;
 
 impl TestSubject {
@@ -23,7 +23,9 @@ impl TestSubject {
     pub fn survive(&self, entry: &SampledEntry, count: usize) -> Result<()> {
         let backend = Arc::new(StopsAtCompile(Arc::clone(&self.backend)));
         let attempt = |case: &Case| {
-            let runtime = Runtime::new(backend.clone(), self.ops.clone(), Options::default());
+            let mut options = Options::default();
+            options.compile = Some(CompilePolicy::Always);
+            let runtime = Runtime::new(backend.clone(), self.ops.clone(), options);
             runtime.set_strict(!entry.reaches_host);
             match SampleCall::new(&runtime, case)?.results.and_then(|_alive| runtime.sync()) {
                 Err(Error::Op(error)) if matches!(error.cause, ir::Error::FaultyEntry(_)) => {

@@ -1,4 +1,4 @@
-//! Runs an entry's recorded cases on XLA.
+//! Runs an entry's recorded cases on the interpreter and on XLA.
 
 use crate::SampledEntry;
 use crate::caching::CachingBackend;
@@ -17,7 +17,7 @@ use opwright_codegen::samples::Value;
 use opwright_codegen::schema::BaseType;
 use opwright_ir as ir;
 use opwright_runtime::backend::{Backend, BackendConfig, Download};
-use opwright_runtime::{Error, OpTable, Options, Runtime, Scalars};
+use opwright_runtime::{CompilePolicy, Error, OpTable, Options, Runtime, Scalars};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
@@ -28,6 +28,8 @@ pub struct TestSubject {
     pub ops: OpTable,
     /// Whether to run each case once, rather than for each target and each way of passing scalars.
     pub runs_once: bool,
+    /// The interpreter, XLA, or both.
+    pub sides: &'static [CompilePolicy],
 }
 
 /// How thoroughly an entry was tested, when none of its cases failed.
@@ -49,13 +51,20 @@ impl TestSubject {
         config.disk_cache = None;
         let backend = config.start(Download::IfMissing)?;
         let ops = tables.iter().try_fold(OpTable::default(), |table, ops| table.with(ops))?;
-        Ok(Self { backend, ops, runs_once: false })
+        Ok(Self {
+            backend,
+            ops,
+            runs_once: false,
+            sides: &[CompilePolicy::Never, CompilePolicy::Always],
+        })
     }
 
-    /// The cases on which XLA differs from PyTorch, with scalars as constants.
+    /// The cases on which a side differs from PyTorch, with scalars as constants.
     pub fn failures(&self, entry: &SampledEntry, cases: &[AnsweredCase]) -> Vec<String> {
         let mut tally = Tally::default();
-        Replay::new(self, entry).all(cases.iter(), &mut tally);
+        for &side in self.sides {
+            Replay::new(self, entry, side).all(cases.iter(), &mut tally);
+        }
         tally.failures
     }
 
@@ -65,18 +74,8 @@ impl TestSubject {
         let cases = recorded_cases(entry, lines).with_context(|| place.clone())?;
         let mut tally = Tally::default();
         let subject = Self { backend: CachingBackend::new(&self.backend), ..self.clone() };
-        let usual = Replay::new(&subject, entry);
-        usual.all(cases.iter(), &mut tally);
-        // A case that fails in every configuration is reported once.
-        for target in [ir::Target::Cpu, ir::Target::Accelerator] {
-            if tally.failures.is_empty() && !self.runs_once && target != self.backend.target() {
-                Replay { target: Some(target), ..usual }.all(cases.iter(), &mut tally);
-            }
-        }
-        if tally.failures.is_empty() && !self.runs_once {
-            let with_scalars =
-                cases.iter().filter(|answered| has_own_scalars(entry, &answered.case));
-            Replay { scalars: Scalars::Parameters, ..usual }.all(with_scalars, &mut tally);
+        for &side in self.sides {
+            Replay::new(&subject, entry, side).in_every_way(&cases, &mut tally);
         }
         let Tally { failures, compared, fell_back } = tally;
         ensure!(
@@ -140,18 +139,39 @@ struct Tally {
     fell_back: bool,
 }
 
-/// An entry's cases, under one way of passing scalars and one target.
+/// An entry's cases, on one side, under one way of passing scalars and one target.
 #[derive(Clone, Copy)]
 struct Replay<'a> {
     subject: &'a TestSubject,
     entry: &'a SampledEntry,
+    side: CompilePolicy,
     scalars: Scalars,
     target: Option<ir::Target>,
 }
 
 impl<'a> Replay<'a> {
-    fn new(subject: &'a TestSubject, entry: &'a SampledEntry) -> Self {
-        Self { subject, entry, scalars: Scalars::Constants, target: None }
+    fn new(subject: &'a TestSubject, entry: &'a SampledEntry, side: CompilePolicy) -> Self {
+        Self { subject, entry, side, scalars: Scalars::Constants, target: None }
+    }
+
+    /// Runs the cases in each way that this side has. One that fails in several is reported once.
+    fn in_every_way(self, cases: &[AnsweredCase], tally: &mut Tally) {
+        let goes_on = |tally: &Tally| tally.failures.is_empty() && !self.subject.runs_once;
+        if tally.failures.is_empty() {
+            self.all(cases.iter(), tally);
+        }
+        for target in [ir::Target::Cpu, ir::Target::Accelerator] {
+            let is_another =
+                self.side == CompilePolicy::Always && target != self.subject.backend.target();
+            if goes_on(tally) && is_another {
+                Self { target: Some(target), ..self }.all(cases.iter(), tally);
+            }
+        }
+        if goes_on(tally) {
+            let with_scalars =
+                cases.iter().filter(|answered| has_own_scalars(self.entry, &answered.case));
+            Self { scalars: Scalars::Parameters, ..self }.all(with_scalars, tally);
+        }
     }
 
     fn all<'c>(&self, cases: impl Iterator<Item = &'c AnsweredCase<'c>>, tally: &mut Tally) {
@@ -183,6 +203,7 @@ impl<'a> Replay<'a> {
     fn guarded(&self, test: impl FnOnce(&Runtime) -> Result<()>) -> Result<()> {
         let mut options = Options::default();
         (options.scalars, options.target) = (self.scalars, self.target);
+        options.compile = Some(self.side);
         let runtime =
             Runtime::new(Arc::clone(&self.subject.backend), self.subject.ops.clone(), options);
         without_panic(|| test(&runtime))
@@ -230,8 +251,9 @@ impl<'a> Replay<'a> {
         let call = Some(format!("called as ({})", case.arguments()));
         let mode =
             (self.scalars == Scalars::Parameters).then(|| "with scalars as parameters".to_owned());
-        let target = self.target.map(|_| "with an accelerator's lowering".to_owned());
-        let lines = [Some(case.label()), call, mode, target, Some(format!("{error:#}"))];
+        let target = self.target.map(|target| format!("for the target {target:?}"));
+        let side = (self.side == CompilePolicy::Never).then(|| "on the interpreter".to_owned());
+        let lines = [Some(case.label()), call, mode, target, side, Some(format!("{error:#}"))];
         lines.into_iter().flatten().join("\n").replace('\n', "\n  ")
     }
 }

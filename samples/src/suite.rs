@@ -11,6 +11,7 @@ use itertools::Itertools;
 use libtest_mimic::{Completion, Failed, Trial};
 use opwright_codegen::samples::Listing;
 use opwright_ir::OpDef;
+use opwright_runtime::CompilePolicy;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::{Arc, LazyLock};
@@ -53,12 +54,21 @@ struct SuiteOptions {
     /// Run each case only in the usual way, which saves time on a second backend
     #[arg(long, hide = true)]
     once: bool,
+    /// Run the cases only on the interpreter, which takes seconds, or only on XLA
+    #[arg(long, value_name = "SIDE")]
+    only: Option<Side>,
     /// In place of the tests, compare this many variations of each entry with a live PyTorch
     #[arg(long, value_name = "COUNT", conflicts_with = "record")]
     explore: Option<usize>,
     /// The seed of those variations
     #[arg(long, default_value_t = 1, requires = "explore")]
     seed: u64,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Side {
+    Interpreter,
+    Xla,
 }
 
 impl Suite {
@@ -85,7 +95,13 @@ impl Suite {
     fn execute(self, mut options: SuiteOptions) -> Result<ExitCode> {
         let listings: Vec<Listing> = serde_json::from_str(self.samples)?;
         let entries = chosen(&listings, &options.entries)?;
-        let subject = TestSubject { runs_once: options.once, ..TestSubject::on_xla(&self.tables)? };
+        let mut subject =
+            TestSubject { runs_once: options.once, ..TestSubject::on_xla(&self.tables)? };
+        match options.only {
+            Some(Side::Interpreter) => subject.sides = &[CompilePolicy::Never],
+            Some(Side::Xla) => subject.sides = &[CompilePolicy::Always],
+            None => {}
+        }
         if let Some(count) = options.explore {
             return explore(&subject, &entries, options.seed, count);
         }

@@ -134,7 +134,9 @@ fn strategy(entry: &Entry) -> TokenStream {
         Some(Strategy::Lower { formula, symbolic }) => {
             let operands = operands(entry, formula, symbolic).into_iter().map(index);
             let (may_check, may_draw) = (formula.may_check, formula.reads.contains("rng"));
-            quote!(Strategy::Lower(Lower { function: lower, operands: &[#(#operands),*], may_check: #may_check, may_draw: #may_draw }))
+            let lets = entry.rules.lets.iter().map(|(_, formula)| formula);
+            let may_read_offset = lets.chain([formula]).any(|formula| formula.may_read_offset);
+            quote!(Strategy::Lower(Lower { function: lower, operands: &[#(#operands),*], may_check: #may_check, may_draw: #may_draw, may_read_offset: #may_read_offset }))
         }
     }
 }

@@ -36,6 +36,8 @@ pub(crate) struct Formula {
     pub calls: Vec<OpCall>,
     /// False if it cannot reach `check`.
     pub may_check: bool,
+    /// False if it cannot ask for a tensor's offset.
+    pub may_read_offset: bool,
     pub origin: Origin,
 }
 
@@ -136,6 +138,7 @@ impl Language<'_> {
             Origin { text: text.to_owned(), place: place.clone(), role: Some(role), result };
         let scope = self.vocabulary.scope_of(place.file());
         let may_check = self.vocabulary.call_graph.may_check(&block);
+        let may_read_offset = self.vocabulary.call_graph.may_read_offset(&block);
         let (reads, calls) = resolve::resolve(&mut block, self, &source, role, scope, names);
         let code = rewrite::finish(block, role, &reads);
         (place.fault_count() == faults_before).then_some(Formula {
@@ -143,6 +146,7 @@ impl Language<'_> {
             reads,
             calls,
             may_check,
+            may_read_offset,
             origin,
         })
     }

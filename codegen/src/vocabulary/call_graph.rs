@@ -8,18 +8,28 @@ use std::collections::{BTreeMap, BTreeSet};
 /// The builder's function through which every check is made.
 const CHECK: &str = "add_check";
 
+/// The methods of `Meta` that tell where a tensor lies in its storage.
+const OFFSET: [&str; 2] = [".offset", ".extent"];
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct CallGraph {
     /// What each function calls, public or not. A method stands as `.name` too.
     pub(super) callees: BTreeMap<String, BTreeSet<String>>,
     /// The functions that may reach a check.
     checking: BTreeSet<String>,
+    /// Those that may ask for a tensor's offset.
+    locating: BTreeSet<String>,
 }
 
 impl CallGraph {
     /// Whether `formula` may reach a check. If not, the runtime need not trace its calls to find out.
     pub fn may_check(&self, formula: &syn::Block) -> bool {
         !callees(formula, Vec::new(), "").is_disjoint(&self.checking)
+    }
+
+    /// Whether `formula` may ask for a tensor's offset. If not, that stays out of a graph's key.
+    pub fn may_read_offset(&self, formula: &syn::Block) -> bool {
+        !callees(formula, Vec::new(), "").is_disjoint(&self.locating)
     }
 
     pub(super) fn add<'a>(&mut self, items: impl Iterator<Item = &'a syn::Item>) {
@@ -31,26 +41,36 @@ impl CallGraph {
         }
     }
 
-    /// Takes these functions to reach a check, since they may call code that is not read.
-    pub(super) fn assume_checks<'a>(&mut self, items: impl Iterator<Item = &'a syn::Item>) {
+    /// Takes these functions to do anything, since they may call code that is not read.
+    pub(super) fn assume_the_worst<'a>(&mut self, items: impl Iterator<Item = &'a syn::Item>) {
         let functions = items.flat_map(functions);
-        self.checking.extend(functions.flat_map(|(owner, signature, _)| names(owner, signature)));
+        for name in functions.flat_map(|(owner, signature, _)| names(owner, signature)) {
+            self.checking.insert(name.clone());
+            self.locating.insert(name);
+        }
     }
 
-    /// Finds every function that may reach a check, once all have been added.
-    pub(super) fn propagate_checks(&mut self) {
+    /// Finds every function that may reach a check or an offset, once all have been added.
+    pub(super) fn propagate(&mut self) {
         self.checking.insert(CHECK.to_owned());
-        loop {
-            let is_new = |(name, callees): &(&String, &BTreeSet<String>)| {
-                !self.checking.contains(*name) && !callees.is_disjoint(&self.checking)
-            };
-            let more: Vec<String> =
-                self.callees.iter().filter(is_new).map(|(name, _)| name.clone()).collect();
-            if more.is_empty() {
-                return;
-            }
-            self.checking.extend(more);
+        self.locating.extend(OFFSET.map(str::to_owned));
+        add_callers(&mut self.checking, &self.callees);
+        add_callers(&mut self.locating, &self.callees);
+    }
+}
+
+/// Adds to `reached` each function that may call one of them, however indirectly.
+fn add_callers(reached: &mut BTreeSet<String>, callees: &BTreeMap<String, BTreeSet<String>>) {
+    loop {
+        let is_new = |(name, callees): &(&String, &BTreeSet<String>)| {
+            !reached.contains(*name) && !callees.is_disjoint(reached)
+        };
+        let more: Vec<String> =
+            callees.iter().filter(is_new).map(|(name, _)| name.clone()).collect();
+        if more.is_empty() {
+            return;
         }
+        reached.extend(more);
     }
 }
 

@@ -67,7 +67,11 @@ impl Vocabulary {
     /// The same, for code that reaches `opwright-ops` by the path `gateway`.
     pub(crate) fn through(gateway: &str, ir: &Path, ops: &Path) -> Result<Self, Error> {
         let mut vocabulary = Self::default();
-        let builder = vocabulary.read(&ir.join("src"))?;
+        let mut builder = vocabulary.read(&ir.join("src"))?;
+        // Of the typed program, a lowering sees only the composites.
+        builder.retain(|RustFile { prefix, .. }| {
+            !prefix.starts_with("program::") || prefix.ends_with("composite::")
+        });
         vocabulary.add_common(&builder, &format!("{gateway}::ir"));
         vocabulary.add_crate(ops, gateway)?;
         Ok(vocabulary)
@@ -86,9 +90,9 @@ impl Vocabulary {
         let host = self.read(&ops.join(HOST))?;
         if name == OUTSIDE {
             let sources = domains.iter().map(|(sources, _)| sources).chain([&prelude]);
-            self.call_graph.assume_checks(sources.flat_map(|sources| items(sources)));
+            self.call_graph.assume_the_worst(sources.flat_map(|sources| items(sources)));
         }
-        self.call_graph.propagate_checks();
+        self.call_graph.propagate();
 
         self.domains.values_mut().for_each(|domain| domain.is_own = false);
         for (sources, domain) in domains {

@@ -13,7 +13,7 @@ fn main() -> Result<()> {
     opwright::fetch_plugin(|notice| eprintln!("{notice}"))?;
     let mut options = Options::default();
     options.strict = true;
-    let mut model = opwright::open(model)?.load(&opwright::start(options)?)?;
+    let model = opwright::open(model)?.load(&opwright::start(options)?)?;
     writeln!(io::stdout(), "0")?;
     for line in io::stdin().lines() {
         let line = line?;

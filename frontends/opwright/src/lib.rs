@@ -9,7 +9,7 @@
 //! # std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."))?;
 //! opwright::fetch_plugin(|notice| eprintln!("{notice}"))?;
 //! let runtime = opwright::start(opwright::Options::default())?;
-//! let mut model = opwright::open("examples/lenet.pt2")?.load(&runtime)?;
+//! let model = opwright::open("examples/lenet.pt2")?.load(&runtime)?;
 //!
 //! let outputs = model.run(opwright::read_tensors("examples/lenet.in.safetensors")?)?;
 //! let probabilities = outputs[0].as_ref().expect("this output is a tensor");
@@ -56,9 +56,10 @@ pub use opwright_ops;
 pub use opwright_ops::{ir, rules};
 pub use opwright_pt2::{self as pt2, Inputs, Model, Program};
 pub use opwright_runtime::backend::{self, Backend, BackendConfig, BackendKind, Download};
-pub use opwright_runtime::{Compile, Event, Fallbacks, Observer, Options, Report, Scalars};
+pub use opwright_runtime::{Compile, CompilePolicy, Event, Fallbacks, Observer, Options};
 pub use opwright_runtime::{DuplicateOps, OpTable, RandomState, Runtime};
 pub use opwright_runtime::{Error as RuntimeError, OpError};
+pub use opwright_runtime::{Report, Runs, Scalars};
 pub use tensor_file::{read_tensors, write_outputs};
 
 use opwright_runtime::backend::plugin;

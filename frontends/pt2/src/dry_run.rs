@@ -59,6 +59,7 @@ impl Call<'_> {
 
 fn dry_run(op: &'static OpDef, call: &Call, ops: &OpTable, unknown: i64) -> Option<Route> {
     let mut options = Options::default();
+    options.compile = Some(opwright_runtime::CompilePolicy::Always);
     options.strict = true;
     let runtime = Runtime::new(Arc::new(NoXla), ops.clone(), options);
     let (names, operands) = resolve::by_itself(op, call.node, call.graph, ops).ok()?;

@@ -7,17 +7,23 @@ use crate::repacked::Repacked;
 use crate::{Cause, Error, Input, Inputs};
 use itertools::Itertools;
 use opwright_ir::{Arg, HostTensor, Meta, Tensor, dense_strides, memory_order};
-use opwright_runtime::Runtime;
+use opwright_runtime::{CompileRequest, Runtime};
 use std::fmt;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
-/// A model whose weights are on the device.
+/// More graphs than this in one run come from a loop whose sizes change.
+const REQUESTED_GRAPHS: usize = 64;
+
+/// A model whose weights are on the device. Many threads can run it at once, on that one copy of them.
 pub struct Model {
     runtime: Arc<Runtime>,
     plan: ResolvedProgram,
     /// The graph's inputs, with the weights in their places and `None` elsewhere.
     weights: Vec<Arg>,
-    last_run_failed: bool,
+    has_run: AtomicBool,
+    /// If the model changes its buffers, runs take turns by this.
+    turn: Option<Mutex<()>>,
 }
 
 impl Model {
@@ -30,7 +36,8 @@ impl Model {
         for (position, tensor) in placed {
             weights[position] = tensor.into();
         }
-        Self { runtime, plan, weights, last_run_failed: false }
+        let has_state = plan.destinations.iter().any(|each| matches!(each, Destination::Weight(_)));
+        Self { runtime, plan, weights, has_run: false.into(), turn: has_state.then(Mutex::default) }
     }
 
     /// The inputs that a run must be given. Constant arguments are not among them.
@@ -41,18 +48,27 @@ impl Model {
     /// Runs the model, and gives its outputs in flattened order. A number comes as a 0-d tensor,
     /// and Python's `None` or a string as `None`.
     ///
-    /// The first run with each set of sizes compiles. A buffer that the model changes, such as a
-    /// running mean in training mode, keeps its new value for the next run. If that value depends on
-    /// a check that failed, later runs give the same error, and the archive must be loaded again.
-    pub fn run(&mut self, inputs: Inputs) -> Result<Vec<Option<HostTensor>>, Error> {
+    /// The first run waits for XLA to compile. Other sizes are interpreted until they have recurred
+    /// enough to repay a compile.
+    ///
+    /// A buffer that the model changes, such as a running mean in training mode, keeps its new value
+    /// for the next run, so such a model's runs take turns. If that value depends on a check that
+    /// failed, later runs give the same error, and the archive must be loaded again.
+    pub fn run(&self, inputs: Inputs) -> Result<Vec<Option<HostTensor>>, Error> {
         let path = &self.plan.path;
         self.plan.signature.check(&inputs).map_err(|fault| Cause::Input(fault).in_file(path))?;
-        if self.last_run_failed {
-            // It may have left checks pending, whose failures are not this run's.
+        let _turn = self.turn.as_ref().map(Mutex::lock);
+        let request = CompileRequest::new(if self.has_run.swap(true, Relaxed) {
+            0
+        } else {
+            REQUESTED_GRAPHS
+        });
+        let outputs =
+            request.during(|| self.record(inputs).and_then(|outputs| self.download(outputs)));
+        if outputs.is_err() {
+            // It may have left checks pending, whose failures are not the next run's.
             self.runtime.flush().ok();
         }
-        let outputs = self.record(inputs).and_then(|outputs| self.download(outputs));
-        self.last_run_failed = outputs.is_err();
         outputs.map_err(|cause| cause.in_file(path))
     }
 

@@ -7,13 +7,14 @@ from . import _setup
 from ._control import on_host, strict, sync
 from ._coverage import Coverage, coverage
 from ._kernels import decomposition
-from ._report import Compile, Fallback, Report, report, reset_report
+from ._report import Compile, Fallback, Line, Report, report, reset_report
 from ._verify import Mismatch, verify
 
 __all__ = [
     "Compile",
     "Coverage",
     "Fallback",
+    "Line",
     "Mismatch",
     "Report",
     "coverage",

@@ -1,4 +1,4 @@
-"""What the device has done that costs time: fallbacks and compiles."""
+"""What the device has done that costs time: runs, fallbacks and compiles."""
 
 import html
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,6 +8,7 @@ from opwright_core import _native
 
 # The report has to fit on a screen. Its fields have the rest.
 _SITES_SHOWN = 3
+_LINES_SHOWN = 5
 _COMPILES_SHOWN = 10
 
 
@@ -63,14 +64,41 @@ class Compile:
         return f"{_counted(self.ops, 'op')} in {self._time}{where}: {self.cause}"
 
 
+@dataclass(frozen=True, kw_only=True)
+class Line:
+    """The graphs that one of the user's lines had run, by reading a value or stepping an optimizer."""
+
+    site: str
+    """Its file and number."""
+    runs: int
+    """How many graphs it ran."""
+    seconds: float
+    """How long it waited for them, and for their compiles."""
+
+    def __str__(self) -> str:
+        return f"{_duration(self.seconds)} in {_counted(self.runs, 'run')}, at {self.site}"
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Report:
-    """The fallbacks and compiles since the import, or since `reset_report()`."""
+    """The runs, fallbacks and compiles since the import, or since `reset_report()`."""
 
     fallback_details: tuple[Fallback, ...]
     """The slowest first."""
+    interpreted: int
+    """How many graphs the interpreter ran."""
+    interpreted_seconds: float
+    """Its time, with the planning."""
+    compiled: int
+    """How many graphs XLA ran."""
+    compiled_seconds: float
+    """How long the program waited for those. XLA also works while the program goes on."""
+    lines: tuple[Line, ...]
+    """The slowest first."""
     compiles: int
     """How many executables were not in memory, whether built or loaded from disk."""
+    compile_seconds: float
+    """How long XLA took over them, on whichever thread."""
     compile_details: tuple[Compile, ...]
     """The last thousand, oldest first."""
 
@@ -82,12 +110,22 @@ class Report:
     @property
     def _compile_heading(self) -> str:
         is_cut = self.compiles > _COMPILES_SHOWN
-        return _counted(self.compiles, "compile") + (f", the last {_COMPILES_SHOWN}:" * is_cut)
+        time = f" in {_duration(self.compile_seconds)}" * (self.compiles > 0)
+        return (
+            _counted(self.compiles, "compile") + time + (f", the last {_COMPILES_SHOWN}:" * is_cut)
+        )
+
+    @property
+    def _run_heading(self) -> str:
+        interpreter = f"{_counted(self.interpreted, 'run')} on the interpreter"
+        xla = f"{self.compiled} on XLA ({_duration(self.compiled_seconds)})"
+        return f"{interpreter} ({_duration(self.interpreted_seconds)}), and {xla}"
 
     def __repr__(self) -> str:
         fallbacks = list(map(str, self.fallback_details)) or ["No op ran on the host"]
         compiles = (f"  {each}" for each in self.compile_details[-_COMPILES_SHOWN:])
-        return "\n".join([*fallbacks, self._compile_heading, *compiles])
+        lines = (f"  {each}" for each in self.lines[:_LINES_SHOWN])
+        return "\n".join([self._run_heading, *lines, *fallbacks, self._compile_heading, *compiles])
 
     def _repr_html_(self) -> str:
         fallbacks = [
@@ -96,19 +134,26 @@ class Report:
         ]
         shown = self.compile_details[-_COMPILES_SHOWN:]
         compiles = [(each.ops, each._time, each.cause, each.site or "") for each in shown]
-        return _table(
-            "On the host" if fallbacks else "No op ran on the host",
-            ("Op", "Calls", "Time", "Moved", "Reason", "From"),
-            fallbacks,
-        ) + _table(self._compile_heading, ("Ops", "Time", "Cause", "At"), compiles)
+        lines = [(_duration(each.seconds), each.runs, each.site) for each in self.lines]
+        return (
+            _table(self._run_heading, ("Time", "Runs", "At"), lines[:_LINES_SHOWN])
+            + _table(
+                "On the host" if fallbacks else "No op ran on the host",
+                ("Op", "Calls", "Time", "Moved", "Reason", "From"),
+                fallbacks,
+            )
+            + _table(self._compile_heading, ("Ops", "Time", "Cause", "At"), compiles)
+        )
 
 
 def report() -> Report:
-    """The fallbacks and compiles so far, in all threads. It computes nothing."""
-    fallbacks, compiles, log = _native.report()
-    slowest_first = sorted((Fallback(**each) for each in fallbacks), key=lambda each: -each.seconds)
-    details = tuple(Compile(**each) for each in log)
-    return Report(fallback_details=tuple(slowest_first), compiles=compiles, compile_details=details)
+    """The runs, fallbacks and compiles so far, in all threads. It computes nothing."""
+    fields = _native.report()
+    for name, kind in ("fallback_details", Fallback), ("lines", Line):
+        slowest_first = sorted(fields[name], key=lambda each: -each["seconds"])
+        fields[name] = tuple(kind(**each) for each in slowest_first)
+    fields["compile_details"] = tuple(Compile(**each) for each in fields["compile_details"])
+    return Report(**fields)
 
 
 def reset_report() -> None:

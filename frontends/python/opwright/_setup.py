@@ -59,6 +59,8 @@ def _on_first_use() -> None:
         if _is_prepared:
             return
         _is_prepared = True
+        # XLA sizes its pool when it starts, which may be before any op is called.
+        _native.set_threads(torch.get_num_threads())
         _kernels.claim_custom_ops()
         _storage.register()
         _optimizers.register()

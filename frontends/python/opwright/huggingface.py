@@ -8,11 +8,9 @@ from typing import Any
 import torch
 from accelerate import PartialState
 from accelerate.utils import parse_flag_from_env
-from opwright_core import _native
-from transformers import GenerationMixin, Trainer, training_args
+from transformers import Trainer, training_args
 
 from . import _device, _private
-from ._storage import is_on_device
 
 __all__ = ["enable"]
 
@@ -37,7 +35,6 @@ def enable() -> None:
     os.environ.setdefault("USE_HUB_KERNELS", "0")
     _patch_accelerate()
     _patch_trainer()
-    _patch_generate()
 
 
 @functools.cache
@@ -52,25 +49,6 @@ def _patch_accelerate() -> None:
         set_device(self)
 
     state.set_device = set_device_unless_cpu
-
-
-@functools.cache
-def _patch_generate() -> None:
-    """Gives the model a graph of its own. The tokens around it grow, and would compile it anew."""
-    mixin: Any = GenerationMixin
-    generate = mixin.generate
-
-    def cut_graph(*_: object) -> None:
-        _native.flush()
-
-    @functools.wraps(generate)
-    def generate_in_pieces(self: torch.nn.Module, *args: Any, **kwargs: Any) -> Any:
-        if not any(map(is_on_device, self.parameters())):
-            return generate(self, *args, **kwargs)
-        with self.register_forward_pre_hook(cut_graph), self.register_forward_hook(cut_graph):
-            return generate(self, *args, **kwargs)
-
-    mixin.generate = generate_in_pieces
 
 
 @functools.cache

@@ -4,6 +4,9 @@ use crate::{dump, graphs, site};
 use opwright::{BackendConfig, Download, Options, Runtime};
 use opwright_runtime::{Capture, Error, Result, Scalars};
 use parking_lot::Mutex;
+use pyo3::exceptions::PyRuntimeWarning;
+use pyo3::prelude::*;
+use std::ffi::CString;
 use std::ops::Deref;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -67,9 +70,20 @@ fn start() -> Result<&'static Runtime> {
     let mut options = Options::default();
     options.scalars = Scalars::Parameters;
     options.locator = Some(site::current);
+    options.warn = Some(warn);
     options.observer = dump::from_env()?;
     options.locates_every_op = options.observer.is_some();
     Ok(RUNTIME.get_or_init(|| Runtime::new(backend, opwright::default_ops(), options)))
+}
+
+/// A run cannot raise, so a filter that makes an error of the warning only has it printed.
+fn warn(message: &str) {
+    Python::try_attach(|py| {
+        let text = CString::new(message).unwrap_or_default();
+        if let Err(error) = PyErr::warn(py, &py.get_type::<PyRuntimeWarning>(), &text, 1) {
+            error.write_unraisable(py, None);
+        }
+    });
 }
 
 /// Called in a forked child. It has none of XLA's threads, and may have inherited a held lock.

@@ -16,7 +16,9 @@ pub fn from_env() -> Result<Option<Observer>> {
     })?;
     let count = AtomicUsize::new(1);
     Ok(Some(Arc::new(move |event| {
-        let Event::Compiling { module, .. } = event else { return };
+        let (Event::Compiling { module, .. } | Event::Planning { module, .. }) = event else {
+            return;
+        };
         let name = format!("{}-{:04}.mlir", process::id(), count.fetch_add(1, Relaxed));
         let path = folder.join(name);
         if let Err(error) = fs::write(&path, module) {

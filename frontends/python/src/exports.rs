@@ -37,6 +37,7 @@ pub struct Core {
     held_bytes: extern "C" fn(bool) -> i64,
     reset_peak: extern "C" fn(),
     empty_cache: extern "C" fn(),
+    set_threads: extern "C" fn(usize),
     drop_reply: extern "C" fn(Box<Reply>),
 }
 
@@ -56,6 +57,7 @@ pub static CORE: Core = Core {
     held_bytes: handle::held_bytes,
     reset_peak: handle::reset_peak,
     empty_cache,
+    set_threads,
     drop_reply,
 };
 
@@ -185,6 +187,10 @@ unsafe extern "C" fn download(
 
 extern "C" fn empty_cache() {
     device::started().inspect(|runtime| runtime.release_memory());
+}
+
+extern "C" fn set_threads(count: usize) {
+    opwright_runtime::set_thread_limit(count);
 }
 
 extern "C" fn sync() -> RawReply {

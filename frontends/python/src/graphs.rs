@@ -46,8 +46,8 @@ pub fn call(
             CAPTURE.set(Some(Rc::clone(&capture)));
             (-1, capture.stand_ins.clone())
         }
-        ("finish", &[graph], Some(capture)) => {
-            CAPTURED.write().insert(graph, Arc::new(capture.finish(&tensors)?));
+        ("finish", &[graph, is_requested], Some(capture)) => {
+            CAPTURED.write().insert(graph, Arc::new(capture.finish(&tensors, is_requested != 0)?));
             (graph, Vec::new())
         }
         ("replay", _, None) => match fitting(&graphs, &tensors) {

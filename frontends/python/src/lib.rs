@@ -16,6 +16,7 @@ mod fingerprint;
 mod graphs;
 mod handle;
 mod registry;
+mod report;
 mod site;
 mod write_watch;
 
@@ -29,6 +30,7 @@ use opwright_runtime::FallbackCall;
 use pyo3::exceptions::{PyIndexError, PyNotImplementedError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use registry::REGISTRY;
+use report::ReportFields;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -46,25 +48,6 @@ fn detached<T: Send>(
         ReplyStatus::Unsupported => PyNotImplementedError::new_err(error.to_string()),
         _ => PyRuntimeError::new_err(error.to_string()),
     })
-}
-
-#[derive(IntoPyObject)]
-struct FallbackFields {
-    op: String,
-    reason: String,
-    count: usize,
-    seconds: f64,
-    bytes: u64,
-    sites: BTreeMap<String, usize>,
-}
-
-#[derive(IntoPyObject)]
-struct CompileFields {
-    ops: usize,
-    cause: String,
-    site: Option<String>,
-    seconds: f64,
-    from_disk: bool,
 }
 
 /// A fallback whose kernel the package calls.
@@ -99,6 +82,7 @@ mod _native {
         libraries: Vec<String>,
         device_count: Py<PyAny>,
     ) -> usize {
+        opwright::backend::watch_this_thread();
         plugin.map(|path| device::INSTALLED_PLUGIN.get_or_init(|| path));
         site::FOLDERS.get_or_init(|| site::Folders { hidden, libraries });
         exports::DEVICE_COUNT.get_or_init(|| device_count);
@@ -246,24 +230,13 @@ mod _native {
     }
 
     #[pyfunction]
-    fn report() -> (Vec<FallbackFields>, usize, Vec<CompileFields>) {
-        let report = device::started().map(Runtime::report).unwrap_or_default();
-        let fallbacks = report.fallbacks.into_iter().map(|(op, each)| FallbackFields {
-            op,
-            reason: each.reason,
-            count: each.count,
-            seconds: each.time.as_secs_f64(),
-            bytes: each.bytes,
-            sites: each.sites.iter().map(|(site, &count)| (site.to_string(), count)).collect(),
-        });
-        let compiles = report.compile_log.into_iter().map(|each| CompileFields {
-            ops: each.ops,
-            cause: each.cause,
-            site: each.site.as_deref().map(String::from),
-            seconds: each.time.as_secs_f64(),
-            from_disk: each.is_from_disk,
-        });
-        (fallbacks.collect(), report.compiles, compiles.collect())
+    fn set_threads(count: usize) {
+        opwright_runtime::set_thread_limit(count);
+    }
+
+    #[pyfunction]
+    fn report() -> ReportFields {
+        device::started().map(Runtime::report).unwrap_or_default().into()
     }
 
     #[pyfunction]

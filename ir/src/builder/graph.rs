@@ -22,6 +22,9 @@ pub enum Target {
     CpuWithKernels,
     /// A GPU, a TPU or the like.
     Accelerator,
+    /// opwright's interpreter, which runs on the CPU.
+    #[doc(hidden)]
+    Interpreter,
 }
 
 /// The kind of device that this graph is built for. No built-in lowering asks, since the passes

@@ -3,10 +3,10 @@
 
 use super::state::or_poison;
 use super::{
-    Slide, Value, cast, emit, emit_all, first, for_dtype, region, reshape, returned, splat, verify,
-    verify_axes, widen,
+    Slide, Value, cast, emit, emit_all, first, for_dtype, is_nan, lt, region, reshape, returned,
+    splat, verify, verify_axes, widen,
 };
-use crate::program::{Axes, Binary, Block, Op, Sizes, TensorType};
+use crate::program::{Axes, Binary, Block, Op, Sizes, SortOrder, TensorType};
 use crate::{Category, DType, Error, Result, Scalar};
 use itertools::Itertools;
 
@@ -94,6 +94,33 @@ pub fn sort_by<const N: usize>(
     axis: usize,
     precedes: impl FnOnce([Value; N], [Value; N]) -> Value,
 ) -> [Value; N] {
+    sort_in_order(inputs, axis, None, precedes)
+}
+
+/// Sorts several tensors together along `axis`, stably, by the first. NaN is the largest number.
+/// It is much faster than [`sort_by`] on the interpreter.
+pub fn sort_by_first<const N: usize>(
+    inputs: [Value; N],
+    axis: usize,
+    descending: bool,
+) -> [Value; N] {
+    let is_less = |a, b| lt(a, b) | (is_nan(b) & !is_nan(a));
+    match descending {
+        true => {
+            sort_in_order(inputs, axis, Some(SortOrder::Descending), |a, b| is_less(b[0], a[0]))
+        }
+        false => {
+            sort_in_order(inputs, axis, Some(SortOrder::Ascending), |a, b| is_less(a[0], b[0]))
+        }
+    }
+}
+
+fn sort_in_order<const N: usize>(
+    inputs: [Value; N],
+    axis: usize,
+    order: Option<SortOrder>,
+    precedes: impl FnOnce([Value; N], [Value; N]) -> Value,
+) -> [Value; N] {
     or_poison(inputs, || {
         let sizes = shared_sizes(&inputs)?;
         if sizes.is_empty() {
@@ -105,7 +132,7 @@ pub fn sort_by<const N: usize>(
             let side = |side: usize| std::array::from_fn(|index| arguments[2 * index + side]);
             returned(&[precedes(side(0), side(1))], &[TensorType::new(DType::Bool, &[])])
         })?;
-        emit_each(Op::Sort { axis }, inputs, &[], comparator, &sizes)
+        emit_each(Op::Sort { axis, order }, inputs, &[], comparator, &sizes)
     })
 }
 

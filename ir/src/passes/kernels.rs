@@ -2,6 +2,7 @@
 //! instructions are each kernel's twin: every other target keeps them.
 
 use super::rewrite::{rewrite, value_of};
+use super::xla_cpu::as_slices;
 use crate::builder::state::or_poison;
 use crate::builder::{emit_all, find_witness, largest};
 use crate::program::{AxisOrder, Block, Contraction, Instruction, Op};
@@ -24,7 +25,26 @@ pub(super) fn has_kernels(dtype: DType) -> bool {
 pub(super) fn choose_kernels(main: &mut Block) -> Result<()> {
     match target() {
         Target::CpuWithKernels => rewrite(main, with_kernels),
+        Target::Interpreter => rewrite(main, for_interpreter),
         _ => rewrite(main, without_kernels),
+    }
+}
+
+/// The interpreter has no other way to multiply, so it takes the kernels for every dtype and size.
+fn for_interpreter(instruction: &Instruction) -> Option<Vec<Value>> {
+    match &instruction.op {
+        Op::Dot => with_op(instruction, Op::Contraction(Contraction::Dot)),
+        Op::Convolution { how, .. } => {
+            with_op(instruction, Op::Contraction(Contraction::Convolution(how.clone())))
+        }
+        Op::ReduceWindow(window) => as_slices(instruction, window),
+        Op::LayOut(AxisOrder::RightFactor) if instruction.dtype().widened() == DType::F32 => {
+            Some(vec![lay_out(instruction.operands::<1>()[0], &[1, 0])])
+        }
+        Op::Composite { kind, .. } if **kind == Composite::Unstack => {
+            with_op(instruction, Op::Unpack)
+        }
+        _ => None,
     }
 }
 

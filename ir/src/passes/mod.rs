@@ -12,31 +12,40 @@ mod reductions;
 mod rewrite;
 mod xla_cpu;
 
-use crate::Result;
 use crate::program::Block;
+use crate::{Result, Target, target};
 
-/// One step from the builder's program to the one that is printed.
+/// One step from the builder's program to the one that is printed or interpreted.
 type Pass = fn(&mut Block) -> Result<()>;
 
+/// Who needs a pass.
+#[derive(PartialEq)]
+enum For {
+    All,
+    Xla,
+}
+
 /// Each has a name, by which a test can leave it out.
-const PASSES: &[(&str, Pass)] = &[
+const PASSES: &[(&str, For, Pass)] = &[
     // These see the axes in the order that the lowerings gave them.
-    ("xla-cpu", xla_cpu::avoid_slow_instructions),
-    ("kernels", kernels::choose_kernels),
-    ("expand", rewrite::expand_composites),
-    ("dce", dce::eliminate_dead_code),
-    ("guard-instructions", guards::replace_faulty_instructions),
-    ("layout", layout::assign_layouts),
+    ("xla-cpu", For::Xla, xla_cpu::avoid_slow_instructions),
+    ("kernels", For::All, kernels::choose_kernels),
+    ("expand", For::All, rewrite::expand_composites),
+    ("dce", For::All, dce::eliminate_dead_code),
+    ("guard-instructions", For::Xla, guards::replace_faulty_instructions),
+    ("layout", For::All, layout::assign_layouts),
     // These see the tensors as they lie in memory.
-    ("hoist", hoist::hoist_weight_transposes),
-    ("reductions", reductions::choose_reduction_kernels),
-    ("guard-updates", guards::protect_updates),
-    ("cse", cse::eliminate_common_subexpressions),
-    ("dce", dce::eliminate_dead_code),
-    ("guard-rounding", guards::prevent_fusing_and_folding),
+    ("hoist", For::All, hoist::hoist_weight_transposes),
+    ("reductions", For::Xla, reductions::choose_reduction_kernels),
+    ("guard-updates", For::Xla, guards::protect_updates),
+    ("cse", For::All, cse::eliminate_common_subexpressions),
+    ("dce", For::All, dce::eliminate_dead_code),
+    ("guard-rounding", For::Xla, guards::prevent_fusing_and_folding),
 ];
 
 /// Runs the passes on `main`, whose values the open builder holds.
 pub(crate) fn run(main: &mut Block, skipped: &[&str]) -> Result<()> {
-    PASSES.iter().filter(|(name, _)| !skipped.contains(name)).try_for_each(|(_, pass)| pass(main))
+    let is_for_xla = target() != Target::Interpreter;
+    let needed = PASSES.iter().filter(|(_, who, _)| is_for_xla || *who == For::All);
+    needed.filter(|(name, ..)| !skipped.contains(name)).try_for_each(|(.., pass)| pass(main))
 }

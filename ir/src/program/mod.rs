@@ -1,7 +1,7 @@
 //! The typed program: SSA instructions over tensors of known sizes.
 //!
-//! The builder makes one, each pass turns it into another that computes the same, and only `print`
-//! turns it into text.
+//! The builder makes one, and each pass turns it into another that computes the same. Then `print`
+//! turns it into text, or the interpreter into a plan.
 
 mod composite;
 mod op;
@@ -9,17 +9,17 @@ mod pointwise;
 mod print;
 
 pub use composite::*;
-pub(crate) use op::*;
-pub(crate) use pointwise::*;
+pub use op::*;
+pub use pointwise::*;
 pub use print::{KERNEL_TARGET, STORE_TARGET, UNPACK_TARGET};
 
 use crate::{Check, DType, Scalar};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
-pub(crate) type Sizes = SmallVec<[i64; 5]>;
-pub(crate) type Axes = SmallVec<[usize; 5]>;
-pub(crate) type ValueIds = SmallVec<[ValueId; 4]>;
+pub type Sizes = SmallVec<[i64; 5]>;
+pub type Axes = SmallVec<[usize; 5]>;
+pub type ValueIds = SmallVec<[ValueId; 4]>;
 
 /// A graph after its passes. It displays as a StableHLO module.
 #[derive(Debug)]
@@ -28,8 +28,8 @@ pub struct Program {
     pub parameters: Vec<Parameter>,
     /// If there are any, the last result has two `i64`s for each: whether it failed, and a witness.
     pub checks: Vec<Check>,
-    pub(crate) main: Block,
-    pub(crate) values: Vec<ValueInfo>,
+    pub main: Block,
+    pub values: Vec<ValueInfo>,
     pub(crate) locations: Vec<Location>,
 }
 
@@ -63,16 +63,16 @@ pub struct Relayout {
 
 /// An SSA value: an index into [`Program::values`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct ValueId(pub u32);
+pub struct ValueId(pub u32);
 
 impl ValueId {
-    pub(crate) fn index(self) -> usize {
+    pub fn index(self) -> usize {
         self.0 as usize
     }
 }
 
 #[derive(Debug)]
-pub(crate) struct ValueInfo {
+pub struct ValueInfo {
     pub ty: TensorType,
     /// The number in every element of a splat constant. No instruction defines such a value, and
     /// any block can use it.
@@ -80,17 +80,17 @@ pub(crate) struct ValueInfo {
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
-pub(crate) struct TensorType {
+pub struct TensorType {
     pub dtype: DType,
     pub sizes: Sizes,
 }
 
 impl TensorType {
-    pub(crate) fn new(dtype: DType, sizes: &[i64]) -> Self {
+    pub fn new(dtype: DType, sizes: &[i64]) -> Self {
         Self { dtype, sizes: Sizes::from_slice(sizes) }
     }
 
-    pub(crate) fn numel(&self) -> i64 {
+    pub fn numel(&self) -> i64 {
         self.sizes.iter().product()
     }
 }
@@ -103,18 +103,18 @@ impl Clone for TensorType {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Instruction {
+pub struct Instruction {
     pub op: Op,
     pub operands: ValueIds,
     pub regions: Vec<Block>,
     pub results: ValueIds,
-    /// An index into [`Program::locations`].
+    /// An index into the program's locations.
     pub location: u32,
 }
 
 /// `main`, or the one block of a region.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Block {
+pub struct Block {
     pub arguments: Vec<ValueId>,
     #[allow(clippy::vec_box, reason = "each pass moves them all to a new list")]
     pub instructions: Vec<Box<Instruction>>,

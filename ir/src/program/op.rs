@@ -6,7 +6,7 @@ use crate::{Convolving, Padding, Slide, Span};
 use std::sync::Arc;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Op {
+pub enum Op {
     /// A vector's elements, as little-endian bytes.
     Constant(Arc<[u8]>),
     /// A vector of its own indices.
@@ -47,9 +47,11 @@ pub(crate) enum Op {
         combiner: Option<Binary>,
     },
     ReduceWindow(Vec<Slide>),
-    /// A stable sort, with a region that compares.
+    /// A stable sort, with a region that compares. It has an `order` if that region only puts the
+    /// first operand in it, with NaN as the largest number.
     Sort {
         axis: usize,
+        order: Option<SortOrder>,
     },
     /// The largest elements of each row of a matrix, and their indices.
     TopK,
@@ -89,7 +91,7 @@ pub(crate) enum Op {
 
     /// A dot or a convolution that a kernel will compute. The layout pass writes its plan.
     Contraction(Contraction),
-    /// A call of one of opwright's kernels, which reads and writes flat `f32` buffers.
+    /// A call of one of opwright's kernels, which reads and writes flat buffers. XLA has it only for `f32`.
     KernelCall {
         kernel: Kernel,
         plan: Vec<i64>,
@@ -98,8 +100,14 @@ pub(crate) enum Op {
     Unpack,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SortOrder {
+    Ascending,
+    Descending,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum AxisOrder {
+pub enum AxisOrder {
     /// Outermost first.
     Given(Axes),
     /// The order in which a dot reads its right factor fastest. The choice of kernels settles it.
@@ -107,34 +115,45 @@ pub(crate) enum AxisOrder {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Contraction {
+pub enum Contraction {
     Dot,
     Convolution(Box<Convolving>),
 }
 
 /// The kernels of `opwright-kernels`, which describes their plans.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Kernel {
+pub enum Kernel {
     Contract,
     ContractUnpadded,
     Pad,
     Reduce,
 }
 
+impl Kernel {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Contract => "contract",
+            Self::ContractUnpadded => "contract_unpadded",
+            Self::Pad => "pad",
+            Self::Reduce => "reduce",
+        }
+    }
+}
+
 impl Op {
     /// Whether each element of the result depends only on the operands' elements at its place.
-    pub(crate) fn is_pointwise(&self) -> bool {
+    pub fn is_pointwise(&self) -> bool {
         use Op::{Binary, Compare, Convert, Select, Unary};
         matches!(self, Unary(_) | Binary(_) | Compare(_) | Select | Convert)
     }
 
     /// Whether its regions can use the values around it. Other regions see only their arguments.
-    pub(crate) fn captures(&self) -> bool {
+    pub fn captures(&self) -> bool {
         matches!(self, Op::While | Op::If)
     }
 
     /// Whether XLA sees a call, into which it fuses nothing.
-    pub(crate) fn is_custom_call(&self) -> bool {
+    pub fn is_custom_call(&self) -> bool {
         use Op::{HouseholderProduct, KernelCall, Qr, Store, Unpack};
         matches!(self, Qr | HouseholderProduct | Store | KernelCall { .. } | Unpack)
     }

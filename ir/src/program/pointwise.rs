@@ -4,26 +4,25 @@
 use crate::Category::{self, Bool, Complex, Float, Int};
 use std::ops::RangeInclusive;
 
-pub(crate) type Domain = RangeInclusive<Category>;
+pub type Domain = RangeInclusive<Category>;
 
 macro_rules! functions {
     ($kind:ident { $($variant:ident $name:literal $domain:expr,)* }) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        pub(crate) enum $kind {
+        pub enum $kind {
             $($variant),*
         }
 
         impl $kind {
-            #[allow(dead_code, reason = "only unary functions are looked up by name")]
-            pub(crate) const ALL: &[Self] = &[$(Self::$variant),*];
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
 
-            pub(crate) fn name(self) -> &'static str {
+            pub fn name(self) -> &'static str {
                 match self {
                     $(Self::$variant => $name),*
                 }
             }
 
-            pub(crate) fn domain(self) -> Domain {
+            pub fn domain(self) -> Domain {
                 match self {
                     $(Self::$variant => $domain),*
                 }

@@ -10,7 +10,7 @@ const ROWS_AHEAD: usize = 6;
 
 /// The layout of a matrix: an element lies at the sum of its row's and its column's offsets.
 #[derive(Clone, Copy)]
-pub(super) struct MatrixLayout<'a> {
+pub struct MatrixLayout<'a> {
     pub rows: &'a [isize],
     pub columns: &'a [isize],
 }
@@ -51,6 +51,20 @@ pub(super) unsafe fn copy<S: Simd>(
             _ => copy_squares(source, from, target, to),
         }
     }
+}
+
+/// Copies a matrix of any four-byte elements, whose offsets count elements.
+///
+/// # Safety
+/// The layouts must have the same sizes, and lie within memory that this thread may read and write.
+pub unsafe fn copy_matrix(
+    source: *const f32,
+    from: MatrixLayout,
+    target: *mut f32,
+    to: MatrixLayout,
+) {
+    // SAFETY: the caller's promise.
+    unsafe { copy_squares(source, from, target, to) }
 }
 
 /// The arguments of a [`copy`] whose columns are mostly contiguous on both sides.

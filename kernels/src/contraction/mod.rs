@@ -7,10 +7,14 @@
 
 mod blocked;
 mod blocking;
+mod generic;
 mod inner_products;
 mod mapping;
 mod matrix;
 mod tile;
+
+pub(crate) use generic::contract_generic;
+pub use matrix::{MatrixLayout, copy_matrix};
 
 use crate::loops::StridedLoops;
 use crate::threads::{Team, Threads};
@@ -27,16 +31,16 @@ pub(crate) const OUT: usize = 2;
 
 /// Where one loop nest starts in each buffer.
 #[derive(Clone, Copy)]
-struct BasePointers {
-    a: *const f32,
-    b: *const f32,
-    out: *mut f32,
+struct BasePointers<T = f32> {
+    a: *const T,
+    b: *const T,
+    out: *mut T,
 }
 
 // SAFETY: the operands are only read, and no two tasks write one element of the output.
-unsafe impl Sync for BasePointers {}
+unsafe impl<T> Sync for BasePointers<T> {}
 
-impl BasePointers {
+impl<T> BasePointers<T> {
     fn moved(self, offsets: [isize; 3]) -> Self {
         Self {
             a: self.a.wrapping_offset(offsets[A]),
@@ -47,23 +51,33 @@ impl BasePointers {
 }
 
 pub(crate) fn contract(arch: Arch, call: Invocation) -> Result<(), InvalidCall> {
-    let Invocation { mut plan, operands, output, threads } = call;
-    let &[a, b] = operands else { return Err(InvalidCall("other than two operands")) };
-    let mut nests = Vec::new();
-    while !plan.is_empty() {
-        nests.push(StridedLoops::take(&mut plan, [a.len(), b.len(), output.len()])?);
-    }
-    if !nests.iter().all(StridedLoops::has_disjoint_writes) {
-        return Err(InvalidCall("writes that overlap"));
-    }
-    if !StridedLoops::cover(&nests, output.len()) {
-        return Err(InvalidCall("a plan that does not cover its output"));
-    }
+    let ([a, b], nests) = checked_nests(&call)?;
+    let Invocation { output, threads, .. } = call;
     for nest in nests {
         let buffers = BasePointers { a: a.as_ptr(), b: b.as_ptr(), out: output.as_mut_ptr() };
         arch.dispatch(ContractionJob { buffers: buffers.moved(nest.starts), nest, threads });
     }
     Ok(())
+}
+
+type Factors<'a, T> = [&'a [T]; 2];
+
+/// The operands, and loop nests that stay within the buffers and write each element once.
+fn checked_nests<'a, T>(
+    call: &Invocation<'a, T>,
+) -> Result<(Factors<'a, T>, Vec<StridedLoops<3>>), InvalidCall> {
+    let &[a, b] = call.operands else { return Err(InvalidCall("other than two operands")) };
+    let (mut plan, mut nests) = (call.plan, Vec::new());
+    while !plan.is_empty() {
+        nests.push(StridedLoops::take(&mut plan, [a.len(), b.len(), call.output.len()])?);
+    }
+    if !nests.iter().all(StridedLoops::has_disjoint_writes) {
+        return Err(InvalidCall("writes that overlap"));
+    }
+    if !StridedLoops::cover(&nests, call.output.len()) {
+        return Err(InvalidCall("a plan that does not cover its output"));
+    }
+    Ok(([a, b], nests))
 }
 
 /// A loop nest that has been checked: it stays within its buffers, and writes no element twice.

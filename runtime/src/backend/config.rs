@@ -1,6 +1,7 @@
 //! Which backend to start and how, from the environment or from code.
 
 use super::{Backend, BackendError, ClientOptions, DiskCache, Pjrt, plugin};
+use crate::CompilePolicy;
 use std::fmt;
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -75,6 +76,8 @@ pub struct BackendConfig {
 impl BackendConfig {
     /// What the environment asks for. A variable that is empty counts as unset.
     pub fn from_env() -> Result<Self, BackendError> {
+        // A runtime reads it too, but has no way to refuse it.
+        CompilePolicy::from_env()?;
         let limit = setting("OPWRIGHT_CACHE_SIZE", size)?.unwrap_or(DEFAULT_CACHE_SIZE);
         let cache = plugin::cache_dir().ok().filter(|_| limit > 0);
         Ok(Self {
@@ -108,7 +111,7 @@ impl BackendConfig {
     }
 }
 
-fn setting<T, E: ToString>(
+pub(crate) fn setting<T, E: ToString>(
     variable: &'static str,
     parse: impl FnOnce(&str) -> Result<T, E>,
 ) -> Result<Option<T>, BackendError> {

@@ -31,7 +31,13 @@ pub use pjrt::{Pjrt, PluginDescription};
 #[doc(hidden)]
 pub use xla_rs::XlaRs;
 
-use opwright_ir::{HostTensor, Target};
+pub(crate) use config::setting;
+pub(crate) use process::refuse_fork;
+#[doc(hidden)]
+pub use process::watch_this_thread;
+
+use opwright_interpreter::Memory;
+use opwright_ir::{DType, HostTensor, Target};
 use std::any::Any;
 use std::sync::Arc;
 
@@ -84,12 +90,30 @@ pub trait Backend: Send + Sync {
     fn compile(
         &self,
         module: &str,
-        parameters: &[(opwright_ir::DType, Vec<i64>)],
+        parameters: &[(DType, Vec<i64>)],
     ) -> Result<Executable, BackendError>;
 
     /// Moves a tensor to the device, with no copy where the device shares the host's memory.
     #[doc(hidden)]
     fn upload(&self, tensor: HostTensor) -> Result<Buffer, BackendError>;
+
+    /// A buffer with the elements of `memory`, which it shares if it can.
+    #[doc(hidden)]
+    fn buffer_of(
+        &self,
+        memory: Arc<Memory>,
+        dtype: DType,
+        sizes: &[i64],
+    ) -> Result<Buffer, BackendError> {
+        let copy = HostTensor::from_bytes(dtype, sizes, memory.bytes());
+        self.upload(copy.map_err(|error| BackendError::OutOfMemory(error.to_string()))?)
+    }
+
+    /// Waits for a buffer, and gives its elements in row-major order, which it shares if it can.
+    #[doc(hidden)]
+    fn memory_of(&self, buffer: &Buffer) -> Result<Memory, BackendError> {
+        self.download(buffer).map(Memory::from)
+    }
 
     /// Starts a run, and gives its outputs. A failure may show only when they are waited for.
     ///
@@ -103,10 +127,6 @@ pub trait Backend: Send + Sync {
         executable: &Executable,
         arguments: &[Buffer],
     ) -> Result<Vec<Buffer>, BackendError>;
-
-    /// Gives back to the system the freed memory that it has kept for later runs.
-    #[doc(hidden)]
-    fn release_memory(&self) {}
 
     /// Waits until a buffer has been computed.
     #[doc(hidden)]

@@ -21,6 +21,10 @@ impl BufferType {
         Self { dtype, sizes: sizes.into() }
     }
 
+    pub fn bytes(&self) -> usize {
+        self.sizes.iter().product::<i64>() as usize * self.dtype.bytes()
+    }
+
     pub fn allocate(&self) -> Result<HostTensor, BackendError> {
         HostTensor::zeros(self.dtype, &self.sizes)
             .map_err(|error| BackendError::OutOfMemory(error.to_string()))

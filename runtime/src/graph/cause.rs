@@ -7,30 +7,45 @@ use std::collections::VecDeque;
 
 const REMEMBERED_GRAPHS: usize = 16;
 
+/// A few lengths of batch, and a last one that is short, are not yet a program that keeps compiling.
+const MOST_CHANGES: usize = 12;
+
 type CallSummary = (&'static OpDef, Vec<Arg<Meta>>);
 
 /// The op calls of the most recently compiled graphs.
 #[derive(Default)]
-pub(super) struct CompileHistory(VecDeque<Vec<CallSummary>>);
+pub(super) struct CompileHistory {
+    graphs: VecDeque<Vec<CallSummary>>,
+    /// How many compiles were for an argument that had changed.
+    changes: usize,
+}
 
 impl CompileHistory {
-    /// Remembers `schedule`, and says what is new in it.
-    pub fn add(&mut self, schedule: &Schedule) -> String {
+    /// Remembers `schedule`, and says what is new in it. Once, it also gives a warning that the compiles go on.
+    pub fn add(&mut self, schedule: &Schedule) -> (String, Option<String>) {
         let calls = schedule.kinds().filter_map(|kind| match kind {
             LazyOpKind::Call(call) => Some((call.op, call.args.clone())),
             _ => None,
         });
         let calls: Vec<CallSummary> = calls.collect();
-        let nearest = self.0.iter().max_by_key(|old| {
+        let nearest = self.graphs.iter().max_by_key(|old| {
             let shared = shared_ops(old, &calls);
             (shared, shared == old.len())
         });
-        let cause = difference(nearest.map_or(&[], Vec::as_slice), &calls);
-        if self.0.len() == REMEMBERED_GRAPHS {
-            self.0.pop_front();
+        let nearest = nearest.map_or(&[][..], Vec::as_slice);
+        let change =
+            nearest.iter().zip(&calls).take(shared_ops(nearest, &calls)).find_map(changed_argument);
+        self.changes += usize::from(change.is_some());
+        let warning = change.as_ref().filter(|_| self.changes == MOST_CHANGES).map(|change| {
+            let place = schedule.site.as_ref().map(|site| format!(", at {site}")).unwrap_or_default();
+            format!("XLA keeps compiling, once for each set of sizes. This time {change}{place}. Pad the inputs to a few sizes.")
+        });
+        let cause = change.unwrap_or_else(|| difference(nearest, &calls));
+        if self.graphs.len() == REMEMBERED_GRAPHS {
+            self.graphs.pop_front();
         }
-        self.0.push_back(calls);
-        cause
+        self.graphs.push_back(calls);
+        (cause, warning)
     }
 }
 
@@ -40,20 +55,14 @@ fn shared_ops(old: &[CallSummary], new: &[CallSummary]) -> usize {
 
 fn difference(old: &[CallSummary], new: &[CallSummary]) -> String {
     let shared = shared_ops(old, new);
-    if shared == 0 {
-        return "a new graph".into();
-    }
-    old.iter().zip(new).take(shared).find_map(changed_argument).unwrap_or_else(|| {
-        match (old.get(shared), new.get(shared)) {
-            (None, None) => {
-                "the same ops as before, on other views or with other results kept".into()
-            }
-            (Some(_), None) => format!("the first {shared} ops of an earlier graph"),
-            (_, Some((op, _))) => {
-                format!("it departs from an earlier graph after {shared} ops, at {}", op.name)
-            }
+    match (old.get(shared), new.get(shared)) {
+        _ if shared == 0 => "a new graph".into(),
+        (None, None) => "the same ops as before, on other views or with other results kept".into(),
+        (Some(_), None) => format!("the first {shared} ops of an earlier graph"),
+        (_, Some((op, _))) => {
+            format!("it departs from an earlier graph after {shared} ops, at {}", op.name)
         }
-    })
+    }
 }
 
 fn changed_argument(((op, old), (_, new)): (&CallSummary, &CallSummary)) -> Option<String> {

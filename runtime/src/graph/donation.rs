@@ -13,12 +13,16 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::{Arc, Weak};
 
 impl Schedule {
-    /// `replaced` has, for each output, the value that it overwrites.
-    pub(super) fn donate(&mut self, replaced: &FxHashMap<*const LazyNode, Weak<LazyNode>>) {
+    /// `replaced` has, for each output, the value that it overwrites. The caller is about to drop `held`.
+    pub(super) fn donate<'a>(
+        &mut self,
+        replaced: &FxHashMap<*const LazyNode, Weak<LazyNode>>,
+        held: impl Iterator<Item = &'a Arc<LazyOp>>,
+    ) {
         if replaced.is_empty() {
             return;
         }
-        let ending = self.references_that_end();
+        let ending = self.references_that_end(held);
         let places = self.inputs.iter().enumerate();
         let mut unreachable: FxHashMap<_, _> = places
             .filter(|(_, input)| {
@@ -39,11 +43,15 @@ impl Schedule {
     }
 
     /// For each node, how many references to it are dropped once the outputs are computed.
-    fn references_that_end(&self) -> FxHashMap<*const LazyNode, usize> {
+    fn references_that_end<'a>(
+        &self,
+        held: impl Iterator<Item = &'a Arc<LazyOp>>,
+    ) -> FxHashMap<*const LazyNode, usize> {
         let outputs: FxHashSet<_> =
             self.outputs.iter().map(|(node, _)| Arc::as_ptr(node)).collect();
         let mut to_nodes = FxHashMap::<*const LazyNode, usize>::default();
         let mut to_ops = FxHashMap::<*const LazyOp, usize>::default();
+        held.for_each(|op| *to_ops.entry(Arc::as_ptr(op)).or_default() += 1);
         for (_, source) in &self.outputs {
             if let ValueRef::Output { op, .. } = *source {
                 *to_ops.entry(Arc::as_ptr(&self.ops[op].op)).or_default() += 1;

@@ -1,7 +1,7 @@
 //! Whether a call checks values or draws random numbers. The graph must know when the call is
 //! recorded, which is before it is lowered, so the lowering is traced once for each signature.
 
-use super::compile::lower_call;
+use super::lower::lower_call;
 use super::schedule::CacheKey;
 use super::{Engine, LazyNode, RecordedCall};
 use lru::LruCache;

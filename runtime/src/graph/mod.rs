@@ -1,19 +1,30 @@
-//! The lazy graph: its nodes, and how they are scheduled, compiled and run.
+//! The lazy graph: its nodes, and how they are scheduled, and then interpreted or compiled.
 
-mod cache;
+mod background;
+mod buffer;
 mod cause;
-mod compile;
+mod claim;
+mod compiled;
 mod cuts;
 mod donation;
 mod effects;
+mod interpreted;
+mod lower;
 mod node;
 mod pending;
+mod request;
 mod run;
 mod schedule;
+mod series;
+mod split;
 mod subgraph;
+mod tiers;
 mod weights;
 
+pub(crate) use buffer::{BufferRole, DeviceBuffer};
+pub(crate) use claim::RunScope;
 pub(crate) use effects::Effects;
-pub(crate) use node::{BufferRole, DeviceBuffer, LazyNode, LazyOp, LazyOpKind, RecordedCall};
-pub(crate) use run::{Engine, RunScope};
+pub(crate) use node::{LazyNode, LazyOp, LazyOpKind, RecordedCall};
+pub use request::CompileRequest;
+pub(crate) use run::Engine;
 pub(crate) use subgraph::Subgraph;

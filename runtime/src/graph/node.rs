@@ -1,15 +1,13 @@
 //! The graph's nodes. A node's value never changes: it only goes from pending to computed or failed.
 
-use super::{Effects, Subgraph};
+use super::{DeviceBuffer, Effects, Subgraph};
 use crate::Error;
-use crate::backend::Buffer;
 use crate::error::CallOrigin;
-use opwright_ir::{Arg, DType, Literal, Lower, Meta, OpDef, Relayout, Scalar};
+use opwright_ir::{Arg, DType, Literal, Lower, Meta, OpDef, Scalar};
 use parking_lot::Mutex;
-use rustc_hash::FxHashSet;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
 
 /// The value of one tensor, in row-major order: pending, computed or failed.
 pub(crate) struct LazyNode {
@@ -25,26 +23,6 @@ pub(crate) enum NodeState {
     Failed(Error),
 }
 
-/// A buffer on the device, with what the runtime has learnt about its use.
-pub(crate) struct DeviceBuffer {
-    pub buffer: Buffer,
-    pub role: BufferRole,
-    has_run: AtomicBool,
-    /// The offsets of the views that were read from it before its first run.
-    first_offsets: Mutex<FxHashSet<i64>>,
-    /// If it is a weight, the transposed copies of it that graphs have needed.
-    pub relaid: Mutex<Vec<(Relayout, Buffer)>>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum BufferRole {
-    Plain,
-    /// It was uploaded to be an input of many runs.
-    Weight,
-    /// It is the result of a fallback, and its size depends on the data.
-    SizedByData,
-}
-
 /// An op that has been recorded and not yet run. The nodes of all its outputs share it.
 pub(crate) struct LazyOp {
     pub kind: LazyOpKind,
@@ -55,6 +33,8 @@ pub(crate) struct LazyOp {
     pub random: Vec<i64>,
     /// The longest chain of pending ops that ends here.
     pub depth: usize,
+    /// Whether a run that has begun is computing it.
+    pub(super) is_claimed: AtomicBool,
 }
 
 pub(crate) enum LazyOpKind {
@@ -72,16 +52,6 @@ pub(crate) enum LazyOpKind {
         layout: Meta,
         view: Meta,
     },
-    /// `length` consecutive elements of a storage. The op's scalar is their offset.
-    DynamicSlice {
-        layout: Meta,
-        length: i64,
-    },
-    /// A storage in which the second input replaces consecutive elements, from the offset in the
-    /// op's scalar.
-    DynamicUpdateSlice {
-        layout: Meta,
-    },
     /// A storage, with a view of it replaced by the second input.
     WriteView {
         layout: Meta,
@@ -92,7 +62,7 @@ pub(crate) enum LazyOpKind {
 pub(crate) struct RecordedCall {
     pub op: &'static OpDef,
     pub lower: &'static Lower,
-    /// With a zero for each symbolic scalar, so that its value stays out of the cache key.
+    /// With a zero for each symbolic scalar and each offset, so that those stay out of the cache key.
     pub args: Vec<Arg<Meta>>,
     pub outputs: Vec<Option<Meta>>,
     pub default_float: DType,
@@ -107,7 +77,7 @@ impl Hash for RecordedCall {
     }
 }
 
-/// Hashes everything that the op's lowering depends on.
+/// Hashes everything that the op's lowering depends on, but for the offset of a view.
 impl Hash for LazyOpKind {
     fn hash<H: Hasher>(&self, state: &mut H) {
         std::mem::discriminant(self).hash(state);
@@ -116,45 +86,24 @@ impl Hash for LazyOpKind {
             Self::Replay(subgraph) => subgraph.id.hash(state),
             Self::Argument(position) => position.hash(state),
             Self::Scalar => {}
-            Self::DynamicUpdateSlice { layout } => layout.hash(state),
-            Self::DynamicSlice { layout, length } => (layout, length).hash(state),
             Self::Convert(target) => (target.dtype(), target.sizes()).hash(state),
             Self::ReadView { layout, view } | Self::WriteView { layout, view } => {
-                (layout, view).hash(state)
+                let bits = (view.is_conjugated(), view.is_negated());
+                (layout, view.dtype(), view.sizes(), view.strides(), bits).hash(state)
             }
         }
     }
 }
 
-impl DeviceBuffer {
-    pub fn new(buffer: Buffer, role: BufferRole) -> Arc<Self> {
-        let (has_run, first_offsets, relaid) = Default::default();
-        Arc::new(Self { buffer, role, has_run, first_offsets, relaid })
-    }
-
-    /// Whether it was uploaded as a weight, or has already been an input of a run. Either way, more
-    /// runs are expected to read it.
-    pub fn is_weight(&self) -> bool {
-        self.role == BufferRole::Weight || self.has_run()
-    }
-
-    pub fn has_run(&self) -> bool {
-        self.has_run.load(Relaxed)
-    }
-
-    pub fn note_run(&self) {
-        self.has_run.store(true, Relaxed);
-    }
-
-    /// Whether a view at `offset` is new since the buffer's first run. Offsets that change from run
-    /// to run, like those of a data set's batches, become run-time parameters. Slices of a weight
-    /// do not change.
-    pub fn is_moving(&self, offset: i64) -> bool {
-        let mut first_offsets = self.first_offsets.lock();
-        if !self.has_run.load(Relaxed) {
-            first_offsets.insert(offset);
+impl LazyOpKind {
+    /// The layout of the storage that it reads or writes a view of, and that view.
+    pub(super) fn view(&self) -> Option<(&Meta, &Meta)> {
+        match self {
+            Self::ReadView { layout, view } | Self::WriteView { layout, view } => {
+                Some((layout, view))
+            }
+            _ => None,
         }
-        !first_offsets.contains(&offset)
     }
 }
 
@@ -208,8 +157,7 @@ impl LazyNode {
         matches!(*self.state.lock(), NodeState::Pending { .. })
     }
 
-    /// Stores the outcome of a run. If two threads computed this node, the first one's outcome
-    /// stays.
+    /// Stores the outcome of a run, unless it has one.
     pub(super) fn settle(&self, outcome: Result<Arc<DeviceBuffer>, Error>) {
         let mut state = self.state.lock();
         if matches!(*state, NodeState::Pending { .. }) {
@@ -226,7 +174,14 @@ impl LazyOp {
     pub fn new(kind: LazyOpKind, inputs: impl Into<Vec<Arc<LazyNode>>>) -> Self {
         let inputs = inputs.into();
         let depth = 1 + inputs.iter().map(|input| input.depth()).max().unwrap_or(0);
-        Self { kind, inputs, numbers: Vec::new(), random: Vec::new(), depth }
+        Self {
+            kind,
+            inputs,
+            numbers: Vec::new(),
+            random: Vec::new(),
+            depth,
+            is_claimed: false.into(),
+        }
     }
 
     /// Whether scalar `index` is 1 and has the default 1, like `alpha` in a plain `add`. Such a

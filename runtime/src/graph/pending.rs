@@ -88,7 +88,15 @@ impl PendingWork {
 
     /// Offers each check to `take`, with the thread that recorded it, and removes those that it
     /// accepts.
-    pub(super) fn take_checks(&mut self, mut take: impl FnMut(&Arc<LazyOp>, ThreadId) -> bool) {
-        self.checks.retain(|(op, thread)| !take(op, *thread));
+    pub(super) fn take_checks(
+        &mut self,
+        mut take: impl FnMut(&Arc<LazyOp>, ThreadId) -> bool,
+    ) -> Vec<(Arc<LazyOp>, ThreadId)> {
+        self.checks.extract_if(.., |(op, thread)| take(op, *thread)).collect()
+    }
+
+    /// Restores the checks that a run took, and then could not begin with.
+    pub(super) fn give_back_checks(&mut self, checks: Vec<(Arc<LazyOp>, ThreadId)>) {
+        self.checks.splice(..0, checks);
     }
 }

@@ -1,70 +1,77 @@
-//! Computes pending nodes: schedules them, runs the executable, and stores each result.
+//! Computes pending nodes: schedules them, runs the graph on one side, and stores each result.
 
-use super::cache::{CompiledGraph, ExecutableCache};
 use super::cause::CompileHistory;
-use super::compile::CheckOwner;
+use super::compiled::{Compiler, ExecutableCache};
 use super::effects::EffectCache;
-use super::pending::{LiveValue, PendingWork};
-use super::schedule::{Schedule, Scheduler, ValueRef};
-use super::{BufferRole, DeviceBuffer, LazyNode, LazyOpKind};
+use super::interpreted::PlanCache;
+use super::lower::{CheckOwner, Interface};
+use super::pending::PendingWork;
+use super::schedule::{Schedule, ValueRef};
+use super::series::SeriesCache;
+use super::split::{Piece, Split};
+use super::tiers::Side;
+use super::{BufferRole, DeviceBuffer, LazyNode, LazyOpKind, RunScope};
 use crate::backend::{Backend, Buffer};
-use crate::{Error, Event, Options, Report, Result};
-use opwright_ir::{Check, HostTensor, Target};
-use parking_lot::{Mutex, RwLock};
-use rustc_hash::FxHashMap;
+use crate::{CompilePolicy, Error, Event, Options, Report, Result};
+use opwright_ir::{Check, DType, HostTensor, Target};
+use parking_lot::{Condvar, Mutex};
 use std::sync::{Arc, OnceLock};
-use std::thread;
-
-/// The roots of a run. Any live tensor or check that shares ops with them is computed too, so that
-/// no op runs twice. Other threads' work is left out, since it would make each graph unique.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum RunScope {
-    /// The nodes that were asked for, and this thread's checks.
-    Read,
-    /// This thread's live tensors and checks. The values that the run overwrites are donated.
-    Thread,
-    /// As `Thread`, just before an optimizer's step. The weights are about to change, so transposed
-    /// copies of them are not worth keeping.
-    Gradients,
-    /// As `Thread`, for all threads.
-    Everything,
-}
+use std::time::{Duration, Instant};
 
 pub(crate) struct Engine {
     pub backend: Arc<dyn Backend>,
     pub options: Options,
+    pub policy: CompilePolicy,
     pub pending: Mutex<PendingWork>,
-    pub report: Mutex<Report>,
+    pub report: Arc<Mutex<Report>>,
     /// Whether it only records, for a capture.
     pub is_capturing: bool,
-    pub(super) cache: Mutex<ExecutableCache>,
+    /// Waits with `pending`.
+    pub(super) run_ended: Condvar,
+    series: Mutex<SeriesCache>,
+    pub(super) plans: Mutex<PlanCache>,
+    pub(super) executables: Mutex<ExecutableCache>,
+    pub(super) compiler: Arc<Compiler>,
     pub(super) effect_cache: Mutex<EffectCache>,
     pub(super) history: Mutex<CompileHistory>,
-    /// Held from scheduling until the outputs are stored. A run that may donate holds it
-    /// exclusively.
-    running: RwLock<()>,
-    /// An output of the latest run.
-    latest: Mutex<Option<Buffer>>,
+    /// The warnings that a run has for the user. They are shown once it has ended.
+    pub(super) warnings: Mutex<Vec<String>>,
+    /// An output of XLA's latest run.
+    pub(super) latest: Mutex<Option<Buffer>>,
+    /// The place that needed that run, to which the waits for XLA are counted.
+    latest_site: Mutex<Option<Arc<str>>>,
     /// The run-time zero that the guards against XLA's rewrites use. It is every run's last input.
     zero: OnceLock<Arc<DeviceBuffer>>,
 }
 
+/// A run's outputs, and for each op the failed check that it depends on, if any failed.
+type Outcome = (Vec<Arc<DeviceBuffer>>, Vec<Option<Error>>);
+
 impl Engine {
     pub fn new(backend: Arc<dyn Backend>, options: Options) -> Self {
-        let (pending, report, cache, effect_cache, history, running, latest, zero) =
-            Default::default();
+        let policy = match backend.target() {
+            Target::Accelerator => CompilePolicy::Always,
+            _ => options.compile.or_else(|| CompilePolicy::from_env().ok()).unwrap_or_default(),
+        };
+        let report = Arc::default();
         Self {
+            compiler: Compiler::new(Arc::clone(&backend), Arc::clone(&report)),
             backend,
             options,
-            pending,
+            policy,
             report,
             is_capturing: false,
-            cache,
-            effect_cache,
-            history,
-            running,
-            latest,
-            zero,
+            pending: Mutex::default(),
+            run_ended: Condvar::new(),
+            series: Mutex::default(),
+            plans: Mutex::default(),
+            executables: Mutex::default(),
+            effect_cache: Mutex::default(),
+            history: Mutex::default(),
+            warnings: Mutex::default(),
+            latest: Mutex::default(),
+            latest_site: Mutex::default(),
+            zero: OnceLock::new(),
         }
     }
 
@@ -74,32 +81,16 @@ impl Engine {
         if self.is_capturing {
             return Err(Error::Uncapturable);
         }
-        // Finding the site may block on a thread that is waiting for a run, so do it before
-        // locking.
+        // Finding the site and warning may block on a thread that is waiting for this run, so they
+        // come before and after it.
         let site = self.options.site();
-        let _turn = match scope {
-            RunScope::Read => (Some(self.running.read()), None),
-            _ => (None, Some(self.running.write())),
-        };
-        let schedule = Schedule { site, ..self.schedule(wanted, scope) };
-        if schedule.ops.is_empty() {
-            return Ok(());
-        }
-        let run = self.compiled(&schedule).and_then(|compiled| {
-            let inputs: Vec<_> =
-                schedule.inputs.iter().map(|input| Arc::clone(&input.data)).collect();
-            self.run(&schedule, &compiled, inputs)
-        });
-        let (buffers, failures) = run.inspect_err(|error| {
-            schedule.outputs.iter().for_each(|(node, _)| node.settle(Err(error.clone())));
-        })?;
-        for ((node, source), buffer) in schedule.outputs.iter().zip(buffers) {
-            node.settle(
-                poison_of(*source, &failures)
-                    .map_or(Ok(DeviceBuffer::new(buffer, BufferRole::Plain)), Err),
-            );
-        }
-        failures.into_iter().flatten().next().map_or(Ok(()), Err)
+        let mut claim = self.claim(wanted, scope);
+        claim.schedule.site = site;
+        let outcome = self.run_whole_or_split(&mut claim.schedule);
+        drop(claim);
+        let warnings = std::mem::take(&mut *self.warnings.lock());
+        warnings.iter().for_each(|warning| self.options.show_warning(warning));
+        outcome
     }
 
     /// Like `compute`, for a read or a sync by the program rather than a full graph.
@@ -108,11 +99,18 @@ impl Engine {
         self.compute(wanted, scope)
     }
 
-    /// Waits for the latest run.
+    /// Waits for XLA's latest run.
     pub fn wait(&self) -> Result<()> {
-        let _turn = self.running.read();
-        let latest = self.latest.lock().take();
-        Ok(latest.map_or(Ok(()), |buffer| self.backend.wait(&buffer))?)
+        let Some(latest) = self.latest.lock().take() else { return Ok(()) };
+        Ok(self.waiting_for_xla(|| self.backend.wait(&latest))?)
+    }
+
+    /// Puts a tensor where the side that first runs a graph can read it.
+    pub fn upload(&self, tensor: HostTensor, role: BufferRole) -> Result<Arc<DeviceBuffer>> {
+        Ok(match self.policy {
+            CompilePolicy::Always => DeviceBuffer::on_xla(self.backend.upload(tensor)?, role),
+            _ => DeviceBuffer::on_host(Arc::new(tensor.into()), role),
+        })
     }
 
     /// Computes `nodes` in one run, and brings them to the host.
@@ -120,85 +118,119 @@ impl Engine {
         if nodes.iter().any(|node| node.is_pending()) || self.pending.lock().has_own_checks() {
             self.end_graph(nodes, RunScope::Read)?;
         }
-        nodes.iter().map(|node| Ok(self.backend.download(&node.data()?.buffer)?)).collect()
+        let download = |node: &Arc<LazyNode>| {
+            let data = node.data()?;
+            let copy = || data.download(&*self.backend, node.dtype, &node.sizes);
+            if data.is_on_host() { copy() } else { self.waiting_for_xla(copy) }
+        };
+        nodes.iter().map(download).collect()
     }
 
-    fn schedule(&self, wanted: &[Arc<LazyNode>], scope: RunScope) -> Schedule {
-        let here = thread::current().id();
-        let is_due = |thread| scope == RunScope::Everything || thread == here;
-        let mut pending = self.pending.lock();
-        let mut scheduler = Scheduler::new(self.options.scalars);
-        wanted.iter().for_each(|node| scheduler.add_output(node));
-        let live = pending.live();
-        for each in live.iter().filter(|each| scope != RunScope::Read && is_due(each.thread)) {
-            scheduler.add_output(&each.node);
-        }
-        pending.take_checks(|op, thread| is_due(thread).then(|| scheduler.add_check(op)).is_some());
-        let mut overwritten = FxHashMap::default();
-        for LiveValue { node, replaced, .. } in live {
-            if node.op().is_some_and(|op| scheduler.shares_work_with(&op)) {
-                scheduler.add_output(&node);
-                if scope != RunScope::Read && replaced.strong_count() > 0 {
-                    overwritten.insert(Arc::as_ptr(&node), replaced);
-                }
-            }
-        }
-        pending.take_checks(|op, _| {
-            scheduler.shares_work_with(op).then(|| scheduler.add_check(op)).is_some()
+    fn waiting_for_xla<T>(&self, wait: impl FnOnce() -> T) -> T {
+        let (start, result) = (Instant::now(), wait());
+        self.report.lock().add_wait(self.latest_site.lock().as_ref(), start.elapsed());
+        result
+    }
+
+    fn run_whole_or_split(&self, schedule: &mut Schedule) -> Result<()> {
+        let Some(key) = self.key_of(schedule) else { return Ok(()) };
+        let is_known = self.executables.lock().0.contains(&key) || self.plans.lock().contains(&key);
+        let varies = if is_known { Vec::new() } else { self.series.lock().varying_ops(schedule) };
+        let Some(split) = Split::find(schedule, &varies) else { return self.settle(schedule, key) };
+        // A failure takes only what depends on it, so the later pieces still run.
+        let outcomes = [Piece::Before, Piece::Core, Piece::After].map(|piece| {
+            let mut schedule = split.schedule(piece, self.options.scalars);
+            self.key_of(&mut schedule).map_or(Ok(()), |key| self.settle(&schedule, key))
         });
-        drop(pending);
-        let mut schedule = scheduler.finish();
-        if scope == RunScope::Gradients {
-            // A weight is known to be frozen only in the second step. Hoisting its transposes then
-            // costs a second compile, which does not pay with our kernels, since they read any
-            // layout.
-            let repays = self.target() != Target::CpuWithKernels;
-            schedule
-                .inputs
-                .iter_mut()
-                .for_each(|input| input.is_weight = repays && input.data.has_run());
-        }
-        schedule.donate(&overwritten);
-        schedule
+        outcomes.into_iter().collect()
     }
 
-    /// The outputs' buffers, and for each op the failed check that it depends on, if any failed.
-    fn run(
-        &self,
-        schedule: &Schedule,
-        compiled: &CompiledGraph,
-        mut inputs: Vec<Arc<DeviceBuffer>>,
-    ) -> Result<(Vec<Buffer>, Vec<Option<Error>>)> {
-        let Some(executable) = &compiled.executable else { return Ok(Default::default()) };
+    /// Settles which of its offsets are parameters, and gives its key, unless it has no op.
+    fn key_of(&self, schedule: &mut Schedule) -> Option<Vec<u8>> {
+        (!schedule.ops.is_empty()).then(|| {
+            self.series.lock().parameterise_offsets(schedule);
+            schedule.key()
+        })
+    }
+
+    /// Runs `schedule`, and gives each of its outputs its value or its error.
+    fn settle(&self, schedule: &Schedule, key: Vec<u8>) -> Result<()> {
+        let (buffers, failures) = self.run(schedule, key).inspect_err(|error| {
+            schedule.outputs.iter().for_each(|(node, _)| node.settle(Err(error.clone())));
+        })?;
+        for ((node, source), buffer) in schedule.outputs.iter().zip(buffers) {
+            node.settle(poison_of(*source, &failures).map_or(Ok(buffer), Err));
+        }
+        failures.into_iter().flatten().next().map_or(Ok(()), Err)
+    }
+
+    fn run(&self, schedule: &Schedule, key: Vec<u8>) -> Result<Outcome> {
+        let start = Instant::now();
+        let side = self.choose_side(schedule, key)?;
+        let preparing = start.elapsed();
+        let Interface { parameters, checks } = side.interface();
+        if schedule.outputs.is_empty() && checks.is_empty() {
+            return Ok(Outcome::default());
+        }
+        let arguments = self.arguments(parameters, &self.inputs(schedule)?)?;
+        self.options.notify(Event::Running);
+        let mut results = match &side {
+            Side::Interpreter(graph) => self.interpret(graph, &arguments)?,
+            Side::Xla(graph) => self.execute(graph, &arguments)?,
+        };
+        let verdicts = results.pop_if(|_| !checks.is_empty());
+        let download = |data: Arc<DeviceBuffer>| {
+            data.download(&*self.backend, DType::I64, &[2 * checks.len() as i64])
+        };
+        let failures = match verdicts.map(download).transpose()? {
+            Some(verdicts) => failures(schedule, checks, verdicts.as_slice()?),
+            None => Vec::new(),
+        };
+        self.count_run(&side, schedule, preparing, start.elapsed());
+        Ok((results, failures))
+    }
+
+    /// The schedule's inputs, its packs, and the zero.
+    fn inputs(&self, schedule: &Schedule) -> Result<Vec<Arc<DeviceBuffer>>> {
+        let mut inputs: Vec<_> =
+            schedule.inputs.iter().map(|input| Arc::clone(&input.data)).collect();
         inputs.iter().for_each(|data| data.note_run());
         for (dtype, numbers) in &schedule.packs {
             let pack = HostTensor::from_scalars(*dtype, &[numbers.len() as i64], numbers)?;
-            inputs.push(DeviceBuffer::new(self.backend.upload(pack)?, BufferRole::Plain));
+            inputs.push(self.upload(pack, BufferRole::Plain)?);
         }
         inputs.push(self.zero()?);
-        let arguments = self.arguments(&compiled.parameters, &inputs)?;
-        self.options.notify(Event::Running);
-        // Let recording get at most one run ahead of execution. More would only hold more memory.
-        let previous = self.latest.lock().take();
-        // If that run failed, reading its outputs reports it.
-        _ = previous.map(|buffer| self.backend.wait(&buffer));
-        let mut buffers = self.backend.execute(executable, &arguments)?;
-        let Some(verdicts) = buffers.pop_if(|_| !compiled.checks.is_empty()) else {
-            *self.latest.lock() = buffers.first().cloned();
-            return Ok((buffers, Vec::new()));
-        };
-        let verdicts = self.backend.download(&verdicts)?;
-        Ok((buffers, failures(schedule, &compiled.checks, verdicts.as_slice()?)))
+        Ok(inputs)
     }
 
     fn zero(&self) -> Result<Arc<DeviceBuffer>> {
         if let Some(data) = self.zero.get() {
             return Ok(Arc::clone(data));
         }
-        let buffer = self.backend.upload(HostTensor::from_slice(&[], &[0.0_f32])?)?;
-        Ok(Arc::clone(self.zero.get_or_init(|| DeviceBuffer::new(buffer, BufferRole::Plain))))
+        let data = self.upload(HostTensor::from_slice(&[], &[0.0_f32])?, BufferRole::Plain)?;
+        Ok(Arc::clone(self.zero.get_or_init(|| data)))
     }
 
+    /// Planning is the interpreter's time, where compiling has a figure of its own. The user's line has both.
+    fn count_run(
+        &self,
+        side: &Side,
+        Schedule { site, .. }: &Schedule,
+        preparing: Duration,
+        time: Duration,
+    ) {
+        let mut report = self.report.lock();
+        site.iter().for_each(|site| report.sites.entry(Arc::clone(site)).or_default().add(time));
+        match side {
+            Side::Interpreter(_) => report.interpreted.add(time),
+            Side::Xla(_) => {
+                report.compiled.add(time - preparing);
+                self.latest_site.lock().clone_from(site);
+            }
+        }
+    }
+
+    /// What XLA's graphs are built for.
     pub(super) fn target(&self) -> Target {
         self.options.target.unwrap_or_else(|| self.backend.target())
     }

@@ -3,6 +3,7 @@
 
 use super::node::NodeState;
 use super::{DeviceBuffer, LazyNode, LazyOp, LazyOpKind};
+use crate::view::moving::Motion;
 use crate::{Error, Scalars};
 use opwright_ir::{DType, Scalar};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -29,8 +30,17 @@ pub(super) enum ScalarArg {
 pub(super) struct ScheduledOp {
     pub op: Arc<LazyOp>,
     pub inputs: Vec<ValueRef>,
-    /// The op's scalars, followed by its random seed and counter.
+    /// The op's scalars, followed by its random seed and counter. A view that moves has its place here.
     pub numbers: Vec<ScalarArg>,
+    pub motion: Option<Motion>,
+}
+
+/// Hashes what the op computes from its inputs.
+impl Hash for ScheduledOp {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let offset = self.op.kind.view().map(|(_, view)| self.motion.ok_or(view.offset()));
+        (&self.op.kind, offset, &self.inputs, &self.numbers).hash(state);
+    }
 }
 
 pub(super) struct ScheduleInput {
@@ -75,9 +85,7 @@ impl Schedule {
             (node.dtype, &node.sizes, is_weight, donated_to).hash(&mut key);
         }
         self.packs.iter().for_each(|(dtype, numbers)| (dtype, numbers.len()).hash(&mut key));
-        for scheduled in &self.ops {
-            (&scheduled.op.kind, &scheduled.inputs, &scheduled.numbers).hash(&mut key);
-        }
+        self.ops.iter().for_each(|scheduled| scheduled.hash(&mut key));
         self.outputs.iter().for_each(|(_, source)| source.hash(&mut key));
         key.0
     }
@@ -91,7 +99,7 @@ impl Schedule {
         ops.map(|scheduled| &scheduled.op.kind)
     }
 
-    fn pack(&mut self, number: Scalar) -> ScalarArg {
+    pub fn pack(&mut self, number: Scalar) -> ScalarArg {
         let known = self.packs.iter().position(|(dtype, _)| *dtype == number.dtype());
         let pack = known.unwrap_or_else(|| {
             self.packs.push((number.dtype(), Vec::new()));
@@ -232,7 +240,7 @@ impl Scheduler {
         };
         let mut numbers: Vec<ScalarArg> = op.numbers.iter().enumerate().map(number).collect();
         numbers.extend(op.random.iter().map(|&word| self.schedule.pack(word.into())));
-        self.schedule.ops.push(ScheduledOp { op: Arc::clone(op), inputs, numbers });
+        self.schedule.ops.push(ScheduledOp { op: Arc::clone(op), inputs, numbers, motion: None });
         self.schedule.ops.len() - 1
     }
 }

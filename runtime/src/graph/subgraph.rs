@@ -1,7 +1,7 @@
 //! The ops of a captured function, which the lazy graph treats as a single op.
 
 use super::schedule::{Schedule, Scheduler};
-use super::{Engine, LazyNode, LazyOpKind};
+use super::{CompileRequest, Engine, LazyNode, LazyOpKind};
 use crate::{Result, Scalars};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -11,22 +11,24 @@ pub(crate) struct Subgraph {
     pub id: u64,
     pub(super) schedule: Schedule,
     pub has_checks: bool,
+    /// If the user has asked for the graphs that replay it to be compiled.
+    pub(super) request: Option<CompileRequest>,
 }
 
 impl Subgraph {
     /// Collects the ops that `outputs` and the pending checks of `engine` depend on.
-    pub fn new(engine: &Engine, outputs: &[Arc<LazyNode>]) -> Result<Self> {
+    pub fn new(
+        engine: &Engine,
+        outputs: &[Arc<LazyNode>],
+        request: Option<CompileRequest>,
+    ) -> Result<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        let mut checks = Vec::new();
-        engine.pending.lock().take_checks(|op, _| {
-            checks.push(Arc::clone(op));
-            true
-        });
+        let checks = engine.pending.lock().take_checks(|_, _| true);
         let mut scheduler = Scheduler::new(Scalars::Constants);
         outputs.iter().try_for_each(|node| scheduler.add_result(node))?;
-        checks.iter().try_for_each(|op| scheduler.add_op(op).map(drop))?;
+        checks.iter().try_for_each(|(op, _)| scheduler.add_op(op).map(drop))?;
         let id = NEXT_ID.fetch_add(1, Relaxed);
-        Ok(Self { id, schedule: scheduler.finish(), has_checks: !checks.is_empty() })
+        Ok(Self { id, schedule: scheduler.finish(), has_checks: !checks.is_empty(), request })
     }
 
     /// The computed tensors that the function closes over. They precede the arguments among a

@@ -2,12 +2,13 @@
 //! `as_strided` all use these two functions, and need no code for each op.
 
 pub(crate) mod host;
+pub(crate) mod moving;
 mod reinterpret;
 mod slice;
 
 use opwright_ir::{
-    Meta, Result, Value, broadcast_along, cast, conj, dynamic_slice, full, gather, iota,
-    memory_order, reshape, scatter, transpose, update_slice, zeros,
+    Meta, Result, Value, broadcast_along, cast, conj, full, gather, iota, memory_order, reshape,
+    scatter, transpose, zeros,
 };
 use slice::ViewSlice;
 
@@ -50,23 +51,10 @@ pub(crate) fn read(base: Value, layout: &Meta, view: &Meta) -> Result<Value> {
     }
     let (memory, _) = in_memory_order(base, layout, view)?;
     let elements = match ViewSlice::find(&memory.sizes(), view) {
-        Some(cut) => cut.read(memory, view),
+        Some(cut) => cut.read(cut.factored(memory), view),
         None => gather(flat(memory), &[0], &[addresses(view)]),
     };
     Ok(with_bits_applied(cast(elements, view.dtype()), view))
-}
-
-/// The `length` elements of a storage that follow `start` in memory.
-pub(crate) fn window(base: Value, layout: &Meta, start: Value, length: i64) -> Value {
-    dynamic_slice(flat(transpose(base, &memory_order(layout.strides()))), &[start], &[length])
-}
-
-/// `base` with the elements that follow `start` in memory replaced by the vector `run`.
-pub(crate) fn paste(base: Value, layout: &Meta, start: Value, run: Value) -> Value {
-    let order = memory_order(layout.strides());
-    let memory = transpose(base, &order);
-    let pasted = reshape(update_slice(flat(memory), run, &[start]), &memory.sizes());
-    broadcast_along(pasted, layout.sizes(), &order)
 }
 
 /// `base` with the elements of `view` replaced by `update`, in the layout of [`layout_to_hold`].
@@ -76,11 +64,12 @@ pub(crate) fn write(base: Value, layout: &Meta, view: &Meta, update: Value) -> R
     let written = ViewSlice::find(&memory.sizes(), view)
         .and_then(|cut| cut.write(memory, update))
         .unwrap_or_else(|| scatter(flat(memory), &[0], &[addresses(view)], update, |_, new| new));
-    Ok(broadcast_along(
-        reshape(written, &memory.sizes()),
-        layout.sizes(),
-        &memory_order(layout.strides()),
-    ))
+    Ok(in_logical_order(reshape(written, &memory.sizes()), &layout))
+}
+
+/// A storage's value, from `memory`, which has its axes in the order of memory.
+fn in_logical_order(memory: Value, layout: &Meta) -> Value {
+    broadcast_along(memory, layout.sizes(), &memory_order(layout.strides()))
 }
 
 /// The storage as a value whose row-major order is that of memory, and the layout that it then has.

@@ -3,8 +3,8 @@
 
 use super::flat;
 use opwright_ir::{
-    Meta, Span, Value, broadcast_along, contiguous_strides, memory_order, narrow, other_axes,
-    reshape, slice, transpose, update_slice,
+    Meta, Padding, Span, Value, broadcast_along, cast, contiguous_strides, memory_order, narrow,
+    other_axes, pad, reshape, slice, transpose, update_slice,
 };
 
 /// A view as a slice of the storage, once that is reshaped to `factors`.
@@ -73,32 +73,51 @@ impl ViewSlice {
         })
     }
 
-    fn factored(&self, memory: Value) -> Value {
+    /// The storage, as the tensor that the spans are of.
+    pub fn factored(&self, memory: Value) -> Value {
         let run = self.run.map_or(memory, |(start, length)| narrow(flat(memory), 0, start, length));
         reshape(run, &self.factors)
     }
 
-    pub fn read(&self, memory: Value, view: &Meta) -> Value {
-        let sizes: Vec<i64> = self.moving.iter().map(|&axis| view.sizes()[axis]).collect();
-        let elements = reshape(slice(self.factored(memory), &self.spans), &sizes);
-        broadcast_along(elements, view.sizes(), &self.moving)
+    /// The size of each axis of the factored storage, with its span, if that storage is the whole one.
+    pub fn axes(&self) -> Option<Vec<(i64, Span)>> {
+        self.run
+            .is_none()
+            .then(|| self.factors.iter().copied().zip(self.spans.iter().copied()).collect())
     }
 
-    /// The storage with `update` in the view's place, if that is one block with no repeats.
-    pub fn write(&self, memory: Value, update: Value) -> Option<Value> {
-        let block: Vec<i64> = self.spans.iter().map(|span| span.end - span.start).collect();
-        if self.spans.iter().any(|span| span.step != 1)
-            || block.iter().product::<i64>() != update.numel()
-        {
-            return None;
-        }
+    pub fn read(&self, factored: Value, view: &Meta) -> Value {
+        let sizes: Vec<i64> = self.moving.iter().map(|&axis| view.sizes()[axis]).collect();
+        broadcast_along(reshape(slice(factored, &self.spans), &sizes), view.sizes(), &self.moving)
+    }
+
+    /// The view's new values, as the slice of the factored storage that they replace.
+    pub fn arranged(&self, update: Value) -> Value {
         let order = [self.moving.clone(), other_axes(update.rank(), &self.moving)].concat();
-        let starts: Vec<Value> = self.spans.iter().map(|span| span.start.into()).collect();
-        let written = update_slice(
-            self.factored(memory),
-            reshape(transpose(update, &order), &block),
-            &starts,
-        );
+        reshape(transpose(update, &order), &self.counts())
+    }
+
+    fn counts(&self) -> Vec<i64> {
+        self.spans.iter().map(|span| (span.end - span.start - 1) / span.step + 1).collect()
+    }
+
+    /// The storage with `update` in the view's place, unless that takes a scatter.
+    pub fn write(&self, memory: Value, update: Value) -> Option<Value> {
+        (self.counts().iter().product::<i64>() == update.numel()).then_some(())?;
+        let written = if let Some(fill) = memory.as_constant() {
+            // Unlike an update, padding fuses with what reads it.
+            let around = |(span, size): (&Span, &i64)| Padding {
+                low: span.start,
+                high: size - span.end,
+                interior: span.step - 1,
+            };
+            let padding: Vec<Padding> = self.spans.iter().zip(&self.factors).map(around).collect();
+            pad(self.arranged(update), cast(fill, memory.dtype()), &padding)
+        } else {
+            self.spans.iter().all(|span| span.step == 1).then_some(())?;
+            let starts: Vec<Value> = self.spans.iter().map(|span| span.start.into()).collect();
+            update_slice(self.factored(memory), self.arranged(update), &starts)
+        };
         Some(self.run.map_or(written, |(start, _)| {
             update_slice(flat(memory), flat(written), &[start.into()])
         }))

@@ -82,7 +82,7 @@ impl ArchiveRun {
             DecimalBytes(self.program.weight_bytes())
         ));
         let runtime = crate::start_on(config.start(Download::Never)?, options);
-        let mut model = self.program.load(&runtime)?;
+        let model = self.program.load(&runtime)?;
         let loading = start.elapsed();
 
         spinner.set_message("Running");

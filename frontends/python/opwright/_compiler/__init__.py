@@ -18,16 +18,21 @@ from .partitions import Program
 def backend(graph: GraphModule, example_inputs: list[Any], **inductor_options: Any) -> Any:
     """Compiles one of Dynamo's graphs, and its backward pass. Its tensors may be on the CPU."""
     _kernels.claim_custom_ops()
-    return compiling.with_autograd(_forward, _compiled)(graph, example_inputs)
+    # Dynamo traces a function again when its sizes change, and new sizes must not wait for XLA.
+    compiles = compiling.is_first_trace()
+    passes = (functools.partial(each, compiles) for each in (_forward, _compiled))
+    return compiling.with_autograd(*passes)(graph, example_inputs)
 
 
-def _forward(graph: GraphModule, example_inputs: list[Any]) -> Callable[[list[Any]], Any]:
+def _forward(
+    compiles: bool, graph: GraphModule, example_inputs: list[Any]
+) -> Callable[[list[Any]], Any]:
     # What is only saved for the backward pass can stay on the device.
-    return _compiled(graph, example_inputs, compiling.user_output_count())
+    return _compiled(compiles, graph, example_inputs, compiling.user_output_count())
 
 
 def _compiled(
-    graph: GraphModule, example_inputs: list[Any], visible: int | None = None
+    compiles: bool, graph: GraphModule, example_inputs: list[Any], visible: int | None = None
 ) -> Callable[[list[Any]], Any]:
     nodes = list(traced.all_nodes(graph))
     # For CPU tensors, checkpointing saves only the CPU's generator, so the seed must come from it.
@@ -38,7 +43,7 @@ def _compiled(
     inputs = graph.graph.find_nodes(op="placeholder")
     gradients = [place for place, node in enumerate(inputs) if compiling.is_gradient(node)]
     # It is made at the first run. While PyTorch is still compiling, its constants would be fake.
-    program = functools.cache(functools.partial(Program, graph))
+    program = functools.cache(functools.partial(Program, graph, compiles))
 
     def run(arguments: list[Any]) -> Any:
         # A forked process, such as a worker of a `DataLoader`, has no XLA, and fakes need none.

@@ -21,15 +21,19 @@ class Captured:
     """A function that was recorded for tensors of one geometry."""
 
     def __init__(
-        self, function: Callable[[list[torch.Tensor]], list[Any]], tensors: list[torch.Tensor]
+        self,
+        function: Callable[[list[torch.Tensor]], list[Any]],
+        tensors: list[torch.Tensor],
+        compiles: bool,
     ) -> None:
-        """`function` makes each of its calls through `try_to_record`."""
+        """`function` makes each of its calls through `try_to_record`. If it `compiles`, its first
+        runs wait for XLA."""
         self.number = next(_numbers)
         _, stand_ins = _private.call_on_device(_ops.begin.default, [], tensors)
         try:
             results = function(stand_ins)
             made = [result for result in results if isinstance(result, torch.Tensor)]
-            _private.call_on_device(_ops.finish.default, [self.number], made)
+            _private.call_on_device(_ops.finish.default, [self.number, int(compiles)], made)
         finally:
             _native.abandon_capture()
         weakref.finalize(self, _native.forget_graph, self.number)

@@ -34,7 +34,9 @@ Call = list[Node]
 class Program:
     """A compiled graph. Its first run finds the breaks that the tracing did not show."""
 
-    def __init__(self, module: GraphModule, visible: int | None) -> None:
+    def __init__(self, module: GraphModule, compiles: bool, visible: int | None) -> None:
+        """If it `compiles`, XLA does so for the sizes of its first run, and that waits."""
+        self.compiles = compiles
         placement = Placement(module, visible)
         nodes = list(placement.graph.nodes)
         self.inputs = [node for node in nodes if node.op == "placeholder"]
@@ -54,11 +56,11 @@ class Program:
         while remaining:
             partition = remaining.popleft()
             try:
-                partition.run(values)
+                partition.run(values, self.compiles)
                 done.append(partition)
             except _GraphBreak as found:
                 remaining.extendleft(reversed(partition.split(found.place, self.order)))
-        self.partitions = done
+        self.partitions, self.compiles = done, False
         return [values[output] if isinstance(output, Node) else output for output in self.outputs]
 
 
@@ -106,11 +108,11 @@ class _Partition:
         pieces = self.calls[:place], self.calls[place : place + 1], self.calls[place + 1 :]
         return [_Partition(calls, order, n == 1) for n, calls in enumerate(pieces) if calls]
 
-    def run(self, values: Values) -> None:
+    def run(self, values: Values, compiles: bool) -> None:
         inputs = [values[node] for node in self.inputs]
         tensors = [each for each in inputs if isinstance(each, torch.Tensor)]
         if self._can_replay(tensors):
-            results = self._replay(inputs, tensors)
+            results = self._replay(inputs, tensors, compiles)
         else:
             results = self._run_eagerly(inputs)
         values.update(zip(self.outputs, results, strict=True))
@@ -123,13 +125,13 @@ class _Partition:
         # A capture holds for any offset, so it cannot know the one that a tensor has.
         return not (self.reads_offsets and any(tensor.storage_offset() for tensor in tensors))
 
-    def _replay(self, inputs: list[Any], tensors: list[torch.Tensor]) -> list[Any]:
+    def _replay(self, inputs: list[Any], tensors: list[torch.Tensor], compiles: bool) -> list[Any]:
         key = tuple(repr(each) for each in inputs if not isinstance(each, torch.Tensor))
         if key not in self.captures and len(self.captures) == _MOST_CAPTURES:
             del self.captures[next(iter(self.captures))]
         captures = self.captures.setdefault(key, deque(maxlen=_MOST_CAPTURES))
         while (results := replay(captures, tensors)) is None:
-            captures.append(Captured(lambda given: self._record(inputs, given), tensors))
+            captures.append(Captured(lambda given: self._record(inputs, given), tensors, compiles))
         return results
 
     def _record(self, inputs: list[Any], stand_ins: list[torch.Tensor]) -> list[Any]:

@@ -23,6 +23,12 @@ def writes(op: object) -> bool:
     return isinstance(op, OpOverload) and op._schema.is_mutable
 
 
+def is_first_trace() -> bool:
+    """Whether the graph that is being compiled is the first for its frame."""
+    compile_id = torch._guards.CompileContext.current_compile_id()
+    return compile_id is None or not compile_id.frame_compile_id
+
+
 def is_in_fake_mode() -> bool:
     return _C._get_dispatch_mode(_C._TorchDispatchModeKey.FAKE) is not None
 

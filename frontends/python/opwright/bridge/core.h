@@ -100,6 +100,7 @@ struct Core {
   int64_t (*held_bytes)(bool peak);
   void (*reset_peak)();
   void (*empty_cache)();
+  void (*set_threads)(size_t count);
   void (*drop_reply)(void* owner);
 };
 

@@ -1,9 +1,23 @@
 // The one kernel of every op: it flattens the arguments, calls the core, and boxes the results.
 #pragma once
 
+#include <ATen/Parallel.h>
+
+#include <utility>
+
 #include "fallback.h"
 
 namespace opwright {
+
+// Passes on `torch.set_num_threads`. OpenMP keeps a count for each thread, and autograd's may be
+// stale, so a thread reports only a count that is new to it.
+inline void follow_thread_count() {
+  thread_local int reported = 0;
+  const int count = at::get_num_threads();
+  if (std::exchange(reported, count) != count) {
+    core->set_threads(count);
+  }
+}
 
 class FlatCall {
  public:
@@ -14,6 +28,7 @@ class FlatCall {
   }
 
   Reply send() const {
+    follow_thread_count();
     const CallRequest request{op_.operator_name().name.c_str(),
                           op_.operator_name().overload_name.c_str(),
                           values_.data(),

@@ -4,6 +4,8 @@
 mod convolution;
 mod reduce_window;
 
+pub(super) use reduce_window::as_slices;
+
 use super::kernels::has_kernels;
 use super::rewrite::rewrite;
 use crate::program::{Block, Op};
@@ -17,7 +19,7 @@ pub(super) fn avoid_slow_instructions(main: &mut Block) -> Result<()> {
         Op::Composite { kind, .. } if !has_kernels(old.dtype()) => {
             Some(vec![convolution::replacement(kind, old)?])
         }
-        Op::ReduceWindow(window) => reduce_window::as_slices(old, window),
+        Op::ReduceWindow(window) => as_slices(old, window),
         _ => None,
     })
 }

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 /// Up to this many taps at once, slices are faster than XLA's CPU code for `reduce_window`.
 const MOST_SLICED_TAPS: i64 = 16;
 
-pub(super) fn as_slices(old: &Instruction, window: &[Slide]) -> Option<Vec<Value>> {
+pub(in crate::passes) fn as_slices(old: &Instruction, window: &[Slide]) -> Option<Vec<Value>> {
     // A scan's window is mostly padding, and its function may be too long to repeat for each tap.
     let suits = |slide: &Slide| slide.size <= MOST_SLICED_TAPS && slide.padding.0 <= slide.size / 2;
     let combiner = &old.regions[0];

@@ -2,7 +2,7 @@
 
 use super::literals::{array, dense, escaped};
 use crate::host_tensor::decode;
-use crate::program::{Comparison, Kernel, Op, TensorType};
+use crate::program::{Comparison, Op, TensorType};
 use crate::{Convolving, DType, Slide};
 use itertools::Itertools;
 
@@ -98,7 +98,7 @@ pub(super) fn of(op: &Op, operands: &[&TensorType], results: &[&TensorType]) -> 
         Op::Gather(axes) => gather(axes, operands, result),
         Op::Scatter(axes) => scatter(axes, operands),
         Op::ReduceWindow(window) => reduce_window(window),
-        Op::Sort { axis } => format!("dimension = {axis} : i64, is_stable = true"),
+        Op::Sort { axis, .. } => format!("dimension = {axis} : i64, is_stable = true"),
         Op::TopK => format!("k = {last_size} : i64"),
         Op::Dot => dot(operands),
         Op::Convolution { how, is_channels_last } => convolution(how, *is_channels_last),
@@ -111,7 +111,7 @@ pub(super) fn of(op: &Op, operands: &[&TensorType], results: &[&TensorType]) -> 
         Op::Store => format!("{}, {IN_PLACE}", foreign_call(STORE_TARGET, "", operands, results)),
         Op::Unpack => foreign_call(UNPACK_TARGET, "", operands, results),
         Op::KernelCall { kernel, plan } => {
-            let config = format!("kernel = \"{}\", plan = {}", kernel_name(*kernel), array(plan));
+            let config = format!("kernel = \"{}\", plan = {}", kernel.name(), array(plan));
             foreign_call(KERNEL_TARGET, &config, operands, results)
         }
         Op::Composite { kind, .. } => format!("kind = \"{}\"", escaped(&format!("{kind:?}"))),
@@ -206,15 +206,6 @@ fn convolution(how: &Convolving, is_channels_last: bool) -> String {
         how.feature_groups,
         how.batch_groups,
     )
-}
-
-fn kernel_name(kernel: Kernel) -> &'static str {
-    match kernel {
-        Kernel::Contract => "contract",
-        Kernel::ContractUnpadded => "contract_unpadded",
-        Kernel::Pad => "pad",
-        Kernel::Reduce => "reduce",
-    }
 }
 
 fn call_target(name: &str) -> String {

@@ -6,7 +6,9 @@ use super::ffi;
 use crate::backend::BackendError;
 use crate::backend::process::Permit;
 use crate::backend::signature::BufferType;
+use opwright_interpreter::Memory;
 use opwright_ir::HostTensor;
+use std::ptr::NonNull;
 use std::sync::Arc;
 
 /// A PJRT buffer, which may still be being computed.
@@ -33,17 +35,27 @@ impl PjrtBuffer {
         self.handle
     }
 
-    pub fn upload(client: &Arc<Client>, tensor: HostTensor) -> Result<Self, BackendError> {
+    pub fn upload(
+        client: &Arc<Client>,
+        memory: Arc<Memory>,
+        shape: &BufferType,
+    ) -> Result<Self, BackendError> {
+        if memory.bytes().len() != shape.bytes() {
+            return Err(BackendError::Failed {
+                action: "upload a tensor",
+                reason: format!("its bytes are not {shape}"),
+            });
+        }
         let _permit = Permit::acquire()?;
         let failed = |status: PjrtStatus| status.during("upload a tensor");
         let &(_, element_type) = (ffi::ELEMENT_TYPES.iter())
-            .find(|(dtype, _)| *dtype == tensor.dtype())
-            .ok_or_else(|| BackendError::UnsupportedType(tensor.dtype().to_string()))?;
+            .find(|(dtype, _)| *dtype == shape.dtype)
+            .ok_or_else(|| BackendError::UnsupportedType(shape.dtype.to_string()))?;
         let arguments = ffi::Client_BufferFromHostBuffer {
             client: client.handle,
-            data: tensor.bytes().as_ptr(),
+            data: memory.bytes().as_ptr(),
             element_type,
-            dims: tensor.sizes().into(),
+            dims: shape.sizes[..].into(),
             host_buffer_semantics: if client.is_cpu() {
                 ffi::IMMUTABLE_ZERO_COPY
             } else {
@@ -62,7 +74,7 @@ impl PjrtBuffer {
                 handle: result.buffer,
             };
             let done = PjrtEvent::new(client.api, result.done_with_host_buffer);
-            done.keep_until_ready(tensor).map_err(failed)?;
+            done.keep_until_ready(memory).map_err(failed)?;
             Ok(buffer)
         }
     }
@@ -92,6 +104,30 @@ impl PjrtBuffer {
         let order = order.unwrap_or(&row_major);
         self.copy_to(tensor.bytes_mut(), order).map_err(failed)?;
         if order == row_major { Ok(tensor) } else { reorder(shape, tensor.bytes(), order) }
+    }
+
+    /// Its elements, where they lie if that is in host memory and in row-major order. Until those are
+    /// dropped, the buffer counts as shared, so no run overwrites it.
+    pub fn into_memory(self: Arc<Self>, shape: &BufferType) -> Result<Memory, BackendError> {
+        let _permit = Permit::acquire()?;
+        self.wait()?;
+        let failed = |status: PjrtStatus| status.during("share a tensor");
+        let is_row_major = |order: &[i64]| order.iter().rev().is_sorted();
+        if !self.client.is_cpu() || !self.order().map_err(failed)?.is_none_or(is_row_major) {
+            return self.download(shape).map(Memory::from);
+        }
+        let (api, buffer) = (self.client.api, self.handle);
+        // SAFETY: the buffer is alive and computed. Its memory stays while it has an external reference.
+        unsafe {
+            call!(api, Buffer_IncreaseExternalReferenceCount { buffer }).map_err(failed)?;
+            let reference = ExternalReference(self);
+            let start =
+                call!(api, Buffer_OpaqueDeviceMemoryDataPointer { buffer }).map_err(failed)?.start;
+            match NonNull::new(start) {
+                Some(start) => Ok(Memory::borrowed(start, shape.bytes(), Box::new(reference))),
+                None => reference.0.download(shape).map(Memory::from),
+            }
+        }
     }
 
     /// The axes as they lie on the device, from minor to major, unless the plugin gives strides.
@@ -138,6 +174,18 @@ fn reorder(
         tensor.bytes_mut()[offset as usize * width..][..width].copy_from_slice(element);
     }
     Ok(tensor)
+}
+
+/// Keeps a buffer's memory where it is.
+struct ExternalReference(Arc<PjrtBuffer>);
+
+impl Drop for ExternalReference {
+    fn drop(&mut self) {
+        let Ok(_permit) = Permit::acquire() else { return };
+        let (api, buffer) = (self.0.client.api, self.0.handle);
+        // SAFETY: the buffer is alive, and its count was raised for this.
+        let _ = unsafe { call!(api, Buffer_DecreaseExternalReferenceCount { buffer }) };
+    }
 }
 
 impl Drop for PjrtBuffer {

@@ -7,7 +7,7 @@ use super::ffi;
 use super::options::compile_options;
 use crate::backend::BackendError;
 use crate::backend::blame::refusal;
-use crate::backend::process::{self, Permit};
+use crate::backend::process::{self, CompilePermit, Permit};
 use crate::backend::signature::{BufferType, Donatable, MainSignature, is_shared};
 use crate::backend::xla_flags::Flag;
 use std::ffi::c_int;
@@ -37,7 +37,7 @@ impl PjrtExecutable {
         module: &str,
         signature: MainSignature,
     ) -> Result<Self, BackendError> {
-        let _permit = Permit::acquire()?;
+        let _permit = CompilePermit::acquire()?;
         let compiles = |part: &str| try_compile(client, part, &client.flags).is_ok();
         let handle = build(client, module, &client.flags)
             .map_err(|status| refusal(module, &status.message, compiles))?;
@@ -50,7 +50,7 @@ impl PjrtExecutable {
         bytes: &[u8],
         signature: MainSignature,
     ) -> Result<Self, BackendError> {
-        let _permit = Permit::acquire()?;
+        let _permit = CompilePermit::acquire()?;
         let (api, bytes) = (client.api, bytes.into());
         // SAFETY: the client and the bytes outlive the call.
         let loaded =

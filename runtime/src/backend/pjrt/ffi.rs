@@ -232,6 +232,9 @@ functions! {
         event: *mut Event,
     }
     72 Buffer_ReadyEvent { buffer: *mut Buffer, event: *mut Event }
+    74 Buffer_IncreaseExternalReferenceCount { buffer: *mut Buffer }
+    75 Buffer_DecreaseExternalReferenceCount { buffer: *mut Buffer }
+    76 Buffer_OpaqueDeviceMemoryDataPointer { buffer: *mut Buffer, start as device_memory_ptr: *mut u8 }
     90 Executable_OutputElementTypes {
         executable: *mut Executable,
         types as output_types: RawSlice<c_int>,

@@ -22,7 +22,12 @@ pub fn fingerprint(
     let variables = ["XLA_FLAGS", "LIBTPU_INIT_ARGS"].map(std::env::var_os);
     let options = (compile_options(flags), options, variables);
     // XLA splits its loops by the number of threads.
-    let machine = (&plugin.devices, processor()?, std::thread::available_parallelism()?);
+    let machine = (
+        &plugin.devices,
+        processor()?,
+        std::thread::available_parallelism()?,
+        opwright_interpreter::thread_limit(),
+    );
     Ok(format!("{:?}", (build, versions, options, machine)))
 }
 

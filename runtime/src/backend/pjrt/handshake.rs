@@ -70,6 +70,7 @@ impl Plugin {
         // SAFETY: a plugin is never unloaded, and this follows its load.
         unsafe {
             crate::backend::denormals::keep_in(api.address());
+            super::threads::limit_cores_of(api.address());
         }
 
         let cannot_start =

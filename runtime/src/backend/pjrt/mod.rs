@@ -24,6 +24,7 @@ use super::signature::{BufferType, Donatable, MainSignature};
 use super::{Backend, BackendConfig, BackendError, Buffer, ClientOptions, Executable};
 use client::Client;
 use handshake::Plugin;
+use opwright_interpreter::Memory;
 use opwright_ir::{DType, HostTensor, Target};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -193,8 +194,25 @@ impl Backend for Pjrt {
     }
 
     fn upload(&self, tensor: HostTensor) -> Result<Buffer, BackendError> {
-        let shape = BufferType::new(tensor.dtype(), tensor.sizes());
-        Ok(Arc::new(Donatable::new(shape, buffer::PjrtBuffer::upload(&self.client, tensor)?)))
+        let (dtype, sizes) = (tensor.dtype(), tensor.sizes().to_vec());
+        self.buffer_of(Arc::new(tensor.into()), dtype, &sizes)
+    }
+
+    fn buffer_of(
+        &self,
+        memory: Arc<Memory>,
+        dtype: DType,
+        sizes: &[i64],
+    ) -> Result<Buffer, BackendError> {
+        let shape = BufferType::new(dtype, sizes);
+        let buffer = buffer::PjrtBuffer::upload(&self.client, memory, &shape)?;
+        Ok(Arc::new(Donatable::new(shape, buffer)))
+    }
+
+    fn memory_of(&self, buffer: &Buffer) -> Result<Memory, BackendError> {
+        process::refuse_fork()?;
+        let buffer = self.own(buffer)?;
+        buffer.share()?.into_memory(&buffer.shape)
     }
 
     fn execute(
@@ -210,11 +228,6 @@ impl Backend for Pjrt {
             arguments.iter().map(|buffer| self.own(buffer)).collect::<Result<_, _>>()?;
         let outputs = executable.execute(&arguments)?;
         Ok(outputs.into_iter().map(|output| Arc::new(output) as Buffer).collect())
-    }
-
-    fn release_memory(&self) {
-        #[cfg(all(target_os = "linux", target_env = "gnu"))]
-        blocks::release();
     }
 
     fn wait(&self, buffer: &Buffer) -> Result<(), BackendError> {

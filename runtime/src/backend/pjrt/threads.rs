@@ -1,10 +1,11 @@
-//! Keeps the CPU plugin from starting more threads than there are cores.
+//! Keeps the CPU plugin from starting more threads than the process's limit allows.
 //!
 //! It has a thread for each core or for each device, whichever is more, and four devices unless it
 //! is told otherwise. On two cores, the surplus threads spin while the others wait for a core.
 
 use super::client::Client;
 use crate::backend::{ClientOption, ClientOptions};
+use opwright_interpreter::thread_limit;
 use parking_lot::Mutex;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Seek, Write};
@@ -12,10 +13,36 @@ use std::os::fd::{AsFd, AsRawFd};
 
 const DEVICE_COUNT: &str = "cpu_device_count";
 
-/// Replaces `client` by one with a single device, if it has more devices than there are cores and
+/// Makes the plugin count no more cores than the limit. It sizes its pool and splits its loops by that
+/// count, and has no option for it.
+///
+/// # Safety
+/// The library that contains the address `inside` must never be unloaded, and its file must be unchanged.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+pub unsafe fn limit_cores_of(inside: *const libc::c_void) {
+    unsafe extern "C" {
+        /// What `CPU_COUNT` calls.
+        fn __sched_cpucount(bytes: usize, set: *const libc::cpu_set_t) -> libc::c_int;
+    }
+    unsafe extern "C" fn count(bytes: usize, set: *const libc::cpu_set_t) -> libc::c_int {
+        // SAFETY: the caller's arguments are those of the original.
+        unsafe { __sched_cpucount(bytes, set) }
+            .min(thread_limit().try_into().unwrap_or(libc::c_int::MAX))
+    }
+    // SAFETY: the substitute has the signature of its original, and calls it.
+    _ = unsafe {
+        crate::backend::imports::substitute(
+            inside,
+            &[("__sched_cpucount", [__sched_cpucount as _, count as _])],
+        )
+    };
+}
+
+/// Replaces `client` by one with a single device, if it has more devices than may have threads and
 /// the user did not set their number.
 pub fn fitted_to_cores(client: Client, options: &ClientOptions) -> Client {
-    let cores = std::thread::available_parallelism().map_or(usize::MAX, usize::from);
+    let cores =
+        std::thread::available_parallelism().map_or(usize::MAX, usize::from).min(thread_limit());
     let is_chosen = options.0.iter().any(|(name, _)| name == DEVICE_COUNT);
     if !client.is_cpu() || is_chosen || client.devices.len() <= cores {
         return client;

@@ -6,7 +6,7 @@ mod guarded;
 mod transfer;
 
 use super::blame::refusal;
-use super::process::{self, Permit};
+use super::process::{self, CompilePermit, Permit};
 use super::signature::{BufferType, Donatable, MainSignature, is_shared};
 use super::{Backend, BackendError, Buffer, Executable};
 use guarded::Guarded;
@@ -100,7 +100,7 @@ impl Backend for XlaRs {
         module: &str,
         parameters: &[(DType, Vec<i64>)],
     ) -> Result<Executable, BackendError> {
-        let _permit = Permit::acquire()?;
+        let _permit = CompilePermit::acquire()?;
         let built = self.build(module);
         let built =
             built.map_err(|reason| refusal(module, &reason, |part| self.build(part).is_ok()));

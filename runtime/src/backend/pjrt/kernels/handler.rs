@@ -185,7 +185,7 @@ impl Threads for XlaThreadPool<'_> {
             abi::CountThreadsArgs { header, context: self.0.context, count: &mut count };
         // SAFETY: the context is that of the call under way.
         unsafe { self.succeeds(|api| (api.count_threads)(&mut arguments)) };
-        count as usize
+        opwright_interpreter::thread_limit().min(count as usize)
     }
 
     fn spawn(&self, task: Job) {

@@ -3,9 +3,11 @@
 use super::node::RecordedCall;
 use super::schedule::{ScalarArg, Schedule, ScheduleInput, ScheduledOp, ValueRef};
 use super::{Effects, LazyOpKind};
-use crate::{Result, view};
+use crate::Result;
+use crate::view::{self, moving};
 use opwright_ir::{
-    self as ir, Arg, Graph, Lowering, Output, Program, Rng, Target, Value, broadcast_to, cast,
+    self as ir, Arg, Check, Graph, Lowering, Output, Parameter, Program, Rng, Target, Value,
+    broadcast_to, cast,
 };
 
 /// The op that made a check: its place in the schedule, and its place in a replay's subgraph.
@@ -15,13 +17,19 @@ pub(super) struct CheckOwner {
     pub within: Option<usize>,
 }
 
-/// The program, and the op that made each of its checks. A parameter's `input` counts the schedule's
-/// inputs, then its packs, and then a zero.
+/// What a run needs to know of its program, whichever side runs that.
+pub(super) struct Interface {
+    /// The `input` of each counts the schedule's inputs, then its packs, and then XLA's zero.
+    pub parameters: Vec<Parameter>,
+    /// Each check, with the op that made it.
+    pub checks: Vec<(CheckOwner, Check)>,
+}
+
 pub(super) fn lower_schedule(
     schedule: &Schedule,
     target: Target,
     locates: bool,
-) -> Result<(Program, Vec<CheckOwner>)> {
+) -> Result<(Program, Interface)> {
     let graph = Graph::open(target);
     let mut inputs = Vec::with_capacity(schedule.inputs.len());
     for ScheduleInput { node, is_weight, donated_to, .. } in &schedule.inputs {
@@ -33,12 +41,17 @@ pub(super) fn lower_schedule(
         let pack = graph.parameter(input, *dtype, &[numbers.len() as i64], false)?;
         packs.push(graph.weak_elements(pack)?);
     }
-    graph.zero_parameter(inputs.len() + packs.len())?;
+    if target != Target::Interpreter {
+        graph.zero_parameter(inputs.len() + packs.len())?;
+    }
     let packed = |pack: usize, index: usize| packs[pack][index];
     let lowerer = Lowerer { graph: &graph, schedule, inputs: &inputs, packed: &packed, locates };
     let mut owners = Vec::new();
     let outputs = lowerer.all(&mut owners)?;
-    Ok((graph.finish(&outputs)?, owners))
+    let program = graph.finish(&outputs)?;
+    let checks = owners.into_iter().zip(program.checks.iter().cloned()).collect();
+    let interface = Interface { parameters: program.parameters.clone(), checks };
+    Ok((program, interface))
 }
 
 /// Lowers one schedule: that of a run, or the subgraph of a replay within it.
@@ -124,18 +137,16 @@ impl Lowerer<'_> {
             LazyOpKind::Convert(to) => {
                 single("copy", &|| Ok(broadcast_to(cast(inputs[0], to.dtype()), to.sizes())))
             }
-            LazyOpKind::ReadView { layout, view } => {
-                single("view", &|| view::read(inputs[0], layout, view))
-            }
-            LazyOpKind::DynamicSlice { layout, length } => {
-                single("view", &|| Ok(view::window(inputs[0], layout, numbers[0], *length)))
-            }
-            LazyOpKind::DynamicUpdateSlice { layout } => {
-                single("write", &|| Ok(view::paste(inputs[0], layout, numbers[0], inputs[1])))
-            }
-            LazyOpKind::WriteView { layout, view } => {
-                single("write", &|| view::write(inputs[0], layout, view, inputs[1]))
-            }
+            LazyOpKind::ReadView { layout, view } => single("view", &|| match scheduled.motion {
+                Some(motion) => moving::read_at(inputs[0], layout, view, motion, &numbers),
+                None => view::read(inputs[0], layout, view),
+            }),
+            LazyOpKind::WriteView { layout, view } => single("write", &|| match scheduled.motion {
+                Some(motion) => {
+                    moving::write_at([inputs[0], inputs[1]], layout, view, motion, &numbers)
+                }
+                None => view::write(inputs[0], layout, view, inputs[1]),
+            }),
         }
     }
 

@@ -1,0 +1,209 @@
+//! Turns a program into steps, in the program's order.
+
+mod fusion;
+mod values;
+
+pub(crate) use fusion::is_alias;
+
+use crate::plan::{Action, CONSTANTS, Frame, Plan, Routine, Step};
+use crate::view::{Address, Slot, View};
+use crate::{Error, Memory, Result, Work, fused, steps};
+use fusion::{Placement, Uses};
+use opwright_ir::Program;
+use opwright_ir::program::{Block, Instruction, Op, TensorType, ValueId};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use std::sync::Arc;
+
+pub(crate) struct Planner<'a> {
+    pub program: &'a Program,
+    /// For each value, the one that it reshapes, or else itself.
+    sources: Vec<ValueId>,
+    /// For each value that is its own source, and is in memory.
+    views: Vec<Option<Box<View>>>,
+    uses: Vec<Uses>,
+    slots: Vec<SlotUse>,
+    /// `main`, and then each region that is being planned within the one before.
+    open: Vec<Routine>,
+    constants: Vec<u8>,
+    /// Where each number is among the constants.
+    numbers: FxHashMap<SmallVec<[u8; 16]>, Address>,
+}
+
+struct SlotUse {
+    bytes: usize,
+    /// The index in `open` of the routine that it belongs to.
+    depth: usize,
+    /// The last step of that routine that uses it, in itself or in a region.
+    last_step: Option<usize>,
+}
+
+impl<'a> Planner<'a> {
+    pub fn plan(program: &'a Program) -> Result<Plan> {
+        let count = program.values.len();
+        let mut planner = Self {
+            program,
+            sources: (0..count as u32).map(ValueId).collect(),
+            views: vec![None; count],
+            uses: vec![Uses::default(); count],
+            slots: vec![SlotUse { bytes: 0, depth: 0, last_step: None }],
+            open: Vec::new(),
+            constants: Vec::new(),
+            numbers: FxHashMap::default(),
+        };
+        let main = planner.routine(&program.main)?;
+        let constants = Arc::new(Memory::copy_of(&planner.constants)?);
+        Ok(Plan { main, constants, slots: planner.slots.iter().map(|slot| slot.bytes).collect() })
+    }
+
+    pub fn routine(&mut self, block: &'a Block) -> Result<Routine> {
+        let first_slot = self.slots.len();
+        self.open.push(Routine::default());
+        let arguments =
+            block.arguments.iter().map(|&argument| self.new_result(argument).slot()).collect();
+        let placements = self.place(block);
+        let mut members = vec![Vec::new(); block.instructions.len()];
+        for (position, instruction) in block.instructions.iter().enumerate() {
+            match placements[position] {
+                Placement::Alias => {}
+                Placement::Alone => self.instruction(instruction)?,
+                Placement::Fused { root, is_stored } => {
+                    members[root].push(fused::Member { instruction, is_stored });
+                    if root == position {
+                        fused::plan(self, &std::mem::take(&mut members[root]))?;
+                    }
+                }
+            }
+        }
+        let results = block.results.iter().map(|&result| self.whole(result)).collect();
+        Ok(self.close(first_slot, arguments, results))
+    }
+
+    /// Ends the innermost routine, and has each of its slots freed after its last use.
+    fn close(&mut self, first_slot: usize, arguments: Vec<Slot>, results: Vec<Slot>) -> Routine {
+        results.iter().for_each(|&result| self.mark_used(result));
+        let mut routine = Routine { arguments, results, ..self.open.pop().unwrap_or_default() };
+        for (slot, SlotUse { depth, last_step, .. }) in (0..).zip(&self.slots).skip(first_slot) {
+            match last_step.and_then(|step| routine.steps.get_mut(step)) {
+                _ if *depth != self.open.len() => {}
+                Some(step) => step.frees.push(slot),
+                None => routine.leftovers.push(slot),
+            }
+        }
+        routine
+    }
+
+    /// Plans an instruction that is in no fused loop.
+    fn instruction(&mut self, instruction: &'a Instruction) -> Result<()> {
+        let Instruction { op, operands, results, .. } = instruction;
+        let ty = self.ty(results[0]);
+        let view = match op {
+            Op::Constant(bytes) => View::dense(self.constant(bytes), ty),
+            Op::Iota => steps::iota(self, ty),
+            // Only the start of a slot is sure to be aligned for a wider dtype.
+            Op::BitcastConvert => {
+                View::dense(Address { slot: self.whole(operands[0]), offset: 0 }, ty)
+            }
+            Op::Store | Op::OptimizationBarrier => self.view(operands[0]),
+            Op::Transpose(axes) => {
+                let view = self.view(operands[0]).picked(axes.iter().copied());
+                // A loop would read it across the cache's lines, where a copy goes in blocks.
+                if view.is_transposed() { self.copied(&view) } else { view }
+            }
+            Op::Broadcast(axes) => self.view(operands[0]).broadcast(ty, axes),
+            Op::Slice(spans) => self.view(operands[0]).sliced(spans, &ty.sizes),
+            Op::Reverse(axes) => self.view(operands[0]).reversed(axes),
+            Op::Pad(padding) => {
+                let [x, fill] = [0, 1].map(|place| self.view(operands[place]));
+                steps::pad(self, x, &fill, padding)
+            }
+            Op::Concatenate { axis } => steps::concatenate(self, operands, *axis, ty),
+            Op::DynamicSlice => steps::dynamic_slice(self, operands, ty)?,
+            Op::DynamicUpdateSlice => steps::dynamic_update_slice(self, operands)?,
+            Op::Gather(axes) => steps::gather(self, operands, axes, ty),
+            Op::Scatter(axes) => steps::scatter(self, instruction, axes)?,
+            Op::Fft => steps::fft(self, operands[0]),
+            Op::HouseholderProduct => steps::householder_product(self, operands),
+            Op::KernelCall { kernel, plan } => {
+                steps::call_kernel(self, *kernel, plan, operands, ty)
+            }
+            _ => return self.with_several_results(instruction),
+        };
+        self.define(results[0], view);
+        Ok(())
+    }
+
+    fn with_several_results(&mut self, instruction: &'a Instruction) -> Result<()> {
+        match &instruction.op {
+            Op::Unpack => {
+                let vector = self.view(instruction.operands[0]);
+                for (index, &result) in (0..).zip(&instruction.results) {
+                    self.define(result, vector.clone().along(0, index, 1, 1).picked([]));
+                }
+            }
+            Op::Reduce { axes, combiner } => steps::reduce(self, instruction, axes, *combiner)?,
+            Op::ReduceWindow(window) => steps::reduce_window(self, instruction, window)?,
+            Op::Sort { axis, order } => steps::sort(self, instruction, *axis, *order)?,
+            Op::TopK => steps::top_k(self, instruction),
+            Op::Qr => steps::qr(self, instruction),
+            Op::RngBitGenerator => steps::philox(self, instruction),
+            Op::While => steps::while_loop(self, instruction)?,
+            Op::If => steps::branch(self, instruction)?,
+            // The passes leave none of the others.
+            op => return Err(Error::Unsupported(format!("{op:?}"))),
+        }
+        Ok(())
+    }
+
+    pub fn ty(&self, value: ValueId) -> &'a TensorType {
+        &self.program.values[value.index()].ty
+    }
+
+    /// A slot for a tensor of this type, which a step has yet to fill.
+    pub fn new_tensor(&mut self, ty: &TensorType) -> View {
+        let bytes = ty.numel() as usize * ty.dtype.bytes();
+        self.slots.push(SlotUse { bytes, depth: self.open.len() - 1, last_step: None });
+        View::dense(Address { slot: self.slots.len() as Slot - 1, offset: 0 }, ty)
+    }
+
+    /// The same, as the memory of `value`.
+    pub fn new_result(&mut self, value: ValueId) -> View {
+        let view = self.new_tensor(self.ty(value));
+        self.define(value, view.clone());
+        view
+    }
+
+    /// Appends a step. `slots` must have all that it reads and writes.
+    pub fn step(
+        &mut self,
+        slots: impl IntoIterator<Item = Slot>,
+        work: Work,
+        action: impl Fn(&mut Frame) -> Result<()> + Send + Sync + 'static,
+    ) {
+        slots.into_iter().for_each(|slot| self.mark_used(slot));
+        if let Some(routine) = self.open.last_mut() {
+            routine.steps.push(Step { action: Box::new(action) as Action, frees: SmallVec::new() });
+            routine.work += Work { steps: 1.0, ..work };
+        }
+    }
+
+    fn mark_used(&mut self, slot: Slot) {
+        let SlotUse { depth, last_step, .. } = &mut self.slots[slot as usize];
+        *last_step = Some(self.open[*depth].steps.len());
+    }
+
+    /// Whether a region of the next step uses `slot`.
+    pub fn is_captured(&self, slot: Slot) -> bool {
+        let SlotUse { depth, last_step, .. } = self.slots[slot as usize];
+        last_step == Some(self.open[depth].steps.len())
+    }
+
+    /// Whether `view` is all of its slot, in order.
+    pub fn is_whole(&self, view: &View) -> bool {
+        let bytes = self.slots[view.slot() as usize].bytes;
+        view.slot() != CONSTANTS
+            && view.address.offset == 0
+            && view.bytes() == bytes
+            && view.is_dense()
+    }
+}

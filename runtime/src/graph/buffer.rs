@@ -1,0 +1,121 @@
+//! A computed tensor. The interpreter and XLA each get it in their own form, and on the CPU plugin the
+//! two forms share their memory.
+
+use crate::Result;
+use crate::backend::{Backend, BackendError, Buffer};
+use opwright_interpreter::Memory;
+use opwright_ir::{DType, HostTensor, Parameter, Relayout};
+use parking_lot::Mutex;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// A tensor's elements, with what the runtime has learnt about their use.
+pub(crate) struct DeviceBuffer {
+    forms: Mutex<Forms>,
+    pub role: BufferRole,
+    has_run: AtomicBool,
+    /// If it is a weight, the transposed copies of it that graphs have needed.
+    pub(super) relaid: Mutex<Vec<(Relayout, Arc<DeviceBuffer>)>>,
+}
+
+/// It has at least one until it is donated.
+#[derive(Default)]
+struct Forms {
+    host: Option<Arc<Memory>>,
+    xla: Option<Buffer>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum BufferRole {
+    Plain,
+    /// It was uploaded to be an input of many runs.
+    Weight,
+    /// It is the result of a fallback, and its size depends on the data.
+    SizedByData,
+}
+
+impl DeviceBuffer {
+    pub(super) fn on_host(memory: Arc<Memory>, role: BufferRole) -> Arc<Self> {
+        Self::new(Forms { host: Some(memory), xla: None }, role)
+    }
+
+    pub(super) fn on_xla(buffer: Buffer, role: BufferRole) -> Arc<Self> {
+        Self::new(Forms { host: None, xla: Some(buffer) }, role)
+    }
+
+    fn new(forms: Forms, role: BufferRole) -> Arc<Self> {
+        let (has_run, relaid) = Default::default();
+        Arc::new(Self { forms: Mutex::new(forms), role, has_run, relaid })
+    }
+
+    /// The interpreter's argument for `parameter`. If that is donated, this keeps no reference to it.
+    pub(super) fn for_interpreter(
+        &self,
+        backend: &dyn Backend,
+        parameter: &Parameter,
+    ) -> Result<Arc<Memory>> {
+        let mut forms = self.forms.lock();
+        let memory = match (&forms.host, &forms.xla) {
+            (Some(memory), _) => Arc::clone(memory),
+            (None, Some(buffer)) => Arc::new(backend.memory_of(buffer)?),
+            (None, None) => return Err(BackendError::Donated.into()),
+        };
+        match parameter.donated_to {
+            Some(_) => *forms = Forms::default(),
+            None => forms.host = Some(Arc::clone(&memory)),
+        }
+        Ok(memory)
+    }
+
+    /// The same for XLA.
+    pub(super) fn for_xla(&self, backend: &dyn Backend, parameter: &Parameter) -> Result<Buffer> {
+        let mut forms = self.forms.lock();
+        let buffer = match (&forms.xla, &forms.host) {
+            (Some(buffer), _) => Arc::clone(buffer),
+            (None, Some(memory)) => {
+                backend.buffer_of(Arc::clone(memory), parameter.dtype, &parameter.sizes)?
+            }
+            (None, None) => return Err(BackendError::Donated.into()),
+        };
+        match parameter.donated_to {
+            Some(_) => *forms = Forms::default(),
+            None => forms.xla = Some(Arc::clone(&buffer)),
+        }
+        Ok(buffer)
+    }
+
+    /// Waits until it is computed, and copies it.
+    pub fn download(
+        &self,
+        backend: &dyn Backend,
+        dtype: DType,
+        sizes: &[i64],
+    ) -> Result<HostTensor> {
+        let forms = self.forms.lock();
+        let (host, xla) = (forms.host.clone(), forms.xla.clone());
+        drop(forms);
+        match (host, xla) {
+            (Some(memory), _) => HostTensor::from_bytes(dtype, sizes, memory.bytes())
+                .map_err(|error| BackendError::OutOfMemory(error.to_string()).into()),
+            (None, buffer) => Ok(backend.download(&buffer.ok_or(BackendError::Donated)?)?),
+        }
+    }
+
+    pub(super) fn is_on_host(&self) -> bool {
+        self.forms.lock().host.is_some()
+    }
+
+    /// Whether it was uploaded as a weight, or has already been an input of a run. Either way, more
+    /// runs are expected to read it.
+    pub fn is_weight(&self) -> bool {
+        self.role == BufferRole::Weight || self.has_run()
+    }
+
+    pub fn has_run(&self) -> bool {
+        self.has_run.load(Relaxed)
+    }
+
+    pub fn note_run(&self) {
+        self.has_run.store(true, Relaxed);
+    }
+}

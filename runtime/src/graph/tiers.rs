@@ -1,0 +1,133 @@
+//! Decides whether a graph is interpreted or runs on XLA.
+//!
+//! A graph is interpreted until compiling it would have paid, as in the ski-rental problem. XLA then
+//! compiles it on another thread, and takes over at a run that is fixed in advance. All of that rests on
+//! estimates from counts and sizes, never on a clock or on the disk cache, so that a script gives the
+//! same bits each time. If the compile takes longer than its estimate allows, that run waits for it.
+
+use super::Engine;
+use super::background::BackgroundCompile;
+use super::compiled::CompiledGraph;
+use super::interpreted::PlannedGraph;
+use super::lower::Interface;
+use super::schedule::Schedule;
+use crate::{CompilePolicy, Result};
+use opwright_interpreter::Work;
+use std::sync::Arc;
+
+/// A compile is given this many times its estimate, since it shares the cores with the runs.
+const PATIENCE: f64 = 2.0;
+
+/// About how many seconds XLA takes to compile a graph of this many ops.
+fn compile_seconds(ops: usize) -> f64 {
+    0.03 + 3e-3 * ops as f64
+}
+
+/// About how many seconds a run takes on the interpreter, with the recording of its ops.
+fn run_seconds(Work { steps, bytes, operations, products }: Work) -> f64 {
+    20e-6 + 2e-6 * steps + 15e-12 * bytes + 20e-12 * operations + 10e-12 * products
+}
+
+/// About how many of those XLA would save. Both sides call the same kernels.
+fn saved_seconds(Work { steps, operations, .. }: Work) -> f64 {
+    0.2e-6 * steps + 10e-12 * operations - 10e-6
+}
+
+pub(super) enum Side {
+    Interpreter(Arc<PlannedGraph>),
+    Xla(Arc<CompiledGraph>),
+}
+
+impl Side {
+    pub fn interface(&self) -> &Interface {
+        match self {
+            Self::Interpreter(graph) => &graph.interface,
+            Self::Xla(graph) => &graph.interface,
+        }
+    }
+}
+
+/// How far an interpreted graph is on its way to XLA.
+pub(super) enum Progress {
+    /// XLA would have saved this many seconds so far.
+    Renting { saved: f64 },
+    /// XLA takes over after runs of this many more seconds.
+    Compiling { job: BackgroundCompile, left: f64 },
+    /// One thread is waiting for its compile, or that has failed.
+    Staying,
+}
+
+impl Default for Progress {
+    fn default() -> Self {
+        Self::Renting { saved: 0.0 }
+    }
+}
+
+impl Progress {
+    pub fn count(&mut self, work: Work) {
+        match self {
+            Self::Renting { saved } => *saved += saved_seconds(work),
+            Self::Compiling { left, .. } => *left -= run_seconds(work),
+            Self::Staying => {}
+        }
+    }
+}
+
+impl Engine {
+    pub(super) fn choose_side(&self, schedule: &Schedule, key: Vec<u8>) -> Result<Side> {
+        if let Some(graph) = self.executables.lock().0.get(&key) {
+            return Ok(Side::Xla(Arc::clone(graph)));
+        }
+        let compile_now = || self.prepare_compile(schedule)?();
+        let compiled = match self.policy {
+            CompilePolicy::Always => compile_now()?,
+            CompilePolicy::Never => return Ok(Side::Interpreter(self.planned(&key, schedule)??)),
+            CompilePolicy::Auto => match self.planned(&key, schedule)? {
+                Err(_) => compile_now()?,
+                Ok(graph) => match self.promote(&graph, schedule) {
+                    Ok(Some(compiled)) => compiled,
+                    Ok(None) => return Ok(Side::Interpreter(graph)),
+                    Err(error) => {
+                        self.warnings
+                            .lock()
+                            .push(format!("{error}\nThe interpreter goes on with this graph."));
+                        return Ok(Side::Interpreter(graph));
+                    }
+                },
+            },
+        };
+        self.plans.lock().remove(&key);
+        self.executables.lock().0.put(key, Arc::clone(&compiled));
+        Ok(Side::Xla(compiled))
+    }
+
+    /// The outcome of the graph's compile, at the one run at which XLA is due.
+    fn promote(
+        &self,
+        graph: &PlannedGraph,
+        schedule: &Schedule,
+    ) -> Result<Option<Arc<CompiledGraph>>> {
+        let cost = compile_seconds(graph.ops);
+        let start =
+            |is_urgent| BackgroundCompile::start(self.prepare_compile(schedule)?, is_urgent);
+        // Meanwhile, other threads go on interpreting it.
+        let progress = std::mem::replace(&mut *graph.progress.lock(), Progress::Staying);
+        let progress = match progress {
+            Progress::Staying => return Ok(None),
+            Progress::Renting { .. } if schedule.take_requests() => {
+                Progress::Compiling { job: start(true)?, left: 0.0 }
+            }
+            Progress::Renting { saved } if saved >= cost => {
+                Progress::Compiling { job: start(false)?, left: PATIENCE * cost }
+            }
+            unchanged => unchanged,
+        };
+        if let Progress::Compiling { job, left: ..=0.0 } = &progress
+            && let Some(outcome) = job.wait()
+        {
+            return outcome.map(Some);
+        }
+        *graph.progress.lock() = progress;
+        Ok(None)
+    }
+}
