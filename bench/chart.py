@@ -9,6 +9,7 @@ from tables import COLUMNS, DEVICE, Results, best
 # Each series has its contenders, its colour and its marker.
 SERIES = {
     "opwright, lazy or compiled": (DEVICE, "#0b5cad", "o"),
+    "opwright, interpreted": (COLUMNS["Interpreted"], "#cc79a7", "v"),
     "opwright, archive": (COLUMNS["Archive"], "#56b4e9", "D"),
     "Inductor": (COLUMNS["Inductor"], "#e69f00", "s"),
     "ONNX Runtime": (COLUMNS["ONNX Runtime"], "#009e73", "^"),
@@ -36,5 +37,5 @@ def draw(results: Results, path: Path) -> None:
     axes.invert_yaxis()
     axes.grid(color="#e5e5e5", zorder=0)
     axes.spines[:].set_visible(False)
-    figure.legend(loc="outside upper center", ncols=len(SERIES), frameon=False, fontsize="small")
+    figure.legend(loc="outside upper center", ncols=3, frameon=False, fontsize="small")
     figure.savefig(path)

@@ -68,6 +68,7 @@ CONTENDERS: dict[str, Callable[[Workload], Run]] = {
     "onnx": on_onnx_runtime,
     "xla": on_pytorch_xla,
     "xla-compiled": partial(on_pytorch_xla, backend="openxla"),
+    "interpreted": on_opwright,
     "lazy": on_opwright,
     "compiled": partial(on_opwright, backend="opwright"),
 }

@@ -20,7 +20,7 @@ from workloads import Workload
 FIRST_STEPS = 3
 # Answers may differ from eager's by this share of its largest.
 TOLERANCE = 2e-3
-OURS = ("lazy", "compiled", "archive")
+OURS = ("interpreted", "lazy", "compiled", "archive")
 # These have their first steps timed, and so take them alone.
 TIMED_COLD = ("xla", *OURS)
 
@@ -146,10 +146,8 @@ class Race:
             return None
         with self._judging(name):
             seconds, results = worker.first_steps()
-            for result, expected in zip(results, self.expected, strict=True):
-                most = TOLERANCE * float(expected.abs().max())
-                if result.shape != expected.shape or not torch.allclose(result, expected, 0, most):
-                    raise Failed("its answer differs from eager's")
+            if not all(map(agrees, results, self.expected)):
+                raise Failed("its answer differs from eager's")
             return seconds
         return None
 
@@ -180,6 +178,13 @@ class Race:
                 yield Worker(process, self.inputs, log)
             finally:
                 process.kill()
+
+
+def agrees(result: torch.Tensor, expected: torch.Tensor) -> bool:
+    if not expected.is_floating_point():
+        return torch.equal(result, expected)
+    most = TOLERANCE * float(expected.abs().max())
+    return result.shape == expected.shape and torch.allclose(result, expected, 0, most)
 
 
 def median_ratio(outcome: Outcome, baseline: Outcome) -> float:

@@ -26,6 +26,8 @@ class Setups:
         """Its command line, and the variables to set."""
         settings = {
             "OPWRIGHT_CACHE_DIR": str(self.cache(contender)),
+            # By default a graph would change sides while it is timed.
+            "OPWRIGHT_COMPILE": "never" if contender == "interpreted" else "always",
             "OPWRIGHT_PJRT_PLUGIN": str(opwright_core.installed_plugin()),
         }
         if contender == "archive":

@@ -16,6 +16,7 @@ Results = dict[str, dict[str, Outcome]]
 
 # A column shows the best of its contenders.
 COLUMNS = {
+    "Interpreted": ["interpreted"],
     "Lazy": ["lazy"],
     "Compiled": ["compiled"],
     "Archive": ["archive"],
@@ -32,7 +33,12 @@ def best(outcomes: dict[str, Outcome], contenders: list[str]) -> Outcome | None:
 
 
 def tables(results: Results) -> str:
-    parts = [_hardware(), _steps(results), _summary(results), _start_and_memory(results)]
+    parts = [
+        f"{hardware()} A step's time ÷ eager's, with its quartiles:",
+        _steps(results),
+        _summary(results),
+        _start_and_memory(results),
+    ]
     return "\n\n".join(filter(None, parts))
 
 
@@ -42,7 +48,7 @@ def replace_section(page: Path, name: str, text: str) -> None:
     page.write_text(f"{before}{marks[0]}\n{text}\n{marks[1]}{rest.split(marks[1])[1]}")
 
 
-def _hardware() -> str:
+def hardware() -> str:
     described = Path("/proc/cpuinfo").read_text()
     model = re.search(r"model name\s*: (.*)", described)
     processor, vectors = (
@@ -51,7 +57,7 @@ def _hardware() -> str:
     )
     return (
         f"On {len(os.sched_getaffinity(0))} cores of {processor} with {vectors}, and PyTorch "
-        f"{torch.__version__}. A step's time ÷ eager's, with its quartiles:"
+        f"{torch.__version__}."
     )
 
 

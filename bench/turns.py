@@ -34,7 +34,9 @@ def take_turns(steps: Mapping[str, Step], rounds: int) -> dict[str, list[float]]
 
 def ratio(times: list[float], baseline: list[float]) -> str:
     """The median of the rounds' ratios, with its quartiles."""
-    ratios = (a / b for a, b in zip(times, baseline, strict=True))
+    ratios = [a / b for a, b in zip(times, baseline, strict=True)]
+    if len(ratios) == 1:
+        return f"{ratios[0]:.2f}"
     low, middle, high = statistics.quantiles(ratios, method="inclusive")
     return f"{middle:.2f} ({low:.2f} to {high:.2f})"
 
