@@ -238,6 +238,13 @@ impl Runtime {
         self.strict.store(strict, Relaxed);
     }
 
+    /// For tests that share a process: reads `OPWRIGHT_COMPILE` again, and forgets which side each
+    /// graph had reached.
+    #[doc(hidden)]
+    pub fn restart_policy(&self) {
+        self.engine.restart_policy();
+    }
+
     /// The state from which the next random op draws.
     pub fn random_state(&self) -> RandomState {
         *self.random.lock()

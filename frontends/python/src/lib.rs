@@ -235,6 +235,11 @@ mod _native {
     }
 
     #[pyfunction]
+    fn restart_policy() {
+        device::started().inspect(|runtime| runtime.restart_policy());
+    }
+
+    #[pyfunction]
     fn report() -> ReportFields {
         device::started().map(Runtime::report).unwrap_or_default().into()
     }

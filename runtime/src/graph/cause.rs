@@ -16,7 +16,7 @@ type CallSummary = (&'static OpDef, Vec<Arg<Meta>>);
 #[derive(Default)]
 pub(super) struct CompileHistory {
     graphs: VecDeque<Vec<CallSummary>>,
-    /// How many compiles were for an argument that had changed.
+    /// How many compiles were for the very ops of an earlier graph, with an argument changed.
     changes: usize,
 }
 
@@ -33,10 +33,12 @@ impl CompileHistory {
             (shared, shared == old.len())
         });
         let nearest = nearest.map_or(&[][..], Vec::as_slice);
-        let change =
-            nearest.iter().zip(&calls).take(shared_ops(nearest, &calls)).find_map(changed_argument);
-        self.changes += usize::from(change.is_some());
-        let warning = change.as_ref().filter(|_| self.changes == MOST_CHANGES).map(|change| {
+        let shared = shared_ops(nearest, &calls);
+        let change = nearest.iter().zip(&calls).take(shared).find_map(changed_argument);
+        // Unrelated graphs often begin alike.
+        let resized = change.as_ref().filter(|_| shared == nearest.len().max(calls.len()));
+        self.changes += usize::from(resized.is_some());
+        let warning = resized.filter(|_| self.changes == MOST_CHANGES).map(|change| {
             let place = schedule.site.as_ref().map(|site| format!(", at {site}")).unwrap_or_default();
             format!("XLA keeps compiling, once for each set of sizes. This time {change}{place}. Pad the inputs to a few sizes.")
         });

@@ -93,7 +93,7 @@ impl Engine {
             self.options.notify(Event::Compiling { module });
             let (ops, (cause, warning)) =
                 (schedule.kinds().count(), self.history.lock().add(schedule));
-            self.warnings.lock().extend(warning.filter(|_| self.policy == CompilePolicy::Always));
+            self.warnings.lock().extend(warning.filter(|_| self.policy() == CompilePolicy::Always));
             Compile { ops, cause, lowering_time, site: schedule.site.clone(), ..Compile::default() }
         };
         let has_work = !schedule.outputs.is_empty() || !interface.checks.is_empty();

@@ -21,7 +21,7 @@ use std::time::{Duration, Instant};
 pub(crate) struct Engine {
     pub backend: Arc<dyn Backend>,
     pub options: Options,
-    pub policy: CompilePolicy,
+    policy: Mutex<CompilePolicy>,
     pub pending: Mutex<PendingWork>,
     pub report: Arc<Mutex<Report>>,
     /// Whether it only records, for a capture.
@@ -49,10 +49,7 @@ type Outcome = (Vec<Arc<DeviceBuffer>>, Vec<Option<Error>>);
 
 impl Engine {
     pub fn new(backend: Arc<dyn Backend>, options: Options) -> Self {
-        let policy = match backend.target() {
-            Target::Accelerator => CompilePolicy::Always,
-            _ => options.compile.or_else(|| CompilePolicy::from_env().ok()).unwrap_or_default(),
-        };
+        let policy = Mutex::new(policy_for(backend.target(), &options));
         let report = Arc::default();
         Self {
             compiler: Compiler::new(Arc::clone(&backend), Arc::clone(&report)),
@@ -73,6 +70,19 @@ impl Engine {
             latest_site: Mutex::default(),
             zero: OnceLock::new(),
         }
+    }
+
+    pub fn policy(&self) -> CompilePolicy {
+        *self.policy.lock()
+    }
+
+    /// Reads the policy again, and forgets which side each graph had reached.
+    pub fn restart_policy(&self) {
+        *self.policy.lock() = policy_for(self.backend.target(), &self.options);
+        *self.plans.lock() = PlanCache::default();
+        *self.executables.lock() = ExecutableCache::default();
+        *self.series.lock() = SeriesCache::default();
+        *self.history.lock() = CompileHistory::default();
     }
 
     /// Starts to compute `wanted`. It raises the first check that fails, whether or not `wanted`
@@ -107,7 +117,7 @@ impl Engine {
 
     /// Puts a tensor where the side that first runs a graph can read it.
     pub fn upload(&self, tensor: HostTensor, role: BufferRole) -> Result<Arc<DeviceBuffer>> {
-        Ok(match self.policy {
+        Ok(match self.policy() {
             CompilePolicy::Always => DeviceBuffer::on_xla(self.backend.upload(tensor)?, role),
             _ => DeviceBuffer::on_host(Arc::new(tensor.into()), role),
         })
@@ -233,6 +243,13 @@ impl Engine {
     /// What XLA's graphs are built for.
     pub(super) fn target(&self) -> Target {
         self.options.target.unwrap_or_else(|| self.backend.target())
+    }
+}
+
+fn policy_for(target: Target, options: &Options) -> CompilePolicy {
+    match target {
+        Target::Accelerator => CompilePolicy::Always,
+        _ => options.compile.or_else(|| CompilePolicy::from_env().ok()).unwrap_or_default(),
     }
 }
 

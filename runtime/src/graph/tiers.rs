@@ -79,7 +79,7 @@ impl Engine {
             return Ok(Side::Xla(Arc::clone(graph)));
         }
         let compile_now = || self.prepare_compile(schedule)?();
-        let compiled = match self.policy {
+        let compiled = match self.policy() {
             CompilePolicy::Always => compile_now()?,
             CompilePolicy::Never => return Ok(Side::Interpreter(self.planned(&key, schedule)??)),
             CompilePolicy::Auto => match self.planned(&key, schedule)? {

@@ -63,7 +63,7 @@ impl Engine {
 
     /// One program does all the transposes, since a compile costs more than any of them.
     fn lay_out(&self, wanted: &[Wanted]) -> Result<Vec<Arc<DeviceBuffer>>> {
-        let compiles = self.policy == CompilePolicy::Always;
+        let compiles = self.policy() == CompilePolicy::Always;
         let program =
             transposes(wanted, if compiles { self.target() } else { Target::Interpreter })?;
         let weights: Vec<_> =
