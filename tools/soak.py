@@ -4,6 +4,9 @@
 
 First a fixed number of steps that compile nothing must not grow the memory. Then, for the given
 time, the threads also sync and compile at random. It exits with 1 on a wrong answer or a leak.
+
+It runs on XLA unless OPWRIGHT_COMPILE is set. Under `auto` a compile may come at any step, so only
+the answers are judged.
 """
 
 import argparse
@@ -26,6 +29,8 @@ import opwright
 import torch
 from torch import Tensor, nn
 from torch.testing import assert_close
+
+from .policy import choose_side
 
 DEVICE = "opwright"
 THREADS = 8
@@ -117,7 +122,7 @@ class Worker:
         assert torch.equal((sums > 0).nonzero().cpu(), ((x + 1).cumsum(0) > 0).nonzero())
 
     def compile_anew(self) -> None:
-        """Fills the cache of executables, and then makes it evict."""
+        """Fills the cache of executables or of plans, and then makes it evict."""
         x = self._integers(self.random.randrange(2, 100), self.random.randrange(2, 100))
         assert torch.equal(x.to(DEVICE).abs().sum(0).cpu(), x.abs().sum(0))
 
@@ -200,15 +205,19 @@ def main() -> int:
     parser.add_argument("--minutes", type=float, default=10, help="how long to go on")
     minutes = parser.parse_args().minutes
     torch.set_num_threads(1)
-    growth = steady_growth()
-    print(f"Steady steps changed the memory by {growth:+} MB. Over {ALLOWED_MEGABYTES} is a leak.")
-    if growth > ALLOWED_MEGABYTES:
-        return 1
+    policy = choose_side()
+    if policy != "auto":
+        growth = steady_growth()
+        print(f"Steady steps changed the memory by {growth:+} MB, of {ALLOWED_MEGABYTES} allowed.")
+        if growth > ALLOWED_MEGABYTES:
+            return 1
     steps, memory = soak(60 * minutes)
     print(f"{steps.total()} steps were right, with {opwright.report().compiles} compiles.")
     print(f"Resident MB: {', '.join(map(str, memory))}")
-    if opwright.report().compiles < _ENOUGH_COMPILES:
-        print("The cache of executables was still filling, so eviction was not tested for leaks.")
+    if policy != "always" or opwright.report().compiles < _ENOUGH_COMPILES:
+        print(
+            "A cache of graphs may still have been filling, so eviction was not tested for leaks."
+        )
         return 0
     last_third = 2 * _READINGS // 3
     return int(max(memory[last_third:]) > _ALLOWED_GROWTH * max(memory[:last_third]))

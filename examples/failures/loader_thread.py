@@ -18,3 +18,4 @@ with ThreadPoolExecutor(4) as loaders:
         total += batch.sum()
         opwright.sync()
 print(f"total {total.item()}")
+print(opwright.report())

@@ -1,4 +1,4 @@
-"""Unpools with indices that are a pending second output: on XLA, and then through the fallback."""
+"""Unpools with indices that are a pending second output: lowered, and then through the fallback."""
 
 import opwright
 import torch

@@ -10,6 +10,7 @@ import sys
 import time
 from collections import Counter
 
+from ..policy import choose_side
 from .judge import judge
 from .writer import write
 
@@ -23,6 +24,7 @@ def main() -> int:
     parser.add_argument("--minutes", type=float, default=0, help="how long to go on")
     parser.add_argument("--seed", type=int, default=0, help="that of the first program")
     options, start, totals = parser.parse_args(), time.monotonic(), Counter[str]()
+    choose_side()
     for seed in itertools.count(options.seed):
         program = write(seed)
         try:

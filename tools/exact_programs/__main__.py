@@ -6,6 +6,7 @@ python -m tools.exact_programs device --count 1000
 import argparse
 import sys
 
+from ..policy import choose_side
 from .judge import faults
 from .ways import WAYS
 
@@ -22,6 +23,7 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=0, help="that of the first program")
     parser.add_argument("--count", type=int, default=100, help="how many to run")
     options = parser.parse_args()
+    choose_side()
     seeds, count = range(options.seed, options.seed + options.count), 0
     for start in range(0, len(seeds), _PROGRAMS_AT_ONCE):
         for fault in faults(options.way, seeds[start : start + _PROGRAMS_AT_ONCE]):

@@ -1,4 +1,4 @@
-"""The ways to run a program on XLA. Each takes several programs, and gives each one's outputs."""
+"""The ways to run a program. Each takes several programs, and gives each one's outputs."""
 
 import tempfile
 from collections.abc import Callable, Sequence

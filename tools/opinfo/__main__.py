@@ -5,7 +5,8 @@
     python -m tools.opinfo nn.functional.conv2d linalg.     the entries with these prefixes
 
 It prints each entry that fails or needs a fallback, and exits with 1 unless the failures are
-those of exceptions.toml.
+those of exceptions.toml. It runs on XLA. With OPWRIGHT_COMPILE=never it runs on the interpreter,
+and only prints the figures.
 """
 
 import argparse
@@ -13,6 +14,7 @@ import multiprocessing
 import sys
 from concurrent.futures import ProcessPoolExecutor, as_completed
 
+from ..policy import choose_side
 from . import figures
 from .judge import judge
 from .suite import CHECKS, Finding, Verdict, entries_of, is_exception
@@ -30,8 +32,8 @@ def _parse() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def _tasks(options: argparse.Namespace) -> list[tuple[str, str]]:
-    earlier = figures.latest() if options.resume else {}
+def _tasks(options: argparse.Namespace, policy: str) -> list[tuple[str, str]]:
+    earlier = figures.latest(policy) if options.resume else {}
     done = {task for task, (finding, _) in earlier.items() if not finding.is_miss}
     tasks = ((check, name) for check in options.checks for name in entries_of(check))
     starts = tuple(options.entries) or ""
@@ -44,13 +46,15 @@ def _show(check: str, name: str, finding: Finding) -> None:
 
 
 def main() -> int:
-    options, surprises = _parse(), []
+    options, policy, surprises = _parse(), choose_side(), []
     # Nothing has started XLA yet, so each forked worker starts its own.
     with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("fork")) as pool:
-        tasks = {pool.submit(judge, *task, options.samples): task for task in _tasks(options)}
+        tasks = {
+            pool.submit(judge, *task, options.samples): task for task in _tasks(options, policy)
+        }
         for future in as_completed(tasks):
             (check, name), finding = tasks[future], future.result()
-            figures.log(check, name, options.samples, finding)
+            figures.log(policy, check, name, options.samples, finding)
             if finding.verdict not in (Verdict.RIGHT, Verdict.NO_SAMPLES):
                 _show(check, name, finding)
             # A slice may lack the sample that an exception is about.
@@ -60,7 +64,13 @@ def main() -> int:
                 surprises.append(f"{check} {name}")
     if surprises:
         print(f"These disagree with exceptions.toml: {', '.join(surprises)}")
-    print("The figures are written." if figures.write_table() else "Some checks have yet to run.")
+    rows = figures.rows(policy)
+    print(*rows, sep="", end="")
+    if len(rows) < len(CHECKS):
+        print("Some checks have yet to run.")
+    elif policy == "always":
+        figures.write_table(rows)
+        print("The figures are written.")
     return 1 if surprises else 0
 
 

@@ -8,21 +8,25 @@ from pathlib import Path
 from .suite import CHECKS, Finding, Verdict, entries_of
 
 ROOT = Path(__file__).resolve().parents[2]
-_LOG = ROOT / "target" / "opinfo.jsonl"
 _PAGE = ROOT / "docs" / "operators.md"
 
 # For each check and entry, the finding and the limit on samples under which it was made.
 Findings = dict[tuple[str, str], tuple[Finding, int | None]]
 
 
-def log(check: str, name: str, count: int | None, finding: Finding) -> None:
-    _LOG.parent.mkdir(exist_ok=True)
-    with _LOG.open("a") as file:
+def _log_of(policy: str) -> Path:
+    return ROOT / "target" / f"opinfo-{policy}.jsonl"
+
+
+def log(policy: str, check: str, name: str, count: int | None, finding: Finding) -> None:
+    _log_of(policy).parent.mkdir(exist_ok=True)
+    with _log_of(policy).open("a") as file:
         print(json.dumps([check, name, count, *finding]), file=file)
 
 
-def latest() -> Findings:
-    lines = map(json.loads, _LOG.read_text().splitlines()) if _LOG.exists() else ()
+def latest(policy: str) -> Findings:
+    path = _log_of(policy)
+    lines = map(json.loads, path.read_text().splitlines()) if path.exists() else ()
     return {
         (check, name): (Finding(Verdict(verdict), detail), count)
         for check, name, count, verdict, detail in lines
@@ -40,12 +44,13 @@ def _row(check: str, findings: Findings) -> str:
     return f"| {' | '.join(map(str, cells))} |\n"
 
 
-def write_table() -> bool:
-    """Puts the figures in the manual, if every entry has had every check."""
-    findings = latest()
-    if any((check, name) not in findings for check in CHECKS for name in entries_of(check)):
-        return False
-    rows = "".join(_row(check, findings) for check in CHECKS)
-    page = re.sub(r"(?m)^\| float32 \|.*\n(\|.*\n)*", rows, _PAGE.read_text())
+def rows(policy: str) -> list[str]:
+    """The table's row for each check that every entry has had."""
+    findings = latest(policy)
+    whole = (check for check in CHECKS if all((check, n) in findings for n in entries_of(check)))
+    return [_row(check, findings) for check in whole]
+
+
+def write_table(rows: list[str]) -> None:
+    page = re.sub(r"(?m)^\| float32 \|.*\n(\|.*\n)*", "".join(rows), _PAGE.read_text(), count=1)
     _PAGE.write_text(page)
-    return True

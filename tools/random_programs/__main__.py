@@ -10,6 +10,7 @@ import sys
 import time
 from collections import Counter
 
+from ..policy import choose_side
 from .judge import Verdict, described, judge, shrunk
 from .program import Program
 from .worker import Worker
@@ -37,6 +38,7 @@ def _judged(worker: Worker, seed: int, program: Program, shrinks: bool) -> Verdi
 
 
 def main() -> int:
+    choose_side()
     options, start = _parse(), time.monotonic()
     worker, calls, totals = Worker(), Counter[str](), Counter[str]()
     for seed in itertools.count(options.seed):

@@ -18,7 +18,7 @@ def train(rank, count, device):
     model = DistributedDataParallel(moved(start if rank == 0 else mlp(), device))
     with opwright.strict():
         actual = trained(model, torch.optim.SGD(model.parameters(), 0.1), batch[rank].to(device))
-    assert actual[0].device == device and opwright.report().compiles > 0
+    assert actual[0].device == device and opwright.report().compiled > 0
     expected = trained(start, torch.optim.SGD(start.parameters(), 0.1), batch.flatten(0, 1))
     torch.testing.assert_close(moved(actual, "cpu"), expected)
 

@@ -28,6 +28,7 @@ def outputs_and_gradients(model, inputs):
 
 
 @each_architecture
+@pytest.mark.policy("always", "never")
 def test_on_the_device(name):
     case = architectures.build(name)
     with opwright.strict():
@@ -55,6 +56,7 @@ def test_as_an_archive(name, tmp_path):
     (tmp_path / "model.pt2").unlink()
 
 
+@pytest.mark.policy("always", "never")
 def test_the_fused_layers_of_inference():
     case = architectures.build("torch_transformer")
     model, inputs = moved((case.model, case.args))

@@ -10,6 +10,8 @@ from twins import assert_same
 from tools.exact_programs.judge import difference, faults
 from tools.exact_programs.writer import Program
 
+pytestmark = pytest.mark.policy("always", "never")
+
 EXACT = {"rtol": 0, "atol": 0}
 
 

@@ -30,7 +30,7 @@ def assert_close_on(device, actual, expected):
 
 
 def ran_on_xla():
-    return opwright.report().compiles > 0 and not opwright.report().fallbacks
+    return opwright.report().compiled > 0 and not opwright.report().fallbacks
 
 
 @pytest.mark.parametrize("device", ["cpu", "opwright"])
@@ -138,6 +138,7 @@ def test_checkpointing_draws_the_same_dropout_again(device, is_inside):
     assert set(y.tolist()) == {0, 2} and x.grad.tolist() == (2 * y).tolist()
 
 
+@pytest.mark.policy("always")
 def test_batches_of_a_cpu_data_set_compile_once():
     fast, data = compiled(lambda x: x.tan(), mode="reduce-overhead"), torch.randn(12, 3)
     for batch in data.split(3):

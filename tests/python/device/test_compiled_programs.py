@@ -9,6 +9,7 @@ from tools.compiled_programs.writer import write
 SEEDS = range(12)
 
 
+@pytest.mark.policy("always", "never")
 def test_programs_give_what_they_give_under_aot_eager():
     outcomes = []
     for seed in SEEDS:

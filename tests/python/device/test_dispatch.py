@@ -184,6 +184,7 @@ def test_an_op_with_no_autograd_kernel_has_the_gradient_of_its_cpu_kernel():
     assert_same(gradient, torch.randn(3, requires_grad=True), fallbacks=["tests::square"])
 
 
+@pytest.mark.policy("always")
 def test_a_decomposition_keeps_a_custom_op_on_xla():
     @torch.library.custom_op("tests::halve", mutates_args=())
     def halve(x: torch.Tensor) -> torch.Tensor:
@@ -227,6 +228,7 @@ def test_errors_have_the_types_of_pytorch_and_name_the_op():
         x + torch.ones(2, 3)
 
 
+@pytest.mark.policy("always", "never")
 def test_a_bad_index_is_found_late_with_its_line_and_poisons_only_its_result():
     x = torch.ones(3, device="opwright")
     picked, line = x[torch.tensor([7], device="opwright")], here()
@@ -236,6 +238,7 @@ def test_a_bad_index_is_found_late_with_its_line_and_poisons_only_its_result():
     assert (x + 1).tolist() == [2, 2, 2]
 
 
+@pytest.mark.policy("always")
 def test_the_report_gives_costs_lines_and_causes():
     _, line = [torch.ones(n, 13, device="opwright").sin().nonzero() for n in (2, 3)], here()
     report = opwright.report()
@@ -246,9 +249,3 @@ def test_the_report_gives_costs_lines_and_causes():
     assert "from [2, 13] to [3, 13]" in report.compile_details[1].cause
     assert "aten::nonzero ran on the host 2 times" in repr(report)
     assert f"from {line}\n  {fallback.reason}" in repr(report)
-
-
-def test_a_file_name_stays_text_in_a_notebook():
-    exec(compile("torch.ones(1, device='opwright').nonzero()", "<b>cell</b>", "exec"))
-    page = opwright.report()._repr_html_()
-    assert "&lt;b&gt;cell" in page and "<b>cell" not in page

@@ -16,6 +16,7 @@ LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo"}
 
 
 @pytest.mark.parametrize("count", [2, pytest.param(8, marks=pytest.mark.slow)])
+@pytest.mark.policy("always")
 def test_processes_reach_the_weights_of_one_and_share_the_disk_cache(tmp_path, count):
     # The bridge is taken from the usual cache, where compiling it again would take long.
     usual = _native.cache_dir()

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -14,6 +15,13 @@ from twins import mlp, moved
 from workloads import WORKLOADS, optimizer, train_step
 
 EXAMPLES = ROOT / "examples/failures"
+
+pytestmark = pytest.mark.policy("always")
+
+
+def assert_ran_on_xla():
+    report = opwright.report()
+    assert report.compiled > 0 and report.interpreted == 0
 
 
 def losses(model, inputs, steps, after_third=lambda: None):
@@ -35,6 +43,7 @@ def test_a_workload_trains_with_the_losses_of_the_cpu(name):
     with opwright.strict():
         actual = losses(moved(model), moved(inputs), 5, opwright.reset_report)
     assert opwright.report().compiles == 0
+    assert_ran_on_xla()
     torch.testing.assert_close(actual, losses(model, inputs, 5), rtol=2e-3, atol=0)
 
 
@@ -43,10 +52,11 @@ def test_segnet_trains_with_its_unpooling_on_the_host():
     with opwright.on_host("aten::max_unpool2d"):
         actual = losses(moved(model), moved(inputs), 2)
     assert opwright.report().fallbacks == {"aten::max_unpool2d": 6}
+    assert_ran_on_xla()
     torch.testing.assert_close(actual, losses(model, inputs, 2), rtol=1e-4, atol=0)
 
 
-def test_faster_rcnn_detects_and_trains():
+def test_faster_rcnn_detects_and_trains(recwarn):
     workload = WORKLOADS["faster_rcnn"]()
     model, inputs = moved(workload.model), moved(workload.inputs)
     with torch.no_grad():
@@ -70,6 +80,8 @@ def test_faster_rcnn_detects_and_trains():
 
     actual, expected = step(model.net, inputs), step(workload.model.net, workload.inputs)
     torch.testing.assert_close(moved(actual, "cpu"), expected, rtol=1e-2, atol=1e-3)
+    assert_ran_on_xla()
+    assert not [each for each in recwarn if "keeps compiling" in str(each.message)]
 
 
 def test_loader_threads_change_nothing():
@@ -93,6 +105,7 @@ def test_loader_threads_change_nothing():
     for _ in range(5):
         with ThreadPoolExecutor(4) as loaders:
             torch.testing.assert_close(train(loaders.map(load, range(24))), expected)
+    assert_ran_on_xla()
 
 
 def test_a_plugin_of_another_version_is_an_exception_and_no_abort(tmp_path):
@@ -116,4 +129,6 @@ def test_a_plugin_of_another_version_is_an_exception_and_no_abort(tmp_path):
     ],
 )
 def test_the_example_runs(name, expected):
-    assert expected in output_of(EXAMPLES / f"{name}.py")
+    output = output_of(EXAMPLES / f"{name}.py")
+    assert expected in output
+    assert re.search(r"^0 runs on the interpreter .*, and [1-9]\d* on XLA", output, re.MULTILINE)

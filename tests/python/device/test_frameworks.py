@@ -5,19 +5,12 @@ import opwright
 import pytest
 import torch
 from bystanders import an_adapter, prepared_by_accelerate, trained_by_trainer
-from transformers import (
-    AutoModelForCausalLM,
-    AutoModelForSeq2SeqLM,
-    AutoTokenizer,
-    GPT2Config,
-    GPT2LMHeadModel,
-    Trainer,
-    TrainingArguments,
-)
-from twins import mlp, moved
+from recurring import runs
+from transformers import AutoModelForSeq2SeqLM, Trainer, TrainingArguments
+from twins import mlp
 from workloads import Adapted
 
-T5, GPT2 = "google-t5/t5-small", "distilbert/distilgpt2"
+T5 = "google-t5/t5-small"
 
 
 @pytest.fixture
@@ -42,6 +35,7 @@ def fine_tuned(folder, resume_from=None):
 
 
 @pytest.mark.slow
+@pytest.mark.policy("always")
 def test_trainer_fine_tunes_t5_and_resumes_exactly(huggingface, tmp_path):
     with opwright.strict():
         straight = fine_tuned(tmp_path / "straight")
@@ -60,7 +54,7 @@ def test_trainer_in_bf16(huggingface, tmp_path):
     data = [{"x": torch.randn(4), "labels": torch.randn(1)}] * 8
     arguments = TrainingArguments(tmp_path, max_steps=1, bf16=True, save_strategy="no")
     Trainer(Regression(4, 1), arguments, train_dataset=data).train()
-    assert dtypes == [torch.bfloat16] and opwright.report().compiles > 0
+    assert dtypes == [torch.bfloat16] and runs() > 0
 
 
 def test_the_cpu_is_used_when_it_is_asked_for(huggingface):
@@ -76,36 +70,10 @@ def test_a_launch_for_the_cpu_holds(monkeypatch):
     assert trained_by_trainer()[0].is_cpu and prepared_by_accelerate()[0].is_cpu
 
 
-def test_generating_on_the_cpu_raises_no_error_of_the_device(huggingface):
-    model = GPT2LMHeadModel(GPT2Config(n_layer=1, n_head=1, n_embd=4))
-    torch.ones(2, device="opwright")[torch.tensor([7], device="opwright")]
-    assert model.generate(torch.ones(1, 2).long(), max_new_tokens=1).shape == (1, 3)
-    with pytest.raises(IndexError):
-        opwright.sync()
-
-
 def test_trainer_refuses_several_processes(monkeypatch):
     monkeypatch.setenv("WORLD_SIZE", "2")
     with pytest.raises(RuntimeError, match="several processes"):
         opwright.huggingface.enable()
-
-
-@pytest.mark.parametrize(
-    ("name", "kind"),
-    [(T5, AutoModelForSeq2SeqLM), pytest.param(GPT2, AutoModelForCausalLM, marks=pytest.mark.slow)],
-)
-def test_generate_gives_the_tokens_of_the_cpu_and_seldom_compiles_the_model(
-    huggingface, name, kind
-):
-    model = kind.from_pretrained(name)
-    text = "translate English to German: The house is small and old."
-    prompt = dict(AutoTokenizer.from_pretrained(name)(text, return_tensors="pt"))
-    options = {"max_new_tokens": 8, "do_sample": False, "cache_implementation": "static"}
-    expected = model.generate(**prompt, **options)
-    actual = model.to("opwright").generate(**moved(prompt), **options, disable_compile=True)
-    assert actual.device.type == "opwright" and actual.tolist() == expected.tolist()
-    # The prompt, the first token and the others, and for T5 the encoder.
-    assert sum(each.ops > 200 for each in opwright.report().compile_details) <= 4
 
 
 class Module(lightning.LightningModule):

@@ -5,6 +5,8 @@ import torch
 from scripts import output_of
 from twins import assert_same
 
+pytestmark = pytest.mark.policy("always", "never")
+
 
 @pytest.mark.parametrize("is_pending", [False, True])
 def test_one_view_is_written_from_another(is_pending):
@@ -21,5 +23,6 @@ def test_a_shift_that_xla_itself_reshapes():
     assert_same(lambda x: x.slice_scatter(2 * x[:-1], 0, 1).cummax(0)[0], torch.arange(16.0))
 
 
+@pytest.mark.policy("always")
 def test_the_same_with_no_kernels():
     output_of("-m", "pytest", __file__, "-k", "not no_kernels", OPWRIGHT_KERNELS=0)

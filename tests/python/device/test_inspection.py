@@ -8,6 +8,7 @@ import sys
 import opwright
 import pytest
 import torch
+from recurring import runs
 from scripts import ROOT, output_of, script
 from torch import nn
 from twins import mlp
@@ -43,7 +44,7 @@ def test_a_right_model_passes_and_is_left_as_it_was():
     model = mlp(nn.BatchNorm1d(8), nn.Dropout())
     opwright.verify(model, torch.randn(6, 4))
     assert model[0].weight.is_cpu and model[0].weight.grad is None
-    assert model[2].num_batches_tracked == 0 and opwright.report().compiles > 0
+    assert model[2].num_batches_tracked == 0 and runs() > 0
 
 
 @pytest.mark.parametrize(("factor", "is_backward"), [(-2.0, False), (2.0, True)])
@@ -94,7 +95,7 @@ def test_the_weights_that_a_function_closes_over_keep_their_gradients():
 
 def test_the_signs_of_singular_vectors_are_no_mismatch():
     opwright.verify(lambda x: torch.linalg.svd(x).U.square(), torch.randn(4, 4))
-    assert opwright.report().compiles > 0
+    assert runs() > 0
 
 
 def test_coverage_names_what_falls_back_and_where():

@@ -7,6 +7,8 @@ from torch import nn
 from torch.nn import functional as F
 from twins import assert_same, moved
 
+pytestmark = pytest.mark.policy("always", "never")
+
 
 def integers(*sizes):
     """Their sums are exact in any order."""
@@ -76,6 +78,7 @@ def test_a_bad_index_among_many_is_named():
         F.embedding(*moved((indices, torch.randn(5, 2)))).cpu()
 
 
+@pytest.mark.policy("always")
 def test_the_best_few_of_a_host_result_compile_nothing():
     def doubled_first_two(count):
         found = (torch.arange(16) < count).to("opwright").nonzero()

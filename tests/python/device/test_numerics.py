@@ -6,6 +6,8 @@ import pytest
 import torch
 from twins import assert_same
 
+pytestmark = pytest.mark.policy("always", "never")
+
 
 def test_large_ill_conditioned_systems_leave_the_residual_of_the_cpu():
     def residuals(device):

@@ -25,6 +25,7 @@ MISSING = [
 
 
 @pytest.mark.parametrize(("check", "name"), PASSING)
+@pytest.mark.policy("always", "never")
 def test_a_sample_gives_the_answer_of_the_cpu(check, name):
     finding = judge(check, name, count=1)
     assert not finding.is_miss, finding.detail

@@ -12,6 +12,7 @@ import pytest
 from scripts import ROOT, output_of, python, script
 
 
+@pytest.mark.policy("always", "never")
 def test_exit_with_work_in_flight(tmp_path):
     code = """
         import torch, opwright
@@ -25,6 +26,7 @@ def test_exit_with_work_in_flight(tmp_path):
     assert (result.returncode, result.stderr) == (0, "")
 
 
+@pytest.mark.policy("always", "never")
 def test_ctrl_c_is_a_keyboard_interrupt(tmp_path):
     code = """
         import signal, torch, opwright
@@ -45,6 +47,7 @@ def test_ctrl_c_is_a_keyboard_interrupt(tmp_path):
         assert (run.communicate(timeout=120)[0], run.returncode) == (b"300.0\n", 0)
 
 
+@pytest.mark.policy("always", "never")
 def test_memory_is_flat_with_an_optimizer_and_bounded_with_no_read(tmp_path):
     code = """
         import torch, opwright
@@ -80,6 +83,7 @@ def test_memory_is_flat_with_an_optimizer_and_bounded_with_no_read(tmp_path):
     assert training < 50 and accumulating < 400
 
 
+@pytest.mark.policy("always", "auto")
 def test_the_dump_has_each_op_with_its_line_and_the_donation(tmp_path):
     folder = tmp_path / 'a "quoted" name'
     folder.mkdir()

@@ -12,6 +12,7 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 
 
 @pytest.mark.parametrize("seed", range(16))
+@pytest.mark.policy("always", "never")
 def test_a_program_gives_the_answers_of_the_cpu(seed):
     program = write(seed)
     verdict = judge(program)

@@ -114,6 +114,7 @@ def test_a_cpu_tensor_with_no_bytes_is_never_read_or_written():
         assert torch._efficientzerotensor(3, device="opwright").tolist() == [0, 0, 0]
 
 
+@pytest.mark.policy("always")
 def test_printing_and_reading():
     x = torch.tensor([[1.5, -2.0]])
     on_device = x.to("opwright")

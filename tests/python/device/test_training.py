@@ -24,6 +24,7 @@ def test_optimizers(kind, form):
 
 
 @pytest.mark.parametrize("kind", [functools.partial(Adam, amsgrad=True), AdamW, RMSprop])
+@pytest.mark.policy("always")
 def test_a_schedule_compiles_nothing(kind):
     model, x = moved((mlp(), torch.randn(5, 4)))
     optimizer = kind(model.parameters(), lr=0.01)
@@ -37,6 +38,7 @@ def test_a_schedule_compiles_nothing(kind):
 
 
 @pytest.mark.parametrize("is_frozen", [False, True])
+@pytest.mark.policy("always")
 def test_the_forward_and_backward_passes_compile_once(is_frozen):
     width = 4 + is_frozen  # Each case has graphs of its own.
     first = nn.Conv2d(2, width, 3).requires_grad_(not is_frozen)
@@ -48,6 +50,7 @@ def test_the_forward_and_backward_passes_compile_once(is_frozen):
     assert opwright.report().compiles == 3, "those passes, the first update, and the later ones"
 
 
+@pytest.mark.policy("always")
 def test_batches_sliced_from_one_tensor_compile_nothing():
     model, data = moved((mlp(), torch.randn(100, 4)))
     optimizer = SGD(model.parameters(), lr=0.01)
@@ -265,6 +268,7 @@ def test_a_tensor_subclass_keeps_its_type_and_its_fields():
     torch.testing.assert_close(result.cpu(), model(image))
 
 
+@pytest.mark.policy("always")
 def test_ctc_with_other_lengths_compiles_nothing():
     def loss_and_gradient(logits, targets, lengths):
         lengths = [torch.tensor(each) for each in lengths]
