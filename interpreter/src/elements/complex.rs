@@ -73,7 +73,6 @@ where
         Sign => sign,
         Sqrt => csqrt,
         Rsqrt => rsqrt,
-        Cbrt => cbrt,
         Exp => cexp,
         Expm1 => expm1,
         Log => clog,
@@ -120,10 +119,6 @@ fn sign(z: Complex64) -> Complex64 {
 
 fn rsqrt(z: Complex64) -> Complex64 {
     divide(Complex64::ONE, csqrt(z))
-}
-
-fn cbrt(z: Complex64) -> Complex64 {
-    z.cbrt()
 }
 
 fn logistic(z: Complex64) -> Complex64 {

@@ -178,7 +178,8 @@ pub(super) fn sine(x: f32, quarters: u32) -> f32 {
         r * r,
         [1.0, -0.5, 1.0 / 24.0, -1.0 / 720.0, 1.0 / 40_320.0, -1.0 / 3_628_800.0],
     );
-    let magnitude = if quarter & 1 == 0 { (r * r * odd).mul_add(r, r) } else { even };
+    // The sum would lose the sign of a zero.
+    let magnitude = if quarter & 1 == 0 { (r * r * odd).mul_add(r, r).copysign(r) } else { even };
     f32::from_bits(magnitude.to_bits() ^ ((quarter & 2) << 30))
 }
 

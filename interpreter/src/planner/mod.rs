@@ -161,7 +161,12 @@ impl<'a> Planner<'a> {
 
     /// A slot for a tensor of this type, which a step has yet to fill.
     pub fn new_tensor(&mut self, ty: &TensorType) -> View {
-        let bytes = ty.numel() as usize * ty.dtype.bytes();
+        // A step's own tensors, such as a padded copy, can be larger than the builder allows.
+        let bytes = ty
+            .sizes
+            .iter()
+            .map(|&size| size as usize)
+            .fold(ty.dtype.bytes(), usize::saturating_mul);
         self.slots.push(SlotUse { bytes, depth: self.open.len() - 1, last_step: None });
         View::dense(Address { slot: self.slots.len() as Slot - 1, offset: 0 }, ty)
     }

@@ -8,6 +8,7 @@ use num_complex::Complex;
 use opwright_ir::DType;
 use opwright_ir::program::ValueId;
 use rustfft::{FftNum, FftPlanner};
+use std::sync::LazyLock;
 
 const ELEMENTS_PER_TASK: usize = 4096;
 
@@ -23,7 +24,8 @@ pub(crate) fn fft(planner: &mut Planner, x: ValueId) -> View {
 
 fn transform_in_place<T: FftNum>(planner: &mut Planner, x: View) {
     let length = x.sizes.last().map_or(1, |&size| size as usize);
-    let transform = FftPlanner::<T>::new().plan_fft_forward(length);
+    // Its tables are as long as a row, so they wait until there has been memory for the rows.
+    let transform = LazyLock::new(move || FftPlanner::<T>::new().plan_fft_forward(length));
     planner.step([x.slot()], moving(x.bytes()), move |frame| {
         // SAFETY: it is a new copy of these elements, which nothing else refers to yet.
         let elements = unsafe {

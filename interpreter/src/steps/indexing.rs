@@ -14,7 +14,7 @@ use crate::view::{Address, IN_VIEW, Slot, View};
 use itertools::chain;
 use opwright_ir::program::{Binary, Block, Instruction, Op, TensorType, ValueId};
 use opwright_ir::{DType, other_axes};
-use opwright_kernels::block;
+use opwright_kernels::{Loops, block};
 use std::ops::Range;
 use std::slice::{from_raw_parts, from_raw_parts_mut};
 
@@ -169,13 +169,14 @@ pub(crate) fn scatter(
     let read: [Slot; 2] = [positions.indices.slot(), updates.slot()];
     let target = UpdateTarget::new(planner, operands[0], &out, &read);
     let update = Update::new(planner, &regions[0], out.dtype)?;
-    let (runs, length) = runs_of(&out.picked(other_axes(out.sizes.len(), axes)));
+    let (starts, length) = runs_of(&out.picked(other_axes(out.sizes.len(), axes)));
     let (from, run_bytes): (Address, _) = (updates.address, length * out.width());
     planner.step(chain(read, target.slots()), moving(updates.bytes()), move |frame| {
         let (out, updates) = (target.prepare(frame)?, frame.pointer(from));
         // SAFETY: the builder makes each index an `i64`.
         let indices = unsafe { frame.read::<i64>(&positions.indices) };
-        let mut pairs = Vec::new();
+        let (mut pairs, mut runs) = (Vec::new(), Vec::new());
+        starts.tabulate(IN_VIEW, 0..starts.length, &mut runs);
         for (row, (offset, is_within)) in
             positions.offsets(indices, 0..positions.count()).enumerate()
         {
@@ -199,12 +200,9 @@ pub(crate) fn scatter(
     Ok(out)
 }
 
-/// The offset of each run of consecutive elements in `window`, and the elements in one.
-fn runs_of(window: &View) -> (Vec<isize>, usize) {
+/// The loop over the runs of consecutive elements in `window`, and the elements in one.
+fn runs_of(window: &View) -> (Loops<2>, usize) {
     let all = window.loops(1);
     let is_run = all.inner().strides[IN_VIEW] == window.width() as isize;
-    let (starts, length) = if is_run { (all.outer(), all.inner().size) } else { (all, 1) };
-    let mut offsets = Vec::new();
-    starts.tabulate(IN_VIEW, 0..starts.length, &mut offsets);
-    (offsets, length)
+    if is_run { (all.outer(), all.inner().size) } else { (all, 1) }
 }

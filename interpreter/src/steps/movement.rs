@@ -64,14 +64,15 @@ pub(crate) fn concatenate(
 
 pub(crate) fn pad(planner: &mut Planner, mut x: View, fill: &View, padding: &[Padding]) -> View {
     let padded = |(&size, each): (&i64, &Padding)| {
-        each.low + size + (size - 1).max(0) * each.interior + each.high
+        let gaps = (size - 1).max(0).saturating_mul(each.interior);
+        [gaps, each.low, each.high].into_iter().fold(size, i64::saturating_add)
     };
     let sizes: Sizes = x.sizes.iter().zip(padding).map(padded).collect();
     let out = planner.new_tensor(&TensorType::new(x.dtype, &sizes));
     let (mut within, mut borders) = (out.clone(), Vec::new());
     for (axis, (&Padding { low, interior, .. }, &size)) in padding.iter().zip(&sizes).enumerate() {
         // Negative padding cuts off the elements before `first`, and from `end` on.
-        let step = interior + 1;
+        let step = if x.sizes[axis] > 1 { interior + 1 } else { 1 };
         let index_at = |place: i64| ((place - low).max(0) + step - 1) / step;
         let (first, end) = (index_at(0), index_at(size).min(x.sizes[axis]));
         let (start, count) = ((low + first * step).min(size), (end - first).max(0));

@@ -47,7 +47,8 @@ functions!(Unary {
     Square "chlo.square" Float..=Complex,
     Sqrt "stablehlo.sqrt" Float..=Complex,
     Rsqrt "stablehlo.rsqrt" Float..=Complex,
-    Cbrt "stablehlo.cbrt" Float..=Complex,
+    // XLA has no complex cube root, though StableHLO does.
+    Cbrt "stablehlo.cbrt" Float..=Float,
     Exp "stablehlo.exponential" Float..=Complex,
     Expm1 "stablehlo.exponential_minus_one" Float..=Complex,
     Log "stablehlo.log" Float..=Complex,
