@@ -6,7 +6,7 @@
 use opwright_ir::{Arg, HostTensor, OpDef, Param, ParamKind, Strategy};
 use opwright_pt2::{Archive, Error, Program};
 use opwright_runtime::backend::NoXla;
-use opwright_runtime::{OpTable, Options, Runtime};
+use opwright_runtime::{CompilePolicy, OpTable, Options, Runtime};
 use serde_json::{Value, json};
 use std::io::{Cursor, Read, Write};
 use std::path::Path;
@@ -49,7 +49,10 @@ fn run(path: &Path, has_loop: bool) -> Result<(), Error> {
     };
     program.check_inputs(&inputs(2)).ok();
     let examples = inputs(0);
-    let runtime = Runtime::new(Arc::new(NoXla), OPS.clone(), Options::default());
+    // The interpreter would compute, at whatever sizes the archive names.
+    let mut options = Options::default();
+    options.compile = Some(CompilePolicy::Always);
+    let runtime = Runtime::new(Arc::new(NoXla), OPS.clone(), options);
     let model = program.load(&Arc::new(runtime))?;
     // A loop whose condition is always true is a valid model.
     if has_loop { Ok(()) } else { model.run(examples).map(drop) }

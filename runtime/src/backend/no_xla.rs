@@ -4,7 +4,8 @@ use super::{Backend, BackendError, Buffer, Executable};
 use opwright_ir::{DType, HostTensor};
 use std::sync::Arc;
 
-/// Accepts uploads, and refuses to compile or run.
+/// Accepts uploads, and refuses to compile or run. Under any policy but `Always`, the interpreter
+/// would still compute.
 #[derive(Debug)]
 pub struct NoXla;
 

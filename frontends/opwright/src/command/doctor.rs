@@ -86,7 +86,9 @@ fn start_plugin(config: &BackendConfig) -> Result<Arc<dyn Backend>> {
 /// Runs two ops end to end: rules, lowerings, compile, run and both transfers. Returns whether
 /// denormals were kept.
 fn try_a_graph(backend: Arc<dyn Backend>) -> Result<bool> {
-    let runtime = crate::start_on(backend, Options::default());
+    let mut options = Options::default();
+    options.compile = Some(crate::CompilePolicy::Always);
+    let runtime = crate::start_on(backend, options);
     let upload = |numbers: [f32; 3]| -> Result<_> {
         Ok(runtime.upload(HostTensor::from_slice(&[3], &numbers)?)?.into())
     };
