@@ -14,17 +14,19 @@ use anyhow::{Result, ensure};
 use itertools::Itertools;
 use opwright_ir::{self as ir, DType, HostTensor};
 use opwright_runtime::backend::{Backend, BackendError, Buffer, Executable};
-use opwright_runtime::{CompilePolicy, Error, Options, Runtime};
+use opwright_runtime::{CompilePolicy, Error, Event, Options, Runtime};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 
 impl TestSubject {
-    /// Each variation must be refused or lowered: it may not panic, find the entry at fault, or
-    /// reach the host unless the entry's status says so.
+    /// Each variation must be refused, or be lowered for XLA and planned for the interpreter: it may
+    /// not panic, find the entry at fault, or reach the host unless the entry's status says so.
     pub fn survive(&self, entry: &SampledEntry, count: usize) -> Result<()> {
         let backend = Arc::new(StopsAtCompile(Arc::clone(&self.backend)));
-        let attempt = |case: &Case| {
+        let attempt = |case: &Case, side: CompilePolicy| {
             let mut options = Options::default();
-            options.compile = Some(CompilePolicy::Always);
+            options.compile = Some(side);
+            options.observer = Some(Arc::new(stop_at_run));
             let runtime = Runtime::new(backend.clone(), self.ops.clone(), options);
             runtime.set_strict(!entry.reaches_host);
             match SampleCall::new(&runtime, case)?.results.and_then(|_alive| runtime.sync()) {
@@ -32,11 +34,14 @@ impl TestSubject {
                     Err(error.into())
                 }
                 Err(error @ Error::Fallback { .. }) => Err(error.into()),
+                // An op's own refusal names the op, so this one is the interpreter's.
+                Err(error @ Error::Tensor(ir::Error::Unsupported(_))) => Err(error.into()),
                 _ => Ok(()),
             }
         };
         let failure = |case: &Case| {
-            let error = without_panic(|| attempt(case)).err()?;
+            let on = |&side| without_panic(|| until_run(|| attempt(case, side)));
+            let error = self.sides.iter().try_for_each(on).err()?;
             Some(format!("({})\n  {error:#}", case.arguments()))
         };
         let failures = variations(entry, 0, count, VariationRange::Extreme)
@@ -69,6 +74,21 @@ impl TestSubject {
         }
         Ok(compared)
     }
+}
+
+/// What an attempt unwinds with once its graph is planned. The interpreter would take hours over it.
+struct AboutToRun;
+
+fn stop_at_run(event: Event) {
+    if matches!(event, Event::Running) {
+        resume_unwind(Box::new(AboutToRun));
+    }
+}
+
+fn until_run(attempt: impl FnOnce() -> Result<()>) -> Result<()> {
+    catch_unwind(AssertUnwindSafe(attempt)).unwrap_or_else(|cause| {
+        if cause.is::<AboutToRun>() { Ok(()) } else { resume_unwind(cause) }
+    })
 }
 
 /// A backend that stops before compiling. XLA would take hours over these calls, and try to
