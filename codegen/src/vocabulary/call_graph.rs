@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 const CHECK: &str = "add_check";
 
 /// The methods of `Meta` that tell where a tensor lies in its storage.
-const OFFSET: [&str; 2] = [".offset", ".extent"];
+const OFFSET: [&str; 4] = [".offset", ".extent", "Meta::offset", "Meta::extent"];
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct CallGraph {
