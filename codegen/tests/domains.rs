@@ -13,13 +13,13 @@ static BUILT_IN: LazyLock<Vocabulary> = LazyLock::new(|| {
 const FILES: [(&str, &str); 8] = [
     ("ops.yaml", "version: 1\nfamilies: [ops/**/*.yaml]"),
     ("ops/rules/mod.rs", "pub use crate::image::sharpen;\npub fn halve(x: Value) -> Value {}"),
-    ("ops/audio/mod.rs", ""),
+    ("ops/audio/mod.rs", "pub fn crop(x: Value) -> Value {}"),
     ("ops/audio/mel.yaml", "[]"),
     (
         "ops/audio/mel.rs",
         "pub fn to_mel(x: Value) -> Result<Value> {}\npub fn sin(a: Value, b: Value) -> Value {}",
     ),
-    ("ops/image/mod.rs", ""),
+    ("ops/image/mod.rs", "pub fn crop(x: Value) -> Value {}"),
     ("ops/image/blur.yaml", "[]"),
     (
         "ops/image/blur.rs",
@@ -51,6 +51,8 @@ fn an_entry_sees_its_domain_and_the_preludes_and_names_the_rest() {
     assert!(rust.contains("vocabulary::audio::{sin, *};"), "{rust}");
     let rust = compiled("ops/flat.yaml", "lower: audio::to_mel(sin(x))").unwrap();
     assert!(rust.contains("audio::to_mel(sin(x))?"), "{rust}");
+    let rust = compiled("ops/flat.yaml", "lower: to_mel(adjoint_of(x))").unwrap();
+    assert!(rust.contains("audio::to_mel(linalg::adjoint_of(x))?"), "{rust}");
 }
 
 #[test]
@@ -67,14 +69,16 @@ fn a_kernel_is_named_by_its_file_and_from_elsewhere_by_its_domain_too() {
 fn a_name_out_of_scope_is_a_fault_that_says_where_it_lives() {
     for (family, strategy, help) in [
         ("ops/audio/mel.yaml", "lower: blur(x)", "it is defined in ops/image: write `image::blur`"),
-        ("ops/flat.yaml", "lower: to_mel(x)", "it is defined in ops/audio: write `audio::to_mel`"),
+        ("ops/flat.yaml", "lower: crop(x)", "write `audio::crop` or `image::crop`"),
         ("ops/flat.yaml", "lower: audio::blur(x)", "write `image::blur`"),
         ("ops/flat.yaml", "lower: audio::halve(x)", "write `halve`, with no domain before it"),
         ("ops/flat.yaml", "lower: image::blurr(x)", "did you mean `image::blur`?"),
         ("ops/flat.yaml", "lower: image::kernel()", "ops/image has no public `kernel`"),
-        ("ops/flat.yaml", "host: {kernel: blur::blur, reason: None.}", "write `image::blur::blur`"),
-        // A folder that only has a built-in domain's name does not get that domain's names.
-        ("ops/linalg/mine.yaml", "lower: adjoint_of(x)", "write `linalg::adjoint_of`"),
+        (
+            "ops/audio/mel.yaml",
+            "host: {kernel: blur::blur, reason: None.}",
+            "write `image::blur::blur`",
+        ),
     ] {
         let faults = compiled(family, strategy).unwrap_err();
         assert!(faults.contains(&format!("{family}:4:")) && faults.contains(help), "{faults}");

@@ -111,13 +111,10 @@ fn what_the_frontends_need_reaches_the_table_and_the_coverage() {
 
 #[test]
 fn the_first_releases_registry_opens_whole() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/frozen");
-    let mut vocabulary = VOCABULARY.clone();
-    vocabulary.add_crate(&folder, "crate").unwrap();
-    let registry = Registry::load(&folder.join("ops.yaml"), &vocabulary);
+    let registry = load(include_str!("frozen/ops.yaml"), include_str!("frozen/family.yaml"));
     let registry = registry.unwrap_or_else(|faults| panic!("{faults}"));
     assert_eq!(registry.entries.len(), 11);
-    generate(&registry, &vocabulary).unwrap();
+    generate(&registry, &VOCABULARY).unwrap();
 }
 
 /// A text as editors and shells save it, with its lines where they were.

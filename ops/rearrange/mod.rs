@@ -3,7 +3,8 @@
 mod cat;
 mod diag;
 mod flip;
-pub mod repeat;
+mod repeat;
+pub mod run_lengths;
 mod tril;
 
 pub use cat::*;

@@ -3,8 +3,8 @@
 use crate::indexing::{running_total, true_rows, zero_indices};
 use crate::prelude::{filled, with_leading_ones};
 use opwright_ir::{
-    DType, HostTensor, Meta, Result, Value, broadcast_along, broadcast_to, cast, check,
-    element_count, ensure, eq, ge, iota, le, other_axes, reshape, scatter, sum_over, zeros,
+    DType, Meta, Result, Value, broadcast_along, broadcast_to, cast, check, element_count, ensure,
+    eq, ge, iota, le, other_axes, reshape, scatter, sum_over, zeros,
 };
 
 /// The sizes of `x.repeat(repeats)`.
@@ -65,17 +65,4 @@ pub fn rising_tuples(count: i64, repeats: bool, out: &Meta) -> Value {
     let rises = |axis| le(iota(&grid, axis - 1) + i64::from(!repeats), iota(&grid, axis));
     let all = filled(DType::Bool, &grid, true);
     true_rows((1..grid.len()).map(rises).fold(all, |a, b| a & b), out.sizes()[0], 0)
-}
-
-/// Each index of `repeats`, as often as its element says.
-pub fn repeat_interleave(repeats: &HostTensor, _output_size: Option<i64>) -> Result<HostTensor> {
-    let counts = || repeats.scalars().map(|count| count.to_i64());
-    ensure!(counts().all(|count| count >= 0), "The repeats must not be negative.");
-    let mut indices = HostTensor::zeros(repeats.dtype(), &[counts().fold(0, i64::saturating_add)])?;
-    let runs = (0_i64..).zip(counts()).flat_map(|(index, count)| (0..count).map(move |_| index));
-    let width = repeats.dtype().bytes();
-    for (slot, index) in indices.bytes_mut().chunks_exact_mut(width).zip(runs) {
-        slot.copy_from_slice(&index.to_le_bytes()[..width]);
-    }
-    Ok(indices)
 }

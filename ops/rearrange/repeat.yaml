@@ -46,7 +46,7 @@
   lower: run_indices(repeats, out)
   host:
     when: output_size.is_none() && count > 0
-    kernel: repeat::repeat_interleave
+    kernel: run_lengths::run_indices
     reason: Without `output_size`, the output's size depends on the values.
   samples:
     - i64[3]=[2,0,3]

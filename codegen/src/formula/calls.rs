@@ -46,7 +46,9 @@ impl Resolver<'_> {
                 arg
             });
         }
-        let args = &call.args;
+        let (args, path) =
+            (&call.args, self.qualified(&path).filter(|_| !is_closure).unwrap_or(path));
+        let name = written(&path);
         match self.scope.function(&name) {
             _ if is_closure => None,
             _ if self.role == Role::Read && name == "item" => Some(parse_quote!(call.item(#args)?)),

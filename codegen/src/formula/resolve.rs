@@ -109,6 +109,9 @@ impl Resolver<'_> {
                 return Some(parse_quote!(DType::#variant));
             }
         }
+        if let Some(qualified) = self.qualified(path) {
+            return Some(parse_quote!(#qualified));
+        }
         if !self.is_item(path) {
             let locals = self.locals.iter().map(|local| original(&local.name));
             let shared = self.scope.paths().cloned();
@@ -119,6 +122,12 @@ impl Resolver<'_> {
             self.source.fault(path.span(), format!("unknown name `{}`", written(path)), help);
         }
         None
+    }
+
+    /// `path` with the domain that the family has left out, if it has.
+    pub fn qualified(&self, path: &syn::Path) -> Option<syn::Path> {
+        let domain = identifier(self.scope.implied_domain(&written(path))?);
+        Some(syn::parse_quote_spanned!(path.span()=> #domain::#path))
     }
 
     /// Whether `path` is in scope or in the standard library.

@@ -1,6 +1,7 @@
 //! The public names that a folder of Rust defines.
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use quote::ToTokens;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -19,6 +20,8 @@ pub(crate) struct Names {
 pub(crate) struct Function {
     pub arity: usize,
     pub returns_result: bool,
+    /// Whether it takes or gives a `HostTensor`, which no formula has.
+    pub is_for_host: bool,
     /// If it takes a `&Decomposing`, the ops that it can call.
     pub ops: Option<BTreeSet<String>>,
 }
@@ -68,7 +71,9 @@ impl Names {
     pub fn add_item(&mut self, item: &syn::Item) {
         use syn::Item;
         match item {
-            Item::Fn(function) if is_public(&function.vis) => {
+            Item::Fn(function)
+                if is_public(&function.vis) && !Function::of(&function.sig).is_for_host =>
+            {
                 self.functions.insert(function.sig.ident.to_string(), Function::of(&function.sig));
             }
             Item::Impl(block) => self.add_members(block),
@@ -122,8 +127,10 @@ impl Names {
                     && operands.delimiter() == Delimiter::Parenthesis)
             {
                 let arity = operands.stream().to_string().split_terminator(',').count();
-                self.functions
-                    .insert(name.to_string(), Function { arity, returns_result: false, ops: None });
+                self.functions.insert(
+                    name.to_string(),
+                    Function { arity, returns_result: false, is_for_host: false, ops: None },
+                );
             }
         }
     }
@@ -133,7 +140,8 @@ impl Function {
     fn of(signature: &syn::Signature) -> Self {
         let returns_result = matches!(&signature.output, syn::ReturnType::Type(_, ty)
             if matches!(&**ty, syn::Type::Path(ty) if ty.path.segments.last().is_some_and(|last| last.ident == "Result")));
-        Self { arity: signature.inputs.len(), returns_result, ops: None }
+        let is_for_host = signature.to_token_stream().to_string().contains("HostTensor");
+        Self { arity: signature.inputs.len(), returns_result, is_for_host, ops: None }
     }
 }
 

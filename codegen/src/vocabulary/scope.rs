@@ -1,5 +1,6 @@
 //! What one entry can name: its own domain's Rust, then what is common to all, and any domain's
-//! by a path such as `linalg::column_major`.
+//! by a path such as `linalg::column_major`. A family outside the domains, as in a flat registry,
+//! needs no path for a name that only one of them has.
 
 use super::{Function, Names, Vocabulary};
 use crate::fault::suggest;
@@ -22,7 +23,25 @@ impl<'a> Scope<'a> {
 
     /// A host kernel, with its full Rust path.
     pub fn kernel(self, path: &str) -> Option<&'a (String, Function)> {
-        self.places(path).find_map(|(names, path)| names.kernels.get(path))
+        self.places(path).find_map(|(names, path)| names.kernels.get(path)).or_else(|| {
+            let function = |path: &str| path.rsplit("::").next().map(str::to_owned);
+            let all = self.searched().flat_map(|(_, names)| &names.kernels);
+            let alike = all
+                .filter(|(known, (_, each))| each.is_for_host && function(known) == function(path));
+            alike.exactly_one().ok().map(|(_, kernel)| kernel)
+        })
+    }
+
+    /// The domain to put before `path`, if that is not in scope and the family may leave it out.
+    pub fn implied_domain(self, path: &str) -> Option<&'a str> {
+        let homes = self.searched().filter(|(_, names)| names.has(path));
+        homes.exactly_one().ok().filter(|_| !self.has(path)).map(|(domain, _)| domain)
+    }
+
+    /// The domains in which a name that is not in scope is looked for.
+    fn searched(self) -> impl Iterator<Item = (&'a str, &'a Names)> {
+        let domains = self.vocabulary.domains.iter().filter(move |_| self.domain.is_none());
+        domains.map(|(name, domain)| (name.as_str(), &domain.names))
     }
 
     /// Whether `path` is a function, a type, a constant or a member of a type.
