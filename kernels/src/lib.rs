@@ -10,6 +10,7 @@
 //! | --- | --- | --- |
 //! | `contract` | sums of products of two strided views | matrix products, convolutions and their gradients |
 //! | `contract_unpadded` | the same, without the products of padding | transposed convolutions |
+//! | `contract_narrow` | inner products with `bf16` elements | few rows times a `bf16` weight |
 //! | `pad` | a strided view, copied among zeros | a convolution's padding |
 //! | `reduce` | sums, sums of products or maxima along one axis | reductions, norms and softmax |
 
@@ -27,7 +28,7 @@ mod unpadded;
 
 #[doc(hidden)]
 pub use {
-    contraction::{MatrixLayout, copy_matrix},
+    contraction::{MatrixLayout, contract_narrow, copy_matrix},
     loops::{Axis, Loops, block},
     number::Number,
     threads::{Team, Threads},

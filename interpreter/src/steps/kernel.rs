@@ -9,7 +9,7 @@ use itertools::{Itertools, chain};
 use num_complex::{Complex32, Complex64};
 use opwright_ir::DType;
 use opwright_ir::program::{Kernel, TensorType, ValueId};
-use opwright_kernels::{InvalidCall, Invocation, run, run_generic};
+use opwright_kernels::{InvalidCall, Invocation, contract_narrow, run, run_generic};
 use smallvec::SmallVec;
 use std::num::Wrapping;
 
@@ -40,9 +40,10 @@ pub(crate) fn call_kernel(
         Work { bytes: all().map(View::bytes).sum::<usize>() as f64, products, ..Work::default() };
     let slots: SmallVec<[_; 3]> = all().map(View::slot).collect();
     let call = KernelCall { kernel, plan: plan.to_vec(), operands, out: out.clone() };
-    // SAFETY: the operands have the result's dtype, which is never one of half precision.
+    // SAFETY: but for a narrow one, the operands have the result's dtype, which is not of half precision.
     planner.step(slots, work, move |frame| unsafe {
         match call.out.dtype {
+            DType::F32 if call.kernel == Kernel::ContractNarrow => call.run_narrow(frame),
             DType::F32 => call.run(frame, run),
             DType::F64 => call.run::<f64>(frame, run_generic),
             DType::C64 => call.run::<Complex32>(frame, run_generic),
@@ -57,6 +58,17 @@ pub(crate) fn call_kernel(
 }
 
 impl KernelCall {
+    /// # Safety
+    /// The second operand must be of `bf16`, and the other tensors of `f32`.
+    unsafe fn run_narrow(&self, frame: &mut Frame) -> Result<()> {
+        // SAFETY: the caller's promise.
+        let (a, b, output) = unsafe {
+            (frame.read(&self.operands[0]), frame.read(&self.operands[1]), frame.write(&self.out)?)
+        };
+        contract_narrow(&self.plan, a, b, output, &POOL)
+            .map_err(|error| Error::InvalidCall(error.to_string()))
+    }
+
     /// # Safety
     /// The operands and the result must be of `T`.
     unsafe fn run<T>(

@@ -4,8 +4,8 @@
 use super::rewrite::{rewrite, value_of};
 use super::xla_cpu::as_slices;
 use crate::builder::state::or_poison;
-use crate::builder::{emit_all, find_witness, largest};
-use crate::program::{AxisOrder, Block, Contraction, Instruction, Op};
+use crate::builder::{emit, emit_all, find_witness, largest};
+use crate::program::{Axes, AxisOrder, Block, Contraction, Instruction, Op};
 use crate::{
     Composite, Convolving, DType, Result, Target, Value, barrier, cast, concatenate, eq, if_else,
     lay_out, ne, select, target,
@@ -38,6 +38,7 @@ fn for_interpreter(instruction: &Instruction) -> Option<Vec<Value>> {
             with_op(instruction, Op::Contraction(Contraction::Convolution(how.clone())))
         }
         Op::ReduceWindow(window) => as_slices(instruction, window),
+        Op::Reduce { axes, combiner: None } => as_separate_reductions(instruction, axes),
         Op::LayOut(AxisOrder::RightFactor) if instruction.dtype().widened() == DType::F32 => {
             Some(vec![lay_out(instruction.operands::<1>()[0], &[1, 0])])
         }
@@ -46,6 +47,32 @@ fn for_interpreter(instruction: &Instruction) -> Option<Vec<Value>> {
         }
         _ => None,
     }
+}
+
+/// If each result is one function of its own two arguments, each is a reduction that a fused loop can have.
+fn as_separate_reductions(instruction: &Instruction, axes: &Axes) -> Option<Vec<Value>> {
+    let (region, count) = (&instruction.regions[0], instruction.results.len());
+    let function = |place: usize| {
+        let definition =
+            region.instructions.iter().find(|each| each.results[0] == region.results[place])?;
+        let Op::Binary(function) = definition.op else { return None };
+        (*definition.operands == [region.arguments[place], region.arguments[count + place]])
+            .then_some(function)
+    };
+    let (functions, operands) =
+        ((0..count).map(function).collect::<Option<Vec<_>>>()?, instruction.all_operands());
+    let reduction = |(place, function)| {
+        let ty = value_of(instruction.results[place]).ty();
+        emit(
+            Op::Reduce { axes: axes.clone(), combiner: Some(function) },
+            &[operands[place], operands[count + place]],
+            ty.dtype,
+            &ty.sizes,
+        )
+    };
+    or_poison(None, || {
+        functions.into_iter().enumerate().map(reduction).collect::<Result<_>>().map(Some)
+    })
 }
 
 fn with_kernels(instruction: &Instruction) -> Option<Vec<Value>> {

@@ -91,7 +91,7 @@ pub enum Op {
 
     /// A dot or a convolution that a kernel will compute. The layout pass writes its plan.
     Contraction(Contraction),
-    /// A call of one of opwright's kernels, which reads and writes flat buffers. XLA has it only for `f32`.
+    /// A call of one of opwright's kernels, which reads and writes flat buffers. XLA has it only for results of `f32`.
     KernelCall {
         kernel: Kernel,
         plan: Vec<i64>,
@@ -125,6 +125,8 @@ pub enum Contraction {
 pub enum Kernel {
     Contract,
     ContractUnpadded,
+    /// Its second operand is of `bf16`.
+    ContractNarrow,
     Pad,
     Reduce,
 }
@@ -134,6 +136,7 @@ impl Kernel {
         match self {
             Self::Contract => "contract",
             Self::ContractUnpadded => "contract_unpadded",
+            Self::ContractNarrow => "contract_narrow",
             Self::Pad => "pad",
             Self::Reduce => "reduce",
         }

@@ -13,12 +13,29 @@ const ROWS: usize = 4;
 /// How many terms each lane adds up before the lanes are joined, which bounds the error.
 const CHUNK: usize = 256;
 
+/// An element of `A`, which becomes an `f32` as it is read.
+pub(super) trait Widened: Copy {
+    /// A vector of `width` elements, and then zeros.
+    ///
+    /// # Safety
+    /// That many must be readable, and at most a vector's lanes.
+    unsafe fn load<S: Simd>(simd: S, from: *const Self, width: usize) -> S::f32s;
+}
+
+impl Widened for f32 {
+    #[inline(always)]
+    unsafe fn load<S: Simd>(simd: S, from: *const f32, width: usize) -> S::f32s {
+        // SAFETY: the caller's promise.
+        unsafe { load(simd, from, width) }
+    }
+}
+
 /// # Safety
 /// The mapping's axes must stay within the buffers, and write no element twice.
-pub(super) unsafe fn run<S: Simd>(
+pub(super) unsafe fn run<S: Simd, T: Widened>(
     simd: S,
     mapping: &GemmMapping,
-    buffers: BasePointers,
+    buffers: BasePointers<f32, T>,
     team: Team,
 ) {
     let GemmMapping { batch, rows, columns, depth, .. } = mapping;
@@ -46,15 +63,15 @@ pub(super) unsafe fn run<S: Simd>(
 }
 
 /// Some rows of a contraction, within its buffers and in no other block.
-struct RowBlock<'a> {
-    buffers: BasePointers,
+struct RowBlock<'a, T> {
+    buffers: BasePointers<f32, T>,
     /// The offsets of each row or column: in its operand, and in the output.
     rows: [&'a [isize]; 2],
     columns: [&'a [isize]; 2],
     depth: usize,
 }
 
-impl WithSimd for RowBlock<'_> {
+impl<T: Widened> WithSimd for RowBlock<'_, T> {
     type Output = ();
 
     #[inline(always)]
@@ -76,7 +93,7 @@ impl WithSimd for RowBlock<'_> {
     clippy::needless_range_loop,
     reason = "the compiler unrolls these, and keeps all in registers"
 )]
-impl RowBlock<'_> {
+impl<T: Widened> RowBlock<'_, T> {
     /// Computes one tile, and returns `C`. A tile that overhangs the last row repeats that row.
     #[inline(always)]
     fn tile<S: Simd, const C: usize>(&self, simd: S, row: usize, column: usize) -> usize {
@@ -121,10 +138,10 @@ impl RowBlock<'_> {
     clippy::needless_range_loop,
     reason = "the compiler unrolls these, and keeps all in registers"
 )]
-unsafe fn add_terms<S: Simd, const C: usize>(
+unsafe fn add_terms<S: Simd, T: Widened, const C: usize>(
     simd: S,
     sums: &mut [[S::f32s; C]; ROWS],
-    a: [*const f32; ROWS],
+    a: [*const T; ROWS],
     b: [*const f32; C],
     term: usize,
     width: usize,
@@ -133,7 +150,7 @@ unsafe fn add_terms<S: Simd, const C: usize>(
         for column in 0..C {
             // SAFETY: the caller vouches for them.
             let (a, b) = unsafe {
-                (load(simd, a[row].add(term), width), load(simd, b[column].add(term), width))
+                (T::load(simd, a[row].add(term), width), load(simd, b[column].add(term), width))
             };
             sums[row][column] = simd.mul_add_e_f32s(a, b, sums[row][column]);
         }

@@ -44,6 +44,11 @@ impl GemmMapping {
         others.fold(estimated(plain), |best, other| if other.1 < best.1 { other } else { best })
     }
 
+    /// Inner products that read the second operand just once, if the summed axis allows them.
+    pub fn inner_with_second_as_rows(axes: &[Axis<3>]) -> Option<Self> {
+        Self::outer(axes, true).inner()
+    }
+
     fn outer(axes: &[Axis<3>], is_swapped: bool) -> Self {
         let those = |has_part: fn([isize; 3]) -> bool, leader| {
             Loops::new(oriented(axes, is_swapped).filter(|axis| has_part(axis.strides)), leader)
@@ -83,7 +88,7 @@ impl GemmMapping {
             .then(|| Self { kind: Vectorization::Inner, ..self.clone() })
     }
 
-    fn cycles(&self, lanes: usize) -> f64 {
+    pub fn cycles(&self, lanes: usize) -> f64 {
         let [rows, columns, depth] =
             [&self.rows, &self.columns, &self.depth].map(|loops| loops.length as f64);
         let vectors = |loops: &Loops<3>| loops.length.div_ceil(lanes) as f64;

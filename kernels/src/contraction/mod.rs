@@ -11,10 +11,12 @@ mod generic;
 mod inner_products;
 mod mapping;
 mod matrix;
+mod narrow;
 mod tile;
 
 pub(crate) use generic::contract_generic;
 pub use matrix::{MatrixLayout, copy_matrix};
+pub use narrow::contract_narrow;
 
 use crate::loops::StridedLoops;
 use crate::threads::{Team, Threads};
@@ -31,16 +33,16 @@ pub(crate) const OUT: usize = 2;
 
 /// Where one loop nest starts in each buffer.
 #[derive(Clone, Copy)]
-struct BasePointers<T = f32> {
-    a: *const T,
+struct BasePointers<T = f32, First = T> {
+    a: *const First,
     b: *const T,
     out: *mut T,
 }
 
 // SAFETY: the operands are only read, and no two tasks write one element of the output.
-unsafe impl<T> Sync for BasePointers<T> {}
+unsafe impl<T, First> Sync for BasePointers<T, First> {}
 
-impl<T> BasePointers<T> {
+impl<T, First> BasePointers<T, First> {
     fn moved(self, offsets: [isize; 3]) -> Self {
         Self {
             a: self.a.wrapping_offset(offsets[A]),
@@ -62,22 +64,27 @@ pub(crate) fn contract(arch: Arch, call: Invocation) -> Result<(), InvalidCall> 
 
 type Factors<'a, T> = [&'a [T]; 2];
 
-/// The operands, and loop nests that stay within the buffers and write each element once.
+/// The operands, and their loop nests.
 fn checked_nests<'a, T>(
     call: &Invocation<'a, T>,
 ) -> Result<(Factors<'a, T>, Vec<StridedLoops<3>>), InvalidCall> {
     let &[a, b] = call.operands else { return Err(InvalidCall("other than two operands")) };
-    let (mut plan, mut nests) = (call.plan, Vec::new());
+    Ok(([a, b], nests_of(call.plan, [a.len(), b.len(), call.output.len()])?))
+}
+
+/// Loop nests that stay within buffers of these lengths, and write each element of the output once.
+fn nests_of(mut plan: &[i64], lengths: [usize; 3]) -> Result<Vec<StridedLoops<3>>, InvalidCall> {
+    let mut nests = Vec::new();
     while !plan.is_empty() {
-        nests.push(StridedLoops::take(&mut plan, [a.len(), b.len(), call.output.len()])?);
+        nests.push(StridedLoops::take(&mut plan, lengths)?);
     }
     if !nests.iter().all(StridedLoops::has_disjoint_writes) {
         return Err(InvalidCall("writes that overlap"));
     }
-    if !StridedLoops::cover(&nests, call.output.len()) {
+    if !StridedLoops::cover(&nests, lengths[OUT]) {
         return Err(InvalidCall("a plan that does not cover its output"));
     }
-    Ok(([a, b], nests))
+    Ok(nests)
 }
 
 /// A loop nest that has been checked: it stays within its buffers, and writes no element twice.
@@ -105,7 +112,9 @@ impl WithSimd for ContractionJob<'_> {
                 Vectorization::Outer | Vectorization::Lanewise => {
                     blocked::run(simd, &mapping, buffers, team)
                 }
-                Vectorization::Inner => inner_products::run(simd, &mapping, buffers, team),
+                Vectorization::Inner => {
+                    inner_products::run::<S, f32>(simd, &mapping, buffers, team)
+                }
             }
         }
     }

@@ -3,9 +3,12 @@
 
 use super::plan::{LoopNest, Strided, call_kernel};
 use super::view::{View, emit_reshape, strides};
-use crate::Result;
 use crate::builder::state::Builder;
 use crate::program::{Axes, Kernel, Op, TensorType};
+use crate::{DType, Result};
+
+/// With more rows, widening a weight once is repaid by the faster product that can follow.
+const MOST_NARROW_ROWS: i64 = 48;
 
 /// The axes of `left` as they lie, but with the summed one last.
 fn rows_first(left: &View) -> Axes {
@@ -39,6 +42,8 @@ pub(super) fn for_kernel(
     right: &View,
     ty: TensorType,
 ) -> Result<View> {
+    let is_narrow = suits_narrow_kernel(builder, left, right);
+    let right = &View { dtype: if is_narrow { DType::BF16 } else { right.dtype }, ..right.clone() };
     let (a, b) = (Strided::of(builder, left)?, Strided::of(builder, right)?);
     let (sizes, last, batch) = (&ty.sizes, ty.sizes.len() - 1, right.sizes.len() - 2);
     let is_transposed = batch > 0 && left.axes.last() == Some(&(last - 1));
@@ -49,5 +54,17 @@ pub(super) fn for_kernel(
     let columns = (sizes[last], [0, b.strides[batch + 1], 1]);
     let summed = (left.sizes[last], [a.strides[last], b.strides[batch], 0]);
     let plan = LoopNest { starts: [0; 3], loops: rows.chain([columns, summed]).collect() }.plan();
-    call_kernel(builder, (Kernel::Contract, plan), &[a.buffer, b.buffer], ty, &order)
+    let kernel = if is_narrow { Kernel::ContractNarrow } else { Kernel::Contract };
+    call_kernel(builder, (kernel, plan), &[a.buffer, b.buffer], ty, &order)
+}
+
+/// Whether `right` is a `bf16` weight that is best read as it lies, and widened in registers. That
+/// takes inner products, so the summed axis must be innermost in both.
+fn suits_narrow_kernel(builder: &Builder, left: &View, right: &View) -> bool {
+    let (depth, rows) = (left.sizes.len() - 1, left.sizes.iter().rev().skip(1).product::<i64>());
+    builder.ty(right.source).dtype == DType::BF16
+        && right.sizes.len() == 2
+        && *right.axes == [1, 0]
+        && left.axes.last() == Some(&depth)
+        && rows <= MOST_NARROW_ROWS
 }

@@ -18,6 +18,7 @@ c_constants! { CONSTANTS;
     PRED as XLA_FFI_DataType_PRED = 1,
     I64 as XLA_FFI_DataType_S64 = 5,
     F32 as XLA_FFI_DataType_F32 = 11,
+    BF16 as XLA_FFI_DataType_BF16 = 16,
     F64 as XLA_FFI_DataType_F64 = 12,
     C128 as XLA_FFI_DataType_C128 = 18,
     ARRAY as XLA_FFI_AttrType_ARRAY = 1,

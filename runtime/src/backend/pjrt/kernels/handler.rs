@@ -3,8 +3,9 @@
 
 use super::abi::{self, CallFrame};
 use crate::backend::pjrt::ffi::{RawSlice, StructHeader};
+use opwright_ir::program::Kernel;
 use opwright_kernels::{Invocation, Threads};
-use std::ffi::{CString, c_void};
+use std::ffi::{CString, c_int, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::null_mut;
 
@@ -104,20 +105,32 @@ unsafe fn answer(
 /// # Safety
 /// `frame` must be a call from XLA, to execute.
 unsafe fn run(frame: &CallFrame) -> Result<(), String> {
-    let unfit = || "a kernel takes a name, a plan and tensors of f32, and gives one".to_owned();
+    let unfit =
+        || "a kernel takes a name, a plan and tensors of its dtypes, and gives one".to_owned();
     // SAFETY: the counts are those of XLA's arrays. It gives a result memory that nothing else uses.
     unsafe {
         let (kernel, plan) = attributes(&frame.attributes).ok_or_else(unfit)?;
-        let operands = buffers(&frame.operands).ok_or_else(unfit)?;
-        let operands: Vec<&[f32]> = operands.into_iter().map(|operand| &*operand).collect();
-        let [output] = buffers(&frame.results).ok_or_else(unfit)?[..] else { return Err(unfit()) };
-        let call = Invocation {
-            plan,
-            operands: &operands,
-            output: &mut *output,
-            threads: &XlaThreadPool(frame),
+        let &[output] = listed(&frame.results) else { return Err(unfit()) };
+        let (output, threads) =
+            (&mut *elements(output, abi::F32).ok_or_else(unfit)?, &XlaThreadPool(frame));
+        let floats = |&operand| {
+            elements::<f32>(operand, abi::F32).map(|elements| &*elements).ok_or_else(unfit)
         };
-        opwright_kernels::run(kernel, call).map_err(|error| error.to_string())
+        let outcome = match listed(&frame.operands) {
+            [a, b] if kernel == Kernel::ContractNarrow.name() => {
+                let b = &*elements(*b, abi::BF16).ok_or_else(unfit)?;
+                opwright_kernels::contract_narrow(plan, floats(a)?, b, output, threads)
+            }
+            operands => {
+                let operands: Vec<&[f32]> =
+                    operands.iter().map(floats).collect::<Result<_, _>>()?;
+                opwright_kernels::run(
+                    kernel,
+                    Invocation { plan, operands: &operands, output, threads },
+                )
+            }
+        };
+        outcome.map_err(|error| error.to_string())
     }
 }
 
@@ -136,21 +149,18 @@ unsafe fn attributes(attributes: &abi::Attributes) -> Option<(&str, &[i64])> {
     }
 }
 
-/// The elements of each buffer, or `None` if one is empty or is not `f32`.
+/// The elements of a buffer, or `None` if it is empty or is not of this dtype.
 ///
 /// # Safety
-/// The argument must come from a call frame of XLA's.
-unsafe fn buffers(list: &abi::FfiBuffers) -> Option<Vec<*mut [f32]>> {
-    // SAFETY: the counts are those of XLA's arrays.
+/// The buffer must come from a call frame of XLA's.
+unsafe fn elements<T>(buffer: *const abi::FfiBuffer, expected: c_int) -> Option<*mut [T]> {
+    // SAFETY: the rank is the length of XLA's array.
     unsafe {
-        let elements = |&buffer: &*const abi::FfiBuffer| {
-            let abi::FfiBuffer { dtype, data, rank, sizes, .. } = *buffer;
-            let count: i64 =
-                RawSlice { start: sizes, length: rank as usize }.as_slice().iter().product();
-            (dtype == abi::F32 && count > 0)
-                .then(|| std::ptr::slice_from_raw_parts_mut(data, count as usize))
-        };
-        listed(list).iter().map(elements).collect()
+        let abi::FfiBuffer { dtype, data, rank, sizes, .. } = *buffer;
+        let count: i64 =
+            RawSlice { start: sizes, length: rank as usize }.as_slice().iter().product();
+        (dtype == expected && count > 0)
+            .then(|| std::ptr::slice_from_raw_parts_mut(data.cast(), count as usize))
     }
 }
 
