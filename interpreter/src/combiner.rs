@@ -71,8 +71,8 @@ impl Combiner {
         Ok(Self { expression, constants: Vec::new(), widths: vec![dtype.bytes()] })
     }
 
-    pub fn len(&self) -> usize {
-        self.expression.len()
+    pub fn cost(&self) -> usize {
+        self.expression.cost
     }
 
     /// The registers with which one thread applies it to as many as `lanes` elements at once.

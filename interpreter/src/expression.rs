@@ -21,6 +21,7 @@ pub(crate) struct ExpressionBuilder {
     inputs: u32,
     calls: Vec<(Function, [Node; 3])>,
     widest: usize,
+    cost: usize,
 }
 
 /// It works on a table of pointers: those of its inputs, its outputs, and then its registers.
@@ -31,6 +32,8 @@ pub(crate) struct Expression {
     pub registers: usize,
     /// The bytes of its widest element.
     pub widest: usize,
+    /// About how many additions take as long as it does for one element.
+    pub cost: usize,
 }
 
 struct Call {
@@ -64,6 +67,7 @@ impl ExpressionBuilder {
     fn call(&mut self, op: &Op, operands: &[Node], from: DType, to: DType) -> Result<Node> {
         let unsupported = || Error::Unsupported(format!("{op:?} from {from} to {to}"));
         self.widest = self.widest.max(to.bytes());
+        self.cost += elements::cost(op, from);
         Ok(self.push(elements::function(op, from, to).ok_or_else(unsupported)?, operands))
     }
 
@@ -108,15 +112,18 @@ impl ExpressionBuilder {
         }
         calls.reverse();
         let (inputs, registers) = (self.inputs as usize, registers as usize);
-        Expression { calls, inputs, outputs: outputs.len(), registers, widest: self.widest }
+        Expression {
+            calls,
+            inputs,
+            outputs: outputs.len(),
+            registers,
+            widest: self.widest,
+            cost: self.cost,
+        }
     }
 }
 
 impl Expression {
-    pub fn len(&self) -> usize {
-        self.calls.len()
-    }
-
     /// The distance between registers of this many elements. It is no multiple of a page, at which
     /// a load would wait for a store to another register.
     pub fn register_bytes(&self, elements: usize) -> usize {

@@ -26,7 +26,7 @@ pub struct Work {
     pub steps: f64,
     /// The bytes that they read and wrote.
     pub bytes: f64,
-    /// How often a pointwise function was applied to an element.
+    /// The pointwise work, as a number of additions that would take as long.
     pub operations: f64,
     /// About how many products the kernels summed.
     pub products: f64,

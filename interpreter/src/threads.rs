@@ -16,6 +16,9 @@ const SPIN: Duration = Duration::from_micros(300);
 /// A thread that spins joins in about this many times sooner than one that has to be woken.
 const READINESS: f64 = 4.0;
 
+/// Less work than this, in cycles, takes the help of threads that are awake, and wakes none.
+const WORTH_WAKING: f64 = 100e3;
+
 static LIMIT: LazyLock<AtomicUsize> = LazyLock::new(|| {
     // OpenMP takes a list, with a number for each level of nesting.
     let text = std::env::var("OMP_NUM_THREADS").unwrap_or_default();
@@ -59,7 +62,20 @@ pub(crate) static POOL: Pool = Pool {
 
 /// The threads for work of about this many cycles.
 pub(crate) fn team(cycles: f64) -> Team<'static> {
-    Team::for_work(&POOL, cycles * READINESS)
+    Team::for_work(if cycles < WORTH_WAKING { &Awake } else { &POOL }, cycles * READINESS)
+}
+
+/// The pool's threads that need no waking.
+struct Awake;
+
+impl Threads for Awake {
+    fn count(&self) -> usize {
+        thread_limit()
+    }
+
+    fn spawn(&self, job: Job) {
+        POOL.offer(job, false);
+    }
 }
 
 impl Threads for Pool {
@@ -68,6 +84,12 @@ impl Threads for Pool {
     }
 
     fn spawn(&self, job: Job) {
+        self.offer(job, true);
+    }
+}
+
+impl Pool {
+    fn offer(&self, job: Job, may_wake: bool) {
         let mut state = self.state.lock();
         // The caller does the work itself if no one helps, so a job that would only wait is dropped.
         if state.queue.len() >= thread_limit() {
@@ -76,7 +98,7 @@ impl Threads for Pool {
         state.queue.push_back(job);
         self.queued.store(state.queue.len(), Relaxed);
         let awake = state.started - state.asleep;
-        if state.queue.len() <= awake - state.busy || awake + 1 >= thread_limit() {
+        if !may_wake || state.queue.len() <= awake - state.busy || awake + 1 >= thread_limit() {
             return;
         }
         if self.has_work.notify_one() {
@@ -86,9 +108,7 @@ impl Threads for Pool {
             state.started += usize::from(thread.spawn(|| POOL.serve()).is_ok());
         }
     }
-}
 
-impl Pool {
     fn serve(&self) {
         loop {
             let has_seen_work = self.spin();

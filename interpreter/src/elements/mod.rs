@@ -17,7 +17,10 @@ pub(crate) use reducer::{Accumulation, Reducer};
 use crate::copy::with_width;
 use lanes::{Element, binary, ternary, unary};
 use opwright_ir::DType;
-use opwright_ir::program::{Comparison, Op};
+use opwright_ir::program::{Binary, Comparison, Op, Unary};
+
+/// The [`cost`] of a call into the C library.
+const CALL: usize = 100;
 
 /// The function for `op`, whose last operand is of `from`. Half precision has only conversions.
 pub(crate) fn function(op: &Op, from: DType, to: DType) -> Option<Function> {
@@ -31,6 +34,28 @@ pub(crate) fn function(op: &Op, from: DType, to: DType) -> Option<Function> {
         (_, DType::C64) => complex::function::<f32>(op),
         (_, DType::C128) => complex::function::<f64>(op),
         _ => integer::function(op, from),
+    }
+}
+
+/// About how many additions take as long as that function does for one element.
+pub(crate) fn cost(op: &Op, from: DType) -> usize {
+    use Unary::*;
+    match op {
+        Op::Select | Op::Convert | Op::Compare(_) => 1,
+        Op::Binary(Binary::Power | Binary::Atan2 | Binary::Remainder) => CALL,
+        Op::Binary(Binary::Divide) if from.is_int() => CALL / 4,
+        Op::Binary(Binary::Divide) | Op::Unary(Sqrt | Rsqrt) => 3,
+        Op::Binary(_)
+        | Op::Unary(
+            Not | Negate | Abs | Sign | Floor | Ceil | RoundToEven | IsFinite | Real | Imag
+            | Square,
+        ) => 1,
+        Op::Unary(Exp | Expm1 | Log | Log1p | Logistic | Tanh | Erf | ErfInv | Sin | Cos)
+            if from == DType::F32 =>
+        {
+            6
+        }
+        _ => CALL,
     }
 }
 

@@ -5,8 +5,8 @@
 
 use super::{maximum, minimum, vectorized};
 use num_traits::AsPrimitive;
-use opwright_ir::DType;
 use opwright_ir::program::Binary;
+use opwright_ir::{DType, Scalar, highest, lowest};
 use std::slice::{from_raw_parts, from_raw_parts_mut};
 
 const LANES: usize = 16;
@@ -23,6 +23,8 @@ pub(crate) struct Accumulation {
 /// Each function needs its argument's matrix and totals to lie within their memory.
 #[derive(Clone, Copy)]
 pub(crate) struct Reducer {
+    /// What it starts from.
+    pub identity: Scalar,
     /// Sets a total for each column to the identity.
     pub start: unsafe fn(Accumulation),
     /// Folds each row into a total of its own.
@@ -59,7 +61,7 @@ impl Reducer {
                         $combine(a, b)
                     }
                 }
-                Self::of::<This>()
+                Self::of::<This>(identity_of(function, dtype))
             }};
         }
         Some(match (function, dtype) {
@@ -78,8 +80,9 @@ impl Reducer {
         })
     }
 
-    fn of<F: Fold>() -> Self {
+    fn of<F: Fold>(identity: Scalar) -> Self {
         Self {
+            identity,
             // SAFETY: see the type.
             start: |it| unsafe { it.totals::<F>(it.width).fill(F::IDENTITY.as_()) },
             // SAFETY: see the type.
@@ -105,6 +108,14 @@ impl Reducer {
                     .for_each(|(result, total)| *result = total.as_());
             },
         }
+    }
+}
+
+fn identity_of(function: Binary, dtype: DType) -> Scalar {
+    match function {
+        Binary::Maximum | Binary::Or => lowest(dtype),
+        Binary::Minimum | Binary::And => highest(dtype),
+        _ => Scalar::Int(0).to_category(dtype.category()),
     }
 }
 

@@ -176,7 +176,7 @@ impl LoopBuilder<'_, '_> {
         let bytes =
             inputs.iter().chain(&stored).filter(is_streamed).map(View::bytes).sum::<usize>() as f64;
         let operations =
-            (tiling.elements() * (expression.len() + usize::from(totals.is_some()))) as f64;
+            tiling.elements() as f64 * (expression.cost + usize::from(totals.is_some())) as f64;
         let slots: SmallVec<[Slot; 8]> =
             inputs.iter().chain(&stored).chain(totals).map(View::slot).collect();
         let fused = FusedLoop {

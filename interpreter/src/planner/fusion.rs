@@ -98,7 +98,9 @@ impl Planner<'_> {
         match op {
             Op::Reduce { combiner: Some(function), .. } => {
                 let ty = self.ty(operands[0]);
-                ty.numel() > 0 && Reducer::new(*function, ty.dtype).is_some()
+                let start = self.program.values[operands[1].index()].splat;
+                let reducer = Reducer::new(*function, ty.dtype).filter(|_| ty.numel() > 0);
+                reducer.is_some_and(|reducer| start == Some(reducer.identity))
             }
             _ => op.is_pointwise(),
         }

@@ -21,6 +21,9 @@ use std::ops::Range;
 const COLUMNS: usize = 64;
 const TERMS: usize = 4096;
 
+/// The cost of gathering a term, in additions.
+const GATHERING: usize = 20;
+
 type Pointers = SmallVec<[*mut u8; 4]>;
 
 pub(crate) fn reduce(
@@ -123,7 +126,7 @@ fn fold(
         .collect_vec();
     let (count, terms) = (tensors[0].columns.length, inputs[0].0.count());
     let work = Work {
-        operations: (terms * combiner.len()) as f64,
+        operations: terms as f64 * (GATHERING + combiner.cost()) as f64,
         ..moving(inputs.iter().map(|(x, _)| x.bytes()).sum())
     };
     planner.step(slots, work, move |frame| {
@@ -269,7 +272,7 @@ fn scan(
     }
     let (length, elements) = (length as usize, copies[0].count());
     let work = Work {
-        operations: (elements * combiner.len()) as f64,
+        operations: elements as f64 * combiner.cost() as f64,
         ..moving(copies.iter().map(View::bytes).sum())
     };
     planner.step(copies.iter().map(View::slot).collect_vec(), work, move |frame| {

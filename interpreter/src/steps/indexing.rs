@@ -10,13 +10,16 @@ use crate::expression::TILE;
 use crate::memory::Shared;
 use crate::planner::Planner;
 use crate::threads::team;
-use crate::view::{Address, IN_VIEW, Slot, View};
+use crate::view::{IN_VIEW, Slot, View};
 use itertools::chain;
 use opwright_ir::program::{Binary, Block, Instruction, Op, TensorType, ValueId};
 use opwright_ir::{DType, other_axes};
 use opwright_kernels::{Loops, block};
 use std::ops::Range;
 use std::slice::{from_raw_parts, from_raw_parts_mut};
+
+/// How many positions are located at once.
+const CHUNK: usize = 128;
 
 /// A matrix of `i64`, with a row of indices for each position.
 struct Positions {
@@ -35,22 +38,30 @@ impl Positions {
         self.indices.count() / self.axes.len()
     }
 
-    /// The offset in bytes of each of these rows, once it is moved within range, and whether it was.
-    fn offsets<'a>(
-        &'a self,
-        indices: &'a [i64],
+    /// Calls `visit` with the first row of each chunk of `rows`, and the chunk's offsets in bytes. A row
+    /// that is out of range is moved within it if this `clamps`, and otherwise has a negative offset.
+    fn locate(
+        &self,
+        indices: &[i64],
         rows: Range<usize>,
-    ) -> impl Iterator<Item = (isize, bool)> {
-        let rank = self.axes.len();
-        indices[rows.start * rank..rows.end * rank].chunks_exact(rank).map(|row| {
-            row.iter().zip(&self.axes).fold(
-                (0, true),
-                |(offset, is_within), (&index, &(size, stride))| {
+        clamps: bool,
+        mut visit: impl FnMut(usize, &[isize]),
+    ) {
+        let (rank, mut offsets) = (self.axes.len(), [0; CHUNK]);
+        for first in rows.clone().step_by(CHUNK) {
+            let offsets = &mut offsets[..CHUNK.min(rows.end - first)];
+            offsets.fill(0);
+            for (axis, &(size, stride)) in self.axes.iter().enumerate() {
+                for (offset, &index) in
+                    offsets.iter_mut().zip(indices[first * rank + axis..].iter().step_by(rank))
+                {
                     let moved = index.min(size - 1).max(0);
-                    (offset + (moved * stride) as isize, is_within & (moved == index))
-                },
-            )
-        })
+                    *offset = (*offset + (moved * stride) as isize)
+                        | if clamps || moved == index { 0 } else { isize::MIN };
+                }
+            }
+            visit(first, offsets);
+        }
     }
 }
 
@@ -73,15 +84,17 @@ pub(crate) fn gather(
         let each = count.div_ceil(4 * team.size);
         team.share(0..count.div_ceil(each), |tasks| {
             for rows in tasks.map(|task| block(task, each, count)) {
-                let sources = positions.offsets(indices, rows.clone()).map(|(offset, _)| from.at(offset));
-                let pairs = rows.map(|row| out.at((row * bytes) as isize)).zip(sources);
-                // SAFETY: each window lies within its tensor, and no other task has these rows.
-                unsafe {
-                    match window.count() {
-                        1 => with_width!(bytes, T => pairs.for_each(|(to, from)| *to.cast::<T>() = *from.cast::<T>())),
-                        _ => pairs.for_each(|(to, from)| copy.run_alone(to, from)),
+                positions.locate(indices, rows, true, |first, offsets| {
+                    let targets = (first..).map(|row| out.at((row * bytes) as isize));
+                    let pairs = targets.zip(offsets.iter().map(|&offset| from.at(offset)));
+                    // SAFETY: each window lies within its tensor, and no other task has these rows.
+                    unsafe {
+                        match window.count() {
+                            1 => with_width!(bytes, T => pairs.for_each(|(to, from)| *to.cast::<T>() = *from.cast::<T>())),
+                            _ => pairs.for_each(|(to, from)| copy.run_alone(to, from)),
+                        }
                     }
-                }
+                });
             }
         });
         Ok(())
@@ -89,16 +102,41 @@ pub(crate) fn gather(
     out
 }
 
-/// Runs of consecutive elements in a scatter's result, each with its updates.
+/// Some positions of a scatter, and their updates. Each window is runs of consecutive elements.
 #[derive(Clone, Copy)]
-struct Runs {
-    pairs: *const [(*mut u8, *mut u8)],
+struct Windows {
+    out: *mut u8,
+    /// In bytes. A negative one is dropped.
+    offsets: *const [isize],
+    /// The offset of each run within a window, and its length.
+    runs: *const [isize],
     length: usize,
+    updates: *mut u8,
+}
+
+impl Windows {
+    /// Calls `visit` with each run of the result, and its updates.
+    ///
+    /// # Safety
+    /// Its lists must be alive.
+    #[inline(always)]
+    unsafe fn for_each_run(self, width: usize, mut visit: impl FnMut(*mut u8, *mut u8)) {
+        // SAFETY: the caller's promise.
+        let (offsets, runs) = unsafe { (&*self.offsets, &*self.runs) };
+        for (row, &offset) in offsets.iter().enumerate().filter(|(_, offset)| **offset >= 0) {
+            for (index, run) in runs.iter().enumerate() {
+                visit(
+                    self.out.wrapping_offset(offset + run),
+                    self.updates.wrapping_add((row * runs.len() + index) * self.length * width),
+                );
+            }
+        }
+    }
 }
 
 enum Update {
     /// It needs each run to lie within its memory.
-    Typed(unsafe fn(Runs)),
+    Typed(unsafe fn(Windows)),
     General(Combiner),
 }
 
@@ -106,13 +144,22 @@ fn typed<T: Copy>(combine: impl Fn(T, T) -> T + Copy) -> Update {
     // SAFETY: see `Update`. The updates do not share the result's memory.
     Update::Typed(vectorized(
         #[inline(always)]
-        move |Runs { pairs, length }: Runs| unsafe {
-            for &(target, updates) in &*pairs {
-                combine_run(
-                    from_raw_parts_mut(target.cast(), length),
-                    from_raw_parts(updates.cast(), length),
-                    combine,
-                );
+        move |windows: Windows| unsafe {
+            match windows.length {
+                1 => windows.for_each_run(size_of::<T>(), |old, new| {
+                    *old.cast() = combine(*old.cast(), *new.cast())
+                }),
+                length => windows.for_each_run(
+                    size_of::<T>(),
+                    #[inline(always)]
+                    |old, new| {
+                        combine_run(
+                            from_raw_parts_mut(old.cast(), length),
+                            from_raw_parts(new.cast(), length),
+                            combine,
+                        )
+                    },
+                ),
             }
         },
     ))
@@ -140,16 +187,16 @@ impl Update {
 
     /// # Safety
     /// Each run must lie within its memory.
-    unsafe fn apply(&self, pairs: &[(*mut u8, *mut u8)], length: usize) {
+    unsafe fn apply(&self, windows: Windows, width: usize) {
         // SAFETY: the caller's promise.
         unsafe {
             match self {
-                Self::Typed(function) => function(Runs { pairs, length }),
+                Self::Typed(function) => function(windows),
                 Self::General(combiner) => {
-                    let mut evaluator = combiner.evaluator(length.min(TILE));
-                    pairs
-                        .iter()
-                        .for_each(|&(old, new)| evaluator.combine(&[old], &[old], &[new], length));
+                    let mut evaluator = combiner.evaluator(windows.length.min(TILE));
+                    windows.for_each_run(width, |old, new| {
+                        evaluator.combine(&[old], &[old], &[new], windows.length)
+                    });
                 }
             }
         }
@@ -170,31 +217,18 @@ pub(crate) fn scatter(
     let target = UpdateTarget::new(planner, operands[0], &out, &read);
     let update = Update::new(planner, &regions[0], out.dtype)?;
     let (starts, length) = runs_of(&out.picked(other_axes(out.sizes.len(), axes)));
-    let (from, run_bytes): (Address, _) = (updates.address, length * out.width());
+    let (from, width) = (updates.address, out.width());
     planner.step(chain(read, target.slots()), moving(updates.bytes()), move |frame| {
         let (out, updates) = (target.prepare(frame)?, frame.pointer(from));
         // SAFETY: the builder makes each index an `i64`.
         let indices = unsafe { frame.read::<i64>(&positions.indices) };
-        let (mut pairs, mut runs) = (Vec::new(), Vec::new());
+        let mut runs = Vec::new();
         starts.tabulate(IN_VIEW, 0..starts.length, &mut runs);
-        for (row, (offset, is_within)) in
-            positions.offsets(indices, 0..positions.count()).enumerate()
-        {
-            let pair = |(index, run): (usize, &isize)| {
-                (
-                    out.wrapping_offset(offset + run),
-                    updates.wrapping_add((row * runs.len() + index) * run_bytes),
-                )
-            };
-            if is_within {
-                pairs.extend(runs.iter().enumerate().map(pair));
-            }
-            if pairs.len() >= TILE || row + 1 == positions.count() {
-                // SAFETY: each run is a part of a window within the result, and of the updates.
-                unsafe { update.apply(&pairs, length) };
-                pairs.clear();
-            }
-        }
+        positions.locate(indices, 0..positions.count(), false, |first, offsets| {
+            let updates = updates.wrapping_add(first * runs.len() * length * width);
+            // SAFETY: each run is a part of a window within the result, and of the updates.
+            unsafe { update.apply(Windows { out, offsets, runs: &*runs, length, updates }, width) }
+        });
         Ok(())
     });
     Ok(out)

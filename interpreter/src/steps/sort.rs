@@ -16,12 +16,19 @@ use opwright_ir::program::{Instruction, SortOrder};
 /// The cycles that sorting takes for each element, at a usual length.
 const CYCLES: f64 = 50.0;
 
-/// An element's key and its index. As pairs, no two are equal, so any sort of them is stable.
-type Ranked = (u64, usize);
+const HIGH_HALF: u64 = u64::MAX << 32;
 
 enum Order {
     ByFirst(SortOrder),
     ByRegion(Combiner),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum FloatOrder {
+    /// IEEE's, in which the signs of zeros and NaNs count.
+    Total,
+    /// Both zeros are equal, and so are all NaNs, which come last.
+    NanLast,
 }
 
 /// The elements along one axis of a dense tensor.
@@ -38,48 +45,61 @@ impl Line {
         self.start.wrapping_add(index * self.step * self.dtype.bytes())
     }
 
-    /// An integer that is ordered as the element is. `float` is applied to a float first, and then the
-    /// order is the total one.
+    /// Calls `visit` with the index of each of its first `length` elements, and an integer that is
+    /// ordered as that is. If the dtype has at most four bytes, that integer's low half is 0.
     ///
     /// # Safety
-    /// The line must have this element.
-    unsafe fn key(self, index: usize, float: impl Fn(f64) -> f64) -> u64 {
+    /// The line must have those elements.
+    #[inline(always)]
+    unsafe fn for_each_key(
+        self,
+        length: usize,
+        floats: FloatOrder,
+        mut visit: impl FnMut(usize, u64),
+    ) {
         const TOP: u64 = 1 << 63;
-        let of_int = |int: i64| int.cast_unsigned() ^ TOP;
-        let of_float = |x: f64| match float(x).to_bits() {
-            bits @ TOP.. => !bits,
-            bits => bits | TOP,
+        let signed = |int: i64| int.cast_unsigned() ^ TOP;
+        let of_float = |bits: u64, is_nan: bool, all: u64| match bits {
+            _ if floats == FloatOrder::NanLast && is_nan => all,
+            TOP if floats == FloatOrder::NanLast => TOP,
+            _ => bits ^ if bits >= TOP { all } else { TOP },
         };
-        let element = self.at(index);
-        // SAFETY: the caller's promise. No complex number has an order, so the builder sorts by none.
-        unsafe {
-            match self.dtype {
-                DType::F32 => of_float((*element.cast::<f32>()).into()),
-                DType::F64 => of_float(*element.cast()),
-                DType::F16 => of_float((*element.cast::<f16>()).into()),
-                DType::BF16 => of_float((*element.cast::<bf16>()).into()),
-                DType::I8 => of_int((*element.cast::<i8>()).into()),
-                DType::I16 => of_int((*element.cast::<i16>()).into()),
-                DType::I32 => of_int((*element.cast::<i32>()).into()),
-                DType::I64 => of_int(*element.cast()),
-                DType::U16 => (*element.cast::<u16>()).into(),
-                DType::U32 => (*element.cast::<u32>()).into(),
-                DType::U64 => *element.cast(),
-                _ => (*element).into(),
-            }
+        let single = |x: f32| of_float(u64::from(x.to_bits()) << 32, x.is_nan(), HIGH_HALF);
+        macro_rules! keys {
+            ($T:ty, $key:expr) => {
+                // SAFETY: the caller's promise.
+                (0..length).for_each(|index| {
+                    visit(index, $key(unsafe { *self.start.cast::<$T>().add(index * self.step) }))
+                })
+            };
+        }
+        // No complex number has an order, so the builder sorts by none.
+        match self.dtype {
+            DType::F32 => keys!(f32, single),
+            DType::F64 => keys!(f64, |x: f64| of_float(x.to_bits(), x.is_nan(), u64::MAX)),
+            DType::F16 => keys!(f16, |x: f16| single(x.into())),
+            DType::BF16 => keys!(bf16, |x: bf16| single(x.into())),
+            DType::I8 => keys!(i8, |x| signed(i64::from(x) << 32)),
+            DType::I16 => keys!(i16, |x| signed(i64::from(x) << 32)),
+            DType::I32 => keys!(i32, |x| signed(i64::from(x) << 32)),
+            DType::I64 => keys!(i64, signed),
+            DType::U16 => keys!(u16, |x| u64::from(x) << 32),
+            DType::U32 => keys!(u32, |x| u64::from(x) << 32),
+            DType::U64 => keys!(u64, |x| x),
+            _ => keys!(u8, |x| u64::from(x) << 32),
         }
     }
 
-    /// Fills this line with the elements of `from` in the order of `ranked`.
+    /// Fills this line with the elements of `from` at these indices.
     ///
     /// # Safety
     /// Both lines must have all those elements.
-    unsafe fn take(self, from: Self, ranked: &[Ranked]) {
-        let places =
-            ranked.iter().enumerate().map(|(place, &(_, index))| (self.at(place), from.at(index)));
+    unsafe fn take(self, from: Self, indices: impl Iterator<Item = usize>) {
         // SAFETY: the caller's promise.
         unsafe {
-            with_width!(self.dtype.bytes(), T => places.for_each(|(to, from)| *to.cast::<T>() = *from.cast::<T>()))
+            with_width!(self.dtype.bytes(), T => for (place, index) in indices.enumerate() {
+                *self.start.cast::<T>().add(place * self.step) = *from.start.cast::<T>().add(index * from.step);
+            })
         }
     }
 }
@@ -111,16 +131,17 @@ pub(crate) fn sort(
         let targets: Vec<_> =
             outputs.iter().map(|out| frame.allocate(out.slot()).map(Shared)).try_collect()?;
         team(CYCLES * elements as f64).share(0..elements / length, |numbers| {
-            let mut ranked = Vec::with_capacity(length);
+            let mut indices = Vec::with_capacity(length);
             for number in numbers {
                 let lines = izip!(&inputs, &sources)
                     .map(|(view, &start)| line(view, start, axis, number))
                     .collect_vec();
                 // SAFETY: each line has `length` elements, and no other task has these.
                 unsafe {
-                    order.rank(&lines, length, &mut ranked);
+                    order.rank(&lines, length, &mut indices);
                     izip!(&outputs, &targets, lines).for_each(|(view, &start, from)| {
-                        line(view, start, axis, number).take(from, &ranked)
+                        line(view, start, axis, number)
+                            .take(from, indices.iter().map(|&index| index as usize))
                     });
                 }
             }
@@ -131,26 +152,38 @@ pub(crate) fn sort(
 }
 
 impl Order {
+    /// Fills `indices` with those of the lines' elements, in order. A key with its index is equal to no
+    /// other, so any sort of those is stable.
+    ///
     /// # Safety
     /// Each line must have `length` elements.
-    unsafe fn rank(&self, lines: &[Line], length: usize, ranked: &mut Vec<Ranked>) {
-        ranked.clear();
-        match self {
-            Self::ByFirst(order) => {
-                // Both zeros are equal, and so are all NaNs.
-                let canonical = |x: f64| if x.is_nan() { f64::NAN.abs() } else { x + 0.0 };
-                let flip = if *order == SortOrder::Descending { u64::MAX } else { 0 };
-                // SAFETY: the caller's promise.
-                ranked.extend(
-                    (0..length)
-                        .map(|index| (unsafe { lines[0].key(index, canonical) } ^ flip, index)),
-                );
-                ranked.sort_unstable();
-            }
-            Self::ByRegion(combiner) => {
-                ranked.extend((0..length).map(|index| (0, index)));
-                // SAFETY: the caller's promise.
-                unsafe { merge_sort(ranked, lines, &mut combiner.evaluator(1)) }
+    unsafe fn rank(&self, lines: &[Line], length: usize, indices: &mut Vec<u64>) {
+        let (keys, is_narrow) =
+            (lines[0], lines[0].dtype.bytes() <= 4 && u32::try_from(length).is_ok());
+        let flip = if matches!(self, Self::ByFirst(SortOrder::Descending)) { u64::MAX } else { 0 };
+        indices.clear();
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self {
+                Self::ByFirst(_) if is_narrow => {
+                    keys.for_each_key(length, FloatOrder::NanLast, |index, key| {
+                        indices.push((key ^ flip) & HIGH_HALF | index as u64)
+                    });
+                    indices.sort_unstable();
+                    indices.iter_mut().for_each(|packed| *packed &= !HIGH_HALF);
+                }
+                Self::ByFirst(_) => {
+                    let mut packed = Vec::with_capacity(length);
+                    keys.for_each_key(length, FloatOrder::NanLast, |index, key| {
+                        packed.push(u128::from(key ^ flip) << 64 | index as u128)
+                    });
+                    packed.sort_unstable();
+                    indices.extend(packed.into_iter().map(|packed| packed as u64));
+                }
+                Self::ByRegion(combiner) => {
+                    indices.extend(0..length as u64);
+                    merge_sort(indices, lines, &mut combiner.evaluator(1));
+                }
             }
         }
     }
@@ -160,7 +193,7 @@ impl Order {
 ///
 /// # Safety
 /// Each line must have the elements that `ranked` lists.
-unsafe fn merge_sort(ranked: &mut [Ranked], lines: &[Line], precedes: &mut Evaluator) {
+unsafe fn merge_sort(ranked: &mut [u64], lines: &[Line], precedes: &mut Evaluator) {
     if ranked.len() < 2 {
         return;
     }
@@ -169,8 +202,11 @@ unsafe fn merge_sort(ranked: &mut [Ranked], lines: &[Line], precedes: &mut Evalu
     let merged = unsafe {
         merge_sort(early, lines, precedes);
         merge_sort(late, lines, precedes);
-        let stays_first = |&(_, a): &Ranked, &(_, b): &Ranked| {
-            *precedes.evaluate(lines.iter().flat_map(|line| [line.at(b), line.at(a)]), 1)[0] == 0
+        let stays_first = |&a: &u64, &b: &u64| {
+            *precedes.evaluate(
+                lines.iter().flat_map(|line| [line.at(b as usize), line.at(a as usize)]),
+                1,
+            )[0] == 0
         };
         early.iter().copied().merge_by(late.iter().copied(), stays_first).collect_vec()
     };
@@ -187,19 +223,46 @@ pub(crate) fn top_k(planner: &mut Planner, Instruction { operands, results, .. }
         // SAFETY: the builder makes the indices `i32`.
         let all_indices = unsafe { frame.write::<i32>(&indices)? };
         team(10.0 * x.count() as f64).share((0..rows).zip(all_indices.chunks_mut(k)), |rows| {
-            let mut ranked: Vec<Ranked> = Vec::with_capacity(length);
+            let mut best = Vec::new();
             for (row, indices) in rows {
                 let from = line(&x, source, 1, row);
-                ranked.clear();
-                // SAFETY: the row has `length` elements.
-                ranked.extend((0..length).map(|index| (!unsafe { from.key(index, |x| x) }, index)));
-                ranked.select_nth_unstable(k - 1);
-                ranked[..k].sort_unstable();
-                indices.iter_mut().zip(&ranked).for_each(|(out, &(_, index))| *out = index as i32);
-                // SAFETY: the result's row has `k` elements, and no other task has it.
-                unsafe { line(&values, target, 1, row).take(from, &ranked[..k]) }
+                // SAFETY: the row has `length` elements, and the result's has `k`. No other task has that.
+                unsafe {
+                    find_largest(from, length, k, &mut best);
+                    indices.iter_mut().zip(&best).for_each(|(out, &packed)| *out = packed as i32);
+                    line(&values, target, 1, row)
+                        .take(from, indices.iter().map(|&index| index as usize));
+                }
             }
         });
         Ok(())
     });
+}
+
+/// Fills `best` with the `k` largest elements, each as its inverted key above its index, in order. Most
+/// elements are below the `k`th so far, and are passed over at once.
+///
+/// # Safety
+/// The line must have `length` elements.
+unsafe fn find_largest(line: Line, length: usize, k: usize, best: &mut Vec<u128>) {
+    let keep_best = |best: &mut Vec<u128>| {
+        let least = *best.select_nth_unstable(k - 1).1;
+        best.truncate(k);
+        (least >> 64) as u64
+    };
+    let mut bar = u64::MAX;
+    best.clear();
+    // SAFETY: the caller's promise.
+    unsafe {
+        line.for_each_key(length, FloatOrder::Total, |index, key| {
+            if !key < bar || best.len() < k {
+                best.push(u128::from(!key) << 64 | index as u128);
+                if best.len() == 2 * k + 16 {
+                    bar = keep_best(best);
+                }
+            }
+        });
+    }
+    keep_best(best);
+    best.sort_unstable();
 }
