@@ -73,7 +73,12 @@ impl Meta {
     }
 
     fn unchecked(dtype: DType, sizes: &[i64], strides: &[i64], offset: i64) -> Self {
-        let geometry = sizes.iter().chain(strides).copied().collect();
+        // An empty `Arc` is not allocated.
+        let geometry = if sizes.is_empty() {
+            Arc::default()
+        } else {
+            sizes.iter().chain(strides).copied().collect()
+        };
         let residence = Residence::Device;
         Self { dtype, geometry, offset, conjugated: false, negated: false, residence }
     }
@@ -81,7 +86,7 @@ impl Meta {
     /// A view of the same elements with another geometry.
     pub fn with_geometry(&self, sizes: &[i64], strides: &[i64], offset: i64) -> Result<Self> {
         let geometry = Self::strided(self.dtype, sizes, strides, offset)?.geometry;
-        Ok(Self { geometry, offset, ..self.clone() })
+        Ok(Self { geometry, offset, ..*self })
     }
 
     /// The same tensor, moved to the start of its storage.

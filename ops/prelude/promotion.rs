@@ -34,7 +34,7 @@ impl<T: Operand> Operand for Option<T> {
 }
 
 pub(crate) fn metas(operands: &[&dyn Operand]) -> Vec<Meta> {
-    let mut metas = Vec::new();
+    let mut metas = Vec::with_capacity(operands.len());
     operands.iter().for_each(|operand| operand.append_to(&mut metas));
     metas
 }

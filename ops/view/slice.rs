@@ -52,8 +52,10 @@ pub fn narrowed(x: &Meta, dim: i64, start: i64, length: i64) -> Result<Meta> {
 /// `x.select(dim, index)`.
 pub fn selected(x: &Meta, dim: i64, index: i64) -> Result<Meta> {
     let axis = existing_axis(x, dim)?;
-    let one = within(x, axis, Span::stepping(wrap_position(index, x.sizes()[axis])?, 1, 1))?;
-    with_axes(&one, &other_axes(x.rank(), &[axis]))
+    let offset =
+        x.offset().saturating_add(wrap_position(index, x.sizes()[axis])? * x.strides()[axis]);
+    let others = |all: &[i64]| [&all[..axis], &all[axis + 1..]].concat();
+    x.with_geometry(&others(x.sizes()), &others(x.strides()), offset)
 }
 
 /// `x.unbind(dim)`.

@@ -8,7 +8,13 @@ pub(crate) fn bind(op: &OpDef, mut args: Vec<Arg>) -> Result<Vec<Arg>> {
     let (given, most) = (args.len(), op.params.len());
     ensure!(given <= most, "It takes {most} arguments, but {given} were given.");
     args.resize(most, Arg::Default);
-    args.into_iter().zip(op.params).map(|(arg, param)| fit(arg, param)).collect()
+    for (arg, param) in args.iter_mut().zip(op.params) {
+        // Most arguments are tensors already.
+        if !matches!((&arg, param.kind), (Arg::Tensor(_), ParamKind::Tensor)) {
+            *arg = fit(std::mem::replace(arg, Arg::None), param)?;
+        }
+    }
+    Ok(args)
 }
 
 fn fit(arg: Arg, param: &Param) -> Result<Arg> {

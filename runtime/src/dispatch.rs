@@ -2,13 +2,14 @@
 
 use crate::bind::bind;
 use crate::error::CallOrigin;
-use crate::graph::{Effects, LazyNode, LazyOp, LazyOpKind, RecordedCall};
+use crate::graph::{Effects, Inputs, LazyNode, LazyOp, LazyOpKind, RecordedCall};
 use crate::storage::{self, Storage};
 use crate::{Error, RandomState, Runtime, itemwise};
 use opwright_ir::{
     self as ir, Arg, Decomposing, Dispatch, Lower, Meta, OpDef, Output, Reading, Result, Return,
     Scalar, Strategy, Tensor, broadcast_sizes, ensure,
 };
+use smallvec::SmallVec;
 use std::sync::Arc;
 
 /// The runtime, as seen from within one of the user's calls.
@@ -28,10 +29,13 @@ pub(crate) struct CheckedCall<'a> {
     pub predicted: Vec<Option<Output>>,
 }
 
+/// Each output's value and layout, and then each mutated tensor's.
+type CallResults = SmallVec<[Option<(Arc<LazyNode>, Meta)>; 2]>;
+
 impl Dispatcher<'_> {
     pub fn run(&self, op: &'static OpDef, args: Vec<Arg>) -> crate::Result<Vec<Arg>> {
         let args = bind(op, args).map_err(|cause| self.origin.blame_call(op, &[], cause))?;
-        let metas: Vec<Arg<Meta>> =
+        let metas: SmallVec<[Arg<Meta>; 6]> =
             args.iter().map(|arg| arg.map(|tensor| tensor.meta().clone())).collect();
         ir::without_graph(|| {
             let predicted = op.rule.map_or(Ok(Vec::new()), |rule| rule(&metas))?;
@@ -82,11 +86,11 @@ impl Dispatcher<'_> {
         let known = |output: &Option<Output>| {
             output.as_ref().map(|output| output.known().cloned()).transpose()
         };
-        let outputs: Vec<Option<Meta>> = call.predicted.iter().map(known).collect::<Result<_>>()?;
+        let outputs = call.predicted.iter().map(known).collect::<Result<_>>()?;
         let placed =
             |meta: &Meta| if lower.may_read_offset { meta.clone() } else { meta.at_start() };
         let mut args: Vec<_> = call.metas.iter().map(|arg| arg.map(placed)).collect();
-        let (mut inputs, mut numbers) = (Vec::new(), Vec::new());
+        let (mut inputs, mut numbers) = (Inputs::new(), SmallVec::new());
         for &position in lower.operands {
             if let Arg::Scalar(number) = &mut args[position] {
                 numbers.push(*number);
@@ -101,7 +105,7 @@ impl Dispatcher<'_> {
             op: call.op,
             lower,
             args,
-            outputs: outputs.clone(),
+            outputs,
             default_float: ir::default_float(),
             origin: self.origin.clone(),
             effects: Effects::default(),
@@ -120,20 +124,18 @@ impl Dispatcher<'_> {
         if effects.checks {
             engine.pending.lock().add_check(Arc::clone(&lazy_op));
         }
-        let node = |(index, meta): (usize, Option<Meta>)| {
-            meta.map(|meta| (lazy_op.output(index, &meta), meta))
+        let node = |(index, output): (usize, &Option<Output>)| {
+            output
+                .as_ref()
+                .map(|output| (lazy_op.output(index, output.meta()), output.meta().clone()))
         };
-        self.deliver(call, outputs.into_iter().enumerate().map(node).collect())
+        self.deliver(call, call.predicted.iter().enumerate().map(node).collect())
     }
 
     /// Makes tensors of the outputs among `results`, and writes the rest to the mutated arguments.
-    pub fn deliver(
-        &self,
-        call: &CheckedCall,
-        mut results: Vec<Option<(Arc<LazyNode>, Meta)>>,
-    ) -> Result<Vec<Arg>> {
+    pub fn deliver(&self, call: &CheckedCall, mut results: CallResults) -> Result<Vec<Arg>> {
         let mutated = call.mutated();
-        let new_values = results.split_off(results.len().saturating_sub(mutated.len()));
+        let new_values = results.drain(results.len().saturating_sub(mutated.len())..);
         for (target, (node, _)) in
             mutated.into_iter().zip(new_values).filter_map(|(target, new)| target.zip(new))
         {
@@ -177,23 +179,28 @@ impl Dispatcher<'_> {
 
     pub fn new_tensor(&self, node: Arc<LazyNode>, meta: Meta) -> Result<Tensor> {
         let tensor = storage::new_tensor(node, meta)?;
-        self.runtime.engine.pending.lock().add_storage(&Storage::of(&tensor)?);
+        self.note_pending(&tensor)?;
         Ok(tensor)
     }
 
     fn write(&self, target: &Tensor, node: Arc<LazyNode>) -> Result<()> {
         storage::write(target, node)?;
-        self.runtime.engine.pending.lock().add_storage(&Storage::of(target)?);
+        self.note_pending(target)
+    }
+
+    fn note_pending(&self, tensor: &Tensor) -> Result<()> {
+        let (storage, depth) = Storage::as_pending(tensor)?;
+        self.runtime.engine.pending.lock().add_storage(storage, depth);
         Ok(())
     }
 }
 
 impl CheckedCall<'_> {
     /// Each tensor that the op may mutate. An optional one that was not given keeps its place.
-    pub fn mutated(&self) -> Vec<Option<&Tensor>> {
-        let slots = |&position: &usize| match &self.args[position] {
-            Arg::None => vec![None],
-            tensors => tensors.tensors().map(Some).collect(),
+    pub fn mutated(&self) -> SmallVec<[Option<&Tensor>; 2]> {
+        let slots = |&position: &usize| {
+            let arg = &self.args[position];
+            arg.tensors().map(Some).chain(matches!(arg, Arg::None).then_some(None))
         };
         self.op.mutates.iter().flat_map(slots).collect()
     }
@@ -210,7 +217,7 @@ impl CheckedCall<'_> {
     }
 
     /// Arranges the outputs as the schema returns them.
-    fn returns(&self, outputs: Vec<Option<Tensor>>) -> Vec<Arg> {
+    fn returns(&self, outputs: SmallVec<[Option<Tensor>; 2]>) -> Vec<Arg> {
         let mut outputs = outputs.into_iter();
         let arrange = |source: &Return| match *source {
             Return::Output => outputs.next().flatten().into(),

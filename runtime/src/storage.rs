@@ -8,7 +8,6 @@ use std::sync::{Arc, Weak};
 
 pub(crate) struct Storage(Mutex<Contents>);
 
-#[derive(Clone)]
 struct Contents {
     /// The elements, in the shape of the tensor that created or last overwrote the storage.
     node: Arc<LazyNode>,
@@ -20,9 +19,15 @@ struct Contents {
 }
 
 impl Storage {
-    pub fn of(tensor: &Tensor) -> Result<Arc<Self>> {
-        let storage = Arc::clone(tensor.storage()).downcast();
-        storage.map_err(|_| Error::Invalid("The tensor does not come from this runtime.".into()))
+    pub fn of(tensor: &Tensor) -> Result<&Self> {
+        tensor.storage().downcast_ref().ok_or_else(foreign)
+    }
+
+    /// The storage of `tensor`, to be listed as pending, and the longest chain of ops that ends in it.
+    pub fn as_pending(tensor: &Tensor) -> Result<(Weak<Self>, usize)> {
+        let storage = Arc::clone(tensor.storage()).downcast::<Self>().map_err(|_| foreign())?;
+        let depth = storage.0.lock().node.depth();
+        Ok((Arc::downgrade(&storage), depth))
     }
 
     pub fn node(&self) -> Arc<LazyNode> {
@@ -38,6 +43,10 @@ impl Storage {
         let contents = self.0.lock();
         (Arc::clone(&contents.node), contents.replaced.clone())
     }
+}
+
+fn foreign() -> Error {
+    Error::Invalid("The tensor does not come from this runtime.".into())
 }
 
 /// A tensor on a new storage, with the values of `node`, which has its dtype and sizes.
@@ -66,7 +75,7 @@ pub(crate) fn resize(tensor: &Tensor, bytes: i64) -> Result<()> {
         let dtype = if bytes % dtype.bytes() as i64 == 0 { dtype } else { DType::U8 };
         let mut resized = Contents::zeros(dtype, bytes / dtype.bytes() as i64)?;
         if stored > 0 {
-            resized.node = contents.clone().read(&resized.layout)?;
+            resized.node = contents.read(&resized.layout)?;
         }
         *contents = resized;
     }
@@ -106,15 +115,14 @@ pub(crate) fn view_of(tensor: &Tensor, meta: Meta) -> Result<Tensor> {
 
 /// The values of `tensor` as they are now.
 pub(crate) fn value_of(tensor: &Tensor) -> Result<Arc<LazyNode>> {
-    let contents = Storage::of(tensor)?.0.lock().clone();
-    contents.read(tensor)
+    Storage::of(tensor)?.0.lock().read(tensor)
 }
 
 /// What to download for `tensor`, and whether that is its whole storage, to be cut on the host.
 pub(crate) fn value_to_download(tensor: &Tensor) -> Result<(Arc<LazyNode>, bool)> {
-    let contents = Storage::of(tensor)?.0.lock().clone();
+    let contents = Storage::of(tensor)?.0.lock();
     if !view::is_identity(&contents.layout, tensor) && view::host::suits(&contents.layout, tensor) {
-        return Ok((contents.node, true));
+        return Ok((Arc::clone(&contents.node), true));
     }
     Ok((contents.read(tensor)?, false))
 }
@@ -123,15 +131,17 @@ pub(crate) fn value_to_download(tensor: &Tensor) -> Result<(Arc<LazyNode>, bool)
 /// on the data, such as `keep[:100]` after `nms`, is taken on the host. The graph then does not
 /// depend on that size.
 pub(crate) fn operand(tensor: &Tensor, engine: &Engine) -> crate::Result<Arc<LazyNode>> {
-    let contents = Storage::of(tensor)?.0.lock().clone();
-    let Contents { node, layout, .. } = &contents;
+    let contents = Storage::of(tensor)?.0.lock();
+    let Contents { node, layout, .. } = &*contents;
     if tensor.numel() < layout.numel()
         && let Some(whole) = node.if_computed().filter(|data| data.role == BufferRole::SizedByData)
         && view::bytes(layout) <= view::host::SMALL_BYTES
         && view::host::suits(layout, tensor)
     {
-        let part =
-            view::host::cut(&whole.download(&*engine.backend, node.dtype, &node.sizes)?, tensor)?;
+        let part = view::host::cut(
+            &whole.download(&*engine.backend, node.dtype(), node.sizes())?,
+            tensor,
+        )?;
         return Ok(LazyNode::computed(engine.upload(part, BufferRole::Plain)?, tensor));
     }
     Ok(contents.read(tensor)?)
@@ -139,7 +149,7 @@ pub(crate) fn operand(tensor: &Tensor, engine: &Engine) -> crate::Result<Arc<Laz
 
 /// `node`, cast and broadcast to the dtype and the sizes of `target`.
 pub(crate) fn converted(node: Arc<LazyNode>, target: &Meta) -> Arc<LazyNode> {
-    if node.dtype == target.dtype() && node.sizes == target.sizes() {
+    if node.dtype() == target.dtype() && node.sizes() == target.sizes() {
         return node;
     }
     LazyOp::new(LazyOpKind::Convert(target.clone()), [node]).single_output(target)
@@ -177,12 +187,12 @@ impl Contents {
         Tensor::new(meta, Arc::new(Storage(Mutex::new(self))))
     }
 
-    fn read(self, view: &Meta) -> Result<Arc<LazyNode>> {
+    fn read(&self, view: &Meta) -> Result<Arc<LazyNode>> {
         if view::is_identity(&self.layout, view) {
-            return Ok(self.node);
+            return Ok(Arc::clone(&self.node));
         }
-        let kind = LazyOpKind::ReadView { layout: self.layout, view: view.clone() };
-        Ok(LazyOp::new(kind, [self.node]).single_output(view))
+        let kind = LazyOpKind::ReadView { layout: self.layout.clone(), view: view.clone() };
+        Ok(LazyOp::new(kind, [Arc::clone(&self.node)]).single_output(view))
     }
 
     fn written(&self, view: &Meta, update: Arc<LazyNode>) -> Result<Self> {
@@ -191,7 +201,7 @@ impl Contents {
             return Ok(Self::new(update, view.clone()));
         }
         if view.numel() == 0 {
-            return Ok(self.clone());
+            return Ok(Self::new(Arc::clone(&self.node), self.layout.clone()));
         }
         let layout = view::layout_to_hold(&self.layout, view)?;
         let kind = LazyOpKind::WriteView { layout: self.layout.clone(), view: view.clone() };

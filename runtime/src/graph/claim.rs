@@ -2,14 +2,14 @@
 //!
 //! So a thread waits only for a run that computes what it needs, and never for another's compile.
 
-use super::pending::{LiveValue, PendingWork};
+use super::pending::{LiveValue, PendingWork, this_thread};
 use super::schedule::{Schedule, Scheduler};
 use super::{Engine, LazyNode, LazyOp};
 use opwright_ir::Target;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::thread::{self, ThreadId};
+use std::thread::ThreadId;
 
 /// The roots of a run. Any live tensor or check that shares ops with them is computed too, so that
 /// no op runs twice. Other threads' work is left out, since it would make each graph unique.
@@ -67,9 +67,9 @@ impl Engine {
         scope: RunScope,
         checks: &mut TakenChecks,
     ) -> Schedule {
-        let here = thread::current().id();
+        let here = this_thread();
         let is_due = |thread| scope == RunScope::Everything || thread == here;
-        let mut scheduler = Scheduler::new(self.options.scalars);
+        let mut scheduler = Scheduler::new(self.options.scalars, pending.size());
         wanted.iter().for_each(|node| scheduler.add_output(node));
         let live = pending.live();
         for each in live.iter().filter(|each| scope != RunScope::Read && is_due(each.thread)) {

@@ -35,7 +35,7 @@ impl Schedule {
             let old = replaced.get(&Arc::as_ptr(new));
             if let Some(place) = old.and_then(|old| unreachable.remove(&old.as_ptr()))
                 && let input = &mut self.inputs[place]
-                && (input.node.dtype, &input.node.sizes) == (new.dtype, &new.sizes)
+                && (input.node.dtype(), input.node.sizes()) == (new.dtype(), new.sizes())
             {
                 (input.donated_to, input.is_weight) = (Some(output), false);
             }

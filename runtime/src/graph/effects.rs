@@ -80,7 +80,7 @@ impl Engine {
         numbers: &[Scalar],
     ) -> ir::Result<Effects> {
         let graph = Graph::open(self.target());
-        let input = |node: &Arc<LazyNode>| graph.parameter(0, node.dtype, &node.sizes, false);
+        let input = |node: &Arc<LazyNode>| graph.parameter(0, node.dtype(), node.sizes(), false);
         let number = |number: &Scalar| {
             Ok(graph.weak_elements(graph.parameter(0, number.dtype(), &[1], false)?)?[0])
         };

@@ -33,7 +33,7 @@ pub(super) fn lower_schedule(
     let graph = Graph::open(target);
     let mut inputs = Vec::with_capacity(schedule.inputs.len());
     for ScheduleInput { node, is_weight, donated_to, .. } in &schedule.inputs {
-        inputs.push(graph.parameter(inputs.len(), node.dtype, &node.sizes, *is_weight)?);
+        inputs.push(graph.parameter(inputs.len(), node.dtype(), node.sizes(), *is_weight)?);
         donated_to.inspect(|&output| graph.donate_last_parameter(output));
     }
     let mut packs = Vec::new();

@@ -24,7 +24,7 @@ mod weights;
 pub(crate) use buffer::{BufferRole, DeviceBuffer};
 pub(crate) use claim::RunScope;
 pub(crate) use effects::Effects;
-pub(crate) use node::{LazyNode, LazyOp, LazyOpKind, RecordedCall};
+pub(crate) use node::{Inputs, LazyNode, LazyOp, LazyOpKind, RecordedCall};
 pub use request::CompileRequest;
 pub(crate) use run::Engine;
 pub(crate) use subgraph::Subgraph;

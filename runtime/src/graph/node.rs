@@ -4,15 +4,16 @@ use super::{DeviceBuffer, Effects, Subgraph};
 use crate::Error;
 use crate::error::CallOrigin;
 use opwright_ir::{Arg, DType, Literal, Lower, Meta, OpDef, Scalar};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
+use smallvec::SmallVec;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 /// The value of one tensor, in row-major order: pending, computed or failed.
 pub(crate) struct LazyNode {
-    pub dtype: DType,
-    pub sizes: Vec<i64>,
+    /// Only its dtype and its sizes count.
+    meta: Meta,
     state: Mutex<NodeState>,
 }
 
@@ -20,15 +21,18 @@ pub(crate) struct LazyNode {
 pub(crate) enum NodeState {
     Pending { op: Arc<LazyOp>, output: usize },
     Computed(Arc<DeviceBuffer>),
-    Failed(Error),
+    Failed(Arc<Error>),
 }
+
+/// Recording is mostly allocation, so the usual op keeps its short lists in itself.
+pub(crate) type Inputs = SmallVec<[Arc<LazyNode>; 3]>;
 
 /// An op that has been recorded and not yet run. The nodes of all its outputs share it.
 pub(crate) struct LazyOp {
     pub kind: LazyOpKind,
-    pub inputs: Vec<Arc<LazyNode>>,
+    pub inputs: Inputs,
     /// The scalar arguments that no shape rule depends on, and that can be run-time parameters.
-    pub numbers: Vec<Scalar>,
+    pub numbers: SmallVec<[Scalar; 1]>,
     /// The seed and the counter of each random op.
     pub random: Vec<i64>,
     /// The longest chain of pending ops that ends here.
@@ -64,7 +68,7 @@ pub(crate) struct RecordedCall {
     pub lower: &'static Lower,
     /// With a zero for each symbolic scalar and each offset, so that those stay out of the cache key.
     pub args: Vec<Arg<Meta>>,
-    pub outputs: Vec<Option<Meta>>,
+    pub outputs: SmallVec<[Option<Meta>; 1]>,
     pub default_float: DType,
     pub origin: CallOrigin,
     pub effects: Effects,
@@ -113,22 +117,31 @@ impl LazyNode {
     }
 
     fn new(state: NodeState, meta: &Meta) -> Arc<Self> {
-        Arc::new(Self {
-            dtype: meta.dtype(),
-            sizes: meta.sizes().to_vec(),
-            state: Mutex::new(state),
-        })
+        Arc::new(Self { meta: meta.clone(), state: Mutex::new(state) })
+    }
+
+    pub fn dtype(&self) -> DType {
+        self.meta.dtype()
+    }
+
+    pub fn sizes(&self) -> &[i64] {
+        self.meta.sizes()
     }
 
     pub(super) fn state(&self) -> NodeState {
         self.state.lock().clone()
     }
 
+    /// Its state, which cannot change until this is dropped.
+    pub(super) fn locked_state(&self) -> MutexGuard<'_, NodeState> {
+        self.state.lock()
+    }
+
     /// Its buffer, or why it has none.
     pub fn data(&self) -> Result<Arc<DeviceBuffer>, Error> {
         match self.state() {
             NodeState::Computed(data) => Ok(data),
-            NodeState::Failed(poison) => Err(poison),
+            NodeState::Failed(poison) => Err(Error::clone(&poison)),
             NodeState::Pending { .. } => {
                 Err(opwright_ir::Error::Invalid("A tensor was not computed.".into()).into())
             }
@@ -161,23 +174,23 @@ impl LazyNode {
     pub(super) fn settle(&self, outcome: Result<Arc<DeviceBuffer>, Error>) {
         let mut state = self.state.lock();
         if matches!(*state, NodeState::Pending { .. }) {
-            *state = outcome.map_or_else(NodeState::Failed, NodeState::Computed);
+            *state = outcome.map_err(Arc::new).map_or_else(NodeState::Failed, NodeState::Computed);
         }
     }
 
-    pub(super) fn depth(&self) -> usize {
+    pub fn depth(&self) -> usize {
         if let NodeState::Pending { op, .. } = &*self.state.lock() { op.depth } else { 0 }
     }
 }
 
 impl LazyOp {
-    pub fn new(kind: LazyOpKind, inputs: impl Into<Vec<Arc<LazyNode>>>) -> Self {
-        let inputs = inputs.into();
+    pub fn new(kind: LazyOpKind, inputs: impl IntoIterator<Item = Arc<LazyNode>>) -> Self {
+        let inputs: Inputs = inputs.into_iter().collect();
         let depth = 1 + inputs.iter().map(|input| input.depth()).max().unwrap_or(0);
         Self {
             kind,
             inputs,
-            numbers: Vec::new(),
+            numbers: SmallVec::new(),
             random: Vec::new(),
             depth,
             is_claimed: false.into(),

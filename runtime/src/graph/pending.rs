@@ -30,14 +30,35 @@ pub(super) struct LiveValue {
     pub thread: ThreadId,
 }
 
+/// `thread::current` would count a reference at each op.
+pub(super) fn this_thread() -> ThreadId {
+    thread_local! {
+        static ID: ThreadId = thread::current().id();
+    }
+    ID.with(|id| *id)
+}
+
 impl PendingWork {
-    pub fn add_storage(&mut self, storage: &Arc<Storage>) {
-        self.storages.push((Arc::downgrade(storage), thread::current().id()));
-        self.size = (self.size + 1).max(storage.node().depth());
+    /// Notes that `storage` has been given a value at the end of a chain of `depth` ops.
+    pub fn add_storage(&mut self, storage: Weak<Storage>, depth: usize) {
+        let entry = (storage, this_thread());
+        // A loop that writes to one storage would list it at each turn.
+        if self
+            .storages
+            .last()
+            .is_none_or(|(last, thread)| !last.ptr_eq(&entry.0) || *thread != entry.1)
+        {
+            self.storages.push(entry);
+        }
+        self.size = (self.size + 1).max(depth);
+    }
+
+    pub(super) fn size(&self) -> usize {
+        self.size.min(MAX_OPS)
     }
 
     pub fn add_check(&mut self, op: Arc<LazyOp>) {
-        self.checks.push((op, thread::current().id()));
+        self.checks.push((op, this_thread()));
     }
 
     pub fn add_ops(&mut self, count: usize) {
@@ -65,7 +86,7 @@ impl PendingWork {
 
     /// Whether this thread has recorded a check that has not run.
     pub(super) fn has_own_checks(&self) -> bool {
-        self.checks.iter().any(|(_, thread)| *thread == thread::current().id())
+        self.checks.iter().any(|(_, thread)| *thread == this_thread())
     }
 
     /// Returns the pending values that some tensor still holds, in the order of their last writes,

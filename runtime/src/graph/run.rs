@@ -130,7 +130,7 @@ impl Engine {
         }
         let download = |node: &Arc<LazyNode>| {
             let data = node.data()?;
-            let copy = || data.download(&*self.backend, node.dtype, &node.sizes);
+            let copy = || data.download(&*self.backend, node.dtype(), node.sizes());
             if data.is_on_host() { copy() } else { self.waiting_for_xla(copy) }
         };
         nodes.iter().map(download).collect()

@@ -7,6 +7,7 @@ use crate::view::moving::Motion;
 use crate::{Error, Scalars};
 use opwright_ir::{DType, Scalar};
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
@@ -27,11 +28,13 @@ pub(super) enum ScalarArg {
     },
 }
 
+type Sources = SmallVec<[ValueRef; 2]>;
+
 pub(super) struct ScheduledOp {
     pub op: Arc<LazyOp>,
-    pub inputs: Vec<ValueRef>,
+    pub inputs: Sources,
     /// The op's scalars, followed by its random seed and counter. A view that moves has its place here.
-    pub numbers: Vec<ScalarArg>,
+    pub numbers: SmallVec<[ScalarArg; 1]>,
     pub motion: Option<Motion>,
 }
 
@@ -68,8 +71,24 @@ pub(super) struct Schedule {
 pub(super) struct CacheKey(pub Vec<u8>);
 
 impl Hasher for CacheKey {
+    #[inline]
     fn write(&mut self, bytes: &[u8]) {
         self.0.extend_from_slice(bytes);
+    }
+
+    /// Most are lengths, places and discriminants, which take one or two bytes in LEB128.
+    #[inline]
+    fn write_usize(&mut self, mut number: usize) {
+        while number >= 0x80 {
+            self.0.push(number as u8 | 0x80);
+            number >>= 7;
+        }
+        self.0.push(number as u8);
+    }
+
+    #[inline]
+    fn write_i64(&mut self, number: i64) {
+        self.write_usize(number as usize);
     }
 
     fn finish(&self) -> u64 {
@@ -79,10 +98,10 @@ impl Hasher for CacheKey {
 
 impl Schedule {
     pub fn key(&self) -> Vec<u8> {
-        let mut key = CacheKey::default();
+        let mut key = CacheKey(Vec::with_capacity(128 * self.ops.len()));
         (self.inputs.len(), self.packs.len(), self.ops.len()).hash(&mut key);
         for ScheduleInput { node, is_weight, donated_to, .. } in &self.inputs {
-            (node.dtype, &node.sizes, is_weight, donated_to).hash(&mut key);
+            (node.dtype(), node.sizes(), is_weight, donated_to).hash(&mut key);
         }
         self.packs.iter().for_each(|(dtype, numbers)| (dtype, numbers.len()).hash(&mut key));
         self.ops.iter().for_each(|scheduled| scheduled.hash(&mut key));
@@ -113,9 +132,10 @@ impl Schedule {
 pub(super) struct Scheduler {
     scalars: Scalars,
     schedule: Schedule,
-    /// Each op that was visited, with its index in the schedule or the failure that it depends on.
-    /// The `Arc` keeps its address from being reused.
-    ops: FxHashMap<*const LazyOp, (Arc<LazyOp>, Result<usize, Error>)>,
+    /// The index of each op in the schedule.
+    places: FxHashMap<*const LazyOp, usize>,
+    /// The ops that depend on a failure. Each `Arc` keeps its address from being reused.
+    failed: FxHashMap<*const LazyOp, (Arc<LazyOp>, Arc<Error>)>,
     inputs: FxHashMap<*const DeviceBuffer, usize>,
     outputs: FxHashSet<*const LazyNode>,
     /// The ops that were seen to share no work with the schedule.
@@ -123,9 +143,12 @@ pub(super) struct Scheduler {
 }
 
 impl Scheduler {
-    pub fn new(scalars: Scalars) -> Self {
-        let (schedule, ops, inputs, outputs, unrelated) = Default::default();
-        Self { scalars, schedule, ops, inputs, outputs, unrelated }
+    /// It has room for about `ops` ops.
+    pub fn new(scalars: Scalars, ops: usize) -> Self {
+        let schedule = Schedule { ops: Vec::with_capacity(ops), ..Schedule::default() };
+        let places = FxHashMap::with_capacity_and_hasher(ops, Default::default());
+        let (failed, inputs, outputs, unrelated) = Default::default();
+        Self { scalars, schedule, places, failed, inputs, outputs, unrelated }
     }
 
     pub fn finish(self) -> Schedule {
@@ -134,10 +157,14 @@ impl Scheduler {
 
     /// Whether the schedule so far has `root`, or an op that it needs.
     pub fn shares_work_with(&mut self, root: &Arc<LazyOp>) -> bool {
+        let is_known = |op| self.places.contains_key(&op) || self.failed.contains_key(&op);
+        if is_known(Arc::as_ptr(root)) {
+            return true;
+        }
         let (mut open, mut seen) = (vec![Arc::clone(root)], FxHashSet::default());
         while let Some(op) = open.pop() {
             let address = Arc::as_ptr(&op);
-            if self.ops.contains_key(&address) {
+            if is_known(address) {
                 return true;
             }
             if !self.unrelated.contains(&address) && seen.insert(address) {
@@ -169,8 +196,8 @@ impl Scheduler {
     /// Makes `node` the next output, even if it is computed or is one already.
     pub fn add_result(&mut self, node: &Arc<LazyNode>) -> Result<(), Error> {
         let source = match node.state() {
-            NodeState::Failed(poison) => return Err(poison),
-            NodeState::Computed(data) => self.input(node, data),
+            NodeState::Failed(poison) => return Err(Error::clone(&poison)),
+            NodeState::Computed(data) => self.input(node, &data),
             NodeState::Pending { op, output } => ValueRef::Output { op: self.add_op(&op)?, output },
         };
         self.schedule.outputs.push((Arc::clone(node), source));
@@ -181,22 +208,27 @@ impl Scheduler {
     pub fn add_op(&mut self, root: &Arc<LazyOp>) -> Result<usize, Error> {
         // An explicit stack, since a chain can be too long to recurse: each op, with the inputs
         // that are resolved so far.
-        let mut open = vec![(Arc::clone(root), Vec::new())];
+        let mut open = SmallVec::<[(Arc<LazyOp>, Sources); 8]>::new();
         loop {
-            if let Some((_, place)) = self.ops.get(&Arc::as_ptr(root)) {
-                return place.clone();
+            while let Some((op, mut inputs)) = open.pop() {
+                match self.resolve(&op, &mut inputs) {
+                    Ok(Some(needed)) => open.extend([(op, inputs), (needed, Sources::new())]),
+                    Ok(None) => self.place(op, inputs),
+                    Err(poison) => _ = self.failed.insert(Arc::as_ptr(&op), (op, poison)),
+                }
             }
-            if let Some((op, mut inputs)) = open.pop() {
-                let place = match self.resolve(&op, &mut inputs) {
-                    Ok(Some(needed)) => {
-                        open.extend([(op, inputs), (needed, Vec::new())]);
-                        continue;
-                    }
-                    Ok(None) => Ok(self.place(&op, inputs)),
-                    Err(poison) => Err(poison),
-                };
-                self.ops.insert(Arc::as_ptr(&op), (op, place));
+            match self.place_of(root).map_err(Arc::unwrap_or_clone)? {
+                Some(place) => return Ok(place),
+                None => open.push((Arc::clone(root), Sources::new())),
             }
+        }
+    }
+
+    /// Its index if it is scheduled, or the failure that it is known to depend on.
+    fn place_of(&self, op: &Arc<LazyOp>) -> Result<Option<usize>, Arc<Error>> {
+        match self.failed.get(&Arc::as_ptr(op)) {
+            Some((_, poison)) => Err(Arc::clone(poison)),
+            None => Ok(self.places.get(&Arc::as_ptr(op)).copied()),
         }
     }
 
@@ -204,43 +236,43 @@ impl Scheduler {
     fn resolve(
         &mut self,
         op: &LazyOp,
-        sources: &mut Vec<ValueRef>,
-    ) -> Result<Option<Arc<LazyOp>>, Error> {
+        sources: &mut Sources,
+    ) -> Result<Option<Arc<LazyOp>>, Arc<Error>> {
         for input in &op.inputs[sources.len()..] {
-            sources.push(match input.state() {
-                NodeState::Failed(poison) => return Err(poison),
+            sources.push(match &*input.locked_state() {
+                NodeState::Failed(poison) => return Err(Arc::clone(poison)),
                 NodeState::Computed(data) => self.input(input, data),
-                NodeState::Pending { op, output } => match self.ops.get(&Arc::as_ptr(&op)) {
-                    Some((_, place)) => ValueRef::Output { op: place.clone()?, output },
-                    None => return Ok(Some(op)),
+                NodeState::Pending { op, output } => match self.place_of(op)? {
+                    Some(op) => ValueRef::Output { op, output: *output },
+                    None => return Ok(Some(Arc::clone(op))),
                 },
             });
         }
         Ok(None)
     }
 
-    fn input(&mut self, node: &Arc<LazyNode>, data: Arc<DeviceBuffer>) -> ValueRef {
+    fn input(&mut self, node: &Arc<LazyNode>, data: &Arc<DeviceBuffer>) -> ValueRef {
         let inputs = &mut self.schedule.inputs;
-        ValueRef::Input(*self.inputs.entry(Arc::as_ptr(&data)).or_insert_with(|| {
-            let is_weight = data.is_weight();
+        ValueRef::Input(*self.inputs.entry(Arc::as_ptr(data)).or_insert_with(|| {
+            let (node, data) = (Arc::clone(node), Arc::clone(data));
             inputs.push(ScheduleInput {
-                node: Arc::clone(node),
+                is_weight: data.is_weight(),
+                node,
                 data,
-                is_weight,
                 donated_to: None,
             });
             inputs.len() - 1
         }))
     }
 
-    fn place(&mut self, op: &Arc<LazyOp>, inputs: Vec<ValueRef>) -> usize {
+    fn place(&mut self, op: Arc<LazyOp>, inputs: Sources) {
         let number = |(index, &number): (usize, &Scalar)| match self.scalars {
             Scalars::Parameters if !op.is_unit_factor(index) => self.schedule.pack(number),
             _ => ScalarArg::Constant(number),
         };
-        let mut numbers: Vec<ScalarArg> = op.numbers.iter().enumerate().map(number).collect();
+        let mut numbers: SmallVec<_> = op.numbers.iter().enumerate().map(number).collect();
         numbers.extend(op.random.iter().map(|&word| self.schedule.pack(word.into())));
-        self.schedule.ops.push(ScheduledOp { op: Arc::clone(op), inputs, numbers, motion: None });
-        self.schedule.ops.len() - 1
+        self.places.insert(Arc::as_ptr(&op), self.schedule.ops.len());
+        self.schedule.ops.push(ScheduledOp { op, inputs, numbers, motion: None });
     }
 }

@@ -12,6 +12,9 @@ use std::num::NonZeroUsize;
 
 const REMEMBERED_SERIES: NonZeroUsize = NonZeroUsize::new(128).unwrap();
 
+/// A graph that has stayed the same this often is whole again.
+const SETTLED: usize = 2;
+
 /// By a hash of their ops. If two collide, a graph is only cut or parameterised where it need not be.
 pub(super) struct SeriesCache(LruCache<u64, Series, FxBuildHasher>);
 
@@ -28,6 +31,8 @@ struct Series {
     /// A hash of each op of the latest graph that had no plan, and whether it has changed of late.
     signatures: Vec<u64>,
     varies: Vec<bool>,
+    /// How many such graphs in a row have changed nothing.
+    repeats: usize,
 }
 
 struct SeenView {
@@ -79,16 +84,16 @@ impl SeriesCache {
 
     /// Which ops have changed among the latest graphs like this one. If most just have, it is none.
     pub fn varying_ops(&mut self, schedule: &Schedule) -> Vec<bool> {
-        let Series { signatures, varies, .. } = self.of(schedule);
+        let Series { signatures, varies, repeats, .. } = self.of(schedule);
         let earlier = std::mem::replace(
             signatures,
             schedule.ops.iter().map(|op| FxBuildHasher.hash_one(op)).collect(),
         );
         let changed: Vec<bool> =
             earlier.iter().zip(&*signatures).map(|(old, new)| old != new).collect();
-        if changed.len() != signatures.len()
-            || 2 * changed.iter().filter(|&&is_changed| is_changed).count() > changed.len()
-        {
+        let count = changed.iter().filter(|&&is_changed| is_changed).count();
+        *repeats = if count == 0 { *repeats + 1 } else { 0 };
+        if changed.len() != signatures.len() || 2 * count > changed.len() || *repeats >= SETTLED {
             *varies = vec![false; signatures.len()];
         } else {
             varies.resize(changed.len(), false);

@@ -76,7 +76,7 @@ impl<'a> Split<'a> {
                 .filter(|(_, own)| **own > piece)
                 .map(|(op, _)| op)
         };
-        let mut scheduler = Scheduler::new(scalars);
+        let mut scheduler = Scheduler::new(scalars, self.ops_in(piece).count());
         self.ops_in(piece).for_each(|scheduled| scheduler.add_check(&scheduled.op));
         let needed_later =
             later().flat_map(|scheduled| scheduled.op.inputs.iter().zip(&scheduled.inputs));

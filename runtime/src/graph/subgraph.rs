@@ -24,7 +24,7 @@ impl Subgraph {
     ) -> Result<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let checks = engine.pending.lock().take_checks(|_, _| true);
-        let mut scheduler = Scheduler::new(Scalars::Constants);
+        let mut scheduler = Scheduler::new(Scalars::Constants, 0);
         outputs.iter().try_for_each(|node| scheduler.add_result(node))?;
         checks.iter().try_for_each(|(op, _)| scheduler.add_op(op).map(drop))?;
         let id = NEXT_ID.fetch_add(1, Relaxed);

@@ -6,6 +6,8 @@ use opwright_ir::{
     Error, Meta, Result, Span, Value, dynamic_slice, memory_order, reshape, update_slice,
 };
 
+type Starts = smallvec::SmallVec<[i64; 4]>;
+
 /// How a graph is told where a view is.
 #[derive(Clone, Copy, Hash)]
 pub(crate) enum Motion {
@@ -51,15 +53,18 @@ impl Track {
     }
 
     /// How to tell a graph of this offset, and the numbers that do so.
-    pub fn locate(&self, offset: i64) -> (Motion, Vec<i64>) {
+    pub fn locate(&self, offset: i64) -> (Motion, Starts) {
         let starts = self.axes.as_deref().and_then(|axes| block_starts(axes, offset));
-        starts.map_or_else(|| (Motion::Range, vec![offset]), |starts| (Motion::Block, starts))
+        starts.map_or_else(
+            || (Motion::Range, Starts::from_slice(&[offset])),
+            |starts| (Motion::Block, starts),
+        )
     }
 }
 
 /// The starts, innermost first, unless the block would wrap around at this offset.
-fn block_starts(axes: &[(i64, Span)], mut offset: i64) -> Option<Vec<i64>> {
-    let mut starts = Vec::new();
+fn block_starts(axes: &[(i64, Span)], mut offset: i64) -> Option<Starts> {
+    let mut starts = Starts::new();
     for &(size, Span { end, .. }) in axes.iter().rev() {
         (offset % size + end <= size).then_some(())?;
         starts.extend((end < size).then_some(offset % size));
