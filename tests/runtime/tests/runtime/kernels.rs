@@ -65,6 +65,23 @@ fn products() {
 }
 
 #[test]
+fn products_with_narrow_weights() {
+    let case = |rng: &mut Rng| {
+        let [m, n] = [(); 2].map(|()| among(rng, &[1, 3, 8, 20]));
+        let k = among(rng, &[1, 2, 15, 16, 33, 300]);
+        let numbers = (0..n * k).map(|_| rng.i64(-3..=3));
+        let weight = stored(reshape(constants(DType::BF16, numbers), &[n, k]));
+        let batch = among(rng, &[1, 2]);
+        dot(operand(rng, &[batch, m, k]), transpose(cast(weight, DType::F32), &[1, 0]))
+    };
+    assert_twins_agree(40, case);
+    let mut rng = Rng::with_seed(8);
+    let build = |_: &Graph| (0..40).map(|_| case(&mut rng)).collect();
+    let text = program_for(Target::CpuWithKernels, build).unwrap().to_string();
+    assert!(text.contains("contract_narrow"));
+}
+
+#[test]
 fn convolutions() {
     assert_twins_agree(60, |rng| {
         let slide = |_| Slide {
