@@ -27,12 +27,12 @@ pub(super) fn function(from: DType, to: DType) -> Option<Function> {
         (DType::Bool, _) => return function(DType::U8, to),
         (DType::BF16, DType::F32) => unary(|x: bf16| f32::from_bits(u32::from(x.to_bits()) << 16)),
         (DType::F32, DType::BF16) => unary(to_bfloat),
-        // SAFETY: see `Function`.
         (DType::F16, DType::F32) => {
+            // SAFETY: see `Function`.
             |lanes: Lanes| unsafe { lanes.operand::<f16>(0).convert_to_f32_slice(lanes.out()) }
         }
-        // SAFETY: see `Function`.
         (DType::F32, DType::F16) => {
+            // SAFETY: see `Function`.
             |lanes: Lanes| unsafe { lanes.out::<f16>().convert_from_f32_slice(lanes.operand(0)) }
         }
         (DType::C64, DType::C128) => unary_call(converted::<f32, f64>),
