@@ -192,12 +192,11 @@ fn a_large_temporary_is_kept_until_it_is_released() {
             backend.wait(&backend.execute(&executable, &arguments).unwrap()[0]).unwrap();
             page_faults() - before
         });
-        let releaser = load_plugin();
         for _ in 0..2 {
             let faults: Vec<i64> = runs.by_ref().take(3).collect();
             assert!(faults[0] >= PAGES, "the first run must map its temporary: {faults:?}");
             assert!(faults[1].max(faults[2]) < PAGES / 4, "the others must reuse it: {faults:?}");
-            releaser.release_memory();
+            opwright_interpreter::blocks::release();
         }
     });
 }

@@ -35,6 +35,28 @@ fn a_malformed_variable_is_named() {
 }
 
 #[test]
+fn a_bad_policy_is_an_error_that_lists_the_good_ones() {
+    let folder = Folder::new();
+    for arguments in [RUN, &["doctor"]] {
+        let words = ["OPWRIGHT_COMPILE", "lots", "auto, always or never"];
+        folder.fails(folder.command(arguments).env("OPWRIGHT_COMPILE", "lots"), &words);
+    }
+}
+
+#[test]
+fn the_example_runs_under_each_policy() {
+    for policy in ["auto", "always", "never"] {
+        let folder = Folder::new();
+        let mut run = folder.command(RUN);
+        run.env("OPWRIGHT_COMPILE", policy).env("OPWRIGHT_CACHE_DIR", folder.path("cache"));
+        run.env("OPWRIGHT_PJRT_PLUGIN", opwright::fetch_plugin(|_| ()).unwrap());
+        crate::faulty_plugins::streams(&mut run);
+        folder.assert_output(2);
+        assert_eq!(folder.path("cache/executables").exists(), policy != "never", "{policy}");
+    }
+}
+
+#[test]
 fn the_cpu_plugin_takes_its_own_option() {
     let folder = Folder::new();
     let mut doctor = folder.command(&["doctor", "--backend", "pjrt"]);

@@ -10,6 +10,7 @@ fn run(folder: &Folder) -> Command {
     let mut command = folder.command(RUN);
     command.env("OPWRIGHT_PJRT_PLUGIN", opwright::fetch_plugin(|_| ()).unwrap());
     command.env("OPWRIGHT_CACHE_DIR", folder.path("cache")).env("OPWRIGHT_BACKEND", "pjrt");
+    command.env("OPWRIGHT_COMPILE", "always");
     command
 }
 
@@ -40,6 +41,16 @@ fn a_second_run_compiles_nothing() {
     let (folder, _) = filled();
     let first = folder.read("out.safetensors");
     assert_eq!(compiles(&folder, &mut run(&folder)), 0);
+    assert_eq!(folder.read("out.safetensors"), first);
+}
+
+#[test]
+fn the_default_policy_uses_the_cache_and_gives_the_same_bits_with_it() {
+    let folder = Folder::new();
+    let compiles = || compiles(&folder, run(&folder).env_remove("OPWRIGHT_COMPILE"));
+    assert!(compiles() > 0);
+    let first = folder.read("out.safetensors");
+    assert_eq!(compiles(), 0);
     assert_eq!(folder.read("out.safetensors"), first);
 }
 

@@ -5,6 +5,7 @@
 //   GAP              a slot that is null
 //   FAILING          slots whose functions always fail
 //   FAILING_ONCE     a slot whose function fails once, after SPARED calls
+//   ENDLESS          a slot whose function, after SPARED calls, says so on both streams and hangs
 //   REFUSED          a compile option that it does not have
 //   OLDEST, NEWEST   the versions of StableHLO that it states
 //   PLATFORM         the platform that it claims to be
@@ -17,6 +18,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 // Each struct of the API begins with its size and an extension.
 #define HEADER size_t struct_size; void* extension
@@ -61,6 +63,18 @@ static void* fail(void* args) { return message; }
 static void* fail_once(void* args) {
   static int calls;
   return calls++ == SPARED ? message : real->slots[FAILING_ONCE](args);
+}
+#endif
+
+#ifdef ENDLESS
+static void* hang(void* args) {
+  static int calls;
+  if (calls++ < SPARED) return real->slots[ENDLESS](args);
+  printf("C has buffered this.");
+  fputs("The plugin hangs.\n", stderr);
+  // The signal ends a process that waits for this call.
+  alarm(120);
+  for (;;) pause();
 }
 #endif
 
@@ -148,6 +162,9 @@ const Api* GetPjrtApi(void) {
 #endif
 #ifdef FAILING_ONCE
   api.slots[FAILING_ONCE] = fail_once;
+#endif
+#ifdef ENDLESS
+  api.slots[ENDLESS] = hang;
 #endif
 #ifdef REFUSED
   api.slots[20] = (Function)picky_compile;

@@ -2,7 +2,7 @@
 
 use crate::folder::{Folder, RUN};
 use opwright::backend::{BackendError, Pjrt};
-use opwright::{HostTensor, Options, Runtime};
+use opwright::{CompilePolicy, HostTensor, Options, Runtime};
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use std::sync::Arc;
 // Slots of the PJRT C API's table.
 const PLUGIN_INITIALIZE: u8 = 3;
 const CLIENT_CREATE: u8 = 10;
-const COMPILE: u8 = 20;
+pub const COMPILE: u8 = 20;
 const UPLOAD: u8 = 22;
 pub const SERIALIZE: u8 = 49;
 const EXECUTE: u8 = 55;
@@ -24,7 +24,7 @@ const FAULT: &str = "a fault of the test's";
 /// A folder with the example, and a plugin that has some faults.
 pub struct Faulty {
     pub folder: Folder,
-    path: PathBuf,
+    pub path: PathBuf,
 }
 
 impl Faulty {
@@ -44,6 +44,7 @@ impl Faulty {
         let mut command = self.folder.command(arguments);
         command.env("OPWRIGHT_PJRT_PLUGIN", &self.path).env("OPWRIGHT_BACKEND", "pjrt");
         command.env("OPWRIGHT_CACHE_DIR", self.folder.path("cache"));
+        command.env("OPWRIGHT_COMPILE", "always");
         command
     }
 
@@ -68,7 +69,9 @@ impl Faulty {
     }
 
     fn runtime(&self) -> Arc<Runtime> {
-        opwright::start_on(Arc::new(Pjrt::load(&self.path).unwrap()), Options::default())
+        let mut options = Options::default();
+        options.compile = Some(CompilePolicy::Always);
+        opwright::start_on(Arc::new(Pjrt::load(&self.path).unwrap()), options)
     }
 }
 
@@ -188,7 +191,21 @@ fn a_layout_that_is_given_as_strides_is_not_taken_for_an_order() {
 #[test]
 fn the_doctor_finds_a_wrong_answer() {
     let plugin = Faulty::new("IDLE_DOWNLOADS");
-    plugin.folder.fails(&mut plugin.command(&["doctor"]), &["gave [0.0, 0.0, 0.0] as the maximum"]);
+    let mut doctor = plugin.command(&["doctor"]);
+    for policy in ["auto", "always", "never"] {
+        doctor.env("OPWRIGHT_COMPILE", policy);
+        plugin.folder.fails(&mut doctor, &["gave [0.0, 0.0, 0.0] as the maximum"]);
+    }
+}
+
+#[test]
+fn a_run_whose_compile_fails_goes_on_with_one_warning() {
+    // The first compile is the handshake's.
+    let plugin = Faulty::new(&format!("FAILING_ONCE={COMPILE} SPARED=1"));
+    let [_, warnings] = streams(plugin.command(RUN).env("OPWRIGHT_COMPILE", "auto"));
+    assert_eq!(warnings.matches("warning: ").count(), 1, "{warnings}");
+    assert!(warnings.contains(FAULT) && warnings.contains("The interpreter goes on"), "{warnings}");
+    plugin.folder.assert_output(2);
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod check;
 mod coverage;
 mod disk_cache;
 mod earlier_output;
+mod exit;
 mod faulty_plugins;
 mod folder;
 mod loaded_model;
