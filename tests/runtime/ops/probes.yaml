@@ -77,3 +77,19 @@
   shape: "[x.numel() * times]"
   lower: x
   samples: ["i64[2], 2"]
+
+- op: probe::plus_offset
+  schema: plus_offset(Tensor x) -> Tensor
+  like: x
+  let:
+    place: x.offset()
+  lower: x + place
+  samples: ["i64[2]"]
+
+- op: probe::plus_extent
+  schema: plus_extent(Tensor x) -> Tensor
+  like: x
+  let:
+    end: Meta::extent(x)
+  lower: x + end
+  samples: ["i64[2]"]

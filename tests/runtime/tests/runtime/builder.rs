@@ -5,7 +5,7 @@ use opwright_ir::*;
 use opwright_runtime::backend::Backend;
 
 /// The input that holds a zero.
-const ZERO: usize = usize::MAX;
+pub const ZERO: usize = usize::MAX;
 
 pub fn program_of(build: impl FnOnce(&Graph) -> Vec<Value>) -> Result<Program> {
     program_for(Target::Cpu, build)
@@ -36,7 +36,7 @@ pub fn run(program: &Program) -> Vec<HostTensor> {
     run_on(program, &[])
 }
 
-fn run_on(program: &Program, inputs: &[HostTensor]) -> Vec<HostTensor> {
+pub fn run_on(program: &Program, inputs: &[HostTensor]) -> Vec<HostTensor> {
     let zero = HostTensor::from_slice(&[], &[0.0_f32]).unwrap();
     let argument = |parameter: &Parameter| {
         let input = if parameter.input == ZERO { &zero } else { &inputs[parameter.input] };

@@ -3,6 +3,7 @@
 use crate::builder::{program_without, run};
 use crate::device::{Device, seeded};
 use opwright_ir::*;
+use opwright_runtime::CompilePolicy::Always;
 use proptest::prelude::{any, prop, prop_assert_eq, proptest};
 
 /// One op, chosen by `choice`, on an axis chosen by `pick`.
@@ -62,7 +63,7 @@ proptest! {
 fn a_weight_is_transposed_once_and_anew_after_it_is_written() {
     for dtype in [DType::F32, DType::BF16] {
         // A kernel reads a matrix as it lies.
-        let device = Device::with(|options| options.target = Some(Target::Cpu));
+        let device = Device::with(Always, |options| options.target = Some(Target::Cpu));
         let matrix = |rows, values: &[i64]| {
             let numbers: Vec<Scalar> = values.iter().map(|&value| value.into()).collect();
             HostTensor::from_scalars(dtype, &[rows, 2], &numbers).unwrap()

@@ -1,13 +1,20 @@
-//! The runtime's behaviour on real XLA. What each op computes is the samples' job.
+//! The runtime's behaviour on the interpreter and on real XLA. What each op computes is the samples' job.
 
 mod builder;
 mod checks;
 mod device;
+mod gate;
 mod graph;
+mod interpreter;
 mod kernels;
 mod layout;
 mod loops;
+mod moving;
 mod random;
+mod sharing;
 mod shims;
+mod split;
 mod tables;
+mod threads;
+mod tiers;
 mod views;
