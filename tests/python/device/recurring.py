@@ -4,10 +4,12 @@ import opwright
 import torch
 
 
-def step(x):
+def step(x, turns=2):
     """Much cheap arithmetic in few ops, so that it soon repays a compile."""
     y = x[:, None] * x[:1024]
-    return ((y * y + y) * y * y).sum()
+    for _ in range(turns):
+        y = y + y - y * y
+    return y.sum()
 
 
 def data(device="opwright"):

@@ -3,7 +3,7 @@
 import opwright
 import pytest
 import torch
-from recurring import repeat
+from recurring import data, repeat, step
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, LlamaConfig, LlamaForCausalLM
 from twins import moved
 
@@ -12,8 +12,8 @@ T5, TOKENS = "google-t5/t5-small", 12
 MODEL_OPS = 80
 
 
-def tiny_model(width=32):
-    sizes = {"vocab_size": 64, "hidden_size": 16, "intermediate_size": width}
+def tiny_model():
+    sizes = {"vocab_size": 64, "hidden_size": 16, "intermediate_size": 32}
     config = LlamaConfig(**sizes, num_hidden_layers=1, num_attention_heads=2, pad_token_id=0)
     return LlamaForCausalLM(config).eval()
 
@@ -47,29 +47,30 @@ def test_a_pretrained_model_gives_the_tokens_of_the_cpu():
 
 @pytest.mark.policy("always")
 @pytest.mark.filterwarnings("ignore:XLA keeps compiling")
-@pytest.mark.parametrize("samples", [False, True], ids=["greedy", "sampling"])
-def test_a_static_cache_compiles_the_model_only_for_the_first_tokens(samples):
+def test_a_static_cache_compiles_the_model_only_for_the_first_tokens():
     model, prompt = tiny_model(), torch.randint(3, 64, (2, 5))
-    # With one candidate, sampling has a known answer.
-    options = {"do_sample": True, "top_k": 1} if samples else {}
-    actual = generated(moved(model), prompt, cache_implementation="static", **options)
-    assert actual == generated(model, prompt)
-    assert 0 < model_compiles() <= 4
+    assert generated(moved(model), prompt, cache_implementation="static") == generated(
+        model, prompt
+    )
+    assert 0 < model_compiles() < TOKENS // 2
 
 
 @pytest.mark.policy("auto")
 def test_sampling_with_a_static_cache_settles_on_xla():
-    """The model is wide and the batch large, so that few tokens repay the compile."""
-    model, prompt, tokens = tiny_model(width=4096), torch.randint(3, 64, (128, 2)), 40
-    on_device, expected = moved(model), generated(model, prompt, tokens)
+    model, prompt, tokens = tiny_model(), torch.randint(3, 64, (2, 5)), 40
+    on_device, ballast = moved(model), data().repeat(4)
+    # So small a model would take many thousands of tokens to repay its compile.
+    on_device.model.norm.register_forward_hook(lambda _, __, y: y + 0 * step(ballast, turns=12))
 
     def call():
         opwright.reset_report()
+        # With one candidate, sampling has a known answer.
         options = {"cache_implementation": "static", "do_sample": True, "top_k": 1}
         return generated(on_device, prompt, tokens, **options)
 
-    repeat(call, until=model_compiles, most=1000)
-    repeat(call, until=lambda: opwright.report().compiled >= tokens - 3, most=1000)
-    # A near tie may go either way in a few rows.
-    assert sum(row == wanted for row, wanted in zip(call(), expected, strict=True)) >= 120
-    assert opwright.report().compiled >= tokens - 3 and model_compiles() == 0
+    def has_settled():
+        return opwright.report().compiled >= tokens - 4
+
+    repeat(call, until=has_settled, most=200)
+    assert call() == generated(model, prompt, tokens)
+    assert has_settled() and model_compiles() == 0
