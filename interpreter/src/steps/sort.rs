@@ -67,9 +67,10 @@ impl Line {
         let single = |x: f32| of_float(u64::from(x.to_bits()) << 32, x.is_nan(), HIGH_HALF);
         macro_rules! keys {
             ($T:ty, $key:expr) => {
-                // SAFETY: the caller's promise.
                 (0..length).for_each(|index| {
-                    visit(index, $key(unsafe { *self.start.cast::<$T>().add(index * self.step) }))
+                    // SAFETY: the caller's promise.
+                    let element = unsafe { *self.start.cast::<$T>().add(index * self.step) };
+                    visit(index, $key(element))
                 })
             };
         }
