@@ -20,14 +20,14 @@ pub fn current() -> Option<Arc<str>> {
     Python::try_attach(|py| find_line(py, FOLDERS.get()?).ok()?)?.map(Arc::from)
 }
 
-/// This runs no Python code, in which a Ctrl-C could be raised and lost.
+/// This runs no Python code and formats no Python object, in which a Ctrl-C could be raised and lost.
 fn find_line(py: Python, folders: &Folders) -> PyResult<Option<String>> {
     let mut frame = py.import(intern!(py, "sys"))?.call_method0(intern!(py, "_getframe"))?;
     let mut in_library = None;
     while !frame.is_none() {
         let file = frame.getattr(intern!(py, "f_code"))?.getattr(intern!(py, "co_filename"))?;
         let file: String = file.extract()?;
-        let line = || frame.getattr(intern!(py, "f_lineno"));
+        let line = || frame.getattr(intern!(py, "f_lineno"))?.extract::<i64>();
         let within = |folders: &[String]| folders.iter().find_map(|each| file.strip_prefix(each));
         if within(&folders.hidden).is_none() && !file.starts_with("<frozen ") {
             match (within(&folders.libraries), &in_library) {

@@ -44,7 +44,10 @@ def test_ctrl_c_is_a_keyboard_interrupt(tmp_path):
     with subprocess.Popen([sys.executable, script(tmp_path, code)], stdout=subprocess.PIPE) as run:
         assert run.stdout.readline() == b"looping\n"
         run.send_signal(signal.SIGINT)
-        assert (run.communicate(timeout=120)[0], run.returncode) == (b"300.0\n", 0)
+        try:
+            assert (run.communicate(timeout=120)[0], run.returncode) == (b"300.0\n", 0)
+        finally:
+            run.kill()
 
 
 @pytest.mark.policy("always", "never")
