@@ -4,11 +4,17 @@ use crate::copy::copy_axes;
 use crate::expression::{Expression, ExpressionBuilder, Node};
 use crate::planner::is_alias;
 use crate::{Error, Memory, Result};
-use opwright_ir::program::{Block, Op, ValueId, ValueInfo};
+use opwright_ir::program::{Binary, Block, Op, ValueId, ValueInfo};
 use opwright_ir::{DType, Program, encode};
 use opwright_kernels::Axis;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+
+/// Whether all that `region` does is to add its two arguments.
+pub(crate) fn is_addition(region: &Block) -> bool {
+    matches!(&region.instructions[..], [only] if only.op == Op::Binary(Binary::Add)
+        && *only.operands == region.arguments && *only.results == region.results)
+}
 
 pub(crate) struct Combiner {
     /// Its inputs are the region's arguments, and then its constants.

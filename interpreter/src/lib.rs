@@ -25,6 +25,7 @@ mod combiner;
 mod copy;
 mod elements;
 mod expression;
+mod float_mode;
 mod fused;
 mod memory;
 mod plan;
@@ -33,6 +34,7 @@ mod steps;
 mod threads;
 mod view;
 
+pub use float_mode::FloatMode;
 pub use memory::Memory;
 pub use plan::{Plan, Work};
 pub use threads::{set_thread_limit, thread_limit};

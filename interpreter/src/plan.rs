@@ -2,7 +2,7 @@
 
 use crate::planner::Planner;
 use crate::view::{Address, Slot};
-use crate::{Error, Memory, Result};
+use crate::{Error, FloatMode, Memory, Result};
 use opwright_ir::Program;
 use smallvec::SmallVec;
 use std::ops::AddAssign;
@@ -57,7 +57,12 @@ impl Plan {
         slots[CONSTANTS as usize] = Some(Arc::clone(&self.constants));
         let mut frame =
             Frame { slots: &mut slots, sizes: &self.slots, dying: &[], work: &mut work };
-        Ok((self.main.run(&mut frame, arguments)?, work))
+        // Any thread may take a tile, so all must keep denormals, as XLA's do.
+        let callers = FloatMode::current();
+        callers.keeping_denormals().set();
+        let results = self.main.run(&mut frame, arguments);
+        callers.set();
+        Ok((results?, work))
     }
 }
 

@@ -1,6 +1,7 @@
-//! Reductions, windows and scans by any function. That is associative and commutative, so it is applied
+//! Reductions and windows by any function. That is associative and commutative, so it is applied
 //! to whole rows at once, as a tree.
 
+use super::scan::{scan, scanned_axis};
 use super::{moving, pad};
 use crate::combiner::{Combiner, Evaluator};
 use crate::copy::{copy_axes, copy_block, with_width};
@@ -24,7 +25,7 @@ const TERMS: usize = 4096;
 /// The cost of gathering a term, in additions.
 const GATHERING: usize = 20;
 
-type Pointers = SmallVec<[*mut u8; 4]>;
+pub(super) type Pointers = SmallVec<[*mut u8; 4]>;
 
 pub(crate) fn reduce(
     planner: &mut Planner,
@@ -51,7 +52,7 @@ pub(crate) fn reduce_window(
     let combiner = Combiner::of_region(planner.program, &instruction.regions[0])?;
     let inputs = inputs(planner, instruction);
     if let Some(axis) = scanned_axis(window, &inputs[0].0.sizes) {
-        scan(planner, combiner, inputs, axis, &instruction.results);
+        scan(planner, instruction, combiner, inputs, axis);
         return Ok(());
     }
     let places = &planner.ty(instruction.results[0]).sizes;
@@ -241,63 +242,4 @@ impl<'a> Folder<'a> {
             }
         }
     }
-}
-
-/// The axis along which `window` takes each element with all those before it, if it does only that.
-fn scanned_axis(window: &[Slide], sizes: &[i64]) -> Option<usize> {
-    let axis = window.iter().positions(|slide| *slide != Slide::STILL).exactly_one().ok()?;
-    let running = Slide { size: sizes[axis], padding: (sizes[axis] - 1, 0), ..Slide::STILL };
-    (window[axis] == running).then_some(axis)
-}
-
-/// Works in place on copies that have the scanned axis first, and a row of initial values before that.
-fn scan(
-    planner: &mut Planner,
-    combiner: Combiner,
-    inputs: Vec<(View, View)>,
-    axis: usize,
-    results: &[ValueId],
-) {
-    let (rank, length) = (inputs[0].0.sizes.len(), inputs[0].0.sizes[axis]);
-    let order = chain([axis], other_axes(rank, &[axis])).collect_vec();
-    let mut padding = vec![Padding::default(); rank];
-    padding[0].low = 1;
-    let copies = inputs
-        .into_iter()
-        .map(|(x, start)| pad(planner, x.picked(order.iter().copied()), &start, &padding))
-        .collect_vec();
-    for (copy, &result) in copies.iter().zip(results) {
-        let view = copy.clone().along(0, 1, length, 1).broadcast(planner.ty(result), &order);
-        planner.define(result, view);
-    }
-    let (length, elements) = (length as usize, copies[0].count());
-    let work = Work {
-        operations: elements as f64 * combiner.cost() as f64,
-        ..moving(copies.iter().map(View::bytes).sum())
-    };
-    planner.step(copies.iter().map(View::slot).collect_vec(), work, move |frame| {
-        let (columns, mut evaluator) =
-            (elements / (length + 1), combiner.evaluator(elements.min(TILE)));
-        let row = |row: usize| -> Pointers {
-            copies
-                .iter()
-                .map(|copy| frame.pointer(copy.address).wrapping_add(row * columns * copy.width()))
-                .collect()
-        };
-        // Hillis and Steele's scan, on as many rows as fit a tile. The first of them is already final.
-        let height = (TILE / columns).max(1);
-        for first in (0..length).step_by(height) {
-            let rows = 1 + height.min(length - first);
-            for distance in std::iter::successors(Some(1), |distance| Some(2 * distance))
-                .take_while(|&distance| distance < rows)
-            {
-                let later = row(first + distance);
-                // SAFETY: the rows lie within the copies, which nothing else refers to yet.
-                unsafe {
-                    evaluator.combine(&later, &row(first), &later, (rows - distance) * columns)
-                }
-            }
-        }
-        Ok(())
-    });
 }

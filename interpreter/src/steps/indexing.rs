@@ -3,7 +3,7 @@
 use super::movement::UpdateTarget;
 use super::moving;
 use crate::Result;
-use crate::combiner::Combiner;
+use crate::combiner::{Combiner, is_addition};
 use crate::copy::{StridedCopy, with_width};
 use crate::elements::vectorized;
 use crate::expression::TILE;
@@ -12,7 +12,7 @@ use crate::planner::Planner;
 use crate::threads::team;
 use crate::view::{IN_VIEW, Slot, View};
 use itertools::chain;
-use opwright_ir::program::{Binary, Block, Instruction, Op, TensorType, ValueId};
+use opwright_ir::program::{Block, Instruction, TensorType, ValueId};
 use opwright_ir::{DType, other_axes};
 use opwright_kernels::{Loops, block};
 use std::ops::Range;
@@ -172,8 +172,7 @@ fn combine_run<T: Copy>(target: &mut [T], updates: &[T], combine: impl Fn(T, T) 
 
 impl Update {
     fn new(planner: &Planner, region: &Block, dtype: DType) -> Result<Self> {
-        let adds = matches!(&region.instructions[..], [only] if only.op == Op::Binary(Binary::Add)
-            && *only.operands == region.arguments && *only.results == region.results);
+        let adds = is_addition(region);
         Ok(match dtype {
             _ if region.results == region.arguments[1..] => {
                 with_width!(dtype.bytes(), T => typed(|_: T, new| new))

@@ -8,6 +8,7 @@ mod kernel;
 mod movement;
 mod qr;
 mod random;
+mod scan;
 mod sort;
 
 pub(crate) use control::{branch, while_loop};

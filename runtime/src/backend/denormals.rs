@@ -8,7 +8,7 @@
 
 use super::imports;
 use libc::{c_int, c_void};
-use std::arch::asm;
+use opwright_interpreter::FloatMode;
 
 unsafe extern "C" {
     safe fn fesetround(mode: c_int) -> c_int;
@@ -27,26 +27,6 @@ pub unsafe fn keep_in(inside: *const c_void) {
 }
 
 extern "C" fn set_rounding(mode: c_int) -> c_int {
-    stop_flushing();
+    FloatMode::current().keeping_denormals().set();
     fesetround(mode)
-}
-
-fn stop_flushing() {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: this restores the default state, which is the one that Rust assumes.
-    unsafe {
-        const FTZ_AND_DAZ: u32 = 1 << 15 | 1 << 6;
-        let mut mxcsr = 0_u32;
-        asm!("stmxcsr [{}]", in(reg) &mut mxcsr, options(nostack));
-        mxcsr &= !FTZ_AND_DAZ;
-        asm!("ldmxcsr [{}]", in(reg) &mxcsr, options(nostack));
-    }
-    #[cfg(target_arch = "aarch64")]
-    // SAFETY: as above.
-    unsafe {
-        const FZ: u64 = 1 << 24;
-        let fpcr: u64;
-        asm!("mrs {}, fpcr", out(reg) fpcr, options(nostack));
-        asm!("msr fpcr, {}", in(reg) fpcr & !FZ, options(nostack));
-    }
 }
