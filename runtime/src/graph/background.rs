@@ -6,6 +6,7 @@ use crate::backend::{BackendError, watch_this_thread};
 use crate::interrupt::InterruptWatch;
 use parking_lot::Mutex;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
@@ -13,7 +14,7 @@ use std::time::Duration;
 /// LLVM recurses deeply.
 const STACK_BYTES: usize = 16 << 20;
 
-/// How soon a wait notices Ctrl-C.
+/// How soon a wait notices Ctrl-C, and a compile in the queue that it is due.
 const POLL: Duration = Duration::from_millis(20);
 
 /// One compile at a time leaves the other cores to the program, and bounds the memory.
@@ -21,31 +22,38 @@ static TURN: Mutex<()> = Mutex::new(());
 
 type Outcome = Result<Arc<CompiledGraph>>;
 
-pub(super) struct BackgroundCompile(Receiver<Outcome>);
+/// If this is dropped before its turn, nothing is compiled.
+pub(super) struct BackgroundCompile {
+    outcome: Receiver<Outcome>,
+    /// Whether a run waits for it. It then does not wait for its turn.
+    is_due: Arc<AtomicBool>,
+}
 
 impl BackgroundCompile {
-    /// One that is urgent does not wait for its turn.
-    pub fn start(
-        compile: impl FnOnce() -> Outcome + Send + 'static,
-        is_urgent: bool,
-    ) -> Result<Self> {
+    pub fn start(compile: impl FnOnce() -> Outcome + Send + 'static) -> Result<Self> {
         watch_this_thread();
-        let (sender, receiver) = mpsc::channel();
-        let thread = thread::Builder::new().name("opwright-compile".into()).stack_size(STACK_BYTES);
+        let ((sender, outcome), is_due) = (mpsc::channel(), Arc::new(AtomicBool::new(false)));
+        let wanted = Arc::downgrade(&is_due);
         let work = move || {
-            let _turn = (!is_urgent).then(|| TURN.lock());
-            // No one is told if the graph has been forgotten meanwhile.
-            _ = sender.send(compile());
+            let mut turn = TURN.try_lock();
+            while turn.is_none() && wanted.upgrade().is_some_and(|is_due| !is_due.load(Relaxed)) {
+                turn = TURN.try_lock_for(POLL);
+            }
+            if wanted.strong_count() > 0 {
+                _ = sender.send(compile());
+            }
         };
+        let thread = thread::Builder::new().name("opwright-compile".into()).stack_size(STACK_BYTES);
         thread.spawn(work).map_err(failure)?;
-        Ok(Self(receiver))
+        Ok(Self { outcome, is_due })
     }
 
     /// Waits for the outcome, or else for Ctrl-C.
     pub fn wait(&self) -> Option<Outcome> {
+        self.is_due.store(true, Relaxed);
         let watch = InterruptWatch::new();
         while !watch.is_interrupted() {
-            match self.0.recv_timeout(POLL) {
+            match self.outcome.recv_timeout(POLL) {
                 Ok(outcome) => return Some(outcome),
                 Err(RecvTimeoutError::Disconnected) => {
                     return Some(Err(failure("its thread panicked").into()));

@@ -24,13 +24,19 @@ fn compile_seconds(ops: usize) -> f64 {
 }
 
 /// About how many seconds a run takes on the interpreter, with the recording of its ops.
-fn run_seconds(Work { steps, bytes, operations, products }: Work) -> f64 {
-    20e-6 + 2e-6 * steps + 15e-12 * bytes + 20e-12 * operations + 10e-12 * products
+fn run_seconds(work: Work) -> f64 {
+    20e-6 + 2e-6 * work.steps + 20e-12 * work.operations + kernel_seconds(work)
 }
 
-/// About how many of those XLA would save. Both sides call the same kernels.
-fn saved_seconds(Work { steps, operations, .. }: Work) -> f64 {
-    0.2e-6 * steps + 10e-12 * operations - 10e-6
+/// The part of that which goes to memory and to products.
+fn kernel_seconds(work: Work) -> f64 {
+    15e-12 * work.bytes + 10e-12 * work.products
+}
+
+/// About how many seconds XLA would save in a run. It gains on loops and on pointwise work. Both
+/// sides call the same kernels, so there it is credited only a little, for running several at once.
+fn saved_seconds(work: Work) -> f64 {
+    0.2e-6 * work.steps + 10e-12 * work.operations + 0.05 * kernel_seconds(work) - 10e-6
 }
 
 pub(super) enum Side {
@@ -108,17 +114,16 @@ impl Engine {
         schedule: &Schedule,
     ) -> Result<Option<Arc<CompiledGraph>>> {
         let cost = compile_seconds(graph.ops);
-        let start =
-            |is_urgent| BackgroundCompile::start(self.prepare_compile(schedule)?, is_urgent);
+        let start = || BackgroundCompile::start(self.prepare_compile(schedule)?);
         // Meanwhile, other threads go on interpreting it.
         let progress = std::mem::replace(&mut *graph.progress.lock(), Progress::Staying);
         let progress = match progress {
             Progress::Staying => return Ok(None),
             Progress::Renting { .. } if schedule.take_requests() => {
-                Progress::Compiling { job: start(true)?, left: 0.0 }
+                Progress::Compiling { job: start()?, left: 0.0 }
             }
             Progress::Renting { saved } if saved >= cost => {
-                Progress::Compiling { job: start(false)?, left: PATIENCE * cost }
+                Progress::Compiling { job: start()?, left: PATIENCE * cost }
             }
             unchanged => unchanged,
         };

@@ -113,6 +113,17 @@ fn a_slow_compile_holds_up_only_the_run_at_which_xla_is_due_and_no_other_thread(
 }
 
 #[test]
+fn a_compile_that_is_due_does_not_queue_behind_another() {
+    let (expected, gate) = (*MILESTONES, Gate::open());
+    let (device, hold) = (Device::over(gate.clone(), Auto, |_| {}), gate.hold_next_compile());
+    let mut counter = Counter::new(&device);
+    counter.step_until(Counter::is_compiling);
+    hold.wait_for_the_compile();
+    assert_eq!(milestones(XLA.clone(), |_| {}), expected);
+    assert_eq!(device.report().compiles, 0);
+}
+
+#[test]
 fn the_disk_cache_does_not_change_when_a_graph_moves() {
     let (folder, mut config) = (tempfile::tempdir().unwrap(), BackendConfig::from_env().unwrap());
     (config.kind, config.disk_cache) =
