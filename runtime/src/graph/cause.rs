@@ -3,7 +3,7 @@
 use super::LazyOpKind;
 use super::schedule::Schedule;
 use opwright_ir::{Arg, Meta, OpDef};
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 const REMEMBERED_GRAPHS: usize = 16;
 
@@ -16,7 +16,7 @@ type CallSummary = (&'static OpDef, Vec<Arg<Meta>>);
 #[derive(Default)]
 pub(super) struct CompileHistory {
     graphs: VecDeque<Vec<CallSummary>>,
-    /// How many compiles were for the very ops of an earlier graph, with an argument changed.
+    /// How many compiles were for the ops of an earlier graph, with an argument or a loop's length changed.
     changes: usize,
 }
 
@@ -36,7 +36,8 @@ impl CompileHistory {
         let shared = shared_ops(nearest, &calls);
         let change = nearest.iter().zip(&calls).take(shared).find_map(changed_argument);
         // Unrelated graphs often begin alike.
-        let resized = change.as_ref().filter(|_| shared == nearest.len().max(calls.len()));
+        let is_same = shared == nearest.len().max(calls.len());
+        let resized = if is_same { change.clone() } else { changed_length(nearest, &calls) };
         self.changes += usize::from(resized.is_some());
         let warning = resized.filter(|_| self.changes == MOST_CHANGES).map(|change| {
             let place = schedule.site.as_ref().map(|site| format!(", at {site}")).unwrap_or_default();
@@ -53,6 +54,13 @@ impl CompileHistory {
 
 fn shared_ops(old: &[CallSummary], new: &[CallSummary]) -> usize {
     old.iter().zip(new).take_while(|(old, new)| std::ptr::eq(old.0, new.0)).count()
+}
+
+/// Graphs of the same ops in other numbers come from a loop whose length changes.
+fn changed_length(old: &[CallSummary], new: &[CallSummary]) -> Option<String> {
+    let names = |calls: &[CallSummary]| BTreeSet::from_iter(calls.iter().map(|(op, _)| op.name));
+    (old.len() != new.len() && names(old) == names(new))
+        .then(|| format!("the number of ops changed from {} to {}", old.len(), new.len()))
 }
 
 fn difference(old: &[CallSummary], new: &[CallSummary]) -> String {

@@ -1,6 +1,6 @@
 //! Chooses the ops of a run, and keeps every other run from them until it has ended.
 //!
-//! So a thread waits only for a run that computes what it needs, and never for another's compile.
+//! So a thread waits only for a run that computes what it needs.
 
 use super::pending::{LiveValue, PendingWork, this_thread};
 use super::schedule::{Schedule, Scheduler};
@@ -75,11 +75,10 @@ impl Engine {
         for each in live.iter().filter(|each| scope != RunScope::Read && is_due(each.thread)) {
             scheduler.add_output(&each.node);
         }
-        checks.extend(
-            pending.take_checks(|op, thread| {
-                is_due(thread).then(|| scheduler.add_check(op)).is_some()
-            }),
-        );
+        checks
+            .extend(pending.take_checks(|op, thread| {
+                is_due(thread).then(|| scheduler.add_root(op)).is_some()
+            }));
         let mut overwritten = FxHashMap::default();
         for LiveValue { node, replaced, .. } in live {
             if node.op().is_some_and(|op| scheduler.shares_work_with(&op)) {
@@ -90,7 +89,7 @@ impl Engine {
             }
         }
         checks.extend(pending.take_checks(|op, _| {
-            scheduler.shares_work_with(op).then(|| scheduler.add_check(op)).is_some()
+            scheduler.shares_work_with(op).then(|| scheduler.add_root(op)).is_some()
         }));
         let mut schedule = scheduler.finish();
         if scope == RunScope::Gradients {

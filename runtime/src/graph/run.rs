@@ -221,7 +221,8 @@ impl Engine {
         Ok(Arc::clone(self.zero.get_or_init(|| data)))
     }
 
-    /// Planning is the interpreter's time, where compiling has a figure of its own. The user's line has both.
+    /// The interpreter's time includes planning. XLA's leaves out compiling, which is reported apart.
+    /// The user's line is charged with all of it.
     fn count_run(
         &self,
         side: &Side,

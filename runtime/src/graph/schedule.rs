@@ -175,9 +175,9 @@ impl Scheduler {
         false
     }
 
-    /// Schedules an op for its checks. One that depends on a failure is skipped: that failure has
-    /// been raised already.
-    pub fn add_check(&mut self, op: &Arc<LazyOp>) {
+    /// Schedules an op even if no output needs it, as for its checks. One that depends on a failure
+    /// is skipped: that failure has been raised already.
+    pub fn add_root(&mut self, op: &Arc<LazyOp>) {
         _ = self.add_op(op);
     }
 

@@ -82,7 +82,8 @@ impl SeriesCache {
         }
     }
 
-    /// Which ops have changed among the latest graphs like this one. If most just have, it is none.
+    /// Which ops have changed among the latest graphs like this one. If most of them differ from the last
+    /// graph's, no split would help, and none is marked.
     pub fn varying_ops(&mut self, schedule: &Schedule) -> Vec<bool> {
         let Series { signatures, varies, repeats, .. } = self.of(schedule);
         let earlier = std::mem::replace(

@@ -77,7 +77,7 @@ impl<'a> Split<'a> {
                 .map(|(op, _)| op)
         };
         let mut scheduler = Scheduler::new(scalars, self.ops_in(piece).count());
-        self.ops_in(piece).for_each(|scheduled| scheduler.add_check(&scheduled.op));
+        self.ops_in(piece).for_each(|scheduled| scheduler.add_root(&scheduled.op));
         let needed_later =
             later().flat_map(|scheduled| scheduled.op.inputs.iter().zip(&scheduled.inputs));
         let outputs = self.whole.outputs.iter().map(|(node, source)| (node, source));

@@ -1,9 +1,11 @@
 //! Reads and writes a view whose offset is a run-time parameter, so that one graph serves every offset.
 
 use super::slice::ViewSlice;
-use super::{flat, in_logical_order, in_memory_order, read, with_bits_applied, write};
+use super::{
+    bytes, flat, in_logical_order, in_memory_order, layout_to_hold, read, with_bits_applied, write,
+};
 use opwright_ir::{
-    Error, Meta, Result, Span, Value, dynamic_slice, memory_order, reshape, update_slice,
+    Error, Meta, Result, Span, Value, cast, dynamic_slice, memory_order, reshape, update_slice,
 };
 
 type Starts = smallvec::SmallVec<[i64; 4]>;
@@ -26,10 +28,11 @@ pub(crate) struct Track {
 
 /// Whether views like this one can have their offset as a parameter.
 pub(crate) fn can_move(layout: &Meta, view: &Meta) -> bool {
-    view.dtype() == layout.dtype() && view.numel() > 0 && view.extent() <= layout.numel()
+    view.numel() > 0 && bytes(view) <= bytes(layout)
 }
 
 fn block_of(layout: &Meta, view: &Meta) -> Option<(ViewSlice, Vec<(i64, Span)>)> {
+    let layout = layout_to_hold(layout, view).ok()?;
     let memory: Vec<i64> =
         memory_order(layout.strides()).iter().map(|&axis| layout.sizes()[axis]).collect();
     let cut = ViewSlice::find(&memory, &view.at_start())?;
@@ -76,6 +79,8 @@ fn block_starts(axes: &[(i64, Span)], mut offset: i64) -> Option<Starts> {
 /// A part of a storage that holds a moving view at its start.
 struct Part {
     memory: Value,
+    /// The layout in which the storage shows the view.
+    layout: Meta,
     /// The storage, in the shape that the part is a dynamic slice of.
     whole: Value,
     starts: Vec<Value>,
@@ -92,13 +97,13 @@ impl Part {
         motion: Motion,
         numbers: &[Value],
     ) -> Result<Self> {
-        let (memory, _) = in_memory_order(base, layout, view)?;
+        let (memory, layout) = in_memory_order(base, layout, view)?;
         let (whole, starts, sizes, cut) = match motion {
             Motion::Range => (flat(memory), numbers.to_vec(), vec![view.extent()], None),
             Motion::Block => {
                 let no_block = || Error::FaultyEntry("a moving view is no block".into());
                 let ((cut, axes), mut numbers) =
-                    (block_of(layout, view).ok_or_else(no_block)?, numbers.iter().rev());
+                    (block_of(&layout, view).ok_or_else(no_block)?, numbers.iter().rev());
                 let start = |(size, span): &(i64, Span)| {
                     (span.end < *size)
                         .then(|| numbers.next().copied())
@@ -113,12 +118,19 @@ impl Part {
                 )
             }
         };
-        Ok(Self { memory, whole, value: dynamic_slice(whole, &starts, &sizes), starts, cut })
+        Ok(Self {
+            memory,
+            layout,
+            whole,
+            value: dynamic_slice(whole, &starts, &sizes),
+            starts,
+            cut,
+        })
     }
 }
 
-fn range_layout(view: &Meta) -> Result<Meta> {
-    Meta::contiguous(view.dtype(), &[view.extent()])
+fn range_layout(range: Value) -> Result<Meta> {
+    Meta::contiguous(range.dtype(), &range.sizes())
 }
 
 /// Like [`read`], with the place that [`Track::locate`] gave in place of the view's offset.
@@ -132,8 +144,8 @@ pub(crate) fn read_at(
     let view = &view.at_start();
     let Part { value, cut, .. } = Part::new(base, layout, view, motion, numbers)?;
     match cut {
-        Some(cut) => Ok(with_bits_applied(cut.read(value, view), view)),
-        None => read(value, &range_layout(view)?, view),
+        Some(cut) => Ok(with_bits_applied(cast(cut.read(value, view), view.dtype()), view)),
+        None => read(value, &range_layout(value)?, view),
     }
 }
 
@@ -146,11 +158,11 @@ pub(crate) fn write_at(
     numbers: &[Value],
 ) -> Result<Value> {
     let view = &view.at_start();
-    let Part { memory, whole, starts, value, cut } =
+    let Part { memory, layout, whole, starts, value, cut } =
         Part::new(base, layout, view, motion, numbers)?;
     let written = match cut {
-        Some(cut) => cut.arranged(with_bits_applied(update, view)),
-        None => write(value, &range_layout(view)?, view, update)?,
+        Some(cut) => cut.arranged(cast(with_bits_applied(update, view), layout.dtype())),
+        None => write(value, &range_layout(value)?, view, update)?,
     };
-    Ok(in_logical_order(reshape(update_slice(whole, written, &starts), &memory.sizes()), layout))
+    Ok(in_logical_order(reshape(update_slice(whole, written, &starts), &memory.sizes()), &layout))
 }

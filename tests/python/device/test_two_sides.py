@@ -166,12 +166,66 @@ def test_a_program_that_keeps_compiling_gets_one_warning_that_names_the_size():
 @pytest.mark.policy("always")
 def test_graphs_that_only_begin_alike_get_no_warning():
     with warnings.catch_warnings(action="always", record=True) as caught:
+        names = "abs ceil cos cosh erf exp floor log neg sign sin sinh sqrt tan tanh trunc".split()
+        for rows, name in enumerate(names, 1):
+            getattr(torch.ones(rows, 19).to("opwright").atan(), name)().cpu()
+    assert not caught and opwright.report().compiles == len(names)
+
+
+@pytest.mark.policy("always")
+def test_a_loop_whose_length_keeps_changing_gets_the_warning():
+    with pytest.warns(RuntimeWarning, match=r"number of ops changed from \d+ to \d+") as caught:
         for length in range(1, 20):
-            x = torch.ones(length, 19).to("opwright").atan()
+            x = torch.ones(19).to("opwright")
             for _ in range(length):
                 x = x.neg()
             x.cpu()
-    assert not caught and opwright.report().compiles == 19
+    assert len(caught) == 1
+
+
+@pytest.mark.parametrize(
+    ("dtype", "seen_as"),
+    [
+        (torch.complex64, torch.float32),
+        (torch.float32, torch.complex64),
+        (torch.float32, torch.int16),
+        (torch.uint8, torch.bool),
+    ],
+)
+@pytest.mark.parametrize("is_block", [True, False])
+def test_an_index_moves_in_a_view_of_another_dtype(on_each_side, dtype, seen_as, is_block):
+    def walk(device):
+        x = (torch.arange(48 * 8).reshape(48, 8) % 3 % 2).to(dtype).to(device)
+        seen = []
+        for row in range(1, 24):
+            part = x.view(seen_as)[row, :: 1 if is_block else 3]
+            seen.append(part.clone())
+            part.copy_(part.flip(0))
+            opwright.sync()
+        assert opwright.report().compiles <= 4
+        return torch.stack([each.cpu() for each in seen]), x.cpu()
+
+    expected = walk("cpu")
+    for result in on_each_side(lambda: walk("opwright")):
+        torch.testing.assert_close(result, expected, rtol=0, atol=0)
+
+
+def test_flushing_denormals_on_the_cpu_changes_nothing_on_the_device(on_each_side):
+    x = torch.full((1 << 20,), 1e-39)
+    expected = x + x
+    torch.set_flush_denormal(True)
+    try:
+        results = on_each_side(lambda: (x.to("opwright") + x.to("opwright")).cpu())
+        assert x[:1].add(x[:1]).view(torch.int32).item() == 0, "the CPU still flushes"
+    finally:
+        torch.set_flush_denormal(False)
+    assert all(torch.equal(result, expected) for result in results)
+
+
+@pytest.mark.policy("never")
+def test_the_interpreter_adds_a_running_sum_in_the_order_of_the_cpu():
+    x = torch.rand(5000, dtype=torch.float64, generator=torch.Generator().manual_seed(0)) ** 40
+    assert torch.equal(x.to("opwright").cumsum(0).cpu(), x.cumsum(0))
 
 
 @pytest.mark.policy("auto")
