@@ -34,6 +34,7 @@ mod steps;
 mod threads;
 mod view;
 
+#[doc(hidden)]
 pub use float_mode::FloatMode;
 pub use memory::Memory;
 pub use plan::{Plan, Work};
