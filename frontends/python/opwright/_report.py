@@ -66,7 +66,7 @@ class Compile:
 
 @dataclass(frozen=True, kw_only=True)
 class Line:
-    """The graphs that one of the user's lines had run, by reading a value or stepping an optimizer."""
+    """The graphs that one of the user's lines ran, by reading a value or stepping an optimizer."""
 
     site: str
     """Its file and number."""

@@ -166,7 +166,8 @@ def test_a_program_that_keeps_compiling_gets_one_warning_that_names_the_size():
 @pytest.mark.policy("always")
 def test_graphs_that_only_begin_alike_get_no_warning():
     with warnings.catch_warnings(action="always", record=True) as caught:
-        names = "abs ceil cos cosh erf exp floor log neg sign sin sinh sqrt tan tanh trunc".split()
+        names = ["abs", "ceil", "cos", "cosh", "erf", "exp", "floor", "log"]
+        names += ["neg", "sign", "sin", "sinh", "sqrt", "tan", "tanh", "trunc"]
         for rows, name in enumerate(names, 1):
             getattr(torch.ones(rows, 19).to("opwright").atan(), name)().cpu()
     assert not caught and opwright.report().compiles == len(names)
