@@ -2,8 +2,10 @@
 //! for XLA's CPU code gives what the instruction that it replaces does.
 
 use crate::builder::{program_for, program_without, run};
+use crate::device::Device;
 use fastrand::Rng;
 use opwright_ir::*;
+use opwright_runtime::CompilePolicy::{Always, Never};
 
 /// Small integers, whose sums are exact in any order. They lie in any order of axes, and now and
 /// then are the same all along one.
@@ -66,19 +68,27 @@ fn products() {
 
 #[test]
 fn products_with_narrow_weights() {
-    let case = |rng: &mut Rng| {
-        let [m, n] = [(); 2].map(|()| among(rng, &[1, 3, 8, 20]));
-        let k = among(rng, &[1, 2, 15, 16, 33, 300]);
-        let numbers = (0..n * k).map(|_| rng.i64(-3..=3));
-        let weight = stored(reshape(constants(DType::BF16, numbers), &[n, k]));
-        let batch = among(rng, &[1, 2]);
-        dot(operand(rng, &[batch, m, k]), transpose(cast(weight, DType::F32), &[1, 0]))
-    };
-    assert_twins_agree(40, case);
-    let mut rng = Rng::with_seed(8);
-    let build = |_: &Graph| (0..40).map(|_| case(&mut rng)).collect();
-    let text = program_for(Target::CpuWithKernels, build).unwrap().to_string();
-    assert!(text.contains("contract_narrow"));
+    for policy in [Always, Never] {
+        let (device, mut rng) = (Device::on(policy), Rng::with_seed(8));
+        for [m, k, n] in [[1, 300, 20], [3, 16, 8], [8, 33, 3], [20, 15, 5], [2, 1, 7], [5, 2, 1]] {
+            // Their sums are small integers, which `bf16` holds exactly.
+            let [x, weight] =
+                [m, n].map(|rows| Vec::from_iter((0..rows * k).map(|_| rng.i64(-1..=1))));
+            let matrix = |elements: &[i64]| {
+                let numbers = Vec::from_iter(elements.iter().map(|&element| element.into()));
+                let sizes = [elements.len() / k, k].map(|size| size as i64);
+                HostTensor::from_scalars(DType::BF16, &sizes, &numbers).unwrap()
+            };
+            let operands = [device.upload(matrix(&x)), device.upload_weight(matrix(&weight))];
+            let product =
+                device.probe("linear", operands.map(|each| each.unwrap().into())).unwrap();
+            let inner = |a: &[i64], b: &[i64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<i64>();
+            let expected = x.chunks(k).flat_map(|a| weight.chunks(k).map(move |b| inner(a, b)));
+            assert_eq!(device.read(&product).unwrap(), Vec::from_iter(expected), "{m}, {k}, {n}");
+        }
+        let is_narrow = |module: &String| module.contains("contract_narrow");
+        assert!(policy == Never || device.modules()[..4].iter().all(is_narrow));
+    }
 }
 
 #[test]
