@@ -24,10 +24,11 @@ def test_case(name, way, tmp_path, monkeypatch):
     case = CASES[name]()
     program = case.export(strict=way == "strict")
     save(tmp_path, case, program.run_decompositions() if way == "decomposed" else program)
+    expected = case.expected()
     # The export takes longer than the runs, so one test has both sides.
     for policy in ("auto", "never"):
         monkeypatch.setenv("OPWRIGHT_COMPILE", policy)
-        assert_close(run(tmp_path, strict=not case.falls_back), case.expected(), case.tolerance)
+        assert_close(run(tmp_path, strict=not case.falls_back), expected, case.tolerance)
 
 
 def test_dropout_in_training_mode_drops_and_rescales(tmp_path):

@@ -6,20 +6,25 @@ import pytest
 from scripts import output_of, script
 
 CODE = """
-    import pathlib, sys, torch, opwright
+    import pathlib, statistics, sys, threading, time, torch, opwright
 
-    def ticks():
-        paths = pathlib.Path("/proc/self/task").glob("*/stat")
-        fields = {path: path.read_text().rpartition(")")[2].split() for path in paths}
-        return {path: int(each[11]) + int(each[12]) for path, each in fields.items()}
+    def sample(counts):
+        others = set(pathlib.Path("/proc/self/task").glob("*/stat"))
+        others.remove(pathlib.Path(f"/proc/self/task/{threading.get_native_id()}/stat"))
+        while len(counts) < 100:
+            time.sleep(0.003)
+            states = [path.read_text().rpartition(")")[2].split()[0] for path in others]
+            counts += [states.count("R")] if "R" in states else []
 
+    # XLA hands runs to several threads in turn, so this counts those that can run at one moment.
     def busy_threads(work):
         work()
-        before, spent = ticks(), [0]
-        while sum(spent) < 50:
+        counts = []
+        sampler = threading.Thread(target=sample, args=[counts])
+        sampler.start()
+        while sampler.is_alive():
             work()
-            spent = [count - before.get(task, 0) for task, count in ticks().items()]
-        return sum(count > sum(spent) / 8 for count in spent)
+        return statistics.median_low(counts)
 
     for limit in sys.argv[1:]:
         if limit != "unset":
@@ -42,6 +47,10 @@ def busy_threads(folder, *limits, **environment):
 
 def test_the_variable_of_openmp_is_the_limit(tmp_path):
     assert busy_threads(tmp_path, "unset", OMP_NUM_THREADS=1) == [1]
+
+
+def test_a_higher_limit_is_used(tmp_path):
+    assert busy_threads(tmp_path, "unset", OMP_NUM_THREADS=2)[0] > 1
 
 
 def test_set_num_threads_is_the_limit(tmp_path):
