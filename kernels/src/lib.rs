@@ -2,7 +2,7 @@
 //!
 //! This crate is internal to opwright. Its items and the format of its plans may change in any release.
 //!
-//! A kernel knows no ATen op. It gets flat buffers and a plan: a list of integers that gives the
+//! A kernel knows no ATen op. It gets flat buffers of any dtypes, and a plan: a list of integers that gives the
 //! sizes and strides of its loops. `opwright-ir` writes the plans, and emits equivalent StableHLO
 //! for other backends. The instruction set is chosen at run time.
 //!
@@ -15,6 +15,8 @@
 //! | `reduce` | sums, sums of products or maxima along one axis | reductions, norms and softmax |
 
 #[doc(hidden)]
+mod buffer;
+#[doc(hidden)]
 mod contraction;
 #[doc(hidden)]
 mod loops;
@@ -22,63 +24,115 @@ mod loops;
 mod number;
 mod pad;
 mod reduce;
+mod scratch;
 #[doc(hidden)]
 mod threads;
 mod unpadded;
 
 #[doc(hidden)]
 pub use {
-    contraction::{MatrixLayout, contract_narrow, copy_matrix},
+    buffer::{Element, ElementType, Flag, Operand, Output},
+    contraction::{MatrixLayout, copy_matrix},
     loops::{Axis, Loops, block},
     number::Number,
     threads::{Team, Threads},
 };
 
+use ElementType::{C64, C128, F32, F64, Int8, Int16, Int32, Int64};
+use KernelError::InvalidCall;
+use num_complex::{Complex32, Complex64};
+use pulp::Arch;
+use std::num::Wrapping;
+
 /// One run of a kernel.
 #[doc(hidden)]
-pub struct Invocation<'a, T = f32> {
+pub struct Call<'a, 'memory> {
     /// The sizes and strides, in the format that each kernel's module documents.
     pub plan: &'a [i64],
     /// What it reads.
-    pub operands: &'a [&'a [T]],
+    pub operands: &'a [Operand<'memory>],
     /// What it writes.
-    pub output: &'a mut [T],
+    pub results: &'a mut [Output<'memory>],
     /// The thread pool that may share the work.
     pub threads: &'a dyn Threads,
 }
 
-/// A call that no kernel can carry out, such as one whose plan reaches out of bounds.
+/// Why a kernel gave no results.
 #[doc(hidden)]
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("a kernel was called with {0}")]
-pub struct InvalidCall(&'static str);
+pub enum KernelError {
+    /// A call that no kernel can carry out, such as one whose plan reaches out of bounds.
+    #[error("a kernel was called with {0}")]
+    InvalidCall(&'static str),
+    /// XLA passes on only the text, which the runtime knows by its first words.
+    #[error("Out of memory allocating {0} bytes for a kernel")]
+    OutOfMemory(usize),
+}
 
 /// Runs the kernel of this name.
 #[doc(hidden)]
-pub fn run(kernel: &str, call: Invocation) -> Result<(), InvalidCall> {
-    run_on(pulp::Arch::new(), kernel, call)
+pub fn run(kernel: &str, call: Call) -> Result<(), KernelError> {
+    run_on(Arch::new(), kernel, call)
 }
 
-/// The same for another type of element. It has no `reduce`.
-#[doc(hidden)]
-pub fn run_generic<T: Number>(kernel: &str, call: Invocation<T>) -> Result<(), InvalidCall> {
+fn run_on(arch: Arch, kernel: &str, call: Call) -> Result<(), KernelError> {
     match kernel {
-        "contract" => contraction::contract_generic(call),
-        "contract_unpadded" => unpadded::contract_unpadded(contraction::contract_generic, call),
-        "pad" => pad::pad(call),
+        "contract" | "contract_unpadded" | "pad" => run_product(arch, kernel, call),
+        "contract_narrow" => contraction::contract_narrow(arch, call),
+        "reduce" => call.with_one_dtype(|call| reduce::reduce(arch, call)),
         _ => Err(InvalidCall("an unknown name")),
     }
 }
 
-fn run_on(arch: pulp::Arch, kernel: &str, call: Invocation) -> Result<(), InvalidCall> {
-    match kernel {
-        "contract" => contraction::contract(arch, call),
-        "contract_unpadded" => {
-            unpadded::contract_unpadded(|call| contraction::contract(arch, call), call)
-        }
-        "pad" => pad::pad(call),
-        "reduce" => reduce::reduce(arch, call),
-        _ => Err(InvalidCall("an unknown name")),
+/// The kernels of products and convolutions, which take any dtype but `bool` and half precision.
+fn run_product(arch: Arch, kernel: &str, call: Call) -> Result<(), KernelError> {
+    fn of<T: Number + Element>(
+        kernel: &str,
+        call: Call,
+        contract: impl Fn(Invocation<T>) -> Result<(), KernelError>,
+    ) -> Result<(), KernelError> {
+        call.with_one_dtype(|call| match kernel {
+            "contract" => contract(call),
+            "contract_unpadded" => unpadded::contract_unpadded(contract, call),
+            _ => pad::pad(call),
+        })
+    }
+    use contraction::contract_generic;
+    match call.results.first().map(Output::ty) {
+        Some(F32) => of(kernel, call, |call| contraction::contract(arch, call)),
+        Some(F64) => of::<f64>(kernel, call, contract_generic),
+        Some(C64) => of::<Complex32>(kernel, call, contract_generic),
+        Some(C128) => of::<Complex64>(kernel, call, contract_generic),
+        Some(Int64) => of::<Wrapping<u64>>(kernel, call, contract_generic),
+        Some(Int32) => of::<Wrapping<u32>>(kernel, call, contract_generic),
+        Some(Int16) => of::<Wrapping<u16>>(kernel, call, contract_generic),
+        Some(Int8) => of::<Wrapping<u8>>(kernel, call, contract_generic),
+        _ => Err(InvalidCall("a buffer of the wrong dtype")),
+    }
+}
+
+/// A [`Call`] with one result, whose buffers are all of `T`.
+struct Invocation<'a, T = f32> {
+    plan: &'a [i64],
+    operands: &'a [&'a [T]],
+    output: &'a mut [T],
+    threads: &'a dyn Threads,
+}
+
+impl Call<'_, '_> {
+    /// Runs a kernel that has one or two operands and one result, all of `T`.
+    fn with_one_dtype<T: Element>(
+        self,
+        kernel: impl FnOnce(Invocation<T>) -> Result<(), KernelError>,
+    ) -> Result<(), KernelError> {
+        let Self { plan, operands, results, threads } = self;
+        let [output] = results else { return Err(InvalidCall("other than one result")) };
+        let operands: &[&[T]] = match operands {
+            [a] => &[a.elements()?],
+            [a, b] => &[a.elements()?, b.elements()?],
+            _ => return Err(InvalidCall("other than one or two operands")),
+        };
+        kernel(Invocation { plan, operands, output: output.elements()?, threads })
     }
 }
 

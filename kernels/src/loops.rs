@@ -1,6 +1,6 @@
 //! Loop nests that index several buffers at once, each with its own strides.
 
-use crate::InvalidCall;
+use crate::{InvalidCall, KernelError};
 use std::cmp::Reverse;
 use std::ops::Range;
 
@@ -21,7 +21,7 @@ pub(crate) struct StridedLoops<const N: usize> {
 impl<const N: usize> StridedLoops<N> {
     /// Parses the number of axes, the start offsets, and each axis's size and strides from the
     /// front of `plan`. It fails if the nest reaches outside buffers of these `lengths`.
-    pub fn take(plan: &mut &[i64], lengths: [usize; N]) -> Result<Self, InvalidCall> {
+    pub fn take(plan: &mut &[i64], lengths: [usize; N]) -> Result<Self, KernelError> {
         let mut next = || plan.split_off_first().copied().ok_or(InvalidCall("a short plan"));
         let count = next()?;
         let mut starts = [0; N];

@@ -4,7 +4,7 @@
 
 use crate::loops::{Axis, Loops, StridedLoops, block};
 use crate::threads::Team;
-use crate::{InvalidCall, Invocation, Number};
+use crate::{InvalidCall, Invocation, KernelError, Number};
 
 const FROM: usize = 0;
 const TO: usize = 1;
@@ -13,7 +13,7 @@ const TASK_ELEMENTS: usize = 8 << 10;
 
 pub(crate) fn pad<T: Number>(
     Invocation { mut plan, operands, mut output, threads }: Invocation<T>,
-) -> Result<(), InvalidCall> {
+) -> Result<(), KernelError> {
     let &[source] = operands else { return Err(InvalidCall("other than one operand")) };
     let nest = StridedLoops::take(&mut plan, [source.len(), output.len()])?;
     if !nest.has_disjoint_writes() || nest.axes.iter().any(|axis| axis.strides[TO] == 0) {

@@ -4,7 +4,7 @@
 //! `f32` and their totals in `f64`, so the error does not grow with the length.
 
 use crate::threads::{Team, Threads};
-use crate::{InvalidCall, Invocation};
+use crate::{InvalidCall, Invocation, KernelError, scratch};
 use pulp::{Arch, Simd, WithSimd};
 use std::marker::PhantomData;
 
@@ -57,7 +57,7 @@ impl Reducer for Max {
     }
 }
 
-pub(crate) fn reduce(arch: Arch, call: Invocation) -> Result<(), InvalidCall> {
+pub(crate) fn reduce(arch: Arch, call: Invocation) -> Result<(), KernelError> {
     let Invocation { plan, operands, output, threads } = call;
     let &[kind, length @ (1..), inner @ (1..)] = plan else {
         return Err(InvalidCall("a wrong plan"));
@@ -72,9 +72,8 @@ pub(crate) fn reduce(arch: Arch, call: Invocation) -> Result<(), InvalidCall> {
         (SUM, &[x]) => job.run::<Sum, false>([x, x], output),
         (SUM, &[x, y]) => job.run::<Sum, true>([x, y], output),
         (MAX, &[x]) => job.run::<Max, false>([x, x], output),
-        _ => return Err(InvalidCall("a wrong plan")),
+        _ => Err(InvalidCall("a wrong plan")),
     }
-    Ok(())
 }
 
 #[derive(Clone, Copy)]
@@ -86,19 +85,23 @@ struct ReduceJob<'a> {
 }
 
 impl ReduceJob<'_> {
-    fn run<F: Reducer, const MULTIPLIES: bool>(self, factors: [&[f32]; 2], output: &mut [f32]) {
+    fn run<F: Reducer, const MULTIPLIES: bool>(
+        self,
+        factors: [&[f32]; 2],
+        output: &mut [f32],
+    ) -> Result<(), KernelError> {
         let Self { arch, length, inner, .. } = self;
         let team = Team::for_work(self.threads, factors[0].len() as f64 / 3.0);
         let (outer, wanted) = (output.len() / inner, if team.size > 1 { 4 * team.size } else { 1 });
         let rows_per_part =
             length.div_ceil(wanted.div_ceil(outer)).next_multiple_of(CHUNK).min(length);
         let parts = length.div_ceil(rows_per_part);
-        let mut partial = vec![0.0; if parts > 1 { output.len() * parts } else { 0 }];
+        let mut partial = scratch::filled(0.0, if parts > 1 { output.len() * parts } else { 0 })?;
         let results = if parts > 1 { &mut partial[..] } else { &mut *output };
 
         let each = (outer * parts).div_ceil(wanted);
-        team.share(results.chunks_mut(each * inner).enumerate(), |tasks| {
-            let columns = &mut Columns::default();
+        team.try_share(results.chunks_mut(each * inner).enumerate(), |tasks| {
+            let columns = &mut Columns::new(inner)?;
             for (task, results) in tasks {
                 let (matrix, part) = (task * each / parts, task * each % parts);
                 let first = (matrix * length + part * rows_per_part) * inner;
@@ -111,11 +114,13 @@ impl ReduceJob<'_> {
                     reducer: PhantomData,
                 });
             }
-        });
+            Ok(())
+        })?;
         if parts > 1 {
             let alone = Self { length: parts, ..self };
-            alone.run::<F, false>([&partial, &partial], output);
+            alone.run::<F, false>([&partial, &partial], output)?;
         }
+        Ok(())
     }
 }
 
@@ -181,13 +186,17 @@ fn reduce_row<F: Reducer, const MULTIPLIES: bool>([x, y]: [&[f32]; 2]) -> f32 {
 }
 
 /// The scratch memory for reducing the columns of a matrix.
-#[derive(Default)]
 struct Columns {
     running: Vec<f32>,
     totals: Vec<f64>,
 }
 
 impl Columns {
+    fn new(inner: usize) -> Result<Self, KernelError> {
+        let width = if inner > 1 { inner * WIDE.div_ceil(inner) } else { 0 };
+        Ok(Self { running: scratch::with_capacity(width)?, totals: scratch::with_capacity(width)? })
+    }
+
     #[inline(always)]
     fn reduce<F: Reducer, const MULTIPLIES: bool>(
         &mut self,

@@ -1,6 +1,6 @@
 //! Each kernel against the plain loops that define it, on every instruction set that is here.
 
-use crate::{InvalidCall, Invocation, Threads, run_on};
+use crate::{Call, InvalidCall, KernelError, Operand, Threads, run, run_on, scratch};
 use fastrand::Rng;
 use pulp::Arch;
 
@@ -26,11 +26,22 @@ fn instruction_sets() -> Vec<Arch> {
 /// What an untouched element of an output holds.
 const UNWRITTEN: f32 = 12345.0;
 
+fn run_floats(
+    arch: Arch,
+    kernel: &str,
+    plan: &[i64],
+    operands: &[&[f32]],
+    output: &mut [f32],
+    threads: &dyn Threads,
+) -> Result<(), KernelError> {
+    let operands: &Vec<Operand> = &operands.iter().map(|&operand| operand.into()).collect();
+    run_on(arch, kernel, Call { plan, operands, results: &mut [output.into()], threads })
+}
+
 fn assert_gives(kernel: &str, plan: &[i64], operands: &[&[f32]], expected: &[f32]) {
     for (arch, threads) in instruction_sets().into_iter().zip([1, 3, 2]) {
         let mut output = vec![UNWRITTEN; expected.len()];
-        let call = Invocation { plan, operands, output: &mut output, threads: &Spawning(threads) };
-        run_on(arch, kernel, call).unwrap();
+        run_floats(arch, kernel, plan, operands, &mut output, &Spawning(threads)).unwrap();
         let differs = |(a, b): (&f32, &f32)| a != b && !(a.is_nan() && b.is_nan());
         assert_eq!(output.iter().zip(expected).position(differs), None, "{plan:?} on {arch:?}");
     }
@@ -267,10 +278,25 @@ fn a_plan_that_does_not_fit_is_refused_and_nothing_is_written() {
     ];
     for (kernel, plan, operands, reason) in cases {
         let (operands, mut output) = (&vec![&[1.0; 4][..]; operands], [UNWRITTEN; 4]);
-        let call = Invocation { plan, operands, output: &mut output, threads: &Spawning(1) };
-        assert_eq!(run_on(Arch::new(), kernel, call), Err(InvalidCall(reason)), "{plan:?}");
+        let outcome = run_floats(Arch::new(), kernel, plan, operands, &mut output, &Spawning(1));
+        assert_eq!(outcome, Err(InvalidCall(reason)), "{plan:?}");
         assert_eq!(output, [UNWRITTEN; 4]);
     }
+}
+
+#[test]
+fn a_buffer_of_another_dtype_is_refused() {
+    let (operands, mut output) = (&[[1_i32; 4][..].into()], [UNWRITTEN]);
+    let results = &mut [(&mut output[..]).into()];
+    let call = Call { plan: &[0, 4, 1], operands, results, threads: &Spawning(1) };
+    assert_eq!(run("reduce", call), Err(InvalidCall("a buffer of the wrong dtype")));
+}
+
+#[test]
+fn scratch_memory_that_cannot_be_had_is_an_error() {
+    let too_much = Some(KernelError::OutOfMemory(1 << 60));
+    assert_eq!(scratch::filled(0_u32, 1 << 58).err(), too_much);
+    assert_eq!(scratch::AlignedBuffer::default().room(1 << 58).err(), too_much);
 }
 
 #[test]
@@ -285,13 +311,7 @@ fn a_pool_that_never_helps_delays_nothing() {
         }
     }
     let (pool, ones, mut output) = (Busy(Default::default()), vec![1.0; 1 << 20], [0.0; 16]);
-    let call = Invocation {
-        plan: &[0, 1 << 16, 1],
-        operands: &[&ones],
-        output: &mut output,
-        threads: &pool,
-    };
-    run_on(Arch::new(), "reduce", call).unwrap();
+    run_floats(Arch::new(), "reduce", &[0, 1 << 16, 1], &[&ones], &mut output, &pool).unwrap();
     assert_eq!(output, [65536.0; 16]);
     // Helpers that come after the end find nothing to touch.
     drop(ones);

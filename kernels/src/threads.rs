@@ -1,6 +1,7 @@
 //! Runs a kernel's tasks in parallel, on a thread pool that the caller provides.
 #![allow(unsafe_code)]
 
+use crate::{KernelError, scratch};
 use parking_lot::{Mutex, RwLock};
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -49,11 +50,10 @@ impl<'a> Team<'a> {
         work: impl Fn(&mut dyn Iterator<Item = T>) + Sync,
     ) {
         let helpers = self.size.min(tasks.len()).saturating_sub(1);
-        if helpers == 0 {
-            return work(&mut tasks);
-        }
-        let (tasks, has_panicked) =
-            (Mutex::new(WorkQueues::new(tasks, helpers + 1)), AtomicBool::new(false));
+        // With no memory for the queues, the caller works alone.
+        let queues = (helpers > 0).then(|| WorkQueues::new(&mut tasks, helpers + 1));
+        let Some(Ok(queues)) = queues else { return work(&mut tasks) };
+        let (tasks, has_panicked) = (Mutex::new(queues), AtomicBool::new(false));
         let join = || {
             let own = current_core() % (helpers + 1);
             let work = || work(&mut std::iter::from_fn(|| tasks.lock().take(own)));
@@ -74,6 +74,21 @@ impl<'a> Team<'a> {
         drop(invitation);
         assert!(!has_panicked.into_inner(), "a kernel's task failed");
     }
+
+    /// The same, for work that can fail. Some tasks may then be left undone.
+    pub fn try_share<T: Send>(
+        self,
+        tasks: impl ExactSizeIterator<Item = T>,
+        work: impl Fn(&mut dyn Iterator<Item = T>) -> Result<(), KernelError> + Sync,
+    ) -> Result<(), KernelError> {
+        let outcome = Mutex::new(Ok(()));
+        self.share(tasks, |tasks| {
+            if let Err(error) = work(tasks) {
+                *outcome.lock() = Err(error);
+            }
+        });
+        outcome.into_inner()
+    }
 }
 
 /// One queue of tasks for each thread, with work stealing. A core starts on the same queue at every
@@ -82,12 +97,18 @@ impl<'a> Team<'a> {
 struct WorkQueues<T>(Vec<VecDeque<T>>);
 
 impl<T> WorkQueues<T> {
-    fn new(mut tasks: impl ExactSizeIterator<Item = T>, count: usize) -> Self {
-        let share = |left: usize| {
+    /// If it fails, it has taken no task.
+    fn new(
+        tasks: &mut impl ExactSizeIterator<Item = T>,
+        count: usize,
+    ) -> Result<Self, KernelError> {
+        let queue = |_| scratch::with_capacity(tasks.len().div_ceil(count)).map(VecDeque::from);
+        let mut queues: Vec<_> = (0..count).map(queue).collect::<Result<_, _>>()?;
+        for (queue, left) in queues.iter_mut().zip((1..=count).rev()) {
             let length = tasks.len().div_ceil(left);
-            tasks.by_ref().take(length).collect()
-        };
-        Self((1..=count).rev().map(share).collect())
+            queue.extend(tasks.by_ref().take(length));
+        }
+        Ok(Self(queues))
     }
 
     fn take(&mut self, own: usize) -> Option<T> {

@@ -6,12 +6,12 @@
 
 use crate::contraction::OUT;
 use crate::loops::{Loops, StridedLoops};
-use crate::{InvalidCall, Invocation, Number};
+use crate::{InvalidCall, Invocation, KernelError, Number, scratch};
 
 pub(crate) fn contract_unpadded<T: Number>(
-    contract: impl Fn(Invocation<T>) -> Result<(), InvalidCall>,
+    contract: impl Fn(Invocation<T>) -> Result<(), KernelError>,
     call: Invocation<T>,
-) -> Result<(), InvalidCall> {
+) -> Result<(), KernelError> {
     let Invocation { mut plan, operands, output, threads } = call;
     let &[a, b] = operands else { return Err(InvalidCall("other than two operands")) };
     let interior = StridedLoops::take(&mut plan, [a.len()])?;
@@ -20,12 +20,14 @@ pub(crate) fn contract_unpadded<T: Number>(
     if is_finite(shorter) || is_finite(longer) {
         return Ok(());
     }
-    let mut is_interior = vec![false; a.len()];
+    let mut is_interior = scratch::filled(false, a.len())?;
     offsets(&interior).for_each(|[offset]| is_interior[offset as usize] = true);
     while !plan.is_empty() {
         let nest = StridedLoops::take(&mut plan, [a.len(), b.len(), output.len()])?;
         let (summed, kept) = nest.axes.iter().partition(|axis| axis.strides[OUT] == 0);
-        let terms: Vec<_> = offsets(&StridedLoops { starts: [0; 3], axes: summed }).collect();
+        let each_term = offsets(&StridedLoops { starts: [0; 3], axes: summed });
+        let mut terms = scratch::with_capacity(each_term.len())?;
+        terms.extend(each_term);
         for [in_a, in_b, out] in offsets(&StridedLoops { starts: nest.starts, axes: kept }) {
             if output[out as usize].is_nan() {
                 let places = terms.iter().map(|term| [in_a + term[0], in_b + term[1]]);
@@ -52,7 +54,9 @@ fn sum_until_nan<T: Number>(mut terms: impl Iterator<Item = T>) -> T {
 }
 
 /// The offsets of each iteration in each buffer.
-fn offsets<const N: usize>(nest: &StridedLoops<N>) -> impl Iterator<Item = [isize; N]> + use<N> {
+fn offsets<const N: usize>(
+    nest: &StridedLoops<N>,
+) -> impl ExactSizeIterator<Item = [isize; N]> + use<N> {
     let (starts, loops) = (nest.starts, Loops::new(nest.axes.iter().copied(), 0));
     (0..loops.length).map(move |iteration| {
         let offsets = loops.offsets_at(iteration);

@@ -124,9 +124,6 @@ impl<'a> Planner<'a> {
             Op::Scatter(axes) => steps::scatter(self, instruction, axes)?,
             Op::Fft => steps::fft(self, operands[0]),
             Op::HouseholderProduct => steps::householder_product(self, operands),
-            Op::KernelCall { kernel, plan } => {
-                steps::call_kernel(self, *kernel, plan, operands, ty)
-            }
             _ => return self.with_several_results(instruction),
         };
         self.define(results[0], view);
@@ -145,6 +142,7 @@ impl<'a> Planner<'a> {
             Op::ReduceWindow(window) => steps::reduce_window(self, instruction, window)?,
             Op::Sort { axis, order } => steps::sort(self, instruction, *axis, *order)?,
             Op::TopK => steps::top_k(self, instruction),
+            Op::KernelCall { kernel, plan } => steps::call_kernel(self, instruction, *kernel, plan),
             Op::Qr => steps::qr(self, instruction),
             Op::RngBitGenerator => steps::philox(self, instruction),
             Op::While => steps::while_loop(self, instruction)?,

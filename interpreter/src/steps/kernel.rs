@@ -1,86 +1,66 @@
 //! Calls of the kernels that XLA's graphs call too.
 
-use crate::plan::Frame;
 use crate::planner::Planner;
 use crate::threads::POOL;
 use crate::view::View;
-use crate::{Error, Result, Work};
+use crate::{Error, Work};
 use itertools::{Itertools, chain};
-use num_complex::{Complex32, Complex64};
 use opwright_ir::DType;
-use opwright_ir::program::{Kernel, TensorType, ValueId};
-use opwright_kernels::{InvalidCall, Invocation, contract_narrow, run, run_generic};
+use opwright_ir::program::{Instruction, Kernel};
+use opwright_kernels::{Call, ElementType, KernelError, Operand, Output, run};
 use smallvec::SmallVec;
-use std::num::Wrapping;
-
-struct KernelCall {
-    kernel: Kernel,
-    plan: Vec<i64>,
-    operands: Vec<View>,
-    out: View,
-}
 
 pub(crate) fn call_kernel(
     planner: &mut Planner,
+    Instruction { operands, results, .. }: &Instruction,
     kernel: Kernel,
     plan: &[i64],
-    operands: &[ValueId],
-    ty: &TensorType,
-) -> View {
+) {
     let operands = operands.iter().map(|&operand| planner.dense(operand)).collect_vec();
-    let out = planner.new_tensor(ty);
-    let all = || chain(&operands, [&out]);
-    // That is exact for one matrix product, and too few for a convolution.
-    let products = if operands.len() > 1 {
-        all().map(|view| view.count() as f64).product::<f64>().sqrt()
-    } else {
-        0.0
-    };
-    let work =
-        Work { bytes: all().map(View::bytes).sum::<usize>() as f64, products, ..Work::default() };
-    let slots: SmallVec<[_; 3]> = all().map(View::slot).collect();
-    let call = KernelCall { kernel, plan: plan.to_vec(), operands, out: out.clone() };
-    // SAFETY: but for a narrow one, the operands have the result's dtype, which is not of half precision.
-    planner.step(slots, work, move |frame| unsafe {
-        match call.out.dtype {
-            DType::F32 if call.kernel == Kernel::ContractNarrow => call.run_narrow(frame),
-            DType::F32 => call.run(frame, run),
-            DType::F64 => call.run::<f64>(frame, run_generic),
-            DType::C64 => call.run::<Complex32>(frame, run_generic),
-            DType::C128 => call.run::<Complex64>(frame, run_generic),
-            DType::I64 | DType::U64 => call.run::<Wrapping<u64>>(frame, run_generic),
-            DType::I32 | DType::U32 => call.run::<Wrapping<u32>>(frame, run_generic),
-            DType::I16 | DType::U16 => call.run::<Wrapping<u16>>(frame, run_generic),
-            _ => call.run::<Wrapping<u8>>(frame, run_generic),
+    let results = results.iter().map(|&result| planner.new_result(result)).collect_vec();
+    let all = || chain(&operands, &results);
+    let bytes = all().map(View::bytes).sum::<usize>() as f64;
+    let work = Work { bytes, products: products(&operands, &results), ..Work::default() };
+    let (slots, plan): (SmallVec<[_; 4]>, _) = (all().map(View::slot).collect(), plan.to_vec());
+    planner.step(slots, work, move |frame| {
+        let mut outputs = SmallVec::<[_; 4]>::new();
+        for view in &results {
+            let start = frame.allocate(view.slot())?;
+            // SAFETY: the memory is new, and the view fills it.
+            outputs.push(unsafe { Output::from_raw(element_type(view), start, view.count()) });
         }
+        // SAFETY: the views are dense, and their slots outlive the step.
+        let read = |view: &View| unsafe {
+            Operand::from_raw(element_type(view), frame.pointer(view.address), view.count())
+        };
+        let operands: SmallVec<[_; 4]> = operands.iter().map(read).collect();
+        let call = Call { plan: &plan, operands: &operands, results: &mut outputs, threads: &POOL };
+        run(kernel.name(), call).map_err(|error| match error {
+            KernelError::OutOfMemory(bytes) => Error::OutOfMemory(bytes),
+            KernelError::InvalidCall(_) => Error::InvalidCall(error.to_string()),
+        })
     });
-    out
 }
 
-impl KernelCall {
-    /// # Safety
-    /// The second operand must be of `bf16`, and the other tensors of `f32`.
-    unsafe fn run_narrow(&self, frame: &mut Frame) -> Result<()> {
-        // SAFETY: the caller's promise.
-        let (a, b, output) = unsafe {
-            (frame.read(&self.operands[0]), frame.read(&self.operands[1]), frame.write(&self.out)?)
-        };
-        contract_narrow(&self.plan, a, b, output, &POOL)
-            .map_err(|error| Error::InvalidCall(error.to_string()))
-    }
+/// About how many products a call sums. That is exact for one matrix product, and too few for a
+/// convolution.
+fn products(operands: &[View], results: &[View]) -> f64 {
+    let ([a, b, ..], [out, ..]) = (operands, results) else { return 0.0 };
+    [a, b, out].iter().map(|view| view.count() as f64).product::<f64>().sqrt()
+}
 
-    /// # Safety
-    /// The operands and the result must be of `T`.
-    unsafe fn run<T>(
-        &self,
-        frame: &mut Frame,
-        run: fn(&str, Invocation<T>) -> Result<(), InvalidCall>,
-    ) -> Result<()> {
-        // SAFETY: the caller's promise.
-        let (output, operands): (_, SmallVec<[&[T]; 2]>) = unsafe {
-            (frame.write(&self.out)?, self.operands.iter().map(|view| frame.read(view)).collect())
-        };
-        let call = Invocation { plan: &self.plan, operands: &operands, output, threads: &POOL };
-        run(self.kernel.name(), call).map_err(|error| Error::InvalidCall(error.to_string()))
+fn element_type(view: &View) -> ElementType {
+    match view.dtype {
+        DType::Bool => ElementType::Bool,
+        DType::F16 => ElementType::F16,
+        DType::BF16 => ElementType::BF16,
+        DType::F32 => ElementType::F32,
+        DType::F64 => ElementType::F64,
+        DType::C64 => ElementType::C64,
+        DType::C128 => ElementType::C128,
+        DType::I64 | DType::U64 => ElementType::Int64,
+        DType::I32 | DType::U32 => ElementType::Int32,
+        DType::I16 | DType::U16 => ElementType::Int16,
+        _ => ElementType::Int8,
     }
 }

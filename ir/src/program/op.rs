@@ -91,7 +91,7 @@ pub enum Op {
 
     /// A dot or a convolution that a kernel will compute. The layout pass writes its plan.
     Contraction(Contraction),
-    /// A call of one of opwright's kernels, which reads and writes flat buffers. XLA has it only for results of `f32`.
+    /// A call of one of opwright's kernels, which reads and writes any number of row-major buffers.
     KernelCall {
         kernel: Kernel,
         plan: Vec<i64>,

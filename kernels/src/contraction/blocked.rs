@@ -5,9 +5,10 @@ use super::mapping::{GemmMapping, Vectorization};
 use super::matrix::{self, MatrixLayout};
 use super::tile::{self, Tile};
 use super::{A, B, BasePointers, OUT};
+use crate::KernelError;
 use crate::loops::block;
+use crate::scratch::AlignedBuffer;
 use crate::threads::Team;
-use aligned_vec::AVec;
 use pulp::Simd;
 use std::cell::RefCell;
 use std::ops::Range;
@@ -31,24 +32,6 @@ struct Scratch {
     tables: [Vec<isize>; 4],
 }
 
-struct AlignedBuffer(AVec<f32>);
-
-impl Default for AlignedBuffer {
-    fn default() -> Self {
-        Self(AVec::new(64))
-    }
-}
-
-impl AlignedBuffer {
-    /// Room for `length` elements, whatever they hold.
-    fn room(&mut self, length: usize) -> *mut f32 {
-        if self.0.len() < length {
-            self.0.resize(length, 0.0);
-        }
-        self.0.as_mut_ptr()
-    }
-}
-
 /// A block of the output.
 struct OutputBlock {
     item: usize,
@@ -63,7 +46,7 @@ pub(super) unsafe fn run<S: Simd>(
     mapping: &GemmMapping,
     buffers: BasePointers,
     team: Team,
-) {
+) -> Result<(), KernelError> {
     let blocking = Blocking::new(mapping, S::F32_LANES, tile::most_vectors::<S>(), team.size);
     let down = mapping.rows.length.div_ceil(blocking.height);
     let across = mapping.columns.length.div_ceil(blocking.width);
@@ -73,15 +56,16 @@ pub(super) unsafe fn run<S: Simd>(
         rows: block(task % down, blocking.height, mapping.rows.length),
     });
     let buffers = &buffers;
-    team.share(tasks, |tasks| {
+    team.try_share(tasks, |tasks| {
         SCRATCH.with_borrow_mut(|scratch| {
             let mut worker = Worker { simd, mapping, blocking, scratch, terms: None, packed: None };
             for task in tasks {
                 // SAFETY: a task is a part of the mapping's axes, and no other task has it.
-                unsafe { worker.run(buffers.moved(mapping.batch.offsets_at(task.item)), &task) }
+                unsafe { worker.run(buffers.moved(mapping.batch.offsets_at(task.item)), &task)? }
             }
-        });
-    });
+            Ok(())
+        })
+    })
 }
 
 /// One thread's work on one contraction. Each unsafe function needs `buffers` to point at the
@@ -98,7 +82,7 @@ struct Worker<'a, S> {
 }
 
 impl<S: Simd> Worker<'_, S> {
-    unsafe fn run(&mut self, buffers: BasePointers, task: &OutputBlock) {
+    unsafe fn run(&mut self, buffers: BasePointers, task: &OutputBlock) -> Result<(), KernelError> {
         let Self { mapping, blocking, .. } = *self;
         let Scratch { staged, a_rows, out_rows, .. } = &mut *self.scratch;
         mapping.rows.tabulate(A, task.rows.clone(), a_rows);
@@ -107,24 +91,30 @@ impl<S: Simd> Worker<'_, S> {
             buffers.out.wrapping_add(task.columns.start)
         } else {
             spaced(out_rows, task.rows.len(), blocking.width);
-            staged.room(task.rows.len() * blocking.width)
+            staged.room(task.rows.len() * blocking.width)?.as_mut_ptr()
         };
         for index in 0..mapping.depth.length.div_ceil(blocking.depth).max(1) {
             let terms = block(index, blocking.depth, mapping.depth.length);
             // SAFETY: the terms are the mapping's, and `out` has room for the task's block.
-            unsafe { self.multiply(BasePointers { out, ..buffers }, task, terms) }
+            unsafe { self.multiply(BasePointers { out, ..buffers }, task, terms)? }
         }
         if !blocking.writes_in_place {
             // SAFETY: the tiles have filled the staged block.
             unsafe { self.unstage(out, buffers.out, task) }
         }
+        Ok(())
     }
 
     /// Adds these terms to the block at `buffers.out`. The first terms overwrite it.
-    unsafe fn multiply(&mut self, buffers: BasePointers, task: &OutputBlock, terms: Range<usize>) {
+    unsafe fn multiply(
+        &mut self,
+        buffers: BasePointers,
+        task: &OutputBlock,
+        terms: Range<usize>,
+    ) -> Result<(), KernelError> {
         let Self { simd, mapping, blocking: Blocking { panel, b_stride, .. }, .. } = *self;
         // SAFETY: the rows and the terms are the mapping's.
-        let a = unsafe { self.locate_a(buffers.a, task, &terms) };
+        let a = unsafe { self.locate_a(buffers.a, task, &terms)? };
         let (b, b_stride, panel_step) = match b_stride {
             Some(step) => {
                 let start =
@@ -133,7 +123,7 @@ impl<S: Simd> Worker<'_, S> {
             }
             None => {
                 // SAFETY: the columns and the terms are the mapping's.
-                let packed = unsafe { self.pack(buffers.b, task, &terms) };
+                let packed = unsafe { self.pack(buffers.b, task, &terms)? };
                 (packed, panel as isize, panel * terms.len())
             }
         };
@@ -160,6 +150,7 @@ impl<S: Simd> Worker<'_, S> {
             }
             row += height;
         }
+        Ok(())
     }
 
     /// Fills in `a_rows` and `a_depth`, packing `A` if need be. Returns the pointer that they are
@@ -169,14 +160,14 @@ impl<S: Simd> Worker<'_, S> {
         a: *const f32,
         task: &OutputBlock,
         terms: &Range<usize>,
-    ) -> *const f32 {
+    ) -> Result<*const f32, KernelError> {
         let Scratch { a_rows, a_depth, packed_a, tables: [from_rows, from_columns, ..], .. } =
             self.scratch;
         if !self.blocking.packs_a {
             if self.terms.replace(terms.start) != Some(terms.start) {
                 self.mapping.depth.tabulate(A, terms.clone(), a_depth);
             }
-            return a;
+            return Ok(a);
         }
         // A stride of an odd number of cache lines spreads the terms over all the cache's sets.
         let step = (task.rows.len().div_ceil(LINE) | 1) * LINE;
@@ -186,7 +177,7 @@ impl<S: Simd> Worker<'_, S> {
         spaced(a_rows, task.rows.len(), 1);
         let (from, packed) = (
             MatrixLayout { rows: from_rows, columns: from_columns },
-            packed_a.room(terms.len() * step),
+            packed_a.room(terms.len() * step)?.as_mut_ptr(),
         );
         // SAFETY: one layout is the mapping's, and the other lies within the room made above.
         unsafe {
@@ -198,7 +189,7 @@ impl<S: Simd> Worker<'_, S> {
                 MatrixLayout { rows: a_depth, columns: a_rows },
             )
         };
-        packed
+        Ok(packed)
     }
 
     /// Packs a block of `B` into panels. The lanes past its last column are undefined.
@@ -207,9 +198,9 @@ impl<S: Simd> Worker<'_, S> {
         b: *const f32,
         task: &OutputBlock,
         terms: &Range<usize>,
-    ) -> *const f32 {
+    ) -> Result<*const f32, KernelError> {
         let Blocking { panel, width, .. } = self.blocking;
-        let packed = self.scratch.packed_b.room(width * terms.len());
+        let packed = self.scratch.packed_b.room(width * terms.len())?.as_mut_ptr();
         let wanted = (b, task.columns.start, terms.start);
         if self.packed.replace(wanted) != Some(wanted) {
             let [from_rows, from_columns, to_rows, to_columns] = &mut self.scratch.tables;
@@ -236,7 +227,7 @@ impl<S: Simd> Worker<'_, S> {
                 )
             }
         }
-        packed
+        Ok(packed)
     }
 
     unsafe fn unstage(&mut self, staged: *const f32, out: *mut f32, task: &OutputBlock) {

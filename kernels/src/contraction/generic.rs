@@ -3,9 +3,9 @@
 use super::{A, B, BasePointers, OUT, checked_nests};
 use crate::loops::{Axis, Loops, block};
 use crate::threads::{Team, Threads};
-use crate::{InvalidCall, Invocation, Number};
+use crate::{Invocation, KernelError, Number};
 
-pub(crate) fn contract_generic<T: Number>(call: Invocation<T>) -> Result<(), InvalidCall> {
+pub(crate) fn contract_generic<T: Number>(call: Invocation<T>) -> Result<(), KernelError> {
     let ([a, b], nests) = checked_nests(&call)?;
     call.output.fill(T::zero());
     let buffers = BasePointers { a: a.as_ptr(), b: b.as_ptr(), out: call.output.as_mut_ptr() };

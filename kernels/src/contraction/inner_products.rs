@@ -6,6 +6,7 @@ use super::tile::load;
 use super::{A, B, BasePointers, OUT};
 use crate::loops::block;
 use crate::threads::Team;
+use crate::{KernelError, scratch};
 use pulp::{Simd, WithSimd};
 use std::array::from_fn;
 
@@ -37,12 +38,13 @@ pub(super) unsafe fn run<S: Simd, T: Widened>(
     mapping: &GemmMapping,
     buffers: BasePointers<f32, T>,
     team: Team,
-) {
+) -> Result<(), KernelError> {
     let GemmMapping { batch, rows, columns, depth, .. } = mapping;
     let blocks = (4 * team.size).div_ceil(batch.length);
     let height = rows.length.div_ceil(blocks).next_multiple_of(ROWS).min(1024);
     let down = rows.length.div_ceil(height);
-    let [mut b_columns, mut out_columns] = Default::default();
+    let mut b_columns = scratch::with_capacity(columns.length)?;
+    let mut out_columns = scratch::with_capacity(columns.length)?;
     columns.tabulate(B, 0..columns.length, &mut b_columns);
     columns.tabulate(OUT, 0..columns.length, &mut out_columns);
     let buffers = &buffers;
@@ -60,6 +62,7 @@ pub(super) unsafe fn run<S: Simd, T: Widened>(
             });
         }
     });
+    Ok(())
 }
 
 /// Some rows of a contraction, within its buffers and in no other block.

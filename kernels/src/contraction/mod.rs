@@ -16,11 +16,11 @@ mod tile;
 
 pub(crate) use generic::contract_generic;
 pub use matrix::{MatrixLayout, copy_matrix};
-pub use narrow::contract_narrow;
+pub(crate) use narrow::contract_narrow;
 
 use crate::loops::StridedLoops;
 use crate::threads::{Team, Threads};
-use crate::{InvalidCall, Invocation};
+use crate::{InvalidCall, Invocation, KernelError};
 use mapping::{GemmMapping, Vectorization};
 use pulp::{Arch, Simd, WithSimd};
 
@@ -52,12 +52,12 @@ impl<T, First> BasePointers<T, First> {
     }
 }
 
-pub(crate) fn contract(arch: Arch, call: Invocation) -> Result<(), InvalidCall> {
+pub(crate) fn contract(arch: Arch, call: Invocation) -> Result<(), KernelError> {
     let ([a, b], nests) = checked_nests(&call)?;
     let Invocation { output, threads, .. } = call;
     for nest in nests {
         let buffers = BasePointers { a: a.as_ptr(), b: b.as_ptr(), out: output.as_mut_ptr() };
-        arch.dispatch(ContractionJob { buffers: buffers.moved(nest.starts), nest, threads });
+        arch.dispatch(ContractionJob { buffers: buffers.moved(nest.starts), nest, threads })?;
     }
     Ok(())
 }
@@ -67,13 +67,13 @@ type Factors<'a, T> = [&'a [T]; 2];
 /// The operands, and their loop nests.
 fn checked_nests<'a, T>(
     call: &Invocation<'a, T>,
-) -> Result<(Factors<'a, T>, Vec<StridedLoops<3>>), InvalidCall> {
+) -> Result<(Factors<'a, T>, Vec<StridedLoops<3>>), KernelError> {
     let &[a, b] = call.operands else { return Err(InvalidCall("other than two operands")) };
     Ok(([a, b], nests_of(call.plan, [a.len(), b.len(), call.output.len()])?))
 }
 
 /// Loop nests that stay within buffers of these lengths, and write each element of the output once.
-fn nests_of(mut plan: &[i64], lengths: [usize; 3]) -> Result<Vec<StridedLoops<3>>, InvalidCall> {
+fn nests_of(mut plan: &[i64], lengths: [usize; 3]) -> Result<Vec<StridedLoops<3>>, KernelError> {
     let mut nests = Vec::new();
     while !plan.is_empty() {
         nests.push(StridedLoops::take(&mut plan, lengths)?);
@@ -95,12 +95,12 @@ struct ContractionJob<'a> {
 }
 
 impl WithSimd for ContractionJob<'_> {
-    type Output = ();
+    type Output = Result<(), KernelError>;
 
     // Not inlined, this function is compiled without the vector features. So the tiles cannot be
     // inlined into it, and each has all the registers to itself.
     #[inline(never)]
-    fn with_simd<S: Simd>(self, simd: S) {
+    fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
         let (mapping, cycles) = GemmMapping::fastest(&self.nest.axes, S::F32_LANES);
         let BasePointers { a, b, out } = self.buffers;
         let buffers =

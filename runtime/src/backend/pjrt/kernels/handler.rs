@@ -3,8 +3,7 @@
 
 use super::abi::{self, CallFrame};
 use crate::backend::pjrt::ffi::{RawSlice, StructHeader};
-use opwright_ir::program::Kernel;
-use opwright_kernels::{Invocation, Threads};
+use opwright_kernels::{Call, ElementType, Operand, Output, Threads};
 use std::ffi::{CString, c_int, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::null_mut;
@@ -53,8 +52,8 @@ pub unsafe extern "C" fn unpack(frame: *mut CallFrame) -> *mut c_void {
                 return Err(unfit());
             }
             for (index, &number) in numbers.iter().enumerate() {
-                let element = data.cast::<u8>().add(index * width);
-                (*number).data.cast::<u8>().copy_from_nonoverlapping(element, width);
+                let element = data.add(index * width);
+                (*number).data.copy_from_nonoverlapping(element, width);
             }
             Ok(())
         })
@@ -105,32 +104,15 @@ unsafe fn answer(
 /// # Safety
 /// `frame` must be a call from XLA, to execute.
 unsafe fn run(frame: &CallFrame) -> Result<(), String> {
-    let unfit =
-        || "a kernel takes a name, a plan and tensors of its dtypes, and gives one".to_owned();
+    let unfit = || "a kernel takes a name, a plan and tensors of opwright's dtypes".to_owned();
     // SAFETY: the counts are those of XLA's arrays. It gives a result memory that nothing else uses.
     unsafe {
         let (kernel, plan) = attributes(&frame.attributes).ok_or_else(unfit)?;
-        let &[output] = listed(&frame.results) else { return Err(unfit()) };
-        let (output, threads) =
-            (&mut *elements(output, abi::F32).ok_or_else(unfit)?, &XlaThreadPool(frame));
-        let floats = |&operand| {
-            elements::<f32>(operand, abi::F32).map(|elements| &*elements).ok_or_else(unfit)
-        };
-        let outcome = match listed(&frame.operands) {
-            [a, b] if kernel == Kernel::ContractNarrow.name() => {
-                let b = &*elements(*b, abi::BF16).ok_or_else(unfit)?;
-                opwright_kernels::contract_narrow(plan, floats(a)?, b, output, threads)
-            }
-            operands => {
-                let operands: Vec<&[f32]> =
-                    operands.iter().map(floats).collect::<Result<_, _>>()?;
-                opwright_kernels::run(
-                    kernel,
-                    Invocation { plan, operands: &operands, output, threads },
-                )
-            }
-        };
-        outcome.map_err(|error| error.to_string())
+        let operands = buffers(&frame.operands, |ty, at, count| Operand::from_raw(ty, at, count));
+        let results = buffers(&frame.results, |ty, at, count| Output::from_raw(ty, at, count));
+        let (operands, results) = &mut operands.zip(results).ok_or_else(unfit)?;
+        let call = Call { plan, operands, results, threads: &XlaThreadPool(frame) };
+        opwright_kernels::run(kernel, call).map_err(|error| error.to_string())
     }
 }
 
@@ -149,19 +131,44 @@ unsafe fn attributes(attributes: &abi::Attributes) -> Option<(&str, &[i64])> {
     }
 }
 
-/// The elements of a buffer, or `None` if it is empty or is not of this dtype.
+/// What `wrap` makes of each buffer's type, start and number of elements, if the kernels know the types.
 ///
 /// # Safety
-/// The buffer must come from a call frame of XLA's.
-unsafe fn elements<T>(buffer: *const abi::FfiBuffer, expected: c_int) -> Option<*mut [T]> {
+/// The list must come from a call frame of XLA's.
+unsafe fn buffers<T>(
+    list: &abi::FfiBuffers,
+    wrap: impl Fn(ElementType, *mut u8, usize) -> T,
+) -> Option<Vec<T>> {
     // SAFETY: the rank is the length of XLA's array.
     unsafe {
-        let abi::FfiBuffer { dtype, data, rank, sizes, .. } = *buffer;
-        let count: i64 =
-            RawSlice { start: sizes, length: rank as usize }.as_slice().iter().product();
-        (dtype == expected && count > 0)
-            .then(|| std::ptr::slice_from_raw_parts_mut(data.cast(), count as usize))
+        let each = listed(list).iter().map(|&buffer| {
+            let abi::FfiBuffer { dtype, data, rank, sizes, .. } = *buffer;
+            let sizes = RawSlice { start: sizes, length: rank as usize };
+            Some(wrap(
+                element_type(dtype)?,
+                data,
+                sizes.as_slice().iter().product::<i64>() as usize,
+            ))
+        });
+        each.collect()
     }
+}
+
+fn element_type(dtype: c_int) -> Option<ElementType> {
+    Some(match dtype {
+        abi::PRED => ElementType::Bool,
+        abi::I8 | abi::U8 => ElementType::Int8,
+        abi::I16 | abi::U16 => ElementType::Int16,
+        abi::I32 | abi::U32 => ElementType::Int32,
+        abi::I64 | abi::U64 => ElementType::Int64,
+        abi::F16 => ElementType::F16,
+        abi::BF16 => ElementType::BF16,
+        abi::F32 => ElementType::F32,
+        abi::F64 => ElementType::F64,
+        abi::C64 => ElementType::C64,
+        abi::C128 => ElementType::C128,
+        _ => return None,
+    })
 }
 
 /// XLA's own thread pool. The kernels share it, so that they never compete with XLA for a core.
