@@ -115,7 +115,7 @@ impl BlockCache {
         if found.is_none() {
             let used = self.used.load(Relaxed).saturating_add(size);
             let peak = self.peak.load(Relaxed).max(used);
-            keep_at_most(&mut kept, peak - used + peak / 2);
+            keep_at_most(&mut kept, peak - used + peak / 8);
         }
         found
     }

@@ -47,6 +47,12 @@ impl Plan {
         Planner::plan(program)
     }
 
+    /// The most bytes that a run holds beyond its arguments, if it is given the last reference to
+    /// those that are donated. The kernels' scratch memory is not counted.
+    pub fn peak_bytes(&self) -> usize {
+        self.main.peak_bytes
+    }
+
     /// Computes the program's results. It may overwrite an argument that nothing else refers to.
     pub fn run(&self, arguments: Vec<Arc<Memory>>) -> Result<(Vec<Arc<Memory>>, Work)> {
         let expected = self.main.arguments.iter().map(|&slot| self.slots[slot as usize]);
@@ -76,6 +82,8 @@ pub(crate) struct Routine {
     pub leftovers: Vec<Slot>,
     /// That of one run, apart from the routines within it.
     pub work: Work,
+    /// The most that its steps hold at once, with the routines within them.
+    pub peak_bytes: usize,
 }
 
 pub(crate) type Action = Box<dyn Fn(&mut Frame) -> Result<()> + Send + Sync>;

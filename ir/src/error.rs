@@ -18,6 +18,12 @@ pub enum Error {
     /// Arguments that PyTorch accepts and opwright does not. It is an error, and never a fallback.
     #[error("{0}")]
     Unsupported(String),
+    /// A matrix that cannot be factored, for which PyTorch raises `LinAlgError`.
+    #[error("{0}")]
+    LinAlg(String),
+    /// There is no memory for a tensor, or for a kernel's work.
+    #[error("{0}")]
+    OutOfMemory(String),
     /// A mistake in the registry entry, not in the call.
     #[error("the registry entry is faulty: {0}")]
     FaultyEntry(String),

@@ -43,7 +43,7 @@ elements! {
 
 /// An empty vector with capacity for a tensor, and the tensor's length in bytes.
 fn room_for(dtype: DType, sizes: &[i64]) -> Result<(AVec<u8, ConstAlign<ALIGNMENT>>, usize)> {
-    let no_memory = || Error::Invalid(format!("There is no memory for {dtype}{sizes:?}."));
+    let no_memory = || Error::OutOfMemory(format!("There is no memory for {dtype}{sizes:?}."));
     let count = usize::try_from(element_count(sizes)?).map_err(|_| no_memory())?;
     let length = count.checked_mul(dtype.bytes()).ok_or_else(no_memory)?;
     let mut bytes = AVec::new(ALIGNMENT);

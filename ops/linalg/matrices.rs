@@ -3,8 +3,8 @@
 use super::matmul::matrix_transpose;
 use crate::rearrange::diagonal_offsets;
 use opwright_ir::{
-    DType, Meta, Shaped, Value, broadcast_to, cast, check, conj, contiguous_strides, dense_strides,
-    eq, ge, iota, le, lt, min_over, narrow, real, select, sum_over, zeros,
+    DType, Meta, Shaped, Value, broadcast_to, cast, check_matrices, conj, contiguous_strides,
+    dense_strides, eq, ge, iota, le, lt, min_over, narrow, real, select, sum_over, zeros,
 };
 
 /// The most columns that are factored one by one. Wider blocks are halved, so that matrix
@@ -102,5 +102,6 @@ pub fn first_zero_pivot(x: Value) -> Value {
 /// Raises the error of the function `name` unless each of LAPACK's `info` is zero.
 pub fn check_factored(info: Value, name: &str) {
     let fault = if name.contains("cholesky") { "not positive-definite" } else { "singular" };
-    check(eq(info, 0), &format!("{name} cannot be completed, because a matrix is {fault}."));
+    let message = format!("{name} cannot be completed, because a matrix is {fault}.");
+    check_matrices(eq(info, 0), &message);
 }

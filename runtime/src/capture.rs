@@ -54,7 +54,7 @@ impl Capture {
         for (position, argument) in arguments.iter().enumerate() {
             let reach = reach_of(argument)?;
             let node = LazyOp::new(LazyOpKind::Argument(position), []).single_output(&reach);
-            let whole = storage::new_tensor(Arc::clone(&node), reach)?;
+            let whole = storage::new_tensor(Arc::clone(&node), reach, &Arc::default())?;
             stand_ins.push(Tensor::new(at_offset(argument, 0)?, whole.storage().clone()));
             nodes.push(node);
         }
@@ -113,20 +113,22 @@ impl Captured {
         arguments: &[Tensor],
         draw: &dyn Fn() -> RandomState,
     ) -> Result<Vec<Tensor>> {
-        runtime.cut_before(|| self.subgraph.id)?;
+        runtime.engine.cut_before(|| self.subgraph.id)?;
         let origin = CallOrigin { called: "", site: None };
         let dispatcher = Dispatcher { runtime, origin, draw: Some(draw) };
-        let op = Arc::new(self.op(arguments, &dispatcher)?);
-        let mut pending = runtime.engine.pending.lock();
-        pending.add_ops(self.subgraph.len().saturating_sub(self.layouts.len()));
-        if self.subgraph.has_checks {
-            pending.add_check(Arc::clone(&op));
-        }
-        drop(pending);
+        let op = self.op(arguments, &dispatcher)?;
+        let needs = op.replay_needs();
+        let op = runtime.engine.admit(op, &needs)?;
+        runtime
+            .engine
+            .pending
+            .lock()
+            .add_ops(self.subgraph.len().saturating_sub(self.layouts.len()));
         let mut bases = arguments.to_vec();
         for (output, layout) in self.layouts.iter().enumerate() {
             bases.push(dispatcher.new_tensor(op.output(output, layout), layout.clone())?);
         }
+        runtime.engine.await_checks(op, &needs)?;
         let result = |(base, view): &(usize, Meta)| {
             let base = &bases[*base];
             let start = base.offset() * base.dtype().bytes() as i64 / view.dtype().bytes() as i64;

@@ -2,6 +2,7 @@
 
 use crate::bind::bind;
 use crate::error::CallOrigin;
+use crate::footprint::Footprint;
 use crate::graph::{Effects, Inputs, LazyNode, LazyOp, LazyOpKind, RecordedCall};
 use crate::storage::{self, Storage};
 use crate::{Error, RandomState, Runtime, itemwise};
@@ -60,7 +61,9 @@ impl Dispatcher<'_> {
             Strategy::Decompose(decompose) => {
                 self.conform(call, decompose(&Decomposing::new(self, metas, args))?)
             }
-            Strategy::View { base, geometry } => call.views(*base, geometry(metas)?),
+            Strategy::View { base, geometry } => {
+                call.views(*base, geometry(metas)?, &self.runtime.engine.footprint)
+            }
             Strategy::Read(read) => read(&Reading::new(self, metas, args)),
             Strategy::Derived(derivation) => {
                 let mut results = derivation.call(self, args)?;
@@ -110,7 +113,7 @@ impl Dispatcher<'_> {
             origin: self.origin.clone(),
             effects: Effects::default(),
         };
-        let effects = engine.effects(&recorded, &inputs, &numbers);
+        let (effects, needs) = engine.effects(&recorded, &inputs, &numbers);
         recorded.effects = effects;
         if effects.checks || engine.options.locates_every_op {
             recorded.origin.site = self.site();
@@ -120,16 +123,15 @@ impl Dispatcher<'_> {
         if effects.draws {
             lazy_op.random.extend(self.draw());
         }
-        let lazy_op = Arc::new(lazy_op);
-        if effects.checks {
-            engine.pending.lock().add_check(Arc::clone(&lazy_op));
-        }
+        let lazy_op = engine.admit(lazy_op, &needs)?;
         let node = |(index, output): (usize, &Option<Output>)| {
             output
                 .as_ref()
                 .map(|output| (lazy_op.output(index, output.meta()), output.meta().clone()))
         };
-        self.deliver(call, call.predicted.iter().enumerate().map(node).collect())
+        let results = self.deliver(call, call.predicted.iter().enumerate().map(node).collect())?;
+        engine.await_checks(lazy_op, &needs)?;
+        Ok(results)
     }
 
     /// Makes tensors of the outputs among `results`, and writes the rest to the mutated arguments.
@@ -178,7 +180,7 @@ impl Dispatcher<'_> {
     }
 
     pub fn new_tensor(&self, node: Arc<LazyNode>, meta: Meta) -> Result<Tensor> {
-        let tensor = storage::new_tensor(node, meta)?;
+        let tensor = storage::new_tensor(node, meta, &self.runtime.engine.footprint)?;
         self.note_pending(&tensor)?;
         Ok(tensor)
     }
@@ -206,10 +208,15 @@ impl CheckedCall<'_> {
     }
 
     /// Views of the argument at `base`. If the op hands that back, its storage grows to hold the view.
-    fn views(&self, base: usize, geometry: Vec<Option<Meta>>) -> Result<Vec<Arg>> {
+    fn views(
+        &self,
+        base: usize,
+        geometry: Vec<Option<Meta>>,
+        footprint: &Arc<Footprint>,
+    ) -> Result<Vec<Arg>> {
         let base = ir::argument(self.args, base)?;
         if let ([Return::Argument(_)], [Some(meta)]) = (self.op.returns, &geometry[..]) {
-            storage::grow(base, meta)?;
+            storage::grow(base, meta, footprint)?;
             return Ok(vec![storage::view_of(base, meta.clone())?.into()]);
         }
         let view = |meta: Option<Meta>| meta.map(|meta| storage::view_of(base, meta)).transpose();

@@ -136,6 +136,9 @@ impl From<ir::Error> for Error {
     fn from(error: ir::Error) -> Self {
         let own = match &error {
             ir::Error::Runtime(inner) => inner.downcast_ref::<Self>().cloned(),
+            ir::Error::OutOfMemory(reason) => {
+                Some(BackendError::OutOfMemory(reason.clone()).into())
+            }
             _ => None,
         };
         own.unwrap_or(Self::Tensor(error))

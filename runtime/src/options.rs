@@ -28,6 +28,12 @@ pub struct Options {
     /// Whether the StableHLO's locations have the user's line for each op, as well as its name.
     #[doc(hidden)]
     pub locates_every_op: bool,
+    /// Whether every check runs with its graph, even one that could be made at the call.
+    #[doc(hidden)]
+    pub defers_checks: bool,
+    /// Whether no graph ends on its bytes, and none that fails is run again in pieces.
+    #[doc(hidden)]
+    pub keeps_graphs_whole: bool,
     /// Shows the user a warning, in place of standard error. The runtime holds no lock meanwhile.
     #[doc(hidden)]
     pub warn: Option<fn(&str)>,

@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 /// Runs ops lazily on one device. Threads can share it.
 ///
 /// A call checks its arguments and adds to a graph. The graph runs when a value is read, at
-/// [`sync`](Self::sync), or when it has grown to a few thousand ops. It runs on the interpreter or on
+/// [`sync`](Self::sync), or when it has too many ops or holds too much memory. It runs on the interpreter or on
 /// XLA, as [`Options::compile`] says.
 ///
 /// `opwright::start` gives one that has PyTorch's ops. With no ops, it still has tensors and views:
@@ -101,13 +101,7 @@ impl Runtime {
             args.iter().flat_map(Arg::tensors).for_each(|tensor| tensor.sizes().hash(&mut hasher));
             hasher.finish()
         };
-        self.cut_before(fingerprint)
-    }
-
-    /// Runs the graph if it is large enough to end before the call with this fingerprint.
-    pub(crate) fn cut_before(&self, fingerprint: impl Fn() -> u64) -> Result<()> {
-        let cut = self.engine.pending.lock().cut(fingerprint).filter(|_| !self.engine.is_capturing);
-        cut.map_or(Ok(()), |scope| self.engine.compute(&[], scope))
+        self.engine.cut_before(fingerprint)
     }
 
     /// Moves a tensor to the device.
@@ -122,29 +116,26 @@ impl Runtime {
 
     fn upload_as(&self, tensor: HostTensor, role: BufferRole) -> Result<Tensor> {
         let meta = Meta::contiguous(tensor.dtype(), tensor.sizes())?;
-        if role != BufferRole::Weight {
-            self.engine.pending.lock().add_upload(tensor.bytes().len());
-        }
         let data = self.engine.upload(tensor, role)?;
-        Ok(storage::new_tensor(LazyNode::computed(data, &meta), meta)?)
+        Ok(storage::new_tensor(LazyNode::computed(data, &meta), meta, &self.engine.footprint)?)
     }
 
     /// A tensor laid out as `meta`, with this value in each element. Nothing is uploaded.
     #[doc(hidden)]
     pub fn full(&self, meta: Meta, value: Scalar) -> Result<Tensor> {
-        Ok(storage::new_tensor(storage::filled(value, &meta), meta)?)
+        Ok(storage::new_tensor(storage::filled(value, &meta), meta, &self.engine.footprint)?)
     }
 
     /// A storage of zeros, as a vector of its bytes, for a frontend that makes its own views.
     #[doc(hidden)]
     pub fn allocate(&self, bytes: i64) -> Result<Tensor> {
-        Ok(storage::allocate(bytes)?)
+        Ok(storage::allocate(bytes, &self.engine.footprint)?)
     }
 
     /// Cuts the storage of `tensor` to this many bytes, or extends it with zeros.
     #[doc(hidden)]
     pub fn resize_storage(&self, tensor: &Tensor, bytes: i64) -> Result<()> {
-        Ok(storage::resize(tensor, bytes)?)
+        Ok(storage::resize(tensor, bytes, &self.engine.footprint)?)
     }
 
     /// A view of the storage of `tensor`. Its offset counts from the storage's start.
@@ -224,6 +215,24 @@ impl Runtime {
         self.engine.wait()
     }
 
+    /// Runs the checks that no read has needed, and warns if one fails. Dropping the runtime does so too.
+    #[doc(hidden)]
+    pub fn report_unread_errors(&self) {
+        if self.engine.pending.lock().has_checks()
+            && let Err(error @ Error::Op(_)) = self.engine.compute(&[], RunScope::Checks)
+        {
+            self.engine
+                .options
+                .show_warning(&format!("An op failed, and nothing read its result. {error}"));
+        }
+    }
+
+    /// How often the storage of `tensor` has been written.
+    #[doc(hidden)]
+    pub fn writes(&self, tensor: &Tensor) -> Result<u64> {
+        Ok(storage::Storage::of(tensor)?.writes())
+    }
+
     /// Gives back to the system the freed memory that was kept for later runs.
     pub fn release_memory(&self) {
         opwright_interpreter::blocks::release();
@@ -269,5 +278,13 @@ impl Runtime {
     /// Starts the report anew.
     pub fn reset_report(&self) {
         *self.engine.report.lock() = Report::default();
+    }
+}
+
+impl Drop for Runtime {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            self.report_unread_errors();
+        }
     }
 }

@@ -1,21 +1,33 @@
 //! Storages, and tensors as views of them. A storage holds a graph node, never an address.
 
+use crate::footprint::{Charge, Footprint};
 use crate::graph::{BufferRole, Engine, LazyNode, LazyOp, LazyOpKind};
+use crate::history::History;
 use crate::view;
 use opwright_ir::{DType, Error, Meta, Residence, Result, Scalar, Tensor, ensure};
-use parking_lot::Mutex;
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use std::sync::{Arc, Weak};
 
-pub(crate) struct Storage(Mutex<Contents>);
+pub(crate) struct Storage(Mutex<StorageState>);
 
-struct Contents {
+struct StorageState {
+    contents: Contents,
+    history: History,
+    charge: Option<Charge>,
+}
+
+pub(crate) struct Contents {
     /// The elements, in the shape of the tensor that created or last overwrote the storage.
-    node: Arc<LazyNode>,
+    pub node: Arc<LazyNode>,
     /// The strides that PyTorch would give them: dense, from offset 0. The device buffer is
     /// row-major regardless.
     layout: Meta,
-    /// The last computed value before `node`, whose memory can be reused for it.
-    replaced: Weak<LazyNode>,
+}
+
+impl Drop for StorageState {
+    fn drop(&mut self) {
+        self.charge.iter().for_each(|charge| charge.abandon(&self.contents.node));
+    }
 }
 
 impl Storage {
@@ -26,22 +38,44 @@ impl Storage {
     /// The storage of `tensor`, to be listed as pending, and the longest chain of ops that ends in it.
     pub fn as_pending(tensor: &Tensor) -> Result<(Weak<Self>, usize)> {
         let storage = Arc::clone(tensor.storage()).downcast::<Self>().map_err(|_| foreign())?;
-        let depth = storage.0.lock().node.depth();
+        let depth = storage.contents().node.depth();
         Ok((Arc::downgrade(&storage), depth))
     }
 
     pub fn node(&self) -> Arc<LazyNode> {
-        Arc::clone(&self.0.lock().node)
+        Arc::clone(&self.contents().node)
     }
 
     pub fn node_and_layout(&self) -> (Arc<LazyNode>, Meta) {
-        let contents = self.0.lock();
+        let contents = self.contents();
         (Arc::clone(&contents.node), contents.layout.clone())
     }
 
-    pub fn node_and_replaced(&self) -> (Arc<LazyNode>, Weak<LazyNode>) {
-        let contents = self.0.lock();
-        (Arc::clone(&contents.node), contents.replaced.clone())
+    fn contents(&self) -> MappedMutexGuard<'_, Contents> {
+        MutexGuard::map(self.0.lock(), |state| &mut state.contents)
+    }
+
+    /// Its value, if that is pending, or has yet to be [settled](Self::settle).
+    pub fn unsettled_node(&self) -> Option<Arc<LazyNode>> {
+        let StorageState { contents: Contents { node, .. }, history, .. } = &*self.0.lock();
+        (!history.is_empty() || node.is_pending()).then(|| Arc::clone(node))
+    }
+
+    /// Calls `visit` with its value, and each earlier one that it keeps.
+    pub fn visit_history(&self, mut visit: impl FnMut(&Arc<LazyNode>, &Arc<LazyNode>)) {
+        let StorageState { contents, history, .. } = &*self.0.lock();
+        history.nodes().for_each(|old| visit(&contents.node, old));
+    }
+
+    /// After a run, lets go of its earlier values, or goes back to one and gives the reason.
+    pub fn settle(&self, is_sound: impl FnMut(&LazyNode) -> bool) -> crate::Result<()> {
+        let StorageState { contents, history, .. } = &mut *self.0.lock();
+        history.settle(contents, is_sound)
+    }
+
+    /// How often it has been written.
+    pub fn writes(&self) -> u64 {
+        self.0.lock().history.writes
     }
 }
 
@@ -50,26 +84,30 @@ fn foreign() -> Error {
 }
 
 /// A tensor on a new storage, with the values of `node`, which has its dtype and sizes.
-pub(crate) fn new_tensor(node: Arc<LazyNode>, meta: Meta) -> Result<Tensor> {
+pub(crate) fn new_tensor(
+    node: Arc<LazyNode>,
+    meta: Meta,
+    footprint: &Arc<Footprint>,
+) -> Result<Tensor> {
     let contents = if view::is_whole(&meta) {
         Contents::new(node, meta.clone())
     } else {
         Contents::zeros(meta.dtype(), meta.extent())?.written(&meta, node)?
     };
-    Ok(contents.into_tensor(meta))
+    let charge = footprint.charge(view::bytes(&meta));
+    Ok(contents.into_tensor(meta, charge))
 }
 
 /// A new storage of zeros, as a vector of its bytes.
-pub(crate) fn allocate(bytes: i64) -> Result<Tensor> {
+pub(crate) fn allocate(bytes: i64, footprint: &Arc<Footprint>) -> Result<Tensor> {
     let contents = Contents::zeros(DType::U8, bytes)?;
     let meta = contents.layout.clone();
-    Ok(contents.into_tensor(meta))
+    Ok(contents.into_tensor(meta, footprint.charge(bytes)))
 }
 
 /// Cuts the storage of `tensor` to this length, or extends it with zeros.
-pub(crate) fn resize(tensor: &Tensor, bytes: i64) -> Result<()> {
-    let storage = Storage::of(tensor)?;
-    let mut contents = storage.0.lock();
+pub(crate) fn resize(tensor: &Tensor, bytes: i64, footprint: &Arc<Footprint>) -> Result<()> {
+    let StorageState { contents, history, charge } = &mut *Storage::of(tensor)?.0.lock();
     let (stored, dtype) = (view::bytes(&contents.layout), contents.layout.dtype());
     if stored != bytes {
         let dtype = if bytes % dtype.bytes() as i64 == 0 { dtype } else { DType::U8 };
@@ -77,21 +115,23 @@ pub(crate) fn resize(tensor: &Tensor, bytes: i64) -> Result<()> {
         if stored > 0 {
             resized.node = contents.read(&resized.layout)?;
         }
-        *contents = resized;
+        charge.take().iter().for_each(|old| old.abandon(&contents.node));
+        (*contents, *charge) = (resized, footprint.charge(bytes));
+        history.clear();
     }
     Ok(())
 }
 
 /// Extends the storage of `tensor` with zeros, if it is too short for `view`.
-pub(crate) fn grow(tensor: &Tensor, view: &Meta) -> Result<()> {
-    let stored = view::bytes(&Storage::of(tensor)?.0.lock().layout);
-    resize(tensor, stored.max(view::bytes(view)))
+pub(crate) fn grow(tensor: &Tensor, view: &Meta, footprint: &Arc<Footprint>) -> Result<()> {
+    let stored = view::bytes(&Storage::of(tensor)?.contents().layout);
+    resize(tensor, stored.max(view::bytes(view)), footprint)
 }
 
 /// A Python number that is passed for a `Tensor` argument: PyTorch's wrapped number.
 pub(crate) fn number(scalar: Scalar) -> Tensor {
     let layout = Meta::scalar(scalar.dtype()).with_residence(Residence::Number);
-    Contents::new(number_node(scalar, &layout), layout.clone()).into_tensor(layout)
+    Contents::new(number_node(scalar, &layout), layout.clone()).into_tensor(layout, None)
 }
 
 /// `scalar`, cast and broadcast to `meta`.
@@ -107,7 +147,7 @@ fn number_node(scalar: Scalar, meta: &Meta) -> Arc<LazyNode> {
 
 /// Another view of the storage of `tensor`, which must hold all of it.
 pub(crate) fn view_of(tensor: &Tensor, meta: Meta) -> Result<Tensor> {
-    let stored = view::bytes(&Storage::of(tensor)?.0.lock().layout);
+    let stored = view::bytes(&Storage::of(tensor)?.contents().layout);
     let needed = view::bytes(&meta);
     ensure!(needed <= stored, "The view reaches {needed} bytes into a storage of {stored}.");
     Ok(Tensor::new(meta, Arc::clone(tensor.storage())))
@@ -115,12 +155,12 @@ pub(crate) fn view_of(tensor: &Tensor, meta: Meta) -> Result<Tensor> {
 
 /// The values of `tensor` as they are now.
 pub(crate) fn value_of(tensor: &Tensor) -> Result<Arc<LazyNode>> {
-    Storage::of(tensor)?.0.lock().read(tensor)
+    Storage::of(tensor)?.contents().read(tensor)
 }
 
 /// What to download for `tensor`, and whether that is its whole storage, to be cut on the host.
 pub(crate) fn value_to_download(tensor: &Tensor) -> Result<(Arc<LazyNode>, bool)> {
-    let contents = Storage::of(tensor)?.0.lock();
+    let contents = Storage::of(tensor)?.contents();
     if !view::is_identity(&contents.layout, tensor) && view::host::suits(&contents.layout, tensor) {
         return Ok((Arc::clone(&contents.node), true));
     }
@@ -131,8 +171,8 @@ pub(crate) fn value_to_download(tensor: &Tensor) -> Result<(Arc<LazyNode>, bool)
 /// on the data, such as `keep[:100]` after `nms`, is taken on the host. The graph then does not
 /// depend on that size.
 pub(crate) fn operand(tensor: &Tensor, engine: &Engine) -> crate::Result<Arc<LazyNode>> {
-    let contents = Storage::of(tensor)?.0.lock();
-    let Contents { node, layout, .. } = &*contents;
+    let contents = Storage::of(tensor)?.contents();
+    let Contents { node, layout } = &*contents;
     if tensor.numel() < layout.numel()
         && let Some(whole) = node.if_computed().filter(|data| data.role == BufferRole::SizedByData)
         && view::bytes(layout) <= view::host::SMALL_BYTES
@@ -163,19 +203,14 @@ pub(crate) fn write(target: &Tensor, update: Arc<LazyNode>) -> Result<()> {
         !repeats || target.numel() == 0,
         "Several elements of the tensor that is written share one place in memory. Clone it first."
     );
-    let storage = Storage::of(target)?;
-    let mut contents = storage.0.lock();
-    if !contents.node.is_pending() {
-        contents.replaced = Arc::downgrade(&contents.node);
-    }
-    let Contents { node, layout, .. } = contents.written(target, update)?;
-    (contents.node, contents.layout) = (node, layout);
-    Ok(())
+    let StorageState { contents, history, .. } = &mut *Storage::of(target)?.0.lock();
+    let new = contents.written(target, update)?;
+    Ok(history.replace(contents, new)?)
 }
 
 impl Contents {
     fn new(node: Arc<LazyNode>, layout: Meta) -> Self {
-        Self { node, layout, replaced: Weak::new() }
+        Self { node, layout }
     }
 
     fn zeros(dtype: DType, length: i64) -> Result<Self> {
@@ -183,8 +218,9 @@ impl Contents {
         Ok(Self::new(filled(0.into(), &layout), layout))
     }
 
-    fn into_tensor(self, meta: Meta) -> Tensor {
-        Tensor::new(meta, Arc::new(Storage(Mutex::new(self))))
+    fn into_tensor(self, meta: Meta, charge: Option<Charge>) -> Tensor {
+        let state = StorageState { contents: self, history: History::new(), charge };
+        Tensor::new(meta, Arc::new(Storage(Mutex::new(state))))
     }
 
     fn read(&self, view: &Meta) -> Result<Arc<LazyNode>> {

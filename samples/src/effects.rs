@@ -78,7 +78,8 @@ fn every_sample_draws_when_pytorch_does_and_is_a_root_only_if_it_checks() {
             for AnsweredCase { case, outcome } in recorded_cases(&entry, &lines).unwrap() {
                 let RecordedOutcome::Returned(returned) = outcome else { continue };
                 let mut options = Options::default();
-                options.scalars = Scalars::Parameters;
+                (options.scalars, options.defers_checks) = (Scalars::Parameters, true);
+                options.keeps_graphs_whole = true;
                 options.compile = Some(opwright_runtime::CompilePolicy::Always);
                 let runtime = Runtime::new(backend.clone(), subject.ops.clone(), options);
                 // A call that reads a value or falls back cannot finish on this backend.

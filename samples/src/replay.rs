@@ -204,6 +204,8 @@ impl<'a> Replay<'a> {
         let mut options = Options::default();
         (options.scalars, options.target) = (self.scalars, self.target);
         options.compile = Some(self.side);
+        // An early check runs on the interpreter, and XLA's must be tested too.
+        options.defers_checks = self.side == CompilePolicy::Always;
         let runtime =
             Runtime::new(Arc::clone(&self.subject.backend), self.subject.ops.clone(), options);
         without_panic(|| test(&runtime))
@@ -284,5 +286,6 @@ fn must_raise(runtime: &Runtime, case: &Case, message: &str) -> Result<()> {
 }
 
 fn is_refusal(cause: &ir::Error) -> bool {
-    matches!(cause, ir::Error::Invalid(_) | ir::Error::OutOfRange(_) | ir::Error::Unsupported(_))
+    use ir::Error::{Invalid, LinAlg, OutOfRange, Unsupported};
+    matches!(cause, Invalid(_) | LinAlg(_) | OutOfRange(_) | Unsupported(_))
 }

@@ -60,7 +60,7 @@ impl Call<'_> {
 fn dry_run(op: &'static OpDef, call: &Call, ops: &OpTable, unknown: i64) -> Option<Route> {
     let mut options = Options::default();
     options.compile = Some(opwright_runtime::CompilePolicy::Always);
-    options.strict = true;
+    (options.strict, options.defers_checks, options.keeps_graphs_whole) = (true, true, true);
     let runtime = Runtime::new(Arc::new(NoXla), ops.clone(), options);
     let (names, operands) = resolve::by_itself(op, call.node, call.graph, ops).ok()?;
     let values = names.iter().map(|name| stand_in(name, call.graph, &runtime, unknown));

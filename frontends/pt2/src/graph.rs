@@ -2,7 +2,7 @@
 
 use crate::arithmetic::NumberFunction;
 use crate::autocast::AutocastMode;
-use opwright_ir::{Arg, DType, OpDef};
+use opwright_ir::{Arg, DType, OpDef, Return};
 use std::sync::Arc;
 
 /// The position of a value among those of one graph.
@@ -63,6 +63,21 @@ impl NodeInput {
 }
 
 impl ResolvedGraph {
+    /// Whether an op that writes an argument stands in a branch or a loop, which a run may skip.
+    pub fn writes_in_control_flow(&self, is_within: bool) -> bool {
+        self.nodes.iter().any(|node| match &node.kind {
+            NodeKind::Op(op) => is_within && writes_an_argument(op),
+            NodeKind::Arithmetic(_) => false,
+            NodeKind::Block(body) | NodeKind::Autocast(body, _) => {
+                body.writes_in_control_flow(is_within)
+            }
+            NodeKind::Cond { then: a, otherwise: b }
+            | NodeKind::WhileLoop { condition: a, body: b } => {
+                a.writes_in_control_flow(true) || b.writes_in_control_flow(true)
+            }
+        })
+    }
+
     /// Works out when each value can be dropped, and which need not be kept at all.
     pub fn mark_last_uses(&mut self) {
         let mut is_read = vec![false; self.slots];
@@ -87,4 +102,9 @@ fn forget_unread(slots: &mut [Option<ValueSlot>], is_read: &[bool]) {
     for slot in slots {
         slot.take_if(|slot| !is_read[*slot]);
     }
+}
+
+fn writes_an_argument(op: &OpDef) -> bool {
+    let hands_back = op.returns.iter().any(|source| matches!(source, Return::Argument(_)));
+    hands_back || !op.mutates.is_empty() || !op.itemwise_writes.is_empty()
 }

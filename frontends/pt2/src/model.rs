@@ -22,8 +22,10 @@ pub struct Model {
     /// The graph's inputs, with the weights in their places and `None` elsewhere.
     weights: Vec<Arg>,
     has_run: AtomicBool,
-    /// If the model changes its buffers, runs take turns by this.
-    turn: Option<Mutex<()>>,
+    /// Runs take turns by this, until one has shown that the model changes no weight. The signature
+    /// does not tell: an export keeps its in-place ops, and a batch norm writes without saying so.
+    turn: Mutex<()>,
+    is_stateless: AtomicBool,
 }
 
 impl Model {
@@ -36,8 +38,8 @@ impl Model {
         for (position, tensor) in placed {
             weights[position] = tensor.into();
         }
-        let has_state = plan.destinations.iter().any(|each| matches!(each, Destination::Weight(_)));
-        Self { runtime, plan, weights, has_run: false.into(), turn: has_state.then(Mutex::default) }
+        let (has_run, turn, is_stateless) = Default::default();
+        Self { runtime, plan, weights, has_run, turn, is_stateless }
     }
 
     /// The inputs that a run must be given. Constant arguments are not among them.
@@ -52,24 +54,38 @@ impl Model {
     /// enough to repay a compile.
     ///
     /// A buffer that the model changes, such as a running mean in training mode, keeps its new value
-    /// for the next run, so such a model's runs take turns. If that value depends on a check that
-    /// failed, later runs give the same error, and the archive must be loaded again.
+    /// for the next run, so such a model's runs take turns. If that value depends on an op that
+    /// failed, the buffer keeps its old one.
     pub fn run(&self, inputs: Inputs) -> Result<Vec<Option<HostTensor>>, Error> {
         let path = &self.plan.path;
         self.plan.signature.check(&inputs).map_err(|fault| Cause::Input(fault).in_file(path))?;
-        let _turn = self.turn.as_ref().map(Mutex::lock);
+        let mut turn = (!self.is_stateless.load(Relaxed)).then(|| self.turn.lock());
         let request = CompileRequest::new(if self.has_run.swap(true, Relaxed) {
             0
         } else {
             REQUESTED_GRAPHS
         });
-        let outputs =
-            request.during(|| self.record(inputs).and_then(|outputs| self.download(outputs)));
+        let outputs = request.during(|| {
+            let outputs = self.record(inputs)?;
+            if turn.is_some() && !self.may_write()? {
+                self.is_stateless.store(true, Relaxed);
+                drop(turn.take());
+            }
+            self.download(outputs)
+        });
         if outputs.is_err() {
             // It may have left checks pending, whose failures are not the next run's.
             self.runtime.flush().ok();
         }
         outputs.map_err(|cause| cause.in_file(path))
+    }
+
+    /// Whether a run may change a weight, given that one has been recorded.
+    fn may_write(&self) -> Result<bool, Cause> {
+        let weights = self.weights.iter().flat_map(Arg::tensors);
+        let writes: u64 =
+            weights.map(|weight| self.runtime.writes(weight)).sum::<Result<_, _>>()?;
+        Ok(writes > 0 || self.plan.graph.writes_in_control_flow(false))
     }
 
     /// Gives the user's outputs, and holds on to no other value.

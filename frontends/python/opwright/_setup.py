@@ -3,8 +3,10 @@
 docs/process.md lists all that this changes in the process.
 """
 
+import atexit
 import os
 import site
+import sys
 import sysconfig
 import threading
 from pathlib import Path
@@ -65,7 +67,14 @@ def _on_first_use() -> None:
         _storage.register()
         _optimizers.register()
         _distributed.join_groups()
+        atexit.register(_report_unread_errors)
         patches.print_from_cpu(_storage.is_on_device)
         if (displaced := torch.accelerator.current_accelerator()) is not None:
             patches.explain_lost_backward(displaced.type)
         torch.get_device_module.cache_clear()
+
+
+def _report_unread_errors() -> None:
+    # A program that was interrupted should end at once.
+    if not isinstance(getattr(sys, "last_value", None), KeyboardInterrupt):
+        _native.report_unread_errors()

@@ -89,6 +89,7 @@ pub enum ReplyStatus {
     OutOfRange,
     Unsupported,
     OutOfMemory,
+    LinAlg,
 }
 
 #[repr(C)]
@@ -122,7 +123,7 @@ pub fn reply(action: impl FnOnce() -> Result<Reply, Error>) -> RawReply {
     };
     let owner = Box::new(match catch_unwind(AssertUnwindSafe(action)) {
         Ok(Ok(reply)) => reply,
-        Ok(Err(error)) => failed(Failure::of(&error), status_of(&error), error.to_string()),
+        Ok(Err(error)) => failed(Failure::of(&error), status_of(&error), text_of(&error)),
         Err(_) => failed(
             Failure::Other,
             ReplyStatus::Invalid,
@@ -154,7 +155,21 @@ pub fn status_of(error: &Error) -> ReplyStatus {
         (Error::Backend(BackendError::OutOfMemory(_)), _) => ReplyStatus::OutOfMemory,
         (_, Some(ir::Error::OutOfRange(_))) => ReplyStatus::OutOfRange,
         (_, Some(ir::Error::Unsupported(_))) => ReplyStatus::Unsupported,
+        (_, Some(ir::Error::OutOfMemory(_))) => ReplyStatus::OutOfMemory,
+        (_, Some(ir::Error::LinAlg(_))) => ReplyStatus::LinAlg,
         _ => ReplyStatus::Invalid,
+    }
+}
+
+/// Lightning's search for a batch size knows a lack of memory only by PyTorch's words for it.
+pub fn text_of(error: &Error) -> String {
+    match status_of(error) {
+        ReplyStatus::OutOfMemory => {
+            format!(
+                "{error}\nOn the CPU, PyTorch says \"DefaultCPUAllocator: can't allocate memory\"."
+            )
+        }
+        _ => error.to_string(),
     }
 }
 

@@ -43,10 +43,19 @@ fn detached<T: Send>(
     py: Python,
     action: impl FnOnce(&'static Runtime) -> opwright_runtime::Result<T> + Send,
 ) -> PyResult<T> {
-    py.detach(|| action(device::runtime()?)).map_err(|error| match abi::status_of(&error) {
-        ReplyStatus::OutOfRange => PyIndexError::new_err(error.to_string()),
-        ReplyStatus::Unsupported => PyNotImplementedError::new_err(error.to_string()),
-        _ => PyRuntimeError::new_err(error.to_string()),
+    py.detach(|| action(device::runtime()?)).map_err(|error| {
+        let text = abi::text_of(&error);
+        let of_pytorch = |module: &str, name: &str| {
+            let made = py.import(module).and_then(|module| module.call_method1(name, (&text,)));
+            made.map_or_else(|error| error, PyErr::from_value)
+        };
+        match abi::status_of(&error) {
+            ReplyStatus::OutOfRange => PyIndexError::new_err(text),
+            ReplyStatus::Unsupported => PyNotImplementedError::new_err(text),
+            ReplyStatus::OutOfMemory => of_pytorch("torch", "OutOfMemoryError"),
+            ReplyStatus::LinAlg => of_pytorch("torch.linalg", "LinAlgError"),
+            _ => PyRuntimeError::new_err(text),
+        }
     })
 }
 
@@ -217,6 +226,11 @@ mod _native {
     #[pyfunction]
     fn sync(py: Python) -> PyResult<()> {
         detached(py, Runtime::sync)
+    }
+
+    #[pyfunction]
+    fn report_unread_errors(py: Python) {
+        py.detach(|| device::started().inspect(|runtime| runtime.report_unread_errors()));
     }
 
     #[pyfunction]

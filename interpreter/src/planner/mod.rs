@@ -1,6 +1,7 @@
 //! Turns a program into steps, in the program's order.
 
 mod fusion;
+mod peak;
 mod values;
 
 pub(crate) use fusion::is_alias;
@@ -28,13 +29,16 @@ pub(crate) struct Planner<'a> {
     constants: Vec<u8>,
     /// Where each number is among the constants.
     numbers: FxHashMap<SmallVec<[u8; 16]>, Address>,
+    /// The peak of each routine that is closed, until the one around it is closed too.
+    inner_peaks: Vec<peak::InnerPeak>,
 }
 
 struct SlotUse {
     bytes: usize,
     /// The index in `open` of the routine that it belongs to.
     depth: usize,
-    /// The last step of that routine that uses it, in itself or in a region.
+    /// The first and the last step of that routine that use it, in themselves or in a region.
+    first_step: Option<usize>,
     last_step: Option<usize>,
 }
 
@@ -46,10 +50,11 @@ impl<'a> Planner<'a> {
             sources: (0..count as u32).map(ValueId).collect(),
             views: vec![None; count],
             uses: vec![Uses::default(); count],
-            slots: vec![SlotUse { bytes: 0, depth: 0, last_step: None }],
+            slots: vec![SlotUse { bytes: 0, depth: 0, first_step: None, last_step: None }],
             open: Vec::new(),
             constants: Vec::new(),
             numbers: FxHashMap::default(),
+            inner_peaks: Vec::new(),
         };
         let main = planner.routine(&program.main)?;
         let constants = Arc::new(Memory::copy_of(&planner.constants)?);
@@ -90,6 +95,7 @@ impl<'a> Planner<'a> {
                 None => routine.leftovers.push(slot),
             }
         }
+        routine.peak_bytes = self.peak_bytes(&routine, first_slot);
         routine
     }
 
@@ -165,7 +171,8 @@ impl<'a> Planner<'a> {
             .iter()
             .map(|&size| size as usize)
             .fold(ty.dtype.bytes(), usize::saturating_mul);
-        self.slots.push(SlotUse { bytes, depth: self.open.len() - 1, last_step: None });
+        let depth = self.open.len() - 1;
+        self.slots.push(SlotUse { bytes, depth, first_step: None, last_step: None });
         View::dense(Address { slot: self.slots.len() as Slot - 1, offset: 0 }, ty)
     }
 
@@ -191,8 +198,9 @@ impl<'a> Planner<'a> {
     }
 
     fn mark_used(&mut self, slot: Slot) {
-        let SlotUse { depth, last_step, .. } = &mut self.slots[slot as usize];
+        let SlotUse { depth, first_step, last_step, .. } = &mut self.slots[slot as usize];
         *last_step = Some(self.open[*depth].steps.len());
+        *first_step = first_step.or(*last_step);
     }
 
     /// Whether a region of the next step uses `slot`.

@@ -1,7 +1,7 @@
 //! The runtime's side of the builder: it opens a graph, runs lowerings in it, and takes the program.
 
 use super::state::{Builder, Poisoned, with_builder};
-use super::{Check, Value, composite_of_lists, concatenate, narrow, reshape};
+use super::{Check, CheckNeeds, Value, composite_of_lists, concatenate, narrow, reshape};
 use crate::program::{Block, Location};
 use crate::{Composite, DType, Parameter, Program, Result, passes};
 use std::marker::PhantomData;
@@ -116,6 +116,16 @@ impl Graph {
     /// How many checks the lowerings have made so far.
     pub fn check_count(&self) -> usize {
         with_builder(|builder| builder.checks.len())
+    }
+
+    /// Forgets all but the first `count` checks.
+    pub fn truncate_checks(&self, count: usize) {
+        with_builder(|builder| builder.checks.truncate(count));
+    }
+
+    /// What the checks so far need.
+    pub fn check_needs(&self) -> Result<CheckNeeds> {
+        with_builder(|builder| builder.check_needs())
     }
 
     /// How often the latest lowering has drawn random numbers.

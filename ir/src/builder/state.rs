@@ -102,6 +102,10 @@ impl Builder {
         reshape.map_or(value, |reshape| reshape.operands[0])
     }
 
+    pub(super) fn main(&self) -> &Block {
+        &self.open[0].block
+    }
+
     pub(crate) fn is_in_region(&self) -> bool {
         self.open.len() > 1
     }

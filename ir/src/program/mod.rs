@@ -93,6 +93,10 @@ impl TensorType {
     pub fn numel(&self) -> i64 {
         self.sizes.iter().product()
     }
+
+    pub fn bytes(&self) -> i64 {
+        self.numel().saturating_mul(self.dtype.bytes() as i64)
+    }
 }
 
 /// A derived `Clone` would copy the sizes one by one, and types are cloned at every instruction.

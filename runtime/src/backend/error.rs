@@ -192,7 +192,7 @@ pub enum BackendError {
     UnsupportedType(String),
 
     /// There is no memory for an upload, an output, a temporary or a download.
-    #[error("XLA ran out of memory: {0}\nUse a smaller batch or model, or free some memory.")]
+    #[error("opwright ran out of memory. {0}\nUse a smaller batch or model, or free some memory.")]
     OutOfMemory(String),
 
     /// A transfer or a run failed.

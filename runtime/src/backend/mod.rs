@@ -51,17 +51,23 @@ pub type Buffer = Arc<dyn Any + Send + Sync>;
 pub struct Executable {
     program: Arc<dyn Any + Send + Sync>,
     is_from_disk: bool,
+    run_bytes: Option<usize>,
 }
 
 impl Executable {
     /// Wraps what a backend has just compiled.
     pub fn new(program: impl Any + Send + Sync) -> Self {
-        Self { program: Arc::new(program), is_from_disk: false }
+        Self { program: Arc::new(program), is_from_disk: false, run_bytes: None }
     }
 
     /// What [`new`](Self::new) was given, if it has this type.
     pub fn downcast_ref<T: Any>(&self) -> Option<&T> {
         self.program.downcast_ref()
+    }
+
+    /// The memory that a run needs beyond its arguments, if the backend tells.
+    pub fn run_bytes(&self) -> Option<usize> {
+        self.run_bytes
     }
 
     /// Whether it was loaded from the disk cache, rather than built.
@@ -115,12 +121,12 @@ pub trait Backend: Send + Sync {
         self.download(buffer).map(Memory::from)
     }
 
-    /// Starts a run, and gives its outputs. A failure may show only when they are waited for.
+    /// Starts a run, and gives its outputs. On the CPU it has then ended. Elsewhere a failure may
+    /// show only when they are waited for.
     ///
     /// An argument that the module marks with `tf.aliasing_output` is donated: its memory goes to
-    /// the output, and any later use of it is [`BackendError::Donated`], even if the run fails.
-    /// Memory that the host, a download or another argument shares is copied first. A call that is
-    /// refused for its arguments donates nothing.
+    /// the output, and any later use of it is [`BackendError::Donated`]. Memory that the host, a
+    /// download or another argument shares is copied first. A run that does not start donates nothing.
     #[doc(hidden)]
     fn execute(
         &self,

@@ -88,6 +88,13 @@ impl MainSignature {
         Ok(buffers)
     }
 
+    /// Puts back the donated `buffers` of a run that failed. Any that it has consumed give errors.
+    pub fn unbind<T>(&self, arguments: &[&Donatable<T>], buffers: &[Arc<T>]) {
+        for &place in &self.donors {
+            *arguments[place].buffer.lock() = Some(Arc::clone(&buffers[place]));
+        }
+    }
+
     /// XLA compares only the number of bytes, and would read an `i32` as an `f32`.
     fn check<T>(&self, arguments: &[&Donatable<T>]) -> Result<(), BackendError> {
         let (expected, given) = (self.parameters.len(), arguments.len());

@@ -45,6 +45,8 @@ const ON_THE_CPU: &[Flag] = &[
     Flag::for_speed("xla_backend_optimization_level", FlagValue::Int(1)),
     // The older emitters compile faster, but do not vectorise a loop that works in place.
     Flag::for_speed("xla_cpu_use_fusion_emitters", FlagValue::Bool(true)),
+    // Otherwise independent work is interleaved, and all its temporaries are held at once.
+    Flag::for_speed("xla_cpu_enable_concurrency_optimized_scheduler", FlagValue::Bool(false)),
 ];
 
 pub fn for_platform(platform: &str) -> Vec<Flag> {

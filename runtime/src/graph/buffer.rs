@@ -67,7 +67,7 @@ impl DeviceBuffer {
         Ok(memory)
     }
 
-    /// The same for XLA.
+    /// XLA's argument for `parameter`. The buffer itself notes whether a run has consumed it.
     pub(super) fn for_xla(&self, backend: &dyn Backend, parameter: &Parameter) -> Result<Buffer> {
         let mut forms = self.forms.lock();
         let buffer = match (&forms.xla, &forms.host) {
@@ -77,10 +77,8 @@ impl DeviceBuffer {
             }
             (None, None) => return Err(BackendError::Donated.into()),
         };
-        match parameter.donated_to {
-            Some(_) => *forms = Forms::default(),
-            None => forms.xla = Some(Arc::clone(&buffer)),
-        }
+        forms.xla = Some(Arc::clone(&buffer));
+        forms.host.take_if(|_| parameter.donated_to.is_some());
         Ok(buffer)
     }
 

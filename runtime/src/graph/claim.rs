@@ -5,8 +5,8 @@
 use super::pending::{LiveValue, PendingWork, this_thread};
 use super::schedule::{Schedule, Scheduler};
 use super::{Engine, LazyNode, LazyOp};
+use crate::storage::Storage;
 use opwright_ir::Target;
-use rustc_hash::FxHashMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread::ThreadId;
@@ -17,6 +17,8 @@ use std::thread::ThreadId;
 pub(crate) enum RunScope {
     /// The nodes that were asked for, and this thread's checks.
     Read,
+    /// The checks of all threads.
+    Checks,
     /// This thread's live tensors and checks.
     Thread,
     /// As `Thread`, just before an optimizer's step. The weights are about to change, so transposed
@@ -30,6 +32,8 @@ pub(crate) enum RunScope {
 pub(super) struct Claim<'a> {
     engine: &'a Engine,
     pub schedule: Schedule,
+    /// The storages whose new values it computes, or has found to be poisoned.
+    pub written: Vec<Arc<Storage>>,
 }
 
 impl Drop for Claim<'_> {
@@ -49,10 +53,10 @@ impl Engine {
         let mut pending = self.pending.lock();
         loop {
             let mut checks = TakenChecks::new();
-            let schedule = self.schedule(&mut pending, wanted, scope, &mut checks);
+            let (schedule, written) = self.schedule(&mut pending, wanted, scope, &mut checks);
             if schedule.ops.iter().all(|each| !each.op.is_claimed.load(Relaxed)) {
                 schedule.ops.iter().for_each(|each| each.op.is_claimed.store(true, Relaxed));
-                return Claim { engine: self, schedule };
+                return Claim { engine: self, schedule, written };
             }
             drop(schedule);
             pending.give_back_checks(checks);
@@ -66,26 +70,26 @@ impl Engine {
         wanted: &[Arc<LazyNode>],
         scope: RunScope,
         checks: &mut TakenChecks,
-    ) -> Schedule {
+    ) -> (Schedule, Vec<Arc<Storage>>) {
         let here = this_thread();
-        let is_due = |thread| scope == RunScope::Everything || thread == here;
+        let is_due =
+            |thread| matches!(scope, RunScope::Everything | RunScope::Checks) || thread == here;
+        let takes_live = !matches!(scope, RunScope::Read | RunScope::Checks);
         let mut scheduler = Scheduler::new(self.options.scalars, pending.size());
         wanted.iter().for_each(|node| scheduler.add_output(node));
         let live = pending.live();
-        for each in live.iter().filter(|each| scope != RunScope::Read && is_due(each.thread)) {
+        for each in live.iter().filter(|each| takes_live && is_due(each.thread)) {
             scheduler.add_output(&each.node);
         }
         checks
             .extend(pending.take_checks(|op, thread| {
                 is_due(thread).then(|| scheduler.add_root(op)).is_some()
             }));
-        let mut overwritten = FxHashMap::default();
-        for LiveValue { node, replaced, .. } in live {
-            if node.op().is_some_and(|op| scheduler.shares_work_with(&op)) {
+        let mut written = Vec::with_capacity(live.len());
+        for LiveValue { storage, node, .. } in live {
+            if node.op().is_none_or(|op| scheduler.shares_work_with(&op)) {
                 scheduler.add_output(&node);
-                if replaced.strong_count() > 0 {
-                    overwritten.insert(Arc::as_ptr(&node), replaced);
-                }
+                written.push(storage);
             }
         }
         checks.extend(pending.take_checks(|op, _| {
@@ -102,7 +106,10 @@ impl Engine {
                 .iter_mut()
                 .for_each(|input| input.is_weight = repays && input.data.has_run());
         }
-        schedule.donate(&overwritten, checks.iter().map(|(op, _)| op));
-        schedule
+        // If a check fails, the old values are needed again.
+        if checks.is_empty() {
+            schedule.donate(&written);
+        }
+        (schedule, written)
     }
 }

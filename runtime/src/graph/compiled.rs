@@ -1,36 +1,41 @@
 //! XLA's side: its executables in memory, the compiling of those that are not, and their runs.
 
+use super::cache::BoundedCache;
 use super::lower::{Interface, lower_schedule};
 use super::schedule::Schedule;
 use super::{BufferRole, DeviceBuffer, Engine};
 use crate::backend::{Backend, Executable};
 use crate::report::Compile;
 use crate::{CompilePolicy, Event, Report, Result};
-use lru::LruCache;
-use opwright_ir::{DType, Parameter, Program};
+use opwright_ir::{DType, Parameter, Program, Target};
 use parking_lot::Mutex;
-use rustc_hash::FxBuildHasher;
 use sha2::{Digest, Sha256};
-use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Instant;
 
-/// How many executables stay in memory. Sizes that depend on the data would add them without end.
-const CACHED_EXECUTABLES: NonZeroUsize = NonZeroUsize::new(512).unwrap();
+/// How many memory mappings the executables in a cache may take. There are two caches, and Linux
+/// allows a process 65,530.
+const CACHED_MAPPINGS: usize = 20_000;
+
+/// About how many mappings the executable of `module` takes. Each of its fused loops has three.
+fn mappings(module: &str) -> usize {
+    12 + module.lines().count()
+}
 
 /// By the schedule's key.
-pub(super) struct ExecutableCache(pub LruCache<Vec<u8>, Arc<CompiledGraph>, FxBuildHasher>);
-
-impl Default for ExecutableCache {
-    fn default() -> Self {
-        Self(LruCache::with_hasher(CACHED_EXECUTABLES, FxBuildHasher))
-    }
-}
+pub(super) type ExecutableCache = BoundedCache<Arc<CompiledGraph>, CACHED_MAPPINGS>;
 
 pub(super) struct CompiledGraph {
     /// `None` if there is nothing to compute or to check.
-    pub executable: Option<Executable>,
+    executable: Option<Executable>,
     pub interface: Interface,
+    pub mappings: usize,
+}
+
+impl CompiledGraph {
+    pub fn run_bytes(&self) -> usize {
+        self.executable.as_ref().and_then(Executable::run_bytes).unwrap_or(0)
+    }
 }
 
 /// What a compile needs, on whichever thread it runs. It holds no lock while XLA compiles.
@@ -38,43 +43,48 @@ pub(super) struct Compiler {
     backend: Arc<dyn Backend>,
     report: Arc<Mutex<Report>>,
     /// Schedules that differ can lower to the same module, as when an input has proved to be a weight.
-    by_module: Mutex<LruCache<[u8; 32], Executable, FxBuildHasher>>,
+    by_module: Mutex<BoundedCache<Executable, CACHED_MAPPINGS>>,
 }
 
 /// A program on its way to an executable.
-pub(super) enum Module {
+pub(super) struct Module {
+    mappings: usize,
+    state: ModuleState,
+}
+
+enum ModuleState {
     Compiled(Executable),
-    New { text: String, digest: [u8; 32], parameters: Vec<(DType, Vec<i64>)>, line: Compile },
+    New { text: String, digest: Vec<u8>, parameters: Vec<(DType, Vec<i64>)>, line: Compile },
 }
 
 impl Compiler {
     pub fn new(backend: Arc<dyn Backend>, report: Arc<Mutex<Report>>) -> Arc<Self> {
-        let by_module = Mutex::new(LruCache::with_hasher(CACHED_EXECUTABLES, FxBuildHasher));
-        Arc::new(Self { backend, report, by_module })
+        Arc::new(Self { backend, report, by_module: Mutex::default() })
     }
 
     /// `describe` is given the text if that has to be compiled, and starts its line in the report.
     pub fn module(&self, program: &Program, describe: impl FnOnce(&str) -> Compile) -> Module {
         let text = program.to_string();
-        let digest = Sha256::digest(&text).into();
+        let (digest, mappings) = (Sha256::digest(&text).to_vec(), mappings(&text));
         if let Some(executable) = self.by_module.lock().get(&digest) {
-            return Module::Compiled(executable.clone());
+            return Module { mappings, state: ModuleState::Compiled(executable) };
         }
         let parameters =
             program.parameters.iter().map(|each| (each.dtype, each.sizes.clone())).collect();
-        Module::New { line: describe(&text), text, digest, parameters }
+        let state = ModuleState::New { line: describe(&text), text, digest, parameters };
+        Module { mappings, state }
     }
 
     pub fn compile(&self, module: Module) -> Result<Executable> {
-        let (text, digest, parameters, line) = match module {
-            Module::Compiled(executable) => return Ok(executable),
-            Module::New { text, digest, parameters, line } => (text, digest, parameters, line),
+        let (text, digest, parameters, line) = match module.state {
+            ModuleState::Compiled(executable) => return Ok(executable),
+            ModuleState::New { text, digest, parameters, line } => (text, digest, parameters, line),
         };
         let start = Instant::now();
         let executable = self.backend.compile(&text, &parameters)?;
         let (time, is_from_disk) = (start.elapsed(), executable.is_from_disk());
         self.report.lock().add_compile(Compile { time, is_from_disk, ..line });
-        self.by_module.lock().put(digest, executable.clone());
+        self.by_module.lock().insert(digest, executable.clone(), module.mappings);
         Ok(executable)
     }
 }
@@ -102,8 +112,9 @@ impl Engine {
             Arc::clone(&self.compiler),
         );
         Ok(move || {
+            let mappings = module.as_ref().map_or(1, |module| module.mappings);
             let executable = module.map(|module| compiler.compile(module)).transpose()?;
-            Ok(Arc::new(CompiledGraph { executable, interface }))
+            Ok(Arc::new(CompiledGraph { executable, interface, mappings }))
         })
     }
 
@@ -135,7 +146,8 @@ impl Engine {
         // If that run failed, reading its outputs reports it.
         _ = previous.map(|buffer| self.backend.wait(&buffer));
         let buffers = self.backend.execute(executable, &arguments)?;
-        *self.latest.lock() = buffers.first().cloned();
+        let is_running = self.backend.target() == Target::Accelerator;
+        *self.latest.lock() = buffers.first().filter(|_| is_running).cloned();
         Ok(buffers
             .into_iter()
             .map(|buffer| DeviceBuffer::on_xla(buffer, BufferRole::Plain))

@@ -2,27 +2,37 @@
 //! storage, as when an optimizer updates a parameter.
 //!
 //! That is safe only if nothing can read the old value afterwards, so every reference to it must
-//! come from an op that this run completes. Reference counts show that. They cannot rise meanwhile:
-//! no other run is being scheduled, and a thread that records ops reaches nodes only through
-//! storages.
+//! come from an op that this run completes, or from the history of a storage that it settles.
+//! Reference counts show that. They cannot rise meanwhile: no other run is being scheduled, and a
+//! thread that records ops reaches nodes only through storages.
 
-use super::node::NodeState;
 use super::schedule::{Schedule, ValueRef};
-use super::{LazyNode, LazyOp};
+use super::{LazyNode, LazyOp, NodeState};
+use crate::storage::Storage;
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
+
+type Counts = FxHashMap<*const LazyNode, usize>;
 
 impl Schedule {
-    /// `replaced` has, for each output, the value that it overwrites. The caller is about to drop `held`.
-    pub(super) fn donate<'a>(
-        &mut self,
-        replaced: &FxHashMap<*const LazyNode, Weak<LazyNode>>,
-        held: impl Iterator<Item = &'a Arc<LazyOp>>,
-    ) {
+    pub(super) fn donate(&mut self, written: &[Arc<Storage>]) {
+        let outputs: FxHashSet<_> =
+            self.outputs.iter().map(|(node, _)| Arc::as_ptr(node)).collect();
+        let (mut replaced, mut in_histories) = (FxHashMap::default(), Counts::default());
+        for storage in written {
+            storage.visit_history(|new, old| {
+                if outputs.contains(&Arc::as_ptr(new)) {
+                    *in_histories.entry(Arc::as_ptr(old)).or_default() += 1;
+                    if !old.is_pending() {
+                        replaced.insert(Arc::as_ptr(new), Arc::as_ptr(old));
+                    }
+                }
+            });
+        }
         if replaced.is_empty() {
             return;
         }
-        let ending = self.references_that_end(held);
+        let ending = self.references_that_end(in_histories, &outputs);
         let places = self.inputs.iter().enumerate();
         let mut unreachable: FxHashMap<_, _> = places
             .filter(|(_, input)| {
@@ -33,7 +43,7 @@ impl Schedule {
             .collect();
         for (output, (new, _)) in self.outputs.iter().enumerate() {
             let old = replaced.get(&Arc::as_ptr(new));
-            if let Some(place) = old.and_then(|old| unreachable.remove(&old.as_ptr()))
+            if let Some(place) = old.and_then(|old| unreachable.remove(old))
                 && let input = &mut self.inputs[place]
                 && (input.node.dtype(), input.node.sizes()) == (new.dtype(), new.sizes())
             {
@@ -42,16 +52,13 @@ impl Schedule {
         }
     }
 
-    /// For each node, how many references to it are dropped once the outputs are computed.
-    fn references_that_end<'a>(
+    /// Adds to `to_nodes` the references from ops that are dropped once the outputs are computed.
+    fn references_that_end(
         &self,
-        held: impl Iterator<Item = &'a Arc<LazyOp>>,
-    ) -> FxHashMap<*const LazyNode, usize> {
-        let outputs: FxHashSet<_> =
-            self.outputs.iter().map(|(node, _)| Arc::as_ptr(node)).collect();
-        let mut to_nodes = FxHashMap::<*const LazyNode, usize>::default();
+        mut to_nodes: Counts,
+        outputs: &FxHashSet<*const LazyNode>,
+    ) -> Counts {
         let mut to_ops = FxHashMap::<*const LazyOp, usize>::default();
-        held.for_each(|op| *to_ops.entry(Arc::as_ptr(op)).or_default() += 1);
         for (_, source) in &self.outputs {
             if let ValueRef::Output { op, .. } = *source {
                 *to_ops.entry(Arc::as_ptr(&self.ops[op].op)).or_default() += 1;

@@ -1,16 +1,15 @@
 //! Whether a call checks values or draws random numbers. The graph must know when the call is
 //! recorded, which is before it is lowered, so the lowering is traced once for each signature.
 
+use super::cache::BoundedCache;
 use super::lower::lower_call;
 use super::schedule::CacheKey;
 use super::{Engine, LazyNode, RecordedCall};
-use lru::LruCache;
-use opwright_ir::{self as ir, Graph, Scalar, Value};
-use rustc_hash::FxBuildHasher;
+use opwright_ir::{self as ir, CheckNeeds, Graph, Scalar, Value};
 use std::hash::Hash;
 use std::sync::Arc;
 
-/// How many signatures are remembered. Sizes that depend on the data would add them without end.
+/// How many signatures are remembered.
 const CACHED_SIGNATURES: usize = 4096;
 
 /// What a call's lowering does beside computing its outputs, when no operand is a constant.
@@ -31,17 +30,11 @@ impl Effects {
     }
 }
 
+#[derive(Default)]
 pub(super) struct EffectCache {
-    by_signature: LruCache<Vec<u8>, Effects, FxBuildHasher>,
+    by_signature: BoundedCache<(Effects, CheckNeeds), CACHED_SIGNATURES>,
     /// Kept between calls, so that a hit allocates nothing.
     key: CacheKey,
-}
-
-impl Default for EffectCache {
-    fn default() -> Self {
-        let by_signature = LruCache::unbounded_with_hasher(FxBuildHasher);
-        Self { by_signature, key: CacheKey::default() }
-    }
 }
 
 impl Engine {
@@ -51,25 +44,22 @@ impl Engine {
         call: &RecordedCall,
         inputs: &[Arc<LazyNode>],
         numbers: &[Scalar],
-    ) -> Effects {
+    ) -> (Effects, CheckNeeds) {
         let possible = Effects { checks: call.lower.may_check, draws: call.lower.may_draw };
         if possible == Effects::default() {
-            return possible;
+            return Default::default();
         }
         let EffectCache { by_signature, key } = &mut *self.effect_cache.lock();
         key.0.clear();
         call.hash(key);
-        if let Some(&known) = by_signature.get(&key.0) {
+        if let Some(known) = by_signature.get(&key.0) {
             return known;
         }
         // A lowering that fails here is reported when its graph is lowered, unless it only needs
         // an operand to be a constant.
-        let effects = self.trace(call, inputs, numbers).unwrap_or(possible);
-        if by_signature.len() >= CACHED_SIGNATURES {
-            by_signature.pop_lru();
-        }
-        by_signature.put(key.0.clone(), effects);
-        effects
+        let traced = self.trace(call, inputs, numbers).unwrap_or((possible, CheckNeeds::default()));
+        by_signature.insert(key.0.clone(), traced.clone(), 1);
+        traced
     }
 
     /// Lowers `call` in a graph of its own, in which every operand is a parameter.
@@ -78,7 +68,7 @@ impl Engine {
         call: &RecordedCall,
         inputs: &[Arc<LazyNode>],
         numbers: &[Scalar],
-    ) -> ir::Result<Effects> {
+    ) -> ir::Result<(Effects, CheckNeeds)> {
         let graph = Graph::open(self.target());
         let input = |node: &Arc<LazyNode>| graph.parameter(0, node.dtype(), node.sizes(), false);
         let number = |number: &Scalar| {
@@ -87,6 +77,7 @@ impl Engine {
         let inputs: Vec<Value> = inputs.iter().map(input).collect::<ir::Result<_>>()?;
         let numbers: Vec<Value> = numbers.iter().map(number).collect::<ir::Result<_>>()?;
         let lowering = || lower_call(&graph, call, &inputs, &numbers);
-        graph.lower(call.op.name, None, lowering).map(|(_, effects)| effects)
+        let (_, effects) = graph.lower(call.op.name, None, lowering)?;
+        Ok((effects, graph.check_needs()?))
     }
 }

@@ -1,56 +1,28 @@
 //! The interpreter's side: its plans in memory, and their runs.
 
+use super::cache::BoundedCache;
 use super::lower::{Interface, lower_schedule};
 use super::schedule::Schedule;
 use super::tiers::Progress;
 use super::{BufferRole, DeviceBuffer, Engine};
 use crate::backend::{BackendError, refuse_fork};
 use crate::{Error, Event, Result};
-use lru::LruCache;
 use opwright_interpreter::{self as interpreter, Plan, Work};
 use opwright_ir::{self as ir, Parameter, Target};
 use parking_lot::Mutex;
-use rustc_hash::FxBuildHasher;
 use std::sync::Arc;
 
-/// How many ops the plans in memory may have together. Sizes that change would add them without end.
+/// How many ops the plans in memory may have together.
 const CACHED_OPS: usize = 32 << 10;
 
 pub(super) struct PlannedGraph {
-    plan: Plan,
+    pub plan: Plan,
     pub interface: Interface,
     pub ops: usize,
     pub progress: Mutex<Progress>,
 }
 
-pub(super) struct PlanCache {
-    by_key: LruCache<Vec<u8>, Arc<PlannedGraph>, FxBuildHasher>,
-    ops: usize,
-}
-
-impl Default for PlanCache {
-    fn default() -> Self {
-        Self { by_key: LruCache::unbounded_with_hasher(FxBuildHasher), ops: 0 }
-    }
-}
-
-impl PlanCache {
-    fn insert(&mut self, key: Vec<u8>, graph: Arc<PlannedGraph>) {
-        self.ops += graph.ops;
-        self.ops -= self.by_key.put(key, graph).map_or(0, |old| old.ops);
-        while self.ops > CACHED_OPS && self.by_key.len() > 1 {
-            self.ops -= self.by_key.pop_lru().map_or(0, |(_, old)| old.ops);
-        }
-    }
-
-    pub fn contains(&self, key: &[u8]) -> bool {
-        self.by_key.contains(key)
-    }
-
-    pub fn remove(&mut self, key: &[u8]) {
-        self.ops -= self.by_key.pop(key).map_or(0, |old| old.ops);
-    }
-}
+pub(super) type PlanCache = BoundedCache<Arc<PlannedGraph>, CACHED_OPS>;
 
 impl From<interpreter::Error> for Error {
     fn from(error: interpreter::Error) -> Self {
@@ -70,8 +42,8 @@ impl Engine {
         key: &[u8],
         schedule: &Schedule,
     ) -> Result<interpreter::Result<Arc<PlannedGraph>>> {
-        if let Some(graph) = self.plans.lock().by_key.get(key) {
-            return Ok(Ok(Arc::clone(graph)));
+        if let Some(graph) = self.plans.lock().get(key) {
+            return Ok(Ok(graph));
         }
         if self.options.locates_every_op {
             let (program, _) = lower_schedule(schedule, self.target(), true)?;
@@ -81,7 +53,7 @@ impl Engine {
         Ok(Plan::new(&program).map(|plan| {
             let (ops, progress) = (schedule.kinds().count(), Mutex::default());
             let graph = Arc::new(PlannedGraph { plan, interface, ops, progress });
-            self.plans.lock().insert(key.to_vec(), Arc::clone(&graph));
+            self.plans.lock().insert(key.to_vec(), Arc::clone(&graph), ops);
             graph
         }))
     }

@@ -2,13 +2,14 @@
 
 use super::node::RecordedCall;
 use super::schedule::{ScalarArg, Schedule, ScheduleInput, ScheduledOp, ValueRef};
-use super::{Effects, LazyOpKind};
+use super::{Effects, LazyNode, LazyOpKind, Subgraph};
 use crate::Result;
 use crate::view::{self, moving};
 use opwright_ir::{
-    self as ir, Arg, Check, Graph, Lowering, Output, Parameter, Program, Rng, Target, Value,
-    broadcast_to, cast,
+    self as ir, Arg, Check, CheckNeeds, DType, Graph, Lowering, Output, Parameter, Program, Rng,
+    Target, Value, broadcast_to, cast,
 };
+use std::sync::Arc;
 
 /// The op that made a check: its place in the schedule, and its place in a replay's subgraph.
 #[derive(Clone, Copy)]
@@ -54,6 +55,17 @@ pub(super) fn lower_schedule(
     Ok((program, interface))
 }
 
+/// Lowers `subgraph` alone, to see what its checks need of a replay's `inputs`.
+pub(super) fn check_needs(subgraph: &Subgraph, inputs: &[Arc<LazyNode>]) -> Result<CheckNeeds> {
+    let graph = Graph::open(Target::Interpreter);
+    let input = |node: &Arc<LazyNode>| graph.parameter(0, node.dtype(), node.sizes(), false);
+    let inputs = &inputs.iter().map(input).collect::<ir::Result<Vec<_>>>()?;
+    let word = graph.weak_elements(graph.parameter(0, DType::I64, &[1], false)?)?[0];
+    let (schedule, packed) = (&subgraph.schedule, &|_, _| word);
+    Lowerer { graph: &graph, schedule, inputs, packed, locates: false }.all(&mut Vec::new())?;
+    Ok(graph.check_needs()?)
+}
+
 /// Lowers one schedule: that of a run, or the subgraph of a replay within it.
 #[derive(Clone, Copy)]
 struct Lowerer<'a> {
@@ -76,6 +88,9 @@ impl Lowerer<'_> {
             let inputs = self.values(&scheduled.inputs, &results)?;
             let mut inner = Vec::new();
             results.push(self.op(scheduled, &inputs, &mut inner)?);
+            if scheduled.op.is_verified {
+                self.graph.truncate_checks(earlier_checks + owners.len());
+            }
             owners
                 .extend(inner.iter().map(|inner| CheckOwner { place, within: Some(inner.place) }));
             owners.resize(

@@ -2,16 +2,19 @@
 
 mod background;
 mod buffer;
+mod cache;
 mod cause;
 mod claim;
 mod compiled;
 mod cuts;
 mod donation;
+mod early_checks;
 mod effects;
 mod interpreted;
 mod lower;
 mod node;
 mod pending;
+mod recovery;
 mod request;
 mod run;
 mod schedule;
@@ -24,7 +27,7 @@ mod weights;
 pub(crate) use buffer::{BufferRole, DeviceBuffer};
 pub(crate) use claim::RunScope;
 pub(crate) use effects::Effects;
-pub(crate) use node::{Inputs, LazyNode, LazyOp, LazyOpKind, RecordedCall};
+pub(crate) use node::{Inputs, LazyNode, LazyOp, LazyOpKind, NodeState, Poison, RecordedCall, now};
 pub use request::CompileRequest;
 pub(crate) use run::Engine;
 pub(crate) use subgraph::Subgraph;

@@ -7,8 +7,17 @@ use opwright_ir::{Arg, DType, Literal, Lower, Meta, OpDef, Scalar};
 use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
 use std::hash::{Hash, Hasher};
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+/// How many ops have been recorded in this process.
+static CLOCK: AtomicU64 = AtomicU64::new(0);
+
+/// The `time` of the next op.
+pub(crate) fn now() -> u64 {
+    CLOCK.load(Relaxed)
+}
 
 /// The value of one tensor, in row-major order: pending, computed or failed.
 pub(crate) struct LazyNode {
@@ -21,7 +30,14 @@ pub(crate) struct LazyNode {
 pub(crate) enum NodeState {
     Pending { op: Arc<LazyOp>, output: usize },
     Computed(Arc<DeviceBuffer>),
-    Failed(Arc<Error>),
+    Failed(Arc<Poison>),
+}
+
+/// The failure of an op, which all that depends on it shares.
+pub(crate) struct Poison {
+    pub error: Error,
+    /// The time from that op to the raising of its error. Eager PyTorch would have run nothing in it.
+    pub window: Range<u64>,
 }
 
 /// Recording is mostly allocation, so the usual op keeps its short lists in itself.
@@ -39,8 +55,15 @@ pub(crate) struct LazyOp {
     pub depth: usize,
     /// Whether a run that has begun is computing it.
     pub(super) is_claimed: AtomicBool,
+    /// Whether its checks have passed already, so that its graph need not make them.
+    pub(super) is_verified: bool,
+    /// It has one if it has failed itself.
+    pub(super) poison: OnceLock<Arc<Poison>>,
+    /// Its place in the order of recording.
+    pub(super) time: u64,
 }
 
+#[derive(Clone)]
 pub(crate) enum LazyOpKind {
     Call(RecordedCall),
     /// A call of a captured function.
@@ -63,6 +86,7 @@ pub(crate) enum LazyOpKind {
     },
 }
 
+#[derive(Clone)]
 pub(crate) struct RecordedCall {
     pub op: &'static OpDef,
     pub lower: &'static Lower,
@@ -120,6 +144,10 @@ impl LazyNode {
         Arc::new(Self { meta: meta.clone(), state: Mutex::new(state) })
     }
 
+    pub(super) fn meta(&self) -> &Meta {
+        &self.meta
+    }
+
     pub fn dtype(&self) -> DType {
         self.meta.dtype()
     }
@@ -128,7 +156,7 @@ impl LazyNode {
         self.meta.sizes()
     }
 
-    pub(super) fn state(&self) -> NodeState {
+    pub fn state(&self) -> NodeState {
         self.state.lock().clone()
     }
 
@@ -141,7 +169,7 @@ impl LazyNode {
     pub fn data(&self) -> Result<Arc<DeviceBuffer>, Error> {
         match self.state() {
             NodeState::Computed(data) => Ok(data),
-            NodeState::Failed(poison) => Err(Error::clone(&poison)),
+            NodeState::Failed(poison) => Err(poison.error.clone()),
             NodeState::Pending { .. } => {
                 Err(opwright_ir::Error::Invalid("A tensor was not computed.".into()).into())
             }
@@ -171,11 +199,16 @@ impl LazyNode {
     }
 
     /// Stores the outcome of a run, unless it has one.
-    pub(super) fn settle(&self, outcome: Result<Arc<DeviceBuffer>, Error>) {
+    pub(super) fn settle(&self, outcome: Result<Arc<DeviceBuffer>, Arc<Poison>>) {
         let mut state = self.state.lock();
         if matches!(*state, NodeState::Pending { .. }) {
-            *state = outcome.map_err(Arc::new).map_or_else(NodeState::Failed, NodeState::Computed);
+            *state = outcome.map_or_else(NodeState::Failed, NodeState::Computed);
         }
+    }
+
+    /// Whether it is pending, and as cheap to make anew as to read, like a tensor of zeros.
+    pub fn is_constant(&self) -> bool {
+        matches!(&*self.state.lock(), NodeState::Pending { op, .. } if op.is_constant())
     }
 
     pub fn depth(&self) -> usize {
@@ -194,7 +227,33 @@ impl LazyOp {
             random: Vec::new(),
             depth,
             is_claimed: false.into(),
+            is_verified: false,
+            poison: OnceLock::new(),
+            time: CLOCK.fetch_add(1, Relaxed),
         }
+    }
+
+    pub(super) fn is_constant(&self) -> bool {
+        self.depth <= 2
+            && self.random.is_empty()
+            && !self.has_checks()
+            && !matches!(self.kind, LazyOpKind::Replay(_) | LazyOpKind::Argument(_))
+            && self.inputs.iter().all(|input| input.is_constant())
+    }
+
+    /// Whether it has checks that its graph must make.
+    pub(super) fn has_checks(&self) -> bool {
+        match &self.kind {
+            LazyOpKind::Call(call) => call.effects.checks && !self.is_verified,
+            LazyOpKind::Replay(subgraph) => subgraph.has_checks && !self.is_verified,
+            _ => false,
+        }
+    }
+
+    /// Marks it as failed, unless it is already.
+    pub(super) fn fail(&self, error: Error) -> Arc<Poison> {
+        let window = self.time + 1..CLOCK.fetch_add(1, Relaxed) + 1;
+        Arc::clone(self.poison.get_or_init(|| Arc::new(Poison { error, window })))
     }
 
     /// Whether scalar `index` is 1 and has the default 1, like `alpha` in a plain `add`. Such a

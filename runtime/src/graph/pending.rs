@@ -2,14 +2,11 @@
 
 use super::cuts::{CutPolicy, MAX_OPS};
 use super::{LazyNode, LazyOp, RunScope};
+use crate::footprint::Footprint;
 use crate::storage::Storage;
 use rustc_hash::FxHashSet;
 use std::sync::{Arc, Weak};
 use std::thread::{self, ThreadId};
-
-/// A pending graph keeps its uploads alive, so this many uploaded bytes count as one op towards its
-/// size limit.
-const BYTES_PER_OP: usize = 256 << 10;
 
 #[derive(Default)]
 pub(crate) struct PendingWork {
@@ -22,11 +19,10 @@ pub(crate) struct PendingWork {
     cuts: CutPolicy,
 }
 
-/// The pending value of a storage that some tensor still holds.
+/// A storage that some tensor still holds, and whose latest write has not been settled.
 pub(super) struct LiveValue {
+    pub storage: Arc<Storage>,
     pub node: Arc<LazyNode>,
-    /// The storage's previous computed value, whose memory may be donated.
-    pub replaced: Weak<LazyNode>,
     pub thread: ThreadId,
 }
 
@@ -65,10 +61,6 @@ impl PendingWork {
         self.size += count;
     }
 
-    pub fn add_upload(&mut self, bytes: usize) {
-        self.size += bytes / BYTES_PER_OP;
-    }
-
     /// What to run, if anything, before the call with this fingerprint is recorded. Normally that
     /// is only this thread's work, so that each thread raises its own errors. If checks have piled
     /// up, it is every thread's.
@@ -84,6 +76,22 @@ impl PendingWork {
         self.cuts = CutPolicy::default();
     }
 
+    /// Notes the end of a run. A read may leave other work pending, whose bytes then still count.
+    pub(super) fn note_run(&mut self, scope: RunScope, has_failed: bool, footprint: &Footprint) {
+        let value = |storage: &Weak<Storage>| storage.upgrade()?.unsettled_node();
+        if has_failed {
+            // A constant that there was no room for must not fail each later run too.
+            self.storages.retain(|(each, _)| !value(each).is_some_and(|node| node.is_constant()));
+        }
+        if scope != RunScope::Read || self.storages.iter().all(|(each, _)| value(each).is_none()) {
+            footprint.restart();
+        }
+    }
+
+    pub fn has_checks(&self) -> bool {
+        !self.checks.is_empty()
+    }
+
     /// Whether this thread has recorded a check that has not run.
     pub(super) fn has_own_checks(&self) -> bool {
         self.checks.iter().any(|(_, thread)| *thread == this_thread())
@@ -97,9 +105,8 @@ impl PendingWork {
         self.storages.reverse();
         self.storages.retain(|&(ref storage, thread)| {
             let storage = storage.upgrade().filter(|each| seen.insert((Arc::as_ptr(each), thread)));
-            let value = storage.map(|storage| storage.node_and_replaced());
-            let value = value.filter(|(node, _)| node.is_pending());
-            value.map(|(node, replaced)| live.push(LiveValue { node, replaced, thread })).is_some()
+            let value = storage.and_then(|storage| Some((storage.unsettled_node()?, storage)));
+            value.map(|(node, storage)| live.push(LiveValue { storage, node, thread })).is_some()
         });
         self.storages.reverse();
         live.reverse();

@@ -6,14 +6,15 @@ use super::effects::EffectCache;
 use super::interpreted::PlanCache;
 use super::lower::{CheckOwner, Interface};
 use super::pending::PendingWork;
-use super::schedule::{Schedule, ValueRef};
+use super::schedule::{Schedule, Scheduler};
 use super::series::SeriesCache;
 use super::split::{Piece, Split};
 use super::tiers::Side;
 use super::{BufferRole, DeviceBuffer, LazyNode, LazyOpKind, RunScope};
 use crate::backend::{Backend, Buffer};
-use crate::{CompilePolicy, Error, Event, Options, Report, Result};
-use opwright_ir::{Check, DType, HostTensor, Target};
+use crate::footprint::Footprint;
+use crate::{CompilePolicy, Error, Event, Options, Report, Result, headroom};
+use opwright_ir::{Category, Check, DType, HostTensor, Target};
 use parking_lot::{Condvar, Mutex};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
@@ -23,6 +24,7 @@ pub(crate) struct Engine {
     pub options: Options,
     policy: Mutex<CompilePolicy>,
     pub pending: Mutex<PendingWork>,
+    pub footprint: Arc<Footprint>,
     pub report: Arc<Mutex<Report>>,
     /// Whether it only records, for a capture.
     pub is_capturing: bool,
@@ -36,7 +38,7 @@ pub(crate) struct Engine {
     pub(super) history: Mutex<CompileHistory>,
     /// The warnings that a run has for the user. They are shown once it has ended.
     pub(super) warnings: Mutex<Vec<String>>,
-    /// An output of XLA's latest run.
+    /// An output of an accelerator's latest run.
     pub(super) latest: Mutex<Option<Buffer>>,
     /// The place that needed that run, to which the waits for XLA are counted.
     latest_site: Mutex<Option<Arc<str>>>,
@@ -44,8 +46,8 @@ pub(crate) struct Engine {
     zero: OnceLock<Arc<DeviceBuffer>>,
 }
 
-/// A run's outputs, and for each op the failed check that it depends on, if any failed.
-type Outcome = (Vec<Arc<DeviceBuffer>>, Vec<Option<Error>>);
+/// A run's outputs, and each check that failed, with the place of its op.
+type Outcome = (Vec<Arc<DeviceBuffer>>, Vec<(usize, Error)>);
 
 impl Engine {
     pub fn new(backend: Arc<dyn Backend>, options: Options) -> Self {
@@ -59,6 +61,7 @@ impl Engine {
             report,
             is_capturing: false,
             pending: Mutex::default(),
+            footprint: Arc::default(),
             run_ended: Condvar::new(),
             series: Mutex::default(),
             plans: Mutex::default(),
@@ -97,6 +100,8 @@ impl Engine {
         let mut claim = self.claim(wanted, scope);
         claim.schedule.site = site;
         let outcome = self.run_whole_or_split(&mut claim.schedule);
+        let outcome = outcome.and(self.settle_storages(&claim.written));
+        self.pending.lock().note_run(scope, outcome.is_err(), &self.footprint);
         drop(claim);
         let warnings = std::mem::take(&mut *self.warnings.lock());
         warnings.iter().for_each(|warning| self.options.show_warning(warning));
@@ -109,16 +114,33 @@ impl Engine {
         self.compute(wanted, scope)
     }
 
-    /// Waits for XLA's latest run.
+    /// Runs the graph if it is large enough to end before the call with this fingerprint.
+    pub fn cut_before(&self, fingerprint: impl Fn() -> u64) -> Result<()> {
+        let is_heavy = || {
+            let is_compiled = || self.policy() == CompilePolicy::Always;
+            self.footprint.strands_too_much()
+                || (self.footprint.has_too_many_temporaries() && is_compiled())
+        };
+        let cut = self.pending.lock().cut(fingerprint);
+        let cut = cut.or_else(|| {
+            (!self.options.keeps_graphs_whole && is_heavy()).then_some(RunScope::Thread)
+        });
+        cut.filter(|_| !self.is_capturing).map_or(Ok(()), |scope| self.compute(&[], scope))
+    }
+
+    /// Waits for an accelerator's latest run.
     pub fn wait(&self) -> Result<()> {
         let Some(latest) = self.latest.lock().take() else { return Ok(()) };
         Ok(self.waiting_for_xla(|| self.backend.wait(&latest))?)
     }
 
-    /// Puts a tensor where the side that first runs a graph can read it.
+    /// Puts a tensor where the side that first runs a graph can read it. Integers stay on the host,
+    /// where a call can check them.
     pub fn upload(&self, tensor: HostTensor, role: BufferRole) -> Result<Arc<DeviceBuffer>> {
         Ok(match self.policy() {
-            CompilePolicy::Always => DeviceBuffer::on_xla(self.backend.upload(tensor)?, role),
+            CompilePolicy::Always if tensor.dtype().category() != Category::Int => {
+                DeviceBuffer::on_xla(self.backend.upload(tensor)?, role)
+            }
             _ => DeviceBuffer::on_host(Arc::new(tensor.into()), role),
         })
     }
@@ -144,7 +166,7 @@ impl Engine {
 
     fn run_whole_or_split(&self, schedule: &mut Schedule) -> Result<()> {
         let Some(key) = self.key_of(schedule) else { return Ok(()) };
-        let is_known = self.executables.lock().0.contains(&key) || self.plans.lock().contains(&key);
+        let is_known = self.executables.lock().contains(&key) || self.plans.lock().contains(&key);
         let varies = if is_known { Vec::new() } else { self.series.lock().varying_ops(schedule) };
         let Some(split) = Split::find(schedule, &varies) else { return self.settle(schedule, key) };
         // A failure takes only what depends on it, so the later pieces still run.
@@ -156,7 +178,7 @@ impl Engine {
     }
 
     /// Settles which of its offsets are parameters, and gives its key, unless it has no op.
-    fn key_of(&self, schedule: &mut Schedule) -> Option<Vec<u8>> {
+    pub(super) fn key_of(&self, schedule: &mut Schedule) -> Option<Vec<u8>> {
         (!schedule.ops.is_empty()).then(|| {
             self.series.lock().parameterise_offsets(schedule);
             schedule.key()
@@ -165,16 +187,32 @@ impl Engine {
 
     /// Runs `schedule`, and gives each of its outputs its value or its error.
     fn settle(&self, schedule: &Schedule, key: Vec<u8>) -> Result<()> {
-        let (buffers, failures) = self.run(schedule, key).inspect_err(|error| {
-            schedule.outputs.iter().for_each(|(node, _)| node.settle(Err(error.clone())));
-        })?;
-        for ((node, source), buffer) in schedule.outputs.iter().zip(buffers) {
-            node.settle(poison_of(*source, &failures).map_or(Ok(buffer), Err));
+        match self.run(schedule, key) {
+            Ok(outcome) => self.commit(schedule, outcome),
+            Err(error) => self.recover(schedule, error),
         }
-        failures.into_iter().flatten().next().map_or(Ok(()), Err)
     }
 
-    fn run(&self, schedule: &Schedule, key: Vec<u8>) -> Result<Outcome> {
+    /// Stores the outputs of a run, but for those that depend on a check which failed.
+    pub(super) fn commit(&self, schedule: &Schedule, (buffers, failures): Outcome) -> Result<()> {
+        let mut first = None;
+        for (place, error) in failures {
+            first.get_or_insert_with(|| error.clone());
+            let op = &schedule.ops[place].op;
+            // A check that reads the result of a failed op has seen garbage.
+            if Scheduler::new(self.options.scalars, 0).add_op(op).is_ok() {
+                op.fail(error);
+            }
+        }
+        if first.is_some() {
+            self.settle_poisoned(schedule);
+        }
+        schedule.outputs.iter().zip(buffers).for_each(|((node, _), data)| node.settle(Ok(data)));
+        first.map_or(Ok(()), Err)
+    }
+
+    /// If this fails, the schedule's inputs are as they were.
+    pub(super) fn run(&self, schedule: &Schedule, key: Vec<u8>) -> Result<Outcome> {
         let start = Instant::now();
         let side = self.choose_side(schedule, key)?;
         let preparing = start.elapsed();
@@ -183,21 +221,42 @@ impl Engine {
             return Ok(Outcome::default());
         }
         let arguments = self.arguments(parameters, &self.inputs(schedule)?)?;
+        if self.backend.target() != Target::Accelerator {
+            let donates = parameters.iter().any(|parameter| parameter.donated_to.is_some());
+            headroom::require(side.run_bytes(), donates)?;
+        }
         self.options.notify(Event::Running);
         let mut results = match &side {
             Side::Interpreter(graph) => self.interpret(graph, &arguments)?,
             Side::Xla(graph) => self.execute(graph, &arguments)?,
         };
-        let verdicts = results.pop_if(|_| !checks.is_empty());
-        let download = |data: Arc<DeviceBuffer>| {
-            data.download(&*self.backend, DType::I64, &[2 * checks.len() as i64])
-        };
-        let failures = match verdicts.map(download).transpose()? {
-            Some(verdicts) => failures(schedule, checks, verdicts.as_slice()?),
-            None => Vec::new(),
-        };
+        let failures = self.failed_checks(schedule, checks, &mut results)?;
         self.count_run(&side, schedule, preparing, start.elapsed());
         Ok((results, failures))
+    }
+
+    /// Takes the verdicts off the end of a run's `results`, and gives the error of each check that
+    /// failed, with the place of its op.
+    pub(super) fn failed_checks(
+        &self,
+        schedule: &Schedule,
+        checks: &[(CheckOwner, Check)],
+        results: &mut Vec<Arc<DeviceBuffer>>,
+    ) -> Result<Vec<(usize, Error)>> {
+        let Some(verdicts) = results.pop_if(|_| !checks.is_empty()) else { return Ok(Vec::new()) };
+        let verdicts = verdicts.download(&*self.backend, DType::I64, &[2 * checks.len() as i64])?;
+        let each = checks.iter().zip(verdicts.as_slice::<i64>()?.as_chunks().0);
+        let failed = each.filter(|(_, [failed, _])| *failed != 0);
+        let failures =
+            failed.filter_map(|((CheckOwner { place, within }, check), [_, witness])| {
+                let kind = match (&schedule.ops[*place].op.kind, within) {
+                    (LazyOpKind::Replay(subgraph), Some(inner)) => subgraph.kind(*inner),
+                    (kind, _) => kind,
+                };
+                let LazyOpKind::Call(call) = kind else { return None };
+                Some((*place, call.origin.blame(call.op, &call.args, check.error(*witness))))
+            });
+        Ok(failures.collect())
     }
 
     /// The schedule's inputs, its packs, and the zero.
@@ -251,38 +310,5 @@ fn policy_for(target: Target, options: &Options) -> CompilePolicy {
     match target {
         Target::Accelerator => CompilePolicy::Always,
         _ => options.compile.or_else(|| CompilePolicy::from_env().ok()).unwrap_or_default(),
-    }
-}
-
-/// For each op, the first failed check among its own and those that it depends on.
-fn failures(
-    schedule: &Schedule,
-    checks: &[(CheckOwner, Check)],
-    verdicts: &[i64],
-) -> Vec<Option<Error>> {
-    let failed = checks.iter().zip(verdicts.as_chunks().0).filter(|(_, [failed, _])| *failed != 0);
-    let mut failures = Vec::new();
-    for ((CheckOwner { place, within }, check), [_, witness]) in failed.rev() {
-        failures.resize(schedule.ops.len(), None);
-        let kind = match (&schedule.ops[*place].op.kind, within) {
-            (LazyOpKind::Replay(subgraph), Some(inner)) => subgraph.kind(*inner),
-            (kind, _) => kind,
-        };
-        if let LazyOpKind::Call(call) = kind {
-            failures[*place] = Some(call.origin.blame(call.op, &call.args, check.error(*witness)));
-        }
-    }
-    for place in 0..failures.len() {
-        let inherited =
-            schedule.ops[place].inputs.iter().find_map(|&source| poison_of(source, &failures));
-        failures[place] = inherited.or(failures[place].take());
-    }
-    failures
-}
-
-fn poison_of(source: ValueRef, failures: &[Option<Error>]) -> Option<Error> {
-    match source {
-        ValueRef::Input(_) => None,
-        ValueRef::Output { op, .. } => failures.get(op)?.clone(),
     }
 }

@@ -1,10 +1,9 @@
-//! Sorts the pending ops topologically. One traversal gives both the cache key and the arguments,
+//! Collects the pending ops of a run. One traversal gives both the cache key and the arguments,
 //! so the two cannot disagree, whatever other threads do meanwhile.
 
-use super::node::NodeState;
-use super::{DeviceBuffer, LazyNode, LazyOp, LazyOpKind};
+use super::{DeviceBuffer, LazyNode, LazyOp, LazyOpKind, NodeState, Poison};
+use crate::Scalars;
 use crate::view::moving::Motion;
-use crate::{Error, Scalars};
 use opwright_ir::{DType, Scalar};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -42,7 +41,7 @@ pub(super) struct ScheduledOp {
 impl Hash for ScheduledOp {
     fn hash<H: Hasher>(&self, state: &mut H) {
         let offset = self.op.kind.view().map(|(_, view)| self.motion.ok_or(view.offset()));
-        (&self.op.kind, offset, &self.inputs, &self.numbers).hash(state);
+        (&self.op.kind, self.op.is_verified, offset, &self.inputs, &self.numbers).hash(state);
     }
 }
 
@@ -54,7 +53,8 @@ pub(super) struct ScheduleInput {
     pub donated_to: Option<usize>,
 }
 
-/// A snapshot of the ops of one run, in topological order.
+/// A snapshot of the ops of one run, in the order of recording. In that order no value is needed for
+/// longer than the program kept it.
 #[derive(Default)]
 pub(super) struct Schedule {
     pub inputs: Vec<ScheduleInput>,
@@ -118,6 +118,27 @@ impl Schedule {
         ops.map(|scheduled| &scheduled.op.kind)
     }
 
+    fn sort(&mut self) {
+        let mut order: Vec<(u64, usize)> =
+            self.ops.iter().map(|each| each.op.time).zip(0..).collect();
+        order.sort();
+        let mut places = vec![0; order.len()];
+        order.iter().enumerate().for_each(|(new, &(_, old))| places[old] = new);
+        let inputs = self.ops.iter_mut().flat_map(|each| &mut each.inputs);
+        for source in inputs.chain(self.outputs.iter_mut().map(|(_, source)| source)) {
+            if let ValueRef::Output { op, .. } = source {
+                *op = places[*op];
+            }
+        }
+        for old in 0..places.len() {
+            while places[old] != old {
+                let new = places[old];
+                self.ops.swap(old, new);
+                places.swap(old, new);
+            }
+        }
+    }
+
     pub fn pack(&mut self, number: Scalar) -> ScalarArg {
         let known = self.packs.iter().position(|(dtype, _)| *dtype == number.dtype());
         let pack = known.unwrap_or_else(|| {
@@ -135,7 +156,7 @@ pub(super) struct Scheduler {
     /// The index of each op in the schedule.
     places: FxHashMap<*const LazyOp, usize>,
     /// The ops that depend on a failure. Each `Arc` keeps its address from being reused.
-    failed: FxHashMap<*const LazyOp, (Arc<LazyOp>, Arc<Error>)>,
+    failed: FxHashMap<*const LazyOp, (Arc<LazyOp>, Arc<Poison>)>,
     inputs: FxHashMap<*const DeviceBuffer, usize>,
     outputs: FxHashSet<*const LazyNode>,
     /// The ops that were seen to share no work with the schedule.
@@ -152,7 +173,11 @@ impl Scheduler {
     }
 
     pub fn finish(self) -> Schedule {
-        self.schedule
+        let mut schedule = self.schedule;
+        if !schedule.ops.is_sorted_by_key(|each| each.op.time) {
+            schedule.sort();
+        }
+        schedule
     }
 
     /// Whether the schedule so far has `root`, or an op that it needs.
@@ -193,10 +218,19 @@ impl Scheduler {
         }
     }
 
+    /// Whether `node` has a value, or may yet get one.
+    pub fn is_sound(&mut self, node: &LazyNode) -> bool {
+        match node.state() {
+            NodeState::Computed(_) => true,
+            NodeState::Failed(_) => false,
+            NodeState::Pending { op, .. } => self.add_op(&op).is_ok(),
+        }
+    }
+
     /// Makes `node` the next output, even if it is computed or is one already.
-    pub fn add_result(&mut self, node: &Arc<LazyNode>) -> Result<(), Error> {
+    pub fn add_result(&mut self, node: &Arc<LazyNode>) -> Result<(), Arc<Poison>> {
         let source = match node.state() {
-            NodeState::Failed(poison) => return Err(Error::clone(&poison)),
+            NodeState::Failed(poison) => return Err(poison),
             NodeState::Computed(data) => self.input(node, &data),
             NodeState::Pending { op, output } => ValueRef::Output { op: self.add_op(&op)?, output },
         };
@@ -205,7 +239,7 @@ impl Scheduler {
     }
 
     /// Schedules `root` after all that it depends on, and returns its index.
-    pub fn add_op(&mut self, root: &Arc<LazyOp>) -> Result<usize, Error> {
+    pub fn add_op(&mut self, root: &Arc<LazyOp>) -> Result<usize, Arc<Poison>> {
         // An explicit stack, since a chain can be too long to recurse: each op, with the inputs
         // that are resolved so far.
         let mut open = SmallVec::<[(Arc<LazyOp>, Sources); 8]>::new();
@@ -217,7 +251,7 @@ impl Scheduler {
                     Err(poison) => _ = self.failed.insert(Arc::as_ptr(&op), (op, poison)),
                 }
             }
-            match self.place_of(root).map_err(Arc::unwrap_or_clone)? {
+            match self.place_of(root)? {
                 Some(place) => return Ok(place),
                 None => open.push((Arc::clone(root), Sources::new())),
             }
@@ -225,7 +259,7 @@ impl Scheduler {
     }
 
     /// Its index if it is scheduled, or the failure that it is known to depend on.
-    fn place_of(&self, op: &Arc<LazyOp>) -> Result<Option<usize>, Arc<Error>> {
+    fn place_of(&self, op: &Arc<LazyOp>) -> Result<Option<usize>, Arc<Poison>> {
         match self.failed.get(&Arc::as_ptr(op)) {
             Some((_, poison)) => Err(Arc::clone(poison)),
             None => Ok(self.places.get(&Arc::as_ptr(op)).copied()),
@@ -237,7 +271,10 @@ impl Scheduler {
         &mut self,
         op: &LazyOp,
         sources: &mut Sources,
-    ) -> Result<Option<Arc<LazyOp>>, Arc<Error>> {
+    ) -> Result<Option<Arc<LazyOp>>, Arc<Poison>> {
+        if let Some(poison) = op.poison.get() {
+            return Err(Arc::clone(poison));
+        }
         for input in &op.inputs[sources.len()..] {
             sources.push(match &*input.locked_state() {
                 NodeState::Failed(poison) => return Err(Arc::clone(poison)),

@@ -3,14 +3,17 @@
 use super::schedule::{Schedule, Scheduler};
 use super::{CompileRequest, Engine, LazyNode, LazyOpKind};
 use crate::{Result, Scalars};
-use std::sync::Arc;
+use opwright_ir::CheckNeeds;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 pub(crate) struct Subgraph {
     /// Represents the whole subgraph in cache keys, so no two subgraphs ever get the same id.
     pub id: u64,
     pub(super) schedule: Schedule,
     pub has_checks: bool,
+    /// The first replay finds them.
+    pub(super) check_needs: OnceLock<CheckNeeds>,
     /// If the user has asked for the graphs that replay it to be compiled.
     pub(super) request: Option<CompileRequest>,
 }
@@ -25,10 +28,12 @@ impl Subgraph {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let checks = engine.pending.lock().take_checks(|_, _| true);
         let mut scheduler = Scheduler::new(Scalars::Constants, 0);
-        outputs.iter().try_for_each(|node| scheduler.add_result(node))?;
-        checks.iter().try_for_each(|(op, _)| scheduler.add_op(op).map(drop))?;
+        let scheduled = (outputs.iter().try_for_each(|node| scheduler.add_result(node)))
+            .and_then(|()| checks.iter().try_for_each(|(op, _)| scheduler.add_op(op).map(drop)));
+        scheduled.map_err(|poison| poison.error.clone())?;
         let id = NEXT_ID.fetch_add(1, Relaxed);
-        Ok(Self { id, schedule: scheduler.finish(), has_checks: !checks.is_empty(), request })
+        let (schedule, has_checks) = (scheduler.finish(), !checks.is_empty());
+        Ok(Self { id, schedule, has_checks, check_needs: OnceLock::new(), request })
     }
 
     /// The computed tensors that the function closes over. They precede the arguments among a

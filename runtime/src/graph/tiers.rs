@@ -51,6 +51,14 @@ impl Side {
             Self::Xla(graph) => &graph.interface,
         }
     }
+
+    /// The memory that a run needs beyond its arguments.
+    pub fn run_bytes(&self) -> usize {
+        match self {
+            Self::Interpreter(graph) => graph.plan.peak_bytes(),
+            Self::Xla(graph) => graph.run_bytes(),
+        }
+    }
 }
 
 /// How far an interpreted graph is on its way to XLA.
@@ -59,7 +67,7 @@ pub(super) enum Progress {
     Renting { saved: f64 },
     /// XLA takes over after runs of this many more seconds.
     Compiling { job: BackgroundCompile, left: f64 },
-    /// One thread is waiting for its compile, or that has failed.
+    /// One thread is waiting for its compile, or that has failed or needs too much memory.
     Staying,
 }
 
@@ -81,8 +89,8 @@ impl Progress {
 
 impl Engine {
     pub(super) fn choose_side(&self, schedule: &Schedule, key: Vec<u8>) -> Result<Side> {
-        if let Some(graph) = self.executables.lock().0.get(&key) {
-            return Ok(Side::Xla(Arc::clone(graph)));
+        if let Some(graph) = self.executables.lock().get(&key) {
+            return Ok(Side::Xla(graph));
         }
         let compile_now = || self.prepare_compile(schedule)?();
         let compiled = match self.policy() {
@@ -103,7 +111,7 @@ impl Engine {
             },
         };
         self.plans.lock().remove(&key);
-        self.executables.lock().0.put(key, Arc::clone(&compiled));
+        self.executables.lock().insert(key, Arc::clone(&compiled), compiled.mappings);
         Ok(Side::Xla(compiled))
     }
 
@@ -130,7 +138,9 @@ impl Engine {
         if let Progress::Compiling { job, left: ..=0.0 } = &progress
             && let Some(outcome) = job.wait()
         {
-            return outcome.map(Some);
+            // XLA chooses its own order, which may hold far more at once than the program's.
+            let most = graph.plan.peak_bytes().saturating_add(self.footprint.allowance());
+            return outcome.map(|compiled| Some(compiled).filter(|own| own.run_bytes() <= most));
         }
         *graph.progress.lock() = progress;
         Ok(None)

@@ -228,16 +228,6 @@ def test_errors_have_the_types_of_pytorch_and_name_the_op():
         x + torch.ones(2, 3)
 
 
-@pytest.mark.policy("always", "never")
-def test_a_bad_index_is_found_late_with_its_line_and_poisons_only_its_result():
-    x = torch.ones(3, device="opwright")
-    picked, line = x[torch.tensor([7], device="opwright")], here()
-    for _ in range(2):
-        with pytest.raises(IndexError, match=f"(?s)Index 7.*aten::index.Tensor.*{line}"):
-            picked.cpu()
-    assert (x + 1).tolist() == [2, 2, 2]
-
-
 @pytest.mark.policy("always")
 def test_the_report_gives_costs_lines_and_causes():
     _, line = [torch.ones(n, 13, device="opwright").sin().nonzero() for n in (2, 3)], here()

@@ -44,6 +44,7 @@ pub fn execute(Arguments { model, input, target, backend }: &Arguments) -> Resul
     };
     let mut options = Options::default();
     options.locates_every_op = true;
+    (options.defers_checks, options.keeps_graphs_whole) = (true, true);
     options.compile = Some(crate::CompilePolicy::Always);
     options.target = target.map(|device| match device {
         Device::Cpu => Target::Cpu,

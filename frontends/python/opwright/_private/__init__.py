@@ -68,6 +68,11 @@ def implementation_of(storage: torch.UntypedStorage) -> int:
     return int(storage._cdata)
 
 
+def takes_state_hooks(optimizer: torch.optim.Optimizer) -> bool:
+    """A wrapper of other optimizers may never have called `Optimizer.__init__`."""
+    return hasattr(optimizer, "_optimizer_state_dict_pre_hooks")
+
+
 def op_names() -> list[str]:
     return list(_C._dispatch_get_all_op_names())
 

@@ -59,7 +59,7 @@ struct CallRequest {
   int8_t default_float;
 };
 
-enum class ReplyStatus : uint8_t { Done, OnCpu, Invalid, OutOfRange, Unsupported, OutOfMemory };
+enum class ReplyStatus : uint8_t { Done, OnCpu, Invalid, OutOfRange, Unsupported, OutOfMemory, LinAlg };
 
 // `text` is an error, or the warning that goes with `OnCpu`.
 struct RawReply {
@@ -116,6 +116,7 @@ class Reply {
     TORCH_CHECK_INDEX(raw.status != ReplyStatus::OutOfRange, text());
     TORCH_CHECK_NOT_IMPLEMENTED(raw.status != ReplyStatus::Unsupported, text());
     TORCH_CHECK_WITH(OutOfMemoryError, raw.status != ReplyStatus::OutOfMemory, text());
+    TORCH_CHECK_LINALG(raw.status != ReplyStatus::LinAlg, text());
     TORCH_CHECK(false, text());
   }
 

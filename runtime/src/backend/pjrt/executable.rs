@@ -5,11 +5,11 @@ use super::buffer::PjrtBuffer;
 use super::client::Client;
 use super::ffi;
 use super::options::compile_options;
-use crate::backend::BackendError;
 use crate::backend::blame::refusal;
 use crate::backend::process::{self, CompilePermit, Permit};
 use crate::backend::signature::{BufferType, Donatable, MainSignature, is_shared};
 use crate::backend::xla_flags::Flag;
+use crate::backend::{BackendError, Executable};
 use std::ffi::c_int;
 use std::ptr::null_mut;
 use std::sync::Arc;
@@ -106,6 +106,18 @@ impl PjrtExecutable {
         })
     }
 
+    /// The bytes of a run's temporaries, and of the outputs that take over no argument.
+    fn run_bytes(&self) -> Option<usize> {
+        let _permit = Permit::acquire().ok()?;
+        // SAFETY: the executable is alive.
+        let stats = self.inspect(|executable| unsafe {
+            call!(self.client.api, Executable_GetCompiledMemoryStats { executable })
+        });
+        let ffi::Executable_GetCompiledMemoryStats { outputs, aliased, temporaries, .. } =
+            stats.ok()?;
+        temporaries.saturating_add(outputs.saturating_sub(aliased)).try_into().ok()
+    }
+
     /// Calls `read` with the `PJRT_Executable` inside the loaded one, which is what PJRT's queries
     /// take.
     fn inspect<T>(
@@ -123,21 +135,25 @@ impl PjrtExecutable {
         }
     }
 
-    /// Starts a run on buffers of the same client. The first run is also waited for.
+    /// Starts a run on buffers of the same client.
     pub fn execute(
         &self,
         arguments: &[&Donatable<PjrtBuffer>],
     ) -> Result<Vec<Donatable<PjrtBuffer>>, BackendError> {
         let run = self.client.begin_run(Permit::acquire()?);
-        let (outputs, done) = self.launch(&self.signature.bind(arguments)?).map_err(failed)?;
-        if self.has_run.load(Ordering::Acquire) {
-            done.keep_until_ready(run).map_err(failed)?;
-        } else {
-            done.wait().map_err(failed)?;
+        let buffers = self.signature.bind(arguments)?;
+        let is_first = !self.has_run.load(Ordering::Acquire);
+        let outputs = self.launch(&buffers).and_then(|(outputs, done)| {
+            // The CPU plugin finds that it has no memory only after it has returned.
+            let waits = is_first || self.client.is_cpu();
+            if waits { done.wait() } else { done.keep_until_ready(run) }.map(|()| outputs)
+        });
+        let outputs = outputs.inspect_err(|_| self.signature.unbind(arguments, &buffers));
+        if is_first && outputs.is_ok() {
             process::wait_at_exit();
             self.has_run.store(true, Ordering::Release);
         }
-        Ok(outputs)
+        outputs.map_err(failed)
     }
 
     fn launch(
@@ -173,6 +189,13 @@ impl PjrtExecutable {
             });
             Ok((outputs.collect(), PjrtEvent::new(api, done)))
         }
+    }
+}
+
+impl From<PjrtExecutable> for Executable {
+    fn from(executable: PjrtExecutable) -> Self {
+        let run_bytes = executable.run_bytes();
+        Self { run_bytes, ..Self::new(executable) }
     }
 }
 

@@ -245,6 +245,15 @@ functions! {
         dims: *const i64,
         ranks as dim_sizes: *const usize,
     }
+    96 Executable_GetCompiledMemoryStats {
+        executable: *mut Executable,
+        code_and_arguments as generated_code_size_in_bytes: [i64; 2],
+        outputs as output_size_in_bytes: i64,
+        aliased as alias_size_in_bytes: i64,
+        temporaries as temp_size_in_bytes: i64,
+        on_host as host_generated_code_size_in_bytes: [i64; 5],
+        peak as peak_memory_in_bytes: i64,
+    }
 }
 
 c_constants! { CONSTANTS;

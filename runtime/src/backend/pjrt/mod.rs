@@ -148,7 +148,7 @@ impl Pjrt {
         let bytes = self.disk_cache.as_ref()?.load(module)?;
         let loaded =
             executable::PjrtExecutable::deserialize(&self.client, &bytes, signature).ok()?;
-        Some(Executable { is_from_disk: true, ..Executable::new(loaded) })
+        Some(Executable { is_from_disk: true, ..loaded.into() })
     }
 
     fn own<'a>(
@@ -190,7 +190,7 @@ impl Backend for Pjrt {
         }
         #[cfg(all(target_os = "linux", target_env = "gnu"))]
         blocks::return_compiler_memory(module);
-        Ok(Executable::new(executable))
+        Ok(executable.into())
     }
 
     fn upload(&self, tensor: HostTensor) -> Result<Buffer, BackendError> {

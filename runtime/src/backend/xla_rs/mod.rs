@@ -75,11 +75,9 @@ impl XlaRs {
     fn bind(
         &self,
         signature: &MainSignature,
-        arguments: &[Buffer],
+        arguments: &[&XlaRsBuffer],
     ) -> Result<Vec<Arc<ClientOwned<PjRtBuffer>>>, BackendError> {
-        let arguments: Vec<_> =
-            arguments.iter().map(|buffer| self.own(buffer)).collect::<Result<_, _>>()?;
-        let mut buffers = signature.bind(&arguments)?;
+        let mut buffers = signature.bind(arguments)?;
         for &place in &signature.donors {
             if is_shared(&buffers[place]) {
                 let tensor = transfer::download(&buffers[place].handle, &arguments[place].shape)?;
@@ -127,9 +125,12 @@ impl Backend for XlaRs {
             .downcast_ref::<XlaRsExecutable>())
         .filter(|program| Arc::ptr_eq(&program.executable.client, &self.client))
         .ok_or(BackendError::Foreign("executable"))?;
-        let buffers = self.bind(signature, arguments)?;
+        let arguments: Vec<_> =
+            arguments.iter().map(|buffer| self.own(buffer)).collect::<Result<_, _>>()?;
+        let buffers = self.bind(signature, &arguments)?;
         let handles: Vec<&PjRtBuffer> = buffers.iter().map(|buffer| &*buffer.handle).collect();
-        let outputs = executable.handle.execute_b(&handles).map_err(failed("run the graph"))?;
+        let outputs = executable.handle.execute_b(&handles).map_err(failed("run the graph"));
+        let outputs = outputs.inspect_err(|_| signature.unbind(&arguments, &buffers))?;
         first_run.call_once(process::wait_at_exit);
         let wrap = |output| Ok(self.wrap(transfer::shape_of(&output)?, output));
         outputs.into_iter().flatten().map(wrap).collect()

@@ -79,7 +79,7 @@ impl Device {
         let (modules, plans) = <(Arc<Mutex<Vec<String>>>, Arc<AtomicUsize>)>::default();
         let (seen, planned) = (Arc::clone(&modules), Arc::clone(&plans));
         let mut options = Options::default();
-        options.compile = Some(policy);
+        (options.compile, options.defers_checks) = (Some(policy), true);
         // The interpreter's graphs are announced only with this.
         options.locates_every_op = policy == CompilePolicy::Never;
         options.warn = Some(|warning| WARNINGS.with_borrow_mut(|all| all.push(warning.into())));

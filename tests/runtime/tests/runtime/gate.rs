@@ -1,9 +1,10 @@
-//! XLA behind a gate, at which a compile can be held or made to fail.
+//! XLA behind a gate, at which a compile can be held, and a compile or a run made to fail.
 
 use crate::device::XLA;
 use opwright_interpreter::Memory;
 use opwright_ir::{DType, HostTensor, Target};
 use opwright_runtime::backend::{Backend, BackendError, Buffer, Executable};
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex};
@@ -16,9 +17,13 @@ pub const FAULT: &str = "a fault of the test's";
 
 #[derive(Default)]
 pub struct Gate {
-    fails: bool,
     /// For the next compile: whom it tells that it has begun, and what it then waits for.
     hold: Mutex<Option<(Sender<()>, Receiver<()>)>>,
+    /// Text for which a module fails to compile.
+    refused: Option<&'static str>,
+    /// The compiles and runs that fail, counting both from 0.
+    failing_calls: Range<usize>,
+    calls: AtomicUsize,
     compiles: AtomicUsize,
     copies: AtomicUsize,
 }
@@ -41,7 +46,23 @@ impl Gate {
     }
 
     pub fn failing() -> Arc<Self> {
-        Arc::new(Self { fails: true, ..Self::default() })
+        Self::refusing("")
+    }
+
+    pub fn refusing(text: &'static str) -> Arc<Self> {
+        Arc::new(Self { refused: Some(text), ..Self::default() })
+    }
+
+    pub fn failing_at(failing_calls: Range<usize>) -> Arc<Self> {
+        Arc::new(Self { failing_calls, ..Self::default() })
+    }
+
+    pub fn calls(&self) -> usize {
+        self.calls.load(Relaxed)
+    }
+
+    fn fails_now(&self) -> bool {
+        self.failing_calls.contains(&self.calls.fetch_add(1, Relaxed))
     }
 
     pub fn hold_next_compile(&self) -> Hold {
@@ -81,7 +102,7 @@ impl Backend for Gate {
             _ = begin.send(());
             assert_eq!(released.recv_timeout(PATIENCE), Err(mpsc::RecvTimeoutError::Disconnected));
         }
-        if self.fails {
+        if self.fails_now() || self.refused.is_some_and(|text| module.contains(text)) {
             Err(BackendError::Compile(FAULT.into()))
         } else {
             XLA.compile(module, parameters)
@@ -111,6 +132,9 @@ impl Backend for Gate {
         executable: &Executable,
         arguments: &[Buffer],
     ) -> Result<Vec<Buffer>, BackendError> {
+        if self.fails_now() {
+            return Err(BackendError::OutOfMemory(FAULT.into()));
+        }
         XLA.execute(executable, arguments)
     }
 

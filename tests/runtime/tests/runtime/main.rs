@@ -3,6 +3,8 @@
 mod builder;
 mod checks;
 mod device;
+mod early_checks;
+mod footprint;
 mod gate;
 mod graph;
 mod interpreter;
@@ -11,6 +13,7 @@ mod layout;
 mod loops;
 mod moving;
 mod random;
+mod recovery;
 mod sharing;
 mod shims;
 mod split;

@@ -1,0 +1,82 @@
+//! Counts the memory that laziness may add to a program's, so that a graph can end on its bytes.
+//!
+//! The yardstick is the most that the program's own tensors have held, which is what eager PyTorch needs.
+
+use crate::graph::LazyNode;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+/// The limit on a graph's ops bounds what smaller storages can add.
+const SMALLEST_COUNTED: usize = 4 << 10;
+
+const LEAST_ALLOWANCE: usize = 16 << 20;
+
+/// Each cut is another compile, so XLA's graphs get more.
+const LEAST_TEMPORARIES: usize = 192 << 20;
+
+#[derive(Default)]
+pub(crate) struct Footprint {
+    /// The bytes of all storages, now and at most.
+    live: AtomicUsize,
+    peak: AtomicUsize,
+    /// The computed values that the program has dropped, and that pending ops keep.
+    stranded: AtomicUsize,
+    /// The same for pending values, which a run will have to find room for.
+    temporaries: AtomicUsize,
+}
+
+/// One storage's part of a footprint.
+pub(crate) struct Charge {
+    footprint: Arc<Footprint>,
+    bytes: usize,
+}
+
+impl Footprint {
+    pub fn charge(self: &Arc<Self>, bytes: i64) -> Option<Charge> {
+        let bytes = usize::try_from(bytes).ok().filter(|&bytes| bytes >= SMALLEST_COUNTED)?;
+        self.peak.fetch_max(self.live.fetch_add(bytes, Relaxed).saturating_add(bytes), Relaxed);
+        Some(Charge { footprint: Arc::clone(self), bytes })
+    }
+
+    /// How many bytes more than eager PyTorch a run may need.
+    pub fn allowance(&self) -> usize {
+        (self.peak.load(Relaxed) / 8).max(LEAST_ALLOWANCE)
+    }
+
+    pub fn strands_too_much(&self) -> bool {
+        self.stranded.load(Relaxed) > self.allowance()
+    }
+
+    /// The interpreter frees each temporary no later than the program did. XLA chooses its own
+    /// order, and may hold many at once.
+    pub fn has_too_many_temporaries(&self) -> bool {
+        self.temporaries.load(Relaxed) > (self.peak.load(Relaxed) / 2).max(LEAST_TEMPORARIES)
+    }
+
+    /// Notes that the pending work has run.
+    pub fn restart(&self) {
+        self.stranded.store(0, Relaxed);
+        self.temporaries.store(0, Relaxed);
+    }
+
+    /// Notes that a tensor too large to exist was recorded, which must not be the yardstick.
+    pub fn forget_peak(&self) {
+        self.peak.store(0, Relaxed);
+    }
+}
+
+impl Charge {
+    /// Notes that the storage is being dropped, with this as its value.
+    pub fn abandon(&self, node: &Arc<LazyNode>) {
+        if Arc::strong_count(node) > 1 {
+            let Footprint { stranded, temporaries, .. } = &*self.footprint;
+            if node.is_pending() { temporaries } else { stranded }.fetch_add(self.bytes, Relaxed);
+        }
+    }
+}
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        self.footprint.live.fetch_sub(self.bytes, Relaxed);
+    }
+}

@@ -1,0 +1,56 @@
+//! Finds out before a run whether the host has the memory for it.
+//!
+//! A run that overwrites its inputs must not fail halfway. And Linux grants more memory than it has,
+//! and kills the process that fills it.
+#![allow(unsafe_code)]
+
+use crate::backend::BackendError;
+use libc::{MAP_ANONYMOUS, MAP_FAILED, MAP_PRIVATE, PROT_READ, PROT_WRITE};
+use opwright_interpreter::blocks;
+use sysinfo::System;
+
+/// What is left for the kernels' scratch memory, and for the small allocations that abort if they fail.
+const RESERVE: usize = 128 << 20;
+
+/// A smaller run fits in the reserve, and is too quick for a look at the system's figures.
+const LARGE: usize = 32 << 20;
+
+/// Fails unless a run can have `bytes` more.
+pub(crate) fn require(bytes: usize, overwrites_inputs: bool) -> Result<(), BackendError> {
+    let wanted = bytes.saturating_add(RESERVE);
+    let fits = || match bytes {
+        LARGE.. => is_granted(wanted) && is_available(wanted as u64),
+        _ => !overwrites_inputs || is_granted(wanted),
+    };
+    let fits_without_cache = || {
+        blocks::release();
+        fits()
+    };
+    if fits() || fits_without_cache() {
+        return Ok(());
+    }
+    Err(BackendError::OutOfMemory(format!("{bytes} bytes are needed")))
+}
+
+/// Whether the process's limits and the system's policy allow this many more bytes.
+fn is_granted(bytes: usize) -> bool {
+    let (access, kind) = (PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS);
+    // SAFETY: the mapping is new, and is never used.
+    unsafe {
+        let start = libc::mmap(std::ptr::null_mut(), bytes, access, kind, -1, 0);
+        start != MAP_FAILED && libc::munmap(start, bytes) == 0
+    }
+}
+
+/// Whether the machine and the container have this many bytes to give.
+fn is_available(bytes: u64) -> bool {
+    let Ok(mut system) = System::new() else { return true };
+    system.refresh_memory();
+    if system.total_memory() == 0 {
+        return true;
+    }
+    // A container's own figure for what is free counts its cache of files as used.
+    let in_container = system.cgroup_limits().map(|own| own.total_memory.saturating_sub(own.rss));
+    let free = system.available_memory().min(in_container.unwrap_or(u64::MAX));
+    bytes <= free.saturating_add(system.free_swap())
+}
