@@ -51,6 +51,16 @@ fn room_for(dtype: DType, sizes: &[i64]) -> Result<(AVec<u8, ConstAlign<ALIGNMEN
     Ok((bytes, length))
 }
 
+/// Collects `items`, or gives an error if there is no memory for them. A host kernel makes whatever
+/// grows with its tensors this way, since any other vector would end the process.
+pub fn try_vec<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
+    let (mut vector, bytes) = (Vec::new(), items.len().saturating_mul(size_of::<T>()));
+    let no_memory = |_| Error::OutOfMemory(format!("There is no memory for {bytes} bytes."));
+    vector.try_reserve_exact(items.len()).map_err(no_memory)?;
+    vector.extend(items);
+    Ok(vector)
+}
+
 impl HostTensor {
     /// A tensor of zeros, or an error if there is no memory for it.
     pub fn zeros(dtype: DType, sizes: &[i64]) -> Result<Self> {
@@ -80,8 +90,14 @@ impl HostTensor {
 
     /// A tensor of `scalars` in row-major order, each converted to `dtype`.
     pub fn from_scalars(dtype: DType, sizes: &[i64], scalars: &[Scalar]) -> Result<Self> {
-        let bytes: Vec<u8> = scalars.iter().flat_map(|&scalar| encode(dtype, scalar)).collect();
-        Self::from_bytes(dtype, sizes, &bytes)
+        let (needed, given) = (element_count(sizes)?, scalars.len() as i64);
+        ensure!(
+            given == needed,
+            "{dtype}{sizes:?} takes {needed} elements, but {given} were given."
+        );
+        let mut bytes = room_for(dtype, sizes)?.0;
+        scalars.iter().for_each(|&scalar| bytes.extend_from_slice(&encode(dtype, scalar)));
+        Ok(Self { dtype, sizes: sizes.to_vec(), bytes })
     }
 
     /// The type of the elements.
@@ -111,7 +127,14 @@ impl HostTensor {
             .map_err(|error| Error::Invalid(format!("The bytes are not {}: {error}.", self.dtype)))
     }
 
+    /// The same, to fill them in place.
+    pub fn as_mut_slice<T: Element>(&mut self) -> Result<&mut [T]> {
+        self.as_slice::<T>()?;
+        Ok(bytemuck::checked::cast_slice_mut(&mut self.bytes))
+    }
+
     /// The elements as numbers, whatever the dtype.
+    #[inline]
     pub fn scalars(&self) -> impl ExactSizeIterator<Item = Scalar> {
         self.bytes.chunks_exact(self.dtype.bytes()).map(|bytes| decode(self.dtype, bytes))
     }
@@ -131,6 +154,7 @@ impl std::fmt::Debug for HostTensor {
 
 /// The little-endian bytes of `scalar` as one element. Integers wrap, as PyTorch's do.
 #[doc(hidden)]
+#[inline]
 pub fn encode(dtype: DType, scalar: Scalar) -> SmallVec<[u8; 16]> {
     let real = scalar.to_f64();
     // By way of `f64`, a large integer would be rounded twice.
@@ -152,6 +176,7 @@ pub fn encode(dtype: DType, scalar: Scalar) -> SmallVec<[u8; 16]> {
     }
 }
 
+#[inline]
 pub(crate) fn decode(dtype: DType, bytes: &[u8]) -> Scalar {
     use bytemuck::pod_read_unaligned as read;
     match dtype {

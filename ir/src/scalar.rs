@@ -27,6 +27,7 @@ impl Scalar {
     }
 
     /// The real part.
+    #[inline]
     pub fn to_f64(self) -> f64 {
         match self {
             Self::Bool(flag) => f64::from(flag),
@@ -36,6 +37,7 @@ impl Scalar {
     }
 
     /// The real part, rounded towards zero.
+    #[inline]
     pub fn to_i64(self) -> i64 {
         match self {
             Self::Int(int) => int,
@@ -44,6 +46,7 @@ impl Scalar {
     }
 
     /// Whether this differs from zero.
+    #[inline]
     pub fn to_bool(self) -> bool {
         self.to_f64() != 0.0 || self.imaginary() != 0.0
     }

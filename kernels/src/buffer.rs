@@ -23,6 +23,19 @@ pub enum ElementType {
     C128,
 }
 
+impl ElementType {
+    /// The integer that has its bits, unless it is complex.
+    pub(crate) fn as_integer(self) -> Self {
+        match self {
+            Self::Bool => Self::Int8,
+            Self::F16 | Self::BF16 => Self::Int16,
+            Self::F32 => Self::Int32,
+            Self::F64 => Self::Int64,
+            other => other,
+        }
+    }
+}
+
 /// A `bool` as it is stored. Any byte but 0 is true.
 #[derive(Clone, Copy, Debug)]
 #[repr(transparent)]
@@ -90,6 +103,11 @@ impl<'a> Operand<'a> {
         // SAFETY: see `from_raw`.
         Ok(unsafe { std::slice::from_raw_parts(start, self.length) })
     }
+
+    /// The elements' bits, as the integer `T` of their width.
+    pub(crate) fn bits<T: Element>(&self) -> Result<&'a [T], KernelError> {
+        Self { ty: self.ty.as_integer(), ..*self }.elements()
+    }
 }
 
 impl<'a, T: Element> From<&'a [T]> for Operand<'a> {
@@ -123,6 +141,12 @@ impl Output<'_> {
         let start = start_of::<T>(self.ty, self.start, self.length)?;
         // SAFETY: see `from_raw`.
         Ok(unsafe { std::slice::from_raw_parts_mut(start, self.length) })
+    }
+
+    /// The elements' bits, as the integer `T` of their width. It keeps that type.
+    pub(crate) fn bits<T: Element>(&mut self) -> Result<&mut [T], KernelError> {
+        self.ty = self.ty.as_integer();
+        self.elements()
     }
 }
 

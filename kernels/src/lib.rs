@@ -11,6 +11,7 @@
 //! | `contract` | sums of products of two strided views | matrix products, convolutions and their gradients |
 //! | `contract_unpadded` | the same, without the products of padding | transposed convolutions |
 //! | `contract_narrow` | inner products with `bf16` elements | few rows times a `bf16` weight |
+//! | `sort`, `top_k`, `select`, `find_extreme` | the order of each row, or a part of it | sorting, medians, `argmax` |
 //! | `pad` | a strided view, copied among zeros | a convolution's padding |
 //! | `reduce` | sums, sums of products or maxima along one axis | reductions, norms and softmax |
 
@@ -22,6 +23,7 @@ mod contraction;
 mod loops;
 #[doc(hidden)]
 mod number;
+mod order;
 mod pad;
 mod reduce;
 mod scratch;
@@ -79,6 +81,7 @@ fn run_on(arch: Arch, kernel: &str, call: Call) -> Result<(), KernelError> {
     match kernel {
         "contract" | "contract_unpadded" | "pad" => run_product(arch, kernel, call),
         "contract_narrow" => contraction::contract_narrow(arch, call),
+        "sort" | "top_k" | "select" | "find_extreme" => order::run(arch, kernel, call),
         "reduce" => call.with_one_dtype(|call| reduce::reduce(arch, call)),
         _ => Err(InvalidCall("an unknown name")),
     }

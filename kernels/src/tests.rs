@@ -4,7 +4,7 @@ use crate::{Call, InvalidCall, KernelError, Operand, Threads, run, run_on, scrat
 use fastrand::Rng;
 use pulp::Arch;
 
-struct Spawning(usize);
+pub(crate) struct Spawning(pub usize);
 
 impl Threads for Spawning {
     fn count(&self) -> usize {
@@ -16,7 +16,7 @@ impl Threads for Spawning {
     }
 }
 
-fn instruction_sets() -> Vec<Arch> {
+pub(crate) fn instruction_sets() -> Vec<Arch> {
     let mut sets = vec![Arch::Scalar, Arch::new()];
     #[cfg(target_arch = "x86_64")]
     sets.extend(pulp::x86::V3::try_new().map(Arch::V3));

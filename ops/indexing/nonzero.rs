@@ -1,20 +1,16 @@
 //! The host kernel of `nonzero`.
 
-use opwright_ir::{HostTensor, Result, contiguous_strides};
+use opwright_ir::{DType, HostTensor, Result, contiguous_strides};
 
 /// The coordinates of each element that is not zero, one row for each.
 pub fn nonzero(x: &HostTensor) -> Result<HostTensor> {
     let (sizes, strides) = (x.sizes(), contiguous_strides(x.sizes()));
-    let found: Vec<i64> = (0..)
-        .zip(x.scalars())
-        .filter(|(_, value)| value.to_bool())
-        .map(|(place, _)| place)
-        .collect();
-    let coordinates = found.iter().flat_map(|place| {
-        strides.iter().zip(sizes).map(move |(stride, size)| place / stride % size)
-    });
-    HostTensor::from_slice(
-        &[found.len() as i64, sizes.len() as i64],
-        &coordinates.collect::<Vec<_>>(),
-    )
+    let found = || (0..).zip(x.scalars()).filter(|(_, value)| value.to_bool());
+    let mut rows = HostTensor::zeros(DType::I64, &[found().count() as i64, sizes.len() as i64])?;
+    let slots = rows.as_mut_slice::<i64>()?.chunks_exact_mut(sizes.len().max(1));
+    for (row, (place, _)) in slots.zip(found()) {
+        let coordinates = strides.iter().zip(sizes).map(|(stride, size)| place / stride % size);
+        row.iter_mut().zip(coordinates).for_each(|(slot, coordinate)| *slot = coordinate);
+    }
+    Ok(rows)
 }

@@ -180,8 +180,7 @@
   dtypes: [int, float]
   shape: "[n]"
   lower: |
-    let ordered = iota(&[n], 0);
-    cast(if n > 1 { sort_by_first([rng.bits(u64, &[n]), ordered], 0, false)[1] } else { ordered }, promoted)
+    cast(if n > 1 { sort_with_indices(rng.bits(u64, &[n]), 0, false)[1] } else { iota(&[n], 0) }, promoted)
   compare: statistics
   samples: ["1000", "0", "1, dtype=f32"]
   rejects: ["-1"]

@@ -4,10 +4,11 @@ use crate::factory::evenly_spaced;
 use crate::indexing::sorted_places;
 use crate::prelude::{filled, raveled};
 use opwright_ir::{
-    DType, HostTensor, Meta, Result, Scalar, Value, broadcast_along, cast, check, ensure, eq,
-    gather, ge, is_finite, le, lt, max_over, min_over, minimum, narrow, ne, other_axes, reshape,
-    scatter, select, sum_over,
+    DType, Element, HostTensor, Meta, Result, Scalar, Value, broadcast_along, cast, check, ensure,
+    eq, gather, ge, is_finite, le, lt, max_over, min_over, minimum, narrow, ne, other_axes,
+    reshape, scatter, select, sum_over,
 };
+use std::ops::AddAssign;
 
 /// One coordinate of every point.
 fn coordinate(points: Value, dimension: usize) -> Value {
@@ -112,21 +113,24 @@ pub fn bincount(
     weights: Option<&HostTensor>,
     minlength: i64,
 ) -> Result<HostTensor> {
-    let bins: Vec<i64> = x.scalars().map(Scalar::to_i64).collect();
-    ensure!(bins.iter().all(|&bin| bin >= 0), "The elements must not be negative.");
-    let length = bins.iter().map(|bin| bin.saturating_add(1)).fold(minlength, i64::max);
-    let dtype = weights.filter(|_| !bins.is_empty()).map(HostTensor::dtype);
-    let dtype =
-        dtype.map_or(DType::I64, |dtype| if dtype == DType::F32 { dtype } else { DType::F64 });
-    // This refuses a length for which there is no memory.
-    let mut sums = vec![0.0; HostTensor::zeros(dtype, &[length])?.scalars().len()];
-    let mut weights = weights.map(HostTensor::scalars);
-    for bin in bins {
-        sums[bin as usize] += weights.as_mut().and_then(Iterator::next).map_or(1.0, Scalar::to_f64);
+    let bins = || x.scalars().map(Scalar::to_i64);
+    ensure!(bins().all(|bin| bin >= 0), "The elements must not be negative.");
+    let length = bins().map(|bin| bin.saturating_add(1)).fold(minlength, i64::max);
+    match weights.filter(|_| bins().len() > 0) {
+        None => totals(length, bins().map(|bin| (bin, 1_i64))),
+        Some(weights) if weights.dtype() == DType::F32 => {
+            totals(length, bins().zip(weights.as_slice::<f32>()?.iter().copied()))
+        }
+        Some(weights) => totals(length, bins().zip(weights.scalars().map(Scalar::to_f64))),
     }
-    HostTensor::from_scalars(
-        dtype,
-        &[length],
-        &sums.into_iter().map(Scalar::Float).collect::<Vec<_>>(),
-    )
+}
+
+fn totals<T: Element + AddAssign>(
+    length: i64,
+    terms: impl Iterator<Item = (i64, T)>,
+) -> Result<HostTensor> {
+    let mut totals = HostTensor::zeros(T::DTYPE, &[length])?;
+    let sums = totals.as_mut_slice::<T>()?;
+    terms.for_each(|(bin, term)| sums[bin as usize] += term);
+    Ok(totals)
 }

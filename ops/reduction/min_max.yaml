@@ -52,9 +52,7 @@
   dtypes: [bool, int, float]
   require: ["require_elements_along(self, axes)"]
   returns: {values: {}, indices: {dtype: i64}}
-  lower: |
-    let largest = max_over(self, axes);
-    (largest, first_position_of(largest, self, axes))
+  lower: (max_over(self, axes), position_of_extreme(self, axes, true))
   samples: &extremes_along
     - f32[2,3,4].permute(2,0,1), 1
     - f32[4,3]=[1,nan,nan,2,2,2,-inf,-inf,-inf,-0.0,0,inf], -1, True
@@ -70,9 +68,7 @@
   dtypes: [bool, int, float]
   require: ["require_elements_along(self, axes)"]
   returns: {values: {}, indices: {dtype: i64}}
-  lower: |
-    let least = min_over(self, axes);
-    (least, first_position_of(least, self, axes))
+  lower: (min_over(self, axes), position_of_extreme(self, axes, false))
   samples: *extremes_along
   rejects: *no_extremes_along
 
@@ -81,7 +77,7 @@
   dtypes: [int, float]
   require: ["require_elements_along(self, axes)"]
   dtype: i64
-  lower: first_position_of(max_over(self, axes), self, axes)
+  lower: position_of_extreme(self, axes, true)
   samples: &positions
     - f32[2,3,4].permute(2,0,1)
     - f32[3,3]=[1,nan,nan,2,2,2,-inf,inf,-inf], 1
@@ -96,6 +92,6 @@
   dtypes: [int, float]
   require: ["require_elements_along(self, axes)"]
   dtype: i64
-  lower: first_position_of(min_over(self, axes), self, axes)
+  lower: position_of_extreme(self, axes, false)
   samples: *positions
   rejects: *no_positions

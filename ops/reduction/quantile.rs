@@ -1,14 +1,13 @@
 //! Elements chosen by their rank: medians, modes and quantiles.
 
 use super::cumulative::running;
-use super::reduce::first_position_of;
-use super::sort::{elements_at, sort_along, sorted_values};
+use super::sort::{elements_at, sorted_values};
 use crate::pointwise::part_way;
 use crate::prelude::{count_along, reduced_axes, reduction};
 use opwright_ir::{
-    DType, Error, Meta, Result, Value, broadcast_to, cast, ceil, check, concatenate, dense_strides,
-    ensure, floor, full, ge, iota, is_nan, le, max_over, maximum, move_axis, narrow, ne,
-    other_axes, reshape, round, select, sum_over, transpose,
+    DType, Error, Meta, Rank, Result, Value, cast, ceil, check, concatenate, dense_strides, ensure,
+    floor, full, ge, index_at_rank, index_of_extreme, iota, is_nan, le, maximum, move_axis, narrow,
+    ne, other_axes, reshape, round, select, sort_with_indices, sum_over, transpose,
 };
 
 /// A matrix with a row for each group of elements that a reduction over `axes` brings together.
@@ -27,31 +26,26 @@ fn count_numbers(rows: Value) -> Value {
     column(sum_over(cast(!is_nan(rows), DType::I64), &[1]))
 }
 
-/// The element of each group at the place that `choose` finds in the sorted rows, and its index.
-fn ranked(x: Value, axes: &[usize], choose: impl FnOnce(Value) -> Value) -> Result<[Value; 2]> {
-    let sorted = sort_along(as_rows(x, axes), 1, false)?;
-    let places = broadcast_to(choose(sorted[0]), &[sorted[0].sizes()[0], 1]);
-    let sizes: Vec<i64> = other_axes(x.rank(), axes).iter().map(|&axis| x.sizes()[axis]).collect();
-    Ok(sorted.map(|rows| reshape(elements_at(rows, places), &sizes)))
+/// The sizes that a reduction of `x` over `axes` leaves.
+fn kept_sizes(x: Value, axes: &[usize]) -> Vec<i64> {
+    other_axes(x.rank(), axes).iter().map(|&axis| x.sizes()[axis]).collect()
+}
+
+/// The element of each group at `rank`, and its index.
+fn at_rank(x: Value, axes: &[usize], rank: Rank) -> [Value; 2] {
+    let rows = as_rows(x, axes);
+    let indices = column(index_at_rank(rows, rank));
+    [elements_at(rows, indices), indices].map(|each| reshape(each, &kept_sizes(x, axes)))
 }
 
 /// The `k`th least element along `axes`, counting from 1, and its index.
-pub fn kth_least(x: Value, k: i64, axes: &[usize]) -> Result<[Value; 2]> {
-    ranked(x, axes, |_| cast(k - 1, DType::I64))
+pub fn kth_least(x: Value, k: i64, axes: &[usize]) -> [Value; 2] {
+    at_rank(x, axes, Rank::At(k - 1))
 }
 
-/// Where the lower median stands in each sorted row. Unless they are skipped, the first NaN counts.
-fn median_places(sorted: Value, skips_nan: bool) -> Value {
-    let (length, numbers) = (sorted.sizes()[1], count_numbers(sorted));
-    if skips_nan {
-        return (maximum(numbers, 1) - 1) / 2;
-    }
-    select(ne(numbers, length), numbers, (length - 1) / 2)
-}
-
-/// The lower median along `axes`, and its index.
-pub fn median_along(x: Value, axes: &[usize], skips_nan: bool) -> Result<[Value; 2]> {
-    ranked(x, axes, |sorted| median_places(sorted, skips_nan))
+/// The lower median along `axes`, and its index. Unless they are skipped, the first NaN counts.
+pub fn median_along(x: Value, axes: &[usize], skips_nan: bool) -> [Value; 2] {
+    at_rank(x, axes, if skips_nan { Rank::MedianOfNumbers } else { Rank::Median })
 }
 
 /// The lower median of all of `x`. That of nothing is NaN, as an x86 converts it to the dtype.
@@ -64,19 +58,17 @@ pub fn overall_median(x: Value, skips_nan: bool) -> Value {
         };
         return cast(nan, x.dtype());
     }
-    let sorted = sorted_values(reshape(x, &[1, x.numel()]));
-    reshape(elements_at(sorted, median_places(sorted, skips_nan)), &[])
+    median_along(x, &other_axes(x.rank(), &[]), skips_nan)[0]
 }
 
 /// The least of the most frequent elements along `axes`, and its last index.
-pub fn most_frequent(x: Value, axes: &[usize]) -> Result<[Value; 2]> {
-    ranked(x, axes, |sorted| {
-        let (places, length) = (iota(&sorted.sizes(), 1), sorted.sizes()[1]);
-        let before = concatenate(&[narrow(sorted, 1, 0, 1), narrow(sorted, 1, 0, length - 1)], 1);
-        let run_starts = running(select(ne(sorted, before), places, 0), 1, 0.into(), maximum);
-        let repeats = places - run_starts;
-        column(first_position_of(max_over(repeats, &[1]), repeats, &[1]))
-    })
+pub fn most_frequent(x: Value, axes: &[usize]) -> [Value; 2] {
+    let [sorted, indices] = sort_with_indices(as_rows(x, axes), 1, false);
+    let (places, length) = (iota(&sorted.sizes(), 1), sorted.sizes()[1]);
+    let before = concatenate(&[narrow(sorted, 1, 0, 1), narrow(sorted, 1, 0, length - 1)], 1);
+    let run_starts = running(select(ne(sorted, before), places, 0), 1, 0.into(), maximum);
+    let longest = column(index_of_extreme(places - run_starts, 1, true));
+    [sorted, indices].map(|rows| reshape(elements_at(rows, longest), &kept_sizes(x, axes)))
 }
 
 /// What a quantile between two elements is.

@@ -3,8 +3,8 @@
 use crate::prelude::{count_along, distinct_axes};
 use opwright_ir::{
     DType, Meta, Result, Shaped, Value, bitcast, broadcast_along, broadcast_sizes, cast, complex,
-    ensure, eq, exp, imag, iota, is_finite, is_nan, log, max_over, min_over, other_axes, real,
-    reduce, reshape, select, sum_over,
+    ensure, eq, exp, imag, index_of_extreme, iota, is_finite, is_nan, log, max_over, min_over,
+    other_axes, real, reduce, reshape, select, sum_over,
 };
 
 /// Repeats `reduced`, a reduction of `x` over `axes`, to the sizes of `x`.
@@ -35,6 +35,14 @@ pub(super) fn positions_along(x: Value, axes: &[usize]) -> Value {
 /// Whether any element of `flags` is true.
 pub fn any_element(flags: Value) -> Value {
     max_over(flags, &other_axes(flags.rank(), &[]))
+}
+
+/// Where the largest or the least element first occurs along `axes`, which are one axis or all.
+pub fn position_of_extreme(x: Value, axes: &[usize], is_largest: bool) -> Value {
+    match *axes {
+        [axis] => index_of_extreme(x, axis, is_largest),
+        _ => index_of_extreme(reshape(x, &[x.numel()]), 0, is_largest),
+    }
 }
 
 /// Where `extreme`, the maximum or minimum of `x` over `axes`, first occurs along them.

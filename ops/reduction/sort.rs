@@ -3,7 +3,7 @@
 use crate::prelude::{axis, size, with_size};
 use opwright_ir::{
     DType, Meta, Result, Value, cast, ensure, gather, iota, is_nan, move_axis, select,
-    sort_by_first, top_indices,
+    sort_with_indices, top_indices,
 };
 
 /// The elements of `x` in order along `dim`, and their indices. Equal ones keep their order.
@@ -11,8 +11,7 @@ pub fn sort_along(x: Value, dim: i64, descending: bool) -> Result<[Value; 2]> {
     if x.rank() == 0 {
         return Ok([x, cast(0, DType::I64)]);
     }
-    let axis = axis(x, dim)?;
-    Ok(sort_by_first([x, iota(&x.sizes(), axis)], axis, descending))
+    Ok(sort_with_indices(x, axis(x, dim)?, descending))
 }
 
 /// The sizes of `x.topk(k, dim)`.
@@ -49,5 +48,5 @@ pub(crate) fn elements_at(rows: Value, places: Value) -> Value {
 
 /// Each row in rising order.
 pub(crate) fn sorted_values(rows: Value) -> Value {
-    sort_by_first([rows], rows.rank() - 1, false)[0]
+    sort_with_indices(rows, rows.rank() - 1, false)[0]
 }

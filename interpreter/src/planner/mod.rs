@@ -146,9 +146,8 @@ impl<'a> Planner<'a> {
             }
             Op::Reduce { axes, combiner } => steps::reduce(self, instruction, axes, *combiner)?,
             Op::ReduceWindow(window) => steps::reduce_window(self, instruction, window)?,
-            Op::Sort { axis, order } => steps::sort(self, instruction, *axis, *order)?,
-            Op::TopK => steps::top_k(self, instruction),
             Op::KernelCall { kernel, plan } => steps::call_kernel(self, instruction, *kernel, plan),
+            Op::Sort { axis } => steps::sort(self, instruction, *axis)?,
             Op::Qr => steps::qr(self, instruction),
             Op::RngBitGenerator => steps::philox(self, instruction),
             Op::While => steps::while_loop(self, instruction)?,

@@ -1,7 +1,7 @@
 //! Reads and writes at computed positions. Each position has a window: the axes that are not indexed.
 
 use super::movement::UpdateTarget;
-use super::moving;
+use super::{moving, scratch};
 use crate::Result;
 use crate::combiner::{Combiner, is_addition};
 use crate::copy::{StridedCopy, with_width};
@@ -221,7 +221,7 @@ pub(crate) fn scatter(
         let (out, updates) = (target.prepare(frame)?, frame.pointer(from));
         // SAFETY: the builder makes each index an `i64`.
         let indices = unsafe { frame.read::<i64>(&positions.indices) };
-        let mut runs = Vec::new();
+        let mut runs = scratch(starts.length)?;
         starts.tabulate(IN_VIEW, 0..starts.length, &mut runs);
         positions.locate(indices, 0..positions.count(), false, |first, offsets| {
             let updates = updates.wrapping_add(first * runs.len() * length * width);

@@ -19,15 +19,23 @@ pub(crate) use kernel::call_kernel;
 pub(crate) use movement::{assemble, concatenate, dynamic_slice, dynamic_update_slice, iota, pad};
 pub(crate) use qr::{householder_product, qr};
 pub(crate) use random::philox;
-pub(crate) use sort::{sort, top_k};
+pub(crate) use sort::sort;
 
-use crate::Work;
 use crate::plan::Frame;
 use crate::view::View;
+use crate::{Error, Result, Work};
 
 /// The work of a step that only moves this many bytes, by reading and then writing them.
 fn moving(bytes: usize) -> Work {
     Work { bytes: 2.0 * bytes as f64, ..Work::default() }
+}
+
+/// An empty vector with room for `capacity` elements. One that grows with a tensor is made here,
+/// where a failure is an error and does not end the process.
+fn scratch<T>(capacity: usize) -> Result<Vec<T>> {
+    let (mut vector, bytes) = (Vec::new(), capacity.saturating_mul(size_of::<T>()));
+    vector.try_reserve_exact(capacity).map_err(|_| Error::OutOfMemory(bytes))?;
+    Ok(vector)
 }
 
 impl Frame<'_> {
@@ -44,7 +52,7 @@ impl Frame<'_> {
     ///
     /// # Safety
     /// Its elements must be of `T`, and `'a` must end with the step.
-    unsafe fn write<'a, T>(&mut self, view: &View) -> crate::Result<&'a mut [T]> {
+    unsafe fn write<'a, T>(&mut self, view: &View) -> Result<&'a mut [T]> {
         // SAFETY: the caller's promise.
         Ok(unsafe {
             std::slice::from_raw_parts_mut(self.allocate(view.slot())?.cast(), view.count())

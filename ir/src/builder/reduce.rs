@@ -1,17 +1,17 @@
-//! Reductions, sliding windows and sorting. The closures see 0-d values, and may use constants
+//! Reductions and sliding windows. The closures see 0-d values, and may use constants
 //! but no other value from outside. `f16` and `bf16` are widened, since XLA would round at each step.
 
 use super::state::or_poison;
 use super::{
-    Slide, Value, cast, emit, emit_all, first, for_dtype, is_nan, lt, region, reshape, returned,
-    splat, verify, verify_axes, widen,
+    Slide, Value, cast, emit, emit_all, first, for_dtype, region, returned, splat, verify,
+    verify_axes, widen,
 };
-use crate::program::{Axes, Binary, Block, Op, Sizes, SortOrder, TensorType};
-use crate::{Category, DType, Error, Result, Scalar};
+use crate::program::{Axes, Binary, Block, Op, Sizes, TensorType};
+use crate::{Category, DType, Result, Scalar};
 use itertools::Itertools;
 
 /// The sizes that all of `inputs` must have.
-fn shared_sizes(inputs: &[Value]) -> Result<Sizes> {
+pub(super) fn shared_sizes(inputs: &[Value]) -> Result<Sizes> {
     let sizes = inputs.first().map(|first| first.ty().sizes).unwrap_or_default();
     verify!(inputs.iter().all(|input| input.has_sizes(&sizes)), "the operands differ in sizes");
     Ok(sizes)
@@ -24,12 +24,12 @@ fn without_axes(sizes: &[i64], axes: &[usize]) -> Result<(Axes, Sizes)> {
     Ok((gone, kept.iter().map(|&axis| sizes[axis]).collect()))
 }
 
-fn element_type(input: Value) -> TensorType {
+pub(super) fn element_type(input: Value) -> TensorType {
     TensorType::new(input.dtype().widened(), &[])
 }
 
 /// Appends an instruction on `inputs` and `starts`, with a result of these sizes for each input.
-fn emit_each<const N: usize>(
+pub(super) fn emit_each<const N: usize>(
     op: Op,
     inputs: [Value; N],
     starts: &[Scalar],
@@ -85,74 +85,6 @@ pub fn reduce_window<const N: usize>(
             window.iter().zip(sizes).map(|(slide, size)| slide.places(size)).try_collect()?;
         let op = Op::ReduceWindow(window.to_vec());
         emit_each(op, inputs, &starts, combiner(inputs, combine)?, &places)
-    })
-}
-
-/// Sorts several tensors together along `axis`, stably. `precedes` must be a strict weak order.
-pub fn sort_by<const N: usize>(
-    inputs: [Value; N],
-    axis: usize,
-    precedes: impl FnOnce([Value; N], [Value; N]) -> Value,
-) -> [Value; N] {
-    sort_in_order(inputs, axis, None, precedes)
-}
-
-/// Sorts several tensors together along `axis`, stably, by the first. NaN is the largest number.
-/// It is much faster than [`sort_by`] on the interpreter.
-pub fn sort_by_first<const N: usize>(
-    inputs: [Value; N],
-    axis: usize,
-    descending: bool,
-) -> [Value; N] {
-    let is_less = |a, b| lt(a, b) | (is_nan(b) & !is_nan(a));
-    match descending {
-        true => {
-            sort_in_order(inputs, axis, Some(SortOrder::Descending), |a, b| is_less(b[0], a[0]))
-        }
-        false => {
-            sort_in_order(inputs, axis, Some(SortOrder::Ascending), |a, b| is_less(a[0], b[0]))
-        }
-    }
-}
-
-fn sort_in_order<const N: usize>(
-    inputs: [Value; N],
-    axis: usize,
-    order: Option<SortOrder>,
-    precedes: impl FnOnce([Value; N], [Value; N]) -> Value,
-) -> [Value; N] {
-    or_poison(inputs, || {
-        let sizes = shared_sizes(&inputs)?;
-        if sizes.is_empty() {
-            return Ok(inputs);
-        }
-        verify_axes(&[axis], sizes.len())?;
-        let pairs = inputs.iter().flat_map(|&input| [input; 2]).map(element_type).collect_vec();
-        let comparator = region(&pairs, false, |arguments| {
-            let side = |side: usize| std::array::from_fn(|index| arguments[2 * index + side]);
-            returned(&[precedes(side(0), side(1))], &[TensorType::new(DType::Bool, &[])])
-        })?;
-        emit_each(Op::Sort { axis, order }, inputs, &[], comparator, &sizes)
-    })
-}
-
-/// The `i64` indices of the `k` largest elements along the last axis, largest first, and the
-/// earlier among equals. Floats are in their total order, in which the sign of a NaN counts.
-pub fn top_indices(x: Value, k: i64) -> Value {
-    or_poison(x, || {
-        let mut sizes = x.sizes();
-        let length = sizes.pop().unwrap_or(-1);
-        verify!((0..=length).contains(&k), "the sizes {:?} have no top {k}", x.sizes());
-        if length > i32::MAX.into() {
-            return Err(Error::Unsupported(format!("XLA cannot rank {length} elements.")));
-        }
-        sizes.push(k);
-        // XLA has a fast kernel for a matrix of `f32`, and sorts anything else.
-        let rows = x.numel() / length.max(1);
-        let matrix = reshape(widen(x), &[rows, length]);
-        let types = [matrix.dtype(), DType::I32].map(|dtype| TensorType::new(dtype, &[rows, k]));
-        let indices = emit_all(Op::TopK, &[matrix], Vec::new(), types)?[1];
-        Ok(reshape(cast(indices, DType::I64), &sizes))
     })
 }
 

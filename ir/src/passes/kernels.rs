@@ -1,6 +1,7 @@
 //! Chooses opwright's own CPU kernels in place of the instructions at which XLA's code is slow. Those
 //! instructions are each kernel's twin: every other target keeps them.
 
+use super::order;
 use super::rewrite::{rewrite, value_of};
 use super::xla_cpu::as_slices;
 use crate::builder::state::or_poison;
@@ -24,8 +25,12 @@ pub(super) fn has_kernels(dtype: DType) -> bool {
 
 pub(super) fn choose_kernels(main: &mut Block) -> Result<()> {
     match target() {
-        Target::CpuWithKernels => rewrite(main, with_kernels),
-        Target::Interpreter => rewrite(main, for_interpreter),
+        Target::CpuWithKernels => {
+            rewrite(main, |each| with_kernels(each).or_else(|| order::by_kernel(each)))
+        }
+        Target::Interpreter => {
+            rewrite(main, |each| for_interpreter(each).or_else(|| order::by_kernel(each)))
+        }
         _ => rewrite(main, without_kernels),
     }
 }

@@ -8,6 +8,7 @@ mod guards;
 mod hoist;
 mod kernels;
 mod layout;
+mod order;
 mod reductions;
 mod rewrite;
 mod xla_cpu;

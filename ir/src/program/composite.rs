@@ -58,6 +58,15 @@ pub enum Composite {
     /// `a → eigenvalues, eigenvectors`, in double precision, from one triangle of `a`.
     Eigh { is_upper: bool },
 
+    /// `rows → elements in order, their indices`, along the last axis. NaN is the largest number.
+    Sort { is_descending: bool },
+    /// `matrix → indices` of the `k` largest of each row, in the total order.
+    TopK { k: i64 },
+    /// `matrix → indices` of one element of each row.
+    Select(Rank),
+    /// `x → indices` of the first NaN along `axis`, or else of the first extreme.
+    FindExtreme { axis: usize, is_largest: bool },
+
     /// `holds, witnesses → verdict`: whether any element of `holds` is false, and a witness there.
     Verdict,
     /// `vector → each of its elements`.
@@ -73,6 +82,17 @@ pub struct AttentionForm {
     pub is_causal: bool,
     /// Whether a later key is never read, as in PyTorch's flash kernel, so that its NaN does not spread.
     pub is_flash: bool,
+}
+
+/// A place in a row that is in rising order, with NaN last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Rank {
+    /// Counting from 0.
+    At(i64),
+    /// That of the lower median, or of the first NaN if there is one.
+    Median,
+    /// That of the lower median of what is not NaN.
+    MedianOfNumbers,
 }
 
 /// What a recurrent layer computes at each step.

@@ -47,11 +47,9 @@ pub enum Op {
         combiner: Option<Binary>,
     },
     ReduceWindow(Vec<Slide>),
-    /// A stable sort, with a region that compares. It has an `order` if that region only puts the
-    /// first operand in it, with NaN as the largest number.
+    /// A stable sort, with a region that compares.
     Sort {
         axis: usize,
-        order: Option<SortOrder>,
     },
     /// The largest elements of each row of a matrix, and their indices.
     TopK,
@@ -100,12 +98,6 @@ pub enum Op {
     Unpack,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum SortOrder {
-    Ascending,
-    Descending,
-}
-
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum AxisOrder {
     /// Outermost first.
@@ -127,6 +119,10 @@ pub enum Kernel {
     ContractUnpadded,
     /// Its second operand is of `bf16`.
     ContractNarrow,
+    Sort,
+    TopK,
+    Select,
+    FindExtreme,
     Pad,
     Reduce,
 }
@@ -137,6 +133,10 @@ impl Kernel {
             Self::Contract => "contract",
             Self::ContractUnpadded => "contract_unpadded",
             Self::ContractNarrow => "contract_narrow",
+            Self::Sort => "sort",
+            Self::TopK => "top_k",
+            Self::Select => "select",
+            Self::FindExtreme => "find_extreme",
             Self::Pad => "pad",
             Self::Reduce => "reduce",
         }

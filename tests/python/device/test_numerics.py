@@ -46,5 +46,5 @@ def test_dtypes_that_pytorch_takes_on_accelerators_alone():
 def test_a_result_too_large_for_memory_raises():
     if Path("/proc/sys/vm/overcommit_memory").read_text().strip() == "1":
         pytest.skip("this system refuses no allocation")
-    with pytest.raises(RuntimeError, match="no memory"):
+    with pytest.raises(torch.OutOfMemoryError, match="no memory"):
         torch.bincount(torch.tensor([2**40]).to("opwright"))

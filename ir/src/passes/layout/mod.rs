@@ -197,9 +197,7 @@ fn permute_attributes(
         Op::Pad(padding) => *padding = picked(padding, &order),
         Op::ReduceWindow(window) => *window = picked(window, &order),
         Op::Reverse(axes) => *axes = positions_in(&order, axes),
-        Op::Concatenate { axis } | Op::Sort { axis, .. } => {
-            *axis = positions_in(&order, &[*axis])[0]
-        }
+        Op::Concatenate { axis } | Op::Sort { axis } => *axis = positions_in(&order, &[*axis])[0],
         Op::DynamicSlice | Op::DynamicUpdateSlice => {
             others.copy_from_slice(&picked::<_, Vec<_>>(others, &order));
         }

@@ -98,7 +98,7 @@ pub(super) fn of(op: &Op, operands: &[&TensorType], results: &[&TensorType]) -> 
         Op::Gather(axes) => gather(axes, operands, result),
         Op::Scatter(axes) => scatter(axes, operands),
         Op::ReduceWindow(window) => reduce_window(window),
-        Op::Sort { axis, .. } => format!("dimension = {axis} : i64, is_stable = true"),
+        Op::Sort { axis } => format!("dimension = {axis} : i64, is_stable = true"),
         Op::TopK => format!("k = {last_size} : i64"),
         Op::Dot => dot(operands),
         Op::Convolution { how, is_channels_last } => convolution(how, *is_channels_last),

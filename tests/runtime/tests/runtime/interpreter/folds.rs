@@ -120,3 +120,14 @@ fn the_largest_of_each_row() {
         vec![top_indices(keys(case, dtype, &[2, 5, length]), k)]
     });
 }
+
+#[test]
+fn elements_by_rank_and_extremes() {
+    assert_equal(12, |case| {
+        let (dtype, length) = (case.among(&ORDERED), case.among(&[1, 40, 3000]));
+        let place = Rank::At(case.rng.i64(0..length));
+        let rank = case.among(&[place, Rank::Median, Rank::MedianOfNumbers]);
+        let (rows, x) = (keys(case, dtype, &[3, length]), keys(case, dtype, &[2, 40, length]));
+        vec![index_at_rank(rows, rank), index_of_extreme(x, case.rng.usize(..3), case.rng.bool())]
+    });
+}
