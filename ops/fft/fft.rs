@@ -87,7 +87,11 @@ impl Transform {
     /// The transform of `x`.
     pub fn of(&self, x: Value) -> Value {
         let inverted = |x| if self.is_forward { x } else { conj(x) };
-        let mut x = inverted(cast(x, self.output.dtype().complex()));
+        // Every axis is cut before any is padded.
+        let cut = |x: Value, &(axis, length): &(usize, i64)| {
+            narrow(x, axis, 0, length.min(x.sizes()[axis]))
+        };
+        let mut x = inverted(cast(self.axes.iter().fold(x, cut), self.output.dtype().complex()));
         for (place, &(axis, length)) in self.axes.iter().enumerate() {
             let is_half = self.signal == Signal::ToReal && place + 1 == self.axes.len();
             x = fourier(

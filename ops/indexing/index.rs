@@ -1,7 +1,9 @@
 //! NumPy's advanced indexing, in which each index is `None`, a tensor of integers, or a mask.
 
 use super::masks::{true_coordinates, true_count};
-use crate::prelude::{checked_cast, like, pointwise, require_indices, wrap_index};
+use crate::prelude::{
+    checked_cast, fold_blocks, like, pointwise, require_indices, with_leading_ones, wrap_index,
+};
 use crate::view::{expanded, viewed};
 use opwright_ir::{
     DType, Decomposing, Error, Meta, Result, Shaped, Tensor, Value, broadcast_along,
@@ -197,10 +199,32 @@ pub fn put_at(
         _ if indexing.batch.contains(&0) || x.numel() == 0 => return x,
         _ => (indexing.batch.clone(), wrapped(x, indexing, indices.into_iter())),
     };
-    let values = broadcast_to(values, &indexing.arranged(&batch, &indexing.rest));
-    let updates =
-        broadcast_along(values, &[&batch[..], &indexing.rest].concat(), &indexing.builder_axes());
-    scatter(x, &indexing.axes, &places, updates, combine)
+    let (sizes, axes) = ([&batch[..], &indexing.rest].concat(), indexing.builder_axes());
+    let updates = |batch: &[i64], values| {
+        let values = broadcast_to(values, &indexing.arranged(batch, &indexing.rest));
+        broadcast_along(values, &[batch, &indexing.rest].concat(), &axes)
+    };
+    let count = sizes.iter().fold(1, |count: i64, &size| count.saturating_mul(size));
+    if batch.is_empty() || count <= x.numel().max(values.numel()) {
+        return scatter(x, &indexing.axes, &places, updates(&batch, values), combine);
+    }
+    // With repeated indices, the broadcast values can be far larger than any of the tensors.
+    fold_blocks([batch[0], count / batch[0]], x, |x, block| {
+        let part = |whole: Value, rank: usize, axis: usize| {
+            let whole = reshape(whole, &with_leading_ones(&whole.sizes(), rank));
+            if whole.sizes()[axis] > 1 { block.of(whole, axis) } else { whole }
+        };
+        let own = [&[block.length], &batch[1..]].concat();
+        let places: Vec<_> =
+            places.iter().map(|&each| broadcast_to(part(each, own.len(), 0), &own)).collect();
+        scatter(
+            x,
+            &indexing.axes,
+            &places,
+            updates(&own, part(values, sizes.len(), indexing.place)),
+            combine,
+        )
+    })
 }
 
 /// `values`, which are the same for all that one mask selects, with size 1 along the mask's axes.

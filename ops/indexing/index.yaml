@@ -64,6 +64,7 @@
   let: {indexing: "Indexing::new(self, indices)"}
   require: ["indexing.require_values(self.dtype(), indices, values, accumulate)?"]
   lower: put_at(self, indices, values, accumulate, &indexing)
+  growth: {work: Each index writes a whole slice.}
   samples:
     - f32[4,3], [i64[2]=[-1,1]], f32[3]
     - f32[2,3,4].permute(2,0,1), [None, i64[2,1]=[1,0], i32[2]=[2,0]], f32[4,1,2]

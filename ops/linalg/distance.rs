@@ -2,10 +2,10 @@
 
 use super::matmul::{matrix_product, matrix_transpose};
 use super::norm::norm_over;
-use crate::prelude::trailing;
+use crate::prelude::{Block, before_axes, filled, map_blocks, trailing};
 use opwright_ir::{
     DType, Meta, Result, Value, abs, cast, ceil, concatenate, ensure, eq, full, gather, iota,
-    is_nan, maximum, minimum, pow, reshape, select, sign, sqrt, sum_over, widen, zeros,
+    is_nan, maximum, minimum, pow, reshape, select, sign, sqrt, stored, sum_over, widen, zeros,
 };
 
 /// Whether `torch.cdist` takes the faster and less exact way of [`distances_by_product`].
@@ -47,14 +47,31 @@ fn lengths(gaps: Value, order: f64) -> Value {
     }
 }
 
+/// A tensor like `out`, of which `part` gives some rows from those of `a`. The differences of all
+/// the rows would be as many times larger than the distances as a row is long.
+fn by_rows(a: Value, b: Value, out: &Meta, part: impl Fn(Block, Value) -> Value) -> Value {
+    let batch: i64 = out.sizes()[..out.rank() - 2].iter().product();
+    let width = b.sizes()[b.rank() - 2..].iter().fold(batch, |all, &size| all.saturating_mul(size));
+    map_blocks(zeros(out), out.rank() - 2, width, |block| part(block, block.of(a, a.rank() - 2)))
+}
+
 /// The distance from each row of `a` to each row of `b`. PyTorch's largest gap passes over a NaN.
-pub fn distances(a: Value, b: Value, order: f64) -> Value {
-    let gaps = differences(a, b);
-    lengths(if order == f64::INFINITY { select(is_nan(gaps), 0, gaps) } else { gaps }, order)
+pub fn distances(a: Value, b: Value, order: f64, out: &Meta) -> Value {
+    by_rows(a, b, out, |_, rows| {
+        let gaps = differences(rows, b);
+        lengths(if order == f64::INFINITY { select(is_nan(gaps), 0, gaps) } else { gaps }, order)
+    })
 }
 
 /// The gradient of [`distances`] for `a`, with the batch axes of both.
-pub fn distances_gradient(grad: Value, a: Value, b: Value, order: f64, distances: Value) -> Value {
+pub fn distances_gradient([grad, a, b, distances]: [Value; 4], order: f64, out: &Meta) -> Value {
+    by_rows(a, b, out, |block, rows| {
+        let [grad, distances] = [grad, distances].map(|x| block.of(x, x.rank() - 2));
+        gradient_of_rows(grad, rows, b, order, distances)
+    })
+}
+
+fn gradient_of_rows(grad: Value, a: Value, b: Value, order: f64, distances: Value) -> Value {
     let (gaps, distances) = (differences(a, b), with_axis_before(distances, 0));
     let signs = select(is_nan(gaps), 0, sign(gaps));
     let grad = with_axis_before(grad, 0);
@@ -84,19 +101,29 @@ fn pair_place(first: Value, second: Value, count: i64) -> Value {
 
 /// `torch.pdist`: the distances above the diagonal, row by row.
 pub fn distances_within(x: Value, order: f64) -> Value {
-    let count = x.sizes()[0];
-    let (places, middle) = (iota(&[pair_count(count)], 0), count as f64 - 0.5);
-    let root = sqrt((middle * middle - 1.0) - 2.0 * cast(places, DType::F64));
-    let first = cast(middle - root, DType::I64);
-    let second = places - pair_place(first, zeros(first), count);
-    gather(lengths(differences(x, x), order), &[0, 1], &[first, second])
+    let (count, width) = (x.sizes()[0], x.sizes()[1]);
+    let (blank, middle) = (filled(x.dtype(), &[pair_count(count)], 0), count as f64 - 0.5);
+    map_blocks(blank, 0, width.max(4), |block| {
+        let places = block.indices();
+        let root = sqrt((middle * middle - 1.0) - 2.0 * cast(places, DType::F64));
+        let first = cast(middle - root, DType::I64);
+        let second = places - pair_place(first, zeros(first), count);
+        let [a, b] = [first, second].map(|rows| gather(x, &[0], &[stored(rows)]));
+        lengths(a - b, order)
+    })
 }
 
 /// The gradient of [`distances_within`].
-pub fn distances_within_gradient(grad: Value, x: Value, order: f64, distances: Value) -> Value {
+pub fn distances_within_gradient(
+    [grad, x, distances]: [Value; 3],
+    order: f64,
+    out: &Meta,
+) -> Value {
     let count = x.sizes()[0];
-    let [row, column] = [0, 1].map(|axis| iota(&[count, count], axis));
-    let places = pair_place(minimum(row, column), maximum(row, column), count);
-    let square = |pairs| select(eq(row, column), 0, gather(pairs, &[0], &[places]));
-    distances_gradient(square(grad), x, x, order, square(distances))
+    by_rows(x, x, out, |block, rows| {
+        let (row, column) = (before_axes(block.indices(), 1), iota(&[count], 0));
+        let places = pair_place(minimum(row, column), maximum(row, column), count);
+        let square = |pairs| select(eq(row, column), 0, gather(pairs, &[0], &[places]));
+        gradient_of_rows(square(grad), rows, x, order, square(distances))
+    })
 }

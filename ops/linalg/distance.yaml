@@ -19,7 +19,8 @@
     - that: by_product || x1.numel() == 0 || x2.numel() == 0 || x1.dtype().bytes() > 2
       else: The points must be f32 or f64, unless a matrix product is used.
   shape: "[..b, m, n]"
-  lower: if by_product { distances_by_product(x1, x2) } else { distances(x1, x2, p) }
+  lower: if by_product { distances_by_product(x1, x2) } else { distances(x1, x2, p, out) }
+  growth: {work: Each pair of rows is compared.}
   samples:
     - f32[3,2].permute(1,0), f32[2,4,3], 2, None
     - f64[26,2], f64[2,2], 2, None
@@ -44,7 +45,8 @@
   broadcast: [b]
   let: {distances: "[..b, m, n]"}
   shape: if x1.numel() == 0 || x2.numel() == 0 { [..x1.sizes()] } else { [..b, m, k] }
-  lower: if x1.numel() == 0 || x2.numel() == 0 { zeros(out) } else { distances_gradient(grad_output, x1, x2, p, cdist) }
+  lower: if x1.numel() == 0 || x2.numel() == 0 { zeros(out) } else { distances_gradient([grad_output, x1, x2, cdist], p, out) }
+  growth: {work: Each pair of rows is compared.}
   samples:
     - f32[2,2,4], f32[3,2].permute(1,0), f32[2,4,3], 2, f32[2,2,4] in 1..3
     - f32[2,2], f32[2,2]=[1,2,0,5], f32[2,2]=[1,2,0,3], 0.5, f32[2,2]=[0,4,7.5,2]
@@ -63,6 +65,7 @@
       else: The input must be contiguous.
   shape: "[pair_count(n)]"
   lower: distances_within(self, p)
+  growth: {work: Each pair of rows is compared.}
   samples: ["f32[7,3]", "f64[4,2], 1.5", "f32[3,2]=[1,nan,0,2,0,3], inf", "f32[3,2] in 0..2, 0", "f32[1,2], 1", "f32[3,0]"]
   rejects: ["f32[2,3].permute(1,0)", "bf16[2,2]"]
 
@@ -80,7 +83,8 @@
   static: [p]
   expect: {self: "[n, width]", grad_output: "[pair_count(n)]", pdist: "[pair_count(n)]"}
   shape: "[n, width]"
-  lower: distances_within_gradient(grad_output, self, p, pdist)
+  lower: distances_within_gradient([grad_output, self, pdist], p, out)
+  growth: {work: Each pair of rows is compared.}
   samples: ["f32[6], f32[4,3], 2, f32[6] in 1..3", "f64[3], f64[3,2], 1.5, f64[3]=[0,1,2]", "f32[3], f32[3,2]=[1,2,0,5,0,3], inf, f32[3]=[3,1,2]", "f32[0], f32[1,2], 1, f32[0]"]
 
 - op: pairwise_distance

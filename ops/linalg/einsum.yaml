@@ -23,6 +23,7 @@
     let is_summed = operands.len() > 1 || plan.summed.is_empty();
     if is_summed { squeeze::dims(result, &plan.summed[..]) } else { sum::dim_IntList(result, &plan.summed[..]) }
   aliases: [tensors]
+  growth: {memory: A product of two operands can be larger than all of them.}
   samples:
     - "'bhqd,bhkd->bqhk', [f32[2,3,2,4], f32[2,3,2,4]]"
     - "'ij,jk->ki', [f32[2,3], f32[4,3].permute(1,0)]"

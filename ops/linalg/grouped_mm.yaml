@@ -16,6 +16,7 @@
   strides: aligned_row_strides(out)
   widen: true
   lower: grouped_product(self, mat2, offs, out.sizes())
+  growth: {work: Each result is a sum of products.}
   samples:
     - f32[9,4], f32[3,3,4].permute(0,2,1), i32[3]=[7,7,9]
     - f32[8,4].permute(1,0), f32[8,4], i32[3]=[1,1,8]

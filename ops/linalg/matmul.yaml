@@ -19,6 +19,7 @@
   broadcast: [b]
   shape: "[..b, m?, n?]"
   lower: matrix_product(self, other)
+  growth: {work: Each result is a sum of products.}
   samples:
     - f32[2,3,4], f32[4,2]
     - f32[3,2,4].permute(1,0,2), f32[2,4].permute(1,0)
@@ -39,6 +40,7 @@
   expect: {self: "[m, k]", mat2: "[k, n]"}
   shape: "[m, n]"
   lower: dot(self, mat2)
+  growth: {work: Each result is a sum of products.}
   samples:
     - f32[2,3], f32[3,4]
     - f64[3,2].permute(1,0), f64[4,3].permute(1,0)
@@ -56,6 +58,7 @@
   expect: {self: "[b, m, k]", mat2: "[b, k, n]"}
   shape: "[b, m, n]"
   lower: dot(self, mat2)
+  growth: {work: Each result is a sum of products.}
   samples: ["f32[2,3,4], f32[2,4,2]", "f32[3,2,4].permute(1,0,2), f32[1,4,2].expand(2,4,2)", "f16[1,2,3], f16[1,3,1]", "i32[2,2,2], i32[2,2,2]", "f32[0,2,3], f32[0,3,2]"]
   rejects: ["f32[2,3,4], f32[1,4,2]", "f32[2,3], f32[3,2]", "f32[1,2,3], f32[1,2,3]"]
 
@@ -90,6 +93,7 @@
   expect: {mat1: "[m, k]", mat2: "[k, n]", self: "[m, n]"}
   shape: "[m, n]"
   lower: blas_term(alpha, dot(mat1, mat2)) + blas_term(beta, self)
+  growth: {work: Each result is a sum of products.}
   samples:
     - f32[4], f32[2,3], f32[4,3].permute(1,0)
     - f32[2,2].permute(1,0), f32[2,3], f32[3,2], beta=0.5, alpha=-2
@@ -106,6 +110,7 @@
   expect: {batch1: "[b, m, k]", batch2: "[b, k, n]", self: "[b, m, n]"}
   shape: "[b, m, n]"
   lower: blas_term(alpha, dot(batch1, batch2)) + blas_term(beta, self)
+  growth: {work: Each result is a sum of products.}
   samples:
     - f32[2,2,2], f32[2,2,3], f32[2,2,3].permute(0,2,1), beta=0.5, alpha=2
     - f32[1]=nan, f32[2,2,3], f32[2,3,2], beta=0
@@ -133,6 +138,7 @@
   shape: "[..b, out_features?]"
   widen: true
   lower: apply_linear(input, weight, bias)
+  growth: {work: Each result is a sum of products.}
   samples:
     - f32[2,3], f32[4,3], f32[4]
     - f32[3,2,4].permute(1,0,2), f32[2,4]

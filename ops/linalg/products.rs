@@ -1,7 +1,10 @@
-//! `torch.tensordot`, as one matrix product.
+//! `torch.tensordot` as one matrix product, and the product of three tensors.
 
-use crate::prelude::count_along;
+use crate::prelude::{count_along, existing_axis};
 use opwright_ir::{Meta, Result, Value, dot, ensure, other_axes, reshape, sum_over, transpose};
+
+/// A product of three tensors is not cut into pieces whose temporaries are smaller than this.
+const SMALLEST_PIECE: i64 = 1 << 20;
 
 /// Refuses the axes that `tensordot` sums along unless they come in pairs of one size, or with a 1.
 pub fn require_paired_axes(a: &Meta, of_a: &[usize], b: &Meta, of_b: &[usize]) -> Result<()> {
@@ -37,4 +40,26 @@ pub fn triple_product_equation(rank: usize, summed: &[i64]) -> String {
     let kept: String =
         labels().filter(|(dim, _)| !summed.contains(dim)).map(|(_, label)| label).collect();
     format!("{all},{all},{all}->{kept}")
+}
+
+/// The start and the length of each piece of the axis `unrolled`, so that the product of the first
+/// two factors is no larger for one piece than the largest factor is. An axis that is summed stays whole.
+pub fn triple_product_pieces(
+    factors: [&Meta; 3],
+    summed: &[i64],
+    unrolled: i64,
+) -> Result<Vec<(i64, i64)>> {
+    let [a, b, c] = factors.map(Meta::sizes);
+    ensure!(a.len() == b.len() && a.len() == c.len(), "The factors must have one rank.");
+    let axis = existing_axis(factors[0], unrolled)?;
+    let is_kept = |at: &usize| c[*at] != 1 || !summed.contains(&(*at as i64));
+    let pair =
+        (0..a.len()).filter(is_kept).fold(1, |all: i64, at| all.saturating_mul(a[at].max(b[at])));
+    let room = factors.iter().map(|x| x.numel()).fold(SMALLEST_PIECE, i64::max);
+    let length = a[axis].max(b[axis]);
+    if pair <= room || length <= 1 || unrolled < 0 || summed.contains(&unrolled) {
+        return Ok(vec![(0, length.max(c[axis]))]);
+    }
+    let each = (room / (pair / length)).max(1);
+    Ok((0..length).step_by(each as usize).map(|start| (start, each.min(length - start))).collect())
 }

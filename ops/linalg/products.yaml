@@ -56,6 +56,7 @@
     - require_paired_axes(self, &left, other, &right)
   shape: "[..sizes_without(self, &left), ..sizes_without(other, &right)]"
   lower: reshape(tensor_dot(self, &left, other, &right), out.sizes())
+  growth: {work: Each result is a sum of products.}
   samples: ["f32[2,3,4], f32[4,2,3], [1,-1], [2,0]", "f64[2], f64[3,2].permute(1,0), [], []", "i64[2,1], i64[3], [1], [0]"]
   rejects: ["f32[2,3], f32[2], [1], [0]", "f32[2], f64[2], [0], [0]"]
 
@@ -116,13 +117,14 @@
 - op: bilinear
   expect: {weight: "[outputs, left, right]", input1: "[..b, left]", input2: "[..b, right]", bias: "[outputs]"}
   decompose: |
-    let pairs = mul::Tensor(unsqueeze(input1, -1), unsqueeze(input2, -2));
-    linear(flatten::using_ints(pairs, -2), flatten::using_ints(weight, 1), bias)
+    let count: i64 = b.iter().product();
+    let (first, second) = (reshape(input1, [count, left]), reshape(input2, [count, right]));
+    let products = reshape(_trilinear(first, weight, second, [1, 3], [0], [1, 2], [2, 3]), [b, &[outputs]].concat());
+    match bias { Some(bias) => add::Tensor(products, bias), None => products }
   samples: ["f32[2,3], f32[2,2], f32[4,3,2], f32[4]", "f64[3], f64[2], f64[1,3,2]"]
   rejects: ["f32[2,3], f32[1,2], f32[4,3,2]"]
 
 - op: _trilinear
-  ignore: [unroll_dim]
   decompose: |
     let mut factors = [i1, i2, i3];
     for (factor, added) in factors.iter_mut().zip([expand1, expand2, expand3]) {
@@ -130,7 +132,17 @@
         added.sort_unstable();
         for dim in added { *factor = unsqueeze(*factor, dim); }
     }
-    contiguous(einsum(&*triple_product_equation(factors[0].rank(), sumdim), factors))
+    let equation = triple_product_equation(factors[0].rank(), sumdim);
+    let mut parts = Vec::new();
+    for (start, length) in triple_product_pieces([factors[0], factors[1], factors[2]], sumdim, unroll_dim) {
+        let mut cut = factors;
+        for factor in &mut cut {
+            if size(*factor, unroll_dim) > 1 { *factor = narrow(*factor, unroll_dim, start, length); }
+        }
+        parts.push(einsum(&*equation, cut));
+    }
+    let place = unroll_dim - sumdim.iter().filter(|&&dim| dim < unroll_dim).count() as i64;
+    contiguous(if parts.len() == 1 { parts[0] } else { cat(parts, place) })
   samples: ["f32[2,3], f32[4,3,2], f32[2,2], [1,3], [0], [1,2], [2,3]"]
 
 - op: _int_mm

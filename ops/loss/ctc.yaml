@@ -11,6 +11,7 @@
   require:
     - that: counts == [batch; 2]
       else: There must be an input length and a target length for each of {batch} sequences, not {counts}.
+  growth: {memory: Each step has odds for each place in the target.}
 
 - template: lengths_in_tensors
   use: ctc

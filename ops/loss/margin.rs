@@ -1,11 +1,11 @@
 //! The margin losses over classes, and their gradients.
 
 use super::elementwise::LossReduction;
-use crate::prelude::{before_axes, check_index};
+use crate::prelude::{before_axes, check_index, counter, lane};
 use crate::reduction::scan_along;
 use opwright_ir::{
-    Result, Value, cast, check, ensure, eq, gather, ge, gt, iota, lt, minimum, reshape, scatter,
-    select, sum_over, zeros,
+    DType, Result, Value, cast, check, ensure, eq, gather, ge, gt, iota, lt, max_over, minimum,
+    reshape, scatter, select, sum_over, while_loop, zeros,
 };
 
 impl LossReduction {
@@ -71,29 +71,48 @@ impl LabelSets {
         Self { rows, classes }
     }
 
-    /// How often each class is a label, and how far each that is none comes within its margin.
-    fn parts(self, x: Value, target: Value) -> (Value, Value) {
-        let (sizes, across) = ([self.rows, self.classes], [self.rows, 1, self.classes]);
+    /// Adds up `term` over the places in the lists of labels, as far as the longest list goes. It gets
+    /// each row's label there, and how far each class that is no label comes within that one's margin.
+    /// The second result says which classes are labels.
+    fn sum_over_labels(
+        self,
+        x: Value,
+        target: Value,
+        term: impl FnOnce(Value, Value) -> Value,
+    ) -> (Value, Value) {
+        let sizes = [self.rows, self.classes];
         let (x, target) = (reshape(x, &sizes), reshape(target, &sizes));
         check(ge(target, -1) & lt(target, self.classes), "A label is out of range.");
-        let labels = select(ge(scan_along(target, 1, i64::MAX, minimum), 0), target, -1);
-        let counts = scatter(zeros(x), &[0, 1], &[iota(&sizes, 0), labels], 1.into(), |a, b| a + b);
-        let excess = 1 - before_axes(x, 1) + reshape(x, &across);
-        let counts_here = before_axes(gt(counts, 0), 1) & reshape(eq(counts, 0), &across);
-        (counts, select(counts_here & gt(excess, 0), excess, 0))
+        let is_listed = ge(scan_along(target, 1, i64::MAX, minimum), 0);
+        let labels = select(is_listed, target, -1);
+        let is_label =
+            scatter(zeros(x), &[0, 1], &[iota(&sizes, 0), labels], 1.into(), |_, new| new);
+        if x.numel() == 0 {
+            return (zeros(x), is_label);
+        }
+        let longest = sum_over(cast(max_over(is_listed, &[0]), DType::I64), &[0]);
+        let add = |[place, total]: [Value; 2]| {
+            let label = lane(labels, 1, place);
+            let excess = 1 - gather(x, &[0, 1], &[iota(&[self.rows, 1], 0), label]) + x;
+            let counts = ge(label, 0) & eq(is_label, 0) & gt(excess, 0);
+            [place + 1, total + term(label, select(counts, excess, 0))]
+        };
+        (while_loop([counter(0), zeros(x)], |[place, _]| lt(place, longest), add)[1], is_label)
     }
 
     /// The loss of each row, and which classes are labels.
     pub fn losses(self, x: Value, target: Value) -> (Value, Value) {
-        let (counts, excess) = self.parts(x, target);
-        let total = sum_over(excess * before_axes(counts, 1), &[1, 2]);
-        (total / self.classes as f64, cast(gt(counts, 0), x.dtype()))
+        let (excess, is_label) = self.sum_over_labels(x, target, |_, excess| excess);
+        (sum_over(excess, &[1]) / self.classes as f64, is_label)
     }
 
     /// The gradient of [`Self::losses`], for a gradient of 1.
     pub fn slopes(self, x: Value, target: Value) -> Value {
-        let (counts, excess) = self.parts(x, target);
-        let active = select(gt(excess, 0), before_axes(counts, 1), 0);
-        (sum_over(active, &[1]) - sum_over(active, &[2])) / self.classes as f64
+        let (slopes, _) = self.sum_over_labels(x, target, |label, excess| {
+            let active = cast(gt(excess, 0), excess.dtype());
+            let is_own = eq(iota(&excess.sizes(), 1), label);
+            select(is_own, -before_axes(sum_over(active, &[1]), 1), active)
+        });
+        slopes / self.classes as f64
     }
 }

@@ -10,6 +10,7 @@
     - that: groups > 0 && size(weight, 0) % groups == 0
       else: The weight, {weight}, cannot be split into {groups} groups.
   strides: conv_strides(out, input, weight, groups)
+  growth: {work: Each result is a sum of products.}
 
 # Along each axis, `conv_size` is (size + 2 * padding - dilation * (kernel - 1) - 1) / stride + 1, and
 # `conv_transpose_size` is (size - 1) * stride - 2 * padding + dilation * (kernel - 1) + output_padding + 1.

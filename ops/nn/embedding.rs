@@ -8,16 +8,22 @@ use opwright_ir::{
 /// A table like `out`, in which each row is the sum of the `rows` that have its index, or their
 /// mean if `is_mean`. Those with the index `padding`, or with one outside the table, are left out.
 pub fn summed_rows(rows: Value, indices: Value, padding: i64, is_mean: bool, out: &Meta) -> Value {
+    let indices = unless_padding(indices, padding);
+    let counts = is_mean.then(|| frequencies(indices, rows.dtype(), out.sizes()[0]));
+    let rows = counts.map_or(rows, |counts| rows / before_axes(counts, 1));
+    scatter(filled(rows.dtype(), out.sizes(), 0), &[0], &[indices], rows, |a, b| a + b)
+}
+
+/// `indices`, with −1 in place of `padding`, so that a scatter drops those.
+pub(super) fn unless_padding(indices: Value, padding: i64) -> Value {
     let indices = cast(indices, DType::I64);
-    let indices = select(eq(indices, padding), -1, indices);
-    let added = |sizes: &[i64], updates: Value| {
-        scatter(filled(rows.dtype(), sizes, 0), &[0], &[indices], updates, |a, b| a + b)
-    };
-    if !is_mean {
-        return added(out.sizes(), rows);
-    }
-    let counts = gather(added(&out.sizes()[..1], 1.into()), &[0], &[indices]);
-    added(out.sizes(), rows / before_axes(counts, 1))
+    select(eq(indices, padding), -1, indices)
+}
+
+/// How often each of `indices` occurs among them. They are those of a table of `rows`.
+pub(super) fn frequencies(indices: Value, dtype: DType, rows: i64) -> Value {
+    let counts = scatter(filled(dtype, &[rows], 0), &[0], &[indices], 1.into(), |a, b| a + b);
+    gather(counts, &[0], &[indices])
 }
 
 /// A new last axis with a 1 at each of `classes`. It is just long enough for the largest.
@@ -28,9 +34,8 @@ pub fn one_hot(classes: &HostTensor, _num_classes: i64) -> Result<HostTensor> {
     }
     let count = found.iter().max().map_or(1, |largest| largest.saturating_add(1));
     let mut rows = HostTensor::zeros(DType::I64, &[classes.sizes(), &[count]].concat())?;
-    let (elements, _) = rows.bytes_mut().as_chunks_mut();
-    for (row, &class) in elements.chunks_exact_mut(count as usize).zip(found) {
-        row[class as usize] = 1_i64.to_le_bytes();
+    for (row, &class) in rows.as_mut_slice::<i64>()?.chunks_exact_mut(count as usize).zip(found) {
+        row[class as usize] = 1;
     }
     Ok(rows)
 }

@@ -53,6 +53,11 @@
   like: self
   lower: |
     let places = raveled(wrap_index(indices, rows));
-    scatter(self, &[0], &[places], linalg::with_norms_within(gather(self, &[0], &[places]), norm_type, 0, max_norm), |_, new| new)
-  samples: ["f32[4,3], i64[2,2]=[1,-1,1,0], 1.5, 2", "f64[3,4].permute(1,0), i32[1]=2, 0.5, 1"]
+    let limited = |x| linalg::with_norms_within(x, norm_type, 0, max_norm);
+    if places.numel() > rows {
+        select(indexing::named_slices(self, 0, places), limited(self), self)
+    } else {
+        scatter(self, &[0], &[places], limited(gather(self, &[0], &[places])), |_, new| new)
+    }
+  samples: ["f32[4,3], i64[2,2]=[1,-1,1,0], 1.5, 2", "f32[3,4], i64[5]=[2,0,2,-1,0], 0.5, 2", "f64[3,4].permute(1,0), i32[1]=2, 0.5, 1"]
   rejects: ["f32[2,2], i64[1]=2, 1, 2"]

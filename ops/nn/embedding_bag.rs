@@ -1,8 +1,8 @@
 //! Bags of embeddings: runs of indices whose rows are summed, averaged or reduced to their maxima.
 
-use super::embedding::summed_rows;
+use super::embedding::{frequencies, unless_padding};
 use crate::indexing::sorted_places;
-use crate::prelude::{before_axes, check_index, filled, or_empty};
+use crate::prelude::{Block, before_axes, check_index, filled, fold_blocks, map_blocks, or_empty};
 use opwright_ir::{
     DType, Error, Meta, Result, Value, cast, check, eq, gather, ge, gt, iota, le, lt, maximum,
     minimum, narrow, ne, scatter, select, sum_over, zeros,
@@ -69,19 +69,28 @@ impl Bags {
         check_offsets(offsets, indices.numel());
         let bags = bag_of_each(indices, narrow(offsets, 0, 0, sizes[0]));
         let counted = |bags| select(eq(cast(indices, DType::I64), self.padding), -1, bags);
-        let add = |zero, bags, terms| scatter(zero, &[0], &[counted(bags)], terms, |a, b| a + b);
-        let counts = add(filled(whole, &sizes[..1], 0), bags, 1.into());
-        let rows = gather(table, &[0], &[indices]);
-        let rows = weights.map_or(rows, |weights| rows * before_axes(weights, 1));
-        let summed = if self.stops_at_last_offset { bag_of_each(indices, offsets) } else { bags };
-        let sums = add(filled(rows.dtype(), sizes, 0), summed, rows);
+        let counts =
+            scatter(filled(whole, &sizes[..1], 0), &[0], &[counted(bags)], 1.into(), |a, b| a + b);
+        let sums = || {
+            let summed = counted(if self.stops_at_last_offset {
+                bag_of_each(indices, offsets)
+            } else {
+                bags
+            });
+            scatter_rows(
+                filled(table.dtype(), sizes, 0),
+                summed,
+                |a, b| a + b,
+                |block| weighted(rows_of(table, indices, block), weights, block),
+            )
+        };
         let (reduced, counts, sources) = match self.mode {
-            BagMode::Sum => (sums, zeros(&self.outputs[2]), zeros(&self.outputs[3])),
+            BagMode::Sum => (sums(), zeros(&self.outputs[2]), zeros(&self.outputs[3])),
             BagMode::Mean => {
-                (sums / before_axes(cast(maximum(counts, 1), sums.dtype()), 1), counts, counts)
+                (sums() / before_axes(cast(maximum(counts, 1), table.dtype()), 1), counts, counts)
             }
             BagMode::Max => {
-                let (peaks, sources) = maxima(rows, indices, counted(bags), sizes);
+                let (peaks, sources) = maxima(table, indices, counted(bags), sizes);
                 let is_filled = before_axes(gt(counts, 0), 1);
                 (select(is_filled, peaks, 0), counts, select(is_filled, cast(sources, whole), 0))
             }
@@ -100,13 +109,38 @@ fn check_offsets(offsets: Value, length: i64) {
     );
 }
 
+/// `start`, with a row combined into it for each of `places`. `rows` gives them block by block, since
+/// all together can be far larger than the table and the bags.
+fn scatter_rows(
+    start: Value,
+    places: Value,
+    combine: fn(Value, Value) -> Value,
+    rows: impl Fn(Block) -> Value,
+) -> Value {
+    fold_blocks([places.numel(), start.sizes()[1]], start, |totals, block| {
+        scatter(totals, &[0], &[block.of(places, 0)], rows(block), combine)
+    })
+}
+
+fn rows_of(table: Value, indices: Value, block: Block) -> Value {
+    gather(table, &[0], &[block.of(indices, 0)])
+}
+
+fn weighted(rows: Value, weights: Option<Value>, block: Block) -> Value {
+    weights.map_or(rows, |weights| rows * before_axes(block.of(weights, 0), 1))
+}
+
 /// The largest element of each bag's columns, and the first of `indices` that gives it.
-fn maxima(rows: Value, indices: Value, bags: Value, sizes: &[i64]) -> (Value, Value) {
-    let peaks =
-        scatter(filled(rows.dtype(), sizes, f64::NEG_INFINITY), &[0], &[bags], rows, maximum);
-    let is_below = lt(rows, gather(peaks, &[0], &[bags]));
-    let places = select(is_below, i64::MAX, iota(&rows.sizes(), 0));
-    let first = scatter(filled(DType::I64, sizes, i64::MAX), &[0], &[bags], places, minimum);
+fn maxima(table: Value, indices: Value, bags: Value, sizes: &[i64]) -> (Value, Value) {
+    let rows = |block| rows_of(table, indices, block);
+    let peaks = scatter_rows(filled(table.dtype(), sizes, f64::NEG_INFINITY), bags, maximum, rows);
+    let first = scatter_rows(filled(DType::I64, sizes, i64::MAX), bags, minimum, |block| {
+        select(
+            lt(rows(block), rows_of(peaks, bags, block)),
+            i64::MAX,
+            before_axes(block.indices(), 1),
+        )
+    });
     (peaks, gather(indices, &[0], &[first]))
 }
 
@@ -138,13 +172,27 @@ pub fn table_gradient(
     }
     let grad =
         if mode == BagMode::Mean { grad / cast(maximum(counts, 1), grad.dtype()) } else { grad };
-    let rows = gradient_of_each(grad, bags);
-    let rows = weights.map_or(rows, |weights| rows * before_axes(weights, 1));
-    summed_rows(rows, indices, padding, by_frequency, out)
+    let indices = unless_padding(indices, padding);
+    let frequencies = by_frequency.then(|| frequencies(indices, grad.dtype(), out.sizes()[0]));
+    scatter_rows(
+        filled(grad.dtype(), out.sizes(), 0),
+        indices,
+        |a, b| a + b,
+        |block| {
+            let rows = weighted(gradient_of_each(grad, block.of(bags, 0)), weights, block);
+            frequencies.map_or(rows, |all| rows / before_axes(block.of(all, 0), 1))
+        },
+    )
 }
 
 /// The gradient of the weight of each index.
 pub fn sample_weight_gradient([grad, table, indices, bags]: [Value; 4], padding: i64) -> Value {
-    let products = gradient_of_each(grad, bags) * gather(table, &[0], &[indices]);
-    select(eq(cast(indices, DType::I64), padding), 0, sum_over(products, &[1]))
+    let sums =
+        map_blocks(filled(grad.dtype(), &indices.sizes(), 0), 0, table.sizes()[1], |block| {
+            sum_over(
+                gradient_of_each(grad, block.of(bags, 0)) * rows_of(table, indices, block),
+                &[1],
+            )
+        });
+    select(eq(cast(indices, DType::I64), padding), 0, sums)
 }

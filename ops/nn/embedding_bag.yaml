@@ -25,6 +25,7 @@
     max_indices: {shape: "if how == BagMode::Max { [bags, width] } else { [counted] }"}
   widen: true
   lower: Bags::new(how, padding_idx, is_fast, out.into()).look_up([weight, indices, offsets], per_sample_weights)
+  growth: {work: Each index reads a whole row.}
 
 - op: _embedding_bag
   use: embedding_bag
@@ -81,6 +82,7 @@
   lower: |
     let saved = [grad, indices, saved_bags(indices, offsets, offset2bag), bag_size, maximum_indices];
     table_gradient(saved, per_sample_weights, (how, padding_idx, scale_grad_by_freq), out)
+  growth: {work: Each index reads a whole row.}
   samples:
     - f32[2,2], i64[4]=[2,0,2,1], i64[2]=[0,3], i64[0], i64[2]=0, i64[2]=0, 4, False, 0, False, f32[4]
     - f64[2,2], i64[4]=[2,0,2,1], i64[2]=[0,3], i64[4]=[0,0,0,1], i64[2]=[2,1], i64[2]=[2,1], 3, False, 1, False, None, 0
@@ -101,5 +103,6 @@
   shape: "[length]"
   widen: true
   lower: sample_weight_gradient([grad, weight, indices, saved_bags(indices, offsets, offset2bag)], padding_idx)
+  growth: {work: Each index reads a whole row.}
   samples: ["f32[2,3], f32[4,3], i64[4]=[2,0,2,1], i64[2]=[0,3], i64[0], 0, 1"]
   rejects: ["f32[1,3], f32[4,3], i64[1]=0, i64[1]=0, i64[0], 1"]

@@ -136,11 +136,17 @@ impl Pool {
     ) -> Result<Value> {
         let outer = grad.rank() - self.places.len();
         let mut shares = self.divided(widen(grad), counts_padding, divisor);
-        for (at, (&length, &places)) in self.lengths.iter().zip(&self.places).enumerate().rev() {
+        for at in self.shrinking_and_growing_axes().into_iter().flatten().rev() {
+            let (length, places) = (self.lengths[at], self.places[at]);
             let window = |place| self.span(at, place).map(|index| (index, 1.0)).collect();
             shares = Stencil::new(length, places, window)?.transposed()?.apply(shares, outer + at);
         }
         Ok(cast(shares, grad.dtype()))
+    }
+
+    /// Taken in this order, no step's result is larger than both the input and the output.
+    fn shrinking_and_growing_axes(&self) -> [Vec<usize>; 2] {
+        (0..self.places.len()).partition(|&at| self.places[at] <= self.lengths[at]).into()
     }
 
     /// The elements along one axis of the window at `place`, if it is not dilated.
@@ -205,15 +211,18 @@ impl Pool {
                 reduce_window(broadcast, starts, &window, combine)
             }
             Windows::Adaptive => {
-                let windows = std::array::from_fn(|at| {
-                    let axes = self.places.iter().enumerate().rev();
-                    axes.fold(broadcast[at], |x, (axis, &places)| {
-                        adaptive_windows(x, outer + axis, places, starts[at])
-                    })
-                });
-                let within: Vec<usize> =
-                    (0..self.places.len()).map(|at| outer + 2 * at + 1).collect();
-                reduce(windows, starts, &within, combine)
+                let groups =
+                    self.shrinking_and_growing_axes().into_iter().filter(|axes| !axes.is_empty());
+                groups.fold(broadcast, |inputs, axes| {
+                    let windows = std::array::from_fn(|input| {
+                        axes.iter().rev().fold(inputs[input], |x, &at| {
+                            adaptive_windows(x, outer + at, self.places[at], starts[input])
+                        })
+                    });
+                    let within: Vec<usize> =
+                        (1..).zip(&axes).map(|(added, at)| outer + at + added).collect();
+                    reduce(windows, starts, &within, &combine)
+                })
             }
         }
     }

@@ -11,6 +11,7 @@
     pooled: pooled_size(size, kernel_size, stride, padding, dilation, ceil_mode)
   shape: "[n?, c, ..pooled]"
   strides: pool_strides(out, self, d)
+  growth: {work: Each result reads a whole window.}
 
 - template: max_pool
   use: pool

@@ -19,6 +19,7 @@
       strides: layers.output_strides(out)
     h_n: {shape: "[runs, n, hidden]"}
   widen: true
+  growth: {work: Each step multiplies matrices.}
 
 - template: with_one_state
   use: rnn
@@ -39,6 +40,7 @@
     c_n: {shape: "[runs, n, inner]"}
   lower: layers.run(input, hx, params, rng)
   compare: statistics
+  growth: {memory: The gates of every step are wider than a projected output.}
   samples:
     - f32[4,2,3], [f32[1,2,2], f32[1,2,2]], [f32[8,3], f32[8,2], f32[8], f32[8]], True, 1, 0, False, False, False
     - f32[2,3,1], [f32[4,2,2], f32[4,2,2]], [f32[8,1], f32[8,2], f32[8,1], f32[8,2], f32[8,4], f32[8,2], f32[8,4], f32[8,2]], False, 2, 0.5, False, True, True

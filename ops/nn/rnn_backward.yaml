@@ -13,6 +13,7 @@
     - {that: t > 0, else: The sequence must have at least one step.}
     - layers.require_parameters(params, features, [hidden, inner])?
   widen: true
+  growth: {work: Each step multiplies matrices.}
 
 - template: with_one_state
   use: rnn_backward
@@ -41,6 +42,7 @@
   reference: |
     gradients(aten.lstm.input, [grad_output, grad_h_n, grad_c_n], input, hx, params, has_biases, num_layers, dropout, train, bidirectional, batch_first)
   tolerance: 1e-5
+  growth: {memory: The gates of every step are wider than a projected output.}
   samples:
     - f32[4,2,2], f32[1,2,2], f32[1,2,2], f32[4,2,3], [f32[1,2,2], f32[1,2,2]], [f32[8,3], f32[8,2], f32[8], f32[8]], True, 1, 0, True, False, False
     - f64[2,3,4], None, None, f64[2,3,1], [f64[4,2,2], f64[4,2,2]], [f64[8,1], f64[8,2], f64[8,1], f64[8,2], f64[8,4], f64[8,2], f64[8,4], f64[8,2]], False, 2, 0.5, False, True, True

@@ -45,6 +45,7 @@
     let hidden = linear(x, ffn_weight_1, ffn_bias_1);
     let fed = linear(if use_gelu { gelu(hidden) } else { relu(hidden) }, ffn_weight_2, ffn_bias_2);
     if norm_first { add::Tensor(sum, fed) } else { layer_norm(add::Tensor(x, fed), [embed_dim], norm_weight_2, norm_bias_2, eps) }
+  growth: {memory: Each token has a hidden layer.}
   samples:
     - f64[2,3,4], 4, 2, f64[12,4], f64[12], f64[4,4], f64[4], True, True, 1e-5, f64[4], f64[4], f64[4], f64[4], f64[3,4], f64[3], f64[4,3], f64[4]
     - f64[1,2,4], 4, 1, f64[12,4], f64[12], f64[4,4], f64[4], False, False, 0.1, f64[4], f64[4], f64[4], f64[4], f64[3,4], f64[3], f64[4,3], f64[4], bool[1,1,2,2]=[0,1,0,0], 2

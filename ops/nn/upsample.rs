@@ -53,7 +53,7 @@ impl Resampling {
     /// The element on which each output's corner falls, or its centre if `is_exact`.
     pub fn nearest(&self, x: Value, is_exact: bool) -> Result<Value> {
         let is_precise = x.dtype() == DType::F64 && !self.is_vectorized;
-        self.along_each_axis(x, |x, at, axis| {
+        self.along_each_axis(x, false, |x, at, axis| {
             let axis = ResampledAxis { is_precise, ..axis };
             let taps = |place| axis.nearest(place, is_exact, self.is_vectorized);
             Ok(self.stencil(axis, taps)?.apply(x, at))
@@ -110,7 +110,8 @@ impl Resampling {
         taps: impl Fn(ResampledAxis, i64) -> Vec<Tap>,
     ) -> Result<Value> {
         let has_bytes = x.dtype() == DType::U8;
-        self.along_each_axis(x, |x, at, axis| {
+        // Bytes are rounded after each axis, so the order shows in them.
+        self.along_each_axis(x, has_bytes, |x, at, axis| {
             if (skips || has_bytes) && axis.from == axis.to {
                 return Ok(x);
             }
@@ -128,10 +129,21 @@ impl Resampling {
     fn along_each_axis(
         &self,
         x: Value,
+        keeps_order: bool,
         resample: impl Fn(Value, usize, ResampledAxis) -> Result<Value>,
     ) -> Result<Value> {
-        let mut axes = self.axes.iter().enumerate().rev();
-        Ok(cast(axes.try_fold(x, |x, (at, &axis)| resample(x, at + 2, axis))?, x.dtype()))
+        let mut axes: Vec<_> = self.axes.iter().enumerate().rev().collect();
+        // With the axes that shrink first, no step's result is larger than both the input and the
+        // output.
+        if !keeps_order {
+            axes.sort_by_key(|(_, axis)| {
+                if self.is_gradient { axis.from > axis.to } else { axis.to > axis.from }
+            });
+        }
+        Ok(cast(
+            axes.into_iter().try_fold(x, |x, (at, &axis)| resample(x, at + 2, axis))?,
+            x.dtype(),
+        ))
     }
 }
 

@@ -140,6 +140,7 @@
   use: to_size
   with: {d: 2, factors: "[scales_h, scales_w]"}
   lower: resampling.linear(self, align_corners)?
+  growth: {memory: Bytes are resized along the width first.}
   samples:
     - f32[2,3,2,3], [4,6], False
     - f32[2,4,5,3].channels_last(), [3,7], True
@@ -182,6 +183,7 @@
   use: to_size
   with: {d: 2, factors: "[scales_h, scales_w]"}
   lower: resampling.cubic(self, align_corners)?
+  growth: {memory: Bytes are resized along the width first.}
   samples:
     - f32[1,2,4,5], [7,3], False
     - f32[2,3,3,4].channels_last(), [5,6], True

@@ -33,6 +33,7 @@
 - op: _upsample_bilinear2d_aa
   use: to_size
   lower: resampling.antialiased(self, align_corners, Filter::Triangle)?
+  growth: {memory: Bytes are resized along the width first.}
   samples: &images
     - f32[2,2,9,4], [4,7], False
     - f32[1,3,7,8].channels_last(), [3,3], True
@@ -61,6 +62,7 @@
 - op: _upsample_bicubic2d_aa
   use: to_size
   lower: resampling.antialiased(self, align_corners, Filter::Cubic)?
+  growth: {memory: Bytes are resized along the width first.}
   samples: *images
   rejects: *no_images
 
@@ -80,6 +82,7 @@
 - op: _upsample_lanczos2d_aa
   use: to_size
   lower: resampling.antialiased(self, align_corners, Filter::Lanczos)?
+  growth: {memory: Bytes are resized along the width first.}
   samples: *images
   rejects: *no_images
 
@@ -100,6 +103,7 @@
   use: to_size
   require: ["resampling.require_exact_scales()?"]
   lower: resampling.by_area(self)?
+  growth: {memory: Bytes are resized along the width first.}
   samples:
     - f32[2,2,7,6], [3,2]
     - f32[1,2,3,7], [5,4]

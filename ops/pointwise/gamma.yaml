@@ -54,6 +54,7 @@
     let shifts = arange::start_step(0.5 - p as f64 / 2.0, 0.5, 0.5, dtype = at_least_float(self.dtype()));
     let total = sum::dim_IntList(lgamma(add::Tensor(shifts, unsqueeze(self, -1))), [-1]);
     add::Scalar(total, p as f64 * (p as f64 - 1.0) * PI.ln() / 4.0)
+  growth: {memory: "Each element has `p` terms."}
   samples: ["f32[2,3] in 2..9.permute(1,0), 3", "f64[3]=[0.1,1,inf], 2", "bf16[3] in 3..9, 5", "i64[] in 1..9, 1"]
   rejects: ["f32[2], 0", "bool[2], 1"]
 

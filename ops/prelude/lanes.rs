@@ -25,8 +25,16 @@ fn starts(rank: usize, axis: usize, index: Value) -> Vec<Value> {
 
 /// The slice of `x` at a computed `index`. It keeps `axis`, with a size of 1.
 pub(crate) fn lane(x: Value, axis: usize, index: Value) -> Value {
+    lanes(x, axis, index, 1)
+}
+
+/// The same for `count` slices from `index` on.
+pub(super) fn lanes(x: Value, axis: usize, index: Value, count: i64) -> Value {
     let mut sizes = x.sizes();
-    sizes[axis] = 1;
+    if sizes[axis] == count {
+        return x;
+    }
+    sizes[axis] = count;
     dynamic_slice(x, &starts(x.rank(), axis, index), &sizes)
 }
 

@@ -16,6 +16,7 @@
 //! families, and may change in any release.
 
 mod axes;
+mod blocks;
 mod broadcasting;
 mod conversion;
 mod gradients;
@@ -47,4 +48,4 @@ pub use crate::reduction::{
 // A new file goes here, unless its items are to be promised to other crates.
 #[doc(hidden)]
 pub use self::{broadcasting::*, conversion::*, gradients::*, optional::*};
-pub(crate) use lanes::*;
+pub(crate) use {blocks::*, lanes::*};

@@ -18,14 +18,14 @@
   kind: factory
   dtypes: [i32, i64]
   shape: "[2, lower_triangle_size(row, col, offset)]"
-  lower: cast(triangle_places([row, col], out, |above| le(above, offset)), promoted)
-  samples: &triangles ["3, 4", "4, 2, -1, dtype=i32", "2, 3, 5", "2, 2, -4", "0, 3"]
+  lower: cast(triangle_places([row, col], offset, true, out), promoted)
+  samples: &triangles ["3, 4", "4, 2, -1, dtype=i32", "2, 3, 5", "2, 2, -4", "3, 7, 2", "7, 3, -2", "0, 3"]
   rejects: ["-1, 2"]
 
 - op: triu_indices
   kind: factory
   dtypes: [i32, i64]
   shape: "[2, lower_triangle_size(col, row, -offset)]"
-  lower: cast(triangle_places([row, col], out, |above| ge(above, offset)), promoted)
+  lower: cast(triangle_places([row, col], offset, false, out), promoted)
   samples: *triangles
   rejects: ["-1, 2"]

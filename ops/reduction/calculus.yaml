@@ -16,6 +16,7 @@
         x = if x.dtype().is_bool() { logical_xor(later, earlier) } else { sub::Tensor(later, earlier) };
     }
     x
+  growth: {work: "It takes differences `n` times."}
   samples:
     - f32[3,4].permute(1,0), 2, 0
     - i64[2,3], prepend=i64[2,1], append=f32[2,2]

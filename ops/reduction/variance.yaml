@@ -77,6 +77,7 @@
   dtypes: [int, float, complex]
   rule: covariance_output(self, fweights, aweights)
   lower: covariance(self, correction, fweights, aweights, out)
+  growth: {work: Each result is a sum of products.}
   samples:
     - f32[5,3].permute(1,0)
     - f32[2,4], correction=2, fweights=i64[4] in 1..5, aweights=f32[4] in 0.1..2

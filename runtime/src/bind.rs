@@ -4,7 +4,7 @@ use crate::storage::number;
 use opwright_ir::{Arg, Category, Error, Literal, OpDef, Param, ParamKind, Result, Scalar, ensure};
 
 /// One argument for each of the op's, of exactly the variant that generated code expects.
-pub(crate) fn bind(op: &OpDef, mut args: Vec<Arg>) -> Result<Vec<Arg>> {
+pub fn bind(op: &OpDef, mut args: Vec<Arg>) -> Result<Vec<Arg>> {
     let (given, most) = (args.len(), op.params.len());
     ensure!(given <= most, "It takes {most} arguments, but {given} were given.");
     args.resize(most, Arg::Default);

@@ -34,4 +34,4 @@ pub use report::{Compile, Fallbacks, Report, Runs};
 pub use runtime::Runtime;
 pub use table::{DuplicateOps, OpTable};
 #[doc(hidden)]
-pub use {graph::CompileRequest, opwright_interpreter::set_thread_limit};
+pub use {bind::bind, graph::CompileRequest, opwright_interpreter::set_thread_limit};

@@ -51,11 +51,17 @@ impl SampleCall {
 fn meta_of(tensor: &SampleTensor) -> Result<Meta> {
     let meta =
         Meta::strided(dtype_of(tensor.dtype)?, &tensor.sizes, &tensor.strides, tensor.offset)?;
-    let meta = if tensor.conjugated { meta.conjugate() } else { meta };
-    Ok(if tensor.on_cpu { meta.with_residence(Residence::Cpu) } else { meta })
+    Ok(with_flags_of(tensor, meta))
 }
 
-fn argument(
+/// `meta`, conjugated or on the CPU if `tensor` is.
+pub fn with_flags_of(tensor: &SampleTensor, meta: Meta) -> Meta {
+    let meta = if tensor.conjugated { meta.conjugate() } else { meta };
+    if tensor.on_cpu { meta.with_residence(Residence::Cpu) } else { meta }
+}
+
+/// The runtime's form of a sample's argument. `upload` makes each of its tensors.
+pub fn argument(
     value: &Value,
     base: BaseType,
     upload: &mut impl FnMut(&SampleTensor) -> Result<Tensor>,

@@ -1,6 +1,7 @@
 //! A registry's tests, as a program that `cargo test` and `cargo ops` run.
 
 use crate::entry::short_name;
+use crate::growth::GrowthVerdict;
 use crate::record::{Renew, record};
 use crate::recording::{Recordings, advice};
 use crate::replay::Verdict;
@@ -12,14 +13,16 @@ use libtest_mimic::{Completion, Failed, Trial};
 use opwright_codegen::samples::Listing;
 use opwright_ir::OpDef;
 use opwright_runtime::CompilePolicy;
+use parking_lot::Mutex;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::{Arc, LazyLock};
 
 const VARIATIONS_PER_ENTRY: usize = 50;
 
-/// The tests of one registry. `family::op` replays an entry's samples, and `family::op::variations`
-/// checks that no random variation of them panics or exposes a faulty entry.
+/// The tests of one registry. `family::op` replays an entry's samples. `family::op::variations`
+/// checks that no random variation of them panics or exposes a faulty entry, and `family::op::growth`
+/// that the entry's memory and work grow no faster than its tensors.
 ///
 /// A crate makes this its `tests/samples.rs`, and sets `harness = false` for that test:
 ///
@@ -35,6 +38,9 @@ pub struct Suite {
     samples: &'static str,
     tables: Vec<&'static [&'static OpDef]>,
     recordings: Recordings,
+    /// The families whose growth is reported, and fails no test.
+    known_growth: &'static [&'static str],
+    growth_verdicts: Arc<Mutex<Vec<GrowthVerdict>>>,
 }
 
 /// Holds each entry's samples to PyTorch's recorded answers
@@ -75,7 +81,20 @@ impl Suite {
     /// Tests the registry that generated `samples`, its constant `SAMPLES`. `tables` has its `OPS`,
     /// after those of each registry that it builds on.
     pub fn new(samples: &'static str, tables: &[&'static [&'static OpDef]]) -> Self {
-        Self { samples, tables: tables.to_vec(), recordings: Recordings("tests/recorded".into()) }
+        Self {
+            samples,
+            tables: tables.to_vec(),
+            recordings: Recordings("tests/recorded".into()),
+            known_growth: &[],
+            growth_verdicts: Arc::default(),
+        }
+    }
+
+    /// Reports an entry of these families as ignored, with the finding, if it grows too fast.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn known_growth(self, families: &'static [&'static str]) -> Self {
+        Self { known_growth: families, ..self }
     }
 
     /// Keeps PyTorch's answers in this folder of the crate, and not in `tests/recorded`.
@@ -117,6 +136,7 @@ impl Suite {
         }
         trials.retain(options.take_filters());
         let conclusion = libtest_mimic::run(&options.harness, trials);
+        report_unscaled(&self.growth_verdicts.lock());
         ensure!(unrecorded.is_empty(), "these could not be recorded: {}", unrecorded.join(" "));
         Ok(conclusion.exit_code())
     }
@@ -134,6 +154,7 @@ impl Suite {
                 let name = format!("{}::{}", entry.family, entry.name());
                 let (shared, lines) = (Arc::new((Arc::clone(subject), entry)), Arc::clone(&lines));
                 let varied = Arc::clone(&shared);
+                trials.push(self.growth_trial(&name, Arc::clone(&shared)));
                 trials.push(Trial::ignorable_test(&name, move || {
                     let (subject, entry) = &*shared;
                     let lines = lines.as_deref().map_err(Failed::clone)?;
@@ -151,6 +172,31 @@ impl Suite {
             }
         }
         trials
+    }
+
+    fn growth_trial(&self, name: &str, shared: Arc<(Arc<TestSubject>, SampledEntry)>) -> Trial {
+        let (known, verdicts) = (self.known_growth, Arc::clone(&self.growth_verdicts));
+        Trial::ignorable_test(format!("{name}::growth"), move || {
+            let (subject, entry) = &*shared;
+            match subject.check_growth(entry).inspect(|&verdict| verdicts.lock().push(verdict)) {
+                Ok(GrowthVerdict::Unscaled) => {
+                    Ok(Completion::ignored_with("no sample can be enlarged"))
+                }
+                Ok(_) => Ok(Completion::Completed),
+                Err(error) if known.contains(&&*entry.family) => {
+                    Ok(Completion::ignored_with(error))
+                }
+                Err(error) => Err(failed(error)),
+            }
+        })
+    }
+}
+
+fn report_unscaled(verdicts: &[GrowthVerdict]) {
+    let count = |wanted| verdicts.iter().filter(|&&verdict| verdict == wanted).count();
+    let (bounded, unscaled) = (count(GrowthVerdict::Bounded), count(GrowthVerdict::Unscaled));
+    if unscaled > 0 {
+        println!("Growth is bounded in {bounded} entries, and {unscaled} could not be enlarged.");
     }
 }
 

@@ -2,6 +2,25 @@
 
 use opwright_generated::{OPS, SAMPLES};
 
+/// Attention holds all its scores, and the factorizations have yet to state their work.
+const KNOWN_GROWTH: &[&str] = &[
+    "attention",
+    "cholesky",
+    "det",
+    "eig",
+    "ldl",
+    "lstsq",
+    "lu",
+    "matrix_functions",
+    "qr",
+    "solve",
+    "solve_triangular",
+    "svd",
+];
+
 fn main() -> std::process::ExitCode {
-    opwright_samples::Suite::new(SAMPLES, &[OPS]).recordings("recorded").run()
+    opwright_samples::Suite::new(SAMPLES, &[OPS])
+        .recordings("recorded")
+        .known_growth(KNOWN_GROWTH)
+        .run()
 }

@@ -140,6 +140,10 @@ impl Checker<'_> {
             let help = "give a small positive number, such as 1e-4";
             self.place.at("tolerance").fault("this is no tolerance", help);
         }
+        let growth = self.written.growth.clone();
+        if [&growth.work, &growth.memory].into_iter().flatten().any(|why| why.trim().is_empty()) {
+            self.place.at("growth").fault("this gives no reason", "say why PyTorch's grows so too");
+        }
         let is_random = strategy.is_some_and(|strategy| strategy.formula().reads.contains("rng"));
         let usual = if is_random { Compare::Statistics } else { Compare::Values };
         let stand_in = expansion.as_ref().filter(|_| !self.is_composite());
@@ -149,6 +153,7 @@ impl Checker<'_> {
             reference: reference.as_ref().or(stand_in).map(Text::to_string),
             compare: compare.unwrap_or(usual),
             tolerance: *tolerance,
+            growth,
         }
     }
 

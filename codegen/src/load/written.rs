@@ -1,6 +1,7 @@
 //! The registry language's keys, as they are written. docs/registry.md says what each means.
 
 use super::Text;
+use crate::samples::StatedGrowth;
 use indexmap::IndexMap;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{MapAccess, Visitor};
@@ -154,6 +155,8 @@ pub(crate) struct WrittenEntry {
     pub compare: Option<Compare>,
     /// A bound for floats, looser than the dtype's own.
     pub tolerance: Option<f64>,
+    /// What grows faster than the operands and results, as it does in PyTorch.
+    pub growth: StatedGrowth,
 }
 
 /// One of PyTorch's usual rules.

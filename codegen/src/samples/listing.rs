@@ -19,6 +19,26 @@ pub struct Terms {
     pub compare: Compare,
     /// A tolerance in place of PyTorch's own.
     pub tolerance: Option<f64>,
+    /// What may grow faster than the operands and results.
+    #[serde(default, skip_serializing_if = "StatedGrowth::is_empty")]
+    pub growth: StatedGrowth,
+}
+
+/// The costs that grow faster than the operands and results in PyTorch too, each with the reason.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+pub struct StatedGrowth {
+    /// Why the work does.
+    pub work: Option<String>,
+    /// Why the largest temporary does, and with it the work.
+    pub memory: Option<String>,
+}
+
+impl StatedGrowth {
+    fn is_empty(&self) -> bool {
+        self.work.is_none() && self.memory.is_none()
+    }
 }
 
 /// An [`Entry`]'s samples, with schemas and samples as text.

@@ -7,7 +7,7 @@ mod number;
 mod parse;
 mod tensor;
 
-pub use listing::{Listing, Terms};
+pub use listing::{Listing, StatedGrowth, Terms};
 pub use number::Number;
 pub use tensor::SampleTensor;
 

@@ -21,3 +21,4 @@
 - just text
 
 - {op: tanh, kind: pointwise, lower: tanh(self), tolerance: .inf, samples: ["f32[2]"]}
+- {op: sinh, kind: pointwise, lower: self, growth: {work: ""}, samples: ["f32[2]"]}
