@@ -2,13 +2,16 @@
 
 use crate::factory::evenly_spaced;
 use crate::indexing::sorted_places;
-use crate::prelude::{filled, raveled};
+use crate::prelude::{filled, fold_blocks, raveled};
 use opwright_ir::{
     DType, Element, HostTensor, Meta, Result, Scalar, Value, broadcast_along, cast, check, ensure,
     eq, gather, ge, is_finite, le, lt, max_over, min_over, minimum, narrow, ne, other_axes,
     reshape, scatter, select, sum_over,
 };
 use std::ops::AddAssign;
+
+/// About how many temporaries it takes to find the bin of one point.
+const BINNING_WIDTH: i64 = 8;
 
 /// One coordinate of every point.
 fn coordinate(points: Value, dimension: usize) -> Value {
@@ -69,17 +72,28 @@ pub fn bin_totals(
     is_density: bool,
     out: &Meta,
 ) -> Value {
-    let bin = |(dimension, &edges): (usize, &Value)| {
-        let (x, last) = (coordinate(points, dimension), edges.numel() - 1);
-        let edge = |at: i64| gather(edges, &[0], &[cast(at, DType::I64)]);
-        let found = minimum(sorted_places(edges, x, true, None), last) - 1;
-        select(ge(x, edge(0)) & le(x, edge(last)), found, -1)
-    };
-    let (bins, all) =
-        (edges.iter().enumerate().map(bin).collect::<Vec<_>>(), other_axes(out.rank(), &[]));
-    let weight = weight.map_or(1.into(), |weight| reshape(weight, &[weight.numel()]));
-    let empty = filled(out.dtype(), out.sizes(), 0);
-    let totals = scatter(empty, &all, &bins, weight, |a, b| a + b);
+    let (all, count) = (other_axes(out.rank(), &[]), points.numel() / edges.len() as i64);
+    let (points, weight) = (reshape(points, &[count, edges.len() as i64]), weight.map(raveled));
+    let totals = fold_blocks(
+        [count, BINNING_WIDTH],
+        filled(out.dtype(), out.sizes(), 0),
+        |totals, block| {
+            let bin = |(dimension, &edges): (usize, &Value)| {
+                let (x, last) = (coordinate(block.of(points, 0), dimension), edges.numel() - 1);
+                let edge = |at: i64| gather(edges, &[0], &[cast(at, DType::I64)]);
+                let found = minimum(sorted_places(edges, x, true, None), last) - 1;
+                select(ge(x, edge(0)) & le(x, edge(last)), found, -1)
+            };
+            let bins: Vec<_> = edges.iter().enumerate().map(bin).collect();
+            scatter(
+                totals,
+                &all,
+                &bins,
+                weight.map_or(1.into(), |weight| block.of(weight, 0)),
+                |a, b| a + b,
+            )
+        },
+    );
     let per_width = |density: Value, (axis, &edges): (usize, &Value)| {
         let [near, far] = [0, 1].map(|start| narrow(edges, 0, start, edges.numel() - 1));
         density / broadcast_along(far - near, out.sizes(), &[axis])
@@ -101,10 +115,15 @@ pub fn equal_bin_counts(x: Value, bins: i64, low: Value, high: Value) -> Value {
     let is_range = ne(low, high);
     let (low, high) = (select(is_range, low, low - 1), select(is_range, high, high + 1));
     check(is_finite(low) & is_finite(high) & lt(low, high), "The range must be finite, and rise.");
-    let bin = minimum(cast((x - low) * bins / (high - low), DType::I64), bins - 1);
-    let bin = select(ge(x, low) & le(x, high), bin, -1);
-    let none = filled(DType::I64, &[bins], 0);
-    cast(scatter(none, &[0], &[bin], 1.into(), |a, b| a + b), given)
+    let counts =
+        fold_blocks([x.numel(), BINNING_WIDTH], filled(DType::I64, &[bins], 0), |counts, block| {
+            let x = block.of(x, 0);
+            let bin = minimum(cast((x - low) * bins / (high - low), DType::I64), bins - 1);
+            scatter(counts, &[0], &[select(ge(x, low) & le(x, high), bin, -1)], 1.into(), |a, b| {
+                a + b
+            })
+        });
+    cast(counts, given)
 }
 
 /// For each number from 0, how often it occurs, or the sum of its weights.

@@ -110,3 +110,10 @@ def test_broadcast_values_at_repeated_indices(sizes):
 
     values = torch.randint(9, sizes)
     assert_same(added, torch.randint(9, (7, 300)), torch.randint(7, (2001,)), values)
+
+
+def test_histograms():
+    def counted(points, weights):
+        return points.histc(13), torch.histogramdd(points, [3, 5], weight=weights).hist
+
+    assert_same(counted, doubles(70_001, 2).detach(), doubles(70_001).detach())

@@ -46,8 +46,7 @@ fn ops_run_in_the_order_of_recording() {
     let [first, second] = [3, 5].map(|length| least(&device, &device.vector(&vec![1; length])));
     device.read(&device.add(&second, &first)).unwrap();
     let module = device.modules().pop().unwrap();
-    let reductions =
-        Vec::from_iter(module.lines().filter(|line| line.contains("dimensions = ")));
+    let reductions = Vec::from_iter(module.lines().filter(|line| line.contains("dimensions = ")));
     assert!(reductions[0].contains("3xi64") && reductions[1].contains("5xi64"), "{module}");
 }
 
