@@ -1,4 +1,4 @@
-//! Finds out before a run whether the host has the memory for it.
+//! Finds out whether the host has the memory for a run, and the mappings for another executable.
 //!
 //! A run that overwrites its inputs must not fail halfway. And Linux grants more memory than it has,
 //! and kills the process that fills it.
@@ -7,6 +7,7 @@
 use crate::backend::BackendError;
 use libc::{MAP_ANONYMOUS, MAP_FAILED, MAP_PRIVATE, PROT_READ, PROT_WRITE};
 use opwright_interpreter::blocks;
+use std::fs;
 use sysinfo::System;
 
 /// What is left for the kernels' scratch memory, and for the small allocations that abort if they fail.
@@ -30,6 +31,14 @@ pub(crate) fn require(bytes: usize, overwrites_inputs: bool) -> Result<(), Backe
         return Ok(());
     }
     Err(BackendError::OutOfMemory(format!("{bytes} bytes are needed")))
+}
+
+/// Whether most of the memory mappings that Linux allows are in use. An executable takes hundreds.
+pub(crate) fn lacks_mappings() -> bool {
+    let used = fs::read("/proc/self/maps").unwrap_or_default();
+    let allowed = fs::read_to_string("/proc/sys/vm/max_map_count").unwrap_or_default();
+    let used = used.iter().filter(|&&byte| byte == b'\n').count();
+    allowed.trim().parse().is_ok_and(|allowed: usize| used > allowed / 4 * 3)
 }
 
 /// Whether the process's limits and the system's policy allow this many more bytes.

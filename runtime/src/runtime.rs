@@ -173,13 +173,30 @@ impl Runtime {
 
     /// Computes several tensors in one graph, and copies them to the host.
     pub fn download_all(&self, tensors: &[Tensor]) -> Result<Vec<HostTensor>> {
-        let (nodes, are_storages): (Vec<_>, Vec<_>) =
-            tensors.iter().map(storage::value_to_download).collect::<ir::Result<_>>()?;
-        let fetched = self.engine.download(&nodes)?.into_iter().zip(are_storages);
-        let each = fetched.zip(tensors).map(|((fetched, is_storage), tensor)| {
-            Ok(if is_storage { view::host::cut(&fetched, tensor)? } else { fetched })
+        let (nodes, are_storages) = values_to_download(tensors)?;
+        self.engine.read(&nodes, |place, data| {
+            let node = &nodes[place];
+            let whole = data.download(&*self.engine.backend, node.dtype(), node.sizes())?;
+            if are_storages[place] {
+                return Ok(view::host::cut(whole.bytes(), &tensors[place])?);
+            }
+            Ok(whole)
+        })
+    }
+
+    /// The same, but `take` is shown the bytes of each tensor, with its place, where they lie.
+    #[doc(hidden)]
+    pub fn show_all(&self, tensors: &[Tensor], mut take: impl FnMut(usize, &[u8])) -> Result<()> {
+        let (nodes, are_storages) = values_to_download(tensors)?;
+        let shown = self.engine.read(&nodes, |place, data| {
+            let whole = data.share(&*self.engine.backend)?;
+            match are_storages[place] {
+                true => take(place, view::host::cut(whole.bytes(), &tensors[place])?.bytes()),
+                false => take(place, whole.bytes()),
+            }
+            Ok(())
         });
-        each.collect()
+        shown.map(drop)
     }
 
     /// The value of a tensor of one element.
@@ -279,6 +296,10 @@ impl Runtime {
     pub fn reset_report(&self) {
         *self.engine.report.lock() = Report::default();
     }
+}
+
+fn values_to_download(tensors: &[Tensor]) -> ir::Result<(Vec<Arc<LazyNode>>, Vec<bool>)> {
+    tensors.iter().map(storage::value_to_download).collect()
 }
 
 impl Drop for Runtime {

@@ -178,10 +178,7 @@ pub(crate) fn operand(tensor: &Tensor, engine: &Engine) -> crate::Result<Arc<Laz
         && view::bytes(layout) <= view::host::SMALL_BYTES
         && view::host::suits(layout, tensor)
     {
-        let part = view::host::cut(
-            &whole.download(&*engine.backend, node.dtype(), node.sizes())?,
-            tensor,
-        )?;
+        let part = view::host::cut(whole.share(&*engine.backend)?.bytes(), tensor)?;
         return Ok(LazyNode::computed(engine.upload(part, BufferRole::Plain)?, tensor));
     }
     Ok(contents.read(tensor)?)

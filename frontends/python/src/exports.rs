@@ -171,16 +171,14 @@ unsafe extern "C" fn download(
     let (tensors, destinations) = unsafe { (slice(tensors, count), slice(destinations, count)) };
     reply(|| {
         let tensors: Vec<_> = tensors.iter().map(FlatValue::tensor).collect::<ir::Result<_>>()?;
-        let fetched = device::current()?.download_all(&tensors)?;
-        let filled = fetched.iter().zip(destinations).filter(|(each, _)| !each.bytes().is_empty());
-        for (fetched, destination) in filled {
-            let bytes = fetched.bytes();
-            // SAFETY: the destination is a contiguous CPU tensor with the dtype and sizes of its tensor,
-            // as `fetched` is, so it is as long. Its memory is PyTorch's, and that of `fetched` is not.
-            unsafe {
-                destination.cast::<u8>().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
-            };
-        }
+        device::current()?.show_all(&tensors, |place, bytes| {
+            let destination = destinations[place].cast::<u8>();
+            if !bytes.is_empty() {
+                // SAFETY: the destination is a contiguous CPU tensor with the dtype and sizes of its
+                // tensor, so it is as long. Its memory is PyTorch's, and that of `bytes` is not.
+                unsafe { destination.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+            }
+        })?;
         Ok(Reply::default())
     })
 }

@@ -25,6 +25,11 @@ struct Forms {
     xla: Option<Buffer>,
 }
 
+enum Form {
+    Host(Arc<Memory>),
+    Xla(Buffer),
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum BufferRole {
     Plain,
@@ -89,14 +94,24 @@ impl DeviceBuffer {
         dtype: DType,
         sizes: &[i64],
     ) -> Result<HostTensor> {
-        let forms = self.forms.lock();
-        let (host, xla) = (forms.host.clone(), forms.xla.clone());
-        drop(forms);
-        match (host, xla) {
-            (Some(memory), _) => HostTensor::from_bytes(dtype, sizes, memory.bytes())
-                .map_err(|error| BackendError::OutOfMemory(error.to_string()).into()),
-            (None, buffer) => Ok(backend.download(&buffer.ok_or(BackendError::Donated)?)?),
+        match self.either_form()? {
+            Form::Host(memory) => Ok(HostTensor::from_bytes(dtype, sizes, memory.bytes())?),
+            Form::Xla(buffer) => Ok(backend.download(&buffer)?),
         }
+    }
+
+    /// Waits until it is computed, and shares its elements if they are in host memory.
+    pub fn share(&self, backend: &dyn Backend) -> Result<Arc<Memory>> {
+        match self.either_form()? {
+            Form::Host(memory) => Ok(memory),
+            Form::Xla(buffer) => Ok(Arc::new(backend.memory_of(&buffer)?)),
+        }
+    }
+
+    fn either_form(&self) -> Result<Form> {
+        let Forms { host, xla } = &*self.forms.lock();
+        let form = host.clone().map(Form::Host).or_else(|| xla.clone().map(Form::Xla));
+        Ok(form.ok_or(BackendError::Donated)?)
     }
 
     pub(super) fn is_on_host(&self) -> bool {

@@ -27,7 +27,15 @@ impl<V: Clone, const BUDGET: usize> BoundedCache<V, BUDGET> {
     pub fn insert(&mut self, key: Vec<u8>, value: V, cost: usize) {
         self.cost += cost;
         self.cost -= self.entries.put(key, (value, cost)).map_or(0, |(_, old)| old);
-        while self.cost > BUDGET && self.entries.len() > 1 {
+        self.shrink_to(BUDGET);
+    }
+
+    pub fn drop_older_half(&mut self) {
+        self.shrink_to(self.cost / 2);
+    }
+
+    fn shrink_to(&mut self, cost: usize) {
+        while self.cost > cost && self.entries.len() > 1 {
             self.cost -= self.entries.pop_lru().map_or(0, |(_, (_, old))| old);
         }
     }

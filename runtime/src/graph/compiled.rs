@@ -6,30 +6,27 @@ use super::schedule::Schedule;
 use super::{BufferRole, DeviceBuffer, Engine};
 use crate::backend::{Backend, Executable};
 use crate::report::Compile;
-use crate::{CompilePolicy, Event, Report, Result};
+use crate::{CompilePolicy, Event, Report, Result, headroom};
 use opwright_ir::{DType, Parameter, Program, Target};
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use std::sync::Arc;
 use std::time::Instant;
 
-/// How many memory mappings the executables in a cache may take. There are two caches, and Linux
-/// allows a process 65,530.
-const CACHED_MAPPINGS: usize = 20_000;
+/// How many bytes of StableHLO the executables in memory may come from.
+const CACHED_BYTES: usize = 128 << 20;
 
-/// About how many mappings the executable of `module` takes. Each of its fused loops has three.
-fn mappings(module: &str) -> usize {
-    12 + module.lines().count()
-}
+/// What even the smallest executable costs, in such bytes.
+const LEAST_BYTES: usize = 32 << 10;
 
 /// By the schedule's key.
-pub(super) type ExecutableCache = BoundedCache<Arc<CompiledGraph>, CACHED_MAPPINGS>;
+pub(super) type ExecutableCache = BoundedCache<Arc<CompiledGraph>, CACHED_BYTES>;
 
 pub(super) struct CompiledGraph {
     /// `None` if there is nothing to compute or to check.
     executable: Option<Executable>,
     pub interface: Interface,
-    pub mappings: usize,
+    pub cost: usize,
 }
 
 impl CompiledGraph {
@@ -43,12 +40,12 @@ pub(super) struct Compiler {
     backend: Arc<dyn Backend>,
     report: Arc<Mutex<Report>>,
     /// Schedules that differ can lower to the same module, as when an input has proved to be a weight.
-    by_module: Mutex<BoundedCache<Executable, CACHED_MAPPINGS>>,
+    by_module: Mutex<BoundedCache<Executable, CACHED_BYTES>>,
 }
 
 /// A program on its way to an executable.
 pub(super) struct Module {
-    mappings: usize,
+    cost: usize,
     state: ModuleState,
 }
 
@@ -65,14 +62,14 @@ impl Compiler {
     /// `describe` is given the text if that has to be compiled, and starts its line in the report.
     pub fn module(&self, program: &Program, describe: impl FnOnce(&str) -> Compile) -> Module {
         let text = program.to_string();
-        let (digest, mappings) = (Sha256::digest(&text).to_vec(), mappings(&text));
+        let (digest, cost) = (Sha256::digest(&text).to_vec(), text.len().max(LEAST_BYTES));
         if let Some(executable) = self.by_module.lock().get(&digest) {
-            return Module { mappings, state: ModuleState::Compiled(executable) };
+            return Module { cost, state: ModuleState::Compiled(executable) };
         }
         let parameters =
             program.parameters.iter().map(|each| (each.dtype, each.sizes.clone())).collect();
         let state = ModuleState::New { line: describe(&text), text, digest, parameters };
-        Module { mappings, state }
+        Module { cost, state }
     }
 
     pub fn compile(&self, module: Module) -> Result<Executable> {
@@ -84,7 +81,7 @@ impl Compiler {
         let executable = self.backend.compile(&text, &parameters)?;
         let (time, is_from_disk) = (start.elapsed(), executable.is_from_disk());
         self.report.lock().add_compile(Compile { time, is_from_disk, ..line });
-        self.by_module.lock().insert(digest, executable.clone(), module.mappings);
+        self.by_module.lock().insert(digest, executable.clone(), module.cost);
         Ok(executable)
     }
 }
@@ -95,6 +92,10 @@ impl Engine {
         &self,
         schedule: &Schedule,
     ) -> Result<impl FnOnce() -> Result<Arc<CompiledGraph>> + Send + use<>> {
+        if headroom::lacks_mappings() {
+            self.executables.lock().drop_older_half();
+            self.compiler.by_module.lock().drop_older_half();
+        }
         let start = Instant::now();
         let (program, interface) =
             lower_schedule(schedule, self.target(), self.options.locates_every_op)?;
@@ -112,9 +113,9 @@ impl Engine {
             Arc::clone(&self.compiler),
         );
         Ok(move || {
-            let mappings = module.as_ref().map_or(1, |module| module.mappings);
+            let cost = module.as_ref().map_or(LEAST_BYTES, |module| module.cost);
             let executable = module.map(|module| compiler.compile(module)).transpose()?;
-            Ok(Arc::new(CompiledGraph { executable, interface, mappings }))
+            Ok(Arc::new(CompiledGraph { executable, interface, cost }))
         })
     }
 

@@ -145,17 +145,21 @@ impl Engine {
         })
     }
 
-    /// Computes `nodes` in one run, and brings them to the host.
-    pub fn download(&self, nodes: &[Arc<LazyNode>]) -> Result<Vec<HostTensor>> {
+    /// Computes `nodes` in one run, and calls `fetch` with the place and the buffer of each.
+    pub fn read<T>(
+        &self,
+        nodes: &[Arc<LazyNode>],
+        mut fetch: impl FnMut(usize, &DeviceBuffer) -> Result<T>,
+    ) -> Result<Vec<T>> {
         if nodes.iter().any(|node| node.is_pending()) || self.pending.lock().has_own_checks() {
             self.end_graph(nodes, RunScope::Read)?;
         }
-        let download = |node: &Arc<LazyNode>| {
+        let each = nodes.iter().enumerate().map(|(place, node)| {
             let data = node.data()?;
-            let copy = || data.download(&*self.backend, node.dtype(), node.sizes());
-            if data.is_on_host() { copy() } else { self.waiting_for_xla(copy) }
-        };
-        nodes.iter().map(download).collect()
+            let mut fetch = || fetch(place, &data);
+            if data.is_on_host() { fetch() } else { self.waiting_for_xla(fetch) }
+        });
+        each.collect()
     }
 
     fn waiting_for_xla<T>(&self, wait: impl FnOnce() -> T) -> T {

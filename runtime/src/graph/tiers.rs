@@ -111,7 +111,7 @@ impl Engine {
             },
         };
         self.plans.lock().remove(&key);
-        self.executables.lock().insert(key, Arc::clone(&compiled), compiled.mappings);
+        self.executables.lock().insert(key, Arc::clone(&compiled), compiled.cost);
         Ok(Side::Xla(compiled))
     }
 

@@ -17,9 +17,9 @@ pub(crate) fn suits(layout: &Meta, view: &Meta) -> bool {
     is_plain && is_valid && is_cheap && view.numel() > 0 && bytes(view) <= bytes(layout)
 }
 
-pub(crate) fn cut(storage: &HostTensor, view: &Meta) -> Result<HostTensor> {
+pub(crate) fn cut(storage: &[u8], view: &Meta) -> Result<HostTensor> {
     let width = view.dtype().bytes();
-    let from = |element: i64| &storage.bytes()[element as usize * width..];
+    let from = |element: i64| &storage[element as usize * width..];
     if view.is_contiguous() {
         let elements = &from(view.offset())[..view.numel() as usize * width];
         return HostTensor::from_bytes(view.dtype(), view.sizes(), elements);

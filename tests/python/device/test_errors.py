@@ -4,18 +4,21 @@ import contextlib
 import copy
 import io
 import sys
+from pathlib import Path
 
 import opwright
 import pytest
 import torch
 from accelerate.utils import find_executable_batch_size
 from lightning.pytorch.utilities.memory import is_oom_error
-from scripts import python, script
+from scripts import output_of, python, script
 from torch import nn
 from torch.nn import functional as F
 from torch.utils._python_dispatch import TorchDispatchMode
 
 pytestmark = pytest.mark.policy("always", "never")
+
+ALLOWED_MAPPINGS = int(Path("/proc/sys/vm/max_map_count").read_text())
 
 
 def here():
@@ -227,3 +230,28 @@ def test_an_error_that_nothing_has_read_is_reported_at_exit(tmp_path):
         x[:3][x.argmax(0, keepdim=True)]
     """
     assert "Index 8" in python(script(tmp_path, code)).stderr
+
+
+@pytest.mark.policy("always")
+@pytest.mark.skipif(ALLOWED_MAPPINGS > 300_000, reason="so many take too long to use up")
+def test_executables_do_not_use_up_the_mappings(tmp_path):
+    code = f"""
+        import mmap, opwright, torch
+
+        def mappings():
+            return len(open("/proc/self/maps").readlines())
+
+        def step(size):
+            return torch.ones(size, 3).to("opwright").softmax(0).sum(0).cumsum(0).amax().item()
+
+        step(2)
+        each = -mappings()
+        step(3)
+        each += mappings()
+        assert each > 10
+        others = [mmap.mmap(-1, 1) for _ in range({ALLOWED_MAPPINGS} - mappings() - 2000)]
+        before = mappings()
+        assert all(abs(step(size) - 3) < 1e-4 for size in range(4, 24))
+        assert mappings() - before < 5 * each
+    """
+    output_of(script(tmp_path, code))

@@ -12,6 +12,10 @@ use crate::{
 };
 use rustc_hash::FxHashSet;
 
+/// XLA fuses an update into what reads its result, which then reads the target, so that it has to be
+/// copied. From this size on the result is stored first.
+const LARGE_BYTES: i64 = 4 << 20;
+
 pub(in crate::passes) fn protect_updates(main: &mut Block) -> Result<()> {
     rewrite(main, |instruction| {
         let (Op::DynamicUpdateSlice, &[old, new, ..]) =
@@ -19,14 +23,21 @@ pub(in crate::passes) fn protect_updates(main: &mut Block) -> Result<()> {
         else {
             return None;
         };
-        with_builder(|builder| may_read_target(builder, old, new)).then_some(())?;
+        let (is_unsafe, is_large) = with_builder(|builder| {
+            let is_large = builder.ty(old).bytes() >= LARGE_BYTES && !builder.is_in_region();
+            (may_read_target(builder, old, new), is_large)
+        });
+        let is_stored = is_large && target() == Target::CpuWithKernels;
+        (is_unsafe || is_stored).then_some(())?;
         let operands = instruction.all_operands();
         let (x, update, starts) = (operands[0], operands[1], &operands[2..]);
-        Some(vec![match target() {
+        let updated = match target() {
+            _ if !is_unsafe => update_slice(x, update, starts),
             Target::Cpu => merge_slice(x, update, starts),
             Target::CpuWithKernels if update.numel() > 1 => update_slice(x, stored(update), starts),
             _ => update_slice(x, barrier(update), starts),
-        }])
+        };
+        Some(vec![if is_stored { stored(updated) } else { updated }])
     })
 }
 
