@@ -53,6 +53,13 @@ impl Footprint {
         self.temporaries.load(Relaxed) > (self.peak.load(Relaxed) / 2).max(LEAST_TEMPORARIES)
     }
 
+    /// Notes a value that a storage has replaced, if pending ops still keep it.
+    pub fn strand(&self, node: Arc<LazyNode>) {
+        if Arc::strong_count(&node) > 1 {
+            self.stranded.fetch_add(node.meta().numel() as usize * node.dtype().bytes(), Relaxed);
+        }
+    }
+
     /// Notes that the pending work has run.
     pub fn restart(&self) {
         self.stranded.store(0, Relaxed);

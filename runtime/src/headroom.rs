@@ -8,7 +8,8 @@ use crate::backend::BackendError;
 use libc::{MAP_ANONYMOUS, MAP_FAILED, MAP_PRIVATE, PROT_READ, PROT_WRITE};
 use opwright_interpreter::blocks;
 use std::fs;
-use sysinfo::System;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use sysinfo::{CGroupLimits, ProcessRefreshKind, ProcessesToUpdate, System};
 
 /// What is left for the kernels' scratch memory, and for the small allocations that abort if they fail.
 const RESERVE: usize = 128 << 20;
@@ -51,15 +52,28 @@ fn is_granted(bytes: usize) -> bool {
     }
 }
 
-/// Whether the machine and the container have this many bytes to give.
+/// Whether the machine, and the process's control group, have this many bytes to give.
 fn is_available(bytes: u64) -> bool {
+    /// Reading a control group's figures takes long, and most processes have no limit.
+    static IS_CONFINED: AtomicBool = AtomicBool::new(true);
     let Ok(mut system) = System::new() else { return true };
     system.refresh_memory();
     if system.total_memory() == 0 {
         return true;
     }
-    // A container's own figure for what is free counts its cache of files as used.
-    let in_container = system.cgroup_limits().map(|own| own.total_memory.saturating_sub(own.rss));
-    let free = system.available_memory().min(in_container.unwrap_or(u64::MAX));
-    bytes <= free.saturating_add(system.free_swap())
+    let group = IS_CONFINED.load(Relaxed).then(|| control_group(&mut system)).flatten();
+    IS_CONFINED.store(group.is_some(), Relaxed);
+    // A group's own figure for what is free counts its cache of files as used.
+    let in_group = group.map(|own| own.total_memory.saturating_sub(own.rss) + own.free_swap);
+    bytes <= (system.available_memory() + system.free_swap()).min(in_group.unwrap_or(u64::MAX))
+}
+
+fn control_group(system: &mut System) -> Option<CGroupLimits> {
+    let (this, nothing) = (sysinfo::get_current_pid().ok()?, ProcessRefreshKind::nothing());
+    system.refresh_processes_specifics(
+        ProcessesToUpdate::Some(&[this]),
+        false,
+        nothing.without_tasks(),
+    );
+    system.process(this)?.cgroup_limits().filter(|own| own.total_memory < system.total_memory())
 }

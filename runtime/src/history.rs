@@ -9,7 +9,7 @@ use std::sync::Arc;
 pub(crate) struct History {
     /// Oldest first, from the last one that is computed.
     earlier: Vec<Contents>,
-    /// When the storage was made.
+    /// When the storage was made, in the order of recording.
     time: u64,
     pub writes: u64,
 }
@@ -19,8 +19,8 @@ impl History {
         Self { earlier: Vec::new(), time: now(), writes: 0 }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.earlier.is_empty()
+    pub fn len(&self) -> usize {
+        self.earlier.len()
     }
 
     pub fn clear(&mut self) {
@@ -33,46 +33,37 @@ impl History {
 
     /// Gives the storage a `new` value. One that is known to be poisoned takes no sound value's place.
     pub fn replace(&mut self, current: &mut Contents, new: Contents) -> Result<()> {
-        let keeps_old = match (new.node.state(), current.node.state()) {
-            (NodeState::Failed(_), NodeState::Failed(_)) => false,
-            (NodeState::Failed(poison), _) => return Err(poison.error.clone()),
-            (NodeState::Computed(_), _) => false,
-            (NodeState::Pending { .. }, old) => {
-                if matches!(old, NodeState::Computed(_)) {
-                    self.earlier.clear();
-                }
-                // A constant cannot be poisoned, so `zero_` frees the old value at once.
-                !new.node.is_constant()
-            }
-        };
-        let old = std::mem::replace(current, new);
-        if keeps_old {
-            self.earlier.push(old)
-        } else {
-            self.clear()
+        if let (Some(poison), None) = (new.node.poison(), current.node.poison()) {
+            return Err(poison.error.clone());
         }
+        // A constant cannot fail for good, so `zero_` frees the old value at once.
+        let may_fail = new.node.is_pending() && !new.node.is_constant();
+        let old = std::mem::replace(current, new);
+        if !may_fail || old.node.if_computed().is_some() {
+            self.earlier.clear();
+        }
+        self.earlier.extend(may_fail.then_some(old));
         self.writes += 1;
         Ok(())
     }
 
     /// Lets go of what is no longer needed. If the `current` value has failed, this goes back to an
     /// earlier one, and gives the error.
-    pub fn settle(
+    pub fn resolve(
         &mut self,
         current: &mut Contents,
         mut is_sound: impl FnMut(&LazyNode) -> bool,
     ) -> Result<()> {
         match current.node.state() {
             NodeState::Pending { .. } => {
-                let computed =
-                    self.earlier.iter().rposition(|old| old.node.if_computed().is_some());
-                self.earlier.drain(..computed.unwrap_or(0));
+                let is_computed = |old: &Contents| old.node.if_computed().is_some();
+                self.earlier.drain(..self.earlier.iter().rposition(is_computed).unwrap_or(0));
             }
-            NodeState::Failed(poison) if self.had_value_before(&poison) => {
+            NodeState::Failed(poison) if !self.is_a_result_of(&poison) => {
                 while let Some(old) = self.earlier.pop() {
                     if is_sound(&old.node) {
                         *current = old;
-                        return self.settle(current, is_sound).and(Err(poison.error.clone()));
+                        return self.resolve(current, is_sound).and(Err(poison.error.clone()));
                     }
                 }
             }
@@ -81,9 +72,9 @@ impl History {
         Ok(())
     }
 
-    /// A storage that was made after the failed call, and never computed, holds a result: a gradient
-    /// that starts from zeros, say.
-    fn had_value_before(&self, poison: &Poison) -> bool {
-        !poison.window.contains(&self.time) || self.nodes().any(|old| old.if_computed().is_some())
+    /// Whether the storage was made after the failed call, and was never computed. It then has no
+    /// value to go back to: the zeros from which a gradient starts are none.
+    fn is_a_result_of(&self, poison: &Poison) -> bool {
+        self.time > poison.time && self.nodes().all(|old| old.if_computed().is_none())
     }
 }

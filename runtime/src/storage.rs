@@ -35,10 +35,11 @@ impl Storage {
         tensor.storage().downcast_ref().ok_or_else(foreign)
     }
 
-    /// The storage of `tensor`, to be listed as pending, and the longest chain of ops that ends in it.
+    /// The storage of `tensor`, to be listed as pending, and the longest chain of ops or of writes that ends in it.
     pub fn as_pending(tensor: &Tensor) -> Result<(Weak<Self>, usize)> {
         let storage = Arc::clone(tensor.storage()).downcast::<Self>().map_err(|_| foreign())?;
-        let depth = storage.contents().node.depth();
+        let StorageState { contents, history, .. } = &*storage.0.lock();
+        let depth = contents.node.depth().max(history.len());
         Ok((Arc::downgrade(&storage), depth))
     }
 
@@ -55,10 +56,10 @@ impl Storage {
         MutexGuard::map(self.0.lock(), |state| &mut state.contents)
     }
 
-    /// Its value, if that is pending, or has yet to be [settled](Self::settle).
+    /// Its value, if that is pending, or if its writes have yet to [end](Self::end_writes).
     pub fn unsettled_node(&self) -> Option<Arc<LazyNode>> {
         let StorageState { contents: Contents { node, .. }, history, .. } = &*self.0.lock();
-        (!history.is_empty() || node.is_pending()).then(|| Arc::clone(node))
+        (history.len() > 0 || node.is_pending()).then(|| Arc::clone(node))
     }
 
     /// Calls `visit` with its value, and each earlier one that it keeps.
@@ -68,9 +69,12 @@ impl Storage {
     }
 
     /// After a run, lets go of its earlier values, or goes back to one and gives the reason.
-    pub fn settle(&self, is_sound: impl FnMut(&LazyNode) -> bool) -> crate::Result<()> {
-        let StorageState { contents, history, .. } = &mut *self.0.lock();
-        history.settle(contents, is_sound)
+    pub fn end_writes(&self, is_sound: impl FnMut(&LazyNode) -> bool) -> crate::Result<()> {
+        let StorageState { contents, history, charge } = &mut *self.0.lock();
+        let outcome = history.resolve(contents, is_sound);
+        // What could not be computed takes no memory, and may be far too large for a yardstick.
+        charge.take_if(|_| contents.node.poison().is_some() || contents.node.is_constant());
+        outcome
     }
 
     /// How often it has been written.

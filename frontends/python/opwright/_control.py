@@ -1,4 +1,4 @@
-"""What a program can ask of the device. The modes hold for all threads, as backward has its own."""
+"""What a program can ask of the device. The modes hold for all threads."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -14,6 +14,7 @@ from torch.optim.optimizer import (
 from torch.utils.hooks import RemovableHandle
 
 from . import _private
+from ._private import patches
 from ._storage import is_on_device
 
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
@@ -25,6 +26,8 @@ _unfinished: WeakKeyDictionary[Optimizer, RemovableHandle] = WeakKeyDictionary()
 def register() -> None:
     register_optimizer_step_pre_hook(_before_step)
     register_optimizer_step_post_hook(_after_step)
+    # A scaler that is interrupted by a late error would not unscale the next gradients.
+    patches.before_unscaling(_flush_gradients)
 
 
 @_private.untraced
@@ -39,21 +42,24 @@ def _before_step(
     elif _private.takes_state_hooks(optimizer):
         _unfinished[optimizer] = optimizer.register_state_dict_pre_hook(_drop_poisoned_state)
     if callable(closure := kwargs.get("closure")):
-        return args, kwargs | {"closure": _flushing(closure)}
+        return args, kwargs | {"closure": _flushing(optimizer, closure)}
+    if len(args) == 2 and callable(args[1]):
+        return (args[0], _flushing(optimizer, args[1])), kwargs
     return None
 
 
 @_private.untraced
-def _flush_gradients() -> None:
-    _native.flush_gradients()
+def _flush_gradients(optimizer: Optimizer) -> None:
+    if _trains_on_device(optimizer):
+        _native.flush_gradients()
 
 
-def _flushing(closure: Callable[..., Any]) -> Callable[..., Any]:
+def _flushing(optimizer: Optimizer, closure: Callable[..., Any]) -> Callable[..., Any]:
     """The closure, which then raises its own errors before the update begins."""
 
     def call(*args: Any, **kwargs: Any) -> Any:
         loss = closure(*args, **kwargs)
-        _flush_gradients()
+        _flush_gradients(optimizer)
         return loss
 
     return call
@@ -78,8 +84,8 @@ def _drop_poisoned_state(optimizer: Optimizer) -> None:
 
 def _is_readable(value: object) -> bool:
     try:
-        if isinstance(value, torch.Tensor) and is_on_device(value):
-            value.flatten()[:1].cpu()
+        if isinstance(value, torch.Tensor) and is_on_device(value) and value.numel():
+            value[(0,) * value.dim()].cpu()
     except (RuntimeError, IndexError):
         return False
     return True

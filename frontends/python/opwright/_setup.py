@@ -9,6 +9,7 @@ import site
 import sys
 import sysconfig
 import threading
+from collections.abc import Sequence
 from pathlib import Path
 
 import opwright_core
@@ -69,9 +70,16 @@ def _on_first_use() -> None:
         _distributed.join_groups()
         atexit.register(_report_unread_errors)
         patches.print_from_cpu(_storage.is_on_device)
-        if (displaced := torch.accelerator.current_accelerator()) is not None:
-            patches.explain_lost_backward(displaced.type)
+        displaced = torch.accelerator.current_accelerator()
+        patches.run_backward_in_place(_end_distributed_forward, displaced)
         torch.get_device_module.cache_clear()
+
+
+def _end_distributed_forward(roots: Sequence[object]) -> None:
+    """An error in the middle of a backward pass would leave DDP unable to go on."""
+    has_group = torch.distributed.is_available() and torch.distributed.is_initialized()
+    if has_group and any(map(_storage.is_on_device, roots)):
+        _native.flush()
 
 
 def _report_unread_errors() -> None:

@@ -15,7 +15,6 @@ pub struct Folders {
 pub static FOLDERS: OnceLock<Folders> = OnceLock::new();
 
 /// The innermost line outside any library, and the library's own if the call went through one.
-/// Autograd's thread has neither.
 pub fn current() -> Option<Arc<str>> {
     Python::try_attach(|py| find_line(py, FOLDERS.get()?).ok()?)?.map(Arc::from)
 }

@@ -192,6 +192,7 @@ impl LoopBuilder<'_, '_> {
             expression,
             tiling,
         };
+        fused.outputs.iter().for_each(|output| planner.may_reuse(output.slot, &output.candidates));
         planner.step(slots, Work { bytes, operations, ..Work::default() }, move |frame| {
             fused.run(frame)
         });

@@ -33,6 +33,7 @@ pub(crate) struct Planner<'a> {
     inner_peaks: Vec<peak::InnerPeak>,
 }
 
+#[derive(Default)]
 struct SlotUse {
     bytes: usize,
     /// The index in `open` of the routine that it belongs to.
@@ -40,6 +41,8 @@ struct SlotUse {
     /// The first and the last step of that routine that use it, in themselves or in a region.
     first_step: Option<usize>,
     last_step: Option<usize>,
+    /// The slots whose memory it takes over, if its first step is their last.
+    candidates: SmallVec<[Slot; 2]>,
 }
 
 impl<'a> Planner<'a> {
@@ -50,7 +53,7 @@ impl<'a> Planner<'a> {
             sources: (0..count as u32).map(ValueId).collect(),
             views: vec![None; count],
             uses: vec![Uses::default(); count],
-            slots: vec![SlotUse { bytes: 0, depth: 0, first_step: None, last_step: None }],
+            slots: vec![SlotUse::default()],
             open: Vec::new(),
             constants: Vec::new(),
             numbers: FxHashMap::default(),
@@ -171,7 +174,7 @@ impl<'a> Planner<'a> {
             .map(|&size| size as usize)
             .fold(ty.dtype.bytes(), usize::saturating_mul);
         let depth = self.open.len() - 1;
-        self.slots.push(SlotUse { bytes, depth, first_step: None, last_step: None });
+        self.slots.push(SlotUse { bytes, depth, ..SlotUse::default() });
         View::dense(Address { slot: self.slots.len() as Slot - 1, offset: 0 }, ty)
     }
 

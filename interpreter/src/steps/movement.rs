@@ -179,6 +179,9 @@ impl UpdateTarget {
     pub fn new(planner: &mut Planner, old: ValueId, out: &View, others: &[Slot]) -> Self {
         let old = planner.view(old);
         let can_reuse = planner.is_whole(&old) && !others.contains(&old.slot());
+        if can_reuse {
+            planner.may_reuse(out.slot(), &[old.slot()]);
+        }
         Self { old: old.address, slot: out.slot(), can_reuse, copy: StridedCopy::new(out, &old) }
     }
 

@@ -114,6 +114,10 @@ impl DeviceBuffer {
         Ok(form.ok_or(BackendError::Donated)?)
     }
 
+    pub(super) fn is_on_xla(&self) -> bool {
+        self.forms.lock().xla.is_some()
+    }
+
     pub(super) fn is_on_host(&self) -> bool {
         self.forms.lock().host.is_some()
     }

@@ -7,6 +7,7 @@ use super::schedule::{Schedule, Scheduler};
 use super::{Engine, LazyNode, LazyOp};
 use crate::storage::Storage;
 use opwright_ir::Target;
+use rustc_hash::FxHashSet;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread::ThreadId;
@@ -34,6 +35,18 @@ pub(super) struct Claim<'a> {
     pub schedule: Schedule,
     /// The storages whose new values it computes, or has found to be poisoned.
     pub written: Vec<Arc<Storage>>,
+}
+
+impl Claim<'_> {
+    /// The computed values that the written storages had before.
+    pub fn replaced_values(&self) -> Vec<Arc<LazyNode>> {
+        let mut nodes = Vec::new();
+        for storage in &self.written {
+            storage
+                .visit_history(|_, old| nodes.extend(old.if_computed().map(|_| Arc::clone(old))));
+        }
+        nodes
+    }
 }
 
 impl Drop for Claim<'_> {
@@ -92,6 +105,9 @@ impl Engine {
                 written.push(storage);
             }
         }
+        // A storage is listed once for each thread that wrote it.
+        let mut seen = FxHashSet::default();
+        written.retain(|storage| seen.insert(Arc::as_ptr(storage)));
         checks.extend(pending.take_checks(|op, _| {
             scheduler.shares_work_with(op).then(|| scheduler.add_root(op)).is_some()
         }));

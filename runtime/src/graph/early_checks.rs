@@ -14,8 +14,8 @@ use std::sync::atomic::Ordering::Relaxed;
 /// The pending ops that a check may compute for itself, such as those that shift and flatten labels.
 const MOST_OPS: usize = 32;
 
-/// The most elements that a call among them may give.
-const MOST_ELEMENTS: i64 = 1 << 20;
+/// A call among them may work on this many elements, or on a few times those that are checked.
+const SMALL: i64 = 64 << 10;
 
 impl Engine {
     /// Makes the checks of a new op now, or else has them run with its graph.
@@ -56,7 +56,10 @@ impl Engine {
         let _pending = self.pending.lock();
         let mut ops_left = MOST_OPS;
         let input = |(node, &is_read): (&Arc<LazyNode>, &bool)| match is_read {
-            true => self.is_at_hand(node, &mut ops_left).then(|| Arc::clone(node)),
+            true => {
+                let most_elements = node.meta().numel().saturating_mul(4).max(SMALL);
+                self.is_at_hand(node, most_elements, &mut ops_left).then(|| Arc::clone(node))
+            }
             false if node.if_computed().is_some() => Some(Arc::clone(node)),
             false => Some(storage::filled(0.into(), node.meta())),
         };
@@ -71,7 +74,7 @@ impl Engine {
     }
 
     /// Whether `node` is in host memory, or a few cheap ops away from it.
-    fn is_at_hand(&self, node: &LazyNode, ops_left: &mut usize) -> bool {
+    fn is_at_hand(&self, node: &LazyNode, most_elements: i64, ops_left: &mut usize) -> bool {
         let op = match node.state() {
             NodeState::Computed(data) => {
                 return data.is_on_host() || self.backend.target() != Target::Accelerator;
@@ -80,19 +83,18 @@ impl Engine {
             _ => return false,
         };
         *ops_left -= 1;
-        // XLA might round a float otherwise, and so come to an index that was never checked.
-        let is_exact = |input: &Arc<LazyNode>| input.dtype().category() <= Category::Int;
+        let is_small = |node: &LazyNode| node.meta().numel() <= most_elements;
         let is_cheap = match op.kind {
-            LazyOpKind::Call(_) => {
-                node.meta().numel() <= MOST_ELEMENTS && op.inputs.iter().all(is_exact)
-            }
+            // XLA might round a float otherwise, and so come to an index that was never checked.
+            LazyOpKind::Call(_) if node.dtype().category() > Category::Int => false,
+            LazyOpKind::Call(_) => is_small(node) && op.inputs.iter().all(|input| is_small(input)),
             LazyOpKind::Replay(_) => false,
             _ => true,
         };
         is_cheap
             && !op.has_checks()
             && !op.is_claimed.load(Relaxed)
-            && op.inputs.iter().all(|input| self.is_at_hand(input, ops_left))
+            && op.inputs.iter().all(|input| self.is_at_hand(input, most_elements, ops_left))
     }
 
     fn run_checks(&self, schedule: &mut Schedule) -> Result<Vec<(usize, crate::Error)>> {

@@ -7,7 +7,6 @@ use opwright_ir::{Arg, DType, Literal, Lower, Meta, OpDef, Scalar};
 use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
 use std::hash::{Hash, Hasher};
-use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
@@ -36,8 +35,8 @@ pub(crate) enum NodeState {
 /// The failure of an op, which all that depends on it shares.
 pub(crate) struct Poison {
     pub error: Error,
-    /// The time from that op to the raising of its error. Eager PyTorch would have run nothing in it.
-    pub window: Range<u64>,
+    /// That op's place in the order of recording.
+    pub time: u64,
 }
 
 /// Recording is mostly allocation, so the usual op keeps its short lists in itself.
@@ -57,7 +56,7 @@ pub(crate) struct LazyOp {
     pub(super) is_claimed: AtomicBool,
     /// Whether its checks have passed already, so that its graph need not make them.
     pub(super) is_verified: bool,
-    /// It has one if it has failed itself.
+    /// It has one if it has failed itself, or was recorded on an input that had.
     pub(super) poison: OnceLock<Arc<Poison>>,
     /// Its place in the order of recording.
     pub(super) time: u64,
@@ -144,7 +143,7 @@ impl LazyNode {
         Arc::new(Self { meta: meta.clone(), state: Mutex::new(state) })
     }
 
-    pub(super) fn meta(&self) -> &Meta {
+    pub fn meta(&self) -> &Meta {
         &self.meta
     }
 
@@ -185,6 +184,14 @@ impl LazyNode {
         }
     }
 
+    pub fn poison(&self) -> Option<Arc<Poison>> {
+        if let NodeState::Failed(poison) = &*self.state.lock() {
+            Some(Arc::clone(poison))
+        } else {
+            None
+        }
+    }
+
     /// The op that will compute it, if it is pending.
     pub(super) fn op(&self) -> Option<Arc<LazyOp>> {
         if let NodeState::Pending { op, .. } = &*self.state.lock() {
@@ -219,7 +226,14 @@ impl LazyNode {
 impl LazyOp {
     pub fn new(kind: LazyOpKind, inputs: impl IntoIterator<Item = Arc<LazyNode>>) -> Self {
         let inputs: Inputs = inputs.into_iter().collect();
-        let depth = 1 + inputs.iter().map(|input| input.depth()).max().unwrap_or(0);
+        let (mut depth, poison) = (1, OnceLock::new());
+        for input in &inputs {
+            match &*input.state.lock() {
+                NodeState::Pending { op, .. } => depth = depth.max(op.depth + 1),
+                NodeState::Failed(inherited) => _ = poison.set(Arc::clone(inherited)),
+                NodeState::Computed(_) => {}
+            }
+        }
         Self {
             kind,
             inputs,
@@ -228,7 +242,7 @@ impl LazyOp {
             depth,
             is_claimed: false.into(),
             is_verified: false,
-            poison: OnceLock::new(),
+            poison,
             time: CLOCK.fetch_add(1, Relaxed),
         }
     }
@@ -251,9 +265,8 @@ impl LazyOp {
     }
 
     /// Marks it as failed, unless it is already.
-    pub(super) fn fail(&self, error: Error) -> Arc<Poison> {
-        let window = self.time + 1..CLOCK.fetch_add(1, Relaxed) + 1;
-        Arc::clone(self.poison.get_or_init(|| Arc::new(Poison { error, window })))
+    pub(super) fn fail(&self, error: Error) {
+        self.poison.get_or_init(|| Arc::new(Poison { error, time: self.time }));
     }
 
     /// Whether scalar `index` is 1 and has the default 1, like `alpha` in a plain `add`. Such a
@@ -269,7 +282,11 @@ impl LazyOp {
     }
 
     pub fn output(self: &Arc<Self>, output: usize, meta: &Meta) -> Arc<LazyNode> {
-        LazyNode::new(NodeState::Pending { op: Arc::clone(self), output }, meta)
+        let state = match self.poison.get() {
+            Some(poison) => NodeState::Failed(Arc::clone(poison)),
+            None => NodeState::Pending { op: Arc::clone(self), output },
+        };
+        LazyNode::new(state, meta)
     }
 
     pub fn single_output(self, meta: &Meta) -> Arc<LazyNode> {

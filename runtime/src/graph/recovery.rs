@@ -18,7 +18,7 @@ impl Engine {
         if self.options.keeps_graphs_whole
             || matches!(error, Error::Backend(Exiting | Forked { .. }))
         {
-            whole.ops.iter().for_each(|each| drop(each.op.fail(error.clone())));
+            whole.ops.iter().for_each(|each| each.op.fail(error.clone()));
             self.settle_poisoned(whole);
             return Err(error);
         }
@@ -54,9 +54,10 @@ impl Engine {
     }
 
     /// Ends the writes to these storages. It gives an error if one was undone.
-    pub(super) fn settle_storages(&self, storages: &[Arc<Storage>]) -> Result<()> {
+    pub(super) fn end_writes(&self, storages: &[Arc<Storage>]) -> Result<()> {
         let mut scheduler = Scheduler::new(self.options.scalars, 0);
-        let each = storages.iter().map(|storage| storage.settle(|node| scheduler.is_sound(node)));
+        let each =
+            storages.iter().map(|storage| storage.end_writes(|node| scheduler.is_sound(node)));
         each.reduce(Result::and).unwrap_or(Ok(()))
     }
 }

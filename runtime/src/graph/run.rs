@@ -13,7 +13,7 @@ use super::tiers::Side;
 use super::{BufferRole, DeviceBuffer, LazyNode, LazyOpKind, RunScope};
 use crate::backend::{Backend, Buffer};
 use crate::footprint::Footprint;
-use crate::{CompilePolicy, Error, Event, Options, Report, Result, headroom};
+use crate::{CompilePolicy, Error, Event, Options, Report, Result};
 use opwright_ir::{Category, Check, DType, HostTensor, Target};
 use parking_lot::{Condvar, Mutex};
 use std::sync::{Arc, OnceLock};
@@ -100,9 +100,12 @@ impl Engine {
         let mut claim = self.claim(wanted, scope);
         claim.schedule.site = site;
         let outcome = self.run_whole_or_split(&mut claim.schedule);
-        let outcome = outcome.and(self.settle_storages(&claim.written));
+        // A read leaves other work pending, which may still need the values that it replaces.
+        let replaced = if scope == RunScope::Read { claim.replaced_values() } else { Vec::new() };
+        let outcome = outcome.and(self.end_writes(&claim.written));
         self.pending.lock().note_run(scope, outcome.is_err(), &self.footprint);
         drop(claim);
+        replaced.into_iter().for_each(|node| self.footprint.strand(node));
         let warnings = std::mem::take(&mut *self.warnings.lock());
         warnings.iter().for_each(|warning| self.options.show_warning(warning));
         outcome
@@ -172,11 +175,13 @@ impl Engine {
         let Some(key) = self.key_of(schedule) else { return Ok(()) };
         let is_known = self.executables.lock().contains(&key) || self.plans.lock().contains(&key);
         let varies = if is_known { Vec::new() } else { self.series.lock().varying_ops(schedule) };
-        let Some(split) = Split::find(schedule, &varies) else { return self.settle(schedule, key) };
+        let Some(split) = Split::find(schedule, &varies) else {
+            return self.run_or_recover(schedule, key);
+        };
         // A failure takes only what depends on it, so the later pieces still run.
         let outcomes = [Piece::Before, Piece::Core, Piece::After].map(|piece| {
             let mut schedule = split.schedule(piece, self.options.scalars);
-            self.key_of(&mut schedule).map_or(Ok(()), |key| self.settle(&schedule, key))
+            self.key_of(&mut schedule).map_or(Ok(()), |key| self.run_or_recover(&schedule, key))
         });
         outcomes.into_iter().collect()
     }
@@ -190,7 +195,7 @@ impl Engine {
     }
 
     /// Runs `schedule`, and gives each of its outputs its value or its error.
-    fn settle(&self, schedule: &Schedule, key: Vec<u8>) -> Result<()> {
+    fn run_or_recover(&self, schedule: &Schedule, key: Vec<u8>) -> Result<()> {
         match self.run(schedule, key) {
             Ok(outcome) => self.commit(schedule, outcome),
             Err(error) => self.recover(schedule, error),
@@ -226,8 +231,7 @@ impl Engine {
         }
         let arguments = self.arguments(parameters, &self.inputs(schedule)?)?;
         if self.backend.target() != Target::Accelerator {
-            let donates = parameters.iter().any(|parameter| parameter.donated_to.is_some());
-            headroom::require(side.run_bytes(), donates)?;
+            side.require_memory(&arguments)?;
         }
         self.options.notify(Event::Running);
         let mut results = match &side {

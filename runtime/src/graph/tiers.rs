@@ -5,13 +5,13 @@
 //! estimates from counts and sizes, never on a clock or on the disk cache, so that a script gives the
 //! same bits each time. If the compile takes longer than its estimate allows, that run waits for it.
 
-use super::Engine;
 use super::background::BackgroundCompile;
 use super::compiled::CompiledGraph;
 use super::interpreted::PlannedGraph;
 use super::lower::Interface;
 use super::schedule::Schedule;
-use crate::{CompilePolicy, Result};
+use super::{DeviceBuffer, Engine};
+use crate::{CompilePolicy, Result, headroom};
 use opwright_interpreter::Work;
 use std::sync::Arc;
 
@@ -52,12 +52,22 @@ impl Side {
         }
     }
 
-    /// The memory that a run needs beyond its arguments.
-    pub fn run_bytes(&self) -> usize {
-        match self {
-            Self::Interpreter(graph) => graph.plan.peak_bytes(),
+    /// Fails unless the host has the memory for a run on `arguments`.
+    pub fn require_memory(&self, arguments: &[Arc<DeviceBuffer>]) -> Result<()> {
+        let each = self.interface().parameters.iter().zip(arguments);
+        let mut donated = each.filter(|(parameter, _)| parameter.donated_to.is_some()).peekable();
+        let donates = donated.peek().is_some();
+        let bytes = match self {
             Self::Xla(graph) => graph.run_bytes(),
-        }
+            Self::Interpreter(graph) => {
+                // It cannot write to XLA's memory.
+                let copies = donated.filter(|(_, data)| data.is_on_xla()).map(|(copy, _)| {
+                    copy.sizes.iter().product::<i64>() as usize * copy.dtype.bytes()
+                });
+                copies.fold(graph.plan.peak_bytes(), usize::saturating_add)
+            }
+        };
+        Ok(headroom::require(bytes, donates)?)
     }
 }
 

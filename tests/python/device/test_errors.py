@@ -76,6 +76,13 @@ def test_shifted_labels_are_checked_at_the_call():
         F.cross_entropy(torch.randn(3, 4, device="opwright").sin(), labels)
 
 
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.float32])
+def test_labels_are_checked_at_the_call_after_a_cast(dtype):
+    labels = torch.full((1, 1100, 1000), 5, dtype=dtype).to("opwright").long()
+    with pytest.raises(IndexError):
+        F.cross_entropy(torch.zeros(1, 2, 1100, 1000, device="opwright"), labels)
+
+
 def test_a_late_failure_has_its_line_and_poisons_only_its_result():
     x = torch.ones(3, device="opwright")
     picked, line = x[late(7)], here()
@@ -147,13 +154,67 @@ def test_a_failure_in_a_step_leaves_the_state_of_the_step_before(kind, earlier_s
     torch.testing.assert_close(actual, expected)
 
 
-def test_a_failure_in_a_closure_is_raised_before_the_update():
+@pytest.mark.parametrize("is_named", [False, True])
+def test_a_failure_in_a_closure_is_raised_before_the_update(is_named):
+    def closure():
+        net(late(99).expand(3)).sum().backward()
+
     net, optimizer = network("opwright", torch.optim.AdamW)
     before = saved(net, optimizer)[0]["2.weight"]
     with pytest.raises(IndexError):
-        optimizer.step(closure=lambda: net(late(99).expand(3)).sum().backward())
+        optimizer.step(closure=closure) if is_named else optimizer.step(closure)
     torch.testing.assert_close(saved(net, optimizer)[0]["2.weight"], before, rtol=0, atol=0)
     assert not optimizer.state
+
+
+def test_a_failure_in_backward_is_raised_before_the_update_although_the_loss_was_read():
+    net, optimizer = network("opwright", torch.optim.AdamW)
+    net[2].weight.register_hook(lambda gradient: gradient + too_large(gradient))
+    with pytest.raises(torch.OutOfMemoryError):
+        step(net, optimizer, spoil=lambda loss: (loss.item(), loss)[1])
+    assert not optimizer.state
+
+
+def test_a_scaler_goes_on_after_a_late_error():
+    def train(device):
+        net, optimizer = network(device, torch.optim.SGD)
+        scaler = torch.amp.GradScaler(device)
+        for index in (0, 99, 0):
+            with contextlib.suppress(IndexError):
+                optimizer.zero_grad()
+                net[2].weight[late(index, device)]
+                scaler.scale(net[2].weight.square().sum()).backward()
+                scaler.step(optimizer)
+                scaler.update()
+        return net[2].weight.detach().cpu()
+
+    torch.testing.assert_close(train("opwright"), train("cpu"))
+
+
+@pytest.mark.policy("never")
+def test_ddp_goes_on_after_a_late_error(tmp_path):
+    code = f"""
+        import contextlib, opwright, torch
+
+        torch.distributed.init_process_group("gloo", "file://{tmp_path}/s", rank=0, world_size=1)
+        net = torch.nn.parallel.DistributedDataParallel(torch.nn.Embedding(3, 1).to("opwright"))
+        for index in (0, 99, 2):
+            with contextlib.suppress(IndexError):
+                net(torch.arange(index + 1.0, device="opwright").argmax()).sum().backward()
+        print(net.module.weight.grad.flatten().tolist())
+        torch.distributed.destroy_process_group()
+    """
+    assert output_of(script(tmp_path, code), GLOO_SOCKET_IFNAME="lo").strip() == "[1.0, 0.0, 1.0]"
+
+
+def test_a_poisoned_result_never_turns_into_zeros():
+    poisoned = torch.ones(3, 2, device="opwright")[late(7)]
+    for read in (torch.clone, copy.deepcopy, lambda x: F.pad(x, (1, 1), mode="circular")):
+        with pytest.raises(IndexError):
+            result = read(poisoned)
+            with contextlib.suppress(IndexError):
+                opwright.sync()
+            result.cpu()
 
 
 class Interrupt(TorchDispatchMode):
@@ -217,9 +278,15 @@ def test_an_update_in_place_survives_a_limit_on_memory(tmp_path):
             opwright.sync()
         except torch.OutOfMemoryError:
             print(weight.mean().item())
+        large = torch.zeros(150 << 20, device="opwright")
+        for _ in range(2):
+            large += 1
+            large[:100] = 7
+            opwright.sync()
+        print(large[99:101].tolist())
     """
     result = python(script(tmp_path, code))
-    assert result.stdout.strip() == "2.0", result.stderr
+    assert result.stdout.splitlines() == ["2.0", "[7.0, 2.0]"], result.stderr
 
 
 def test_an_error_that_nothing_has_read_is_reported_at_exit(tmp_path):

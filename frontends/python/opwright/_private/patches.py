@@ -68,23 +68,39 @@ def print_from_cpu(is_ours: Callable[[object], bool]) -> None:
     wrap(torch._tensor_str, "_tensor_str", from_cpu)
 
 
-def explain_lost_backward(displaced: str) -> None:
-    """Autograd asserts that a GPU's node has a stream, and gives one only to the accelerator's."""
+def run_backward_in_place(before: Callable[[Any], None], displaced: torch.device | None) -> None:
+    """Has a backward pass run on its caller's thread, whose graph its ops then belong to.
 
-    def run_or_explain(run: Original, *arguments: Any, **keywords: Any) -> Any:
+    Autograd asserts that a GPU's node has a stream, and gives one only to the accelerator's. That
+    error gets an explanation, which names the accelerator that the device has `displaced`.
+    """
+
+    def run_or_explain(run: Original, roots: Any, *arguments: Any, **keywords: Any) -> Any:
+        before(roots)
         try:
-            return run(*arguments, **keywords)
+            with torch.autograd.set_multithreading_enabled(False):
+                return run(roots, *arguments, **keywords)
         except RuntimeError as error:
-            if "opt_ready_stream && opt_parent_stream" not in str(error):
+            if not displaced or "opt_ready_stream && opt_parent_stream" not in str(error):
                 raise
             raise RuntimeError(
-                f"A backward pass cannot run on {displaced} in a process that has used the "
+                f"A backward pass cannot run on {displaced.type} in a process that has used the "
                 f"{DEVICE} device. PyTorch's autograd serves one accelerator in a process, and "
                 f"{DEVICE} took that place at its first use. Give each a process of its own."
             ) from error
 
     for module in (torch.autograd.graph, torch.autograd):
         wrap(module, "_engine_run_backward", run_or_explain)
+
+
+def before_unscaling(action: Callable[[torch.optim.Optimizer], None]) -> None:
+    """Calls `action` before a `GradScaler` notes anything about an optimizer's step."""
+
+    def unscale(original: Original, self: Any, optimizer: Any, *rest: Any, **keywords: Any) -> Any:
+        action(optimizer)
+        return original(self, optimizer, *rest, **keywords)
+
+    wrap(torch.amp.GradScaler, "_unscale_grads_", unscale)
 
 
 def redirect_inductor(is_ours: Callable[[object], bool], backend: Callable[..., Any]) -> None:

@@ -31,6 +31,19 @@ fn a_graph_ends_when_it_keeps_too_many_inputs_that_the_program_has_dropped() {
 }
 
 #[test]
+fn values_that_were_overwritten_count_too() {
+    for device in Device::on_each_side() {
+        let (x, out) = (megabytes(&device, 6), megabytes(&device, 6));
+        for _ in 0..7 {
+            device.assign(&out, &device.add(&x, 1)).unwrap();
+            device.assign(&x, &device.add(&x, 2)).unwrap();
+            device.download(&x).unwrap();
+        }
+        assert_eq!(runs(&device), 7 + 2);
+    }
+}
+
+#[test]
 fn only_a_graph_for_xla_ends_on_its_temporaries() {
     let cuts = Device::on_each_side().map(|device| {
         let x = megabytes(&device, 32);

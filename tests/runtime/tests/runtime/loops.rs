@@ -98,3 +98,15 @@ fn a_replay_takes_other_values_and_offsets_but_no_other_sizes() {
         assert!(results[1].shares_storage_with(&data));
     }
 }
+
+#[test]
+fn a_copy_survives_writes_from_two_threads() {
+    for device in Device::on_each_side() {
+        let x = device.vector(&[1]);
+        let (old, double) =
+            (device.copy(&x, x.meta()).unwrap(), || device.assign(&x, &device.add(&x, &x)));
+        thread::scope(|scope| scope.spawn(double).join().unwrap()).unwrap();
+        double().unwrap();
+        assert_eq!([&x, &old].map(|each| device.read(each).unwrap()), [[4], [1]]);
+    }
+}

@@ -51,8 +51,8 @@ fn a_later_write_of_a_poisoned_value_raises_and_changes_nothing() {
         device.sync().unwrap_err();
         let weight = filled(&device, 1, 3);
         device.assign(&weight, &bad).unwrap_err();
-        add_to(&device, &weight, &bad);
-        assert!(device.flush().unwrap_err().to_string().contains("Index 7"));
+        let error = device.assign(&weight, &device.add(&weight, &bad)).unwrap_err();
+        assert!(error.to_string().contains("Index 7"));
         assert_eq!(device.read(&weight).unwrap(), [3]);
     }
 }
