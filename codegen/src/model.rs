@@ -84,6 +84,12 @@ pub struct Entry {
 pub struct Backward {
     /// Its full name.
     pub op: String,
+    /// The op that takes the entry's place in a forward pass, and gives more results for `op`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub forward: Option<String>,
+    /// A Python expression over the arguments: whether `torch.compile` gives a call on the CPU to `forward`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub on_cpu_if: Option<String>,
     /// The arguments and results that are kept for it.
     pub saves: Vec<String>,
 }

@@ -77,7 +77,7 @@ pub use op::*;
 pub use output::*;
 #[doc(hidden)]
 pub use program::{
-    AttentionForm, Composite, KERNEL_TARGET, Parameter, Program, Rank, RecurrentCell, Relayout,
+    AttentionDropout, AttentionForm, Composite, KERNEL_TARGET, Parameter, Program, Rank, RecurrentCell, Relayout,
     STORE_TARGET, UNPACK_TARGET,
 };
 pub use scalar::*;

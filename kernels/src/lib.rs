@@ -8,6 +8,7 @@
 //!
 //! | Kernel | Computes | Serves |
 //! | --- | --- | --- |
+//! | `attention`, `attention_gradient` | weighted sums of values, block by block | attention |
 //! | `contract` | sums of products of two strided views | matrix products, convolutions and their gradients |
 //! | `contract_unpadded` | the same, without the products of padding | transposed convolutions |
 //! | `contract_narrow` | inner products with `bf16` elements | few rows times a `bf16` weight |
@@ -15,6 +16,7 @@
 //! | `pad` | a strided view, copied among zeros | a convolution's padding |
 //! | `reduce` | sums, sums of products or maxima along one axis | reductions, norms and softmax |
 
+mod attention;
 #[doc(hidden)]
 mod buffer;
 #[doc(hidden)]
@@ -25,11 +27,14 @@ mod loops;
 mod number;
 mod order;
 mod pad;
+#[doc(hidden)]
+mod philox;
 mod reduce;
 mod scratch;
 #[doc(hidden)]
 mod threads;
 mod unpadded;
+mod vector;
 
 #[doc(hidden)]
 pub use {
@@ -37,6 +42,7 @@ pub use {
     contraction::{MatrixLayout, copy_matrix},
     loops::{Axis, Loops, block},
     number::Number,
+    philox::philox,
     threads::{Team, Threads},
 };
 
@@ -79,6 +85,8 @@ pub fn run(kernel: &str, call: Call) -> Result<(), KernelError> {
 
 fn run_on(arch: Arch, kernel: &str, call: Call) -> Result<(), KernelError> {
     match kernel {
+        "attention" => attention::attention(arch, call),
+        "attention_gradient" => attention::attention_gradient(arch, call),
         "contract" | "contract_unpadded" | "pad" => run_product(arch, kernel, call),
         "contract_narrow" => contraction::contract_narrow(arch, call),
         "sort" | "top_k" | "select" | "find_extreme" => order::run(arch, kernel, call),

@@ -47,7 +47,7 @@ impl<const N: usize> StridedLoops<N> {
         Ok(nest)
     }
 
-    fn stays_within(&self, buffer: usize, length: usize) -> bool {
+    pub fn stays_within(&self, buffer: usize, length: usize) -> bool {
         let start = self.starts[buffer] as i128;
         let (mut least, mut most) = (start, start);
         for axis in &self.axes {

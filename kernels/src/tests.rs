@@ -24,7 +24,7 @@ pub(crate) fn instruction_sets() -> Vec<Arch> {
 }
 
 /// What an untouched element of an output holds.
-const UNWRITTEN: f32 = 12345.0;
+pub(crate) const UNWRITTEN: f32 = 12345.0;
 
 fn run_floats(
     arch: Arch,

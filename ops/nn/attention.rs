@@ -1,21 +1,22 @@
 //! Scaled dot-product attention.
 
-use super::dropout::drop_out;
+use super::attention_blocks::AttentionOperands;
+use super::attention_heads::HeadGroups;
 use super::softmax::MaskedSoftmax;
-use crate::linalg::{matrix_product, matrix_transpose};
-use crate::prelude::{before_axes, like};
+use crate::prelude::{before_axes, filled, like, summed_to};
 use opwright_ir::{
-    AttentionForm, Composite, Meta, Result, Rng, Value, broadcast_along, cast, composite, ensure,
-    exp, full, ge, iota, log, other_axes, reshape, select, sum_over,
+    AttentionDropout, AttentionForm, Composite, DType, Meta, Result, Rng, Value, cast, composite,
+    ensure, eq, full, log, reshape, select, sum_over,
 };
 
 /// One call of attention, whose arguments are known to fit together.
 #[derive(Clone, Debug)]
 pub struct Attention {
-    /// The query's heads, if those of the key and the value are repeated to match.
-    heads: Option<i64>,
+    /// The output's sizes before its last two.
+    leading: Vec<i64>,
     dropout: f64,
-    is_causal: bool,
+    /// It lacks the dropout, whose sizes come from the operands.
+    form: AttentionForm,
     /// Whether PyTorch would take its flash kernel.
     is_flash: bool,
 }
@@ -27,15 +28,18 @@ impl Attention {
         mask: Option<&Meta>,
         dropout: f64,
         is_causal: bool,
+        batch: &[i64],
         heads: Option<i64>,
     ) -> Self {
         let is_flash = dropout == 0.0 && suits_flash(tensors, mask, heads.is_some());
-        Self { heads, dropout, is_causal, is_flash }
+        let form = AttentionForm { is_causal, hides_future: is_flash, ..AttentionForm::default() };
+        Self { leading: [batch, heads.as_slice()].concat(), dropout, form, is_flash }
     }
 
     /// A call of the CPU's flash kernel itself.
-    pub fn flash(heads: i64, is_causal: bool) -> Self {
-        Self { heads: Some(heads), dropout: 0.0, is_causal, is_flash: true }
+    pub fn flash(leading: [i64; 2], is_causal: bool) -> Self {
+        let form = AttentionForm { is_causal, hides_future: true, ..AttentionForm::default() };
+        Self { leading: leading.into(), dropout: 0.0, form, is_flash: true }
     }
 
     /// Exported graphs `view` the output, so its strides are those of the kernel that PyTorch
@@ -45,107 +49,146 @@ impl Attention {
         Ok(laid_out.strides().to_vec())
     }
 
-    /// The attended values, and the log-sum-exp of each query's scores. Only dropout needs `rng`.
-    pub fn attend(
-        &self,
-        [query, key, value]: [Value; 3],
-        mask: Option<Value>,
-        scale: Option<Value>,
-        rng: Option<Rng>,
-    ) -> (Value, Value) {
-        let dropout = rng
-            .filter(|_| self.dropout > 0.0)
-            .map(|rng| drop_out(rng, full(self.scores(query, key), 1), self.dropout.into()).0);
-        let operands = [query, key, value, scale_or_default(scale, query)];
-        let attend = |[query, key, value, scale]: [Value; 4],
-                      [mask, dropout]: [Option<Value>; 2]| {
-            // The scores are the largest tensor, so scaling comes before them and dividing after.
-            let scores = self.masked(self.scores(query * scale, key), mask);
-            let MaskedSoftmax { weights, shift, total } =
-                MaskedSoftmax::new(scores, &[scores.rank() - 1]);
-            let weights = dropout.map_or(weights, |factors| weights * factors);
-            let attended = matrix_product(weights, self.with_all_heads(value));
-            [attended * before_axes(1.0 / total, 1), shift + log(total)]
-        };
-        composite(Composite::Attention(self.form()), operands, [mask, dropout], attend).into()
+    /// The state of Philox for the dropout, or zeros if that draws nothing. It is the state that the
+    /// dropout in PyTorch's expansion gets.
+    pub fn dropout_state(&self, rng: Rng, [query, key]: [Value; 2]) -> Value {
+        if self.dropout <= 0.0 || self.dropout >= 1.0 {
+            return filled(DType::I64, &[3], 0);
+        }
+        let lengths = [query, key].map(|x| x.sizes()[x.rank() - 2]);
+        rng.of_expanded_op(0).philox_state(&[&self.leading[..], &lengths].concat())
     }
 
-    /// The gradients of the flash kernel's query, key and value, from `dy`, that of its output.
-    /// `saved` are its two outputs.
+    /// The attended values, and each query's peak and total, as [`AttentionForm`] has them.
+    pub fn attend(
+        &self,
+        tensors: [Value; 3],
+        mask: Option<Value>,
+        scale: Option<Value>,
+        state: Option<Value>,
+    ) -> [Value; 3] {
+        let heads = HeadGroups::new(&self.leading, tensors);
+        let form = &self.form_for(&heads, tensors, mask);
+        let AttentionOperands { query, key, value, scale, mask, state, .. } =
+            heads.operands(form, tensors, mask, scale, state);
+        let results = composite(
+            Composite::Attention(form.clone()),
+            [query, key, value, scale],
+            [mask, state],
+            |[query, key, value, scale], [mask, state]| {
+                AttentionOperands { form, query, key, value, scale, mask, state }.attend_in_blocks()
+            },
+        );
+        results.map(|x| heads.joined(x))
+    }
+
+    /// The flash kernel's results: the attended values, and the log-sum-exp of each query's scores.
+    pub fn attend_as_flash(
+        &self,
+        tensors: [Value; 3],
+        mask: Option<Value>,
+        scale: Option<Value>,
+    ) -> (Value, Value) {
+        let [attended, peak, total] = self.attend(tensors, mask, scale, None);
+        (attended, peak + log(MaskedSoftmax::divisor(total)))
+    }
+
+    /// The gradients of the query, the key and the value from `dy`, that of the output, and the mask's
+    /// if it is wanted. `saved` are the results of [`Self::attend`].
     pub fn gradients(
         &self,
         dy: Value,
-        [query, key, value]: [Value; 3],
+        tensors: [Value; 3],
+        [attended, peak, total]: [Value; 3],
+        (mask, wants_mask): (Option<Value>, bool),
+        scale: Option<Value>,
+        state: Option<Value>,
+    ) -> (Value, Value, Value, Option<Value>) {
+        let heads = HeadGroups::new(&self.leading, tensors);
+        let form = &self.form_for(&heads, tensors, mask);
+        let operands = heads.operands(form, tensors, mask, scale, state);
+        let projection = sum_over(dy * attended, &[dy.rank() - 1]);
+        let given = [dy, peak, total, projection].map(|x| heads.split_result(x));
+        let (gradients, d_mask) = match mask.filter(|_| wants_mask) {
+            // No kernel gives this gradient.
+            Some(mask) => {
+                let [d_query, d_key, d_value, d_mask] = operands.gradients_in_blocks(given);
+                (
+                    [d_query, d_key, d_value],
+                    Some(cast(reshape(d_mask, &mask.sizes()), mask.dtype())),
+                )
+            }
+            None => (gradient_composite(operands, given), None),
+        };
+        let [d_key, d_value] = [1, 2].map(|at| heads.gathered(gradients[at], tensors[at]));
+        (summed_to(heads.joined(gradients[0]), &tensors[0].sizes()), d_key, d_value, d_mask)
+    }
+
+    /// The same for the flash kernel, from its two results.
+    pub fn gradients_as_flash(
+        &self,
+        dy: Value,
+        tensors: [Value; 3],
         [attended, log_sum_exp]: [Value; 2],
         mask: Option<Value>,
         scale: Option<Value>,
-    ) -> [Value; 3] {
-        let operands =
-            [dy, query, key, value, attended, log_sum_exp, scale_or_default(scale, query)];
-        let kind = Composite::AttentionGradient(self.form());
-        composite(kind, operands, [mask], |operands, [mask]| {
-            self.decomposed_gradients(operands, mask)
-        })
+    ) -> (Value, Value, Value) {
+        let saved = [attended, log_sum_exp, full(log_sum_exp, 1)];
+        let (d_query, d_key, d_value, _) =
+            self.gradients(dy, tensors, saved, (mask, false), scale, None);
+        (d_query, d_key, d_value)
     }
 
-    fn decomposed_gradients(&self, operands: [Value; 7], mask: Option<Value>) -> [Value; 3] {
-        let [dy, query, key, value, attended, log_sum_exp, scale] = operands;
-        let (query, keys) = (query * scale, self.with_all_heads(key));
-        let scores = self.masked(matrix_product(query, matrix_transpose(keys)), mask);
-        let weights = exp(scores - before_axes(log_sum_exp, 1));
-        let d_weights = matrix_product(dy, matrix_transpose(self.with_all_heads(value)));
-        let d_scores = weights * (d_weights - before_axes(sum_over(dy * attended, &[3]), 1));
-        // The queries of all the heads that share a key are summed in one product.
-        let (batch, heads) = (key.sizes()[0], key.sizes()[1]);
-        let rows = query.sizes()[1] / heads * query.sizes()[2];
-        let grouped = |x: Value| reshape(x, &[batch, heads, rows, x.sizes()[3]]);
-        let over_queries = |a, b| matrix_product(matrix_transpose(grouped(a)), grouped(b));
-        let d_query = matrix_product(d_scores, keys) * scale;
-        [d_query, over_queries(d_scores, query), over_queries(weights, dy)]
-    }
-
-    fn form(&self) -> AttentionForm {
-        AttentionForm { heads: self.heads, is_causal: self.is_causal, is_flash: self.is_flash }
-    }
-
-    fn scores(&self, query: Value, key: Value) -> Value {
-        matrix_product(query, matrix_transpose(self.with_all_heads(key)))
-    }
-
-    fn masked(&self, scores: Value, mask: Option<Value>) -> Value {
-        let bias = |visible| cast(select(visible, 0.0, f64::NEG_INFINITY), scores.dtype());
-        let scores = match mask {
-            Some(mask) if mask.dtype().is_bool() => scores + bias(mask),
-            Some(mask) => scores + cast(mask, scores.dtype()),
-            None => scores,
-        };
-        if !self.is_causal {
-            return scores;
-        }
-        let position = |from_end| iota(&scores.sizes(), scores.rank() - from_end);
-        let is_past = ge(position(2), position(1));
-        // The flash kernel never looks at a later key, so a NaN there does not spread.
-        if self.is_flash {
-            select(is_past, scores, f64::NEG_INFINITY)
-        } else {
-            scores + bias(is_past)
-        }
-    }
-
-    /// `x`, with each head repeated for the group of query heads that shares it.
-    fn with_all_heads(&self, x: Value) -> Value {
-        let Some(heads) = self.heads else { return x };
-        let (mut sizes, axis) = (x.sizes(), x.rank() - 3);
-        let mut grouped = sizes.clone();
-        grouped.insert(axis + 1, heads / sizes[axis]);
-        sizes[axis] = heads;
-        reshape(broadcast_along(x, &grouped, &other_axes(grouped.len(), &[axis + 1])), &sizes)
+    fn form_for(
+        &self,
+        heads: &HeadGroups,
+        [query, key, _]: [Value; 3],
+        mask: Option<Value>,
+    ) -> AttentionForm {
+        // Along an axis that only the value has, all share one dropout.
+        let shapes = [Some(query), Some(key), mask].into_iter().flatten().map(|x| heads.padded(x));
+        let varies = |axis: usize| shapes.clone().any(|sizes| sizes[axis] != 1);
+        let dropout = (self.dropout > 0.0).then(|| {
+            let batch = heads
+                .leading
+                .iter()
+                .enumerate()
+                .map(|(axis, &size)| if varies(axis) { size } else { 1 });
+            let sizes: Vec<_> =
+                batch.chain([query, key].map(|x| x.sizes()[x.rank() - 2])).collect();
+            AttentionDropout {
+                probability: self.dropout.to_bits(),
+                sizes: heads.split_sizes(sizes),
+            }
+        });
+        AttentionForm { dropout, ..self.form }
     }
 }
 
-fn scale_or_default(scale: Option<Value>, query: Value) -> Value {
-    let features = query.sizes()[query.rank() - 1] as f64;
-    scale.unwrap_or(features.sqrt().recip().into())
+/// Attention as in the fused layers of `torch.nn`. A score is replaced where `barred` is true, and a
+/// query that attends to nothing gives NaN.
+pub fn attend_unless_barred(tensors: [Value; 3], barred: Option<Value>) -> Value {
+    let form = AttentionForm { hides_masked: true, ..AttentionForm::default() };
+    let leading = tensors[0].sizes()[..2].to_vec();
+    let attention = Attention { leading, dropout: 0.0, form, is_flash: false };
+    let [attended, _, total] = attention.attend(tensors, barred.map(|mask| !mask), None, None);
+    select(before_axes(eq(total, 0), 1), f64::NAN, attended)
+}
+
+fn gradient_composite(
+    operands: AttentionOperands,
+    [dy, peak, total, projection]: [Value; 4],
+) -> [Value; 3] {
+    let AttentionOperands { form, query, key, value, scale, mask, state } = operands;
+    composite(
+        Composite::AttentionGradient(form.clone()),
+        [query, key, value, scale, dy, peak, total, projection],
+        [mask, state],
+        |[query, key, value, scale, given @ ..], [mask, state]| {
+            AttentionOperands { form, query, key, value, scale, mask, state }
+                .gradients_in_blocks(given)
+        },
+    )
 }
 
 /// Refuses the numbers of heads of the key and the value unless they divide the query's `heads`.

@@ -2,6 +2,8 @@
 
 mod activation;
 mod attention;
+mod attention_blocks;
+mod attention_heads;
 mod conv;
 mod dropout;
 pub mod embedding;

@@ -30,17 +30,21 @@ pub(super) struct MaskedSoftmax {
     pub weights: Value,
     /// Each row's maximum, or 0 for a masked row.
     pub shift: Value,
-    /// The sum of each row's weights, or 1 for a masked row.
+    /// The sum of each row's weights, which is 0 only for a masked row.
     pub total: Value,
 }
 
 impl MaskedSoftmax {
     pub(super) fn new(x: Value, axes: &[usize]) -> Self {
         let peak = max_over(x, axes);
-        let is_masked = eq(peak, f64::NEG_INFINITY);
-        let shift = select(is_masked, 0, peak);
+        let shift = select(eq(peak, f64::NEG_INFINITY), 0, peak);
         let weights = exp(x - spread_over(shift, x, axes));
-        Self { weights, shift, total: select(is_masked, 1, sum_over(weights, axes)) }
+        Self { weights, shift, total: sum_over(weights, axes) }
+    }
+
+    /// What the weights of a row with this total are divided by.
+    pub(super) fn divisor(total: Value) -> Value {
+        select(eq(total, 0), 1, total)
     }
 }
 
@@ -48,6 +52,6 @@ impl MaskedSoftmax {
 pub fn safe_softmax_over(x: Value, axes: &[usize]) -> Value {
     composite(Composite::Softmax { axes: axes.to_vec(), is_safe: true }, [x], [], |[x], []| {
         let MaskedSoftmax { weights, total, .. } = MaskedSoftmax::new(x, axes);
-        [weights * spread_over(1.0 / total, x, axes)]
+        [weights * spread_over(1.0 / MaskedSoftmax::divisor(total), x, axes)]
     })[0]
 }

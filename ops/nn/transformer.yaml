@@ -21,20 +21,49 @@
         let projected = linear(*x, narrow(qkv_weight, 0, embed_dim * part, embed_dim), narrow(qkv_bias, 0, embed_dim * part, embed_dim));
         *x = transpose::int(view(projected, [batch, length, num_head, embed_dim / num_head]), 1, 2);
     }
-    let mut scores = matmul(div::Scalar(heads[0], (size(heads[0], 3) as f64).sqrt()), mT(heads[1]));
+    let mut barred = None;
     if let Some(mask) = mask {
-        let barred = if mask_type == Some(1) { view(mask, [batch, 1, 1, length]) } else { mask };
-        scores = masked_fill::Scalar(scores, to::dtype(barred, bool), f64::NEG_INFINITY);
+        barred = Some(to::dtype(if mask_type == Some(1) { view(mask, [batch, 1, 1, length]) } else { mask }, bool));
     }
-    let weights = softmax::int(scores, -1);
-    let output = linear(flatten::using_ints(transpose::int(matmul(weights, heads[2]), 1, 2), 2), proj_weight, proj_bias);
-    (output, if average_attn_weights { mean::dim(weights, [1]) } else { weights })
+    let mut weights = None;
+    let attended = if need_weights {
+        let mut scores = matmul(div::Scalar(heads[0], (size(heads[0], 3) as f64).sqrt()), mT(heads[1]));
+        if let Some(barred) = barred {
+            scores = masked_fill::Scalar(scores, barred, f64::NEG_INFINITY);
+        }
+        let each = softmax::int(scores, -1);
+        weights = Some(if average_attn_weights { mean::dim(each, [1]) } else { each });
+        matmul(each, heads[2])
+    } else {
+        opwright::barred_attention(heads[0], heads[1], heads[2], barred)
+    };
+    (linear(flatten::using_ints(transpose::int(attended, 1, 2), 2), proj_weight, proj_bias), weights)
   without: [_native_multi_head_attention.out]
   tolerance: 1e-5
   samples:
     - f32[2,3,4], f32[2,3,4], f32[2,3,4], 4, 2, f32[12,4], f32[12], f32[4,4], f32[4]
     - f64[2,3,2], f64[2,3,2], f64[2,3,2], 2, 2, f64[6,2], f64[6], f64[2,2], f64[2], bool[2,3]=[0,0,1,0,1,0], True, False, 1
     - f64[1,2,2], f64[1,2,2], f64[1,2,2], 2, 1, f64[6,2], f64[6], f64[2,2], f64[2], f64[2,2]=[0,-inf,0,0], False, True, 0
+
+# Their attention. Unlike in SDPA, a barred score is replaced, and a query that attends to nothing gives NaN.
+- op: opwright::barred_attention
+  schema: barred_attention(Tensor query, Tensor key, Tensor value, Tensor? barred) -> Tensor
+  dtypes: [float]
+  same_dtype: [query, key, value]
+  expect: {query: "[n, h, l, e]", key: "[n, h, s, e]", value: "[n, h, s, e]", barred: "[n, h, l, s]"}
+  broadcast: [barred]
+  require:
+    - {that: barred.is_none_or(|mask| mask.dtype().is_bool()), else: The mask must be bool.}
+    - element_count(&[n, h, l, s])
+  shape: "[n, h, l, e]"
+  widen: true
+  lower: attend_unless_barred([query, key, value], barred)
+  reference: >-
+    (query @ key.mT / query.size(-1) ** 0.5).masked_fill(torch.tensor(False) if barred is None else barred, -torch.inf).softmax(-1) @ value
+  samples:
+    - f32[2,3,2,4].permute(0,2,1,3), f32[2,2,5,4], f32[2,2,5,4], None
+    - f32[1,1,3,2], f32[1,1,2,2]=[1,2,nan,3], f32[1,1,2,2], bool[3,2]=[0,1,0,0,1,1]
+    - f64[2,1,2,2], f64[2,1,3,2], f64[2,1,3,2], bool[2,1,1,3]=[0,0,1,0,1,1]
 
 - op: _transformer_encoder_layer_fwd
   decompose: |

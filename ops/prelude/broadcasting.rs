@@ -2,6 +2,7 @@
 
 use opwright_ir::{
     DType, Meta, Result, Value, broadcast_sizes, broadcast_to, cast, ensure, other_axes, reshape,
+    sum_over,
 };
 
 /// Refuses the tensor called `name` unless it broadcasts to `sizes`, leaving them as they are.
@@ -24,6 +25,13 @@ pub(crate) fn before_axes(x: Value, count: usize) -> Value {
 /// `numbers`, behind as many ones as it takes to have `length`.
 pub fn with_leading_ones(numbers: &[i64], length: usize) -> Vec<i64> {
     [&vec![1; length.saturating_sub(numbers.len())], numbers].concat()
+}
+
+/// The gradient of a tensor of these sizes, from that of its broadcast.
+pub(crate) fn summed_to(x: Value, sizes: &[i64]) -> Value {
+    let (whole, own) = (x.sizes(), with_leading_ones(sizes, x.rank()));
+    let axes: Vec<usize> = (0..x.rank()).filter(|&axis| own[axis] != whole[axis]).collect();
+    reshape(if axes.is_empty() { x } else { sum_over(x, &axes) }, sizes)
 }
 
 /// `full`, where no tensor has the dtype and the sizes yet.

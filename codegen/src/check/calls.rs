@@ -25,13 +25,12 @@ pub(super) fn check(
             );
         }
         let backward = checked.entry.as_ref().and_then(|entry| entry.backward.as_ref());
-        if let Some(backward) = backward.filter(|backward| !has_entry(&backward.op)) {
-            checked
-                .loaded
-                .place
-                .at("backward")
-                .at("op")
-                .fault(format!("`{}` has no entry", backward.op), "add one");
+        let ops = backward.map(|each| [("op", Some(&each.op)), ("forward", each.forward.as_ref())]);
+        for (key, op) in ops.into_iter().flatten() {
+            if let Some(op) = op.filter(|op| !has_entry(op)) {
+                let place = checked.loaded.place.at("backward").at(key);
+                place.fault(format!("`{op}` has no entry"), "add one");
+            }
         }
     }
     let mut search =

@@ -229,6 +229,10 @@ impl Checker<'_> {
                 "`backward` is for a composite op that should arrive whole",
             );
         }
+        if backward.on_cpu_if.is_some() && backward.forward.is_none() {
+            let place = place.at("on_cpu_if");
+            place.key_fault("`on_cpu_if` chooses the calls for `forward`", "name that op");
+        }
         let is_result = |name: &str| name == "result" || self.written.returns.contains_key(name);
         for (name, place) in
             place.at("saves").items(&backward.saves).filter(|(name, _)| !is_result(name))
@@ -237,6 +241,8 @@ impl Checker<'_> {
         }
         Some(Backward {
             op: op_name(&backward.op),
+            forward: backward.forward.as_ref().map(|forward| op_name(forward)),
+            on_cpu_if: backward.on_cpu_if.as_ref().map(Text::to_string),
             saves: backward.saves.iter().map(Text::to_string).collect(),
         })
     }

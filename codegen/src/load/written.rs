@@ -284,6 +284,8 @@ pub(crate) struct WrittenHost {
 #[serde(deny_unknown_fields)]
 pub(crate) struct WrittenBackward {
     pub op: Text,
+    pub forward: Option<Text>,
+    pub on_cpu_if: Option<Text>,
     pub saves: Vec<Text>,
 }
 

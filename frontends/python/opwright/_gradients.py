@@ -5,27 +5,50 @@ PyTorch's expansion of the op.
 """
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from opwright_core import _native
 
 from . import _bridge, _expansions, _kernels, _private
-from ._private import OpOverload, autograd, tree_leaves, tree_map_only
+from ._private import OpOverload, autograd, compiling, tree_leaves, tree_map_only
 
 # The seed and the counter of the device's generator.
 Stream = tuple[int, int]
 
 
+class Passes(NamedTuple):
+    """An op whose entry names a `forward` op, which saves results for the `backward` one."""
+
+    op: OpOverload
+    forward: OpOverload
+    backward: OpOverload
+    # Python expressions from the entries.
+    forward_expansion: str
+    on_cpu_if: str | None
+
+
+WITH_FORWARD: list[Passes] = []
+
+
 def register() -> None:
     for name, backward, schema in _native.own_gradients():
-        torch.library.define(backward, schema[schema.index("(") :])
+        op, backward_op = _private.op_named(name), _defined(backward, schema)
         _bridge.route(name, "core")
-        ops = _private.op_named(name), _private.op_named(backward)
-        _kernels.implement(name, functools.partial(_call_composite, *ops), "AutogradPrivateUse1")
+        kernel: Callable[..., Any] = functools.partial(_call_composite, op, backward_op)
+        if forward := _native.own_forward(name):
+            tags = [tag for tag in op.tags if tag == torch.Tag.nondeterministic_seeded]
+            WITH_FORWARD.append(Passes(op, _defined(*forward[:2], tags), backward_op, *forward[2:]))
+            kernel = functools.partial(_call_with_forward, WITH_FORWARD[-1])
+        _kernels.implement(name, kernel, "AutogradPrivateUse1")
     _expansions.register()
+
+
+def _defined(name: str, schema: str, tags: Sequence[torch.Tag] = ()) -> OpOverload:
+    torch.library.define(name, schema[schema.index("(") :], tags=tags)
+    return _private.op_named(name)
 
 
 @_private.untraced
@@ -35,13 +58,45 @@ def _call_composite(op: OpOverload, backward: OpOverload, *arguments: Any) -> An
     if autograd.is_traced(tensors):
         return _private.expand(op, *_on_device(arguments))
     if autograd.is_transformed(tensors):
-        seed, counter = _current_stream()
-        result, has_drawn = _expanded(op, _on_device(arguments), (seed, counter))
-        # The fused op would advance the generator once, and only if it drew.
-        _private.default_generator().set_offset(counter + has_drawn)
-        return result
+        return _call_expanded(op, _on_device(arguments))
     template = tree_map_only(torch.Tensor, lambda _: _Slot(), arguments)
     return _FusedOp.apply(op, backward, template, *tensors)
+
+
+@_private.untraced
+def _call_with_forward(passes: Passes, /, *arguments: Any, **keywords: Any) -> Any:
+    """The kernel of an op whose entry has a `forward` too."""
+    tensors = [each for each in (*arguments, *keywords.values()) if isinstance(each, torch.Tensor)]
+    if autograd.is_traced(tensors):
+        return _private.expand(passes.op, *arguments, **keywords)
+    if needs_expansion(tensors) or compiling.is_in_users_mode():
+        return _call_expanded(passes.op, in_order(passes.op, arguments, keywords))
+    if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
+        return call_saving(passes, in_order(passes.op, arguments, keywords))
+    return autograd.call_without_gradient(passes.op, *arguments, **keywords)
+
+
+def needs_expansion(tensors: Sequence[torch.Tensor]) -> bool:
+    """PyTorch has shortcuts of its own for empty tensors, and they cost no memory."""
+    return autograd.is_transformed(tensors) or any(tensor.numel() == 0 for tensor in tensors)
+
+
+def in_order(op: OpOverload, arguments: Sequence[Any], keywords: dict[str, Any]) -> list[Any]:
+    """A value for each argument in the schema."""
+    return list((autograd.by_name(op, arguments) | keywords).values())
+
+
+def call_saving(passes: Passes, arguments: Sequence[Any]) -> torch.Tensor:
+    result: torch.Tensor = _SavingOp.apply(passes, *arguments)
+    return result
+
+
+def _call_expanded(op: OpOverload, arguments: Sequence[Any]) -> Any:
+    seed, counter = _current_stream()
+    result, has_drawn = _expanded(op, arguments, (seed, counter))
+    # The fused op would advance the generator once, and only if it drew.
+    _private.default_generator().set_offset(counter + has_drawn)
+    return result
 
 
 def _on_device(arguments: Sequence[Any]) -> Any:
@@ -60,7 +115,7 @@ def _expanded(op: OpOverload, arguments: Sequence[Any], stream: Stream) -> tuple
     # `Rng::of_expanded_op` derives the same stream.
     derived = ~seed % 2**64, (counter << 16) % 2**64
     with _drawing_from(derived):
-        return _private.expand(op, *arguments), _current_stream() != derived
+        return _private.expand(op, **autograd.by_name(op, arguments)), _current_stream() != derived
 
 
 def _current_stream() -> Stream:
@@ -109,6 +164,30 @@ class _FusedOp(torch.autograd.Function):
         with _drawing_from(ctx.stream):
             results = iter(ctx.backward_op(*given, *_filled(ctx.template, saved)))
         return None, None, None, *(next(results) if x.is_floating_point() else None for x in saved)
+
+
+class _SavingOp(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, passes: Passes, *arguments: Any) -> Any:
+        ctx.op, ctx.backward_op, ctx.stream = passes.op, passes.backward, _current_stream()
+        ctx.places = [at for at, each in enumerate(arguments) if isinstance(each, torch.Tensor)]
+        ctx.template = [_Slot() if at in ctx.places else each for at, each in enumerate(arguments)]
+        results = passes.forward(*arguments)
+        ctx.save_for_backward(*(arguments[at] for at in ctx.places), *results)
+        # PyTorch's expansion may not save the result, so the caller is free to write to it.
+        return results[0].clone()
+
+    @staticmethod
+    def backward(ctx: Any, given: torch.Tensor) -> Any:
+        saved, count = ctx.saved_tensors, len(ctx.places)
+        if torch.is_grad_enabled() or autograd.is_transformed([given]):
+            found = dict(zip(ctx.places, _differentiable_gradients(ctx, saved[:count], [given]), strict=True))
+        else:
+            places = autograd.tensor_places(ctx.op)
+            wanted = [ctx.needs_input_grad[1 + at] for at in places]
+            arguments = _filled(ctx.template, saved)
+            found = dict(zip(places, ctx.backward_op(given, *arguments, *saved[count:], wanted), strict=True))
+        return None, *map(found.get, range(len(ctx.template)))
 
 
 def _differentiable_gradients(

@@ -21,6 +21,7 @@ __all__ = [
     "non_composite_ops",
     "note_fork",
     "open_answers",
+    "own_forward",
     "own_gradients",
     "pytorch_version",
     "random_if",
@@ -84,6 +85,9 @@ def random_if(op: str) -> str | None:
     """The argument that turns the op's random numbers off, by being false or 0."""
 
 def open_answers() -> set[str]: ...
+def own_forward(op: str) -> tuple[str, str, str, str | None] | None:
+    """The name, schema and expansion of the `forward` in the op's entry, and its `on_cpu_if`."""
+
 def own_gradients() -> list[tuple[str, str, str]]:
     """Each op whose entry has a `backward`, with the name and the schema of that op."""
 

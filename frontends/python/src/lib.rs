@@ -135,6 +135,11 @@ mod _native {
     }
 
     #[pyfunction]
+    fn own_forward(op: &str) -> Option<crate::registry::ForwardOp> {
+        REGISTRY.own_forwards.get(op).cloned()
+    }
+
+    #[pyfunction]
     fn expansions() -> Vec<(String, String)> {
         REGISTRY.expansions.clone()
     }

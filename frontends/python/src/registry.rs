@@ -18,9 +18,14 @@ pub struct OpProperties {
     pub autocast: HashMap<String, CastPolicy>,
     /// Each op whose entry has a `backward`, with the name and the schema of that op.
     pub own_gradients: Vec<(String, String, String)>,
-    /// Each op whose entry has an `expansion`, with that Python expression.
+    /// Those of them whose `backward` names a `forward` op.
+    pub own_forwards: HashMap<String, ForwardOp>,
+    /// Each of PyTorch's ops whose entry has an `expansion`, with that Python expression.
     pub expansions: Vec<(String, String)>,
 }
+
+/// The name, the schema and the `expansion` of a `forward` op, and the `on_cpu_if` beside it.
+pub type ForwardOp = (String, String, String, Option<String>);
 
 impl OpProperties {
     fn read() -> Self {
@@ -30,13 +35,19 @@ impl OpProperties {
             let kernel = serde_json::to_value(op.bridge?).ok()?;
             Some((op.name.clone(), kernel.as_str()?.to_owned()))
         });
-        let expanded = report.ops().filter_map(|op| Some((op.name.clone(), op.expansion.clone()?)));
+        let own_forwards = own_forwards(&report);
+        let is_forward = |name: &str| own_forwards.values().any(|forward| forward.0 == name);
+        let expanded = report
+            .ops()
+            .filter(|op| !is_forward(&op.name))
+            .filter_map(|op| Some((op.name.clone(), op.expansion.clone()?)));
         Self {
             ops: opwright::default_ops(),
             bridge_kernels: bridged.collect(),
             autocast: autocast_policies(own_gradients.iter().map(|(op, ..)| &**op)),
             expansions: expanded.collect(),
             own_gradients,
+            own_forwards,
         }
     }
 }
@@ -46,6 +57,17 @@ fn own_gradients(report: &CoverageReport) -> Vec<(String, String, String)> {
         let name = &op.backward.as_ref()?.op;
         let backward = report.ops().find(|other| other.name == *name)?;
         Some((op.name.clone(), name.clone(), backward.schema.clone()?))
+    });
+    each.collect()
+}
+
+fn own_forwards(report: &CoverageReport) -> HashMap<String, ForwardOp> {
+    let each = report.ops().filter_map(|op| {
+        let backward = op.backward.as_ref()?;
+        let name = backward.forward.clone()?;
+        let forward = report.ops().find(|other| other.name == name)?;
+        let (schema, expansion) = (forward.schema.clone()?, forward.expansion.clone()?);
+        Some((op.name.clone(), (name, schema, expansion, backward.on_cpu_if.clone())))
     });
     each.collect()
 }

@@ -37,19 +37,19 @@ impl Rng {
 
     /// Random `u32`s or `u64`s.
     pub fn bits(self, dtype: DType, sizes: &[i64]) -> Value {
-        or_poison(self.seed, || {
-            verify!(matches!(dtype, DType::U32 | DType::U64), "random bits cannot be {dtype}");
-            let draw = with_builder(|builder| {
-                builder.draws += i64::from(!sizes.contains(&0));
-                builder.draws - self.earlier_draws
-            });
-            // Philox counts in 128 bits: the call has the high word, and the draw the top of the low.
-            let words = [self.seed, (draw << 48).into(), self.call];
-            let state = concatenate(&words.map(|word| reshape(cast(word, DType::I64), &[1])), 0);
-            let state = bitcast(state, DType::U64);
-            let types = [state.ty(), TensorType::new(dtype, sizes)];
-            Ok(emit_all(Op::RngBitGenerator, &[state], Vec::new(), types)?[1])
-        })
+        philox_bits(self.philox_state(sizes), dtype, sizes)
+    }
+
+    /// Starts a draw of these sizes, and gives its key and the two halves of its counter, as `i64`s.
+    #[doc(hidden)]
+    pub fn philox_state(self, sizes: &[i64]) -> Value {
+        let draw = with_builder(|builder| {
+            builder.draws += i64::from(!sizes.contains(&0));
+            builder.draws - self.earlier_draws
+        });
+        // Philox counts in 128 bits: the call has the high word, and the draw the top of the low.
+        let words = [self.seed, (draw << 48).into(), self.call];
+        concatenate(&words.map(|word| reshape(cast(word, DType::I64), &[1])), 0)
     }
 
     /// Floats spread evenly from 0 to just below 1. Both parts of a complex number are.
@@ -73,4 +73,19 @@ impl Rng {
         );
         cast(cast(bits, dtype.widened()) * 0.5_f64.powi(digits), dtype)
     }
+}
+
+/// The `u32`s or `u64`s that follow a [`Rng::philox_state`]. Each step of its counter gives 128 bits.
+#[doc(hidden)]
+pub fn philox_bits(state: Value, dtype: DType, sizes: &[i64]) -> Value {
+    or_poison(state, || {
+        verify!(matches!(dtype, DType::U32 | DType::U64), "random bits cannot be {dtype}");
+        verify!(
+            state.dtype() == DType::I64 && state.has_sizes(&[3]),
+            "Philox's state is three `i64`s"
+        );
+        let state = bitcast(state, DType::U64);
+        let types = [state.ty(), TensorType::new(dtype, sizes)];
+        Ok(emit_all(Op::RngBitGenerator, &[state], Vec::new(), types)?[1])
+    })
 }

@@ -15,6 +15,9 @@ use crate::{
 /// A convolution's plan has a part for each offset within the input's dilation.
 const MOST_PHASES: i64 = 4096;
 
+/// The blocks of a wider head of attention would not stay in the cache.
+const MOST_HEAD_FEATURES: i64 = 1024;
+
 /// From this many elements on, a check looks for a witness only once it has failed.
 const MANY_CHECKED_ELEMENTS: i64 = 8192;
 
@@ -50,7 +53,7 @@ fn for_interpreter(instruction: &Instruction) -> Option<Vec<Value>> {
         Op::Composite { kind, .. } if **kind == Composite::Unstack => {
             with_op(instruction, Op::Unpack)
         }
-        _ => None,
+        _ => attention_by_kernel(instruction),
     }
 }
 
@@ -98,10 +101,22 @@ fn with_kernels(instruction: &Instruction) -> Option<Vec<Value>> {
             // then no two loops would be equal.
             Composite::Unstack if instruction.results.len() > 1 => with_op(instruction, Op::Unpack),
             Composite::Verdict => Some(vec![verdict_by_kernel(instruction.operands())?]),
-            _ => None,
+            _ => attention_by_kernel(instruction),
         },
         _ => None,
     }
+}
+
+fn attention_by_kernel(instruction: &Instruction) -> Option<Vec<Value>> {
+    let Op::Composite { kind, .. } = &instruction.op else { return None };
+    let call = match &**kind {
+        Composite::Attention(form) => Contraction::Attention(form.clone().into()),
+        Composite::AttentionGradient(form) => Contraction::AttentionGradient(form.clone().into()),
+        _ => return None,
+    };
+    let suits = |x: Value| x.numel() > 0 && x.sizes().last() <= Some(&MOST_HEAD_FEATURES);
+    (instruction.dtype() == DType::F32 && instruction.operands::<3>().into_iter().all(suits))
+        .then(|| with_op(instruction, Op::Contraction(call)))?
 }
 
 fn without_kernels(instruction: &Instruction) -> Option<Vec<Value>> {

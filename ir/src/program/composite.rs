@@ -16,9 +16,10 @@ pub enum Composite {
     /// `input, d_output → d_weight`.
     ConvolutionWeightGradient(Correlation),
 
-    /// `query, key, value, scale, (mask), (dropout's factors) → output, log_sum_exp`.
+    /// `query, key, value, scale, (mask), (state) → output, peak, total`.
     Attention(AttentionForm),
-    /// `d_output, query, key, value, output, log_sum_exp, scale, (mask) → d_query, d_key, d_value`.
+    /// `query, key, value, scale, d_output, peak, total, projection, (mask), (state) → d_query, d_key, d_value`.
+    /// The projection is the inner product of each output and its gradient.
     AttentionGradient(AttentionForm),
     /// `x → y`. A row of nothing but −∞ gives zeros if it `is_safe`, and else NaN.
     Softmax { axes: Vec<usize>, is_safe: bool },
@@ -74,14 +75,29 @@ pub enum Composite {
 }
 
 /// What attention does besides its two products and its softmax.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+///
+/// The query is `[..batch, group, l, e]`, the key `[..batch, s, e]` and the value `[..batch, s, e_v]`. The
+/// mask has the rank of the scores, and broadcasts to them. A query's weights are `exp(score - peak) / total`.
+/// If all its scores are −∞, its peak, its total and its weights are 0.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct AttentionForm {
-    /// The query's heads, if those of the key and the value are repeated to match.
-    pub heads: Option<i64>,
     /// Whether a query attends to no later key.
     pub is_causal: bool,
-    /// Whether a later key is never read, as in PyTorch's flash kernel, so that its NaN does not spread.
-    pub is_flash: bool,
+    /// Whether −∞ replaces a later key's score, as in PyTorch's flash kernel. Otherwise it is added, and a NaN spreads.
+    pub hides_future: bool,
+    /// The same, where a mask of `bool` is false.
+    pub hides_masked: bool,
+    /// If there is one, the last operand is the state of Philox from which it draws.
+    pub dropout: Option<AttentionDropout>,
+}
+
+/// A dropout of attention's weights.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct AttentionDropout {
+    /// The bits of the probability, as an `f64`.
+    pub probability: u64,
+    /// It draws a word for each element of these sizes, which broadcast to the scores'.
+    pub sizes: Vec<i64>,
 }
 
 /// A place in a row that is in rising order, with NaN last.

@@ -1,7 +1,7 @@
 //! What an instruction does. Each means what StableHLO's operation of that name does, unless it says
 //! otherwise. Sizes that the result's type already gives are not repeated as attributes.
 
-use super::{Axes, Binary, Comparison, Composite, Unary};
+use super::{AttentionForm, Axes, Binary, Comparison, Composite, Unary};
 use crate::{Convolving, Padding, Slide, Span};
 use std::sync::Arc;
 
@@ -87,7 +87,7 @@ pub enum Op {
         optional: Vec<bool>,
     },
 
-    /// A dot or a convolution that a kernel will compute. The layout pass writes its plan.
+    /// A dot, a convolution or attention that a kernel will compute. The layout pass writes its plan.
     Contraction(Contraction),
     /// A call of one of opwright's kernels, which reads and writes any number of row-major buffers.
     KernelCall {
@@ -110,11 +110,16 @@ pub enum AxisOrder {
 pub enum Contraction {
     Dot,
     Convolution(Box<Convolving>),
+    /// These have the operands and the results of their composites.
+    Attention(Box<AttentionForm>),
+    AttentionGradient(Box<AttentionForm>),
 }
 
 /// The kernels of `opwright-kernels`, which describes their plans.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kernel {
+    Attention,
+    AttentionGradient,
     Contract,
     ContractUnpadded,
     /// Its second operand is of `bf16`.
@@ -130,6 +135,8 @@ pub enum Kernel {
 impl Kernel {
     pub fn name(self) -> &'static str {
         match self {
+            Self::Attention => "attention",
+            Self::AttentionGradient => "attention_gradient",
             Self::Contract => "contract",
             Self::ContractUnpadded => "contract_unpadded",
             Self::ContractNarrow => "contract_narrow",

@@ -65,6 +65,21 @@ pub(super) unsafe fn run<S: Simd, T: Widened>(
     Ok(())
 }
 
+/// The inner product of each row of `a` with each of `b`, on this thread. `rows` has the offsets of the
+/// former in `a` and in `out`, and `columns` those of the latter.
+///
+/// # Safety
+/// Each row must have `depth` contiguous elements, and each sum of offsets in `out` must be writable.
+pub(crate) unsafe fn inner_products_of_rows<S: Simd>(
+    simd: S,
+    (a, b, out): (*const f32, *const f32, *mut f32),
+    rows: [&[isize]; 2],
+    columns: [&[isize]; 2],
+    depth: usize,
+) {
+    simd.vectorize(RowBlock { buffers: BasePointers { a, b, out }, rows, columns, depth });
+}
+
 /// Some rows of a contraction, within its buffers and in no other block.
 struct RowBlock<'a, T> {
     buffers: BasePointers<f32, T>,

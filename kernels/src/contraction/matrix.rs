@@ -109,7 +109,7 @@ impl WithSimd for RowCopy<'_> {
 
 /// Prefetches into the L2 cache. The address need not be valid.
 #[inline(always)]
-fn prefetch(address: *const f32) {
+pub(crate) fn prefetch(address: *const f32) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch never faults, and every x86-64 processor has it.
     unsafe {

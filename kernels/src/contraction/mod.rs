@@ -12,9 +12,11 @@ mod inner_products;
 mod mapping;
 mod matrix;
 mod narrow;
-mod tile;
+pub(crate) mod tile;
 
 pub(crate) use generic::contract_generic;
+pub(crate) use inner_products::inner_products_of_rows;
+pub(crate) use matrix::prefetch;
 pub use matrix::{MatrixLayout, copy_matrix};
 pub(crate) use narrow::contract_narrow;
 

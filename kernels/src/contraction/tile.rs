@@ -4,15 +4,15 @@ use pulp::{Simd, WithSimd};
 use std::array::from_fn;
 
 /// The most rows in a tile. With four vectors each, they and the operands fill 29 of 32 registers.
-pub(super) const ROWS: usize = 6;
+pub(crate) const ROWS: usize = 6;
 
-pub(super) const fn most_vectors<S: Simd>() -> usize {
+pub(crate) const fn most_vectors<S: Simd>() -> usize {
     if S::REGISTER_COUNT >= 32 { 4 } else { 2 }
 }
 
 /// How many of the `remaining` rows the next tile takes. Short tiles are slow, so 8 rows are split
 /// into 4 and 4 rather than 6 and 2.
-pub(super) fn height(remaining: usize) -> usize {
+pub(crate) fn height(remaining: usize) -> usize {
     match remaining {
         7 | 8 | 5 => 4,
         3 => 2,
@@ -21,7 +21,7 @@ pub(super) fn height(remaining: usize) -> usize {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Tile<'a> {
+pub(crate) struct Tile<'a> {
     pub a: *const f32,
     pub a_rows: &'a [isize],
     pub a_depth: &'a [isize],
@@ -176,7 +176,7 @@ impl<const LANEWISE: bool, const R: usize, const V: usize> FixedTile<'_, LANEWIS
 /// # Safety
 /// That many must be readable, and at most a vector's lanes.
 #[inline(always)]
-pub(super) unsafe fn load<S: Simd>(simd: S, from: *const f32, width: usize) -> S::f32s {
+pub(crate) unsafe fn load<S: Simd>(simd: S, from: *const f32, width: usize) -> S::f32s {
     // SAFETY: the caller vouches for them.
     unsafe {
         if width == S::F32_LANES {
@@ -192,7 +192,7 @@ pub(super) unsafe fn load<S: Simd>(simd: S, from: *const f32, width: usize) -> S
 /// # Safety
 /// That many elements must be writable, and at most a vector's lanes.
 #[inline(always)]
-pub(super) unsafe fn store<S: Simd>(simd: S, to: *mut f32, width: usize, vector: S::f32s) {
+pub(crate) unsafe fn store<S: Simd>(simd: S, to: *mut f32, width: usize, vector: S::f32s) {
     // SAFETY: the caller vouches for them.
     unsafe {
         if width == S::F32_LANES {

@@ -1,7 +1,7 @@
 """The backend behind `torch.compile(model, backend="opwright")`."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from typing import Any
 
@@ -11,7 +11,8 @@ from torch.fx import GraphModule
 from .. import _bridge, _kernels
 from .._private import autograd, compiling
 from .._random import drawing_from, state_from_cpu
-from . import fallback, traced
+from .._storage import is_on_device
+from . import fallback, traced, whole_ops
 from .partitions import Program
 
 
@@ -21,7 +22,21 @@ def backend(graph: GraphModule, example_inputs: list[Any], **inductor_options: A
     # Dynamo traces a function again when its sizes change, and new sizes must not wait for XLA.
     compiles = compiling.is_first_trace()
     passes = (functools.partial(each, compiles) for each in (_forward, _compiled))
-    return compiling.with_autograd(*passes)(graph, example_inputs)
+    with whole_ops.tracing() as kept:
+        compiled = compiling.with_autograd(*passes)(graph, example_inputs)
+    if not kept:
+        return compiled
+    is_for_cpu = not any(map(is_on_device, example_inputs))
+
+    # The traced graphs have ops that PyTorch cannot run or differentiate, and Dynamo's has none.
+    def run(*arguments: Any) -> Any:
+        if _native.is_forked():
+            return graph(*arguments)
+        if why := _needs_each_op(arguments, [], is_for_cpu):
+            return _in_pytorch(why, is_for_cpu, graph, arguments)
+        return compiled(*arguments)
+
+    return run
 
 
 def _forward(
@@ -50,9 +65,7 @@ def _compiled(
         if _native.is_forked() or compiling.is_in_fake_mode():
             return graph(*arguments)
         if why := _needs_each_op(arguments, gradients, shows_ops):
-            if is_for_cpu:
-                return fallback.reported("torch.compile", why, graph, *arguments)
-            return graph(*arguments)
+            return _in_pytorch(why, is_for_cpu, graph, arguments)
         shows_all = visible is None or compiling.are_saved_tensors_read()
         with (
             _bridge.hiding_use() if is_for_cpu else nullcontext(),
@@ -63,7 +76,13 @@ def _compiled(
     return compiling.boxed(run)
 
 
-def _needs_each_op(arguments: list[Any], gradients: list[int], shows_ops: bool) -> str | None:
+def _in_pytorch(why: str, is_for_cpu: bool, graph: GraphModule, arguments: Sequence[Any]) -> Any:
+    if is_for_cpu:
+        return fallback.reported("torch.compile", why, graph, *arguments)
+    return graph(*arguments)
+
+
+def _needs_each_op(arguments: Sequence[Any], gradients: list[int], shows_ops: bool) -> str | None:
     """Why PyTorch must see the ops of this call one by one, if it must."""
     if any(compiling.is_batched(arguments[place]) for place in gradients):
         return "A recorded graph takes no batched gradients."

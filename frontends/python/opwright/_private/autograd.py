@@ -1,5 +1,6 @@
 """What the package takes from the private names of autograd."""
 
+import functools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -36,6 +37,18 @@ def _tensors(values: Iterable[object]) -> Iterator[torch.Tensor]:
 def call_with_own_gradient(op: OpOverload, *arguments: Any, **keywords: Any) -> Any:
     """Calls the autograd kernel that PyTorch has for every device, although ours has another."""
     return op._op_dk(_C.DispatchKey.Autograd, *arguments, **keywords)
+
+
+def call_without_gradient(op: OpOverload, *arguments: Any, **keywords: Any) -> Any:
+    with _C._AutoDispatchBelowAutograd():
+        return op(*arguments, **keywords)
+
+
+@functools.cache
+def tensor_places(op: OpOverload) -> list[int]:
+    """The positions of the arguments that are tensors, or optional ones."""
+    kind = _C.OptionalType.ofTensor()
+    return [at for at, each in enumerate(op._schema.arguments) if each.type.isSubtypeOf(kind)]
 
 
 def by_name(op: OpOverload, arguments: Sequence[Any]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """What the backend of `torch.compile` takes from PyTorch's private names."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import torch
@@ -100,6 +101,26 @@ def with_autograd(
         # Without this, PyTorch refuses some writes to inputs, such as `x.data = y`.
         keep_inference_input_mutations=True,
     )
+
+
+@contextmanager
+def decomposing(op: OpOverload, function: Callable[..., Any]) -> Iterator[None]:
+    """Has tracing expand a composite op with `function`. Other calls of the op are unchanged."""
+    kernels = dict(op.py_kernels)
+    for key in _C.DispatchKey.CompositeImplicitAutograd, _C.DispatchKey.AutogradPrivateUse1:
+        op.py_kernels[key] = function
+    op._dispatch_cache.clear()
+    try:
+        yield
+    finally:
+        op.py_kernels.clear()
+        op.py_kernels.update(kernels)
+        op._dispatch_cache.clear()
+
+
+def is_wrapper(tensor: torch.Tensor) -> bool:
+    """Whether it is of a subclass that tracing sees through, and that has its own rules for ops."""
+    return bool(torch.utils._python_dispatch.is_traceable_wrapper_subclass(tensor))
 
 
 def user_output_count() -> int:

@@ -11,7 +11,7 @@ use crate::{DType, Result};
 const MOST_NARROW_ROWS: i64 = 48;
 
 /// The axes of `left` as they lie, but with the summed one last.
-fn rows_first(left: &View) -> Axes {
+pub(super) fn rows_first(left: &View) -> Axes {
     let (mut order, last) = (left.cheapest_order(), left.sizes.len() - 1);
     order.retain(|axis| *axis != last);
     order.push(last);

@@ -5,6 +5,7 @@
 //! carried out where an op needs a given order. So a chain of convolutions stays channels-last, and
 //! is transposed only at its ends.
 
+mod attention;
 mod convolution;
 mod dot;
 mod plan;
@@ -72,6 +73,12 @@ impl Layout<'_> {
         instruction.operands.iter().for_each(|&operand| operands.push(self.view(operand)));
         if let Some(view) = self.as_view(&instruction, &operands)? {
             self.views[instruction.results[0].index()] = Some(Rc::new(view));
+            return Ok(());
+        }
+        if let Some(views) = attention::for_kernel(self.builder, &instruction, &operands)? {
+            for (result, view) in instruction.results.iter().zip(views) {
+                self.views[result.index()] = Some(Rc::new(view));
+            }
             return Ok(());
         }
         let Some(order) = self.reorder(&mut instruction, &operands)? else {
