@@ -41,7 +41,7 @@ CASES = {
 
 
 def step_of(case: Case, device: str, trains: bool) -> Callable[[], object]:
-    """The heads are split off by a transpose, as in a model."""
+    """The heads are split off and joined by transposes, as in a model."""
     shared = (case.keys, case.heads // case.group)
     tensors = [
         torch.randn(case.batch, *sizes, case.features).to(device, case.dtype).requires_grad_(trains)
@@ -54,9 +54,9 @@ def step_of(case: Case, device: str, trains: bool) -> Callable[[], object]:
         output = F.scaled_dot_product_attention(
             query, key, value, mask, case.dropout, case.is_causal, enable_gqa=case.group > 1
         )
-        loss = output.sum()
-        results = torch.autograd.grad(loss, tensors) if trains else loss
-        del output, loss
+        joined = output.transpose(1, 2).flatten(2)
+        results = joined, torch.autograd.grad(joined, tensors, joined) if trains else None
+        del output
         opwright.sync()
         return results
 

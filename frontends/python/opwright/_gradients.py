@@ -181,12 +181,16 @@ class _SavingOp(torch.autograd.Function):
     def backward(ctx: Any, given: torch.Tensor) -> Any:
         saved, count = ctx.saved_tensors, len(ctx.places)
         if torch.is_grad_enabled() or autograd.is_transformed([given]):
-            found = dict(zip(ctx.places, _differentiable_gradients(ctx, saved[:count], [given]), strict=True))
+            found = dict(
+                zip(ctx.places, _differentiable_gradients(ctx, saved[:count], [given]), strict=True)
+            )
         else:
             places = autograd.tensor_places(ctx.op)
             wanted = [ctx.needs_input_grad[1 + at] for at in places]
             arguments = _filled(ctx.template, saved)
-            found = dict(zip(places, ctx.backward_op(given, *arguments, *saved[count:], wanted), strict=True))
+            found = dict(
+                zip(places, ctx.backward_op(given, *arguments, *saved[count:], wanted), strict=True)
+            )
         return None, *map(found.get, range(len(ctx.template)))
 
 

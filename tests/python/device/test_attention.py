@@ -1,4 +1,4 @@
-"""Attention at sizes that take several blocks. `float32` runs in the kernel, and `float64` in its twin."""
+"""Attention in several blocks. `float32` runs in the kernel, and `float64` in its twin."""
 
 import opwright
 import pytest
@@ -16,7 +16,9 @@ CLOSE = {"rtol": 1e-4, "atol": 1e-4}
 
 
 def operands(query, key, value=None, dtype=torch.float32):
-    return [torch.randn(sizes, dtype=dtype).requires_grad_() for sizes in (query, key, value or key)]
+    return [
+        torch.randn(sizes, dtype=dtype).requires_grad_() for sizes in (query, key, value or key)
+    ]
 
 
 def with_gradients(function, *tensors, create_graph=False, **options):
@@ -143,7 +145,9 @@ def test_a_compiled_backward_pass_draws_the_same_dropout(device, is_checkpointed
     actual = moved(with_gradients(function, *moved(tensors, device)), "cpu")
     is_kept = actual[0] != 0
     assert 200 < is_kept.sum() < 400
-    expected = with_gradients(lambda q, k, v: ((q @ k.T / 2).softmax(1) * is_kept * 2) @ v, *tensors)
+    expected = with_gradients(
+        lambda q, k, v: ((q @ k.T / 2).softmax(1) * is_kept * 2) @ v, *tensors
+    )
     torch.testing.assert_close(actual, expected, **CLOSE)
     assert not opwright.report().fallbacks
 

@@ -1,4 +1,4 @@
-"""Keeps a composite op whole in a traced graph, as the `forward` and `backward` ops of its entry."""
+"""Keeps a composite op whole in a traced graph, as its entry's `forward` and `backward` ops."""
 
 import functools
 import threading
@@ -53,7 +53,7 @@ def _evaluated(expression: str, op: OpOverload, *arguments: Any) -> Any:
 
 @functools.cache
 def _register() -> None:
-    """Gives the ops what a graph needs of them: results for fake tensors, and a kernel for the CPU."""
+    """A graph needs each op's results for fake tensors, and a kernel for the CPU."""
     for passes in _gradients.WITH_FORWARD:
         expanded = functools.partial(_evaluated, passes.forward_expansion, passes.forward)
         torch.library.register_fake(passes.forward, expanded)
