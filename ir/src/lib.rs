@@ -77,8 +77,8 @@ pub use op::*;
 pub use output::*;
 #[doc(hidden)]
 pub use program::{
-    AttentionDropout, AttentionForm, Composite, KERNEL_TARGET, Parameter, Program, Rank, RecurrentCell, Relayout,
-    STORE_TARGET, UNPACK_TARGET,
+    AttentionDropout, AttentionForm, Composite, KERNEL_TARGET, Parameter, Program, Rank,
+    RecurrentCell, Relayout, STORE_TARGET, UNPACK_TARGET,
 };
 pub use scalar::*;
 pub use strides::*;

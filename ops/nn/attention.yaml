@@ -22,6 +22,7 @@
     - require_shared_heads(h, &[h_k, h_v])
     - element_count(&[..b, h?, l, s])
   widen: true
+  growth: {work: Each query meets each key.}
 
 - op: scaled_dot_product_attention
   use: attention
@@ -170,6 +171,7 @@
   let:
     attention: Attention::flash([n, h], is_causal)
   widen: true
+  growth: {work: Each query meets each key.}
 
 - op: _scaled_dot_product_flash_attention_for_cpu
   random_if: dropout_p

@@ -9,8 +9,8 @@ use opwright_ir::{
     iota, lt, philox_bits, reshape, select, shift_right_logical, update_slice, while_loop,
 };
 
-/// With up to this many scores in each head, they are not much larger than the operands.
-const SHORT_SCORES: i64 = 1 << 18;
+/// With up to this many keys, the scores are not much larger than the queries.
+const FEW_KEYS: i64 = 512;
 /// The most scores in a block, unless that is fewer queries than a product needs to be fast.
 const BLOCK_SCORES: i64 = 1 << 21;
 const FEWEST_QUERIES: i64 = 64;
@@ -182,7 +182,7 @@ struct QueryCut {
 
 impl QueryCut {
     fn new(rows: Vec<i64>, keys: i64) -> Option<Self> {
-        if rows.contains(&0) || rows[rows.len() - 1] * keys <= SHORT_SCORES {
+        if rows.contains(&0) || keys <= FEW_KEYS {
             return None;
         }
         let most = (BLOCK_SCORES / keys).max(FEWEST_QUERIES);

@@ -57,6 +57,7 @@
     - element_count(&[n, h, l, s])
   shape: "[n, h, l, e]"
   widen: true
+  growth: {work: Each query meets each key.}
   lower: attend_unless_barred([query, key, value], barred)
   reference: >-
     (query @ key.mT / query.size(-1) ** 0.5).masked_fill(torch.tensor(False) if barred is None else barred, -torch.inf).softmax(-1) @ value

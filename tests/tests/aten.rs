@@ -2,9 +2,8 @@
 
 use opwright_generated::{OPS, SAMPLES};
 
-/// Attention holds all its scores, and the factorizations have yet to state their work.
+/// The factorizations have yet to state their work.
 const KNOWN_GROWTH: &[&str] = &[
-    "attention",
     "cholesky",
     "det",
     "eig",

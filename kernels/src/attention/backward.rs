@@ -6,8 +6,7 @@ use super::matrix::{LINE, Matrix, Product, Source, with_matrices};
 use super::plan::{
     D_KEY, D_QUERY, D_VALUE, KEY, OUTPUT, Offsets, Plan, QUERY, Row, STATISTICS, VALUE,
 };
-use super::{KEYS, Problem, STRIP, SharedResult, TASK_ELEMENTS, blocks};
-use crate::contraction::tile::ROWS;
+use super::{KEYS, Problem, STRIP, SharedResult, blocks};
 use crate::threads::Team;
 use crate::vector::{MOST_EXPONENT, exp};
 use crate::{Call, InvalidCall, KernelError};
@@ -25,7 +24,7 @@ pub(crate) fn attention_gradient(arch: Arch, call: Call) -> Result<(), KernelErr
     let mut problem = Problem::new(call.plan, [query, key, value, scale], optional)?;
     let (plan, d_output) = (&problem.plan, d_output.elements()?);
     let statistics = [peaks.elements()?, totals.elements()?, projections.elements()?];
-    let mut results = [d_query.elements()?, d_key.elements()?, d_value.elements()?];
+    let results = [d_query.elements()?, d_key.elements()?, d_value.elements()?];
     plan.check_reads(OUTPUT, d_output.len())?;
     statistics.iter().try_for_each(|each| plan.check_reads(STATISTICS, each.len()))?;
     plan.check_writes(
@@ -38,9 +37,6 @@ pub(crate) fn attention_gradient(arch: Arch, call: Call) -> Result<(), KernelErr
 
     let team = problem.team(call.threads, 5);
     problem.consider_skipping(arch, team, d_output, &statistics);
-    for result in &mut results {
-        team.share(result.chunks_mut(TASK_ELEMENTS), |parts| parts.for_each(|part| part.fill(0.0)));
-    }
     let results = results.map(|result| SharedResult(result.as_mut_ptr()));
     arch.dispatch(Backward { pass: &Pass { problem, d_output, statistics, results }, team })
 }
@@ -69,8 +65,7 @@ impl WithSimd for Backward<'_> {
     fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
         let Self { pass, team } = self;
         let plan @ Plan { items, keys, features, channels, .. } = &pass.problem.plan;
-        let (strips, key_blocks) =
-            (blocks(plan.rows(), STRIP, ROWS), blocks(keys.size, KEYS, LINE));
+        let (strips, key_blocks) = (blocks(plan.rows(), STRIP, 2), blocks(keys.size, KEYS, LINE));
         let is_balanced = |parts: &usize| {
             let tasks = items.length * parts;
             tasks.is_multiple_of(team.size) || tasks >= 4 * team.size
@@ -94,7 +89,12 @@ impl WithSimd for Backward<'_> {
                     for task in tasks {
                         let (item, part) = (items.offsets_at(task / parts), task % parts);
                         let strips = strips.clone().skip((part + round) % parts).step_by(parts);
-                        for keys in key_blocks.clone().skip(part).step_by(parts) {
+                        let key_blocks = key_blocks.clone().skip(part).step_by(parts);
+                        if round == 0 {
+                            // SAFETY: as below.
+                            unsafe { worker.clear(&item, strips.clone(), key_blocks.clone()) }
+                        }
+                        for keys in key_blocks {
                             // SAFETY: in this round, no other task has these queries or these keys.
                             unsafe { worker.meet(&item, strips.clone(), keys) }
                         }
@@ -140,6 +140,35 @@ impl<'a, S: Simd> Worker<'a, S> {
             d_scores,
             rows,
             words,
+        }
+    }
+
+    /// Zeroes the gradients of these queries and keys.
+    ///
+    /// # Safety
+    /// No other thread may use them.
+    unsafe fn clear(
+        &mut self,
+        item: &Offsets,
+        strips: impl Iterator<Item = Range<usize>>,
+        key_blocks: impl Iterator<Item = Range<usize>>,
+    ) {
+        let Pass { problem: Problem { plan, .. }, results: [d_query, d_key, d_value], .. } =
+            self.pass;
+        // SAFETY: the plan has been checked, and the rows are this thread's.
+        let clear = |result: &SharedResult, start, length| unsafe {
+            result.0.offset(start).write_bytes(0, length)
+        };
+        for strip in strips {
+            plan.list_rows(item, strip, &mut self.rows);
+            self.rows
+                .iter()
+                .for_each(|row| clear(d_query, row.offsets[D_QUERY], plan.features.size));
+        }
+        for keys in key_blocks {
+            plan.key_starts(item, &keys, D_KEY).for_each(|at| clear(d_key, at, plan.features.size));
+            plan.key_starts(item, &keys, D_VALUE)
+                .for_each(|at| clear(d_value, at, plan.channels.size));
         }
     }
 
@@ -210,6 +239,7 @@ impl<'a, S: Simd> Worker<'a, S> {
         for (place, row) in self.rows.iter().enumerate() {
             let (weights, d_scores) =
                 (self.weights.row(place, width), self.d_scores.row(place, width));
+            problem.prefetch_next_item(row);
             problem.apply_masks(row, keys, weights);
             let mut words: &[u32] = &[];
             if let Some(dropout) = &problem.dropout {

@@ -15,7 +15,7 @@ use pulp::{Arch, Simd, WithSimd};
 use std::ops::Range;
 
 /// The most queries in a task. They share the cost of packing each block of keys.
-const TASK_ROWS: usize = 4 * STRIP;
+const TASK_ROWS: usize = 3 * STRIP;
 /// Up to this many queries read the keys and the values in place.
 const FEW_ROWS: usize = 8;
 /// Enough that a thread which starts late, or runs slowly, holds nothing up.
@@ -194,7 +194,7 @@ impl<S: Simd> Worker<'_, S> {
             let (keys, mut is_packed) = (all.start + keys.start..all.start + keys.end, false);
             let start =
                 |buffer: usize| item[buffer] + keys.start as isize * plan.keys.strides[buffer];
-            for strip in blocks(self.rows.len(), STRIP, ROWS) {
+            for strip in blocks(self.rows.len(), STRIP, 2) {
                 let seen = problem.visible(&self.rows[strip.clone()], keys.clone());
                 if seen.is_empty() {
                     continue;
@@ -266,6 +266,7 @@ impl<S: Simd> Worker<'_, S> {
         }
         for (place, row) in strip.clone().enumerate() {
             let (weights, running) = (scores.row(place, width), &mut running[row]);
+            problem.prefetch_next_item(&rows[row]);
             running.total += exponentiate(*simd, weights, running.shift());
             if let Some(dropout) = &problem.dropout {
                 dropout.apply(dropout.draw(&rows[row], keys.start, keys.len(), words), weights);

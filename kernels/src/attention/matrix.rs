@@ -55,6 +55,13 @@ impl<'a> Source<'a> {
     pub fn new(elements: &'a [f32], columns: &Axis<BUFFERS>, buffer: usize) -> Self {
         Self { elements, columns: columns.size, column_stride: columns.strides[buffer] as usize }
     }
+
+    /// Fetches the row at `start`, which need not exist.
+    #[inline(always)]
+    pub fn prefetch(&self, start: isize) {
+        let row = self.elements.as_ptr().wrapping_offset(start);
+        (0..self.columns).step_by(LINE).for_each(|first| prefetch(row.wrapping_add(first)));
+    }
 }
 
 impl Matrix<'_> {
@@ -116,11 +123,6 @@ impl Matrix<'_> {
         count: usize,
     ) {
         let (sources, targets) = (spaced::<KEYS>(step as usize), spaced::<KEYS>(1));
-        // The copy goes down the rows once for each line, which the processor does not foresee.
-        for row in sources[..count].iter().filter(|_| source.column_stride == 1) {
-            let row = source.elements.as_ptr().wrapping_offset(start + row);
-            (0..source.columns).step_by(LINE).for_each(|first| prefetch(row.wrapping_add(first)));
-        }
         let (across, down) = (spaced::<LINE>(source.column_stride), spaced::<LINE>(self.stride));
         for first in (0..source.columns).step_by(LINE) {
             let rows = LINE.min(source.columns - first);

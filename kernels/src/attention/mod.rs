@@ -35,8 +35,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 /// The most keys in a block of scores.
 const KEYS: usize = 256;
 /// The most queries in one.
-const STRIP: usize = 96;
-/// The elements that one task scans or clears.
+const STRIP: usize = 128;
+/// The elements that one task scans.
 const TASK_ELEMENTS: usize = 32 << 10;
 /// No score of numbers below this overflows.
 const MODERATE: f32 = 1e10;
@@ -88,6 +88,19 @@ impl<'a> Problem<'a> {
 
     fn values(&self) -> Source<'a> {
         Source::new(self.value, &self.plan.channels, VALUE)
+    }
+
+    /// Fetches this row of the next item, and its key and value at the same position. A short
+    /// sequence would otherwise spend much of its time waiting for them.
+    #[inline(always)]
+    fn prefetch_next_item(&self, row: &Row) {
+        let (Plan { items, keys, .. }, position) = (&self.plan, row.position as isize);
+        if keys.size <= KEYS {
+            let next = |buffer: usize| row.offsets[buffer] + items.inner().strides[buffer];
+            self.queries().prefetch(next(QUERY));
+            self.keys().prefetch(next(KEY) + position * keys.strides[KEY]);
+            self.values().prefetch(next(VALUE) + position * keys.strides[VALUE]);
+        }
     }
 
     /// The threads for this many products with each score.

@@ -7,6 +7,7 @@ from opwright._private import op_named, tree_leaves, tree_map_only
 from opwright_core import _native
 from torch import func, nn
 from torch.autograd import forward_ad
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.utils.rnn import PackedSequence
 from twins import assert_same, moved
 
@@ -92,7 +93,10 @@ def derivative(way, name, device):
 @pytest.mark.parametrize("way", [*EAGER, functional_gradient, hessian])
 @pytest.mark.parametrize("name", [name for name, *_ in _native.own_gradients()])
 def test_each_entry_with_a_backward_gives_the_cpus_derivative_or_its_error(name, way):
-    actual, expected = (derivative(way, name, device) for device in ("opwright", "cpu"))
+    actual = derivative(way, name, "opwright")
+    # The CPU's flash kernel has only a gradient, and the device has what the expansion has.
+    with sdpa_kernel(SDPBackend.MATH):
+        expected = derivative(way, name, "cpu")
     if floats(expected):
         torch.testing.assert_close(actual, expected)
     else:
