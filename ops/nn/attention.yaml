@@ -22,7 +22,8 @@
     - require_shared_heads(h, &[h_k, h_v])
     - element_count(&[..b, h?, l, s])
   widen: true
-  growth: {work: Each query meets each key.}
+  # The flash kernel's entries have the same lowering and no such operand, so they test that the scores stay small.
+  growth: {memory: An operand that broadcasts along the batch is repeated for each item.}
 
 - op: scaled_dot_product_attention
   use: attention
