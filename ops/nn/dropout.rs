@@ -8,7 +8,7 @@ use opwright_ir::{
 
 /// `x` with each element zeroed with probability `p` and the rest scaled up, and which were kept.
 pub fn drop_out(rng: Rng, x: Value, p: Value) -> (Value, Value) {
-    // Like PyTorch's `dropout`, attention and recurrent layers draw nothing if nothing is kept.
+    // Like PyTorch's `dropout`, recurrent layers draw nothing if nothing is kept.
     let keeps_none = p.as_constant().is_some_and(|p| p.to_f64() == 1.0);
     let is_kept = if keeps_none {
         filled(DType::Bool, &x.sizes(), false)

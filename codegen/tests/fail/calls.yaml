@@ -19,3 +19,13 @@
 - op: exp
   decompose: Some(self).map(|x| sin(x)).unwrap_or(self)
   samples: ["f32[2]"]
+
+- op: selu
+  backward: {op: sin, forward: "mylib::selu", saves: [self]}
+  decompose: self
+  samples: ["f32[2]"]
+
+- op: relu6
+  backward: {op: sin, on_cpu_if: "self.dim() > 1", saves: [self]}
+  decompose: self
+  samples: ["f32[2]"]
