@@ -15,12 +15,14 @@
 //! | `sort`, `top_k`, `select`, `find_extreme` | the order of each row, or a part of it | sorting, medians, `argmax` |
 //! | `pad` | a strided view, copied among zeros | a convolution's padding |
 //! | `reduce` | sums, sums of products or maxima along one axis | reductions, norms and softmax |
+//! | `cholesky`, `lu`, `qr`, `eigh`, `svd` and others | what `opwright-linalg` does | `torch.linalg` |
 
 mod attention;
 #[doc(hidden)]
 mod buffer;
 #[doc(hidden)]
 mod contraction;
+mod linalg;
 #[doc(hidden)]
 mod loops;
 #[doc(hidden)]
@@ -91,6 +93,9 @@ fn run_on(arch: Arch, kernel: &str, call: Call) -> Result<(), KernelError> {
         "contract_narrow" => contraction::contract_narrow(arch, call),
         "sort" | "top_k" | "select" | "find_extreme" => order::run(arch, kernel, call),
         "reduce" => call.with_one_dtype(|call| reduce::reduce(arch, call)),
+        "cholesky" | "solve_triangular" | "lu" | "qr" | "householder_product" | "eigh" | "svd" => {
+            linalg::factorize(kernel, call)
+        }
         _ => Err(InvalidCall("an unknown name")),
     }
 }

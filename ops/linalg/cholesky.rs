@@ -84,8 +84,9 @@ pub fn solve_by_cholesky(factor: Value, b: Value, is_upper: bool, out: impl Shap
 /// The Cholesky factor from one triangle of `a`, and the order of the first leading minor that is
 /// not positive definite, or 0.
 pub fn cholesky_factor(a: Value, is_upper: bool) -> (Value, Value) {
-    let hermitian = hermitian_from(a, is_upper);
-    let [lower, info] = composite(Composite::Cholesky, [hermitian], [], |[a], []| by_halves(a));
+    let a = if is_upper { adjoint_of(a) } else { a };
+    let [lower, info] =
+        composite(Composite::Cholesky, [a], [], |[a], []| by_halves(hermitian_from(a)));
     let info = cast(reshape(info, &batch_with(a, &[])), DType::I32);
     (if is_upper { adjoint_of(lower) } else { lower }, info)
 }

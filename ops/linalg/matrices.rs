@@ -77,10 +77,10 @@ pub fn triangle_of(x: Value, is_upper: bool) -> Value {
     select(if is_upper { ge(offsets, 0) } else { le(offsets, 0) }, x, zeros(x))
 }
 
-/// The Hermitian matrix that one triangle of `x` stands for.
-pub fn hermitian_from(x: Value, is_upper: bool) -> Value {
-    let (lower, offsets) = (if is_upper { adjoint_of(x) } else { x }, diagonal_offsets(x));
-    let beside = select(lt(offsets, 0), lower, adjoint_of(lower));
+/// The Hermitian matrix that the lower triangle of `x` stands for.
+pub(super) fn hermitian_from(x: Value) -> Value {
+    let offsets = diagonal_offsets(x);
+    let beside = select(lt(offsets, 0), x, adjoint_of(x));
     select(eq(offsets, 0), cast(real(x), x.dtype()), beside)
 }
 

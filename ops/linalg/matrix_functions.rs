@@ -28,7 +28,7 @@ impl TruncatedSvd {
     /// The tolerances are those of `linalg.pinv`, with one for each matrix or for them all.
     pub fn new(a: Value, atol: Option<Value>, rtol: Option<Value>, is_hermitian: bool) -> Self {
         let [left, values, right] = if is_hermitian {
-            let [values, vectors] = eigh_in_double(a, false);
+            let [values, vectors] = eigh_in_double(a);
             [vectors, values, adjoint_of(vectors)]
         } else {
             svd_in_double(a, false)
@@ -62,7 +62,7 @@ impl TruncatedSvd {
 
 /// The root of a Hermitian matrix, from its lower triangle. Negative eigenvalues count as zero.
 pub fn hermitian_root(a: Value) -> Value {
-    let [values, vectors] = eigh_in_double(a, false);
+    let [values, vectors] = eigh_in_double(a);
     cast(recomposed(vectors, sqrt(maximum(values, 0)), adjoint_of(vectors)), a.dtype())
 }
 

@@ -1,4 +1,4 @@
-//! Singular values and Hermitian eigenvalues, both by Hestenes' one-sided Jacobi method.
+//! Singular values and Hermitian eigenvalues. Where no kernel takes them, both come from Hestenes' one-sided Jacobi method.
 //!
 //! It runs in double precision, since each row takes thousands of rotations.
 
@@ -124,19 +124,23 @@ fn svd_by_rotations(a: Value, is_full: bool) -> [Value; 3] {
     [adjoint_of(rotation.unitary), rotation.lengths, adjoint_of(basis * phases)]
 }
 
-/// `linalg.svd`.
-pub fn svd_factors(a: Value, is_full: bool) -> (Value, Value, Value) {
-    let [u, values, vh] = svd_in_double(a, is_full);
+/// `linalg.svd`. Unless it `has_vectors`, `a` stands in for them.
+pub fn svd_factors(a: Value, is_full: bool, has_vectors: bool) -> (Value, Value, Value) {
+    let alone = |[a]: [Value; 1], []: [_; 0]| [svd_by_rotations(a, false)[1]];
+    let [u, values, vh] = match has_vectors {
+        true => svd_in_double(a, is_full),
+        false => [a, composite(Composite::Svd { is_full: false }, [a], [], alone)[0], a],
+    };
     (cast(u, a.dtype()), cast(values, a.dtype().real()), cast(vh, a.dtype()))
 }
 
 /// The eigenvalues in rising order and their vectors as columns, both in double precision.
-pub(super) fn eigh_in_double(a: Value, is_upper: bool) -> [Value; 2] {
-    composite(Composite::Eigh { is_upper }, [a], [], |[a], []| eigh_by_rotations(a, is_upper))
+pub(super) fn eigh_in_double(lower: Value) -> [Value; 2] {
+    composite(Composite::Eigh, [lower], [], |[a], []| eigh_by_rotations(a))
 }
 
-fn eigh_by_rotations(a: Value, is_upper: bool) -> [Value; 2] {
-    let (a, down, across) = (hermitian_from(in_double(a), is_upper), a.rank() - 2, a.rank() - 1);
+fn eigh_by_rotations(a: Value) -> [Value; 2] {
+    let (a, down, across) = (hermitian_from(in_double(a)), a.rank() - 2, a.rank() - 1);
     // Once all eigenvalues are shifted above zero, the singular vectors are the eigenvectors.
     let bound = before_axes(max_over(sum_over(abs(a), &[across]), &[down]), 2);
     let shifted = a / as_scale(bound, a.dtype()) + identity_like(a) * 2;
@@ -145,8 +149,12 @@ fn eigh_by_rotations(a: Value, is_upper: bool) -> [Value; 2] {
     [sorted_values(values), adjoint_of(vectors)]
 }
 
-/// `linalg.eigh`, from one triangle of `a`.
-pub fn eigh_factors(a: Value, is_upper: bool) -> (Value, Value) {
-    let [values, vectors] = eigh_in_double(a, is_upper);
+/// `linalg.eigh`, from one triangle of `a`. Unless it `has_vectors`, `a` stands in for them.
+pub fn eigh_factors(a: Value, is_upper: bool, has_vectors: bool) -> (Value, Value) {
+    let a = if is_upper { adjoint_of(a) } else { a };
+    let [values, vectors] = match has_vectors {
+        true => eigh_in_double(a),
+        false => [composite(Composite::Eigh, [a], [], |[a], []| [eigh_by_rotations(a)[0]])[0], a],
+    };
     (cast(values, a.dtype().real()), cast(vectors, a.dtype()))
 }

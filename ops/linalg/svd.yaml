@@ -17,7 +17,7 @@
       strides: column_major(out)
   lower: |
     check(!is_nan(A), "The matrix has elements that are not finite.");
-    let (u, s, vh) = svd_factors(A, full_matrices);
+    let (u, s, vh) = svd_factors(A, full_matrices, compute_uv);
     (or_empty(u, out.0), s, or_empty(vh, out.2))
   compare: magnitudes
   samples: ["f64[2,5,3]", "c128[3,4], True", "f32[3,3]=[1,2,3,4,5,6,7,8,9]", "f64[2,3] in 1e200..9e200, False, False", "f32[2,0], True"]

@@ -48,7 +48,8 @@ fn the_crate_graph_has_only_the_edges_of_the_architecture() {
     assert_eq!(of("ir"), [""; 0]);
     assert_eq!(of("codegen"), [""; 0]);
     assert_eq!(of("ops"), ["ir"]);
-    assert_eq!(of("kernels"), [""; 0]);
+    assert_eq!(of("linalg"), [""; 0]);
+    assert_eq!(of("kernels"), ["linalg"]);
     assert_eq!(of("interpreter"), ["ir", "kernels"]);
     assert_eq!(of("runtime"), ["interpreter", "ir", "kernels"]);
     assert_eq!(of("generated"), ["codegen (build)", "ops"]);

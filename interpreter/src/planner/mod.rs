@@ -132,7 +132,6 @@ impl<'a> Planner<'a> {
             Op::Gather(axes) => steps::gather(self, operands, axes, ty),
             Op::Scatter(axes) => steps::scatter(self, instruction, axes)?,
             Op::Fft => steps::fft(self, operands[0]),
-            Op::HouseholderProduct => steps::householder_product(self, operands),
             _ => return self.with_several_results(instruction),
         };
         self.define(results[0], view);
@@ -151,7 +150,6 @@ impl<'a> Planner<'a> {
             Op::ReduceWindow(window) => steps::reduce_window(self, instruction, window)?,
             Op::KernelCall { kernel, plan } => steps::call_kernel(self, instruction, *kernel, plan),
             Op::Sort { axis } => steps::sort(self, instruction, *axis)?,
-            Op::Qr => steps::qr(self, instruction),
             Op::RngBitGenerator => steps::philox(self, instruction),
             Op::While => steps::while_loop(self, instruction)?,
             Op::If => steps::branch(self, instruction)?,

@@ -6,7 +6,6 @@ mod fold;
 mod indexing;
 mod kernel;
 mod movement;
-mod qr;
 mod random;
 mod scan;
 mod sort;
@@ -17,7 +16,6 @@ pub(crate) use fold::{reduce, reduce_window};
 pub(crate) use indexing::{gather, scatter};
 pub(crate) use kernel::call_kernel;
 pub(crate) use movement::{assemble, concatenate, dynamic_slice, dynamic_update_slice, iota, pad};
-pub(crate) use qr::{householder_product, qr};
 pub(crate) use random::philox;
 pub(crate) use sort::sort;
 

@@ -1,7 +1,7 @@
 //! Chooses opwright's own CPU kernels in place of the instructions at which XLA's code is slow. Those
 //! instructions are each kernel's twin: every other target keeps them.
 
-use super::order;
+use super::{factorizations, order};
 use super::rewrite::{rewrite, value_of};
 use super::xla_cpu::as_slices;
 use crate::builder::state::or_poison;
@@ -27,15 +27,14 @@ pub(super) fn has_kernels(dtype: DType) -> bool {
 }
 
 pub(super) fn choose_kernels(main: &mut Block) -> Result<()> {
-    match target() {
-        Target::CpuWithKernels => {
-            rewrite(main, |each| with_kernels(each).or_else(|| order::by_kernel(each)))
-        }
-        Target::Interpreter => {
-            rewrite(main, |each| for_interpreter(each).or_else(|| order::by_kernel(each)))
-        }
-        _ => rewrite(main, without_kernels),
-    }
+    let rule = match target() {
+        Target::CpuWithKernels => with_kernels,
+        Target::Interpreter => for_interpreter,
+        _ => return rewrite(main, without_kernels),
+    };
+    rewrite(main, |instruction| {
+        rule(instruction).or_else(|| order::by_kernel(instruction)).or_else(|| factorizations::by_kernel(instruction))
+    })
 }
 
 /// The interpreter has no other way to multiply, so it takes the kernels for every dtype and size.

@@ -4,6 +4,7 @@
 
 mod cse;
 mod dce;
+mod factorizations;
 mod guards;
 mod hoist;
 mod kernels;

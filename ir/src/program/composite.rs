@@ -46,7 +46,7 @@ pub enum Composite {
     /// hidden state, the cell state and the hidden state's share of the gates, each at every step.
     RecurrentLayer { cell: RecurrentCell, is_reversed: bool },
 
-    /// `a → lower, info`, for a Hermitian `a`.
+    /// `a → lower, info`, from the lower triangle of a Hermitian `a`.
     Cholesky,
     /// `a, b → x`, for which `a @ x` is `b`.
     TriangularSolve { is_upper: bool, has_unit_diagonal: bool },
@@ -54,10 +54,10 @@ pub enum Composite {
     Lu,
     /// `a → packed reflectors, factors`, as LAPACK's `geqrf`.
     Qr,
-    /// `a → u, singular values, vh`, in double precision.
+    /// `a → (u), singular values, (vh)`, in double precision.
     Svd { is_full: bool },
-    /// `a → eigenvalues, eigenvectors`, in double precision, from one triangle of `a`.
-    Eigh { is_upper: bool },
+    /// `a → eigenvalues, (eigenvectors)`, in double precision, from the lower triangle of `a`.
+    Eigh,
 
     /// `rows → elements in order, their indices`, along the last axis. NaN is the largest number.
     Sort { is_descending: bool },

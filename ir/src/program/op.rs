@@ -130,6 +130,13 @@ pub enum Kernel {
     FindExtreme,
     Pad,
     Reduce,
+    Cholesky,
+    SolveTriangular,
+    Lu,
+    Qr,
+    HouseholderProduct,
+    Eigh,
+    Svd,
 }
 
 impl Kernel {
@@ -146,6 +153,13 @@ impl Kernel {
             Self::FindExtreme => "find_extreme",
             Self::Pad => "pad",
             Self::Reduce => "reduce",
+            Self::Cholesky => "cholesky",
+            Self::SolveTriangular => "solve_triangular",
+            Self::Lu => "lu",
+            Self::Qr => "qr",
+            Self::HouseholderProduct => "householder_product",
+            Self::Eigh => "eigh",
+            Self::Svd => "svd",
         }
     }
 }

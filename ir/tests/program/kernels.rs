@@ -28,6 +28,16 @@ fn many_tiny_products_and_doubles_stay_with_xla() {
 }
 
 #[test]
+fn a_factorization_is_one_call_with_only_the_results_that_it_has() {
+    let [kernels, plain, _] = by_target(|inputs| {
+        composite(Composite::Svd { is_full: false }, [inputs.f32(&[2, 5])], [], |[a], []| {
+            [cast(max_over(a, &[1]), DType::F64)]
+        })[0]
+    });
+    assert_eq!([kernels, plain], ["svd", "reduce maximum convert"]);
+}
+
+#[test]
 fn a_long_sum_of_products_is_one_call() {
     let sum =
         |length| by_target(|inputs| sum_over(inputs.f32(&[length]) * inputs.f32(&[length]), &[0]));
