@@ -54,8 +54,8 @@ fn run<T: Lapack + Element>(kernel: &str, call: Call) -> Result<(), KernelError>
     };
     outcome.map_err(|error| match error {
         Error::Sizes => InvalidCall("buffers that do not fit its plan"),
-        Error::NoConvergence => InvalidCall("a matrix for which it failed to converge"),
         Error::OutOfMemory(bytes) => OutOfMemory(bytes),
+        _ => InvalidCall("a matrix for which it failed to converge"),
     })
 }
 

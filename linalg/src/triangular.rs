@@ -10,6 +10,8 @@ use itertools::izip;
 
 /// The most rows that are found by substitution.
 const LEAF: usize = 16;
+/// Up to this size, a system takes less time than starting the vector code does.
+const TINY: usize = 6;
 
 /// The part of a square matrix that is read.
 #[derive(Clone, Copy, Debug)]
@@ -22,7 +24,7 @@ pub struct Triangle {
 
 pub(crate) fn solve_each<T: Field>(
     batch: Batch,
-    Triangle { is_upper, has_unit_diagonal }: Triangle,
+    triangle @ Triangle { is_upper, has_unit_diagonal }: Triangle,
     a: &[T],
     b: &[T],
     x: &mut [T],
@@ -40,6 +42,10 @@ pub(crate) fn solve_each<T: Field>(
         || Ok(()),
         |(a, b, x), (), pool| {
             x.copy_from_slice(b);
+            if rows <= TINY && columns <= TINY {
+                solve_tiny(a, triangle, x, [rows, columns]);
+                return Ok(());
+            }
             let mut a = MatRef::from_row_major_slice(a, rows, rows);
             let mut x = MatMut::from_row_major_slice_mut(x, rows, columns);
             if is_upper {
@@ -48,6 +54,20 @@ pub(crate) fn solve_each<T: Field>(
             solve_lower(plain(a), has_unit_diagonal, x, pool)
         },
     )
+}
+
+fn solve_tiny<T: Field>(a: &[T], triangle: Triangle, x: &mut [T], [rows, columns]: [usize; 2]) {
+    let nth = |step| if triangle.is_upper { rows - 1 - step } else { step };
+    for step in 0..rows {
+        let (row, own) = (nth(step), &a[nth(step) * rows..][..rows]);
+        for column in 0..columns {
+            let terms =
+                (0..step).map(|earlier| own[nth(earlier)] * x[nth(earlier) * columns + column]);
+            let sum = terms.fold(x[row * columns + column], T::sub);
+            x[row * columns + column] =
+                if triangle.has_unit_diagonal { sum } else { sum.over(own[row]) };
+        }
+    }
 }
 
 /// Replaces `x`, whose rows have no gaps, by `lower⁻¹ @ x`.

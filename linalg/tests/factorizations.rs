@@ -177,7 +177,7 @@ fn cholesky<T: Element>() {
 }
 
 fn solve_triangular<T: Element>() {
-    let shapes = [[1, 1], [5, 43], [70, 1], [70, 75]];
+    let shapes = [[1, 1], [4, 3], [5, 43], [70, 1], [70, 75]];
     for (sizes, is_upper, has_unit_diagonal) in iproduct!(shapes, [false, true], [false, true]) {
         let (a, b) = (positive_definite::<T>(sizes[0]), dense::<T>(sizes));
         let (kind, mut x) = (Triangle { is_upper, has_unit_diagonal }, b.transposed());

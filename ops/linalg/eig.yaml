@@ -32,10 +32,13 @@
   returns:
     values: {shape: "[..b, n]"}
     vectors: {shape: "[..b, n, n]", strides: column_major(out)}
-  host: &unsymmetric
-    reason: XLA has no eigensolver for matrices that are not Hermitian.
-  samples: ["f32[3,3]"]
-  rejects: ["f32[2,3]"]
+  out: convert
+  host:
+    kernel: eig::eigenpairs
+    reason: &unsymmetric XLA has no eigensolver for matrices that are not Hermitian.
+  compare: magnitudes
+  samples: ["f32[3,3]", "c128[2,2,2]", "f64[3,3]=[1,0,0,2,3,0,4,5,6]", "f64[2,2]=0", "f32[2,0,0]"]
+  rejects: ["f32[2,3]", "f32[2,2]=[1,inf,2,3]"]
 
 - op: _linalg_eigvals
   also: [linalg_eigvals]
@@ -43,5 +46,6 @@
   expect: {self: "[..b, n, n]"}
   shape: "[..b, n]"
   dtype: self.dtype().complex()
-  host: *unsymmetric
-  samples: ["f32[3,3]"]
+  out: convert
+  host: {kernel: eig::eigenvalues, reason: *unsymmetric}
+  samples: ["f32[3,3]", "c64[2,2]", "f64[3,3]=[2,0,0,1,2,0,0,1,2]", "f64[2,2]=[1,1e-150,1e150,3]"]

@@ -18,7 +18,7 @@
   returns:
     solution: {shape: "[..batch, n, k?]", strides: "lstsq_strides(out, m.max(n), is_for_vectors)"}
     residuals:
-      shape: if m > n && method != LstsqDriver::Gelsy { [..batch, k.unwrap_or(1)] } else { [0] }
+      shape: if m > n && method != LstsqDriver::Gelsy { residual_sizes(&batch, k.unwrap_or(1), method == LstsqDriver::Svd) } else { residual_sizes(&[], 0, false) }
       dtype: self.dtype().real()
     rank: {shape: "if method != LstsqDriver::Gels { [..own] } else { [0] }", dtype: i64}
     singular_values:
@@ -28,6 +28,13 @@
   lower: least_squares(self, b, rcond, method, out.into())
   host:
     when: method == LstsqDriver::Svd && m > n
+    kernel: lstsq::least_squares_on_host
     reason: With this driver, the size of the residuals depends on the rank.
-  samples: ["f64[2,4,3], f64[1,4,2]", "c128[4,2], c128[4], driver='gels'", "f64[2,3]=[1,2,3,2,4,6], f64[2,1], 1e-9, driver='gelsd'", "f32[3,2], f32[3], driver='gelss'"]
+  samples:
+    - f64[2,4,3], f64[1,4,2]
+    - c128[4,2], c128[4], driver='gels'
+    - f64[2,3]=[1,2,3,2,4,6], f64[2,1], 1e-9, driver='gelsd'
+    - f32[3,2], f32[3], driver='gelss'
+    - c128[2,1,4,2], c128[1,3,4,2], driver='gelsd'
+    - f64[4,2]=1, f64[4,2], driver='gelsd'
   rejects: ["f32[3,2], f32[2]", "f32[2,2], f32[2], driver='svd'"]

@@ -2,9 +2,12 @@
 
 mod cholesky;
 mod distance;
+pub mod eig;
 mod einsum;
 mod grouped_mm;
-mod lstsq;
+mod host_matrices;
+pub mod ldl;
+pub mod lstsq;
 mod lu;
 mod matmul;
 mod matrices;

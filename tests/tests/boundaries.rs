@@ -47,7 +47,7 @@ fn the_crate_graph_has_only_the_edges_of_the_architecture() {
     let of = |name: &str| edges[name].iter().map(String::as_str).collect::<Vec<_>>();
     assert_eq!(of("ir"), [""; 0]);
     assert_eq!(of("codegen"), [""; 0]);
-    assert_eq!(of("ops"), ["ir"]);
+    assert_eq!(of("ops"), ["ir", "linalg"]);
     assert_eq!(of("linalg"), [""; 0]);
     assert_eq!(of("kernels"), ["linalg"]);
     assert_eq!(of("interpreter"), ["ir", "kernels"]);

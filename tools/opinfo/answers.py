@@ -27,6 +27,15 @@ def _decomposed(u: Tensor, s: Tensor, vh: Tensor) -> Any:
     return s, (u[..., :rank] * s.unsqueeze(-2)) @ vh[..., :rank, :], u.mH @ u, vh @ vh.mH
 
 
+def _in_any_order(values: Tensor) -> Any:
+    return values.real.sort().values, values.imag.sort().values
+
+
+def _diagonalized(values: Tensor, vectors: Tensor) -> Any:
+    matrix = torch.linalg.solve(vectors, vectors * values.unsqueeze(-2), left=False)
+    return _in_any_order(values), vectors.norm(dim=-2), matrix
+
+
 def _top(args: Any, kwargs: Any, values: Tensor, indices: Tensor) -> Any:
     dim = args[2] if len(args) > 2 else kwargs.get("dim", -1)
     repeats = indices.sort(dim).values.diff(dim=dim) == 0 if indices.dim() else False
@@ -43,11 +52,13 @@ def _picked(args: Any, kwargs: Any, values: Tensor, indices: Tensor, dim_at: int
 # The gradient of a tie goes to whichever element was taken.
 _BREAK_TIES = {"kthvalue", "mode", "msort", "topk"}
 
-# What to compare where PyTorch leaves the answer unspecified: signs of vectors, and ties.
+# What to compare where PyTorch leaves the answer unspecified: signs of vectors, orders, and ties.
 _PROMISES: dict[str, Callable[..., Any]] = {
     "linalg.svd": lambda _, __, u, s, vh: _decomposed(u, s, vh),
     "svd": lambda _, __, u, s, v: _decomposed(u, s, v.mH),
     "linalg.eigh": lambda _, __, values, vectors: _decomposed(vectors, values, vectors.mH),
+    "linalg.eig": lambda _, __, values, vectors: _diagonalized(values, vectors),
+    "linalg.eigvals": lambda _, __, values: _in_any_order(values),
     "topk": _top,
     "kthvalue": functools.partial(_picked, dim_at=2),
     "mode": functools.partial(_picked, dim_at=1),

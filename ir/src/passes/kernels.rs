@@ -1,9 +1,9 @@
 //! Chooses opwright's own CPU kernels in place of the instructions at which XLA's code is slow. Those
 //! instructions are each kernel's twin: every other target keeps them.
 
-use super::{factorizations, order};
 use super::rewrite::{rewrite, value_of};
 use super::xla_cpu::as_slices;
+use super::{factorizations, order};
 use crate::builder::state::or_poison;
 use crate::builder::{emit, emit_all, find_witness, largest};
 use crate::program::{Axes, AxisOrder, Block, Contraction, Instruction, Op};
@@ -33,7 +33,9 @@ pub(super) fn choose_kernels(main: &mut Block) -> Result<()> {
         _ => return rewrite(main, without_kernels),
     };
     rewrite(main, |instruction| {
-        rule(instruction).or_else(|| order::by_kernel(instruction)).or_else(|| factorizations::by_kernel(instruction))
+        rule(instruction)
+            .or_else(|| order::by_kernel(instruction))
+            .or_else(|| factorizations::by_kernel(instruction))
     })
 }
 

@@ -126,7 +126,12 @@ def test_so_does_such_an_op_that_has_no_entry():
     ("op", "call", "wrong", "message"),
     [
         # An entry that names PyTorch's kernel.
-        ("linalg_eig", torch.linalg.eig, lambda x: (x[0], x), r"f32\[2\], .* c64\[2\]"),
+        (
+            "_ctc_loss.Tensor",
+            lambda x: torch._ctc_loss(x[None], *[torch.ones(2, dtype=torch.int64)] * 3),
+            lambda x, *_: (x[0, 0, :1], x),
+            r"f32\[1\], .* f32\[2\]",
+        ),
         # `on_host`, for an entry and for a derived form.
         ("tril", torch.tril, lambda x: x[:1], r"f32\[1, 2\], .* f32\[2, 2\]"),
         (

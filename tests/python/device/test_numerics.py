@@ -27,6 +27,39 @@ def test_cholesky_says_where_a_large_matrix_fails():
     assert_same(lambda a: torch.linalg.cholesky_ex(a).info, matrices)
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.complex128])
+@pytest.mark.parametrize("sizes", [(2, 70, 40), (40, 70)])
+def test_factorizations_of_several_blocks_are_those_of_the_cpu(dtype, sizes):
+    def factored(a):
+        u, values, vh = torch.linalg.svd(a)
+        gram = a @ a.mH / 200 + torch.eye(sizes[-2], device=a.device)
+        spectrum, q = torch.linalg.eigh(gram.triu(), "U")
+        return (
+            torch.linalg.lu_factor(a).pivots,
+            torch.linalg.qr(a).R / 10,
+            torch.linalg.cholesky(gram, upper=True),
+            u[..., :40] * values[..., None, :] @ vh[..., :40, :] / 10,
+            torch.linalg.svdvals(a) / 10,
+            q * spectrum[..., None, :] @ q.mH,
+        )
+
+    assert_same(factored, torch.randn(sizes, dtype=dtype))
+
+
+@pytest.mark.parametrize("dtype", [torch.float64, torch.complex128])
+def test_eig_gives_eigenvectors_of_graded_and_defective_matrices(dtype):
+    dense, eye = torch.randn(80, 80, dtype=dtype), torch.eye(80)
+    q = torch.linalg.qr(dense).Q
+    small = q @ torch.block_diag(dense[:4, :4], dense[4:, 4:] * 1e-9) @ q.mH
+    matrices = torch.stack([dense, small, eye + eye.roll(1, 0).tril(), eye.roll(1, 0)])
+    values, vectors = (each.cpu() for each in torch.linalg.eig(matrices.to("opwright")))
+    errors = matrices.to(values.dtype) @ vectors - vectors * values[:, None]
+    assert errors.abs().max() < 1e-12
+    torch.testing.assert_close(vectors.norm(dim=1), torch.ones(4, 80, dtype=torch.float64))
+    distances = (values[..., None] - torch.linalg.eigvals(matrices)[:, None]).abs()
+    assert distances.amin(1).max() < 1e-12
+
+
 def test_sampling_among_many_does_not_pick_the_improbable():
     weights = torch.full((100_000,), 1e-14, device="opwright")
     weights[0] = 1
