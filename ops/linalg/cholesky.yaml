@@ -10,6 +10,7 @@
     let (factor, info) = cholesky_factor(self, upper);
     if check_errors { check_factored(info, "linalg.cholesky") }
     (factor, info)
+  growth: {work: A factorization takes a product for each element and step.}
   samples:
     - f32[3,3]=[4,nan,9,2,5,9,-2,3,7]
     - c64[2,2]=[4,1+2j,9,6], upper=True
@@ -31,6 +32,7 @@
   strides: column_major(out)
   out: copy
   lower: solve_by_cholesky(input2, self, upper, out)
+  growth: {work: Each unknown depends on all the earlier ones.}
   samples: ["f64[2,3,2], f64[3,3]", "c128[2,1], c128[2,2]=[2,1-1j,9,3], True", "f32[2,2], f32[2,2]=[2,9,1,3]"]
   rejects: ["f32[3,1], f32[2,2]"]
 
@@ -43,5 +45,6 @@
   lower: |
     check_factored(first_zero_pivot(self), "The inversion");
     solve_by_cholesky(self, identity_like(self), upper, out)
+  growth: {work: Each unknown depends on all the earlier ones.}
   samples: ["f64[2,3,3]", "c64[2,2]=[2,1-1j,9,3], True"]
   rejects: ["f32[2,2]=0", "f32[2,3]"]

@@ -11,6 +11,7 @@
   lower: |
     let lu = LuFactors::of(if is_transposed { matrix_transpose(A) } else { A });
     (lu.determinant(), lu.factors, lu.pivots())
+  growth: {work: A factorization takes a product for each element and step.}
   samples: &determinants ["f32[2,3,3]", "f64[4,4].permute(1,0)", "c64[2,2]", "f32[2,2]=[1,2,2,4]", "f32[2,0,0]"]
   rejects: ["f32[2,3]"]
 
@@ -27,6 +28,7 @@
     let lu = LuFactors::of(if is_transposed { matrix_transpose(A) } else { A });
     let (sign, magnitude) = lu.log_determinant();
     (sign, magnitude, lu.factors, lu.pivots())
+  growth: {work: A factorization takes a product for each element and step.}
   samples: *determinants
 
 - op: linalg_det

@@ -13,6 +13,7 @@
     let (values, vectors) = eigh_factors(A, UPLO.eq_ignore_ascii_case("U"), compute_v);
     (values, or_empty(vectors, out.1))
   compare: magnitudes
+  growth: {work: A factorization takes a product for each element and step.}
   samples: ["f64[2,5,5]", "c128[3,3], 'U'", "f32[2,2]=[0,9,1,0]", "f32[3,3]=0, 'L', False", "f64[2,2]=[1e308,0,0,1e307]", "f32[0,0]"]
   rejects: ["f32[2,3]", "f32[2,2], 'X'"]
 

@@ -108,5 +108,7 @@ pub(super) fn broadcast_indices(own: &[i64], batch: &[i64]) -> impl Iterator<Ite
 }
 
 pub(super) fn refusal(error: opwright_linalg::Error) -> Error {
-    Error::Invalid(format!("It cannot be completed: {error}."))
+    let kind =
+        if error == opwright_linalg::Error::NoConvergence { Error::LinAlg } else { Error::Invalid };
+    kind(format!("It cannot be completed: {error}."))
 }

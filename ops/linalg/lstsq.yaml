@@ -30,6 +30,7 @@
     when: method == LstsqDriver::Svd && m > n
     kernel: lstsq::least_squares_on_host
     reason: With this driver, the size of the residuals depends on the rank.
+  growth: {work: A factorization takes a product for each element and step.}
   samples:
     - f64[2,4,3], f64[1,4,2]
     - c128[4,2], c128[4], driver='gels'

@@ -16,6 +16,7 @@
     let info = first_zero_pivot(lu.factors);
     if check_errors { check_factored(info, "linalg.lu_factor_ex") }
     (lu.factors, lu.pivots(), info)
+  growth: {work: A factorization takes a product for each element and step.}
   samples: ["f32[2,3,4].permute(0,2,1)", "c64[2,3]", "f64[3,3]=[1,2,0,2,4,0,0,0,0]", "f32[2,0,3]"]
   rejects: ["f32[3]", "bf16[2,2]", "f32[2,2], pivot=False", "f32[2,2]=1, check_errors=True"]
 
@@ -41,6 +42,7 @@
     lower: {shape: "[..b, m, m.min(n)]"}
     upper: {shape: "[..b, m.min(n), n]"}
   lower: LuFactors::of(A).unpacked()
+  growth: {work: A factorization takes a product for each element and step.}
   samples: ["f32[2,4,3]", "f64[3,2].permute(1,0)", "f32[2,0]"]
 
 - op: lu_unpack
@@ -71,6 +73,7 @@
   strides: solution_strides(out, left)
   lower: LuFactors::from_pivots(LU, pivots).solve(B, left, adjoint, out)
   tolerance: 1e-5
+  growth: {work: Each unknown depends on all the earlier ones.}
   samples:
     - f32[3,3] in 1..2, i32[3]=[3,3,3], f32[2,3,2]
     - c64[2,3,3] in 1..2, i32[2,3]=[2,3,3,3,2,3], c64[3,1], adjoint=True

@@ -24,6 +24,7 @@
   expect: {self: "[..b, n, n]"}
   shape: "[..b, n, n]"
   lower: matrix_exponential(self)
+  growth: {work: It multiplies matrices.}
   samples: ["f64[2,3,3].permute(0,2,1)", "f64[2,2,2]=[0,40,-40,0,0,0,1e-3,0]", "c128[2,2]", "f32[2,2] in -0.5..0.5", "f32[1,1]=-inf", "f32[0,0]"]
   rejects: ["f32[2,3]", "i64[2,2]"]
 
@@ -71,6 +72,7 @@
   expect: {self: "[..b, n, n]"}
   shape: "[..b, n, n]"
   lower: hermitian_root(self)
+  growth: {work: A factorization takes a product for each element and step.}
   samples: ["f32[2,2]=[4,9,1,3]", "c128[2,3,3]"]
   rejects: ["f32[2,3]"]
 
@@ -84,5 +86,6 @@
     orthonormal: {shape: "[..b, m, n]"}
     hermitian: {shape: "[..b, n, n]"}
   lower: polar_factors(A)
+  growth: {work: A factorization takes a product for each element and step.}
   samples: ["f64[2,4,3]", "c128[2,2]"]
   rejects: ["f32[2,3]"]

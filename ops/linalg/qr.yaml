@@ -8,6 +8,7 @@
     tau: {shape: "[..b, m.min(n)]"}
   out: convert
   lower: householder_qr(self)
+  growth: {work: Each reflector changes the whole matrix.}
   samples: ["f32[2,4,3]", "f64[3,2].permute(1,0)", "c64[3,2]", "f32[2,2]=[1,2,0,3]", "f32[2,0]"]
   rejects: ["f32[2]"]
 
@@ -25,6 +26,7 @@
   lower: |
     let (q, r) = qr_factors(A, inner);
     (or_empty(q, out.0), r)
+  growth: {work: Each reflector changes the whole matrix.}
   samples: ["f32[2,4,2]", "f64[4,2], 'complete'", "c64[2,3]", "f32[3,2].permute(1,0), 'r'", "f32[2,0], 'complete'", "f32[2,2]=[3e-24,1e20,4e-24,2e20]"]
   rejects: ["f32[2,2], 'raw'", "f32[2]"]
 
@@ -41,6 +43,7 @@
   strides: column_major(out)
   out: convert
   lower: householder_basis(input, tau, n)
+  growth: {work: Each reflector changes the whole matrix.}
   samples: ["f32[2,4,3], f32[2,2]", "c64[2,2], c64[2]", "f64[3,2], f64[0]"]
   rejects: ["f32[2,3], f32[2]", "f32[3,2], f32[3]"]
 
@@ -62,5 +65,6 @@
   shape: "[..b, m, n]"
   strides: column_major(out)
   lower: reflect(self, input2, input3, left, transpose)
+  growth: {work: Each reflector changes the whole matrix.}
   samples: ["f32[2,3,2], f32[2,2], f32[2,3,4]", "c128[3,3], c128[3], c128[2,3], False", "c128[3,2], c128[2], c128[3,1], True, True"]
   rejects: ["f32[3,2], f32[2], f32[2,3]"]

@@ -30,6 +30,7 @@
     let info = first_zero_pivot(lu.factors);
     if check_errors { check_factored(info, "linalg.solve") }
     (if is_for_vectors { lu.solve_vectors(B, out.0) } else { lu.solve(B, left, false, out.0) }, lu.factors, lu.pivots(), info)
+  growth: {work: A factorization takes a product for each element and step.}
   samples: ["f64[2,3,3], f64[3,2]", "f64[2,3,3], f64[2,3]", "f32[2,2]=[1,2,3,4], f32[2]", "c128[3,3], c128[2,2,3], left=False", "f32[0,0], f32[0,2]"]
   rejects: ["f32[2,3], f32[2]", "f32[2,2], f64[2]", "f32[2,2], f32[2], left=False", "f32[2,2]=1, f32[2], check_errors=True"]
 
@@ -55,6 +56,7 @@
     let info = first_zero_pivot(lu.factors);
     if check_errors { check_factored(info, "linalg.inv") }
     (lu.solve(identity_like(A), true, false, A), info)
+  growth: {work: A factorization takes a product for each element and step.}
   samples: ["f64[2,3,3].permute(0,2,1)", "c64[2,2]=[1,2j,3,4]", "f32[0,2,2]"]
   rejects: ["f32[2,3]", "i64[2,2]", "f32[2,2]=[1,2,2,4], check_errors=True"]
 

@@ -9,6 +9,7 @@
   shape: if left { [..b, n, k] } else { [..b, k, n] }
   strides: column_major(out)
   lower: solve_by_triangle(self, cast(B, self.dtype()), [upper, left, unitriangular], out)
+  growth: {work: Each unknown depends on all the earlier ones.}
   samples:
     - f32[2,2]=[2,1,nan,-1], f32[2,2,3], upper=True
     - f64[2,3,3].permute(0,2,1), f64[2,3], upper=False, left=False
@@ -33,5 +34,6 @@
   lower: |
     let a = if transpose { matrix_transpose(A) } else { A };
     (solve_by_triangle(a, self, [upper != transpose, true, unitriangular], out.0), in_batch_of(A, out.0))
+  growth: {work: Each unknown depends on all the earlier ones.}
   samples: ["f64[2,3,2], f64[3,3]", "c128[2,1], c128[2,2], False, True", "f32[2,2], f32[2,2], True, False, True"]
   rejects: ["f32[3,1], f32[2,2]"]

@@ -20,6 +20,7 @@
     let (u, s, vh) = svd_factors(A, full_matrices, compute_uv);
     (or_empty(u, out.0), s, or_empty(vh, out.2))
   compare: magnitudes
+  growth: {work: A factorization takes a product for each element and step.}
   samples: ["f64[2,5,3]", "c128[3,4], True", "f32[3,3]=[1,2,3,4,5,6,7,8,9]", "f64[2,3] in 1e200..9e200, False, False", "f32[2,0], True"]
   rejects: ["f32[2]", "f32[2,2]=nan", "bf16[2,2]"]
 
@@ -57,6 +58,7 @@
   shape: "[..b, n, m]"
   out: copy
   lower: TruncatedSvd::new(self, atol, rtol, hermitian).pseudoinverse()
+  growth: {work: A factorization takes a product for each element and step.}
   samples: ["f64[2,5,3]", "f32[2,3]=[1,2,3,2,4,6]", "c128[3,3], hermitian=True", "c128[2,2,3], rtol=f32[2]=[0,0.99]", "f64[3,3], atol=f64[]=1.5", "f32[0,2]"]
   rejects: ["f32[2]", "f32[2,3], hermitian=True"]
 
@@ -78,6 +80,7 @@
   shape: "[..b]"
   dtype: i64
   lower: TruncatedSvd::new(input, atol, rtol, hermitian).rank()
+  growth: {work: A factorization takes a product for each element and step.}
   samples: ["f64[3,3]=[1,2,3,4,5,6,7,8,9]", "f32[2,4,4], atol=f32[2]=[0,2], hermitian=True", "c64[2,0]"]
   rejects: ["f32[2]"]
 

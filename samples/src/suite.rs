@@ -38,8 +38,6 @@ pub struct Suite {
     samples: &'static str,
     tables: Vec<&'static [&'static OpDef]>,
     recordings: Recordings,
-    /// The families whose growth is reported, and fails no test.
-    known_growth: &'static [&'static str],
     growth_verdicts: Arc<Mutex<Vec<GrowthVerdict>>>,
 }
 
@@ -85,16 +83,8 @@ impl Suite {
             samples,
             tables: tables.to_vec(),
             recordings: Recordings("tests/recorded".into()),
-            known_growth: &[],
             growth_verdicts: Arc::default(),
         }
-    }
-
-    /// Reports an entry of these families as ignored, with the finding, if it grows too fast.
-    #[doc(hidden)]
-    #[must_use]
-    pub fn known_growth(self, families: &'static [&'static str]) -> Self {
-        Self { known_growth: families, ..self }
     }
 
     /// Keeps PyTorch's answers in this folder of the crate, and not in `tests/recorded`.
@@ -175,7 +165,7 @@ impl Suite {
     }
 
     fn growth_trial(&self, name: &str, shared: Arc<(Arc<TestSubject>, SampledEntry)>) -> Trial {
-        let (known, verdicts) = (self.known_growth, Arc::clone(&self.growth_verdicts));
+        let verdicts = Arc::clone(&self.growth_verdicts);
         Trial::ignorable_test(format!("{name}::growth"), move || {
             let (subject, entry) = &*shared;
             match subject.check_growth(entry).inspect(|&verdict| verdicts.lock().push(verdict)) {
@@ -183,9 +173,6 @@ impl Suite {
                     Ok(Completion::ignored_with("no sample can be enlarged"))
                 }
                 Ok(_) => Ok(Completion::Completed),
-                Err(error) if known.contains(&&*entry.family) => {
-                    Ok(Completion::ignored_with(error))
-                }
                 Err(error) => Err(failed(error)),
             }
         })

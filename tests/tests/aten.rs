@@ -2,24 +2,6 @@
 
 use opwright_generated::{OPS, SAMPLES};
 
-/// The factorizations have yet to state their work.
-const KNOWN_GROWTH: &[&str] = &[
-    "cholesky",
-    "det",
-    "eig",
-    "ldl",
-    "lstsq",
-    "lu",
-    "matrix_functions",
-    "qr",
-    "solve",
-    "solve_triangular",
-    "svd",
-];
-
 fn main() -> std::process::ExitCode {
-    opwright_samples::Suite::new(SAMPLES, &[OPS])
-        .recordings("recorded")
-        .known_growth(KNOWN_GROWTH)
-        .run()
+    opwright_samples::Suite::new(SAMPLES, &[OPS]).recordings("recorded").run()
 }
