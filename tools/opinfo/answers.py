@@ -77,7 +77,7 @@ def outline(entry: Any, answer: Any) -> Any:
 
 def promised(entry: Any, arguments: Any, results: Any) -> Any:
     promise = _PROMISES.get(entry.name)
-    return promise(*arguments, *results) if promise else results
+    return promise(*arguments, *tree_leaves(results)) if promise else results
 
 
 def promised_gradients(entry: Any, gradients: Any) -> Any:
