@@ -60,10 +60,12 @@ impl Footprint {
         }
     }
 
-    /// Notes that the pending work has run.
-    pub fn restart(&self) {
-        self.stranded.store(0, Relaxed);
+    /// Notes the end of a run. If that has left other work pending, what was stranded may still be.
+    pub fn restart(&self, leaves_work: bool) {
         self.temporaries.store(0, Relaxed);
+        if !leaves_work {
+            self.stranded.store(0, Relaxed);
+        }
     }
 
     /// Notes that a tensor too large to exist was recorded, which must not be the yardstick.

@@ -76,16 +76,16 @@ impl PendingWork {
         self.cuts = CutPolicy::default();
     }
 
-    /// Notes the end of a run. A read may leave other work pending, whose bytes then still count.
+    /// Notes the end of a run.
     pub(super) fn note_run(&mut self, scope: RunScope, has_failed: bool, footprint: &Footprint) {
         let value = |storage: &Weak<Storage>| storage.upgrade()?.unsettled_node();
         if has_failed {
             // A constant that there was no room for must not fail each later run too.
             self.storages.retain(|(each, _)| !value(each).is_some_and(|node| node.is_constant()));
         }
-        if scope != RunScope::Read || self.storages.iter().all(|(each, _)| value(each).is_none()) {
-            footprint.restart();
-        }
+        let is_left =
+            |(each, thread): &(_, ThreadId)| *thread == this_thread() && value(each).is_some();
+        footprint.restart(scope == RunScope::Read && self.storages.iter().any(is_left));
     }
 
     pub fn has_checks(&self) -> bool {
