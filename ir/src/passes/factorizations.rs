@@ -5,7 +5,7 @@ use super::rewrite::value_of;
 use crate::builder::emit_all;
 use crate::builder::state::or_poison;
 use crate::program::{Instruction, Kernel, Op, TensorType};
-use crate::{Composite, Value, cast, conj, move_axis, zeros};
+use crate::{Composite, Target, Value, cast, conj, move_axis, target, zeros};
 use itertools::{Itertools, chain};
 
 /// The results of `instruction` from a kernel, if it is a factorization that one can take.
@@ -26,6 +26,7 @@ pub(super) fn by_kernel(instruction: &Instruction) -> Option<Vec<Value>> {
     let results = || instruction.results.iter().map(|&result| value_of(result));
     let types = || results().map(Value::ty).collect_vec();
     match *kind {
+        Composite::Lu | Composite::TriangularSolve { .. } if suits_xla(instruction) => None,
         Composite::Lu => call(Kernel::Lu, plan(a)?, &[a], types()),
         Composite::TriangularSolve { is_upper, has_unit_diagonal } => {
             let [_, b] = instruction.operands();
@@ -39,6 +40,12 @@ pub(super) fn by_kernel(instruction: &Instruction) -> Option<Vec<Value>> {
         Composite::Svd { .. } => svd(a, &types()),
         _ => None,
     }
+}
+
+/// On many tiny matrices, XLA's loops across the batch beat a kernel that takes one at a time.
+fn suits_xla(instruction: &Instruction) -> bool {
+    let is_tiny = |a| matches!(plan(a).as_deref(), Some([1000..=i64::MAX, 1..=4, 1..=4]));
+    target() == Target::CpuWithKernels && instruction.all_operands().into_iter().all(is_tiny)
 }
 
 /// The number of matrices, their rows and their columns. An empty batch keeps its decomposition.

@@ -38,6 +38,19 @@ fn a_factorization_is_one_call_with_only_the_results_that_it_has() {
 }
 
 #[test]
+fn many_tiny_systems_stay_with_xla() {
+    let kind = Composite::TriangularSolve { is_upper: false, has_unit_diagonal: true };
+    let names = [[1000, 4, 4], [1000, 5, 5], [10, 4, 4]].map(|sizes| {
+        let [kernels, ..] = by_target(|inputs| {
+            let operands = [inputs.f32(&sizes), inputs.f32(&sizes)];
+            composite(kind.clone(), operands, [], |[a, b], []| [b - a])[0]
+        });
+        kernels
+    });
+    assert_eq!(names, ["subtract", "solve_triangular", "solve_triangular"]);
+}
+
+#[test]
 fn a_long_sum_of_products_is_one_call() {
     let sum =
         |length| by_target(|inputs| sum_over(inputs.f32(&[length]) * inputs.f32(&[length]), &[0]));
