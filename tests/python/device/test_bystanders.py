@@ -12,6 +12,7 @@ import opwright
 import pytest
 import torch
 from scripts import ROOT, output_of, script
+from twins import late
 
 PAGE = (ROOT / "docs/process.md").read_text()
 # What they raise is their answer. Any other program that raised would prove nothing.
@@ -148,7 +149,7 @@ def test_the_state_of_the_generator_is_real_under_fake_tensors():
 
 def test_only_an_optimizer_of_device_tensors_raises_a_pending_error():
     weights = [torch.ones(2, device=each, requires_grad=True) for each in ("cpu", "opwright")]
-    weights[1][torch.tensor([7], device="opwright")]
+    weights[1][late(7)]
     torch.optim.SGD(weights[:1]).step()
     with pytest.raises(IndexError):
         torch.optim.SGD(weights).step()

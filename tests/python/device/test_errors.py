@@ -15,6 +15,7 @@ from scripts import output_of, python, script
 from torch import nn
 from torch.nn import functional as F
 from torch.utils._python_dispatch import TorchDispatchMode
+from twins import late
 
 pytestmark = pytest.mark.policy("always", "never")
 
@@ -23,11 +24,6 @@ ALLOWED_MAPPINGS = int(Path("/proc/sys/vm/max_map_count").read_text())
 
 def here():
     return f"test_errors.py:{sys._getframe(1).f_lineno}"
-
-
-def late(index, device="opwright"):
-    """An index that is known only once its graph runs."""
-    return torch.arange(index + 1.0, device=device).argmax(0, keepdim=True)
 
 
 def too_large(x):

@@ -27,6 +27,11 @@ def assert_same(function, *arguments, fallbacks=(), **tolerances):
     assert set(opwright.report().fallbacks) == set(fallbacks)
 
 
+def late(index, device="opwright"):
+    """An index that is known only once its graph runs."""
+    return torch.arange(index + 1.0, device=device).argmax(0, keepdim=True)
+
+
 def mlp(*between):
     return nn.Sequential(nn.Linear(4, 8), nn.Tanh(), *between, nn.Linear(8, 2))
 

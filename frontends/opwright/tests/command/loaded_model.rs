@@ -75,8 +75,9 @@ fn many_threads_run_one_model_from_its_first_run_on() {
 fn a_run_leaves_the_checks_of_other_threads_to_them() {
     let folder = Folder::new();
     let (runtime, model) = load(&folder);
-    let no = runtime.upload(HostTensor::from_slice(&[], &[0_i64]).unwrap()).unwrap();
-    runtime.call("aten::_assert_async", vec![no.into()]).unwrap();
+    let no = runtime.upload(HostTensor::from_slice(&[], &[0.0_f32]).unwrap()).unwrap();
+    let pending = runtime.call("aten::neg", vec![no.into()]).unwrap();
+    runtime.call("aten::_assert_async", pending).unwrap();
     let run = std::thread::spawn(move || first_output(&folder, &model));
     assert_eq!(run.join().unwrap().len(), 20);
     assert!(matches!(runtime.flush(), Err(RuntimeError::Op(_))));
@@ -120,4 +121,35 @@ fn a_weight_that_the_model_changes_keeps_its_value() {
         (0..21).for_each(|_| expected.iter_mut().for_each(|value| *value += 1.0));
         assert_eq!(first_output(&folder, &model), expected, "{op}");
     }
+}
+
+#[test]
+fn a_weight_that_a_failed_run_would_have_changed_keeps_its_value() {
+    let folder = Folder::new();
+    folder.edit_json(MODEL, |program| {
+        let module = &mut program["graph_module"];
+        let (bias, first_axis) = (tensor("p_fc3_bias"), json!({"as_int": 0}));
+        module["graph"]["nodes"] = json!([
+            node("aten.neg.default", &[tensor("images")], &[tensor("negated")]),
+            node("aten.argmin.default", &[tensor("negated")], &[tensor("brightest")]),
+            node(
+                "aten.index_select.default",
+                &[bias.clone(), first_axis, tensor("brightest")],
+                &[tensor("term")]
+            ),
+            node("aten.add_.Tensor", &[bias, tensor("term")], &[tensor("sum")]),
+        ]);
+        module["graph"]["outputs"] = json!([tensor("sum")]);
+        module["signature"]["output_specs"] = json!([{"user_output": {"arg": tensor("sum")}}]);
+    });
+    let (_, model) = load(&folder);
+    let run = |brightest: usize| {
+        let pixels = Vec::from_iter((0..2 * 28 * 28).map(|at| f32::from(at == brightest)));
+        let images = HostTensor::from_slice(&[2, 1, 28, 28], &pixels).unwrap();
+        let outputs = model.run([("images".to_owned(), images)].into_iter().collect());
+        outputs.map(|outputs| outputs[0].as_ref().unwrap().as_slice::<f32>().unwrap().to_vec())
+    };
+    let before = run(3).unwrap();
+    assert!(run(99).unwrap_err().to_string().contains("Index 99"));
+    assert_eq!(run(3).unwrap(), Vec::from_iter(before.iter().map(|value| value + before[3])));
 }
