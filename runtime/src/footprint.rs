@@ -39,8 +39,14 @@ impl Footprint {
     }
 
     /// How many bytes more than eager PyTorch a run may need.
-    pub fn allowance(&self) -> usize {
+    fn allowance(&self) -> usize {
         (self.peak.load(Relaxed) / 8).max(LEAST_ALLOWANCE)
+    }
+
+    /// How much XLA may need for a run that takes `interpreted` bytes on the interpreter.
+    pub fn most_for_a_run(&self, interpreted: usize) -> usize {
+        let eager = self.peak.load(Relaxed).saturating_sub(self.live.load(Relaxed));
+        eager.max(interpreted).saturating_add(self.allowance())
     }
 
     pub fn strands_too_much(&self) -> bool {

@@ -149,7 +149,7 @@ impl Engine {
             && let Some(outcome) = job.wait()
         {
             // XLA chooses its own order, which may hold far more at once than the program's.
-            let most = graph.plan.peak_bytes().saturating_add(self.footprint.allowance());
+            let most = self.footprint.most_for_a_run(graph.plan.peak_bytes());
             return outcome.map(|compiled| Some(compiled).filter(|own| own.run_bytes() <= most));
         }
         *graph.progress.lock() = progress;
