@@ -28,6 +28,7 @@ __all__ = [
     "reads_offset",
     "render_coverage",
     "report",
+    "report_unread_errors",
     "reset_report",
     "restart_policy",
     "run_command",

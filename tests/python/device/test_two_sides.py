@@ -90,8 +90,10 @@ def test_both_sides_draw_the_same_masks_and_numbers(on_each_side, dtype):
 )
 def test_both_sides_raise_the_same_error(on_each_side, fail):
     def error(device="opwright"):
+        # These ids are not known at the call.
+        ids = torch.arange(3.0, device=device).long()
         with pytest.raises((IndexError, RuntimeError)) as caught:
-            fail(torch.eye(3).to(device), torch.arange(3).to(device)).cpu()
+            fail(torch.eye(3).to(device), ids).cpu()
         return caught.type, str(caught.value)
 
     error("cpu")
