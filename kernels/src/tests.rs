@@ -262,7 +262,7 @@ fn a_plan_that_does_not_fit_is_refused_and_nothing_is_written() {
     let leaves = "a plan that leaves its buffers";
     let has_gaps = "a plan that does not cover its output";
     let cases: [(&str, &[i64], usize, &str); 13] = [
-        ("sort", &[], 1, "an unknown name"),
+        ("shuffle", &[], 1, "an unknown name"),
         ("contract", &[1, 0, 0], 2, "a short plan"),
         ("contract", &[1, 0, 0, 0, 5, 1, 0, 0], 2, leaves),
         ("contract", &[1, 0, 0, 0, 2, -1, 0, 1], 2, leaves),

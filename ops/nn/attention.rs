@@ -95,7 +95,7 @@ impl Attention {
 
     /// The gradients of the query, the key and the value from `dy`, that of the output, and the mask's
     /// if it is wanted. `saved` are the results of [`Self::attend`].
-    pub fn gradients(
+    pub fn operand_gradients(
         &self,
         dy: Value,
         tensors: [Value; 3],
@@ -135,7 +135,7 @@ impl Attention {
     ) -> (Value, Value, Value) {
         let saved = [attended, log_sum_exp, full(log_sum_exp, 1)];
         let (d_query, d_key, d_value, _) =
-            self.gradients(dy, tensors, saved, (mask, false), scale, None);
+            self.operand_gradients(dy, tensors, saved, (mask, false), scale, None);
         (d_query, d_key, d_value)
     }
 

@@ -135,7 +135,7 @@
     grad_key: {shape: key.sizes(), when: "output_mask[1]"}
     grad_value: {shape: value.sizes(), when: "output_mask[2]"}
     grad_mask: {shape: attn_mask.unwrap_or(query).sizes(), dtype: attn_mask.unwrap_or(query).dtype(), when: "output_mask[3]"}
-  lower: attention.gradients(grad_output, [query, key, value], [output, peak, total], (attn_mask, output_mask[3]), scale, Some(state))
+  lower: attention.operand_gradients(grad_output, [query, key, value], [output, peak, total], (attn_mask, output_mask[3]), scale, Some(state))
   # The saved results are given, so this differentiates a sum that has the same gradients. It has no dropout.
   reference: |
     (shared := lambda x: x.repeat_interleave(query.size(-3) // x.size(-3), -3) if enable_gqa else x,

@@ -134,7 +134,7 @@ fn square_temporary(backend: &dyn Backend, size: i64) -> (Executable, [Buffer; 1
 
 #[test]
 #[cfg(target_os = "linux")]
-fn no_memory_for_a_later_run_is_the_same_error_at_the_wait() {
+fn no_memory_for_a_later_run_is_the_same_error() {
     in_child(with_plugin, || {
         let backend = load_plugin();
         let (executable, arguments) = square_temporary(&backend, 12_000);
@@ -148,10 +148,9 @@ fn no_memory_for_a_later_run_is_the_same_error_at_the_wait() {
         unsafe {
             libc::setrlimit(libc::RLIMIT_DATA, &libc::rlimit { rlim_cur: limit, rlim_max: limit })
         };
-        let failed = backend.execute(&executable, &arguments).unwrap();
-        for error in [backend.wait(&failed[0]).err(), backend.download(&failed[0]).err()] {
-            assert!(matches!(error, Some(BackendError::OutOfMemory(_))), "{error:?}");
-        }
+        let error = backend.execute(&executable, &arguments).err();
+        assert!(matches!(error, Some(BackendError::OutOfMemory(_))), "{error:?}");
+        assert!(executable.run_bytes() >= Some(576_000_000), "{:?}", executable.run_bytes());
     });
 }
 
