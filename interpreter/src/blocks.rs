@@ -66,8 +66,16 @@ impl Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
-        // SAFETY: see the type.
-        unsafe { libc::free(self.start.as_ptr().cast()) }
+        let start = self.start.as_ptr().cast();
+        // SAFETY: see the type. The advice covers only whole pages of the block.
+        unsafe {
+            // glibc keeps up to 32 MB in its heap, where it stays resident and seldom fits again.
+            #[cfg(target_os = "linux")]
+            if alignment_for(self.size) == HUGE_PAGE {
+                libc::madvise(start, self.size - self.size % HUGE_PAGE, libc::MADV_DONTNEED);
+            }
+            libc::free(start);
+        }
     }
 }
 

@@ -2,8 +2,8 @@
 
 use crate::prelude::{axis, size, with_size};
 use opwright_ir::{
-    DType, Meta, Result, Value, cast, ensure, gather, iota, is_nan, move_axis, select,
-    sort_with_indices, top_indices,
+    DType, Meta, Result, Value, cast, ensure, first_indices, gather, iota, move_axis,
+    sort_with_indices,
 };
 
 /// The elements of `x` in order along `dim`, and their indices. Equal ones keep their order.
@@ -28,13 +28,7 @@ pub fn top_along(x: Value, k: i64, dim: i64, largest: bool) -> Result<[Value; 2]
     }
     let (axis, last) = (axis(x, dim)?, x.rank() - 1);
     let rows = move_axis(x, axis, last);
-    let keys = match (x.dtype().is_float(), largest) {
-        (true, true) => select(is_nan(rows), f64::NAN, rows),
-        (true, false) => select(is_nan(rows), -f64::NAN, -rows),
-        (false, true) => rows,
-        (false, false) => !rows,
-    };
-    let indices = top_indices(keys, k);
+    let indices = first_indices(rows, k, largest);
     Ok([elements_at(rows, indices), indices].map(|result| move_axis(result, last, axis)))
 }
 

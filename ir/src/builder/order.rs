@@ -79,6 +79,25 @@ fn sort_rows(rows: Value, is_descending: bool) -> [Value; 2] {
 /// The `i64` indices of the `k` largest elements along the last axis, largest first, and the
 /// earlier among equals. Floats are in their total order, in which the sign of a NaN counts.
 pub fn top_indices(x: Value, k: i64) -> Value {
+    top_of_keys(x, k, Composite::TopK { k }, |matrix| matrix)
+}
+
+/// The indices of the `k` elements along the last axis that [`sort_with_indices`] would put first.
+#[doc(hidden)]
+pub fn first_indices(x: Value, k: i64, is_descending: bool) -> Value {
+    top_of_keys(x, k, Composite::SortedFirst { k, is_descending }, |x| {
+        let number = |x| select(eq(x, 0), 0, x);
+        match (x.dtype().is_float(), is_descending) {
+            (true, true) => select(is_nan(x), f64::NAN, number(x)),
+            (true, false) => select(is_nan(x), -f64::NAN, number(-x)),
+            (false, true) => x,
+            (false, false) => !x,
+        }
+    })
+}
+
+/// The `keys` are within the composite, so a kernel needs no memory for them.
+fn top_of_keys(x: Value, k: i64, kind: Composite, keys: impl Fn(Value) -> Value) -> Value {
     or_poison(x, || {
         let mut sizes = x.sizes();
         let length = sizes.pop().unwrap_or(-1);
@@ -88,8 +107,8 @@ pub fn top_indices(x: Value, k: i64) -> Value {
         }
         sizes.push(k);
         let matrix = reshape(x, &[x.numel() / length.max(1), length]);
-        let [indices] = composite(Composite::TopK { k }, [matrix], [], |[matrix], []| {
-            [or_poison(matrix, || top_k(matrix, k))]
+        let [indices] = composite(kind, [matrix], [], |[matrix], []| {
+            [or_poison(matrix, || top_k(keys(matrix), k))]
         });
         Ok(reshape(indices, &sizes))
     })

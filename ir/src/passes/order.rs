@@ -17,6 +17,9 @@ pub(super) fn by_kernel(instruction: &Instruction) -> Option<Vec<Value>> {
             (Kernel::Sort, vec![*sizes().last()?, is_descending.into()])
         }
         Composite::TopK { k } => (Kernel::TopK, vec![sizes()[1], k]),
+        Composite::SortedFirst { k, is_descending } => {
+            (Kernel::TopK, vec![sizes()[1], k, is_descending.into()])
+        }
         Composite::Select(Rank::At(place)) => (Kernel::Select, vec![sizes()[1], place]),
         Composite::Select(Rank::Median) => (Kernel::Select, vec![sizes()[1], -1]),
         Composite::Select(Rank::MedianOfNumbers) => (Kernel::Select, vec![sizes()[1], -2]),

@@ -63,6 +63,8 @@ pub enum Composite {
     Sort { is_descending: bool },
     /// `matrix → indices` of the `k` largest of each row, in the total order.
     TopK { k: i64 },
+    /// `matrix → indices` of the `k` elements of each row that `Sort` would put first.
+    SortedFirst { k: i64, is_descending: bool },
     /// `matrix → indices` of one element of each row.
     Select(Rank),
     /// `x → indices` of the first NaN along `axis`, or else of the first extreme.

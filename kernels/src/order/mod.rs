@@ -10,6 +10,7 @@
 //! | `select` | The rank, or −1 for the median, or −2 for that of the numbers alone | an index for each row |
 //! | `find_extreme` | 1 for the largest, or 0 for the least. A NaN is either | an index for each row |
 //!
+//! With a fourth number like that of `sort`, `top_k` gives the first in that order.
 //! `find_extreme` works along the middle axis of `[outer, length, inner]`, and its plan ends with `inner`.
 
 mod extreme;
@@ -77,9 +78,14 @@ fn run_on_bits<B: Bits>(arch: Arch, kernel: &str, call: Call) -> Result<(), Kern
             let all = rows.elements.len();
             sort::sort(rows, keys, result(values, all)?, result(indices, all)?);
         }
-        ("top_k", &[k], [indices]) if (1..=length).contains(&k) => {
-            let indices = result(indices, count * k as usize)?;
-            select::first_few(rows, keys.total().descending(), k as usize, indices);
+        ("top_k", &[k, ref order @ ..], [indices]) if (1..=length).contains(&k) => {
+            let keys = match order {
+                [] => keys.total().descending(),
+                [0] => keys,
+                [1] => keys.descending(),
+                _ => return Err(InvalidCall("a wrong plan")),
+            };
+            select::first_few(rows, keys, k as usize, result(indices, count * k as usize)?);
         }
         ("select", &[rank], [indices]) if (select::MEDIAN_OF_NUMBERS..length).contains(&rank) => {
             select::select(rows, keys, rank, result(indices, count)?);

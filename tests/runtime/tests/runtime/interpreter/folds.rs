@@ -117,7 +117,8 @@ fn the_largest_of_each_row() {
     assert_equal(12, |case| {
         let (dtype, length) = (case.among(&ORDERED), case.among(&[1, 40, 3000]));
         let k = case.among(&[0, 1, 1, 7, 7, length]).min(length);
-        vec![top_indices(keys(case, dtype, &[2, 5, length]), k)]
+        let x = keys(case, dtype, &[2, 5, length]);
+        vec![top_indices(x, k), first_indices(x, k, true), first_indices(x, k, false)]
     });
 }
 
