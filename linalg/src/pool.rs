@@ -64,13 +64,15 @@ pub(crate) fn for_each_matrix<Item, Scratch>(
     })
 }
 
+type BlockWork<'a, T> = dyn Fn(usize, MatMut<'_, T>, &dyn Pool) -> Result + Sync + 'a;
+
 /// Runs `work` on blocks of the columns of `matrix`, with the first one's index. All take about this
 /// many `terms` of products. If there is only one block, it gets the threads.
 pub(crate) fn for_column_blocks<T: Send>(
     pool: &dyn Pool,
     terms: f64,
     mut matrix: MatMut<'_, T>,
-    work: &(dyn Fn(usize, MatMut<'_, T>, &dyn Pool) -> Result + Sync),
+    work: &BlockWork<'_, T>,
 ) -> Result {
     if matrix.ncols() <= SHARED_COLUMNS {
         return work(0, matrix, pool);

@@ -20,10 +20,10 @@ struct Draw {
 pub(crate) fn philox(planner: &mut Planner, Instruction { operands, results, .. }: &Instruction) {
     let state = planner.dense(operands[0]);
     let [next, bits] = [0, 1].map(|place| planner.new_result(results[place]));
-    // SAFETY: see `Draw`.
     let fill = vectorized(
         #[inline(always)]
         |Draw { key, first, words }: Draw| {
+            // SAFETY: see `Draw`.
             opwright_kernels::philox(key, first, unsafe { &mut *words })
         },
     );

@@ -121,8 +121,7 @@ impl<'a> Problem<'a> {
         finite: &[&[f32]],
     ) {
         let Plan { is_causal, queries, keys, .. } = self.plan;
-        let is_worthwhile = (is_causal && self.plan.rows() > STRIP)
-            || (is_causal && keys.size > 2 * queries.size)
+        let is_worthwhile = is_causal && (self.plan.rows() > STRIP || keys.size > 2 * queries.size)
             || (self.mask.is_some() && self.plan.rows() > STRIP && keys.size > KEYS / 2);
         let moderate = [self.query, self.key, self.value, &[self.scale], also_moderate];
         self.may_skip = is_worthwhile

@@ -72,7 +72,7 @@ fn a_large_result_is_computed_again_if_the_program_did_so_much_later() {
             let linear = |x: &Tensor| device.probe("linear", [x.into(), (&weight).into()]).unwrap();
             let x = megabytes(&device, 1);
             let last = (0..steps_between).fold(linear(&x), |y, _| device.add(&y, &y));
-            device.download(&device.add(&last, &linear(&x))).unwrap();
+            device.download(&device.add(&last, linear(&x))).unwrap();
             let module = device.modules().pop().unwrap();
             ["\"contract\"", "optimization_barrier"].map(|text| module.matches(text).count())
         };

@@ -64,7 +64,7 @@ fn a_lack_of_memory_names_its_op_and_costs_no_other_work() {
         add_to(&device, &counter, 1);
         let rows = device.strided(&counter, &[1 << 22, 1], &[0, 0], 0);
         let huge = device.probe("linear", [rows.clone().into(), rows.into()]).unwrap();
-        add_to(&device, &total, &device.strided(&huge, &[1], &[1], 0));
+        add_to(&device, &total, device.strided(&huge, &[1], &[1], 0));
         add_to(&device, &counter, 1);
         let error = device.sync().unwrap_err();
         assert!(matches!(error, Error::Backend(BackendError::OutOfMemory(_))), "{error}");
@@ -93,7 +93,7 @@ fn an_op_that_xla_cannot_compile_costs_no_other_work() {
     let device = Device::over(Gate::refusing("stablehlo.gather"), CompilePolicy::Always, |_| {});
     let (counter, total) = (device.vector(&[0]), device.vector(&[1]));
     add_to(&device, &counter, 1);
-    add_to(&device, &total, &lookup(&device, 0));
+    add_to(&device, &total, lookup(&device, 0));
     add_to(&device, &counter, 1);
     assert!(device.sync().unwrap_err().to_string().contains(FAULT));
     assert_eq!([&counter, &total].map(|x| device.read(x).unwrap()), [[2], [1]]);
@@ -101,7 +101,7 @@ fn an_op_that_xla_cannot_compile_costs_no_other_work() {
 
 /// One step with momentum, in two graphs, of which the second donates.
 fn step(device: &Device, [weight, momentum]: &[Tensor; 2]) -> bool {
-    let gradient = device.add(weight, &lookup(device, 0));
+    let gradient = device.add(weight, lookup(device, 0));
     device.flush().is_ok() && {
         add_to(device, momentum, &gradient);
         add_to(device, weight, momentum);
