@@ -13,6 +13,7 @@ SERIES = {
     "opwright, archive": (COLUMNS["Archive"], "#56b4e9", "D"),
     "Inductor": (COLUMNS["Inductor"], "#e69f00", "s"),
     "ONNX Runtime": (COLUMNS["ONNX Runtime"], "#009e73", "^"),
+    "OpenVINO": (COLUMNS["OpenVINO"], "#d55e00", "P"),
     "PyTorch/XLA": (COLUMNS["PyTorch/XLA"], "#777777", "X"),
 }
 

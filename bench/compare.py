@@ -1,4 +1,4 @@
-"""Times opwright against eager PyTorch, Inductor, ONNX Runtime and PyTorch/XLA, on Linux.
+"""Times opwright against eager PyTorch, Inductor, ONNX Runtime, OpenVINO and PyTorch/XLA, on Linux.
 
 It installs the peers, checks the first three answers against eager's, and prints the tables.
 With --write, it puts them and a chart in the docs.
@@ -13,7 +13,7 @@ import torch
 from contenders import CONTENDERS
 from race import OURS, Race
 from setups import BENCH, Setups, install
-from tables import Results, replace_section, tables
+from tables import EXPORT_PEERS, Results, replace_section, tables
 from unseen import UNSEEN
 from workloads import WORKLOADS
 
@@ -47,7 +47,7 @@ def measure(arguments: argparse.Namespace, scratch: Path) -> Results:
         print(f"Running {name}", file=sys.stderr)
         torch.manual_seed(0)
         workload = ALL[name]()
-        left_out = {"onnx", "archive"} if workload.train or name in NOT_EXPORTED else set()
+        left_out = {*EXPORT_PEERS, "archive"} if workload.train or name in NOT_EXPORTED else set()
         chosen = {"eager", *arguments.only} - left_out
         with tempfile.TemporaryDirectory(dir=scratch) as folder:
             race = Race(name, workload, setups, Path(folder))
@@ -60,8 +60,9 @@ def measure(arguments: argparse.Namespace, scratch: Path) -> Results:
 
 def main() -> None:
     arguments = parsed()
-    if "onnx" in arguments.only or arguments.write:
+    if set(EXPORT_PEERS) & set(arguments.only) or arguments.write:
         install(sys.executable, "requirements.txt")
+        install(sys.executable, "requirements-openvino.txt", "--no-deps")
     with tempfile.TemporaryDirectory() as scratch:
         results = measure(arguments, Path(scratch))
     print(text := tables(results))

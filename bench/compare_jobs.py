@@ -20,8 +20,6 @@ from setups import BENCH
 from tables import hardware, replace_section
 from turns import heading, ratio, row
 
-# Its time is that of the factorizations, which linalg.py measures.
-NOT_IN_THE_MEAN = "regress"
 # transformers would ask the hub for kernels, and it has none for the device.
 SETTINGS = {"OPWRIGHT_CACHE_SIZE": "0", "OPWRIGHT_COMPILE": "auto", "USE_HUB_KERNELS": "0"}
 
@@ -85,14 +83,11 @@ def table(results: dict[str, Rounds]) -> str:
         heading("Job", "Eager, s", "opwright", "Runs interpreted", "Runs on XLA", "Compiles"),
         *(line(name, rounds) for name, rounds in results.items()),
     ]
-    if ratios := [
+    mean = statistics.geometric_mean(
         statistics.median(own.seconds / eager.seconds for eager, own in rounds)
-        for name, rounds in results.items()
-        if name != NOT_IN_THE_MEAN
-    ]:
-        mean = f"{statistics.geometric_mean(ratios):.2f}"
-        lines.append(row(f"Geometric mean, without `{NOT_IN_THE_MEAN}`", "", mean, "", "", ""))
-    return "\n".join(lines)
+        for rounds in results.values()
+    )
+    return "\n".join([*lines, row("Geometric mean", "", f"{mean:.2f}", "", "", "")])
 
 
 def main() -> None:

@@ -59,6 +59,6 @@ def build_example(name: str) -> Path:
     return Path(next(each["executable"] for each in messages if each.get("executable")))
 
 
-def install(python: Path | str, requirements: str) -> None:
+def install(python: Path | str, requirements: str, *more: str) -> None:
     options = ["--quiet", "--disable-pip-version-check", "--requirement", str(BENCH / requirements)]
-    subprocess.run([python, "-m", "pip", "install", *options], check=True)
+    subprocess.run([python, "-m", "pip", "install", *options, *more], check=True)

@@ -22,9 +22,11 @@ COLUMNS = {
     "Archive": ["archive"],
     "Inductor": ["inductor"],
     "ONNX Runtime": ["onnx"],
+    "OpenVINO": ["openvino"],
     "PyTorch/XLA": ["xla", "xla-compiled"],
 }
 DEVICE = ["lazy", "compiled"]
+EXPORT_PEERS = ["onnx", "openvino"]
 
 
 def best(outcomes: dict[str, Outcome], contenders: list[str]) -> Outcome | None:
@@ -87,7 +89,7 @@ def _mean(results: Results, contenders: list[str], baselines: list[str]) -> str:
 def _summary(results: Results) -> str:
     means = {
         "The better of lazy and compiled ÷ eager": _mean(results, DEVICE, ["eager"]),
-        "Archives ÷ ONNX Runtime": _mean(results, ["archive"], ["onnx"]),
+        "Archives ÷ the faster of ONNX Runtime and OpenVINO": _mean(results, ["archive"], EXPORT_PEERS),
     }
     return " ".join(f"{title}: {mean}." for title, mean in means.items() if mean)
 
