@@ -11,6 +11,8 @@ use std::time::{Duration, Instant};
 /// Anything smaller is left to the allocator.
 pub const SMALLEST: usize = 256 << 10;
 const MOST_BYTES_KEPT: usize = 512 << 20;
+/// A step needs blocks of many sizes in turn, and would evict each before its next use if it had only its peak.
+const SPARE: usize = 16 << 20;
 /// Every block has at least this alignment.
 pub const PAGE: usize = 4 << 10;
 const HUGE_PAGE: usize = 2 << 20;
@@ -123,7 +125,7 @@ impl BlockCache {
         if found.is_none() {
             let used = self.used.load(Relaxed).saturating_add(size);
             let peak = self.peak.load(Relaxed).max(used);
-            keep_at_most(&mut kept, peak - used + peak / 8);
+            keep_at_most(&mut kept, peak - used + (peak / 8).max(SPARE.min(peak / 2)));
         }
         found
     }

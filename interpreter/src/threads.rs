@@ -13,11 +13,11 @@ use std::time::{Duration, Instant};
 /// How long a thread looks for work before it sleeps.
 const SPIN: Duration = Duration::from_micros(300);
 
-/// A thread that spins joins in about this many times sooner than one that has to be woken.
-const READINESS: f64 = 4.0;
+/// A thread that spins joins in far sooner than one that has to be woken, and is worth this few cycles.
+const LEAST_SHARE: f64 = 6e3;
 
 /// Less work than this, in cycles, takes the help of threads that are awake, and wakes none.
-const WORTH_WAKING: f64 = 100e3;
+const WORTH_WAKING: f64 = 75e3;
 
 static LIMIT: LazyLock<AtomicUsize> = LazyLock::new(|| {
     // OpenMP takes a list, with a number for each level of nesting.
@@ -62,20 +62,7 @@ pub(crate) static POOL: Pool = Pool {
 
 /// The threads for work of about this many cycles.
 pub(crate) fn team(cycles: f64) -> Team<'static> {
-    Team::for_work(if cycles < WORTH_WAKING { &Awake } else { &POOL }, cycles * READINESS)
-}
-
-/// The pool's threads that need no waking.
-struct Awake;
-
-impl Threads for Awake {
-    fn count(&self) -> usize {
-        thread_limit()
-    }
-
-    fn spawn(&self, job: Job) {
-        POOL.offer(job, false);
-    }
+    Team::for_work(&POOL, cycles)
 }
 
 impl Threads for Pool {
@@ -83,8 +70,12 @@ impl Threads for Pool {
         thread_limit()
     }
 
-    fn spawn(&self, job: Job) {
-        self.offer(job, true);
+    fn least_share(&self) -> f64 {
+        LEAST_SHARE
+    }
+
+    fn spawn(&self, job: Job, cycles: f64) {
+        self.offer(job, cycles >= WORTH_WAKING);
     }
 }
 

@@ -75,6 +75,14 @@ impl<T> Arg<T> {
 
 impl Hash for Arg<Meta> {
     fn hash<H: Hasher>(&self, state: &mut H) {
+        self.hash_metadata(state, |meta| meta);
+    }
+}
+
+impl<T> Arg<T> {
+    /// Hashes all that a rule can see of it.
+    #[doc(hidden)]
+    pub fn hash_metadata(&self, state: &mut impl Hasher, meta: impl Fn(&T) -> &Meta) {
         std::mem::discriminant(self).hash(state);
         match self {
             Self::Default | Self::None => {}
@@ -82,13 +90,19 @@ impl Hash for Arg<Meta> {
             Self::Str(text) => text.hash(state),
             Self::DType(dtype) => dtype.hash(state),
             Self::MemoryFormat(format) => format.hash(state),
-            Self::Tensor(meta) => meta.hash(state),
+            Self::Tensor(tensor) => meta(tensor).hash(state),
             Self::Bools(flags) => flags.hash(state),
             Self::Ints(ints) => ints.hash(state),
             Self::Floats(floats) => floats.iter().map(|x| x.to_bits()).collect_vec().hash(state),
             Self::Scalars(scalars) => scalars.hash(state),
-            Self::Tensors(metas) => metas.hash(state),
-            Self::OptionalTensors(metas) => metas.hash(state),
+            Self::Tensors(tensors) => {
+                state.write_usize(tensors.len());
+                tensors.iter().for_each(|tensor| meta(tensor).hash(state));
+            }
+            Self::OptionalTensors(slots) => {
+                state.write_usize(slots.len());
+                slots.iter().for_each(|slot| slot.as_ref().map(&meta).hash(state));
+            }
         }
     }
 }

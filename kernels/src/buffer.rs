@@ -1,6 +1,7 @@
 //! The flat buffers that a kernel reads and writes, each with the type of its elements.
 #![allow(unsafe_code)]
 
+use crate::Call;
 use crate::KernelError::{self, InvalidCall};
 use half::{bf16, f16};
 use num_complex::{Complex32, Complex64};
@@ -97,6 +98,10 @@ impl<'a> Operand<'a> {
         self.ty
     }
 
+    pub(crate) fn len(&self) -> usize {
+        self.length
+    }
+
     /// Fails unless they are of `T`.
     pub fn elements<T: Element>(&self) -> Result<&'a [T], KernelError> {
         let start = start_of::<T>(self.ty, self.start.cast_mut(), self.length)?;
@@ -136,6 +141,10 @@ impl Output<'_> {
         self.ty
     }
 
+    pub(crate) fn len(&self) -> usize {
+        self.length
+    }
+
     /// Fails unless they are of `T`.
     pub fn elements<T: Element>(&mut self) -> Result<&mut [T], KernelError> {
         let start = start_of::<T>(self.ty, self.start, self.length)?;
@@ -168,4 +177,26 @@ fn start_of<T: Element>(
         0 => Ok(std::ptr::dangling_mut()),
         _ => Ok(start.cast()),
     }
+}
+
+type Buffers<'a, const N: usize, const M: usize> = ([&'a [f32]; N], [&'a mut [f32]; M]);
+
+/// The call's operands and results, which must be of `f32` and have these lengths.
+pub(crate) fn with_lengths<'a, const N: usize, const M: usize>(
+    call: Call<'a, '_>,
+    operand_lengths: [usize; N],
+    result_lengths: [usize; M],
+) -> Result<Buffers<'a, N, M>, KernelError> {
+    let operands: Vec<&[f32]> =
+        call.operands.iter().map(|each| each.elements()).collect::<Result<_, _>>()?;
+    let results: Vec<&mut [f32]> =
+        call.results.iter_mut().map(|each| each.elements()).collect::<Result<_, _>>()?;
+    let fits = operands.iter().map(|each| each.len()).eq(operand_lengths)
+        && results.iter().map(|each| each.len()).eq(result_lengths);
+    operands
+        .try_into()
+        .ok()
+        .zip(results.try_into().ok())
+        .filter(|_| fits)
+        .ok_or(InvalidCall("a plan that leaves its buffers"))
 }

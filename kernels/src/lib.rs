@@ -11,10 +11,13 @@
 //! | `attention`, `attention_gradient` | weighted sums of values, block by block | attention |
 //! | `contract` | sums of products of two strided views | matrix products, convolutions and their gradients |
 //! | `contract_unpadded` | the same, without the products of padding | transposed convolutions |
-//! | `contract_narrow` | inner products with `bf16` elements | few rows times a `bf16` weight |
+//! | `contract_narrow` | the same, with an operand of `bf16`, `f16` or `i8` | products with narrow weights |
+//! | `depthwise` | a filter for each channel | depthwise convolutions, and their inputs' gradients |
+//! | `softmax`, `layer_norm`, `batch_norm` and others | statistics of rows or columns, and what follows from them | softmax, the norms and their gradients |
+//! | `recurrent`, `recurrent_gradient` | a product and a cell at each step | LSTM, GRU and Elman layers |
 //! | `sort`, `top_k`, `select`, `find_extreme` | the order of each row, or a part of it | sorting, medians, `argmax` |
 //! | `pad` | a strided view, copied among zeros | a convolution's padding |
-//! | `reduce` | sums, sums of products or maxima along one axis | reductions, norms and softmax |
+//! | `reduce` | sums, sums of products or maxima along one axis | reductions |
 //! | `cholesky`, `lu`, `qr`, `eigh`, `svd` and others | what `opwright-linalg` does | `torch.linalg` |
 
 mod attention;
@@ -22,21 +25,28 @@ mod attention;
 mod buffer;
 #[doc(hidden)]
 mod contraction;
+mod depthwise;
+mod epilogue;
 mod linalg;
 #[doc(hidden)]
 mod loops;
+mod norm;
 #[doc(hidden)]
 mod number;
 mod order;
 mod pad;
 #[doc(hidden)]
 mod philox;
+mod recurrent;
 mod reduce;
 mod scratch;
 #[doc(hidden)]
 mod threads;
 mod unpadded;
 mod vector;
+#[doc(hidden)]
+#[allow(missing_docs)]
+pub mod vector_math;
 
 #[doc(hidden)]
 pub use {
@@ -50,6 +60,7 @@ pub use {
 
 use ElementType::{C64, C128, F32, F64, Int8, Int16, Int32, Int64};
 use KernelError::InvalidCall;
+use epilogue::Epilogue;
 use num_complex::{Complex32, Complex64};
 use pulp::Arch;
 use std::num::Wrapping;
@@ -91,6 +102,14 @@ fn run_on(arch: Arch, kernel: &str, call: Call) -> Result<(), KernelError> {
         "attention_gradient" => attention::attention_gradient(arch, call),
         "contract" | "contract_unpadded" | "pad" => run_product(arch, kernel, call),
         "contract_narrow" => contraction::contract_narrow(arch, call),
+        "depthwise" => depthwise::depthwise(arch, call),
+        "softmax"
+        | "rms_norm"
+        | "layer_norm"
+        | "layer_norm_gradient"
+        | "batch_norm"
+        | "batch_norm_gradient" => norm::run(arch, kernel, call),
+        "recurrent" | "recurrent_gradient" => recurrent::run(arch, kernel, call),
         "sort" | "top_k" | "select" | "find_extreme" => order::run(arch, kernel, call),
         "reduce" => call.with_one_dtype(|call| reduce::reduce(arch, call)),
         "cholesky" | "solve_triangular" | "lu" | "qr" | "householder_product" | "eigh" | "svd" => {
@@ -101,7 +120,7 @@ fn run_on(arch: Arch, kernel: &str, call: Call) -> Result<(), KernelError> {
 }
 
 /// The kernels of products and convolutions, which take any dtype but `bool` and half precision.
-fn run_product(arch: Arch, kernel: &str, call: Call) -> Result<(), KernelError> {
+fn run_product(arch: Arch, kernel: &str, mut call: Call) -> Result<(), KernelError> {
     fn of<T: Number + Element>(
         kernel: &str,
         call: Call,
@@ -114,8 +133,10 @@ fn run_product(arch: Arch, kernel: &str, call: Call) -> Result<(), KernelError> 
         })
     }
     use contraction::contract_generic;
+    let epilogue =
+        &if kernel == "contract" { Epilogue::take(&mut call)? } else { Epilogue::default() };
     match call.results.first().map(Output::ty) {
-        Some(F32) => of(kernel, call, |call| contraction::contract(arch, call)),
+        Some(F32) => of(kernel, call, |call| contraction::contract(arch, call, epilogue)),
         Some(F64) => of::<f64>(kernel, call, contract_generic),
         Some(C64) => of::<Complex32>(kernel, call, contract_generic),
         Some(C128) => of::<Complex64>(kernel, call, contract_generic),

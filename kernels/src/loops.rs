@@ -1,6 +1,7 @@
 //! Loop nests that index several buffers at once, each with its own strides.
 
 use crate::{InvalidCall, KernelError};
+use smallvec::SmallVec;
 use std::cmp::Reverse;
 use std::ops::Range;
 
@@ -90,7 +91,7 @@ impl<const N: usize> StridedLoops<N> {
 /// Several axes, outermost first, flattened into one loop.
 #[derive(Clone, Debug)]
 pub struct Loops<const N: usize> {
-    axes: Vec<Axis<N>>,
+    axes: SmallVec<[Axis<N>; 3]>,
     pub length: usize,
     /// A block should take a multiple of this many iterations.
     pub group: usize,
@@ -100,7 +101,7 @@ impl<const N: usize> Loops<N> {
     /// Sorts `axes` by their strides in the buffer `leader`, and merges those that are contiguous
     /// in every buffer.
     pub fn new(axes: impl IntoIterator<Item = Axis<N>>, leader: usize) -> Self {
-        let mut axes: Vec<_> = axes.into_iter().collect();
+        let mut axes: SmallVec<[_; 3]> = axes.into_iter().collect();
         // An axis with stride 0 goes outermost.
         axes.sort_by_key(|axis| Reverse(axis.strides[leader].unsigned_abs().wrapping_sub(1)));
         axes.dedup_by(|inner, outer| {
@@ -135,7 +136,7 @@ impl<const N: usize> Loops<N> {
             size: inner.size / size,
             strides: inner.strides.map(|step| step * size as isize),
         };
-        let axes = [&[groups], &taps.axes[..], &[Axis { size, ..inner }]].concat();
+        let axes = [&[groups], &taps.axes[..], &[Axis { size, ..inner }]].concat().into();
         Some(Self { axes, length: self.length, group: size * taps.length })
     }
 
@@ -146,7 +147,7 @@ impl<const N: usize> Loops<N> {
 
     /// All but the innermost axis.
     pub fn outer(&self) -> Self {
-        let axes = self.axes[..self.axes.len().saturating_sub(1)].to_vec();
+        let axes = SmallVec::<[_; 3]>::from_slice(&self.axes[..self.axes.len().saturating_sub(1)]);
         Self { length: axes.iter().map(|axis| axis.size).product(), axes, group: 1 }
     }
 

@@ -11,6 +11,11 @@ pub(crate) fn with_capacity<T>(capacity: usize) -> Result<Vec<T>, KernelError> {
     Ok(vector)
 }
 
+/// Makes room for `more` elements.
+pub(crate) fn reserve<T>(vector: &mut Vec<T>, more: usize) -> Result<(), KernelError> {
+    vector.try_reserve(more).map_err(|_| no_room_for::<T>(more))
+}
+
 /// `length` copies of `value`.
 pub(crate) fn filled<T: Clone>(value: T, length: usize) -> Result<Vec<T>, KernelError> {
     let mut vector = with_capacity(length)?;

@@ -2,6 +2,8 @@
 
 use crate::{Call, InvalidCall, KernelError, Operand, Threads, run, run_on, scratch};
 use fastrand::Rng;
+use half::{bf16, f16};
+use itertools::izip;
 use pulp::Arch;
 
 pub(crate) struct Spawning(pub usize);
@@ -11,7 +13,7 @@ impl Threads for Spawning {
         self.0
     }
 
-    fn spawn(&self, task: Box<dyn FnOnce() + Send>) {
+    fn spawn(&self, task: Box<dyn FnOnce() + Send>, _: f64) {
         std::thread::spawn(task);
     }
 }
@@ -38,17 +40,28 @@ fn run_floats(
     run_on(arch, kernel, Call { plan, operands, results: &mut [output.into()], threads })
 }
 
-fn assert_gives(kernel: &str, plan: &[i64], operands: &[&[f32]], expected: &[f32]) {
+pub(crate) fn assert_gives(kernel: &str, plan: &[i64], operands: &[&[f32]], expected: &[f32]) {
+    let operands: Vec<Operand> = operands.iter().map(|&operand| operand.into()).collect();
+    assert_gives_from(kernel, plan, &operands, expected);
+}
+
+pub(crate) fn assert_gives_from(
+    kernel: &str,
+    plan: &[i64],
+    operands: &[Operand],
+    expected: &[f32],
+) {
     for (arch, threads) in instruction_sets().into_iter().zip([1, 3, 2]) {
         let mut output = vec![UNWRITTEN; expected.len()];
-        run_floats(arch, kernel, plan, operands, &mut output, &Spawning(threads)).unwrap();
+        let (results, threads) = (&mut [(&mut output[..]).into()], &Spawning(threads));
+        run_on(arch, kernel, Call { plan, operands, results, threads }).unwrap();
         let differs = |(a, b): (&f32, &f32)| a != b && !(a.is_nan() && b.is_nan());
         assert_eq!(output.iter().zip(expected).position(differs), None, "{plan:?} on {arch:?}");
     }
 }
 
 /// Small integers, whose sums are exact in any order.
-fn integers(rng: &mut Rng, count: i64) -> Vec<f32> {
+pub(crate) fn integers(rng: &mut Rng, count: i64) -> Vec<f32> {
     (0..count).map(|_| rng.i8(-3..=3).into()).collect()
 }
 
@@ -147,6 +160,29 @@ fn assert_contracts(rng: &mut Rng, sizes: &[i64], layouts @ [a, b, out]: [&TestL
     let plan =
         if is_split { in_two_phases(sizes, layouts, axis) } else { plan_of(sizes, &layouts) };
     assert_gives("contract", &plan, &[&x, &y], &expected);
+    if rng.bool() {
+        let (epilogue, [scale, residual]) = with_epilogue(rng, &mut expected);
+        assert_gives(
+            "contract",
+            &[epilogue, plan].concat(),
+            &[&x, &y, &scale, &residual],
+            &expected,
+        );
+    }
+}
+
+/// The plan and the operands of `max(sum * scale + residual, -5)`, which it applies to `sums`.
+pub(crate) fn with_epilogue(rng: &mut Rng, sums: &mut [f32]) -> (Vec<i64>, [Vec<f32>; 2]) {
+    let length = sums.len() as i64;
+    let periods: Vec<i64> = (1..=length.min(1500)).filter(|period| length % period == 0).collect();
+    let [scale, residual] =
+        [periods[rng.usize(..periods.len())], length].map(|count| integers(rng, count));
+    for (at, sum) in sums.iter_mut().enumerate() {
+        *sum = (*sum * scale[at % scale.len()] + residual[at]).max(-5.0);
+    }
+    let floor = (-5.0_f32).to_bits().into();
+    let steps = [[0; 4], [4, 0, 1, 0], [0; 4], [2, 3, 2, 3], [1, floor, 0, 0], [6, 4, 5, 4]];
+    ([&[-6], steps.as_flattened()].concat(), [scale, residual])
 }
 
 /// A nest for the even indices of `axis`, and one for the odd.
@@ -183,6 +219,46 @@ fn convolutions_and_their_gradients_take_weights_as_they_are_stored() {
             assert_contracts(&mut rng, &sizes, layouts);
         }
     }
+}
+
+#[test]
+fn narrow_weights_are_read_as_they_lie() {
+    let mut rng = Rng::with_seed(5);
+    for case in 0..72 {
+        let mut sizes =
+            sizes(&mut rng, 3, 400_000).into_iter().map(|size| size.max(2)).collect::<Vec<_>>();
+        sizes[0] = if case % 4 == 0 { 1 } else { sizes[0] };
+        let [m, n, k] = sizes[..] else { unreachable!() };
+        let [left, out] = [(0, vec![k, 0, 1], m * k), (0, vec![n, 1, 0], m * n)];
+        let right = (0, if case % 5 < 3 { vec![0, k, 1] } else { vec![0, 1, n] }, n * k);
+        let (x, weight, mut expected) =
+            (integers(&mut rng, m * k), integers(&mut rng, n * k), vec![0.0; (m * n) as usize]);
+        let [in_x, in_weight, in_out] = [&left, &right, &out].map(|layout| offsets(&sizes, layout));
+        izip!(in_x, in_weight, in_out).for_each(|(a, b, out)| expected[out] += x[a] * weight[b]);
+        let (epilogue, [scale, residual]) = with_epilogue(&mut rng, &mut expected);
+        let plan = [epilogue, plan_of(&sizes, &[&left, &right, &out])].concat();
+        let [narrow_x, brains] =
+            [&x, &weight].map(|all| Vec::from_iter(all.iter().map(|&x| bf16::from_f32(x))));
+        let (halves, bytes): (Vec<_>, Vec<_>) =
+            weight.iter().map(|&x| (f16::from_f32(x), x as i8)).unzip();
+        for weight in [brains[..].into(), halves[..].into(), bytes[..].into()] {
+            let x = if case % 3 == 0 { x[..].into() } else { narrow_x[..].into() };
+            assert_gives_from(
+                "contract_narrow",
+                &plan,
+                &[x, weight, scale[..].into(), residual[..].into()],
+                &expected,
+            );
+        }
+    }
+}
+
+#[test]
+fn every_f16_is_widened_exactly() {
+    let halves: Vec<f16> = (0..=u16::MAX).map(f16::from_bits).collect();
+    let expected: Vec<f32> = halves.iter().map(|half| half.to_f32()).collect();
+    let operands = [[1.0_f32][..].into(), halves[..].into()];
+    assert_gives_from("contract_narrow", &[1, 0, 0, 0, 1 << 16, 0, 1, 1], &operands, &expected);
 }
 
 #[test]
@@ -248,6 +324,84 @@ fn folds_are_sums_and_maxima_and_keep_nan() {
     }
 }
 
+/// The device's tests compare these with PyTorch, but only on the widest instruction set.
+#[test]
+fn norms_and_recurrent_layers_agree_on_every_instruction_set_and_number_of_threads() {
+    let mut rng = Rng::with_seed(7);
+    let (rows, columns, all) = (301, 83, 301 * 83);
+    let (steps, batch, units) = (5, 13, 90);
+    let (state, states) = (batch * units, steps * batch * units);
+    let mut cases = vec![
+        ("softmax", vec![columns, 0], vec![all], vec![all]),
+        ("softmax", vec![columns, 2], vec![all], vec![all]),
+        ("rms_norm", vec![columns], vec![all, 1, columns], vec![all]),
+        ("layer_norm", vec![columns], vec![all, 1, columns, columns], vec![all, rows, rows]),
+        (
+            "layer_norm_gradient",
+            vec![columns],
+            vec![all, all, rows, rows, columns],
+            vec![all, columns, columns],
+        ),
+        (
+            "batch_norm",
+            vec![columns],
+            vec![all, 1, columns, columns],
+            vec![all, columns, columns, columns],
+        ),
+        (
+            "batch_norm_gradient",
+            vec![columns],
+            vec![all, all, columns, columns, columns],
+            vec![all, columns, columns],
+        ),
+    ];
+    for (cell, gates) in (0..).zip([4, 3, 1, 1]) {
+        let (plan, shares, weight) =
+            (vec![cell, cell % 2, steps, batch, units], gates * states, 128 * gates * units);
+        cases.push((
+            "recurrent",
+            plan.clone(),
+            vec![shares, state, state, weight, gates * units],
+            vec![states, state, states, if cell == 0 { gates * state } else { shares }],
+        ));
+        let operands = vec![states, state, state, weight, shares, shares, states, states];
+        cases.push((
+            "recurrent_gradient",
+            plan,
+            operands,
+            vec![state, state, shares, if cell == 1 { shares } else { 1 }],
+        ));
+    }
+    for (kernel, plan, operands, results) in cases {
+        let drawn = |&length: &i64| {
+            Vec::from_iter(
+                (0..length).map(|_| if length == 1 { 0.1 } else { (rng.f32() - 0.5) / 4.0 }),
+            )
+        };
+        let operands: Vec<Vec<f32>> = operands.iter().map(drawn).collect();
+        let operands: &Vec<Operand> = &operands.iter().map(|each| each[..].into()).collect();
+        let on = |(arch, threads)| {
+            let mut all =
+                Vec::from_iter(results.iter().map(|&length| vec![UNWRITTEN; length as usize]));
+            let results = &mut Vec::from_iter(all.iter_mut().map(|each| (&mut each[..]).into()));
+            run_on(
+                arch,
+                kernel,
+                Call { plan: &plan, operands, results, threads: &Spawning(threads) },
+            )
+            .unwrap();
+            all.concat()
+        };
+        let outputs: Vec<_> = instruction_sets().into_iter().zip([1, 3, 2]).map(on).collect();
+        for (a, b) in outputs[1..].iter().flat_map(|other| outputs[0].iter().zip(other)) {
+            assert!(
+                *a != UNWRITTEN && (a - b).abs() <= 1e-5 * a.abs().max(1.0),
+                "{kernel}: {a}, {b}"
+            );
+        }
+    }
+}
+
 #[test]
 fn a_long_sum_does_not_stall() {
     // In `f32` alone, adding ones stops at 2²⁴.
@@ -261,7 +415,7 @@ fn a_long_sum_does_not_stall() {
 fn a_plan_that_does_not_fit_is_refused_and_nothing_is_written() {
     let leaves = "a plan that leaves its buffers";
     let has_gaps = "a plan that does not cover its output";
-    let cases: [(&str, &[i64], usize, &str); 13] = [
+    let cases: [(&str, &[i64], usize, &str); 19] = [
         ("shuffle", &[], 1, "an unknown name"),
         ("contract", &[1, 0, 0], 2, "a short plan"),
         ("contract", &[1, 0, 0, 0, 5, 1, 0, 0], 2, leaves),
@@ -272,6 +426,12 @@ fn a_plan_that_does_not_fit_is_refused_and_nothing_is_written() {
         ("contract", &[1, 0, 0, 0, 3, 1, 1, 1], 2, has_gaps),
         ("contract", &[1, 0, 0, 0, 2, 1, 1, 2, 1, 0, 0, 0, 2, 1, 1, 2], 2, has_gaps),
         ("contract", &[1, 0, 0, 0, 2, 1, 1, 1, 1, 0, 0, 3, 2, 1, 1, 1], 2, leaves),
+        ("contract", &[-1, 2, 0], 2, "a faulty epilogue"),
+        ("contract", &[-1, 2, 0, 1, 0, 1, 0, 0, 0, 4, 1, 1, 1], 2, "a faulty epilogue"),
+        ("contract", &[-1, 99, 0, 0, 0, 1, 0, 0, 0, 4, 1, 1, 1], 2, "a faulty epilogue"),
+        ("depthwise", &[1, 2, 1, 1, 1, 1, 1, 0, 1, 0, 3, 2, 2, 1, 1, 0, 1, 0], 2, leaves),
+        ("softmax", &[3, 0], 1, leaves),
+        ("recurrent", &[0, 0, 1, 1, 1], 2, leaves),
         ("pad", &[1, 0, 0, 2, 1, 0], 1, "writes that overlap"),
         ("pad", &[1, 0, 0, -2, 1, 1], 1, "a negative size"),
         ("reduce", &[0, 2, 1], 1, leaves),
@@ -306,7 +466,7 @@ fn a_pool_that_never_helps_delays_nothing() {
         fn count(&self) -> usize {
             4
         }
-        fn spawn(&self, task: Box<dyn FnOnce() + Send>) {
+        fn spawn(&self, task: Box<dyn FnOnce() + Send>, _: f64) {
             self.0.lock().push(task);
         }
     }

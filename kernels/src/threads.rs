@@ -8,9 +8,6 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 
-/// The least work, in CPU cycles, that is worth waking another thread for.
-const CYCLES_PER_THREAD: f64 = 25e3;
-
 /// No more threads than this are used, even if the pool has them.
 static CORES: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
@@ -20,22 +17,29 @@ pub trait Threads {
     /// How many can run at once.
     fn count(&self) -> usize;
 
-    /// Runs `task` at some time, on some thread.
-    fn spawn(&self, task: Box<dyn FnOnce() + Send>);
+    /// The least work, in CPU cycles, that is worth giving to another thread.
+    fn least_share(&self) -> f64 {
+        25e3
+    }
+
+    /// Runs `task` at some time, on some thread. It helps with work of about this many `cycles`.
+    fn spawn(&self, task: Box<dyn FnOnce() + Send>, cycles: f64);
 }
 
 /// The threads that one kernel call uses.
 #[derive(Clone, Copy)]
 pub struct Team<'a> {
     threads: &'a dyn Threads,
+    cycles: f64,
     pub size: usize,
 }
 
 impl<'a> Team<'a> {
     pub fn for_work(threads: &'a dyn Threads, cycles: f64) -> Self {
-        let wanted = (cycles / CYCLES_PER_THREAD) as usize;
+        let wanted = (cycles / threads.least_share()) as usize;
         Self {
             threads,
+            cycles,
             size: if wanted > 1 { wanted.min(threads.count().clamp(1, *CORES)) } else { 1 },
         }
     }
@@ -64,11 +68,14 @@ impl<'a> Team<'a> {
         let invitation = Invitation(Arc::new(RwLock::new(Some(lent))));
         for _ in 0..helpers {
             let open = Arc::clone(&invitation.0);
-            self.threads.spawn(Box::new(move || {
-                if let Some(Some(join)) = open.try_read().as_deref() {
-                    join();
-                }
-            }));
+            self.threads.spawn(
+                Box::new(move || {
+                    if let Some(Some(join)) = open.try_read().as_deref() {
+                        join();
+                    }
+                }),
+                self.cycles,
+            );
         }
         join();
         drop(invitation);

@@ -32,7 +32,7 @@ impl LayerWeights {
     }
 }
 
-/// A pass over a sequence of `[steps, batch, features]`. XLA drops the records that nothing reads.
+/// A pass over a sequence of `[steps, batch, features]`. The records that nothing reads take no memory.
 pub(super) struct LayerRun {
     cell: RecurrentCell,
     weights: LayerWeights,
@@ -70,8 +70,25 @@ impl LayerRun {
     /// state at every step and of the last state.
     pub fn gradients(&self, d_hiddens: Value, d_last: State) -> (Value, State, LayerWeights) {
         let before = [0, 1].map(|which| self.states_before(which));
-        let ([unprojected, _], workspace) = self.cell.step(self.shares[0], self.shares[1], before);
-        let (d_first, d_shares, d_hiddens) = self.run_back(d_hiddens, d_last, workspace, before[1]);
+        let (&Self { cell, is_reversed, shares, .. }, cells) = (self, self.states[1]);
+        let [d_hidden, d_cell, d_ours, d_theirs, d_hiddens] = composite(
+            Composite::RecurrentLayerGradient { cell, is_reversed },
+            [
+                d_hiddens,
+                d_last[0],
+                d_last[1],
+                self.weights.recurrent,
+                shares[0],
+                shares[1],
+                before[0],
+                before[1],
+                cells,
+            ],
+            [self.weights.projection],
+            |operands, [projection]| run_back(cell, is_reversed, operands, projection),
+        );
+        let (d_shares, unprojected) =
+            ([d_ours, d_theirs], || cell.step(shares[0], shares[1], before).0[0]);
         let over_steps =
             |gradient, factor| dot(matrix_transpose(as_rows(gradient)), as_rows(factor));
         let d_bias = |which: usize| sum_over(as_rows(d_shares[which]), &[0]);
@@ -79,42 +96,9 @@ impl LayerRun {
             input: over_steps(d_shares[0], self.sequence),
             recurrent: over_steps(d_shares[1], before[0]),
             biases: [0, 1].map(|which| self.weights.biases[which].map(|_| d_bias(which))),
-            projection: self.weights.projection.map(|_| over_steps(d_hiddens, unprojected)),
+            projection: self.weights.projection.map(|_| over_steps(d_hiddens, unprojected())),
         };
-        (dot(d_shares[0], self.weights.input), d_first, d_weights)
-    }
-
-    /// The gradient of the first state, and at every step those of the two shares of the gates and
-    /// of the hidden state.
-    fn run_back(
-        &self,
-        d_outputs: Value,
-        d_last: State,
-        workspace: Value,
-        cells_before: Value,
-    ) -> (State, [Value; 2], Value) {
-        let [d_outputs, workspace] = [d_outputs, workspace].map(before_loop);
-        let recurrent = lay_out_right_factor(self.weights.recurrent);
-        let projection = self.weights.projection.map(lay_out_right_factor);
-        let (steps, blank) = (self.sequence.sizes()[0], zeros(self.shares[0]));
-        let is_gru = self.cell == RecurrentCell::Gru;
-        let [_, d_hidden, d_cell, d_ours, d_theirs, d_hiddens] = while_loop(
-            [cast(0, DType::I64), d_last[0], d_last[1], blank, blank, zeros(d_outputs)],
-            |[done, ..]| lt(done, steps),
-            |[done, d_hidden, d_cell, d_ours, d_theirs, d_hiddens]| {
-                let at = Timestep::after(done, steps, !self.is_reversed);
-                let d_hidden = d_hidden + at.read(d_outputs);
-                let d_step = projection.map_or(d_hidden, |projection| dot(d_hidden, projection));
-                let cells = [cells_before, self.states[1]].map(|cells| at.read(cells));
-                let ([ours, theirs], [d_kept, d_cell]) =
-                    self.cell.step_back([d_step, d_cell], at.read(workspace), cells);
-                let d_before = with_bias(dot(theirs, recurrent), is_gru.then_some(d_kept));
-                let (d_ours, d_theirs) = (at.write(d_ours, ours), at.write(d_theirs, theirs));
-                [done + 1, d_before, d_cell, d_ours, d_theirs, at.write(d_hiddens, d_hidden)]
-            },
-        );
-        // Only a GRU treats the two shares differently.
-        ([d_hidden, d_cell], [if is_gru { d_ours } else { d_theirs }, d_theirs], d_hiddens)
+        (dot(d_shares[0], self.weights.input), [d_hidden, d_cell], d_weights)
     }
 
     /// The hidden (0) or the cell (1) state before every step.
@@ -150,6 +134,39 @@ fn run_steps(
         },
     );
     results
+}
+
+/// The decomposition of [`Composite::RecurrentLayerGradient`].
+fn run_back(
+    cell: RecurrentCell,
+    is_reversed: bool,
+    operands: [Value; 9],
+    projection: Option<Value>,
+) -> [Value; 5] {
+    let [d_outputs, d_hidden, d_cell, recurrent, ours, theirs, hiddens, cells, cells_after] =
+        operands;
+    let [d_outputs, workspace] =
+        [d_outputs, cell.step(ours, theirs, [hiddens, cells]).1].map(before_loop);
+    let (recurrent, projection) =
+        (lay_out_right_factor(recurrent), projection.map(lay_out_right_factor));
+    let (steps, blank, is_gru) = (d_outputs.sizes()[0], zeros(ours), cell == RecurrentCell::Gru);
+    let [_, d_hidden, d_cell, d_ours, d_theirs, d_hiddens] = while_loop(
+        [cast(0, DType::I64), d_hidden, d_cell, blank, blank, zeros(d_outputs)],
+        |[done, ..]| lt(done, steps),
+        |[done, d_hidden, d_cell, d_ours, d_theirs, d_hiddens]| {
+            let at = Timestep::after(done, steps, !is_reversed);
+            let d_hidden = d_hidden + at.read(d_outputs);
+            let d_step = projection.map_or(d_hidden, |projection| dot(d_hidden, projection));
+            let cells = [cells, cells_after].map(|cells| at.read(cells));
+            let ([ours, theirs], [d_kept, d_cell]) =
+                cell.step_back([d_step, d_cell], at.read(workspace), cells);
+            let d_before = with_bias(dot(theirs, recurrent), is_gru.then_some(d_kept));
+            let (d_ours, d_theirs) = (at.write(d_ours, ours), at.write(d_theirs, theirs));
+            [done + 1, d_before, d_cell, d_ours, d_theirs, at.write(d_hiddens, d_hidden)]
+        },
+    );
+    // Only a GRU treats the two shares differently.
+    [d_hidden, d_cell, if is_gru { d_ours } else { d_theirs }, d_theirs, d_hiddens]
 }
 
 /// One step of a sequence, within a loop.

@@ -2,6 +2,8 @@
 //!
 //! Each is a plain loop, which the compiler vectorises for every instruction set that `pulp` knows.
 
+#[cfg(test)]
+mod accuracy;
 mod complex;
 mod convert;
 mod float;
@@ -9,7 +11,6 @@ mod integer;
 mod lanes;
 mod reducer;
 mod special;
-mod vector_math;
 
 pub(crate) use lanes::{Function, Lanes, vectorized};
 pub(crate) use reducer::{Accumulation, Reducer};
@@ -18,6 +19,7 @@ use crate::copy::with_width;
 use lanes::{Element, binary, ternary, unary};
 use opwright_ir::DType;
 use opwright_ir::program::{Binary, Comparison, Op, Unary};
+use opwright_kernels::vector_math::{self, maximum, minimum};
 
 /// The [`cost`] of a call into the C library.
 const CALL: usize = 100;
@@ -72,17 +74,4 @@ fn compare<T: Element + PartialOrd>(comparison: Comparison) -> Function {
         Comparison::Gt => binary(|a: T, b| u8::from(a > b)),
         Comparison::Ge => binary(|a: T, b| u8::from(a >= b)),
     }
-}
-
-/// The larger of the two, or NaN if either is.
-#[inline(always)]
-#[allow(clippy::eq_op, reason = "it finds NaN, in a function that takes integers too")]
-fn maximum<T: Copy + PartialOrd>(a: T, b: T) -> T {
-    if (b > a) | (b != b) { b } else { a }
-}
-
-#[inline(always)]
-#[allow(clippy::eq_op, reason = "as above")]
-fn minimum<T: Copy + PartialOrd>(a: T, b: T) -> T {
-    if (b < a) | (b != b) { b } else { a }
 }

@@ -10,6 +10,7 @@ use crate::copy::CopyAxes;
 use crate::elements::Reducer;
 use crate::expression::{Expression, ExpressionBuilder, Node};
 use crate::planner::Planner;
+use crate::steps::Gathered;
 use crate::view::{Address, Slot, View};
 use crate::{Result, Work};
 use opwright_ir::DType;
@@ -41,6 +42,8 @@ struct Input {
     steps: Steps,
     /// How a tile of it is copied to a register, unless it lies as a register would.
     staging: Option<CopyAxes>,
+    /// If it has this, `steps` are those of a dense tensor that is never stored.
+    gathered: Option<Box<Gathered>>,
 }
 
 struct Output {
@@ -71,6 +74,7 @@ pub(crate) fn plan(planner: &mut Planner, members: &[Member]) -> Result<()> {
         expression: ExpressionBuilder::default(),
         nodes: SmallVec::new(),
         inputs: Vec::new(),
+        gathers: Vec::new(),
         outputs: SmallVec::new(),
         stored: SmallVec::new(),
     };
@@ -101,6 +105,8 @@ struct LoopBuilder<'p, 'a> {
     expression: ExpressionBuilder,
     nodes: SmallVec<[(ValueId, Node); 16]>,
     inputs: Vec<View>,
+    /// One for each input.
+    gathers: Vec<Option<Box<Gathered>>>,
     /// Those of the expression.
     outputs: SmallVec<[(Node, DType); 2]>,
     stored: SmallVec<[View; 1]>,
@@ -128,13 +134,18 @@ impl LoopBuilder<'_, '_> {
         if let Some((_, node)) = self.nodes.iter().rfind(|(known, _)| *known == source) {
             return *node;
         }
-        let mut view = self.planner.view(source);
+        let gathered = self.planner.gathered.remove(&source);
+        let mut view = match &gathered {
+            Some(gathered) => View::dense(gathered.start, self.planner.ty(source)),
+            None => self.planner.view(source),
+        };
         if !self.factors.split_for(&view) {
             view = self.planner.dense(source);
         }
         let node = self.expression.input(view.dtype);
         self.nodes.push((source, node));
         self.inputs.push(view);
+        self.gathers.push(gathered.map(Box::new));
         node
     }
 
@@ -153,12 +164,18 @@ impl LoopBuilder<'_, '_> {
     }
 
     fn finish(self, reduction: Option<(Reducer, usize, View)>) {
-        let Self { planner, factors, inputs, stored, .. } = self;
+        let Self { planner, factors, inputs, gathers, stored, .. } = self;
         let (expression, totals) =
             (self.expression.finish(&self.outputs), reduction.as_ref().map(|each| &each.2));
         let tiling = Tiling::new(factors, totals);
+        let indexed: SmallVec<[Slot; 4]> = gathers
+            .iter()
+            .flatten()
+            .flat_map(|each| [each.start.slot, each.indices().slot])
+            .collect();
         let is_unshared = |input: &&View| {
             planner.is_whole(input)
+                && !indexed.contains(&input.slot())
                 && inputs.iter().filter(|other| other.slot() == input.slot()).count() == 1
         };
         let output = |view: &View| {
@@ -166,7 +183,8 @@ impl LoopBuilder<'_, '_> {
             let candidates = alike.filter(is_unshared).map(View::slot).collect();
             Output { slot: view.slot(), width: view.width(), steps: tiling.steps(view), candidates }
         };
-        let input = |view: &View| Input {
+        let input = |(view, gathered): (&View, _)| Input {
+            gathered,
             address: view.address,
             width: view.width(),
             steps: tiling.steps(view),
@@ -177,10 +195,15 @@ impl LoopBuilder<'_, '_> {
             inputs.iter().chain(&stored).filter(is_streamed).map(View::bytes).sum::<usize>() as f64;
         let operations =
             tiling.elements() as f64 * (expression.cost + usize::from(totals.is_some())) as f64;
-        let slots: SmallVec<[Slot; 8]> =
-            inputs.iter().chain(&stored).chain(totals).map(View::slot).collect();
+        let slots: SmallVec<[Slot; 8]> = inputs
+            .iter()
+            .chain(&stored)
+            .chain(totals)
+            .map(View::slot)
+            .chain(indexed.clone())
+            .collect();
         let fused = FusedLoop {
-            inputs: inputs.iter().map(input).collect(),
+            inputs: inputs.iter().zip(gathers).map(input).collect(),
             outputs: stored.iter().map(output).collect(),
             reduction: reduction.map(|(reducer, terms, totals)| {
                 let kept = totals.varying_axes().filter(|(_, stride)| *stride != 0);

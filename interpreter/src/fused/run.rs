@@ -1,11 +1,12 @@
 //! Runs a fused loop, tile by tile, on as many threads as it is worth.
 
-use super::{FusedLoop, Reduction};
+use super::{FusedLoop, Input, Reduction};
 use crate::copy::{CopyAxes, copy_axes};
 use crate::elements::Accumulation;
 use crate::expression::TILE;
 use crate::memory::Shared;
 use crate::plan::Frame;
+use crate::steps::Gathered;
 use crate::threads::team;
 use crate::{Memory, Result};
 use itertools::izip;
@@ -27,14 +28,21 @@ thread_local! {
 
 /// Where a run's tensors are.
 struct Buffers {
-    inputs: SmallVec<[Shared; 8]>,
+    /// Each with its indices, if it is gathered.
+    inputs: SmallVec<[(Shared, Shared); 8]>,
     /// Each with whether it overwrites an input.
     outputs: SmallVec<[(Shared, bool); 2]>,
 }
 
 impl FusedLoop {
     pub(super) fn run(&self, frame: &mut Frame) -> Result<()> {
-        let inputs = self.inputs.iter().map(|input| Shared(frame.pointer(input.address))).collect();
+        let located = |Input { address, gathered, .. }: &Input| {
+            let indices = gathered
+                .as_ref()
+                .map_or(std::ptr::null_mut(), |each| frame.pointer(each.indices()));
+            (Shared(frame.pointer(*address)), Shared(indices))
+        };
+        let inputs = self.inputs.iter().map(located).collect();
         let mut buffers = Buffers { inputs, outputs: SmallVec::new() };
         for output in &self.outputs {
             let reused = output.candidates.iter().find_map(|&old| frame.reuse(old, output.slot));
@@ -182,9 +190,16 @@ impl Worker<'_> {
 
     #[inline(always)]
     unsafe fn locate_inputs(&mut self, chunk: usize) {
-        for (place, (input, start)) in
+        for (place, (input, (start, indices))) in
             self.fused.inputs.iter().zip(&self.buffers.inputs).enumerate()
         {
+            if let Some(gathered) = &input.gathered {
+                let first = self.offset(&input.steps) as usize;
+                let bytes = first..first + chunk * self.fused.tiling.within() * input.width;
+                // SAFETY: the tile is a part of the gather's result, and the register has room for it.
+                unsafe { copy_windows(self.pointers[place], gathered, [*start, *indices], bytes) };
+                continue;
+            }
             let tile = start.at(self.offset(&input.steps));
             let Some(staging) = &input.staging else {
                 self.pointers[place] = tile;
@@ -243,6 +258,29 @@ impl Worker<'_> {
             }
             *index = 0;
         }
+    }
+}
+
+/// Copies these bytes of a gather's result.
+///
+/// # Safety
+/// The result must have them, and `to` room for them.
+unsafe fn copy_windows(
+    mut to: *mut u8,
+    gathered: &Gathered,
+    [start, indices]: [Shared; 2],
+    bytes: Range<usize>,
+) {
+    let (mut position, mut within, mut left) =
+        (bytes.start / gathered.window, bytes.start % gathered.window, bytes.len());
+    while left > 0 {
+        let length = left.min(gathered.window - within);
+        // SAFETY: the caller's promise. The indices are clamped.
+        unsafe {
+            let window = start.at(gathered.offset(indices.0.cast(), position));
+            to.copy_from_nonoverlapping(window.add(within), length);
+        }
+        (to, position, within, left) = (to.wrapping_add(length), position + 1, 0, left - length);
     }
 }
 

@@ -11,6 +11,9 @@ use opwright_ir::program::{Block, Instruction, Op, ValueId};
 /// With more, a loop's inputs would crowd each other out of the first-level cache.
 const MOST_MEMBERS: usize = 96;
 
+/// The most instructions between a gather and a loop that reads its table.
+const FARTHEST_GATHER: usize = 2 * MOST_MEMBERS;
+
 /// Keeping a smaller tensor for longer costs nothing worth counting.
 const LARGE: i64 = 4096;
 
@@ -34,6 +37,8 @@ pub(super) struct Uses {
     is_fusible: bool,
     is_used_later: bool,
     is_broadcast: bool,
+    /// Whether it is a gather that one loop, soon after it, is alone in using.
+    is_for_one_loop: bool,
 }
 
 /// Whether its result has its operand's bits, element for element.
@@ -57,6 +62,9 @@ impl Planner<'_> {
             }
             if !self.is_fusible(instruction) {
                 placements[position] = Placement::Alone;
+                if matches!(instruction.op, Op::Gather(_)) {
+                    self.note_gather(block, position);
+                }
                 self.note_all_uses(instruction, position);
                 continue;
             }
@@ -74,6 +82,25 @@ impl Planner<'_> {
             instruction.operands.iter().for_each(|&operand| self.note_use(operand, root, true));
         }
         placements
+    }
+
+    /// A loop that read the table after other work would keep it for longer, or from being updated in place.
+    fn note_gather(&mut self, block: &Block, position: usize) {
+        let uses = &mut self.uses[block.instructions[position].results[0].index()];
+        let is_light = |each: &Instruction| {
+            each.regions.is_empty()
+                && !matches!(each.op, Op::KernelCall { .. } | Op::DynamicUpdateSlice)
+        };
+        let between = uses.first.and_then(|root| block.instructions.get(position..root as usize));
+        uses.is_for_one_loop = uses.is_fusible
+            && !uses.is_used_later
+            && between.is_some_and(|all| {
+                all.len() <= FARTHEST_GATHER && all.iter().all(|each| is_light(each))
+            });
+    }
+
+    pub(super) fn is_for_one_loop(&self, value: ValueId) -> bool {
+        self.uses[value.index()].is_for_one_loop
     }
 
     /// Finds the aliases and the broadcasts, and counts the heavy instructions before each place.

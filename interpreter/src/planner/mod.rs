@@ -22,6 +22,8 @@ pub(crate) struct Planner<'a> {
     sources: Vec<ValueId>,
     /// For each value that is its own source, and is in memory.
     views: Vec<Option<Box<View>>>,
+    /// The gathers that a loop has yet to take as its inputs.
+    pub gathered: FxHashMap<ValueId, steps::Gathered>,
     uses: Vec<Uses>,
     slots: Vec<SlotUse>,
     /// `main`, and then each region that is being planned within the one before.
@@ -53,6 +55,7 @@ impl<'a> Planner<'a> {
             sources: (0..count as u32).map(ValueId).collect(),
             views: vec![None; count],
             uses: vec![Uses::default(); count],
+            gathered: FxHashMap::default(),
             slots: vec![SlotUse::default()],
             open: Vec::new(),
             constants: Vec::new(),
@@ -129,6 +132,13 @@ impl<'a> Planner<'a> {
             Op::Concatenate { axis } => steps::concatenate(self, operands, *axis, ty),
             Op::DynamicSlice => steps::dynamic_slice(self, operands, ty)?,
             Op::DynamicUpdateSlice => steps::dynamic_update_slice(self, operands)?,
+            Op::Gather(axes)
+                if self.is_for_one_loop(results[0])
+                    && let Some(gathered) = steps::Gathered::new(self, operands, axes) =>
+            {
+                self.gathered.insert(results[0], gathered);
+                return Ok(());
+            }
             Op::Gather(axes) => steps::gather(self, operands, axes, ty),
             Op::Scatter(axes) => steps::scatter(self, instruction, axes)?,
             Op::Fft => steps::fft(self, operands[0]),

@@ -10,7 +10,7 @@ use crate::expression::TILE;
 use crate::memory::Shared;
 use crate::planner::Planner;
 use crate::threads::team;
-use crate::view::{IN_VIEW, Slot, View};
+use crate::view::{Address, IN_VIEW, Slot, View};
 use itertools::chain;
 use opwright_ir::program::{Block, Instruction, TensorType, ValueId};
 use opwright_ir::{DType, other_axes};
@@ -20,6 +20,9 @@ use std::slice::{from_raw_parts, from_raw_parts_mut};
 
 /// How many positions are located at once.
 const CHUNK: usize = 128;
+
+/// For shorter windows, a step of their own is faster.
+const SHORTEST_READ_IN_PLACE: usize = 32;
 
 /// A matrix of `i64`, with a row of indices for each position.
 struct Positions {
@@ -62,6 +65,45 @@ impl Positions {
             }
             visit(first, offsets);
         }
+    }
+}
+
+/// A gather of long, contiguous windows, which the one loop that needs it reads where they lie.
+pub(crate) struct Gathered {
+    positions: Positions,
+    /// The start of the tensor, and the bytes of a window.
+    pub start: Address,
+    pub window: usize,
+}
+
+impl Gathered {
+    pub fn new(planner: &mut Planner, operands: &[ValueId], axes: &[usize]) -> Option<Self> {
+        let x = planner.view(operands[0]);
+        let window = x.picked(other_axes(x.sizes.len(), axes));
+        (window.is_dense() && window.count() >= SHORTEST_READ_IN_PLACE).then(|| Self {
+            positions: Positions::new(planner, operands[1], &x, axes),
+            start: x.address,
+            window: window.bytes(),
+        })
+    }
+
+    pub fn indices(&self) -> Address {
+        self.positions.indices.address
+    }
+
+    /// The bytes from the start of the tensor to the window of this position.
+    ///
+    /// # Safety
+    /// `indices` must point to those of the gather, which has the position.
+    #[inline(always)]
+    pub unsafe fn offset(&self, indices: *const i64, position: usize) -> isize {
+        let axes = &self.positions.axes;
+        // SAFETY: the caller's promise.
+        let row = unsafe { from_raw_parts(indices.add(position * axes.len()), axes.len()) };
+        row.iter()
+            .zip(axes)
+            .map(|(&index, &(size, stride))| (index.min(size - 1).max(0) * stride) as isize)
+            .sum()
     }
 }
 

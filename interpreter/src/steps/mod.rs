@@ -13,7 +13,7 @@ mod sort;
 pub(crate) use control::{branch, while_loop};
 pub(crate) use fft::fft;
 pub(crate) use fold::{reduce, reduce_window};
-pub(crate) use indexing::{gather, scatter};
+pub(crate) use indexing::{Gathered, gather, scatter};
 pub(crate) use kernel::call_kernel;
 pub(crate) use movement::{assemble, concatenate, dynamic_slice, dynamic_update_slice, iota, pad};
 pub(crate) use random::philox;

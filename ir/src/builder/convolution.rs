@@ -90,7 +90,9 @@ impl Correlation {
     /// The correlation of `x` with `weight`.
     pub fn apply(&self, x: Value, weight: Value) -> Value {
         composite(Composite::Convolution(self.clone()), [x, weight], [], |[x, weight], []| {
-            [convolve(to_channels_last(x), weight, &self.convolving())]
+            // An image's few colours are read as fast from their planes, and are slow to transpose.
+            let is_image = self.groups == 1 && x.sizes()[1] <= 4;
+            [convolve(if is_image { x } else { to_channels_last(x) }, weight, &self.convolving())]
         })[0]
     }
 

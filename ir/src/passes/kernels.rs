@@ -3,7 +3,7 @@
 
 use super::rewrite::{rewrite, value_of};
 use super::xla_cpu::as_slices;
-use super::{factorizations, order};
+use super::{factorizations, norms, order, recurrent};
 use crate::builder::state::or_poison;
 use crate::builder::{emit, emit_all, find_witness, largest};
 use crate::program::{Axes, AxisOrder, Block, Contraction, Instruction, Op};
@@ -34,6 +34,8 @@ pub(super) fn choose_kernels(main: &mut Block) -> Result<()> {
     };
     rewrite(main, |instruction| {
         rule(instruction)
+            .or_else(|| norms::by_kernel(instruction))
+            .or_else(|| recurrent::by_kernel(instruction))
             .or_else(|| order::by_kernel(instruction))
             .or_else(|| factorizations::by_kernel(instruction))
     })

@@ -4,12 +4,15 @@
 
 mod cse;
 mod dce;
+mod epilogues;
 mod factorizations;
 mod guards;
 mod hoist;
 mod kernels;
 mod layout;
+mod norms;
 mod order;
+mod recurrent;
 mod reductions;
 mod rewrite;
 mod xla_cpu;
@@ -34,14 +37,17 @@ const PASSES: &[(&str, For, Pass)] = &[
     ("kernels", For::All, kernels::choose_kernels),
     ("expand", For::All, rewrite::expand_composites),
     ("dce", For::All, dce::eliminate_dead_code),
-    ("guard-instructions", For::Xla, guards::replace_faulty_instructions),
+    ("guard-padding", For::Xla, guards::replace_faulty_padding),
     ("layout", For::All, layout::assign_layouts),
     // These see the tensors as they lie in memory.
     ("hoist", For::All, hoist::hoist_weight_transposes),
     ("reductions", For::Xla, reductions::choose_reduction_kernels),
     ("guard-updates", For::Xla, guards::protect_updates),
     ("cse", For::All, cse::eliminate_common_subexpressions),
+    ("epilogues", For::All, epilogues::fuse_epilogues),
+    ("guard-functions", For::Xla, guards::replace_faulty_functions),
     ("dce", For::All, dce::eliminate_dead_code),
+    ("records", For::All, recurrent::shrink_unread_records),
     ("guard-rounding", For::Xla, guards::prevent_fusing_and_folding),
 ];
 

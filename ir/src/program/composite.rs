@@ -45,6 +45,10 @@ pub enum Composite {
     /// `input_gates, hidden, cell, weight, (bias), (projection) → last hidden, last cell`, and then the
     /// hidden state, the cell state and the hidden state's share of the gates, each at every step.
     RecurrentLayer { cell: RecurrentCell, is_reversed: bool },
+    /// `d_hiddens, d_last hidden, d_last cell, weight`, at every step both shares of the gates, the hidden and the cell
+    /// state before it and the cell state after it, and `(projection)` `→ d_first hidden, d_first cell`, and at every
+    /// step the gradients of both shares and, if there is a projection, of the hidden state.
+    RecurrentLayerGradient { cell: RecurrentCell, is_reversed: bool },
 
     /// `a → lower, info`, from the lower triangle of a Hermitian `a`.
     Cholesky,

@@ -18,6 +18,19 @@ fn a_kernel_reads_a_products_factors_as_they_lie() {
 }
 
 #[test]
+fn a_narrow_weight_is_not_widened_first() {
+    for (stored, used) in
+        [(DType::F16, DType::F16), (DType::I8, DType::F32), (DType::I8, DType::F16)]
+    {
+        let [kernels, ..] = by_target(|inputs| {
+            let weight = cast(inputs.add(stored, &[4, 3], true), used);
+            dot(inputs.f32(&[2, 3]), transpose(widen(weight), &[1, 0]))
+        });
+        assert_eq!(kernels, "contract_narrow");
+    }
+}
+
+#[test]
 fn many_tiny_products_and_doubles_stay_with_xla() {
     let tiny = by_target(|inputs| dot(inputs.f32(&[100, 2, 2]), inputs.f32(&[100, 2, 2])));
     let doubles = by_target(|inputs| {
@@ -70,7 +83,7 @@ fn a_depthwise_convolution_takes_another_form_on_each_target() {
     let correlation = Correlation { window, groups: 4 };
     let [kernels, cpu, accelerator] =
         by_target(|inputs| correlation.apply(inputs.f32(&[2, 4, 9]), inputs.weight(&[4, 1, 3])));
-    assert_eq!(kernels, "transpose pad contract transpose");
+    assert_eq!(kernels, "transpose reshape depthwise transpose");
     assert_eq!((cpu.matches("multiply").count(), cpu.contains("convolution")), (3, false));
     assert_eq!(accelerator, "transpose reshape convolution transpose");
 }

@@ -2,6 +2,7 @@
 //! results is tested on XLA, in `tests/runtime`.
 
 mod composites;
+mod epilogues;
 mod guards;
 mod hoist;
 mod kernels;

@@ -3,7 +3,7 @@
 use super::KEYS;
 use super::plan::BUFFERS;
 use crate::contraction::prefetch;
-use crate::contraction::tile::{self, ROWS, Tile};
+use crate::contraction::tile::{self, Outer, ROWS, Tile};
 use crate::scratch::AlignedBuffer;
 use crate::{Axis, KernelError, MatrixLayout, copy_matrix};
 use pulp::Simd;
@@ -192,7 +192,7 @@ impl Product {
             for term in (0..terms).step_by(DEPTH) {
                 let mut row = 0;
                 while row < rows {
-                    let height = tile::height(rows - row);
+                    let height = tile::height(rows - row, ROWS);
                     let out_rows: [_; ROWS] = from_fn(|index| place(row + index.min(height - 1)));
                     let tile = Tile {
                         a: left.start.wrapping_add(row * left.strides[0] + term * left.strides[1]),
@@ -204,9 +204,10 @@ impl Product {
                         out_rows: &out_rows[..height],
                         width: panel.min(columns - column),
                         adds: adds || term > 0,
+                        ahead: &[],
                     };
                     // SAFETY: the tile is a part of the product.
-                    unsafe { tile.run(simd, false) }
+                    unsafe { tile.run::<S, Outer>(simd) }
                     row += height;
                 }
             }

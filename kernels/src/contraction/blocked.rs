@@ -1,10 +1,13 @@
 //! Runs a contraction block by block: packs `B`, multiplies tiles, and lays the result out.
 
-use super::blocking::{Blocking, LINE};
+use super::blocking::{Blocking, OutputBlock, Streamed};
+use super::destination::Destination;
+use super::factor::Factor;
+use super::lookahead::Lookahead;
 use super::mapping::{GemmMapping, Vectorization};
-use super::matrix::{self, MatrixLayout};
-use super::tile::{self, Tile};
-use super::{A, B, BasePointers, OUT};
+use super::packing::{Packer, spaced};
+use super::tile::{self, Product, Tile};
+use super::{A, B, OUT};
 use crate::KernelError;
 use crate::loops::block;
 use crate::scratch::AlignedBuffer;
@@ -13,6 +16,9 @@ use pulp::Simd;
 use std::cell::RefCell;
 use std::ops::Range;
 
+/// An epilogue waits for this many elements, which are still in the first-level cache.
+const EPILOGUE_ELEMENTS: usize = 2048;
+
 thread_local! {
     /// Kept from call to call, since fresh pages cost more than most blocks do.
     static SCRATCH: RefCell<Scratch> = RefCell::default();
@@ -20,135 +26,176 @@ thread_local! {
 
 #[derive(Default)]
 struct Scratch {
-    packed_a: AlignedBuffer,
-    packed_b: AlignedBuffer,
+    packer: Packer,
     staged: AlignedBuffer,
     /// The offsets in `A` of the block's rows, and of its terms along the depth.
     a_rows: Vec<isize>,
     a_depth: Vec<isize>,
     /// Where tiles store each row.
     out_rows: Vec<isize>,
-    /// The row and column offsets of a copy's source and destination.
-    tables: [Vec<isize>; 4],
+    lookahead: Lookahead,
+    /// The offsets of the runs that it aims at.
+    ahead: Vec<isize>,
 }
 
-/// A block of the output.
-struct OutputBlock {
-    item: usize,
-    columns: Range<usize>,
-    rows: Range<usize>,
-}
-
-/// # Safety
-/// The mapping's axes must stay within the buffers, and write no element twice.
-pub(super) unsafe fn run<S: Simd>(
-    simd: S,
-    mapping: &GemmMapping,
-    buffers: BasePointers,
-    team: Team,
-) -> Result<(), KernelError> {
-    let blocking = Blocking::new(mapping, S::F32_LANES, tile::most_vectors::<S>(), team.size);
-    let down = mapping.rows.length.div_ceil(blocking.height);
-    let across = mapping.columns.length.div_ceil(blocking.width);
-    let tasks = (0..mapping.batch.length * across * down).map(|task| OutputBlock {
-        item: task / down / across,
-        columns: block(task / down % across, blocking.width, mapping.columns.length),
-        rows: block(task % down, blocking.height, mapping.rows.length),
-    });
-    let buffers = &buffers;
-    team.try_share(tasks, |tasks| {
-        SCRATCH.with_borrow_mut(|scratch| {
-            let mut worker = Worker { simd, mapping, blocking, scratch, terms: None, packed: None };
-            for task in tasks {
-                // SAFETY: a task is a part of the mapping's axes, and no other task has it.
-                unsafe { worker.run(buffers.moved(mapping.batch.offsets_at(task.item)), &task)? }
-            }
-            Ok(())
-        })
-    })
-}
-
-/// One thread's work on one contraction. Each unsafe function needs `buffers` to point at the
-/// task's batch item.
-struct Worker<'a, S> {
+/// One nest of a contraction, or one item of its batch.
+#[derive(Clone, Copy)]
+pub(super) struct Blocked<'a, S> {
     simd: S,
     mapping: &'a GemmMapping,
-    blocking: Blocking,
+    a: Factor,
+    b: Factor,
+    out: Destination<'a>,
+    run_tile: unsafe fn(&Tile, S),
+}
+
+impl<'a, S: Simd> Blocked<'a, S> {
+    /// `factors` are in the call's order. A narrow one must be contiguous: along the depth if it is `A`,
+    /// and else along the columns.
+    pub fn new<P: Product>(
+        simd: S,
+        mapping: &'a GemmMapping,
+        factors: [Factor; 2],
+        out: Destination<'a>,
+    ) -> Self {
+        let [a, b] = if mapping.is_swapped { [factors[1], factors[0]] } else { factors };
+        // SAFETY: its caller makes the promises of `Tile::run`.
+        Self { simd, mapping, a, b, out, run_tile: |tile, simd| unsafe { tile.run::<S, P>(simd) } }
+    }
+
+    /// # Safety
+    /// The mapping's axes must stay within the buffers, and write no element twice.
+    pub unsafe fn run(&self, team: Team) -> Result<(), KernelError> {
+        let blocking = &Blocking::new::<S>(self.mapping, self.b.widen.is_some(), team.size);
+        team.try_share(0..blocking.count(self.mapping), |tasks| {
+            SCRATCH.with_borrow_mut(|scratch| {
+                scratch.packer.forget();
+                let mut worker = Worker { job: *self, whole: self, blocking, scratch, terms: None };
+                for task in tasks {
+                    // SAFETY: a task is a part of the mapping's axes, and no other task has it.
+                    unsafe { worker.run(&blocking.task(self.mapping, task))? }
+                }
+                Ok(())
+            })
+        })
+    }
+
+    fn item(&self, item: usize) -> Self {
+        let [a, b, out] = self.mapping.batch.offsets_at(item);
+        Self { a: self.a.moved(a), b: self.b.moved(b), out: self.out.moved(out), ..*self }
+    }
+}
+
+/// One thread's work on one contraction. Each unsafe function needs its task and its terms to be the mapping's.
+struct Worker<'a, S> {
+    whole: &'a Blocked<'a, S>,
+    /// The item of the batch that its task is in.
+    job: Blocked<'a, S>,
+    blocking: &'a Blocking,
     scratch: &'a mut Scratch,
     /// The first term for which `a_depth` is filled in, so that it can be reused.
     terms: Option<usize>,
-    /// Identifies the block that `packed_b` holds: its start in `B`, first column and first term.
-    packed: Option<(*const f32, usize, usize)>,
+}
+
+/// A block of `B`, as tiles read it.
+struct Panels {
+    start: *const f32,
+    /// From one term to the next, and from one panel to the next.
+    stride: isize,
+    step: usize,
 }
 
 impl<S: Simd> Worker<'_, S> {
-    unsafe fn run(&mut self, buffers: BasePointers, task: &OutputBlock) -> Result<(), KernelError> {
-        let Self { mapping, blocking, .. } = *self;
+    unsafe fn run(&mut self, task: &OutputBlock) -> Result<(), KernelError> {
+        self.job = self.whole.item(task.item);
+        let Self { job: Blocked { simd, mapping, out: destination, .. }, blocking, .. } = *self;
         let Scratch { staged, a_rows, out_rows, .. } = &mut *self.scratch;
         mapping.rows.tabulate(A, task.rows.clone(), a_rows);
         let out = if blocking.writes_in_place {
             mapping.rows.tabulate(OUT, task.rows.clone(), out_rows);
-            buffers.out.wrapping_add(task.columns.start)
+            destination.start.wrapping_add(task.columns.start)
         } else {
             spaced(out_rows, task.rows.len(), blocking.width);
             staged.room(task.rows.len() * blocking.width)?.as_mut_ptr()
         };
         for index in 0..mapping.depth.length.div_ceil(blocking.depth).max(1) {
-            let terms = block(index, blocking.depth, mapping.depth.length);
             // SAFETY: the terms are the mapping's, and `out` has room for the task's block.
-            unsafe { self.multiply(BasePointers { out, ..buffers }, task, terms)? }
+            unsafe { self.multiply(out, task, block(index, blocking.depth, mapping.depth.length))? }
         }
         if !blocking.writes_in_place {
+            let Scratch { packer, out_rows, .. } = self.scratch;
             // SAFETY: the tiles have filled the staged block.
-            unsafe { self.unstage(out, buffers.out, task) }
+            unsafe { packer.unstage(simd, mapping, task, (out, out_rows), destination) }
         }
         Ok(())
     }
 
-    /// Adds these terms to the block at `buffers.out`. The first terms overwrite it.
+    /// Adds these terms to the block at `out`. The first terms overwrite it.
     unsafe fn multiply(
         &mut self,
-        buffers: BasePointers,
+        out: *mut f32,
         task: &OutputBlock,
         terms: Range<usize>,
     ) -> Result<(), KernelError> {
-        let Self { simd, mapping, blocking: Blocking { panel, b_stride, .. }, .. } = *self;
-        // SAFETY: the rows and the terms are the mapping's.
-        let a = unsafe { self.locate_a(buffers.a, task, &terms)? };
-        let (b, b_stride, panel_step) = match b_stride {
-            Some(step) => {
-                let start =
-                    terms.start as isize * step + mapping.columns.offsets_at(task.columns.start)[B];
-                (buffers.b.wrapping_offset(start), step, panel)
-            }
-            None => {
-                // SAFETY: the columns and the terms are the mapping's.
-                let packed = unsafe { self.pack(buffers.b, task, &terms)? };
-                (packed, panel as isize, panel * terms.len())
-            }
-        };
-        let is_lanewise = mapping.kind == Vectorization::Lanewise;
-        let Scratch { a_rows, a_depth, out_rows, .. } = &*self.scratch;
-        let mut row = 0;
-        while row < a_rows.len() {
-            let height = tile::height(a_rows.len() - row);
-            for (index, column) in (0..task.columns.len()).step_by(panel).enumerate() {
-                let along = if is_lanewise { task.columns.start + column } else { 0 };
-                let tile = Tile {
-                    a: a.wrapping_add(along),
-                    a_rows: &a_rows[row..row + height],
-                    a_depth,
-                    b: b.wrapping_add(index * panel_step),
-                    b_stride,
-                    out: buffers.out.wrapping_add(column),
-                    out_rows: &out_rows[row..row + height],
-                    width: panel.min(task.columns.len() - column),
-                    adds: terms.start > 0,
+        let Self { job: Blocked { simd, mapping, out: destination, .. }, blocking, .. } = *self;
+        // SAFETY: the caller's promise.
+        let (a, b) = unsafe { (self.locate_a(task, &terms)?, self.locate_b(task, &terms)?) };
+        self.look_ahead_in_b(task, &terms);
+        let finishes = blocking.writes_in_place && terms.end == mapping.depth.length;
+        let (mut row, mut finished, count) = (0, 0, task.rows.len());
+        while row < count {
+            let rows = row..row + tile::height(count - row, blocking.tile_rows);
+            row = rows.end;
+            self.look_ahead_in_a(task, &terms, row);
+            // SAFETY: the rows are the task's.
+            unsafe { self.multiply_strip((a, &b, out), task, rows, &terms)? };
+            if finishes
+                && (row == count || (row - finished) * task.columns.len() >= EPILOGUE_ELEMENTS)
+            {
+                let run = |start: &isize| (start + task.columns.start as isize, task.columns.len());
+                // SAFETY: these rows are complete.
+                unsafe {
+                    destination.finish(simd, self.scratch.out_rows[finished..row].iter().map(run))
                 };
-                // SAFETY: the tables are those of the task. `B` has whole vectors, in place or packed.
-                unsafe { tile.run(simd, is_lanewise) }
+                finished = row;
             }
-            row += height;
+        }
+        Ok(())
+    }
+
+    /// Runs the tiles of these of the task's rows.
+    unsafe fn multiply_strip(
+        &mut self,
+        (mut a, b, out): (*const f32, &Panels, *mut f32),
+        task: &OutputBlock,
+        rows: Range<usize>,
+        terms: &Range<usize>,
+    ) -> Result<(), KernelError> {
+        let Self { job: Blocked { simd, mapping, a: factor, run_tile, .. }, blocking, .. } = *self;
+        let Scratch { packer, a_rows, a_depth, out_rows, lookahead, .. } = &mut *self.scratch;
+        let mut a_rows = &a_rows[rows.clone()];
+        if let Some(widen) = factor.widen {
+            // SAFETY: the terms of each row are contiguous.
+            (a, a_rows) = unsafe {
+                packer.widen_rows(widen, factor.moved(terms.start as isize), a_rows, terms.len())?
+            };
+        }
+        let is_lanewise = mapping.kind == Vectorization::Lanewise;
+        for (index, column) in (0..task.columns.len()).step_by(blocking.panel).enumerate() {
+            let tile = Tile {
+                a: a.wrapping_add(if is_lanewise { task.columns.start + column } else { 0 }),
+                a_rows,
+                a_depth,
+                b: b.start.wrapping_add(index * b.step),
+                b_stride: b.stride,
+                out: out.wrapping_add(column),
+                out_rows: &out_rows[rows.clone()],
+                width: blocking.panel.min(task.columns.len() - column),
+                adds: terms.start > 0,
+                ahead: lookahead.next_share(),
+            };
+            // SAFETY: the tables are those of the task. `B` has whole vectors, in place or packed.
+            unsafe { run_tile(&tile, simd) }
         }
         Ok(())
     }
@@ -157,112 +204,88 @@ impl<S: Simd> Worker<'_, S> {
     /// relative to.
     unsafe fn locate_a(
         &mut self,
-        a: *const f32,
         task: &OutputBlock,
         terms: &Range<usize>,
     ) -> Result<*const f32, KernelError> {
-        let Scratch { a_rows, a_depth, packed_a, tables: [from_rows, from_columns, ..], .. } =
-            self.scratch;
-        if !self.blocking.packs_a {
-            if self.terms.replace(terms.start) != Some(terms.start) {
-                self.mapping.depth.tabulate(A, terms.clone(), a_depth);
-            }
-            return Ok(a);
+        let Blocked { simd, mapping, a, .. } = self.job;
+        let Scratch { a_rows, a_depth, packer, .. } = self.scratch;
+        if self.blocking.packs_a {
+            // SAFETY: the caller's promise.
+            return unsafe {
+                packer.pack_a(simd, mapping, a.start.cast(), [&task.rows, terms], [a_rows, a_depth])
+            };
         }
-        // A stride of an odd number of cache lines spreads the terms over all the cache's sets.
-        let step = (task.rows.len().div_ceil(LINE) | 1) * LINE;
-        self.mapping.depth.tabulate(A, terms.clone(), from_rows);
-        self.mapping.rows.tabulate(A, task.rows.clone(), from_columns);
-        spaced(a_depth, terms.len(), step);
-        spaced(a_rows, task.rows.len(), 1);
-        let (from, packed) = (
-            MatrixLayout { rows: from_rows, columns: from_columns },
-            packed_a.room(terms.len() * step)?.as_mut_ptr(),
-        );
-        // SAFETY: one layout is the mapping's, and the other lies within the room made above.
-        unsafe {
-            matrix::copy(
-                self.simd,
-                a,
-                from,
-                packed,
-                MatrixLayout { rows: a_depth, columns: a_rows },
-            )
-        };
-        Ok(packed)
+        if self.terms.replace(terms.start) != Some(terms.start) {
+            match a.widen {
+                Some(_) => spaced(a_depth, terms.len(), 1),
+                None => mapping.depth.tabulate(A, terms.clone(), a_depth),
+            }
+        }
+        Ok(a.start.cast())
     }
 
-    /// Packs a block of `B` into panels. The lanes past its last column are undefined.
-    unsafe fn pack(
+    unsafe fn locate_b(
         &mut self,
-        b: *const f32,
         task: &OutputBlock,
         terms: &Range<usize>,
-    ) -> Result<*const f32, KernelError> {
-        let Blocking { panel, width, .. } = self.blocking;
-        let packed = self.scratch.packed_b.room(width * terms.len())?.as_mut_ptr();
-        let wanted = (b, task.columns.start, terms.start);
-        if self.packed.replace(wanted) != Some(wanted) {
-            let [from_rows, from_columns, to_rows, to_columns] = &mut self.scratch.tables;
-            self.mapping.depth.tabulate(B, terms.clone(), from_rows);
-            self.mapping.columns.tabulate(B, task.columns.clone(), from_columns);
-            spaced(to_rows, terms.len(), panel);
-            if self.mapping.depth.group > 1 {
-                sort_together(from_rows, to_rows);
-            }
-            to_columns.clear();
-            for start in (0..width / panel).map(|index| (index * panel * terms.len()) as isize) {
-                to_columns.extend(start..start + panel as isize);
-            }
-            to_columns.truncate(task.columns.len());
-            let from = MatrixLayout { rows: from_rows, columns: from_columns };
-            // SAFETY: one layout is the mapping's, and the other lies within the room made above.
-            unsafe {
-                matrix::copy(
-                    self.simd,
-                    b,
-                    from,
-                    packed,
-                    MatrixLayout { rows: to_rows, columns: to_columns },
-                )
-            }
+    ) -> Result<Panels, KernelError> {
+        let (Blocked { simd, mapping, b, .. }, panel) = (self.job, self.blocking.panel);
+        if let Some(stride) = self.blocking.b_stride {
+            let start =
+                terms.start as isize * stride + mapping.columns.offsets_at(task.columns.start)[B];
+            return Ok(Panels { start: b.at(start).cast(), stride, step: panel });
         }
-        Ok(packed)
+        let (packer, ranges) = (&mut self.scratch.packer, [&task.columns, terms]);
+        if let Some(widen) = b.widen {
+            // SAFETY: the caller's promise.
+            let (start, stride) = unsafe { packer.widen_b(widen, mapping, b, ranges)? };
+            return Ok(Panels { start, stride: stride as isize, step: panel });
+        }
+        // SAFETY: the caller's promise.
+        let start = unsafe { packer.pack_b(simd, mapping, b.start.cast(), ranges, panel)? };
+        Ok(Panels { start, stride: panel as isize, step: panel * terms.len() })
     }
 
-    unsafe fn unstage(&mut self, staged: *const f32, out: *mut f32, task: &OutputBlock) {
-        let Scratch { out_rows, tables: [from_columns, to_rows, to_columns, _], .. } = self.scratch;
-        spaced(from_columns, task.columns.len(), 1);
-        self.mapping.rows.tabulate(OUT, task.rows.clone(), to_rows);
-        self.mapping.columns.tabulate(OUT, task.columns.clone(), to_columns);
-        if self.mapping.rows.group > 1 {
-            sort_together(to_rows, out_rows);
-        }
-        let from = MatrixLayout { rows: out_rows, columns: from_columns };
-        // SAFETY: one layout is the staged block, and the other is the task's own part of the output.
-        unsafe {
-            matrix::copy(
-                self.simd,
-                staged,
-                from,
-                out,
-                MatrixLayout { rows: to_rows, columns: to_columns },
-            )
+    /// Has the next strip's tiles fetch the same terms of the rows from `next` on, in this task or the one after.
+    fn look_ahead_in_a(&mut self, task: &OutputBlock, terms: &Range<usize>, next: usize) {
+        let Self { job: Blocked { mapping, a, .. }, blocking, .. } = *self;
+        if blocking.streamed == Some(Streamed::A) {
+            let Scratch { lookahead, ahead, .. } = &mut *self.scratch;
+            let first = task.rows.start + next;
+            mapping.rows.tabulate(
+                A,
+                first..mapping.rows.length.min(first + blocking.tile_rows),
+                ahead,
+            );
+            let starts = ahead.iter().map(|row| a.at(row + terms.start as isize));
+            lookahead.aim(
+                starts,
+                terms.len() * a.width,
+                task.columns.len().div_ceil(blocking.panel),
+            );
         }
     }
-}
 
-/// Sorts the row offsets of one side of a copy, so that adjacent rows come together, and permutes
-/// the other side's alike.
-fn sort_together(leader: &mut [isize], follower: &mut [isize]) {
-    let mut pairs: Vec<_> = leader.iter().copied().zip(follower.iter().copied()).collect();
-    pairs.sort_unstable();
-    for (place, pair) in pairs.into_iter().enumerate() {
-        (leader[place], follower[place]) = pair;
+    /// Has this block's tiles fetch the next block, in this task or the one after.
+    fn look_ahead_in_b(&mut self, task: &OutputBlock, terms: &Range<usize>) {
+        let Self { job: Blocked { mapping, b, .. }, blocking, .. } = *self;
+        let Scratch { lookahead, ahead, .. } = &mut *self.scratch;
+        lookahead.clear();
+        let next = blocking
+            .next_block(mapping, task, terms)
+            .filter(|_| blocking.streamed == Some(Streamed::B));
+        let Some([columns, terms]) = next else { return };
+        let mut sides = [(&mapping.columns, columns), (&mapping.depth, terms)];
+        if mapping.columns.run(B) == 1 {
+            sides.reverse();
+        }
+        let [(along, run), (across, runs)] = sides;
+        let joined =
+            if across.constant_stride(B) == Some(run.len() as isize) { runs.len() } else { 1 };
+        across.tabulate(B, runs.start..runs.end + 1 - joined, ahead);
+        let b = b.moved(along.offsets_at(run.start)[B]);
+        let tiles = task.rows.len().div_ceil(blocking.tile_rows)
+            * task.columns.len().div_ceil(blocking.panel);
+        lookahead.aim(ahead.iter().map(|&start| b.at(start)), joined * run.len() * b.width, tiles);
     }
-}
-
-fn spaced(table: &mut Vec<isize>, count: usize, step: usize) {
-    table.clear();
-    table.extend((0..count).map(|index| (index * step) as isize));
 }

@@ -1,6 +1,8 @@
 //! A contraction whose summed axis is contiguous in both operands, as in a matrix times a vector.
 //! Nothing is packed, so `A` is read just once.
 
+use super::factor::Widened;
+use super::lookahead::prefetch;
 use super::mapping::GemmMapping;
 use super::tile::load;
 use super::{A, B, BasePointers, OUT};
@@ -13,23 +15,6 @@ use std::array::from_fn;
 const ROWS: usize = 4;
 /// How many terms each lane adds up before the lanes are joined, which bounds the error.
 const CHUNK: usize = 256;
-
-/// An element of `A`, which becomes an `f32` as it is read.
-pub(super) trait Widened: Copy {
-    /// A vector of `width` elements, and then zeros.
-    ///
-    /// # Safety
-    /// That many must be readable, and at most a vector's lanes.
-    unsafe fn load<S: Simd>(simd: S, from: *const Self, width: usize) -> S::f32s;
-}
-
-impl Widened for f32 {
-    #[inline(always)]
-    unsafe fn load<S: Simd>(simd: S, from: *const f32, width: usize) -> S::f32s {
-        // SAFETY: the caller's promise.
-        unsafe { load(simd, from, width) }
-    }
-}
 
 /// # Safety
 /// The mapping's axes must stay within the buffers, and write no element twice.
@@ -119,6 +104,9 @@ impl<T: Widened> RowBlock<'_, T> {
         let rows: [usize; ROWS] = from_fn(|index| (row + index).min(self.rows[0].len() - 1));
         let a: [_; ROWS] = from_fn(|index| a.wrapping_offset(self.rows[0][rows[index]]));
         let b: [_; C] = from_fn(|index| b.wrapping_offset(self.columns[0][column + index]));
+        // The first tile of these rows fetches the next ones.
+        let next = self.rows[0].get(row + ROWS).filter(|_| column == 0);
+        let ahead = next.map_or(0, |next| next - self.rows[0][row]);
         let mut totals = [[0.0; C]; ROWS];
         for start in (0..self.depth).step_by(CHUNK * S::F32_LANES) {
             let end = self.depth.min(start + CHUNK * S::F32_LANES);
@@ -126,6 +114,11 @@ impl<T: Widened> RowBlock<'_, T> {
             // SAFETY: each row and column has `depth` contiguous elements.
             unsafe {
                 while term + S::F32_LANES <= end {
+                    if ahead != 0 {
+                        a.iter().for_each(|row| {
+                            prefetch(row.wrapping_offset(ahead).wrapping_add(term))
+                        });
+                    }
                     add_terms(simd, &mut sums, a, b, term, S::F32_LANES);
                     term += S::F32_LANES;
                 }

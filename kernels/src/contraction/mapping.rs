@@ -5,6 +5,9 @@ use super::matrix::SIDE;
 use super::{A, B, OUT};
 use crate::loops::{Axis, Loops};
 
+/// What one core reads from memory.
+const BYTES_PER_CYCLE: f64 = 8.0;
+
 /// What the lanes of a vector hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Vectorization {
@@ -44,12 +47,32 @@ impl GemmMapping {
         others.fold(estimated(plain), |best, other| if other.1 < best.1 { other } else { best })
     }
 
-    /// Inner products that read the second operand just once, if the summed axis allows them.
-    pub fn inner_with_second_as_rows(axes: &[Axis<3>]) -> Option<Self> {
-        Self::outer(axes, true).inner()
+    /// The faster of the two that multiply a vector of columns by one element.
+    #[cfg(target_arch = "x86_64")]
+    pub fn fastest_outer(axes: &[Axis<3>], lanes: usize) -> Self {
+        let [plain, swapped] = [false, true].map(|is_swapped| Self::outer(axes, is_swapped));
+        if swapped.cycles(lanes) < plain.cycles(lanes) { swapped } else { plain }
     }
 
-    fn outer(axes: &[Axis<3>], is_swapped: bool) -> Self {
+    /// The fastest that reads the second operand in contiguous runs, which can be widened, and its cycles.
+    pub fn for_narrow(axes: &[Axis<3>], lanes: usize) -> Option<(Self, f64)> {
+        let swapped = Self::outer(axes, true);
+        let choices = if swapped.depth.length > 1 && swapped.depth.run(A) == swapped.depth.length {
+            [swapped.inner(), Some(swapped)]
+        } else {
+            let plain = Self::outer(axes, false);
+            [(plain.columns.run(B) == plain.columns.length).then_some(plain), None]
+        };
+        let estimated = choices.into_iter().flatten().map(|each| (each.cycles(lanes), each));
+        estimated.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(cycles, mapping)| (mapping, cycles))
+    }
+
+    /// Whether its blocks are made of runs of the output that are long enough for an epilogue's vectors.
+    pub fn can_have_epilogue(&self) -> bool {
+        self.kind != Vectorization::Inner && self.columns.run(OUT).max(self.rows.run(OUT)) >= SIDE
+    }
+
+    pub fn outer(axes: &[Axis<3>], is_swapped: bool) -> Self {
         let those = |has_part: fn([isize; 3]) -> bool, leader| {
             Loops::new(oriented(axes, is_swapped).filter(|axis| has_part(axis.strides)), leader)
         };
@@ -110,6 +133,13 @@ impl GemmMapping {
         let packing = moving(&self.columns, &self.depth, B, 2.0) * depth * columns;
         let writing = moving(&self.columns, &self.rows, OUT, 4.0) * rows * columns;
         self.batch.length as f64 * (products * rows.max(3.0) * depth + packing + writing + 300.0)
+    }
+
+    /// The cycles that its larger operand takes to come from memory, if each element has this many bytes.
+    pub fn fetching(&self, width: usize) -> f64 {
+        let elements =
+            self.batch.length * self.depth.length * self.rows.length.max(self.columns.length);
+        elements as f64 * width as f64 / BYTES_PER_CYCLE
     }
 
     /// The slowdown from reading `A` across its rows.

@@ -1,12 +1,13 @@
 //! Copies a matrix between any two layouts: by rows, by transposed squares, or one by one.
 
+use super::lookahead::prefetch;
 use super::tile::{load, store};
 use pulp::{Simd, WithSimd};
 
 /// The side of the squares that are transposed in registers.
 pub(super) const SIDE: usize = 8;
 /// How many rows ahead a copy prefetches.
-const ROWS_AHEAD: usize = 6;
+pub(super) const ROWS_AHEAD: usize = 6;
 
 /// The layout of a matrix: an element lies at the sum of its row's and its column's offsets.
 #[derive(Clone, Copy)]
@@ -105,18 +106,6 @@ impl WithSimd for RowCopy<'_> {
             }
         }
     }
-}
-
-/// Prefetches into the L2 cache. The address need not be valid.
-#[inline(always)]
-pub(crate) fn prefetch(address: *const f32) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch never faults, and every x86-64 processor has it.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch(address.cast(), std::arch::x86_64::_MM_HINT_T1);
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = address;
 }
 
 /// Fast where the row offsets of `from` and the column offsets of `to` are consecutive.

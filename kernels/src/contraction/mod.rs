@@ -3,28 +3,40 @@
 //! The plan is one or more [`StridedLoops`] over the two operands and the output, which together
 //! cover the output. An axis with stride 0 in the output is summed. An operand's view may overlap
 //! itself, so a convolution is a contraction of a view of its padded input, and needs no im2col.
+//! For `f32`, an [`Epilogue`] may come first.
 #![allow(unsafe_code)]
 
 mod blocked;
 mod blocking;
+mod destination;
+mod factor;
 mod generic;
 mod inner_products;
+mod lookahead;
 mod mapping;
 mod matrix;
 mod narrow;
+mod packing;
+#[cfg(target_arch = "x86_64")]
+mod pairs;
 pub(crate) mod tile;
 
 pub(crate) use generic::contract_generic;
 pub(crate) use inner_products::inner_products_of_rows;
-pub(crate) use matrix::prefetch;
+pub(crate) use lookahead::prefetch;
 pub use matrix::{MatrixLayout, copy_matrix};
 pub(crate) use narrow::contract_narrow;
 
+use crate::epilogue::Epilogue;
 use crate::loops::StridedLoops;
 use crate::threads::{Team, Threads};
 use crate::{InvalidCall, Invocation, KernelError};
+use blocked::Blocked;
+use destination::Destination;
+use factor::Factor;
 use mapping::{GemmMapping, Vectorization};
 use pulp::{Arch, Simd, WithSimd};
+use tile::{Lanewise, Outer};
 
 // The buffers, as a mapping sees them.
 /// The operand that is always read where it lies.
@@ -54,14 +66,14 @@ impl<T, First> BasePointers<T, First> {
     }
 }
 
-pub(crate) fn contract(arch: Arch, call: Invocation) -> Result<(), KernelError> {
-    let ([a, b], nests) = checked_nests(&call)?;
+pub(crate) fn contract(
+    arch: Arch,
+    call: Invocation,
+    epilogue: &Epilogue,
+) -> Result<(), KernelError> {
+    let (factors, nests) = checked_nests(&call)?;
     let Invocation { output, threads, .. } = call;
-    for nest in nests {
-        let buffers = BasePointers { a: a.as_ptr(), b: b.as_ptr(), out: output.as_mut_ptr() };
-        arch.dispatch(ContractionJob { buffers: buffers.moved(nest.starts), nest, threads })?;
-    }
-    Ok(())
+    arch.dispatch(ContractionJob { nests, factors, output, epilogue, threads })
 }
 
 type Factors<'a, T> = [&'a [T]; 2];
@@ -89,10 +101,12 @@ fn nests_of(mut plan: &[i64], lengths: [usize; 3]) -> Result<Vec<StridedLoops<3>
     Ok(nests)
 }
 
-/// A loop nest that has been checked: it stays within its buffers, and writes no element twice.
+/// Loop nests that have been checked: they stay within these buffers, and write no element twice.
 struct ContractionJob<'a> {
-    nest: StridedLoops<3>,
-    buffers: BasePointers,
+    nests: Vec<StridedLoops<3>>,
+    factors: Factors<'a, f32>,
+    output: &'a mut [f32],
+    epilogue: &'a Epilogue<'a>,
     threads: &'a dyn Threads,
 }
 
@@ -103,20 +117,45 @@ impl WithSimd for ContractionJob<'_> {
     // inlined into it, and each has all the registers to itself.
     #[inline(never)]
     fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
-        let (mapping, cycles) = GemmMapping::fastest(&self.nest.axes, S::F32_LANES);
-        let BasePointers { a, b, out } = self.buffers;
-        let buffers =
-            if mapping.is_swapped { BasePointers { a: b, b: a, out } } else { self.buffers };
-        let team = Team::for_work(self.threads, cycles);
-        // SAFETY: `contract` has checked the nest, and the mapping only regroups its axes.
-        unsafe {
-            match mapping.kind {
-                Vectorization::Outer | Vectorization::Lanewise => {
-                    blocked::run(simd, &mapping, buffers, team)
-                }
-                Vectorization::Inner => {
-                    inner_products::run::<S, f32>(simd, &mapping, buffers, team)
-                }
+        let Self { nests, factors, output, epilogue, threads } = self;
+        let mappings: Vec<_> =
+            nests.iter().map(|nest| GemmMapping::fastest(&nest.axes, S::F32_LANES)).collect();
+        let fuses = mappings.iter().all(|(mapping, _)| mapping.can_have_epilogue());
+        let finishing = epilogue.cycles(output.len()) / nests.len() as f64;
+        Destination::fill(simd, output, epilogue, threads, fuses, |out| {
+            nests.iter().zip(&mappings).try_for_each(|(nest, (mapping, cycles))| {
+                let starts = [A, B].map(|at| factors[at].as_ptr().wrapping_offset(nest.starts[at]));
+                let team = Team::for_work(
+                    threads,
+                    cycles.max(mapping.fetching(size_of::<f32>())) + finishing,
+                );
+                // SAFETY: `contract` has checked the nest, and the mapping only regroups its axes.
+                unsafe { multiply(simd, mapping, starts, out.moved(nest.starts[OUT]), team) }
+            })
+        })
+    }
+}
+
+/// # Safety
+/// The mapping's axes must stay within the buffers, and write no element twice.
+unsafe fn multiply<S: Simd>(
+    simd: S,
+    mapping: &GemmMapping,
+    starts @ [first, second]: [*const f32; 2],
+    out: Destination,
+    team: Team,
+) -> Result<(), KernelError> {
+    let factors = starts.map(Factor::new);
+    // SAFETY: the caller's promise.
+    unsafe {
+        match mapping.kind {
+            Vectorization::Outer => Blocked::new::<Outer>(simd, mapping, factors, out).run(team),
+            Vectorization::Lanewise => {
+                Blocked::new::<Lanewise>(simd, mapping, factors, out).run(team)
+            }
+            Vectorization::Inner => {
+                let (a, b) = if mapping.is_swapped { (second, first) } else { (first, second) };
+                inner_products::run(simd, mapping, BasePointers { a, b, out: out.start }, team)
             }
         }
     }

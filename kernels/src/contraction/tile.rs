@@ -1,23 +1,47 @@
 //! The innermost loop: a few rows by a few vectors of the output, summed in registers.
 
+use super::lookahead::prefetch;
 use pulp::{Simd, WithSimd};
 use std::array::from_fn;
+use std::marker::PhantomData;
 
-/// The most rows in a tile. With four vectors each, they and the operands fill 29 of 32 registers.
+/// The most rows in a tile of full width. With four vectors each, they and the operands fill 29 of 32 registers.
 pub(crate) const ROWS: usize = 6;
+/// The most in a narrower one, which needs them to keep the multipliers busy.
+pub(super) const NARROW_ROWS: usize = 8;
 
 pub(crate) const fn most_vectors<S: Simd>() -> usize {
     if S::REGISTER_COUNT >= 32 { 4 } else { 2 }
 }
 
-/// How many of the `remaining` rows the next tile takes. Short tiles are slow, so 8 rows are split
-/// into 4 and 4 rather than 6 and 2.
-pub(crate) fn height(remaining: usize) -> usize {
-    match remaining {
-        7 | 8 | 5 => 4,
-        3 => 2,
-        _ => remaining.min(ROWS),
+/// How many of the `remaining` rows the next tile takes. Short tiles are slow, so the last ones share alike.
+pub(crate) fn height(remaining: usize, most: usize) -> usize {
+    if remaining >= 3 * most { most } else { remaining.div_ceil(remaining.div_ceil(most)) }
+}
+
+/// How a tile multiplies.
+pub(crate) trait Product {
+    /// Whether each lane has an element of `A` of its own.
+    const IS_LANEWISE: bool = false;
+
+    #[inline(always)]
+    fn add<S: Simd>(simd: S, a: S::f32s, b: S::f32s, sum: S::f32s) -> S::f32s {
+        simd.mul_add_e_f32s(a, b, sum)
     }
+
+    /// Runs `tile`, compiled for the instructions that [`add`](Self::add) needs.
+    #[inline(always)]
+    fn compiled<S: Simd>(simd: S, tile: impl WithSimd<Output = ()>) {
+        simd.vectorize(tile)
+    }
+}
+
+pub(crate) struct Outer;
+impl Product for Outer {}
+
+pub(super) struct Lanewise;
+impl Product for Lanewise {
+    const IS_LANEWISE: bool = true;
 }
 
 #[derive(Clone, Copy)]
@@ -32,42 +56,47 @@ pub(crate) struct Tile<'a> {
     pub width: usize,
     /// Whether the sums are added to the output, or replace it.
     pub adds: bool,
+    /// What later tiles will read. It prefetches one of these for every two terms.
+    pub ahead: &'a [*const u8],
 }
 
 impl Tile<'_> {
     /// # Safety
-    /// For each row and term, `a` must hold an element, or `width` of them if `is_lanewise`. For
+    /// For each row and term, `a` must hold an element, or `width` of them if `P` is lanewise. For
     /// each term, `b` must hold the whole vectors that cover `width`. For each row, `out` must hold
-    /// `width` elements that no other thread uses. The rows are as many as [`height`] gave.
-    pub unsafe fn run<S: Simd>(&self, simd: S, is_lanewise: bool) {
-        if is_lanewise { self.by_rows::<S, true>(simd) } else { self.by_rows::<S, false>(simd) }
-    }
-
-    fn by_rows<S: Simd, const LANEWISE: bool>(&self, simd: S) {
+    /// `width` elements that no other thread uses. There are at most [`ROWS`] rows, or [`NARROW_ROWS`] if
+    /// the tile has fewer vectors than it could.
+    pub unsafe fn run<S: Simd, P: Product>(&self, simd: S) {
         match self.a_rows.len() {
-            ROWS => self.by_vectors::<S, LANEWISE, ROWS>(simd),
-            4 => self.by_vectors::<S, LANEWISE, 4>(simd),
-            2 => self.by_vectors::<S, LANEWISE, 2>(simd),
-            _ => self.by_vectors::<S, LANEWISE, 1>(simd),
+            NARROW_ROWS => self.by_vectors::<S, P, NARROW_ROWS>(simd),
+            7 => self.by_vectors::<S, P, 7>(simd),
+            ROWS => self.by_vectors::<S, P, ROWS>(simd),
+            5 => self.by_vectors::<S, P, 5>(simd),
+            4 => self.by_vectors::<S, P, 4>(simd),
+            3 => self.by_vectors::<S, P, 3>(simd),
+            2 => self.by_vectors::<S, P, 2>(simd),
+            _ => self.by_vectors::<S, P, 1>(simd),
         }
     }
 
-    fn by_vectors<S: Simd, const LANEWISE: bool, const R: usize>(&self, simd: S) {
-        match self.width.div_ceil(S::F32_LANES) {
-            4 if most_vectors::<S>() == 4 => simd.vectorize(FixedTile::<LANEWISE, R, 4>(self)),
-            3 if most_vectors::<S>() == 4 => simd.vectorize(FixedTile::<LANEWISE, R, 3>(self)),
-            2 => simd.vectorize(FixedTile::<LANEWISE, R, 2>(self)),
-            _ => simd.vectorize(FixedTile::<LANEWISE, R, 1>(self)),
+    fn by_vectors<S: Simd, P: Product, const R: usize>(&self, simd: S) {
+        macro_rules! fixed {
+            ($($vectors:literal)*) => {$(
+                if const { $vectors + (R > ROWS) as usize <= most_vectors::<S>() }
+                    && self.width > ($vectors - 1) * S::F32_LANES
+                {
+                    return P::compiled(simd, FixedTile::<P, R, $vectors>(self, PhantomData));
+                }
+            )*};
         }
+        fixed!(4 3 2 1);
     }
 }
 
 /// A tile of `R` rows and `V` vectors, whose caller has made the promises of [`Tile::run`].
-struct FixedTile<'a, const LANEWISE: bool, const R: usize, const V: usize>(&'a Tile<'a>);
+struct FixedTile<'a, P, const R: usize, const V: usize>(&'a Tile<'a>, PhantomData<P>);
 
-impl<const LANEWISE: bool, const R: usize, const V: usize> WithSimd
-    for FixedTile<'_, LANEWISE, R, V>
-{
+impl<P: Product, const R: usize, const V: usize> WithSimd for FixedTile<'_, P, R, V> {
     type Output = ();
 
     #[inline(always)]
@@ -75,7 +104,7 @@ impl<const LANEWISE: bool, const R: usize, const V: usize> WithSimd
         let last_width = self.0.width - (V - 1) * S::F32_LANES;
         // SAFETY: see the type. With a constant width, the compiler drops the masks.
         unsafe {
-            let sums = match !LANEWISE || last_width == S::F32_LANES {
+            let sums = match !P::IS_LANEWISE || last_width == S::F32_LANES {
                 true => self.sums(simd, S::F32_LANES),
                 false => self.sums(simd, last_width),
             };
@@ -92,16 +121,19 @@ impl<const LANEWISE: bool, const R: usize, const V: usize> WithSimd
     clippy::needless_range_loop,
     reason = "the compiler unrolls these, and keeps all in registers"
 )]
-impl<const LANEWISE: bool, const R: usize, const V: usize> FixedTile<'_, LANEWISE, R, V> {
+impl<P: Product, const R: usize, const V: usize> FixedTile<'_, P, R, V> {
     #[inline(always)]
     unsafe fn sums<S: Simd>(&self, simd: S, last_width: usize) -> [[S::f32s; V]; R] {
-        let Tile { a, a_rows, a_depth, mut b, b_stride, .. } = *self.0;
+        let Tile { a, a_rows, a_depth, mut b, b_stride, ahead, .. } = *self.0;
         let rows: [*const f32; R] = from_fn(|row| a.wrapping_offset(a_rows[row]));
         let mut sums = [[simd.splat_f32s(0.0); V]; R];
-        let (pairs, rest) = a_depth.as_chunks();
+        let ((pairs, rest), mut ahead) = (a_depth.as_chunks(), ahead.iter());
         // SAFETY: these are the terms that the caller vouches for.
         unsafe {
             for &[first, second] in pairs {
+                if let Some(&line) = ahead.next() {
+                    prefetch(line);
+                }
                 Self::add_term(simd, &mut sums, &rows, first, b, last_width);
                 Self::add_term(
                     simd,
@@ -140,11 +172,11 @@ impl<const LANEWISE: bool, const R: usize, const V: usize> FixedTile<'_, LANEWIS
                 let a = rows[row].wrapping_offset(offset);
                 for vector in 0..V {
                     let width = if vector + 1 < V { S::F32_LANES } else { last_width };
-                    let a = match LANEWISE {
+                    let a = match P::IS_LANEWISE {
                         true => load(simd, a.add(vector * S::F32_LANES), width),
                         false => simd.splat_f32s(*a),
                     };
-                    sums[row][vector] = simd.mul_add_e_f32s(a, factors[vector], sums[row][vector]);
+                    sums[row][vector] = P::add(simd, a, factors[vector], sums[row][vector]);
                 }
             }
         }

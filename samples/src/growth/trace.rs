@@ -16,8 +16,15 @@ use opwright_runtime::{Capture, Options, Runtime, bind};
 use std::cell::Cell;
 
 /// These change no cost by more than a constant factor.
-const SKIPPED_PASSES: &[&str] =
-    &["xla-cpu", "guard-instructions", "hoist", "guard-updates", "cse", "guard-rounding"];
+const SKIPPED_PASSES: &[&str] = &[
+    "xla-cpu",
+    "guard-padding",
+    "guard-functions",
+    "hoist",
+    "guard-updates",
+    "cse",
+    "guard-rounding",
+];
 
 pub struct Tracer<'a> {
     /// It can neither compute nor fall back.

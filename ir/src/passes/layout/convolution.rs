@@ -1,12 +1,12 @@
-//! Lays out a convolution. XLA gets it channels-last. For the kernel, it is a set of contractions of
-//! overlapping views of its padded input.
+//! Lays out a convolution. XLA gets it channels-last. For the kernels, it is depthwise, or else a set of
+//! contractions of overlapping views of its padded input.
 
 use super::plan::{LoopNest, Strided, call_kernel};
 use super::view::{View, strides};
 use crate::builder::picked;
 use crate::builder::state::Builder;
 use crate::program::{Axes, Kernel, Op, TensorType};
-use crate::{Convolving, Error, Result, Slide, channels_last, element_count};
+use crate::{Convolving, DType, Error, Result, Slide, channels_last, element_count};
 use itertools::{Itertools, izip};
 use std::ops::Range;
 
@@ -36,6 +36,11 @@ pub(super) fn for_kernel(
     ty: TensorType,
 ) -> Result<View> {
     let rank = ty.sizes.len();
+    if let Some(plan) = depthwise_plan(x, how, &ty) {
+        let (order, taps_first) = (channels_last(rank, 1), (2..rank).chain([1, 0]).collect_vec());
+        let operands = [x.in_order(builder, &order)?, w.in_order(builder, &taps_first)?];
+        return call_kernel(builder, (Kernel::Depthwise, plan), &operands, ty, &order);
+    }
     if !how.is_for_weight {
         let w = in_strips(builder, w, how)?;
         return contract(builder, x, &w, how, ty, &channels_last(rank, 1));
@@ -45,6 +50,31 @@ pub(super) fn for_kernel(
     let (x, w) = (x.laid_out(builder, &order)?, w.laid_out(builder, &order)?);
     let w = w.reshaped(builder, &[&[1], &w.sizes[..]].concat())?;
     contract(builder, &x, &w, how, ty, &[1, 0].into_iter().chain(2..rank).collect_vec())
+}
+
+/// If each channel has one filter of its own, with one or two axes, the plan of the kernel for that.
+fn depthwise_plan(x: &View, how: &Convolving, ty: &TensorType) -> Option<Vec<i64>> {
+    let (channels, axes) = (how.feature_groups, how.window.len());
+    let suits = channels > 1 && [x.sizes[1], ty.sizes[1]] == [channels; 2] && axes <= 2;
+    (suits && ty.dtype == DType::F32 && ty.numel() > 0).then_some(())?;
+    let mut plan = vec![ty.sizes[0], channels];
+    if axes == 1 {
+        plan.extend([1, 1, 1, 1, 1, 0, 1, 0]);
+    }
+    for (axis, slide, &spacing) in izip!(2.., &how.window, &how.input_dilation) {
+        let Slide { size, stride, dilation, padding: (before, _) } = *slide;
+        plan.extend([
+            x.sizes[axis],
+            ty.sizes[axis],
+            size,
+            stride,
+            dilation,
+            before,
+            spacing,
+            how.is_mirrored.into(),
+        ]);
+    }
+    plan.iter().all(|number| number.unsigned_abs() < 1 << 30).then_some(plan)
 }
 
 /// `w`, with two axes for its outputs: the strips, and those within one. With groups there is one strip.

@@ -4,8 +4,10 @@
 use crate::builder::{program_for, program_without, run};
 use crate::device::Device;
 use fastrand::Rng;
+use opwright_interpreter::Plan;
 use opwright_ir::*;
 use opwright_runtime::CompilePolicy::{Always, Never};
+use std::sync::Arc;
 
 /// Small integers, whose sums are exact in any order. They lie in any order of axes, and now and
 /// then are the same all along one.
@@ -106,12 +108,72 @@ fn convolutions() {
         [how.feature_groups, how.batch_groups] =
             if is_for_weight { [1, groups] } else { [groups, 1] };
         (how.is_mirrored, how.is_for_weight) = (rng.bool(), is_for_weight);
-        let [taken, given] = [(); 2].map(|()| among(rng, &[1, 3, 16]));
+        let choices: &[i64] = if rng.u8(..3) == 0 { &[1] } else { &[1, 3, 16] };
+        let [taken, given] = [(); 2].map(|()| among(rng, choices));
         let image =
             [how.batch_groups * rng.i64(1..3), how.feature_groups * taken, rng.i64(7..10), 7];
         let kernel = [groups * given, taken, how.window[0].size, how.window[1].size];
         convolve(operand(rng, &image), operand(rng, &kernel), &how)
     });
+}
+
+/// A few steps of every kind that an epilogue has, on `sum` and on other tensors.
+fn pointwise_chain(rng: &mut Rng, sum: Value) -> Value {
+    let (sizes, mut values) = (sum.sizes(), vec![sum]);
+    for _ in 0..rng.usize(1..8) {
+        let (x, known) = (values[values.len() - 1], values[rng.usize(..values.len())]);
+        let first = rng.usize(..=sizes.len());
+        let y = if rng.bool() { known } else { operand(rng, &sizes[first..]) / 7 };
+        let functions: [fn(Value, Value) -> Value; 17] = [
+            |x, y| x + y,
+            |x, y| y - x,
+            |x, y| x * y + 0.1,
+            |x, y| y / x,
+            maximum,
+            minimum,
+            |x, y| select(lt(x, y), x, y * 3),
+            |x, y| select(le(y, x), 2, x),
+            |x, y| select(gt(x, 0), y, x),
+            |x, y| select(ge(x, y), x, -x),
+            |x, _| x * x,
+            |x, _| exp(x),
+            |x, _| expm1(x),
+            |x, _| log1p(x),
+            |x, y| y * logistic(x),
+            |x, _| tanh(x),
+            |x, _| erf(x),
+        ];
+        values.push(functions[rng.usize(..functions.len())](x, y));
+    }
+    values[values.len() - 1]
+}
+
+#[test]
+fn an_epilogue_gives_the_bits_of_the_loop_that_it_replaces() {
+    let [apart, fused] = [&["epilogues"][..], &[]].map(|skipped| {
+        let mut rng = Rng::with_seed(9);
+        let mut case = |_| {
+            let [m, n] = [(); 2].map(|()| among(&mut rng, &[1, 5, 24, 70]));
+            let sum = dot(operand(&mut rng, &[2, m, 3]), operand(&mut rng, &[3, n]));
+            pointwise_chain(&mut rng, sum)
+        };
+        let program =
+            program_without(skipped, Target::Interpreter, |_| (0..200).map(&mut case).collect())
+                .unwrap();
+        let (results, work) = Plan::new(&program)
+            .unwrap()
+            .run(vec![Arc::new(HostTensor::zeros(DType::F32, &[]).unwrap().into())])
+            .unwrap();
+        let number = |bytes: &[u8; 4]| {
+            Some(f32::from_le_bytes(*bytes)).filter(|x| !x.is_nan()).map(f32::to_bits)
+        };
+        (
+            Vec::from_iter(results.iter().flat_map(|each| each.bytes().as_chunks().0).map(number)),
+            work.steps,
+        )
+    });
+    assert!(fused.1 < apart.1 - 50.0, "{} steps, and {}", fused.1, apart.1);
+    assert!(fused.0 == apart.0);
 }
 
 #[test]

@@ -205,7 +205,7 @@ impl Threads for XlaThreadPool<'_> {
         opwright_interpreter::thread_limit().min(count as usize)
     }
 
-    fn spawn(&self, task: Job) {
+    fn spawn(&self, task: Job, _: f64) {
         unsafe extern "C" fn start(task: *mut c_void) {
             // SAFETY: XLA calls this once, with the box below.
             unsafe { Box::from_raw(task.cast::<Job>())() }

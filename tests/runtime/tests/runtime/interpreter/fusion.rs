@@ -86,6 +86,21 @@ fn a_result_does_not_overwrite_what_another_view_of_it_still_reads() {
 }
 
 #[test]
+fn a_loop_reads_gathered_rows_where_they_lie() {
+    assert_equal(16, |case| {
+        let (dtype, width) =
+            (case.among(&[DType::F32, DType::I64]), case.among(&[32, 100, 512, 1030]));
+        let (table, count) = (case.strided(dtype, &[9, 5, width]) + 1, case.among(&[1, 45, 200]));
+        // Some are out of range, and are moved within it.
+        let indices =
+            [(); 2].map(|()| case.drawn(DType::I64, &[count], |rng| rng.i64(-1..11).into()));
+        let rows = gather(table, &[0, 1], &indices);
+        let weighted = rows * case.strided(dtype, &[count, 1]) + rows;
+        vec![if case.rng.bool() { weighted } else { sum_over(weighted, &[case.rng.usize(..2)]) }]
+    });
+}
+
+#[test]
 fn a_chain_longer_than_one_loop() {
     assert_equal(2, |case| {
         let terms = [(); 3].map(|()| case.strided(DType::I64, &[9, 130]));

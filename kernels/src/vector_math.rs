@@ -11,7 +11,7 @@ const LN_2: [f32; 2] = [0.693_359_375, -2.121_944_4e-4];
 const ROUNDER: f32 = 12_582_912.0;
 
 /// Up to here, [`sine`] loses no digits in taking out whole turns.
-pub(super) const LARGEST_ANGLE: f32 = 1e8;
+pub const LARGEST_ANGLE: f32 = 1e8;
 
 /// The constant comes first.
 #[inline(always)]
@@ -45,7 +45,7 @@ fn at_most(x: f32, limit: f32) -> f32 {
 }
 
 #[inline(always)]
-pub(super) fn exp(x: f32) -> f32 {
+pub fn exp(x: f32) -> f32 {
     // A product that underflows is slow, and a masked softmax would have many.
     let vanishes = x < -104.0;
     let (n, p) = split_exponential(if vanishes { 0.0 } else { at_most(x, 89.0) });
@@ -55,19 +55,29 @@ pub(super) fn exp(x: f32) -> f32 {
 }
 
 #[inline(always)]
-pub(super) fn expm1(x: f32) -> f32 {
+pub fn expm1(x: f32) -> f32 {
     let (n, p) = split_exponential(-at_most(-at_most(x, 89.0), 20.0));
     let half_scale = power_of_two(n.wrapping_sub(1));
     if n == 0 { p.copysign(x) } else { 2.0 * half_scale.mul_add(p, half_scale - 0.5) }
 }
 
+/// A denormal exponential would vanish beside the 1, so this needs fewer steps than [`exp`].
 #[inline(always)]
-pub(super) fn logistic(x: f32) -> f32 {
-    1.0 / (1.0 + exp(-x))
+pub fn logistic(x: f32) -> f32 {
+    let power = at_most(-at_most(x, 80.0), 89.0);
+    // Its low bits are the exponent field of `2ⁿ / 2`, which is finite for each `n` here.
+    let shifted = power.mul_add(LOG2_E, ROUNDER + 126.0);
+    let n = shifted - (ROUNDER + 126.0);
+    let r = n.mul_add(-LN_2[1], n.mul_add(-LN_2[0], power));
+    let doubled = polynomial(
+        r,
+        [2.0, 2.0, 1.0, 1.0 / 3.0, 1.0 / 12.0, 1.0 / 60.0, 1.0 / 360.0, 1.0 / 2520.0],
+    );
+    1.0 / doubled.mul_add(f32::from_bits(shifted.to_bits() << 23), 1.0)
 }
 
 #[inline(always)]
-pub(super) fn tanh(x: f32) -> f32 {
+pub fn tanh(x: f32) -> f32 {
     let (n, p) = split_exponential(2.0 * at_most(x.abs(), 10.0));
     let grown = power_of_two(n).mul_add(p, power_of_two(n) - 1.0);
     (grown / (grown + 2.0)).copysign(x)
@@ -75,7 +85,7 @@ pub(super) fn tanh(x: f32) -> f32 {
 
 /// With `x = 2ⁿ (1 + f)` and `s = f / (2 + f)`, `log(1 + f)` is the series of `2 atanh(s)`.
 #[inline(always)]
-pub(super) fn log(x: f32) -> f32 {
+pub fn log(x: f32) -> f32 {
     let is_denormal = x < f32::MIN_POSITIVE;
     let bits = if is_denormal { x * power_of_two(23) } else { x }.to_bits();
     let n = bits.wrapping_sub(FRAC_1_SQRT_2.to_bits()).cast_signed() >> 23;
@@ -95,7 +105,7 @@ pub(super) fn log(x: f32) -> f32 {
 }
 
 #[inline(always)]
-pub(super) fn log1p(x: f32) -> f32 {
+pub fn log1p(x: f32) -> f32 {
     let sum = 1.0 + x;
     // What the sum has rounded away.
     let correction = (x - (sum - 1.0)) / sum;
@@ -106,7 +116,7 @@ pub(super) fn log1p(x: f32) -> f32 {
 /// The polynomials are least-squares fits at Chebyshev points: of `erf(x) / x - 1` up to 1, and of
 /// `log(erfc(x))` from 1 to 4.
 #[inline(always)]
-pub(super) fn erf(x: f32) -> f32 {
+pub fn erf(x: f32) -> f32 {
     const NEAR: [f32; 7] = [
         0.128379166,
         -0.37612626,
@@ -133,7 +143,7 @@ pub(super) fn erf(x: f32) -> f32 {
 /// Giles's approximation, from "Approximating the erfinv function". XLA has it too, so both draw the
 /// same normal numbers but for rounding.
 #[inline(always)]
-pub(super) fn erf_inv(x: f32) -> f32 {
+pub fn erf_inv(x: f32) -> f32 {
     const CENTRE: [f32; 9] = [
         1.50140941,
         0.246640727,
@@ -165,7 +175,7 @@ pub(super) fn erf_inv(x: f32) -> f32 {
 /// The sine of `x` plus some quarter turns. Whole quarters are taken out in `f64`, and the rest goes
 /// into Taylor series.
 #[inline(always)]
-pub(super) fn sine(x: f32, quarters: u32) -> f32 {
+pub fn sine(x: f32, quarters: u32) -> f32 {
     use std::f64::consts::{FRAC_2_PI, FRAC_PI_2};
     const WIDE_ROUNDER: f64 = 6_755_399_441_055_744.0;
     /// What `FRAC_PI_2` lacks of π / 2.
@@ -183,44 +193,15 @@ pub(super) fn sine(x: f32, quarters: u32) -> f32 {
     f32::from_bits(magnitude.to_bits() ^ ((quarter & 2) << 30))
 }
 
-#[cfg(test)]
-mod tests {
-    use super::super::special;
-    use super::*;
+/// The larger of the two, or NaN if either is.
+#[inline(always)]
+#[allow(clippy::eq_op, reason = "it finds NaN, in a function that takes integers too")]
+pub fn maximum<T: Copy + PartialOrd>(a: T, b: T) -> T {
+    if (b > a) | (b != b) { b } else { a }
+}
 
-    /// The largest error in units of the last place, over floats of every magnitude and both signs.
-    fn worst(ours: fn(f32) -> f32, exact: fn(f64) -> f64, limit: f32) -> f64 {
-        let edges = [0.0, -0.0, 1.0, -1.0, f32::INFINITY, f32::NEG_INFINITY, f32::NAN];
-        let inputs = (0..=u32::MAX).step_by(4099).map(f32::from_bits).chain(edges);
-        let error = |x: f32| {
-            let (got, wanted) = (ours(x), exact(x.into()));
-            let rounded = wanted as f32;
-            if !rounded.is_finite() || wanted == 0.0 {
-                let agrees =
-                    got.to_bits() == rounded.to_bits() || (got.is_nan() && rounded.is_nan());
-                return if agrees { 0.0 } else { f64::INFINITY };
-            }
-            let unit = f64::from(rounded.abs().next_up() - rounded.abs());
-            ((f64::from(got) - wanted).abs() / unit).min(f64::INFINITY)
-        };
-        inputs.filter(|x| x.abs() <= limit || !x.is_finite()).map(error).fold(0.0, f64::max)
-    }
-
-    #[test]
-    fn each_function_is_within_a_few_units_of_the_last_place() {
-        let all = f32::INFINITY;
-        let errors = [
-            ("exp", worst(exp, f64::exp, all), 1.5),
-            ("expm1", worst(expm1, f64::exp_m1, all), 2.0),
-            ("log", worst(log, f64::ln, all), 1.5),
-            ("log1p", worst(log1p, f64::ln_1p, all), 2.0),
-            ("logistic", worst(logistic, special::logistic, 87.0), 3.0),
-            ("tanh", worst(tanh, f64::tanh, all), 3.0),
-            ("erf", worst(erf, |x| special::erf(x), all), 1.5),
-            ("erf_inv", worst(erf_inv, special::erf_inv, all), 4.0),
-            ("sin", worst(|x| sine(x, 0), f64::sin, LARGEST_ANGLE), 2.0),
-            ("cos", worst(|x| sine(x, 1), f64::cos, LARGEST_ANGLE), 2.0),
-        ];
-        assert!(errors.iter().all(|(_, error, bound)| error <= bound), "{errors:?}");
-    }
+#[inline(always)]
+#[allow(clippy::eq_op, reason = "as above")]
+pub fn minimum<T: Copy + PartialOrd>(a: T, b: T) -> T {
+    if (b < a) | (b != b) { b } else { a }
 }
