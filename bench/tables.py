@@ -89,7 +89,9 @@ def _mean(results: Results, contenders: list[str], baselines: list[str]) -> str:
 def _summary(results: Results) -> str:
     means = {
         "The better of lazy and compiled ÷ eager": _mean(results, DEVICE, ["eager"]),
-        "Archives ÷ the faster of ONNX Runtime and OpenVINO": _mean(results, ["archive"], EXPORT_PEERS),
+        "Archives ÷ the faster of ONNX Runtime and OpenVINO": _mean(
+            results, ["archive"], EXPORT_PEERS
+        ),
     }
     return " ".join(f"{title}: {mean}." for title, mean in means.items() if mean)
 

@@ -32,6 +32,8 @@ pub struct Captured {
     /// Each result, as the index of its base and a view of that base. The indices count the
     /// arguments first, then the new storages.
     results: Vec<(usize, Meta)>,
+    /// The most bytes that its tensors held at once, which is what eager PyTorch would need.
+    peak: usize,
 }
 
 /// The layout of a storage that starts at the first element of `tensor`, and holds all of it.
@@ -61,6 +63,11 @@ impl Capture {
         Ok(Self { runtime: runtime.for_capture(), stand_ins, nodes })
     }
 
+    /// Whether its tensors together are so large that a graph would have ended on them.
+    pub fn is_heavy(&self) -> bool {
+        self.runtime.engine.footprint.could_end_a_graph()
+    }
+
     /// Ends the recording of a function that gave `results`. If it `is_requested`, the first graphs
     /// that replay it are compiled before they run.
     pub fn finish(&self, results: &[Tensor], is_requested: bool) -> Result<Captured> {
@@ -88,6 +95,7 @@ impl Capture {
             arguments: self.stand_ins.iter().map(|each| each.meta().clone()).collect(),
             layouts,
             results: views,
+            peak: self.runtime.engine.footprint.peak(),
         })
     }
 }
@@ -98,6 +106,16 @@ fn require_unwritten(stand_in: &Tensor, node: &Arc<LazyNode>) -> ir::Result<()> 
 }
 
 impl Captured {
+    /// How many ops it has.
+    pub fn ops(&self) -> usize {
+        self.subgraph.len()
+    }
+
+    /// Whether it draws random numbers.
+    pub fn draws(&self) -> bool {
+        self.subgraph.draws() > 0
+    }
+
     /// Whether it was recorded for arguments like these.
     pub fn fits(&self, arguments: &[Tensor]) -> bool {
         let fits = |(known, given): (&Meta, &Tensor)| {
@@ -114,6 +132,7 @@ impl Captured {
         draw: &dyn Fn() -> RandomState,
     ) -> Result<Vec<Tensor>> {
         runtime.engine.cut_before(|| self.subgraph.id)?;
+        runtime.engine.footprint.pass_through(self.peak);
         let origin = CallOrigin { called: "", site: None };
         let dispatcher = Dispatcher { runtime, origin, draw: Some(draw) };
         let op = self.op(arguments, &dispatcher)?;
@@ -140,6 +159,10 @@ impl Captured {
     fn op(&self, arguments: &[Tensor], dispatcher: &Dispatcher) -> ir::Result<LazyOp> {
         let mut inputs: Vec<_> = self.subgraph.constants().collect();
         for argument in arguments {
+            if view::is_whole(argument) {
+                inputs.push(storage::value_of(argument)?);
+                continue;
+            }
             let reach = at_offset(&reach_of(argument)?, argument.offset())?;
             inputs.push(storage::value_of(&Tensor::new(reach, argument.storage().clone()))?);
         }

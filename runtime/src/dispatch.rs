@@ -4,6 +4,7 @@ use crate::bind::bind;
 use crate::error::CallOrigin;
 use crate::footprint::Footprint;
 use crate::graph::{Effects, Inputs, LazyNode, LazyOp, LazyOpKind, RecordedCall};
+use crate::signature::Signature;
 use crate::storage::{self, Storage};
 use crate::{Error, RandomState, Runtime, itemwise};
 use opwright_ir::{
@@ -25,9 +26,15 @@ pub(crate) struct Dispatcher<'a> {
 pub(crate) struct CheckedCall<'a> {
     pub op: &'static OpDef,
     pub args: &'a [Arg],
-    pub metas: &'a [Arg<Meta>],
-    /// Each output, and then each mutated tensor.
-    pub predicted: Vec<Option<Output>>,
+    pub signature: &'a Signature,
+}
+
+impl std::ops::Deref for CheckedCall<'_> {
+    type Target = Signature;
+
+    fn deref(&self) -> &Signature {
+        self.signature
+    }
 }
 
 /// Each output's value and layout, and then each mutated tensor's.
@@ -36,17 +43,14 @@ type CallResults = SmallVec<[Option<(Arc<LazyNode>, Meta)>; 2]>;
 impl Dispatcher<'_> {
     pub fn run(&self, op: &'static OpDef, args: Vec<Arg>) -> crate::Result<Vec<Arg>> {
         let args = bind(op, args).map_err(|cause| self.origin.blame_call(op, &[], cause))?;
-        let metas: SmallVec<[Arg<Meta>; 6]> =
-            args.iter().map(|arg| arg.map(|tensor| tensor.meta().clone())).collect();
-        ir::without_graph(|| {
-            let predicted = op.rule.map_or(Ok(Vec::new()), |rule| rule(&metas))?;
-            self.follow_strategy(&CheckedCall { op, args: &args, metas: &metas, predicted })
-        })
-        .map_err(|cause| self.origin.blame_call(op, &metas, cause))
+        let signature = &*Signature::of(op, &args)
+            .map_err(|(metas, cause)| self.origin.blame_call(op, &metas, cause))?;
+        ir::without_graph(|| self.follow_strategy(&CheckedCall { op, args: &args, signature }))
+            .map_err(|cause| self.origin.blame_call(op, &signature.metas, cause))
     }
 
     fn follow_strategy(&self, call: &CheckedCall) -> Result<Vec<Arg>> {
-        let &CheckedCall { op, args, metas, .. } = call;
+        let (&CheckedCall { op, args, .. }, metas) = (call, &call.metas);
         if let Some(calls) = itemwise::in_turn(op, args) {
             calls.into_iter().try_for_each(|args| self.run(op, args).map(drop))?;
             return Ok(Vec::new());
@@ -62,7 +66,7 @@ impl Dispatcher<'_> {
                 self.conform(call, decompose(&Decomposing::new(self, metas, args))?)
             }
             Strategy::View { base, geometry } => {
-                call.views(*base, geometry(metas)?, &self.runtime.engine.footprint)
+                call.views(*base, call.geometry(geometry)?, &self.runtime.engine.footprint)
             }
             Strategy::Read(read) => read(&Reading::new(self, metas, args)),
             Strategy::Derived(derivation) => {
@@ -86,33 +90,20 @@ impl Dispatcher<'_> {
 
     /// Adds an op to the graph.
     fn record(&self, call: &CheckedCall, lower: &'static Lower) -> Result<Vec<Arg>> {
-        let known = |output: &Option<Output>| {
-            output.as_ref().map(|output| output.known().cloned()).transpose()
-        };
-        let outputs = call.predicted.iter().map(known).collect::<Result<_>>()?;
-        let placed =
-            |meta: &Meta| if lower.may_read_offset { meta.clone() } else { meta.at_start() };
-        let mut args: Vec<_> = call.metas.iter().map(|arg| arg.map(placed)).collect();
-        let (mut inputs, mut numbers) = (Inputs::new(), SmallVec::new());
+        let description = Arc::clone(call.description(lower)?);
+        let (engine, mut inputs, mut numbers) =
+            (&self.runtime.engine, Inputs::new(), SmallVec::new());
         for &position in lower.operands {
-            if let Arg::Scalar(number) = &mut args[position] {
-                numbers.push(*number);
-                *number = Scalar::Int(0).to_category(number.dtype().category());
-            }
-            for tensor in call.args[position].tensors() {
-                inputs.push(storage::operand(tensor, &self.runtime.engine)?);
+            match &call.args[position] {
+                Arg::Scalar(number) => numbers.push(*number),
+                Arg::Tensor(tensor) => inputs.push(storage::operand(tensor, engine)?),
+                list => list.tensors().try_for_each(|tensor| {
+                    storage::operand(tensor, engine).map(|node| inputs.push(node))
+                })?,
             }
         }
-        let engine = &self.runtime.engine;
-        let mut recorded = RecordedCall {
-            op: call.op,
-            lower,
-            args,
-            outputs,
-            default_float: ir::default_float(),
-            origin: self.origin.clone(),
-            effects: Effects::default(),
-        };
+        let mut recorded =
+            RecordedCall { description, origin: self.origin.clone(), effects: Effects::default() };
         let (effects, needs) = engine.effects(&recorded, &inputs, &numbers);
         recorded.effects = effects;
         if effects.checks || engine.options.locates_every_op {
@@ -211,16 +202,17 @@ impl CheckedCall<'_> {
     fn views(
         &self,
         base: usize,
-        geometry: Vec<Option<Meta>>,
+        geometry: &[Option<Meta>],
         footprint: &Arc<Footprint>,
     ) -> Result<Vec<Arg>> {
         let base = ir::argument(self.args, base)?;
-        if let ([Return::Argument(_)], [Some(meta)]) = (self.op.returns, &geometry[..]) {
+        if let ([Return::Argument(_)], [Some(meta)]) = (self.op.returns, geometry) {
             storage::grow(base, meta, footprint)?;
             return Ok(vec![storage::view_of(base, meta.clone())?.into()]);
         }
-        let view = |meta: Option<Meta>| meta.map(|meta| storage::view_of(base, meta)).transpose();
-        Ok(self.returns(geometry.into_iter().map(view).collect::<Result<_>>()?))
+        let view =
+            |meta: &Option<Meta>| meta.clone().map(|meta| storage::view_of(base, meta)).transpose();
+        Ok(self.returns(geometry.iter().map(view).collect::<Result<_>>()?))
     }
 
     /// Arranges the outputs as the schema returns them.

@@ -3,6 +3,7 @@
 
 use crate::dispatch::CheckedCall;
 use crate::error::CallOrigin;
+use crate::signature::Signature;
 use crate::{Error, OpTable, Result, Runtime, bind};
 use opwright_ir::{self as ir, Arg, DType, Form, Meta, OpDef, Output, Return, Strategy};
 use std::sync::Arc;
@@ -107,14 +108,9 @@ fn own_outputs(op: &'static OpDef, args: &[Arg]) -> Option<Vec<Option<Output>>> 
     if op.returns.iter().any(|source| matches!(source, Return::Argument(_))) {
         return None;
     }
-    let metas: Vec<_> = args.iter().map(|arg| arg.map(|tensor| tensor.meta().clone())).collect();
-    let rule = op.rule?;
-    let predicted = ir::without_graph(|| rule(&metas)).ok()?;
-    let call = CheckedCall { op, args, metas: &metas, predicted };
+    let call = CheckedCall { op, args, signature: &*Signature::of(op, args).ok()? };
     let count = call.predicted.len().saturating_sub(call.mutated().len());
-    let mut outputs = call.predicted;
-    outputs.truncate(count);
-    (!outputs.is_empty()).then_some(outputs)
+    (count > 0).then(|| call.predicted[..count].to_vec())
 }
 
 fn returns_list(op: &OpDef) -> bool {

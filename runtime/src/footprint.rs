@@ -38,6 +38,19 @@ impl Footprint {
         Some(Charge { footprint: Arc::clone(self), bytes })
     }
 
+    pub fn peak(&self) -> usize {
+        self.peak.load(Relaxed)
+    }
+
+    /// Notes tensors of this many bytes that came and went unseen, as those within a replay do.
+    pub fn pass_through(&self, bytes: usize) {
+        self.peak.fetch_max(self.live.load(Relaxed).saturating_add(bytes), Relaxed);
+    }
+
+    pub fn could_end_a_graph(&self) -> bool {
+        self.temporaries.load(Relaxed).saturating_add(self.live.load(Relaxed)) > LEAST_TEMPORARIES
+    }
+
     /// How many bytes more than eager PyTorch a run may need.
     fn allowance(&self) -> usize {
         (self.peak.load(Relaxed) / 8).max(LEAST_ALLOWANCE)

@@ -21,6 +21,7 @@ mod random;
 mod report;
 mod runtime;
 mod shim;
+mod signature;
 mod storage;
 mod table;
 mod view;

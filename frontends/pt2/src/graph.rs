@@ -63,6 +63,14 @@ impl NodeInput {
 }
 
 impl ResolvedGraph {
+    pub fn has_control_flow(&self) -> bool {
+        self.nodes.iter().any(|node| match &node.kind {
+            NodeKind::Op(_) | NodeKind::Arithmetic(_) => false,
+            NodeKind::Block(body) | NodeKind::Autocast(body, _) => body.has_control_flow(),
+            NodeKind::Cond { .. } | NodeKind::WhileLoop { .. } => true,
+        })
+    }
+
     /// Whether an op that writes an argument stands in a branch or a loop, which a run may skip.
     pub fn writes_in_control_flow(&self, is_within: bool) -> bool {
         self.nodes.iter().any(|node| match &node.kind {

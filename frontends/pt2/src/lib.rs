@@ -42,6 +42,7 @@ mod origin;
 mod other_files;
 mod program;
 mod repacked;
+mod replay;
 mod resolve;
 mod schema;
 mod signature;

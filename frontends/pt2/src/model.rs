@@ -4,13 +4,14 @@ use crate::input::InputKind;
 use crate::interpreter::Interpreter;
 use crate::program::{Destination, ResolvedProgram};
 use crate::repacked::Repacked;
+use crate::replay::Replay;
 use crate::{Cause, Error, Input, Inputs};
 use itertools::Itertools;
 use opwright_ir::{Arg, HostTensor, Meta, Tensor, dense_strides, memory_order};
 use opwright_runtime::{CompileRequest, Runtime};
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 /// More graphs than this in one run come from a loop whose sizes change.
 const REQUESTED_GRAPHS: usize = 64;
@@ -22,6 +23,7 @@ pub struct Model {
     /// The graph's inputs, with the weights in their places and `None` elsewhere.
     weights: Vec<Arg>,
     has_run: AtomicBool,
+    replay: OnceLock<Option<Replay>>,
     /// Runs take turns by this, until one has shown that the model changes no weight. The signature
     /// does not tell: an export keeps its in-place ops, and a batch norm writes without saying so.
     turn: Mutex<()>,
@@ -38,8 +40,8 @@ impl Model {
         for (position, tensor) in placed {
             weights[position] = tensor.into();
         }
-        let (has_run, turn, is_stateless) = Default::default();
-        Self { runtime, plan, weights, has_run, turn, is_stateless }
+        let (has_run, replay, turn, is_stateless) = Default::default();
+        Self { runtime, plan, weights, has_run, replay, turn, is_stateless }
     }
 
     /// The inputs that a run must be given. Constant arguments are not among them.
@@ -104,8 +106,17 @@ impl Model {
             Repacked::new(input.name(), arguments[input.position].tensors().next()?, example)
         });
         let repacked = repacked.collect_vec();
-        let results =
-            Interpreter::new(&self.runtime, &repacked).run(&self.plan.graph, arguments)?;
+        let walk = |runtime: &Runtime, arguments| {
+            Interpreter::new(runtime, &repacked).run(&self.plan.graph, arguments)
+        };
+        let replay = self.replay.get_or_init(|| {
+            (repacked.is_empty() && !self.plan.graph.has_control_flow())
+                .then(|| Replay::record(&self.runtime, &arguments, walk))
+                .flatten()
+        });
+        let replayed =
+            replay.as_ref().map_or(Ok(None), |replay| replay.run(&self.runtime, &arguments))?;
+        let results = replayed.map_or_else(|| walk(&self.runtime, arguments), Ok)?;
 
         // A result may be a view of a buffer, so all are set apart before any buffer is written.
         let snapshot = |result: &Arg| result.try_map(|tensor| self.snapshot(tensor));

@@ -80,7 +80,17 @@ impl FlatValue {
 
     pub fn tensor(&self) -> Result<Tensor> {
         let handle = self.handle().ok_or_else(|| Error::Invalid("This is no tensor.".into()))?;
-        Ok(handle.view(self.meta()?))
+        let known = handle.tensor.meta();
+        // SAFETY: the bridge gives a tensor `rank` sizes and strides.
+        let geometry =
+            unsafe { [self.sizes, self.strides].map(|start| slice(start, self.rank as usize)) };
+        // Most tensors are still what their storage was made for, which needs no new checks or memory.
+        let is_known = geometry[0].iter().eq(known.sizes())
+            && geometry[1].iter().eq(known.strides())
+            && (self.dtype, self.offset) == (dtype_number(known.dtype()), known.offset())
+            && (self.is_conjugated, self.is_negated) == (known.is_conjugated(), known.is_negated())
+            && known.residence() == Residence::Device;
+        Ok(handle.view(if is_known { known.clone() } else { self.meta()? }))
     }
 
     /// A CPU tensor beside the device's. PyTorch allows a 0-d one, and indices or lengths.

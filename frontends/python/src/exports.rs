@@ -8,7 +8,6 @@ use crate::handle::{self, Handle};
 use crate::{call, convert, device, registry};
 use opwright_ir as ir;
 use pyo3::prelude::*;
-use std::borrow::Cow;
 use std::ffi::{CStr, c_char, c_void};
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -66,9 +65,9 @@ pub static DEVICE_COUNT: OnceLock<Py<PyAny>> = OnceLock::new();
 
 /// # Safety
 /// `start` must point to text that ends with a zero, and outlives `'a`.
-unsafe fn text<'a>(start: *const c_char) -> Cow<'a, str> {
+unsafe fn text<'a>(start: *const c_char) -> &'a str {
     // SAFETY: as the caller promises.
-    unsafe { CStr::from_ptr(start) }.to_string_lossy()
+    unsafe { CStr::from_ptr(start) }.to_str().unwrap_or_default()
 }
 
 unsafe extern "C" fn call(request: &CallRequest) -> RawReply {
@@ -79,9 +78,7 @@ unsafe extern "C" fn call(request: &CallRequest) -> RawReply {
     };
     reply(|| {
         let default_float = convert::dtype(request.default_float.into())?;
-        ir::with_default_float(default_float, || {
-            call::call(&name, &overload, values, request.random)
-        })
+        ir::with_default_float(default_float, || call::call(name, overload, values, request.random))
     })
 }
 
@@ -96,14 +93,14 @@ unsafe extern "C" fn autocast(
     // SAFETY: as in `call`.
     let (name, overload, dtypes) = unsafe { (text(name), text(overload), slice(dtypes, count)) };
     reply(|| {
-        *casting = autocast::casting(&call::full_name(&name, &overload), low, dtypes)?;
+        *casting = autocast::casting(&call::full_name(name, overload), low, dtypes)?;
         Ok(Reply::default())
     })
 }
 
 unsafe extern "C" fn reads_offset(schema: *const c_char) -> bool {
     // SAFETY: the bridge gives the text of a `std::string`, which it holds during this call.
-    registry::reads_offset(&unsafe { text(schema) })
+    registry::reads_offset(unsafe { text(schema) })
 }
 
 unsafe extern "C" fn confirm_fallback(

@@ -1,11 +1,12 @@
 //! A computed tensor. The interpreter and XLA each get it in their own form, and on the CPU plugin the
 //! two forms share their memory.
 
+use super::weights::Relaid;
 use crate::Result;
 use crate::backend::{Backend, BackendError, Buffer};
 use opwright_interpreter::Memory;
-use opwright_ir::{DType, HostTensor, Parameter, Relayout};
-use parking_lot::Mutex;
+use opwright_ir::{DType, HostTensor, Parameter};
+use parking_lot::{Mutex, MutexGuard};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -15,12 +16,12 @@ pub(crate) struct DeviceBuffer {
     pub role: BufferRole,
     has_run: AtomicBool,
     /// If it is a weight, the transposed copies of it that graphs have needed.
-    pub(super) relaid: Mutex<Vec<(Relayout, Arc<DeviceBuffer>)>>,
+    pub(super) relaid: Mutex<Vec<Relaid>>,
 }
 
-/// It has at least one until it is donated.
+/// It has at least one, unless it was donated or has given them up for a transposed copy.
 #[derive(Default)]
-struct Forms {
+pub(super) struct Forms {
     host: Option<Arc<Memory>>,
     xla: Option<Buffer>,
 }
@@ -59,7 +60,7 @@ impl DeviceBuffer {
         backend: &dyn Backend,
         parameter: &Parameter,
     ) -> Result<Arc<Memory>> {
-        let mut forms = self.forms.lock();
+        let mut forms = self.restored_forms(backend)?;
         let memory = match (&forms.host, &forms.xla) {
             (Some(memory), _) => Arc::clone(memory),
             (None, Some(buffer)) => Arc::new(backend.memory_of(buffer)?),
@@ -74,7 +75,7 @@ impl DeviceBuffer {
 
     /// XLA's argument for `parameter`. The buffer itself notes whether a run has consumed it.
     pub(super) fn for_xla(&self, backend: &dyn Backend, parameter: &Parameter) -> Result<Buffer> {
-        let mut forms = self.forms.lock();
+        let mut forms = self.restored_forms(backend)?;
         let buffer = match (&forms.xla, &forms.host) {
             (Some(buffer), _) => Arc::clone(buffer),
             (None, Some(memory)) => {
@@ -94,7 +95,7 @@ impl DeviceBuffer {
         dtype: DType,
         sizes: &[i64],
     ) -> Result<HostTensor> {
-        match self.either_form()? {
+        match self.either_form(backend)? {
             Form::Host(memory) => Ok(HostTensor::from_bytes(dtype, sizes, memory.bytes())?),
             Form::Xla(buffer) => Ok(backend.download(&buffer)?),
         }
@@ -102,16 +103,35 @@ impl DeviceBuffer {
 
     /// Waits until it is computed, and shares its elements if they are in host memory.
     pub fn share(&self, backend: &dyn Backend) -> Result<Arc<Memory>> {
-        match self.either_form()? {
+        match self.either_form(backend)? {
             Form::Host(memory) => Ok(memory),
             Form::Xla(buffer) => Ok(Arc::new(backend.memory_of(&buffer)?)),
         }
     }
 
-    fn either_form(&self) -> Result<Form> {
+    /// One that has to be restored is not kept, so that saving a model leaves its weights as they were.
+    fn either_form(&self, backend: &dyn Backend) -> Result<Form> {
         let Forms { host, xla } = &*self.forms.lock();
         let form = host.clone().map(Form::Host).or_else(|| xla.clone().map(Form::Xla));
-        Ok(form.ok_or(BackendError::Donated)?)
+        form.map_or_else(|| self.restore(backend).map(Form::Host), Ok)
+    }
+
+    pub(super) fn restored_forms(&self, backend: &dyn Backend) -> Result<MutexGuard<'_, Forms>> {
+        let mut forms = self.forms.lock();
+        if forms.host.is_none() && forms.xla.is_none() {
+            forms.host = Some(self.restore(backend)?);
+        }
+        Ok(forms)
+    }
+
+    fn restore(&self, backend: &dyn Backend) -> Result<Arc<Memory>> {
+        let relaid = self.relaid.lock().first().cloned();
+        relaid.ok_or(BackendError::Donated)?.restore(backend)
+    }
+
+    /// Frees its elements, of which it must have a transposed copy.
+    pub(super) fn give_up_forms(&self) {
+        *self.forms.lock() = Forms::default();
     }
 
     pub(super) fn is_on_xla(&self) -> bool {
@@ -119,7 +139,8 @@ impl DeviceBuffer {
     }
 
     pub(super) fn is_on_host(&self) -> bool {
-        self.forms.lock().host.is_some()
+        let forms = self.forms.lock();
+        forms.host.is_some() || forms.xla.is_none()
     }
 
     /// Whether it was uploaded as a weight, or has already been an input of a run. Either way, more

@@ -3,10 +3,8 @@
 
 use super::cache::BoundedCache;
 use super::lower::lower_call;
-use super::schedule::CacheKey;
 use super::{Engine, LazyNode, RecordedCall};
 use opwright_ir::{self as ir, CheckNeeds, Graph, Scalar, Value};
-use std::hash::Hash;
 use std::sync::Arc;
 
 /// How many signatures are remembered.
@@ -30,12 +28,7 @@ impl Effects {
     }
 }
 
-#[derive(Default)]
-pub(super) struct EffectCache {
-    by_signature: BoundedCache<(Effects, CheckNeeds), CACHED_SIGNATURES>,
-    /// Kept between calls, so that a hit allocates nothing.
-    key: CacheKey,
-}
+pub(super) type EffectCache = BoundedCache<(Effects, CheckNeeds), CACHED_SIGNATURES>;
 
 impl Engine {
     /// The effects of `call` on `inputs` and the symbolic scalars `numbers`.
@@ -49,16 +42,14 @@ impl Engine {
         if possible == Effects::default() {
             return Default::default();
         }
-        let EffectCache { by_signature, key } = &mut *self.effect_cache.lock();
-        key.0.clear();
-        call.hash(key);
-        if let Some(known) = by_signature.get(&key.0) {
+        let mut by_signature = self.effect_cache.lock();
+        if let Some(known) = by_signature.get(&call.key) {
             return known;
         }
         // A lowering that fails here is reported when its graph is lowered, unless it only needs
         // an operand to be a constant.
         let traced = self.trace(call, inputs, numbers).unwrap_or((possible, CheckNeeds::default()));
-        by_signature.insert(key.0.clone(), traced.clone(), 1);
+        by_signature.insert(call.key.clone(), traced.clone(), 1);
         traced
     }
 

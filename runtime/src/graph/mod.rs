@@ -18,6 +18,7 @@ mod recovery;
 mod request;
 mod run;
 mod schedule;
+mod segments;
 mod series;
 mod split;
 mod subgraph;
@@ -27,7 +28,10 @@ mod weights;
 pub(crate) use buffer::{BufferRole, DeviceBuffer};
 pub(crate) use claim::RunScope;
 pub(crate) use effects::Effects;
-pub(crate) use node::{Inputs, LazyNode, LazyOp, LazyOpKind, NodeState, Poison, RecordedCall, now};
+pub(crate) use node::{
+    CallDescription, Inputs, LazyNode, LazyOp, LazyOpKind, NodeState, Poison, RecordedCall, now,
+};
 pub use request::CompileRequest;
 pub(crate) use run::Engine;
+pub(crate) use schedule::CacheKey;
 pub(crate) use subgraph::Subgraph;

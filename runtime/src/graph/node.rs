@@ -1,6 +1,6 @@
 //! The graph's nodes. A node's value never changes: it only goes from pending to computed or failed.
 
-use super::{DeviceBuffer, Effects, Subgraph};
+use super::{CacheKey, DeviceBuffer, Effects, Subgraph};
 use crate::Error;
 use crate::error::CallOrigin;
 use opwright_ir::{Arg, DType, Literal, Lower, Meta, OpDef, Scalar};
@@ -87,20 +87,42 @@ pub(crate) enum LazyOpKind {
 
 #[derive(Clone)]
 pub(crate) struct RecordedCall {
+    pub description: Arc<CallDescription>,
+    pub origin: CallOrigin,
+    pub effects: Effects,
+}
+
+impl std::ops::Deref for RecordedCall {
+    type Target = CallDescription;
+
+    fn deref(&self) -> &CallDescription {
+        &self.description
+    }
+}
+
+/// What decides a call's outputs and its effects. Equal calls mostly share one.
+pub(crate) struct CallDescription {
     pub op: &'static OpDef,
     pub lower: &'static Lower,
     /// With a zero for each symbolic scalar and each offset, so that those stay out of the cache key.
     pub args: Vec<Arg<Meta>>,
     pub outputs: SmallVec<[Option<Meta>; 1]>,
     pub default_float: DType,
-    pub origin: CallOrigin,
-    pub effects: Effects,
+    /// Its part of a cache key.
+    pub(super) key: Vec<u8>,
 }
 
-/// Hashes the call's signature, which decides its outputs and its effects.
-impl Hash for RecordedCall {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        (std::ptr::from_ref(self.op), &self.args, self.default_float).hash(state);
+impl CallDescription {
+    pub fn new(
+        op: &'static OpDef,
+        lower: &'static Lower,
+        args: Vec<Arg<Meta>>,
+        outputs: SmallVec<[Option<Meta>; 1]>,
+    ) -> Self {
+        let (mut key, default_float) =
+            (CacheKey(Vec::with_capacity(256)), opwright_ir::default_float());
+        (std::ptr::from_ref(op), &args, default_float).hash(&mut key);
+        Self { op, lower, args, outputs, default_float, key: key.0 }
     }
 }
 
@@ -109,7 +131,7 @@ impl Hash for LazyOpKind {
     fn hash<H: Hasher>(&self, state: &mut H) {
         std::mem::discriminant(self).hash(state);
         match self {
-            Self::Call(call) => call.hash(state),
+            Self::Call(call) => state.write(&call.key),
             Self::Replay(subgraph) => subgraph.id.hash(state),
             Self::Argument(position) => position.hash(state),
             Self::Scalar => {}

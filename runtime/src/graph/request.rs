@@ -39,14 +39,22 @@ impl CompileRequest {
 }
 
 impl Schedule {
-    /// Whether a request covers it. That uses up one graph of each request that does.
-    pub(super) fn take_requests(&self) -> bool {
+    fn requests(&self) -> impl Iterator<Item = CompileRequest> {
         let replayed = self.ops.iter().filter_map(|scheduled| match &scheduled.op.kind {
             LazyOpKind::Replay(subgraph) => subgraph.request.clone(),
             _ => None,
         });
         let requests = replayed.chain(CURRENT.with_borrow(Clone::clone));
-        let distinct = requests.unique_by(|request| Arc::as_ptr(&request.0));
-        distinct.fold(false, |is_covered, request| is_covered | request.take_one())
+        requests.unique_by(|request| Arc::as_ptr(&request.0))
+    }
+
+    /// Whether a request covers it.
+    pub(super) fn is_requested(&self) -> bool {
+        self.requests().any(|request| request.0.load(Relaxed) > 0)
+    }
+
+    /// The same, which uses up one graph of each request that does.
+    pub(super) fn take_requests(&self) -> bool {
+        self.requests().fold(false, |is_covered, request| is_covered | request.take_one())
     }
 }

@@ -15,7 +15,8 @@ use crate::backend::{Backend, Buffer};
 use crate::footprint::Footprint;
 use crate::{CompilePolicy, Error, Event, Options, Report, Result};
 use opwright_ir::{Category, Check, DType, HostTensor, Target};
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -31,6 +32,8 @@ pub(crate) struct Engine {
     /// Waits with `pending`.
     pub(super) run_ended: Condvar,
     series: Mutex<SeriesCache>,
+    /// How many graphs have been fit for segments.
+    pub(super) segmented: AtomicUsize,
     pub(super) plans: Mutex<PlanCache>,
     pub(super) executables: Mutex<ExecutableCache>,
     pub(super) compiler: Arc<Compiler>,
@@ -47,7 +50,7 @@ pub(crate) struct Engine {
 }
 
 /// A run's outputs, and each check that failed, with the place of its op.
-type Outcome = (Vec<Arc<DeviceBuffer>>, Vec<(usize, Error)>);
+pub(super) type Outcome = (Vec<Arc<DeviceBuffer>>, Vec<(usize, Error)>);
 
 impl Engine {
     pub fn new(backend: Arc<dyn Backend>, options: Options) -> Self {
@@ -64,6 +67,7 @@ impl Engine {
             footprint: Arc::default(),
             run_ended: Condvar::new(),
             series: Mutex::default(),
+            segmented: 0.into(),
             plans: Mutex::default(),
             executables: Mutex::default(),
             effect_cache: Mutex::default(),
@@ -82,6 +86,7 @@ impl Engine {
     /// Reads the policy again, and forgets which side each graph had reached.
     pub fn restart_policy(&self) {
         *self.policy.lock() = policy_for(self.backend.target(), &self.options);
+        self.segmented.store(0, Relaxed);
         *self.plans.lock() = PlanCache::default();
         *self.executables.lock() = ExecutableCache::default();
         *self.series.lock() = SeriesCache::default();
@@ -176,7 +181,12 @@ impl Engine {
         let is_known = self.executables.lock().contains(&key) || self.plans.lock().contains(&key);
         let varies = if is_known { Vec::new() } else { self.series.lock().varying_ops(schedule) };
         let Some(split) = Split::find(schedule, &varies) else {
-            return self.run_or_recover(schedule, key);
+            let segments = self.segments(schedule, &varies);
+            // Whatever goes wrong in a segment is found again in the whole, which can recover.
+            return match segments.map(|segments| self.run_segments(schedule, &segments)) {
+                Some(Ok(outcome)) => self.commit(schedule, outcome),
+                _ => self.run_or_recover(schedule, key),
+            };
         };
         // A failure takes only what depends on it, so the later pieces still run.
         let outcomes = [Piece::Before, Piece::Core, Piece::After].map(|piece| {
@@ -225,21 +235,29 @@ impl Engine {
         let start = Instant::now();
         let side = self.choose_side(schedule, key)?;
         let preparing = start.elapsed();
-        let Interface { parameters, checks } = side.interface();
-        if schedule.outputs.is_empty() && checks.is_empty() {
+        if schedule.outputs.is_empty() && side.interface().checks.is_empty() {
             return Ok(Outcome::default());
         }
+        self.options.notify(Event::Running);
+        let outcome = self.run_on(&side, schedule)?;
+        match side {
+            Side::Interpreter(_) => self.count_interpreted(schedule, start.elapsed()),
+            Side::Xla(_) => self.count_compiled(schedule, preparing, start.elapsed()),
+        }
+        Ok(outcome)
+    }
+
+    pub(super) fn run_on(&self, side: &Side, schedule: &Schedule) -> Result<Outcome> {
+        let Interface { parameters, checks } = side.interface();
         let arguments = self.arguments(parameters, &self.inputs(schedule)?)?;
         if self.backend.target() != Target::Accelerator {
             side.require_memory(&arguments)?;
         }
-        self.options.notify(Event::Running);
-        let mut results = match &side {
+        let mut results = match side {
             Side::Interpreter(graph) => self.interpret(graph, &arguments)?,
             Side::Xla(graph) => self.execute(graph, &arguments)?,
         };
         let failures = self.failed_checks(schedule, checks, &mut results)?;
-        self.count_run(&side, schedule, preparing, start.elapsed());
         Ok((results, failures))
     }
 
@@ -271,7 +289,6 @@ impl Engine {
     fn inputs(&self, schedule: &Schedule) -> Result<Vec<Arc<DeviceBuffer>>> {
         let mut inputs: Vec<_> =
             schedule.inputs.iter().map(|input| Arc::clone(&input.data)).collect();
-        inputs.iter().for_each(|data| data.note_run());
         for (dtype, numbers) in &schedule.packs {
             let pack = HostTensor::from_scalars(*dtype, &[numbers.len() as i64], numbers)?;
             inputs.push(self.upload(pack, BufferRole::Plain)?);
@@ -288,24 +305,27 @@ impl Engine {
         Ok(Arc::clone(self.zero.get_or_init(|| data)))
     }
 
-    /// The interpreter's time includes planning. XLA's leaves out compiling, which is reported apart.
-    /// The user's line is charged with all of it.
+    /// The time includes planning.
+    pub(super) fn count_interpreted(&self, schedule: &Schedule, time: Duration) {
+        self.count_run(schedule, time).interpreted.add(time);
+    }
+
+    /// XLA's time leaves out compiling, which is reported apart.
+    fn count_compiled(&self, schedule: &Schedule, preparing: Duration, time: Duration) {
+        self.count_run(schedule, time).compiled.add(time - preparing);
+        self.latest_site.lock().clone_from(&schedule.site);
+    }
+
+    /// Notes that its inputs have run, and charges the user's line with all the time.
     fn count_run(
         &self,
-        side: &Side,
-        Schedule { site, .. }: &Schedule,
-        preparing: Duration,
+        Schedule { inputs, site, .. }: &Schedule,
         time: Duration,
-    ) {
+    ) -> MutexGuard<'_, Report> {
+        inputs.iter().for_each(|input| input.data.note_run());
         let mut report = self.report.lock();
         site.iter().for_each(|site| report.sites.entry(Arc::clone(site)).or_default().add(time));
-        match side {
-            Side::Interpreter(_) => report.interpreted.add(time),
-            Side::Xla(_) => {
-                report.compiled.add(time - preparing);
-                self.latest_site.lock().clone_from(site);
-            }
-        }
+        report
     }
 
     /// What XLA's graphs are built for.

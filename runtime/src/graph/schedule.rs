@@ -11,10 +11,17 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 /// Where a value in a schedule comes from.
-#[derive(Clone, Copy, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum ValueRef {
     Input(usize),
     Output { op: usize, output: usize },
+}
+
+impl ValueRef {
+    /// The place of the op that gives it.
+    pub fn op(self) -> Option<usize> {
+        if let Self::Output { op, .. } = self { Some(op) } else { None }
+    }
 }
 
 #[derive(Clone, Copy, Hash)]
@@ -68,7 +75,7 @@ pub(super) struct Schedule {
 
 /// A `Hasher` that keeps every byte instead of mixing them, so that keys cannot collide.
 #[derive(Default)]
-pub(super) struct CacheKey(pub Vec<u8>);
+pub(crate) struct CacheKey(pub Vec<u8>);
 
 impl Hasher for CacheKey {
     #[inline]

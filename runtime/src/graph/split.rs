@@ -27,14 +27,11 @@ pub(super) struct Split<'a> {
 
 impl ScheduledOp {
     fn producers(&self) -> impl Iterator<Item = usize> {
-        self.inputs.iter().filter_map(|source| match *source {
-            ValueRef::Output { op, .. } => Some(op),
-            ValueRef::Input(_) => None,
-        })
+        self.inputs.iter().filter_map(|source| source.op())
     }
 
     /// The calls that it stands for. Any other op is cheap to leave in a piece that changes.
-    fn calls(&self) -> usize {
+    pub(super) fn calls(&self) -> usize {
         match &self.op.kind {
             LazyOpKind::Call(_) => 1,
             LazyOpKind::Replay(subgraph) => subgraph.len(),

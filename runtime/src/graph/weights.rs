@@ -1,34 +1,77 @@
 //! Lays weights out once. A pass takes each transpose of a weight out of the graph, and the
 //! result is kept with the weight for every later run.
+//!
+//! On the CPU, an uploaded weight then gives up its first form, unless a graph reads that too. It is transposed
+//! back if that is ever needed.
 
-use super::{DeviceBuffer, Engine};
-use crate::{Compile, CompilePolicy, Result};
-use opwright_interpreter::Plan;
-use opwright_ir::{self as ir, Graph, Parameter, Program, Relayout, Target, reshape, transpose};
+use super::{BufferRole, DeviceBuffer, Engine};
+use crate::backend::Backend;
+use crate::{Compile, Result, headroom};
+use opwright_interpreter::{Memory, Plan};
+use opwright_ir::{
+    self as ir, DType, Graph, Parameter, Program, Relayout, Target, reshape, transpose,
+};
 use std::sync::Arc;
+
+/// A transposed copy of a weight.
+#[derive(Clone)]
+pub(super) struct Relaid {
+    dtype: DType,
+    relayout: Relayout,
+    copy: Arc<DeviceBuffer>,
+}
+
+impl Relaid {
+    /// The weight's elements, in their first order.
+    pub fn restore(&self, backend: &dyn Backend) -> Result<Arc<Memory>> {
+        let Relayout { sizes, permutation, .. } = &self.relayout;
+        let sizes: Vec<i64> = permutation.iter().map(|&axis| sizes[axis]).collect();
+        let mut inverse: Vec<usize> = (0..sizes.len()).collect();
+        inverse.sort_by_key(|&axis| permutation[axis]);
+        headroom::require(sizes.iter().product::<i64>() as usize * self.dtype.bytes(), false)?;
+        let back = Relayout { stored_sizes: sizes.clone(), sizes, permutation: inverse };
+        transposed_on_host(self.copy.share(backend)?, self.dtype, &back)
+    }
+}
+
+fn transposed_on_host(
+    elements: Arc<Memory>,
+    dtype: DType,
+    relayout: &Relayout,
+) -> Result<Arc<Memory>> {
+    let program = transposes([(dtype, relayout)], Target::Interpreter)?;
+    Ok(Plan::new(&program)?.run(vec![elements])?.0.remove(0))
+}
 
 impl DeviceBuffer {
     fn relaid_as(&self, wanted: &Relayout) -> Option<Arc<Self>> {
         let relaid = self.relaid.lock();
-        relaid.iter().find(|(relayout, _)| relayout == wanted).map(|(_, copy)| Arc::clone(copy))
+        relaid.iter().find(|each| each.relayout == *wanted).map(|each| Arc::clone(&each.copy))
     }
 
     /// Keeps `copy`, unless another thread has made one meanwhile, and gives the one that is kept.
-    fn keep_relaid(&self, relayout: &Relayout, copy: Arc<Self>) -> Arc<Self> {
+    fn keep_relaid(&self, dtype: DType, relayout: &Relayout, copy: Arc<Self>) -> Arc<Self> {
         let mut relaid = self.relaid.lock();
-        if let Some((_, known)) = relaid.iter().find(|(known, _)| known == relayout) {
-            return Arc::clone(known);
+        if let Some(known) = relaid.iter().find(|each| each.relayout == *relayout) {
+            return Arc::clone(&known.copy);
         }
-        relaid.push((relayout.clone(), Arc::clone(&copy)));
+        relaid.push(Relaid { dtype, relayout: relayout.clone(), copy: Arc::clone(&copy) });
         copy
     }
 }
 
-/// A weight, and a layout that it lacks.
+/// A weight, a layout that it lacks, and the place of the argument for that.
 struct Wanted<'a> {
-    weight: &'a Arc<DeviceBuffer>,
+    weight: &'a DeviceBuffer,
     parameter: &'a Parameter,
     relayout: &'a Relayout,
+    place: usize,
+}
+
+impl Wanted<'_> {
+    fn keep(&self, copy: Arc<DeviceBuffer>) -> Arc<DeviceBuffer> {
+        self.weight.keep_relaid(self.parameter.dtype, self.relayout, copy)
+    }
 }
 
 impl Engine {
@@ -38,39 +81,63 @@ impl Engine {
         parameters: &[Parameter],
         inputs: &[Arc<DeviceBuffer>],
     ) -> Result<Vec<Arc<DeviceBuffer>>> {
-        let mut arguments = Vec::with_capacity(parameters.len());
-        let (mut places, mut wanted) = (Vec::new(), Vec::new());
-        for parameter in parameters {
+        let (mut arguments, mut wanted) = (Vec::with_capacity(parameters.len()), Vec::new());
+        for (place, parameter) in parameters.iter().enumerate() {
             let weight = &inputs[parameter.input];
             let relaid = parameter.relayout.as_ref().and_then(|relayout| {
                 weight.relaid_as(relayout).or_else(|| {
-                    places.push(arguments.len());
-                    wanted.push(Wanted { weight, parameter, relayout });
+                    wanted.push(Wanted { weight, parameter, relayout, place });
                     None
                 })
             });
             arguments.push(relaid.unwrap_or_else(|| Arc::clone(weight)));
         }
-        if !wanted.is_empty() {
-            for ((place, copy), Wanted { weight, relayout, .. }) in
-                places.into_iter().zip(self.lay_out(&wanted)?).zip(wanted)
-            {
-                arguments[place] = weight.keep_relaid(relayout, copy);
-            }
+        if self.backend.target() != Target::Accelerator {
+            self.lay_out_on_host(&wanted, parameters, &mut arguments)?;
+            // Once a run has begun to take the arguments that are donated to it, it must not fail.
+            arguments.iter().try_for_each(|data| data.restored_forms(&*self.backend).map(drop))?;
+        } else if !wanted.is_empty() {
+            self.lay_out_on_device(&wanted, &mut arguments)?;
         }
         Ok(arguments)
     }
 
-    /// One program does all the transposes, since a compile costs more than any of them.
-    fn lay_out(&self, wanted: &[Wanted]) -> Result<Vec<Arc<DeviceBuffer>>> {
-        let compiles = self.policy() == CompilePolicy::Always;
-        let program =
-            transposes(wanted, if compiles { self.target() } else { Target::Interpreter })?;
-        let weights: Vec<_> =
-            program.parameters.iter().map(|each| Arc::clone(wanted[each.input].weight)).collect();
-        if !compiles {
-            return Ok(self.run_plan(&Plan::new(&program)?, &program.parameters, &weights)?.0);
+    /// One weight after another, so that only one is held twice.
+    fn lay_out_on_host(
+        &self,
+        wanted: &[Wanted],
+        parameters: &[Parameter],
+        arguments: &mut [Arc<DeviceBuffer>],
+    ) -> Result<()> {
+        for each @ &Wanted { weight, parameter, relayout, place } in wanted {
+            let copy =
+                transposed_on_host(weight.share(&*self.backend)?, parameter.dtype, relayout)?;
+            arguments[place] = each.keep(DeviceBuffer::on_host(copy, BufferRole::Plain));
+            let reads_it =
+                |other: &Parameter| other.input == parameter.input && other.relayout.is_none();
+            // A weight that was computed is being trained, and will be read again.
+            if weight.role == BufferRole::Weight && !parameters.iter().any(reads_it) {
+                weight.give_up_forms();
+            }
         }
+        Ok(())
+    }
+
+    /// One program does all the transposes, since a compile costs more than any of them.
+    fn lay_out_on_device(
+        &self,
+        wanted: &[Wanted],
+        arguments: &mut [Arc<DeviceBuffer>],
+    ) -> Result<()> {
+        let program = transposes(
+            wanted.iter().map(|each| (each.parameter.dtype, each.relayout)),
+            self.target(),
+        )?;
+        let weights: Vec<_> = program
+            .parameters
+            .iter()
+            .map(|each| Arc::clone(&arguments[wanted[each.input].place]))
+            .collect();
         let module = self.compiler.module(&program, |_| {
             let cause = "weights are laid out, once, as a graph needs them".into();
             Compile { ops: wanted.len(), cause, ..Compile::default() }
@@ -78,18 +145,22 @@ impl Engine {
         let copies = self.launch(&self.compiler.compile(module)?, &program.parameters, &weights)?;
         // Only what was computed is kept, so that a later run can recover from a lack of memory.
         self.wait()?;
-        Ok(copies)
+        wanted.iter().zip(copies).for_each(|(each, copy)| arguments[each.place] = each.keep(copy));
+        Ok(())
     }
 }
 
-fn transposes(wanted: &[Wanted], target: Target) -> ir::Result<Program> {
+fn transposes<'a>(
+    wanted: impl IntoIterator<Item = (DType, &'a Relayout)>,
+    target: Target,
+) -> ir::Result<Program> {
     let graph = Graph::open(target);
-    let transposed = |(input, Wanted { parameter, relayout, .. }): (usize, &Wanted)| {
-        let weight = graph.parameter(input, parameter.dtype, &relayout.stored_sizes, false)?;
+    let transposed = |(input, (dtype, relayout)): (usize, (DType, &Relayout))| {
+        let weight = graph.parameter(input, dtype, &relayout.stored_sizes, false)?;
         Ok(transpose(reshape(weight, &relayout.sizes), &relayout.permutation))
     };
     let outputs = graph.lower("", None, || {
-        wanted.iter().enumerate().map(transposed).collect::<ir::Result<Vec<_>>>()
+        wanted.into_iter().enumerate().map(transposed).collect::<ir::Result<Vec<_>>>()
     })?;
     graph.finish(&outputs)
 }

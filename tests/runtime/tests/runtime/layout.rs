@@ -75,7 +75,9 @@ fn a_weight_is_transposed_once_and_anew_after_it_is_written() {
         };
         assert_eq!([linear(&[1, 0]), linear(&[0, 1])], [[1, 3, 5], [2, 4, 6]]);
         assert!(!device.modules()[0].contains("transpose"));
-        assert_eq!(device.report().compiles, 2, "the graph, and the weight's transpose");
+        assert_eq!(device.report().compiles, 1);
+
+        assert_eq!(device.read(&weight).unwrap(), [1, 2, 3, 4, 5, 6], "it is transposed back");
 
         device.assign(&weight, &device.add(&weight, 10)).unwrap();
         assert_eq!(linear(&[1, 0]), [11, 13, 15]);

@@ -14,6 +14,7 @@ mod loops;
 mod moving;
 mod random;
 mod recovery;
+mod segments;
 mod sharing;
 mod shims;
 mod split;
