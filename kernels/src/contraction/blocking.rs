@@ -24,8 +24,9 @@ const FEW_ROWS: usize = 2 * ROWS;
 const MOST_UNPACKED_ROWS: usize = 96;
 /// With this many tiles of rows in a block, the cost of reading `B` again is negligible.
 const TILES_PER_READ: usize = 128;
-/// The elements in a line of the cache.
+/// The elements in a line of the cache, and in a page.
 pub(super) const LINE: usize = 16;
+const PAGE: isize = 1024;
 
 /// A block of the output, which is one task.
 pub(super) struct OutputBlock {
@@ -72,11 +73,11 @@ impl Blocking {
         let has_vectors = (strip.is_some() || columns.run(B) == columns.length)
             && columns.length.is_multiple_of(lanes)
             && !is_b_narrow;
-        let is_bearable = |step: &isize| {
-            !is_far(*step)
-                || *kind == Vectorization::Lanewise
-                || rows.length
-                    <= if streamed == Some(Streamed::B) { MOST_UNPACKED_ROWS } else { FEW_ROWS }
+        let is_bearable = |&step: &isize| {
+            // A panel of one line, a whole number of pages apart, would use one set of the cache.
+            let is_prefetched = streamed == Some(Streamed::B) && (panel > LINE || step % PAGE != 0);
+            let most_rows = if is_prefetched { MOST_UNPACKED_ROWS } else { FEW_ROWS };
+            !is_far(step) || *kind == Vectorization::Lanewise || rows.length <= most_rows
         };
         let b_stride = depth.constant_stride(B).filter(|step| has_vectors && is_bearable(step));
         let is_spread = is_far(depth.inner().strides[A]) && rows.run(A) >= LINE;
