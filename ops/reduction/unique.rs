@@ -26,6 +26,14 @@ fn key(number: Scalar) -> u64 {
     }
 }
 
+/// Ids are the usual input, and for them a `Scalar` would cost as much as the sort does.
+fn keys_of(x: &HostTensor) -> Result<Vec<u64>> {
+    match x.dtype() {
+        DType::I64 => try_vec(x.as_slice::<i64>()?.iter().map(|id| id.cast_unsigned() ^ SIGN)),
+        _ => try_vec(x.scalars().map(key)),
+    }
+}
+
 /// An element of `x` that has this key.
 fn element_with(key: u64, x: &HostTensor) -> Scalar {
     match key {
@@ -41,14 +49,17 @@ pub fn unique(x: &HostTensor, return_inverse: bool, return_counts: bool) -> Resu
         return runs_of_elements(x, true, [true, return_counts]);
     }
     // Keys are sorted twice as fast without their indices.
-    let (mut keys, dtype) = (try_vec(x.scalars().map(key))?, x.dtype());
+    let (mut keys, dtype) = (keys_of(x)?, x.dtype());
     keys.sort_unstable();
     let runs = keys.chunk_by(|&a, &b| a == b && !(dtype.is_float() && a == NAN));
     let count = runs.clone().count() as i64;
     let mut values = HostTensor::zeros(dtype, &[count])?;
     let mut counts = HostTensor::zeros(DType::I64, &[if return_counts { count } else { 0 }])?;
     for (slot, run) in values.bytes_mut().chunks_exact_mut(dtype.bytes()).zip(runs.clone()) {
-        slot.copy_from_slice(&encode(dtype, element_with(run[0], x)));
+        match dtype {
+            DType::I64 => slot[..8].copy_from_slice(&(run[0] ^ SIGN).to_le_bytes()),
+            _ => slot.copy_from_slice(&encode(dtype, element_with(run[0], x))),
+        }
     }
     counts.as_mut_slice()?.iter_mut().zip(runs).for_each(|(slot, run)| *slot = run.len() as i64);
     Ok((values, HostTensor::zeros(DType::I64, &[0])?, counts))

@@ -13,7 +13,7 @@ const SLOTS: usize = 4096;
 
 pub(crate) struct Signature {
     op: &'static OpDef,
-    pub metas: Vec<Arg<Meta>>,
+    pub metas: SmallVec<[Arg<Meta>; 3]>,
     /// What the rule gives: each output, and then each mutated tensor.
     pub predicted: Vec<Option<Output>>,
     description: OnceCell<Arc<CallDescription>>,
@@ -70,12 +70,12 @@ impl Signature {
             Ok(known) => return Ok(known),
             Err(to_keep) => to_keep,
         };
-        let metas: Vec<_> =
+        let metas: SmallVec<_> =
             args.iter().map(|arg| arg.map(|tensor| tensor.meta().clone())).collect();
         let predicted =
             match op.rule.map_or(Ok(Vec::new()), |rule| ir::without_graph(|| rule(&metas))) {
                 Ok(predicted) => predicted,
-                Err(error) => return Err((metas, error)),
+                Err(error) => return Err((metas.into_vec(), error)),
             };
         let signature = Rc::new(Self {
             op,

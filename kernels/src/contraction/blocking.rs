@@ -165,8 +165,9 @@ fn streamed(GemmMapping { kind, rows, columns, depth, .. }: &GemmMapping) -> Opt
     if rows.length > columns.length && depth.run(A) == depth.length {
         return (depth.length >= 8 * LINE).then_some(Streamed::A);
     }
-    let is_large =
-        rows.length <= MOST_STREAMED_USES && columns.length * depth.length >= STREAMED_ELEMENTS;
+    // With very few rows, a block's tiles have too few terms in which to fetch the next.
+    let is_large = (FEW_ROWS + 1..=MOST_STREAMED_USES).contains(&rows.length)
+        && columns.length * depth.length >= STREAMED_ELEMENTS;
     (is_large && (columns.run(B).max(depth.run(B)) >= LINE || depth.group > 1))
         .then_some(Streamed::B)
 }

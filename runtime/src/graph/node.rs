@@ -120,7 +120,7 @@ impl CallDescription {
         outputs: SmallVec<[Option<Meta>; 1]>,
     ) -> Self {
         let (mut key, default_float) =
-            (CacheKey(Vec::with_capacity(256)), opwright_ir::default_float());
+            (CacheKey(Vec::with_capacity(128)), opwright_ir::default_float());
         (std::ptr::from_ref(op), &args, default_float).hash(&mut key);
         Self { op, lower, args, outputs, default_float, key: key.0 }
     }
