@@ -244,3 +244,18 @@ def test_the_report_gives_costs_lines_and_causes():
     assert "from [2, 13] to [3, 13]" in report.compile_details[1].cause
     assert "aten::nonzero ran on the host 2 times" in repr(report)
     assert f"from {line}\n  {fallback.reason}" in repr(report)
+
+
+def test_a_call_that_comes_again_still_follows_the_default_dtype_and_its_offset():
+    def calls(ids):
+        results = []
+        for dtype in [torch.float32] * 3 + [torch.float64] * 3:
+            torch.set_default_dtype(dtype)
+            results += [ids[start : start + 2] / 2 for start in (0, 0, 0, 1)]
+            results += [ids[start:].as_strided([2], [2]) + 0 for start in (0, 0, 0, 1)]
+        return results
+
+    try:
+        assert_same(calls, torch.arange(5))
+    finally:
+        torch.set_default_dtype(torch.float32)
