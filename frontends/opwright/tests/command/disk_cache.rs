@@ -28,17 +28,16 @@ fn entries(folder: &Folder) -> Vec<PathBuf> {
     files.map(|file| file.unwrap().path()).collect()
 }
 
-/// A folder whose cache one run has filled, and the number of its graphs.
-fn filled() -> (Folder, usize) {
+/// A folder whose cache one run has filled.
+fn filled() -> Folder {
     let folder = Folder::new();
-    let graphs = compiles(&folder, &mut run(&folder));
-    assert!(graphs >= 2 && entries(&folder).len() == graphs);
-    (folder, graphs)
+    assert_eq!([compiles(&folder, &mut run(&folder)), entries(&folder).len()], [1, 1]);
+    folder
 }
 
 #[test]
 fn a_second_run_compiles_nothing() {
-    let (folder, _) = filled();
+    let folder = filled();
     let first = folder.read("out.safetensors");
     assert_eq!(compiles(&folder, &mut run(&folder)), 0);
     assert_eq!(folder.read("out.safetensors"), first);
@@ -56,13 +55,14 @@ fn the_default_policy_uses_the_cache_and_gives_the_same_bits_with_it() {
 
 #[test]
 fn a_damaged_or_foreign_entry_is_compiled_again_and_replaced() {
-    let (folder, _) = filled();
-    let entries = entries(&folder);
-    let (mut flipped, foreign) = (fs::read(&entries[0]).unwrap(), fs::read(&entries[1]).unwrap());
+    let (folder, other) = (filled(), Folder::new());
+    compiles(&other, run(&other).env("XLA_FLAGS", "--xla_cpu_enable_fast_math=false"));
+    let [own, foreign] = [&folder, &other].map(|each| entries(each).remove(0));
+    let [mut flipped, foreign] = [&own, &foreign].map(|entry| fs::read(entry).unwrap());
     let half = flipped[..flipped.len() / 2].to_vec();
     flipped[half.len()] ^= 1;
     for contents in [flipped, half, Vec::new(), foreign] {
-        fs::write(&entries[0], contents).unwrap();
+        fs::write(&own, contents).unwrap();
         assert_eq!(compiles(&folder, &mut run(&folder)), 1);
     }
     assert_eq!(compiles(&folder, &mut run(&folder)), 0);
