@@ -82,7 +82,7 @@ impl Tile<'_> {
     fn by_vectors<S: Simd, P: Product, const R: usize>(&self, simd: S) {
         macro_rules! fixed {
             ($($vectors:literal)*) => {$(
-                if const { $vectors + (R > ROWS) as usize <= most_vectors::<S>() }
+                if const { $vectors <= most_vectors::<S>() - (R > ROWS) as usize }
                     && self.width > ($vectors - 1) * S::F32_LANES
                 {
                     return P::compiled(simd, FixedTile::<P, R, $vectors>(self, PhantomData));
