@@ -20,9 +20,11 @@ pub(crate) struct Signature {
     views: OnceCell<Vec<Option<Meta>>>,
 }
 
+type Key = Box<[u8]>;
+
 #[derive(Default)]
 struct Slot {
-    kept: Option<(Box<[u8]>, Rc<Signature>)>,
+    kept: Option<(Key, Rc<Signature>)>,
     /// The hash of the latest call that it lacked. One is kept only when it comes again, since many never do.
     missed: u64,
 }
@@ -44,7 +46,7 @@ impl Remembered {
         &mut self,
         op: &'static OpDef,
         args: &[Arg],
-    ) -> Result<Rc<Signature>, Option<(usize, Box<[u8]>)>> {
+    ) -> Result<Rc<Signature>, Option<(usize, Key)>> {
         let Self { slots, key } = self;
         key.0.clear();
         (std::ptr::from_ref(op), ir::default_float()).hash(key);
