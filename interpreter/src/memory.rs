@@ -9,7 +9,7 @@ use std::ptr::NonNull;
 /// XLA's CPU runtime can use memory with this alignment in place.
 const ALIGNMENT: usize = 64;
 
-/// The elements of one tensor, in row-major order. Only a plan that holds the last reference to it
+/// The elements of one tensor, in row-major order. Only the holder of the last reference to it
 /// writes to it.
 pub struct Memory {
     start: NonNull<u8>,
@@ -51,7 +51,9 @@ impl Memory {
         Ok(Self { start, length, owner })
     }
 
-    pub(crate) fn copy_of(bytes: &[u8]) -> Result<Self> {
+    /// New memory with these bytes.
+    #[doc(hidden)]
+    pub fn copy_of(bytes: &[u8]) -> Result<Self> {
         let memory = Self::allocate(bytes.len())?;
         // SAFETY: the memory is new, and as long as the bytes.
         unsafe { memory.start().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
@@ -76,11 +78,15 @@ impl Memory {
         unsafe { std::slice::from_raw_parts(self.start(), self.length) }
     }
 
-    pub(crate) fn start(&self) -> *mut u8 {
+    /// The address of the first byte.
+    #[doc(hidden)]
+    pub fn start(&self) -> *mut u8 {
         self.start.as_ptr()
     }
 
-    pub(crate) fn is_writable(&self) -> bool {
+    /// Whether it owns the bytes, and has not [borrowed](Self::borrowed) them.
+    #[doc(hidden)]
+    pub fn is_writable(&self) -> bool {
         !matches!(self.owner, Owner::Lender { .. })
     }
 }

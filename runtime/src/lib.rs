@@ -16,6 +16,7 @@ mod headroom;
 mod history;
 mod interrupt;
 mod itemwise;
+mod loan;
 mod options;
 mod random;
 mod report;
@@ -35,4 +36,4 @@ pub use report::{Compile, Fallbacks, Report, Runs};
 pub use runtime::Runtime;
 pub use table::{DuplicateOps, OpTable};
 #[doc(hidden)]
-pub use {bind::bind, graph::CompileRequest, opwright_interpreter::set_thread_limit};
+pub use {bind::bind, graph::CompileRequest, loan::Loan, opwright_interpreter::set_thread_limit};

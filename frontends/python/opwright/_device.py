@@ -1,7 +1,6 @@
 """`torch.opwright`: what PyTorch and its libraries ask of a device's module."""
 
 import functools
-import os
 import sys
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, cast
@@ -9,7 +8,7 @@ from typing import Any, cast
 import torch
 from opwright_core import _native
 
-from . import _bridge, _choosers, _private
+from . import _bridge, _choosers, _distributed, _private
 
 __all__ = [
     "Event",
@@ -20,6 +19,7 @@ __all__ = [
     "device_count",
     "empty_cache",
     "get_amp_supported_dtype",
+    "get_device_name",
     "get_rng_state",
     "init",
     "initial_seed",
@@ -84,16 +84,18 @@ def get_amp_supported_dtype() -> list[torch.dtype]:
 
 def device_count() -> int:
     """Each process has one device, so this is the number of processes on this machine."""
-    if count := os.environ.get("LOCAL_WORLD_SIZE"):
-        return int(count)
-    is_distributed = torch.distributed.is_available() and torch.distributed.is_initialized()
-    return torch.distributed.get_world_size() if is_distributed else 1
+    return _distributed.local_ranks()[1]
 
 
 def current_device() -> int:
     """The index of this process's device."""
     init()
     return torch.accelerator.current_device_index()
+
+
+def get_device_name(device: Any = None) -> str:
+    """The kind and the id of the plugin's device that this process runs on, such as `cpu:0`."""
+    return _native.device_name()
 
 
 def set_device(device: Any) -> None:

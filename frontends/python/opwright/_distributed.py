@@ -1,48 +1,28 @@
-"""torch.distributed on device tensors: each collective runs over gloo, on copies on the CPU."""
+"""torch.distributed on device tensors, over gloo. `bridge/collectives.h` has the kernel."""
 
-import functools
-from typing import Any
+import os
 
 import torch.distributed as dist
 
-from . import _kernels, _private
-from ._private import OpOverload, tree_leaves, tree_map
-from ._storage import is_on_device
+from . import _bridge, _private
+from ._private import groups
 
 
 def register() -> None:
-    if not dist.is_available():
-        return
     dist.Backend.default_device_backend_map[_private.DEVICE] = dist.Backend.GLOO
     for name in _private.op_names():
         if name.startswith("c10d::") and _private.has_kernel(name, "PrivateUse1"):
-            _kernels.implement(name, functools.partial(_collective, _private.op_named(name)))
+            _bridge.route(name, "collective")
 
 
 def join_groups() -> None:
     """Gives the device a backend in the groups over gloo, those made earlier too."""
-    if dist.is_available() and dist.is_gloo_available():
-        dist.Backend.backend_capability[dist.Backend.GLOO].append(_private.DEVICE)
-        _private.extend_gloo_groups()
+    dist.Backend.backend_capability[dist.Backend.GLOO].append(_private.DEVICE)
+    groups.for_each_group(groups.share_gloo)
 
 
-def _collective(op: OpOverload, *arguments: Any) -> Any:
-    """It has finished when it returns, so nothing can read a tensor before its write."""
-    tensors = [leaf for leaf in tree_leaves(arguments) if is_on_device(leaf)]
-    # A collective goes behind autograd, so it reads and writes `data`.
-    copies = {id(each): each.data.cpu().contiguous() for each in tensors}
-    results = op(*tree_map(lambda leaf: copies.get(id(leaf), leaf), arguments))
-    if results is None:
-        return None
-    work = results[-1] if isinstance(results, tuple) else results
-    # These schemas omit their writes, which all go to the first argument.
-    written = [leaf for leaf in tree_leaves(arguments[0]) if is_on_device(leaf)]
-    if op.name() == "c10d::send":
-        return work  # To wait here would deadlock two ranks that both send first.
-    dist.Work.unbox(work).wait()
-    for tensor in written:
-        tensor.data.copy_(copies[id(tensor)])
-    if op.name() == "c10d::recv_any_source_":
-        return work  # It knows the sender.
-    done = _private.finished_work(written)
-    return (arguments[0], done) if isinstance(results, tuple) else done
+def local_ranks() -> tuple[int, int]:
+    """This process's rank on this machine, and their count. With no launcher, there is one machine."""
+    rank, count = (dist.get_rank(), dist.get_world_size()) if dist.is_initialized() else (0, 1)
+    rank = int(os.environ.get("LOCAL_RANK") or rank)
+    return rank, int(os.environ.get("LOCAL_WORLD_SIZE") or max(count, rank + 1))

@@ -40,7 +40,7 @@ def register_device() -> None:
         opwright_core.installed_plugin(),
         [f"{folder}{os.sep}" for folder in hidden],
         [f"{folder}{os.sep}" for folder in libraries],
-        _device.device_count,
+        _distributed.local_ranks,
     )
     _bridge.load()
     _private.name_device(_device)

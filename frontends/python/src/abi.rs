@@ -3,7 +3,7 @@
 use crate::failure::Failure;
 use opwright::{Arg, backend::BackendError};
 use opwright_ir as ir;
-use opwright_runtime::{Error, FallbackCall};
+use opwright_runtime::{Error, FallbackCall, Loan};
 use std::ffi::{c_char, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
@@ -113,6 +113,8 @@ pub struct Reply {
     pub results: Vec<Arg>,
     /// Under [`ReplyStatus::OnCpu`], the call that the bridge is to carry out.
     pub fallback: Option<FallbackCall>,
+    /// After `lend`, the memory that `values` point to.
+    pub loans: Vec<Loan>,
 }
 
 /// Runs `action` for the bridge, to which nothing may unwind.

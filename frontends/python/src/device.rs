@@ -11,13 +11,15 @@ use std::ops::Deref;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicI8, Ordering::Relaxed};
 
 /// The plugin that was installed with the package.
 pub static INSTALLED_PLUGIN: OnceLock<PathBuf> = OnceLock::new();
 
 static RUNTIME: OnceLock<Runtime> = OnceLock::new();
 static STARTING: Mutex<()> = Mutex::new(());
+static NAMED_INDEX: AtomicI8 = AtomicI8::new(-1);
+static NAME: OnceLock<String> = OnceLock::new();
 static IS_FORKED: AtomicBool = AtomicBool::new(false);
 
 /// A failure to start is not cached, so that the program can fix its cause and try again.
@@ -60,13 +62,17 @@ pub fn started() -> Option<&'static Runtime> {
 }
 
 fn start() -> Result<&'static Runtime> {
+    // It may wait for the GIL, which a thread that waits for this lock can hold.
+    let index = index();
     let _alone = STARTING.lock();
     if let Some(runtime) = RUNTIME.get() {
         return Ok(runtime);
     }
     let mut config = BackendConfig::from_env()?;
     config.plugin = config.plugin.or_else(|| INSTALLED_PLUGIN.get().cloned());
+    config.device = index.unsigned_abs().into();
     let backend = config.start(Download::Never)?;
+    NAME.get_or_init(|| backend.device_name());
     let mut options = Options::default();
     options.scalars = Scalars::Parameters;
     options.locator = Some(site::current);
@@ -74,6 +80,38 @@ fn start() -> Result<&'static Runtime> {
     options.observer = dump::from_env()?;
     options.locates_every_op = options.observer.is_some();
     Ok(RUNTIME.get_or_init(|| Runtime::new(backend, opwright::default_ops(), options)))
+}
+
+/// The Python function that gives this process's rank on this machine, and the count of them.
+pub static LOCAL_RANKS: OnceLock<Py<PyAny>> = OnceLock::new();
+
+fn local_ranks() -> (i64, i64) {
+    let ask = |py: Python| {
+        let answer = LOCAL_RANKS.get()?.call0(py).and_then(|answer| answer.extract(py));
+        answer.map_err(|error| error.write_unraisable(py, None)).ok()
+    };
+    Python::try_attach(ask).flatten().unwrap_or((0, 1))
+}
+
+pub extern "C" fn count() -> i64 {
+    local_ranks().1
+}
+
+/// The index that the program has named for its device, or else its rank on this machine.
+pub extern "C" fn index() -> i8 {
+    match NAMED_INDEX.load(Relaxed) {
+        ..0 => (local_ranks().0.max(0) % i64::from(i8::MAX)) as i8,
+        named => named,
+    }
+}
+
+pub extern "C" fn name_index(index: i8) {
+    NAMED_INDEX.store(index, Relaxed);
+}
+
+/// Which of the plugin's devices the runtime has, once it has started.
+pub fn name() -> Option<&'static String> {
+    NAME.get()
 }
 
 /// A run cannot raise, so a filter that makes an error of the warning only has it printed.

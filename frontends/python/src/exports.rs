@@ -7,9 +7,7 @@ use crate::autocast::{self, RawCasting};
 use crate::handle::{self, Handle};
 use crate::{call, convert, device, registry};
 use opwright_ir as ir;
-use pyo3::prelude::*;
 use std::ffi::{CStr, c_char, c_void};
-use std::sync::OnceLock;
 use std::time::Duration;
 
 #[repr(C)]
@@ -31,7 +29,11 @@ pub struct Core {
     release: extern "C" fn(Box<Handle>),
     upload: unsafe extern "C" fn(&FlatValue, *const u8, bool) -> RawReply,
     download: unsafe extern "C" fn(*const FlatValue, usize, *const *mut c_void) -> RawReply,
+    lend: unsafe extern "C" fn(*const FlatValue, usize) -> RawReply,
+    repay: extern "C" fn(&Reply) -> RawReply,
     sync: extern "C" fn() -> RawReply,
+    device_index: extern "C" fn() -> i8,
+    name_device_index: extern "C" fn(i8),
     device_count: extern "C" fn() -> i64,
     held_bytes: extern "C" fn(bool) -> i64,
     reset_peak: extern "C" fn(),
@@ -51,17 +53,18 @@ pub static CORE: Core = Core {
     release,
     upload,
     download,
+    lend,
+    repay,
     sync,
-    device_count,
+    device_index: device::index,
+    name_device_index: device::name_index,
+    device_count: device::count,
     held_bytes: handle::held_bytes,
     reset_peak: handle::reset_peak,
     empty_cache,
     set_threads,
     drop_reply,
 };
-
-/// The Python function that counts this machine's processes.
-pub static DEVICE_COUNT: OnceLock<Py<PyAny>> = OnceLock::new();
 
 /// # Safety
 /// `start` must point to text that ends with a zero, and outlives `'a`.
@@ -180,6 +183,27 @@ unsafe extern "C" fn download(
     })
 }
 
+unsafe extern "C" fn lend(tensors: *const FlatValue, count: usize) -> RawReply {
+    // SAFETY: it is a vector of `count` items, which the bridge holds during this call.
+    let tensors = unsafe { slice(tensors, count) };
+    reply(|| {
+        let tensors = tensors.iter().map(|value| Ok((value.tensor()?, value.flag)));
+        let loans = device::current()?.lend(&tensors.collect::<ir::Result<Vec<_>>>()?)?;
+        let at =
+            |start: *mut u8| FlatValue { data: start.cast(), ..FlatValue::of(Tag::HostTensor) };
+        let values = loans.iter().map(|loan| at(loan.start())).collect();
+        Ok(Reply { values, loans, ..Reply::default() })
+    })
+}
+
+extern "C" fn repay(lent: &Reply) -> RawReply {
+    reply(|| {
+        let runtime = device::runtime()?;
+        lent.loans.iter().try_for_each(|loan| runtime.repay(loan))?;
+        Ok(Reply::default())
+    })
+}
+
 extern "C" fn empty_cache() {
     device::started().inspect(|runtime| runtime.release_memory());
 }
@@ -190,12 +214,4 @@ extern "C" fn set_threads(count: usize) {
 
 extern "C" fn sync() -> RawReply {
     reply(|| device::runtime()?.sync().map(|()| Reply::default()))
-}
-
-extern "C" fn device_count() -> i64 {
-    let count = |py: Python| {
-        let count = DEVICE_COUNT.get()?.call0(py).and_then(|count| count.extract(py));
-        count.map_err(|error| error.write_unraisable(py, None)).ok()
-    };
-    Python::try_attach(count).flatten().unwrap_or(1)
 }

@@ -89,12 +89,12 @@ mod _native {
         plugin: Option<PathBuf>,
         hidden: Vec<String>,
         libraries: Vec<String>,
-        device_count: Py<PyAny>,
+        local_ranks: Py<PyAny>,
     ) -> usize {
         opwright::backend::watch_this_thread();
         plugin.map(|path| device::INSTALLED_PLUGIN.get_or_init(|| path));
         site::FOLDERS.get_or_init(|| site::Folders { hidden, libraries });
-        exports::DEVICE_COUNT.get_or_init(|| device_count);
+        device::LOCAL_RANKS.get_or_init(|| local_ranks);
         std::ptr::from_ref(&exports::CORE).expose_provenance()
     }
 
@@ -241,6 +241,11 @@ mod _native {
     #[pyfunction]
     fn set_strict(py: Python, strict: bool) -> PyResult<()> {
         detached(py, Ok).map(|runtime| runtime.set_strict(strict))
+    }
+
+    #[pyfunction]
+    fn device_name(py: Python) -> PyResult<String> {
+        detached(py, |_| Ok(device::name().cloned().unwrap_or_default()))
     }
 
     #[pyfunction]

@@ -65,6 +65,8 @@ pub struct BackendConfig {
     pub plugin: Option<PathBuf>,
     /// The options of the plugin's client: `OPWRIGHT_PJRT_OPTIONS`.
     pub client_options: ClientOptions,
+    /// Which of the plugin's devices to use, counted round and round. The default is the first.
+    pub device: usize,
     /// Whether graphs call opwright's own kernels, if the plugin can: `OPWRIGHT_KERNELS`.
     pub uses_kernels: bool,
     /// Where the plugin's executables are kept: `OPWRIGHT_CACHE_DIR` and `OPWRIGHT_CACHE_SIZE`.
@@ -84,6 +86,7 @@ impl BackendConfig {
             kind: setting("OPWRIGHT_BACKEND", str::parse)?.unwrap_or_default(),
             plugin: plugin::named(),
             client_options: setting("OPWRIGHT_PJRT_OPTIONS", str::parse)?.unwrap_or_default(),
+            device: 0,
             uses_kernels: setting("OPWRIGHT_KERNELS", switch)?.unwrap_or(true),
             disk_cache: cache.map(|folder| DiskCache::new(folder.join("executables"), limit)),
             notify: Arc::new(|line| drop(writeln!(io::stderr(), "{line}"))),

@@ -84,6 +84,12 @@ pub trait Backend: Send + Sync {
     /// XLA's name for the platform, such as `cpu` or `cuda`.
     fn platform(&self) -> &str;
 
+    /// The device that it runs on, such as `cpu:0`.
+    #[doc(hidden)]
+    fn device_name(&self) -> String {
+        format!("{}:0", self.platform())
+    }
+
     /// The kind of device that lowerings should choose for.
     #[doc(hidden)]
     fn target(&self) -> Target {

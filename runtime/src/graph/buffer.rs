@@ -41,7 +41,7 @@ pub(crate) enum BufferRole {
 }
 
 impl DeviceBuffer {
-    pub(super) fn on_host(memory: Arc<Memory>, role: BufferRole) -> Arc<Self> {
+    pub fn on_host(memory: Arc<Memory>, role: BufferRole) -> Arc<Self> {
         Self::new(Forms { host: Some(memory), xla: None }, role)
     }
 
@@ -107,6 +107,30 @@ impl DeviceBuffer {
             Form::Host(memory) => Ok(memory),
             Form::Xla(buffer) => Ok(Arc::new(backend.memory_of(&buffer)?)),
         }
+    }
+
+    /// Its elements in host memory, if no other buffer or run shares them and it keeps no copy of
+    /// them, so that a write there changes this buffer and nothing else.
+    pub fn unshared_memory(&self, backend: &dyn Backend) -> Result<Option<Arc<Memory>>> {
+        let Forms { host, xla } = &mut *self.forms.lock();
+        if xla.as_ref().is_some_and(|buffer| Arc::strong_count(buffer) > 1)
+            || !self.relaid.lock().is_empty()
+        {
+            return Ok(None);
+        }
+        if let (None, Some(buffer)) = (&*host, &*xla) {
+            *host = Some(Arc::new(backend.memory_of(buffer)?));
+        }
+        let Some(memory) = host.as_ref().filter(|memory| Arc::strong_count(memory) == 1) else {
+            return Ok(None);
+        };
+        // Memory of the host's own is a copy of XLA's buffer. Any other is that buffer's, if it has one.
+        if memory.is_writable() {
+            *xla = None;
+        } else if xla.is_none() {
+            return Ok(None);
+        }
+        Ok(Some(Arc::clone(memory)))
     }
 
     /// One that has to be restored is not kept, so that saving a model leaves its weights as they were.

@@ -1,4 +1,4 @@
-"""Several processes, over gloo on loopback."""
+"""Several processes, over gloo on loopback. `rank_jobs/` has what they do."""
 
 from pathlib import Path
 
@@ -12,7 +12,16 @@ from torch.nn.parallel import DistributedDataParallel
 from twins import assert_same, mlp, moved, trained
 
 RANKS = Path(__file__).with_name("ranks.py")
-LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo"}
+LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": 1}
+TORCHRUN = ["-m", "torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1"]
+
+
+def jobs(**by_module):
+    return ",".join(f"{module}.{job}" for module, all in by_module.items() for job in all.split())
+
+
+def finished(names, count, **environment):
+    return output_of(RANKS, names, count, **LOOPBACK, **environment).count("finished")
 
 
 @pytest.mark.parametrize("count", [2, pytest.param(8, marks=pytest.mark.slow)])
@@ -22,22 +31,44 @@ def test_processes_reach_the_weights_of_one_and_share_the_disk_cache(tmp_path, c
     usual = _native.cache_dir()
     (tmp_path / "bridge").symlink_to(usual / "bridge")
     cache = {"OPWRIGHT_CACHE_DIR": tmp_path, "OPWRIGHT_CACHE_SIZE": "1GB"}
-    output = output_of(RANKS, "train,share_the_cache", count, **LOOPBACK, **cache)
-    assert output.count("finished") == count
+    assert finished(jobs(data_parallel="train share_the_cache"), count, **cache) == count
 
 
-def test_collectives_and_a_synchronized_norm_under_torchrun():
-    torchrun = "-m torch.distributed.run --standalone --local-addr 127.0.0.1 --nproc-per-node 2"
-    assert (
-        output_of(*torchrun.split(), RANKS, "collectives,synchronize_a_norm", **LOOPBACK).count(
-            "finished"
-        )
-        == 2
+def test_collectives_and_data_parallel_under_torchrun():
+    names = jobs(
+        collectives="""each_collective dtypes_and_views earlier_readers_keep_the_old_values
+            a_call_waits_for_no_other_rank results_arrive_without_a_wait transfers_in_any_order
+            a_receive_times_out groups_of_any_spelling_serve_both functional_collectives""",
+        data_parallel="""synchronize_a_norm options_and_hooks uneven_inputs
+            exchange_during_the_backward_pass""",
     )
+    output = output_of(*TORCHRUN, "--nproc-per-node", 2, RANKS, names, **LOOPBACK)
+    assert output.count("finished") == 2
+
+
+@pytest.mark.policy("always")
+def test_each_rank_takes_its_own_device_of_the_plugin():
+    names = jobs(
+        data_parallel="take_a_device_each train",
+        collectives="dtypes_and_views earlier_readers_keep_the_old_values",
+    )
+    assert finished(names, 2, OPWRIGHT_PJRT_OPTIONS="cpu_device_count=2") == 2
+
+
+@pytest.mark.parametrize(
+    "policy", ["auto", pytest.param("always", marks=pytest.mark.slow)], indirect=True
+)
+def test_sharded_training_gives_the_weights_of_the_cpu(tmp_path):
+    names = jobs(sharding="fsdp dtensor tensor_parallel resume_from_a_checkpoint")
+    assert finished(names, 2, CHECKPOINTS=tmp_path) == 2
+
+
+def test_each_of_four_ranks_holds_a_quarter_under_fsdp():
+    assert finished(jobs(sharding="fsdp_with_tensor_parallel hold_only_a_share"), 4) == 4
 
 
 def test_the_others_raise_when_a_rank_dies():
-    assert output_of(RANKS, "lose_a_rank", 2, **LOOPBACK).count("finished") == 1
+    assert finished(jobs(collectives="lose_a_rank"), 2) == 1
 
 
 @pytest.fixture

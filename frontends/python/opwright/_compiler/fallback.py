@@ -44,7 +44,13 @@ def _needs_cpu(node: Node) -> bool:
         return True
     # With no tensor to dispatch on, it would run once, while the graph is captured.
     has_tensors = any(map(traced.results, node.all_input_nodes))
-    return any(not has_tensors or _has_only_generic_kernel(op.name()) for op in traced.ops(node))
+    return calls_foreign_code(node) or (not has_tensors and bool(traced.ops(node)))
+
+
+def calls_foreign_code(node: Node) -> bool:
+    """Whether another library's kernel takes the call on any device, as a collective's does."""
+    names = (op.name() for op in traced.ops(node))
+    return not traced.is_aten(node) and any(map(_has_only_generic_kernel, names))
 
 
 def _has_only_generic_kernel(op: str) -> bool:

@@ -174,6 +174,8 @@ def _writes_to_input(node: Node) -> bool:
 def _is_eager(node: Node) -> bool:
     """A capture writes to no argument, has no random state, and no effects but ATen's checks."""
     has_other_effects = traced.has_effects(node) and not traced.is_aten(node)
+    # Such code may do more than call ops, as when it waits for another rank.
+    has_other_effects |= fallback.calls_foreign_code(node)
     return _writes_to_input(node) or traced.passes_random_state(node) or has_other_effects
 
 

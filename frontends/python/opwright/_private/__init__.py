@@ -116,21 +116,3 @@ def overload_of(op: Any) -> OpOverload:
         return op_named(op)
     overload: OpOverload = getattr(op, "_opoverload", None) or getattr(op, "default", op)
     return overload
-
-
-def extend_gloo_groups() -> None:
-    """Each process group that has gloo for the CPU gets it for the device too."""
-    gloo = torch.distributed.ProcessGroup.BackendType.GLOO
-    groups: Any = torch.distributed.distributed_c10d._world.pg_map
-    for group in list(groups):
-        if torch.device("cpu") in group._device_types:
-            backend = group._get_backend(torch.device("cpu"))
-            if isinstance(backend, _C._distributed_c10d.ProcessGroupGloo):
-                group._register_backend(torch.device(DEVICE), gloo, backend)
-
-
-def finished_work(result: list[torch.Tensor]) -> Any:
-    """A `Work` of torch.distributed that is done, as a kernel returns one."""
-    future: torch.futures.Future[list[torch.Tensor]] = torch.futures.Future()
-    future.set_result(result)
-    return _C._distributed_c10d._create_work_from_future(future).boxed()

@@ -27,15 +27,22 @@ def wrap(owner: object, name: str, patch: Callable[..., Any]) -> None:
 
 
 def for_each_custom_op(action: Callable[[str], None]) -> None:
-    """Gives `action` the name of each `torch.library.custom_op`, those defined later too."""
+    """Gives `action` the name of each `torch.library.custom_op`, those defined later too.
+
+    Those of torch.distributed are left out: they are written for any device.
+    """
+
+    def tell(op: Any) -> None:
+        if not str(getattr(op._init_fn, "__module__", "")).startswith("torch.distributed."):
+            action(op._qualname)
 
     def define_and_tell(define: Original, self: Any, *arguments: Any) -> None:
         define(self, *arguments)
-        action(self._qualname)
+        tell(self)
 
     wrap(custom_ops.CustomOpDef, "_define_dispatcher_op", define_and_tell)
-    for name in list(custom_ops.OPDEFS):
-        action(name)
+    for op in list(custom_ops.OPDEFS.values()):
+        tell(op)
 
 
 def replace_storage_files(is_ours: Callable[[torch.UntypedStorage], bool]) -> None:

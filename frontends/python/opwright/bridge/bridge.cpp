@@ -6,6 +6,7 @@
 #include <torch/library.h>
 
 #include "autocast.h"
+#include "collectives.h"
 #include "imports.h"
 #include "kernel.h"
 
@@ -25,10 +26,11 @@ Route boxed(DispatchKey key) {
   return {key, CppFunction::makeFromBoxedFunction<function>()};
 }
 
-// All but the first two are what the registry's `bridge` key can name.
+// All but the first three are what the registry's `bridge` key can name.
 Route route_named(std::string_view name) {
   constexpr auto device = DispatchKey::PrivateUse1;
   if (name == "autocast") return boxed<autocast_kernel>(DispatchKey::AutocastPrivateUse1);
+  if (name == "collective") return boxed<collective_kernel>(device);
   if (name == "core") return boxed<kernel>(device);
   if (name == "bookkeeping") return boxed<bookkeeping_kernel>(device);
   if (name == "copy") return boxed<copy_kernel>(device);
@@ -67,6 +69,7 @@ extern "C" const char* opwright_install(const Core* rust, void (*prepare_python)
     c10::SetStorageImplCreate(kType, make_guarded_storage);
     at::setHostAllocator(kType, pinned_allocator);
     at::RegisterPrivateUse1HooksInterface(new Hooks());
+    c10d::TimerRegistry()->Register(kType, [](c10::Device) { return std::make_unique<Timer>(); });
     const auto unlock = [] { PinnedAllocator::mutex_.unlock(); };
     pthread_atfork([] { PinnedAllocator::mutex_.lock(); }, unlock, unlock);
     new_library("_", DispatchKey::PrivateUse1).fallback(route_named("core").function);
@@ -102,6 +105,11 @@ extern "C" const char* opwright_route(const char* op, const char* route) {
   return attempt([&] {
     auto [key, function] = route_named(route);
     const std::string name = op;
+    // PyTorch warns when one of its kernels is replaced, as those of the collectives are.
+    struct : c10::WarningHandler {
+      void process(const c10::Warning&) override {}
+    } silent;
+    const c10::WarningUtils::WarningHandlerGuard no_warnings(&silent);
     new_library(name.substr(0, name.find("::")), key).impl(op, std::move(function));
   });
 }

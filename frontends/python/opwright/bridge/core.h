@@ -95,7 +95,13 @@ struct Core {
   void (*release)(void* storage);
   RawReply (*upload)(const FlatValue* target, const void* elements, bool is_weight);
   RawReply (*download)(const FlatValue* tensors, size_t count, void* const* elements);
+  // Its values point to the elements, which last as long as the reply. Those of a tensor whose
+  // `flag` is set may be written, and `repay` then gives them to that tensor.
+  RawReply (*lend)(const FlatValue* tensors, size_t count);
+  RawReply (*repay)(const void* owner);
   RawReply (*sync)();
+  int8_t (*device_index)();
+  void (*name_device_index)(int8_t index);
   int64_t (*device_count)();
   int64_t (*held_bytes)(bool peak);
   void (*reset_peak)();

@@ -43,16 +43,20 @@ class FirstUse {
   static inline std::atomic<bool> has_happened_{false};
 };
 
-// A process has one device. It takes the index that is named before its first tensor is made, so
-// that `opwright:{LOCAL_RANK}` works, and any other valid index is then another name for it.
+// A process has one device. It takes the index that is named before its first tensor is made, or
+// else its local rank. Any other valid index is then another name for it.
 class ThisDevice {
  public:
-  static c10::Device get() { return {kType, index_.load(std::memory_order_relaxed)}; }
+  static c10::Device get() {
+    const auto index = settled_index_.load(std::memory_order_relaxed);
+    return {kType, index < 0 ? core->device_index() : index};
+  }
 
   static c10::Device settle() {
     FirstUse::note_unless_hidden();
-    is_settled_.store(true, std::memory_order_relaxed);
-    return get();
+    const auto device = get();
+    settled_index_.store(device.index(), std::memory_order_relaxed);
+    return device;
   }
 
   static void choose(c10::DeviceIndex index) {
@@ -64,8 +68,8 @@ class ThisDevice {
     TORCH_CHECK(index < count, "There is no device opwright:", int{index}, ". Each process has one ",
                 "device, and this machine runs ", count, count == 1 ? " process." : " processes.",
                 " Without torchrun, call `init_process_group` first.");
-    if (!is_settled_) {
-      index_ = index;
+    if (settled_index_ < 0) {
+      core->name_device_index(index);
     }
   }
 
@@ -78,8 +82,7 @@ class ThisDevice {
   }
 
  private:
-  static inline std::atomic<c10::DeviceIndex> index_{0};
-  static inline std::atomic<bool> is_settled_{false};
+  static inline std::atomic<c10::DeviceIndex> settled_index_{-1};
 };
 
 inline void synchronize() { Reply{core->sync()}; }

@@ -61,7 +61,7 @@ impl PjrtBuffer {
             } else {
                 ffi::IMMUTABLE_UNTIL_TRANSFER_COMPLETES
             },
-            device: client.devices[0].handle,
+            device: client.device().handle,
             ..Default::default()
         };
         // SAFETY: the data has this shape. It is on the heap, and stays there unchanged until XLA

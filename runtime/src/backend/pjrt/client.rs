@@ -13,8 +13,9 @@ pub struct Client {
     pub handle: *mut ffi::Client,
     pub platform: String,
     pub platform_version: String,
-    /// Everything runs on the first of these.
     pub devices: Vec<PjrtDevice>,
+    /// Which of them runs everything.
+    pub chosen: usize,
     /// What it compiles with.
     pub flags: Vec<Flag>,
     runs: Arc<WaitGroup>,
@@ -22,6 +23,7 @@ pub struct Client {
 
 pub struct PjrtDevice {
     pub handle: *mut ffi::Device,
+    pub id: u64,
     pub kind: String,
 }
 
@@ -42,6 +44,7 @@ impl Client {
             platform: String::new(),
             platform_version: String::new(),
             devices: Vec::new(),
+            chosen: 0,
             flags: Vec::new(),
             runs: Arc::new(WaitGroup::new()),
         };
@@ -53,11 +56,17 @@ impl Client {
             for &device in call!(api, Client_AddressableDevices { client })?.devices.as_slice() {
                 let description = call!(api, Device_GetDescription { device })?.description;
                 let kind = call!(api, DeviceDescription_Kind { description })?.kind.to_text();
-                this.devices.push(PjrtDevice { handle: device, kind });
+                let id = call!(api, DeviceDescription_Id { description })?.id as u64;
+                this.devices.push(PjrtDevice { handle: device, id, kind });
             }
         }
         this.flags = xla_flags::for_platform(&this.platform);
         Ok(this)
+    }
+
+    /// It must have one.
+    pub fn device(&self) -> &PjrtDevice {
+        &self.devices[self.chosen % self.devices.len()]
     }
 
     pub fn is_cpu(&self) -> bool {

@@ -15,7 +15,7 @@ use std::ptr::null_mut;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-/// A program loaded on the client's first device.
+/// A program loaded on the client's device.
 pub struct PjrtExecutable {
     pub client: Arc<Client>,
     handle: *mut ffi::LoadedExecutable,
@@ -226,7 +226,7 @@ fn build(
         format: "mlir".as_bytes().into(),
         ..Default::default()
     };
-    let options = compile_options(flags);
+    let options = compile_options(flags, client.device().id);
     let arguments = ffi::Client_Compile {
         client: client.handle,
         program: &program,

@@ -186,6 +186,7 @@ functions! {
         done_with_host_buffer: *mut Event,
         buffer: *mut Buffer,
     }
+    23 DeviceDescription_Id { description as device_description: *mut DeviceDescription, id: c_int }
     26 DeviceDescription_Kind {
         description as device_description: *mut DeviceDescription,
         kind as device_kind: RawSlice<u8>,

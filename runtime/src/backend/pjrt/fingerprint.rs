@@ -2,16 +2,16 @@
 //! executable.
 
 use super::PluginDescription;
+use super::client::Client;
 use super::options::compile_options;
 use crate::backend::ClientOptions;
-use crate::backend::xla_flags::Flag;
 use std::io;
 
 /// Differs between any two plugins, sets of options or machines that may not share executables.
 /// XLA itself loads one that was built for another CPU, and dies of an illegal instruction.
 pub fn fingerprint(
     plugin: &PluginDescription,
-    flags: &[Flag],
+    client: &Client,
     options: &ClientOptions,
 ) -> io::Result<String> {
     // Hashing the library would take longer than most of the compiles that the cache saves.
@@ -20,7 +20,7 @@ pub fn fingerprint(
     let build = (path, file.len(), file.modified()?);
     let versions = (&plugin.api_version, &plugin.stablehlo_versions, &plugin.platform_version);
     let variables = ["XLA_FLAGS", "LIBTPU_INIT_ARGS"].map(std::env::var_os);
-    let options = (compile_options(flags), options, variables);
+    let options = (compile_options(&client.flags, client.device().id), options, variables);
     // XLA splits its loops by the number of threads.
     let machine = (
         &plugin.devices,

@@ -29,7 +29,7 @@ use opwright_ir::{DType, HostTensor, Target};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-/// A client of a PJRT plugin, which runs everything on the plugin's first device.
+/// A client of a PJRT plugin, which runs everything on one of the plugin's devices.
 ///
 /// The process waits at exit for the runs that are in flight. In a fork of a process that has
 /// loaded a plugin, every call is an error, so load as late as you can.
@@ -76,19 +76,15 @@ impl Pjrt {
     ///
     /// This runs the library's code. The library is never unloaded, and may be loaded again.
     pub fn load(path: &Path) -> Result<Self, BackendError> {
-        Self::connect(path, &ClientOptions::default())
+        Self::connect(path, &ClientOptions::default(), 0)
     }
 
-    /// Like [`load`](Self::load), with the options and the disk cache of `config`.
+    /// Like [`load`](Self::load), with the options, the device and the disk cache of `config`.
     pub fn load_with(path: &Path, config: &BackendConfig) -> Result<Self, BackendError> {
-        let mut this = Self::connect(path, &config.client_options)?;
+        let mut this = Self::connect(path, &config.client_options, config.device)?;
         this.description.has_kernels &= config.uses_kernels;
         let Some(cache) = config.disk_cache.clone() else { return Ok(this) };
-        match fingerprint::fingerprint(
-            &this.description,
-            &this.client.flags,
-            &config.client_options,
-        ) {
+        match fingerprint::fingerprint(&this.description, &this.client, &config.client_options) {
             Ok(compiler) => {
                 this.disk_cache = Some(CompilerCache::new(cache, &compiler, config.notify.clone()));
             }
@@ -100,7 +96,7 @@ impl Pjrt {
         Ok(this)
     }
 
-    fn connect(path: &Path, options: &ClientOptions) -> Result<Self, BackendError> {
+    fn connect(path: &Path, options: &ClientOptions, device: usize) -> Result<Self, BackendError> {
         let _permit = Permit::acquire()?;
         let Plugin { api, api_version, stablehlo_versions, has_kernels, first_client } =
             Plugin::open(path)?;
@@ -121,6 +117,10 @@ impl Pjrt {
             }
         });
         let mut client = threads::fitted_to_cores(client, options);
+        // An executable is compiled for one device, so processes share the disk cache only on the same.
+        if !threads::has_spare_devices(&client, options) {
+            client.chosen = device;
+        }
         client.flags = flags::accepted(&client, path)?;
         let client = Arc::new(client);
         let has_kernels =
@@ -165,6 +165,11 @@ impl Pjrt {
 impl Backend for Pjrt {
     fn platform(&self) -> &str {
         &self.client.platform
+    }
+
+    fn device_name(&self) -> String {
+        let device = self.client.device();
+        format!("{}:{}", device.kind, device.id)
     }
 
     fn target(&self) -> Target {

@@ -8,6 +8,12 @@ const ENV_OPTION_OVERRIDES: u64 = 7;
 // The fields of `ExecutableBuildOptionsProto`.
 const NUM_REPLICAS: u64 = 4;
 const NUM_PARTITIONS: u64 = 5;
+const DEVICE_ASSIGNMENT: u64 = 9;
+// The fields of `DeviceAssignmentProto`, and the one of its `ComputationDevice`.
+const REPLICA_COUNT: u64 = 1;
+const COMPUTATION_COUNT: u64 = 2;
+const COMPUTATION_DEVICES: u64 = 3;
+const REPLICA_DEVICE_IDS: u64 = 1;
 // The fields of an entry of any map.
 const KEY: u64 = 1;
 const VALUE: u64 = 2;
@@ -16,10 +22,19 @@ const STRING_FIELD: u64 = 1;
 const BOOL_FIELD: u64 = 2;
 const INT_FIELD: u64 = 3;
 
-/// The options for one device, with these flags.
-pub fn compile_options(flags: &[Flag]) -> Vec<u8> {
-    let one_device = [integer_field(NUM_REPLICAS, 1), integer_field(NUM_PARTITIONS, 1)].concat();
-    let mut options = bytes_field(EXECUTABLE_BUILD_OPTIONS, &one_device);
+/// The options for the one device with this id, with these flags.
+pub fn compile_options(flags: &[Flag], device: u64) -> Vec<u8> {
+    let assignment = [
+        integer_field(REPLICA_COUNT, 1),
+        integer_field(COMPUTATION_COUNT, 1),
+        bytes_field(COMPUTATION_DEVICES, &integer_field(REPLICA_DEVICE_IDS, device)),
+    ];
+    let one_device = [
+        integer_field(NUM_REPLICAS, 1),
+        integer_field(NUM_PARTITIONS, 1),
+        bytes_field(DEVICE_ASSIGNMENT, &assignment.concat()),
+    ];
+    let mut options = bytes_field(EXECUTABLE_BUILD_OPTIONS, &one_device.concat());
     for &Flag { name, value, .. } in flags {
         let value = match value {
             FlagValue::Bool(flag) => integer_field(BOOL_FIELD, flag.into()),
@@ -57,7 +72,7 @@ mod tests {
 
     #[test]
     fn cpu_options_go_to_the_cpu_alone() {
-        let options = |platform| compile_options(&for_platform(platform));
+        let options = |platform| compile_options(&for_platform(platform), 0);
         let text = |platform| String::from_utf8_lossy(&options(platform)).into_owned();
         assert!(text("cpu").contains("xla_cpu_prefer_vector_width"));
         assert!(!text("cuda").contains("xla_cpu"));

@@ -38,13 +38,17 @@ pub unsafe fn limit_cores_of(inside: *const libc::c_void) {
     };
 }
 
+/// Whether its devices are those that the CPU plugin makes unasked, which all mean the same cores.
+pub fn has_spare_devices(client: &Client, options: &ClientOptions) -> bool {
+    client.is_cpu() && !options.0.contains_key(DEVICE_COUNT)
+}
+
 /// Replaces `client` by one with a single device, if it has more devices than may have threads and
 /// the user did not set their number.
 pub fn fitted_to_cores(client: Client, options: &ClientOptions) -> Client {
     let cores =
         std::thread::available_parallelism().map_or(usize::MAX, usize::from).min(thread_limit());
-    let is_chosen = options.0.iter().any(|(name, _)| name == DEVICE_COUNT);
-    if !client.is_cpu() || is_chosen || client.devices.len() <= cores {
+    if !has_spare_devices(&client, options) || client.devices.len() <= cores {
         return client;
     }
     let mut options = options.clone();

@@ -10,6 +10,7 @@ mod graph;
 mod interpreter;
 mod kernels;
 mod layout;
+mod loans;
 mod loops;
 mod moving;
 mod random;
