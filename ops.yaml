@@ -20,7 +20,7 @@ families:
   - ops/optimizer/*.yaml   # fused steps, foreach, the gradient scaler
 
 # Arguments that no entry needs to read: there is one device, with one random stream, and every
-# tensor on it is strided.
+# tensor that reaches an entry is strided.
 ignore: [device, layout, pin_memory, non_blocking, generator]
 
 # Ops that have no entry, and yet run on the device under Python with no fallback. An archive cannot call them.
@@ -56,10 +56,21 @@ python:
       masked_select_backward, matrix_exp_backward, nanquantile.out, norm_except_dim, quantile.out,
       rnn_relu.data, rnn_tanh.data, svd.U, to_dense_backward, trace_backward, unflatten_dense_tensors,
       value_selecting_reduction_backward]
+  - reason: &sparse It is about sparse COO tensors, whose indices and values are tensors on the device.
+    ops: [
+      _coalesced_, "_dim[IV]", _embedding_bag_sparse_backward, _gather_sparse_backward, _indices, _nnz,
+      _sparse_coo_tensor_unsafe, _sparse_coo_tensor_with_dims, _sparse_coo_tensor_with_dims_and_tensors,
+      _sparse_sum, _to_dense, _validate_sparse_coo_tensor_args, _values, coalesce, copy_sparse_to_sparse_,
+      indices, is_coalesced, resize_as_sparse_, "sparse_coo_tensor.indices*", sparse_coo_tensor.size,
+      sparse_mask, sparse_resize_, sparse_resize_and_clear_, values]
+  - {reason: *sparse, bridge: bookkeeping, ops: [sparse_dim]}
+  - {reason: *sparse, bridge: sparse_add, ops: [add.out]}
+  - {reason: *sparse, bridge: sparse_coalesce, ops: [_coalesce]}
+  - {reason: *sparse, bridge: embedding_rows, ops: [embedding_sparse_backward]}
 
 # Ops that are left out on purpose. An op with an entry is never excluded.
 excluded:
-  - reason: It makes or takes a sparse tensor, and every tensor on the device is strided.
+  - reason: It makes or takes a sparse tensor, and is not among the ops that sparse gradients need.
     ops:
       - "*sparse*"
       - "*coalesce*"
@@ -67,9 +78,7 @@ excluded:
       - "*col_indices*"
       - "*row_indices*"
       - "_cslt_*"
-      - "_dim[IV]"
       - "_indices*"
-      - "_nnz"
       - "_spdiags*"
       - "_spsolve"
       - "_values*"

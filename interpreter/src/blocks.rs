@@ -86,10 +86,16 @@ pub fn release() {
     CACHE.release();
 }
 
+/// The bytes of the blocks that are kept.
+pub fn kept_bytes() -> usize {
+    CACHE.kept_bytes.load(Relaxed)
+}
+
 struct BlockCache {
     /// Oldest first, each with the time when it was freed. It is only ever locked with `try_lock`,
     /// since a fork may have copied it while locked.
     kept: Mutex<Vec<(Block, Instant)>>,
+    kept_bytes: AtomicUsize,
     /// The bytes in use, now and at most.
     used: AtomicUsize,
     peak: AtomicUsize,
@@ -97,7 +103,12 @@ struct BlockCache {
 
 impl BlockCache {
     const fn new() -> Self {
-        Self { kept: Mutex::new(Vec::new()), used: AtomicUsize::new(0), peak: AtomicUsize::new(0) }
+        Self {
+            kept: Mutex::new(Vec::new()),
+            kept_bytes: AtomicUsize::new(0),
+            used: AtomicUsize::new(0),
+            peak: AtomicUsize::new(0),
+        }
     }
 
     fn allocate(&self, size: usize, now: Instant) -> Option<Block> {
@@ -127,6 +138,7 @@ impl BlockCache {
             let peak = self.peak.load(Relaxed).max(used);
             keep_at_most(&mut kept, peak - used + (peak / 8).max(SPARE.min(peak / 2)));
         }
+        self.count(&kept);
         found
     }
 
@@ -135,11 +147,19 @@ impl BlockCache {
         if let Some(mut kept) = self.kept.try_lock().filter(|_| block.size <= MOST_BYTES_KEPT) {
             kept.push((block, now));
             keep_at_most(&mut kept, MOST_BYTES_KEPT);
+            self.count(&kept);
         }
     }
 
     fn release(&self) {
-        self.kept.try_lock().iter_mut().for_each(|kept| kept.clear());
+        if let Some(mut kept) = self.kept.try_lock() {
+            kept.clear();
+            self.count(&kept);
+        }
+    }
+
+    fn count(&self, kept: &[(Block, Instant)]) {
+        self.kept_bytes.store(kept.iter().map(|(block, _)| block.size).sum(), Relaxed);
     }
 }
 

@@ -7,6 +7,7 @@ use opwright_ir::Program;
 use smallvec::SmallVec;
 use std::ops::AddAssign;
 use std::sync::Arc;
+use std::time::Instant;
 
 /// The slot that holds all of a plan's constants.
 pub(crate) const CONSTANTS: Slot = 0;
@@ -53,8 +54,22 @@ impl Plan {
         self.main.peak_bytes
     }
 
+    /// The work of each step, without that of a loop's body, and the location of each instruction in it.
+    pub fn steps(&self) -> impl Iterator<Item = (Work, &[u32])> {
+        self.main.steps.iter().map(|step| (step.work, &step.locations[..]))
+    }
+
     /// Computes the program's results. It may overwrite an argument that nothing else refers to.
     pub fn run(&self, arguments: Vec<Arc<Memory>>) -> Result<(Vec<Arc<Memory>>, Work)> {
+        self.run_timed(arguments, None)
+    }
+
+    /// The same, but any `clock` is given the time before each of the [`steps`](Self::steps), and after the last.
+    pub fn run_timed(
+        &self,
+        arguments: Vec<Arc<Memory>>,
+        clock: Option<&mut Vec<Instant>>,
+    ) -> Result<(Vec<Arc<Memory>>, Work)> {
         let expected = self.main.arguments.iter().map(|&slot| self.slots[slot as usize]);
         if !expected.eq(arguments.iter().map(|argument| argument.bytes().len())) {
             return Err(Error::InvalidCall("the arguments are not those of the program".into()));
@@ -66,7 +81,10 @@ impl Plan {
         // Any thread may take a tile, so all must keep denormals, as XLA's do.
         let callers = FloatMode::current();
         callers.keeping_denormals().set();
-        let results = self.main.run(&mut frame, arguments);
+        let results = match clock {
+            Some(clock) => self.main.run_with(&mut frame, arguments, || clock.push(Instant::now())),
+            None => self.main.run(&mut frame, arguments),
+        };
         callers.set();
         Ok((results?, work))
     }
@@ -92,19 +110,34 @@ pub(crate) struct Step {
     pub action: Action,
     /// The slots that no later step uses.
     pub frees: SmallVec<[Slot; 4]>,
+    pub work: Work,
+    /// Those of its instructions.
+    pub locations: SmallVec<[u32; 4]>,
 }
 
 impl Routine {
     pub fn run(&self, outer: &mut Frame, arguments: Vec<Arc<Memory>>) -> Result<Vec<Arc<Memory>>> {
+        self.run_with(outer, arguments, || {})
+    }
+
+    /// Calls `tick` before each step, and after the last.
+    fn run_with(
+        &self,
+        outer: &mut Frame,
+        arguments: Vec<Arc<Memory>>,
+        mut tick: impl FnMut(),
+    ) -> Result<Vec<Arc<Memory>>> {
         let mut frame =
             Frame { slots: outer.slots, sizes: outer.sizes, dying: &[], work: outer.work };
         *frame.work += self.work;
         frame.set_all(&self.arguments, arguments);
-        for Step { action, frees } in &self.steps {
+        for Step { action, frees, .. } in &self.steps {
+            tick();
             frame.dying = frees;
             action(&mut frame)?;
             frame.free(frees);
         }
+        tick();
         let results = self.results.iter().map(|&slot| Arc::clone(frame.memory(slot))).collect();
         frame.free(&self.leftovers);
         Ok(results)

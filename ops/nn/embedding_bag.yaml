@@ -60,6 +60,7 @@
   rejects: ["f32[3,2], i64[1]=0, i64[1]=0, False, 0, False, None, False, 3"]
 
 - op: _embedding_bag_backward
+  bridge: dense_only
   dtypes: [float]
   same_dtype: [grad, per_sample_weights]
   expect:
@@ -73,7 +74,7 @@
   let: {how: "BagMode::new(mode)"}
   require:
     - that: "!sparse"
-      else: The device has no sparse tensors. Make the layer with `sparse=False`.
+      else: Only the PyTorch device has sparse gradients. Make the layer with `sparse=False`.
     - that: counted >= bags
       else: "`bag_size` has {counted} sizes, but there are {bags} bags."
   ignore: [sparse]

@@ -168,6 +168,7 @@ impl Captured {
         }
         let mut op = LazyOp::new(LazyOpKind::Replay(Arc::clone(&self.subgraph)), inputs);
         op.random = (0..self.subgraph.draws()).flat_map(|_| dispatcher.draw()).collect();
+        op.modules = dispatcher.runtime.engine.options.modules();
         Ok(op)
     }
 }

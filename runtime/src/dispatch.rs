@@ -66,6 +66,8 @@ impl Dispatcher<'_> {
                 self.conform(call, decompose(&Decomposing::new(self, metas, args))?)
             }
             Strategy::View { base, geometry } => {
+                // A view is no work, but its gradient may be, which a profiler traces back to here.
+                self.runtime.engine.options.modules();
                 call.views(*base, call.geometry(geometry)?, &self.runtime.engine.footprint)
             }
             Strategy::Read(read) => read(&Reading::new(self, metas, args)),
@@ -111,6 +113,7 @@ impl Dispatcher<'_> {
         }
         let mut lazy_op = LazyOp::new(LazyOpKind::Call(recorded), inputs);
         lazy_op.numbers = numbers;
+        lazy_op.modules = engine.options.modules();
         if effects.draws {
             lazy_op.random.extend(self.draw());
         }

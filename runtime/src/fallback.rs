@@ -4,7 +4,7 @@
 use crate::dispatch::CheckedCall;
 use crate::error::CallOrigin;
 use crate::signature::Signature;
-use crate::{Error, OpTable, Result, Runtime, bind};
+use crate::{Error, OpTable, Result, Runtime, Span, bind};
 use opwright_ir::{self as ir, Arg, DType, Form, Meta, OpDef, Output, Return, Strategy};
 use std::sync::Arc;
 use std::time::Duration;
@@ -34,6 +34,11 @@ impl FallbackCall {
             return Err(Error::Fallback { op, reason });
         }
         Ok(Self { op, reason, site: None, expected: None })
+    }
+
+    /// Its range, if a profiler is on.
+    pub fn span(&self, runtime: &Runtime) -> Option<Span> {
+        runtime.engine.options.span(format_args!("fallback {}", self.op))
     }
 
     /// Says which call the kernel runs, so that [`confirm`](Self::confirm) can apply its rule.

@@ -54,18 +54,36 @@ fn is_granted(bytes: usize) -> bool {
 
 /// Whether the machine, and the process's control group, have this many bytes to give.
 fn is_available(bytes: u64) -> bool {
+    host_memory().is_none_or(|host| bytes <= host.with_swap)
+}
+
+/// The bytes of the machine, or of the process's control group if that has a limit.
+pub(crate) struct HostMemory {
+    pub total: u64,
+    pub free: u64,
+    with_swap: u64,
+}
+
+pub(crate) fn host_memory() -> Option<HostMemory> {
     /// Reading a control group's figures takes long, and most processes have no limit.
     static IS_CONFINED: AtomicBool = AtomicBool::new(true);
-    let Ok(mut system) = System::new() else { return true };
+    let mut system = System::new().ok()?;
     system.refresh_memory();
     if system.total_memory() == 0 {
-        return true;
+        return None;
     }
     let group = IS_CONFINED.load(Relaxed).then(|| control_group(&mut system)).flatten();
     IS_CONFINED.store(group.is_some(), Relaxed);
+    let (total, free) = (system.total_memory(), system.available_memory());
+    let machine = HostMemory { total, free, with_swap: free + system.free_swap() };
+    let Some(group) = group else { return Some(machine) };
     // A group's own figure for what is free counts its cache of files as used.
-    let in_group = group.map(|own| own.total_memory.saturating_sub(own.rss) + own.free_swap);
-    bytes <= (system.available_memory() + system.free_swap()).min(in_group.unwrap_or(u64::MAX))
+    let in_group = group.total_memory.saturating_sub(group.rss);
+    Some(HostMemory {
+        total: group.total_memory,
+        free: free.min(in_group),
+        with_swap: machine.with_swap.min(in_group + group.free_swap),
+    })
 }
 
 fn control_group(system: &mut System) -> Option<CGroupLimits> {

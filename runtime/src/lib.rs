@@ -18,6 +18,7 @@ mod interrupt;
 mod itemwise;
 mod loan;
 mod options;
+mod profiler;
 mod random;
 mod report;
 mod runtime;
@@ -31,9 +32,15 @@ pub use capture::{Capture, Captured};
 pub use error::{Error, OpError, Result};
 pub use fallback::{FallbackCall, ResultType};
 pub use options::{CompilePolicy, Event, Observer, Options, Scalars};
+pub use profiler::{ModuleStack, Profiler, Span};
 pub use random::RandomState;
 pub use report::{Compile, Fallbacks, Report, Runs};
 pub use runtime::Runtime;
 pub use table::{DuplicateOps, OpTable};
 #[doc(hidden)]
-pub use {bind::bind, graph::CompileRequest, loan::Loan, opwright_interpreter::set_thread_limit};
+pub use {
+    bind::bind,
+    graph::CompileRequest,
+    loan::Loan,
+    opwright_interpreter::{blocks::kept_bytes, set_thread_limit},
+};

@@ -1,5 +1,6 @@
 //! How a runtime behaves.
 
+use crate::Profiler;
 use crate::backend::{BackendError, setting};
 use opwright_ir::Target;
 use std::io::{self, Write};
@@ -37,6 +38,9 @@ pub struct Options {
     /// Shows the user a warning, in place of standard error. The runtime holds no lock meanwhile.
     #[doc(hidden)]
     pub warn: Option<fn(&str)>,
+    /// Is told of plans, compiles, runs and fallbacks while it is on.
+    #[doc(hidden)]
+    pub profiler: Option<&'static dyn Profiler>,
 }
 
 /// Which graphs XLA compiles. The interpreter runs the others. On an accelerator, all are compiled.

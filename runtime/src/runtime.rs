@@ -4,7 +4,7 @@ use crate::backend::Backend;
 use crate::dispatch::Dispatcher;
 use crate::error::CallOrigin;
 use crate::graph::{BufferRole, Engine, LazyNode, RunScope};
-use crate::{Error, OpTable, Options, RandomState, Report, Result, storage, view};
+use crate::{Error, OpTable, Options, RandomState, Report, Result, headroom, storage, view};
 use opwright_ir::{self as ir, Arg, HostTensor, Meta, OpDef, Scalar, Tensor};
 use parking_lot::Mutex;
 use rustc_hash::FxHasher;
@@ -253,6 +253,13 @@ impl Runtime {
     /// Gives back to the system the freed memory that was kept for later runs.
     pub fn release_memory(&self) {
         opwright_interpreter::blocks::release();
+    }
+
+    /// The free bytes and all the bytes of the memory that holds the tensors, if that is the host's.
+    #[doc(hidden)]
+    pub fn memory_info(&self) -> Option<[u64; 2]> {
+        let is_host = self.engine.backend.target() != ir::Target::Accelerator;
+        headroom::host_memory().filter(|_| is_host).map(|host| [host.free, host.total])
     }
 
     pub(crate) fn is_strict(&self) -> bool {

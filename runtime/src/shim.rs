@@ -13,6 +13,7 @@ impl Dispatcher<'_> {
         let mut fallback = FallbackCall::begin(self.runtime, op, reason)?;
         fallback.site.clone_from(&self.origin.site);
         let shim = entry.shim.ok_or(Error::NeedsPython { op, reason })?;
+        let _span = fallback.span(self.runtime);
         let mut host = ShimHost { dispatcher: self, call, start: Instant::now(), bytes: 0 };
         let results = shim(&mut host, call.args)?;
         fallback.count(self.runtime, host.start.elapsed(), host.bytes);

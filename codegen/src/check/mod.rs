@@ -55,7 +55,7 @@ fn registry(loaded: &Loaded, vocabulary: &Vocabulary) -> Registry {
     calls::check(&checked, &owners, &language.inherited, is_incomplete);
     replacement::check(&checked, &owners, &language.inherited);
     let mut without_entries = without_entries(loaded);
-    without_entries.retain(|op, _| !owners.contains_key(op));
+    without_entries.retain(|op, group| group.bridge.is_some() || !owners.contains_key(op));
     let entries = checked.into_iter().filter_map(|checked| checked.entry).collect();
     let name = loaded.root.name.as_deref().map(str::to_owned);
     Registry { entries, name, without_entries, inputs: loaded.inputs.clone() }

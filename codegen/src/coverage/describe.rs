@@ -20,6 +20,8 @@ pub(super) fn ops(registry: &Registry) -> BTreeMap<String, OpCoverage> {
                 None => op,
             }
         });
+        // A derived form has no entry of its own in which to name a kernel.
+        op.bridge = op.bridge.or_else(|| registry.without_entries.get(&op.name)?.bridge);
         (op.core, op.composite) = (dumped.is_core(), dumped.composite);
     }
     ops

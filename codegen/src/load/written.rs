@@ -53,6 +53,14 @@ pub enum BridgeKernel {
     RecordStream,
     /// Lets `module.to` swap a parameter's data in place.
     ShallowCopy,
+    /// Adds a sparse tensor to a dense or a sparse one. A call with none goes on to the entry.
+    SparseAdd,
+    /// Sorts a sparse tensor's indices, and sums the values of those that are equal.
+    SparseCoalesce,
+    /// Makes an embedding's sparse gradient, without the rows of its padding.
+    EmbeddingRows,
+    /// PyTorch's own code, if the argument `sparse` is true. Any other call goes on to the entry.
+    DenseOnly,
 }
 
 #[derive(Default, Deserialize)]

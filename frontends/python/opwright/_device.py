@@ -20,6 +20,7 @@ __all__ = [
     "empty_cache",
     "get_amp_supported_dtype",
     "get_device_name",
+    "get_memory_info",
     "get_rng_state",
     "init",
     "initial_seed",
@@ -30,9 +31,11 @@ __all__ = [
     "manual_seed_all",
     "max_memory_allocated",
     "max_memory_reserved",
+    "mem_get_info",
     "memory_allocated",
     "memory_reserved",
     "memory_stats",
+    "reset_accumulated_memory_stats",
     "reset_peak_memory_stats",
     "set_device",
     "set_rng_state",
@@ -168,4 +171,6 @@ max_memory_allocated = _as_accelerator(torch.accelerator.max_memory_allocated)
 memory_reserved = _as_accelerator(torch.accelerator.memory_reserved)
 max_memory_reserved = _as_accelerator(torch.accelerator.max_memory_reserved)
 memory_stats = _as_accelerator(torch.accelerator.memory_stats)
+get_memory_info = mem_get_info = _as_accelerator(torch.accelerator.get_memory_info)
+reset_accumulated_memory_stats = _as_accelerator(torch.accelerator.reset_accumulated_memory_stats)
 reset_peak_memory_stats = _as_accelerator(torch.accelerator.reset_peak_memory_stats)

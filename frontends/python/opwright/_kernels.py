@@ -1,7 +1,7 @@
 """Registers each op's kernel. PyTorch's default kernels may read memory, so all are overridden."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import torch
@@ -12,8 +12,16 @@ from ._private import patches
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+
+def _is_sparse(kernel: str) -> bool:
+    """Such a kernel takes only the calls that have a sparse tensor."""
+    return kernel.startswith("sparse_")
+
+
 # The ops that are about storages and transfers, and not about values.
-_BRIDGE_KERNELS = _native.bridge_kernels()
+_BRIDGE_KERNELS = {
+    name: kernel for name, kernel in _native.bridge_kernels().items() if not _is_sparse(kernel)
+}
 
 # Registrations last as long as their library.
 _libraries: dict[str, torch.library.Library] = {}
@@ -23,10 +31,23 @@ _decomposed: set[str] = set()
 def register() -> None:
     # A kernel for a composite op would take its gradient away.
     kernels = dict.fromkeys(_native.non_composite_ops(), "core") | _BRIDGE_KERNELS
-    for name, kernel in kernels.items():
+    for name, kernel in (*kernels.items(), *_sparse_kernels()):
         _bridge.route(name, kernel)
     for name in _native.autocast_ops():
         _bridge.route(name, "autocast")
+
+
+def _sparse_kernels() -> Iterator[tuple[str, str]]:
+    """PyTorch's own code for each op that has any, unless the registry names another kernel."""
+    named = _native.bridge_kernels()
+    for name in _native.non_composite_ops():
+        if _private.has_kernel(name, "SparseCPU"):
+            yield name, named[name] if _is_sparse(named.get(name, "")) else "sparse"
+        if _private.has_kernel(name, "SparseCsrCPU"):
+            yield name, "compressed"
+    for name in _private.op_names():
+        if name.startswith("c10d::") and _private.has_kernel(name, "SparseCPU"):
+            yield name, "sparse_collective"
 
 
 @functools.cache
@@ -42,7 +63,7 @@ def _claim(name: str) -> None:
 
 def bypasses_registry(name: str) -> bool:
     """Whether the op is about storages, or has a kernel in Python."""
-    return name in _BRIDGE_KERNELS or name in _decomposed
+    return _BRIDGE_KERNELS.get(name) not in (None, "dense_only") or name in _decomposed
 
 
 def implement(name: str, function: Callable[..., Any], key: str = "PrivateUse1") -> None:

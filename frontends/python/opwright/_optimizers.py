@@ -84,8 +84,10 @@ def _drop_poisoned_state(optimizer: Optimizer) -> None:
 
 def _is_readable(value: object) -> bool:
     try:
-        if isinstance(value, torch.Tensor) and is_on_device(value) and value.numel():
-            value[(0,) * value.dim()].cpu()
+        if isinstance(value, torch.Tensor) and is_on_device(value):
+            values = _private.stored_values(value)
+            if values.numel():
+                values[(0,) * values.dim()].cpu()
     except (RuntimeError, IndexError):
         return False
     return True

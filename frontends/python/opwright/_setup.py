@@ -41,6 +41,7 @@ def register_device() -> None:
         [f"{folder}{os.sep}" for folder in hidden],
         [f"{folder}{os.sep}" for folder in libraries],
         _distributed.local_ranks,
+        _private.MODULE_CALL,
     )
     _bridge.load()
     _private.name_device(_device)

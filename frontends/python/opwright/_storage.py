@@ -7,6 +7,8 @@ from typing import Any, NoReturn
 
 import torch
 from torch import Tensor, UntypedStorage
+from torch.overrides import handle_torch_function, has_torch_function_unary
+from torch.utils.dlpack import DLDeviceType
 
 from . import _bridge, _private
 from ._private import patches
@@ -20,6 +22,7 @@ def register() -> None:
     patches.wrap(UntypedStorage, "data_ptr", _storage_address)
     patches.wrap(UntypedStorage, "copy_", _copy)
     patches.wrap(UntypedStorage, "resize_", _resize)
+    patches.wrap(Tensor, "__dlpack_device__", _dlpack_device)
     patches.replace_storage_files(_is_ours)
     for kind in (Tensor, torch.nn.Parameter):
         ForkingPickler.register(kind, functools.partial(_reduce, patches.reducer_of(kind)))
@@ -32,6 +35,8 @@ def is_on_device(value: object) -> bool:
 
 def moved_with_geometry(tensor: Tensor, device: str, keeps_offset: bool = True) -> Tensor:
     """A copy on `device` with the same strides. To keep the offset, it takes the whole storage."""
+    if tensor.layout != torch.strided:
+        return tensor.to(device, copy=True)
     start, length = 0, tensor.untyped_storage().nbytes() // tensor.element_size()
     if not keeps_offset:
         steps = zip(tensor.shape, tensor.stride(), strict=True)
@@ -63,6 +68,17 @@ def _tensor_address(usual: Original, self: Tensor) -> Any:
         if not _is_ours(self):
             raise
     return self.untyped_storage().data_ptr() + int(self.storage_offset()) * self.element_size()
+
+
+def _dlpack_device(usual: Original, self: Tensor) -> Any:
+    """The device of a tensor's capsule, which `bridge/dlpack.h` fills with a copy."""
+    with _private.without_torch_functions():
+        if _is_ours(self):
+            return DLDeviceType.kDLCPU, 0
+    # An override may compare its function with the original, and `usual` would give it the patch.
+    if has_torch_function_unary(self):
+        return handle_torch_function(usual, (self,), self)
+    return usual(self)
 
 
 def _copy(

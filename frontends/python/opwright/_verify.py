@@ -100,7 +100,8 @@ def _on_cpu(value: Any) -> Any:
 
 
 def _largest(tensor: torch.Tensor) -> float:
-    finite = tensor.detach()[tensor.isfinite()]
+    values = tensor.detach().to_dense()
+    finite = values[values.isfinite()]
     return float(finite.abs().max()) if finite.numel() else 0.0
 
 
@@ -111,7 +112,7 @@ def _difference(
         return None
     if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
         return f"is {_described(actual)}, and should be {_described(expected)}"
-    actual = actual.cpu()
+    actual, expected = actual.cpu().to_dense(), expected.to_dense()
     differs = actual != expected
     if _is_float(actual):
         tolerance = slack * _TOLERANCES.get(actual.dtype, _USUAL_TOLERANCE)

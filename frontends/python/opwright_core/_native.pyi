@@ -1,5 +1,6 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from types import CodeType
 from typing import Any, ClassVar, Self, final
 
 __all__ = [
@@ -69,6 +70,7 @@ def configure(
     hidden: list[str],
     libraries: list[str],
     local_ranks: Callable[[], tuple[int, int]],
+    module_call: CodeType,
 ) -> int:
     """Gives the address of the table that the bridge calls."""
 

@@ -1,9 +1,10 @@
 //! The types that the bridge and the core exchange, as `bridge/core.h` declares and describes them.
 
 use crate::failure::Failure;
+use crate::usage;
 use opwright::{Arg, backend::BackendError};
 use opwright_ir as ir;
-use opwright_runtime::{Error, FallbackCall, Loan};
+use opwright_runtime::{Error, FallbackCall, Loan, Span};
 use std::ffi::{c_char, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
@@ -115,12 +116,18 @@ pub struct Reply {
     pub fallback: Option<FallbackCall>,
     /// After `lend`, the memory that `values` point to.
     pub loans: Vec<Loan>,
+    /// That call's range in the profiler.
+    #[expect(dead_code, reason = "it ends when it is dropped")]
+    pub span: Option<Span>,
 }
 
 /// Runs `action` for the bridge, to which nothing may unwind.
 pub fn reply(action: impl FnOnce() -> Result<Reply, Error>) -> RawReply {
     let failed = |failure: Failure, status, text| {
         failure.note();
+        if matches!(status, ReplyStatus::OutOfMemory) {
+            usage::note_out_of_memory();
+        }
         Reply { status, text, ..Reply::default() }
     };
     let owner = Box::new(match catch_unwind(AssertUnwindSafe(action)) {

@@ -41,7 +41,8 @@ pub fn call(
         {
             fallback.expect(runtime, op, args);
         }
-        Ok(Reply { status: ReplyStatus::OnCpu, fallback: Some(fallback), ..Reply::default() })
+        let span = fallback.span(runtime);
+        Ok(Reply { status: ReplyStatus::OnCpu, fallback: Some(fallback), span, ..Reply::default() })
     };
     if FORCED_TO_HOST.read().iter().any(|forced| forced == name || forced == full_name) {
         return on_cpu(full_name, "`on_host` names it.");

@@ -1,6 +1,6 @@
 //! The process's one runtime, which starts when the first tensor needs it.
 
-use crate::{dump, graphs, site};
+use crate::{dump, graphs, profiler, site};
 use opwright::{BackendConfig, Download, Options, Runtime};
 use opwright_runtime::{Capture, Error, Result, Scalars};
 use parking_lot::Mutex;
@@ -77,6 +77,7 @@ fn start() -> Result<&'static Runtime> {
     options.scalars = Scalars::Parameters;
     options.locator = Some(site::current);
     options.warn = Some(warn);
+    options.profiler = profiler::installed();
     options.observer = dump::from_env()?;
     options.locates_every_op = options.observer.is_some();
     Ok(RUNTIME.get_or_init(|| Runtime::new(backend, opwright::default_ops(), options)))

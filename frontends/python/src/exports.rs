@@ -4,7 +4,9 @@
 
 use crate::abi::{CallRequest, FlatValue, RawReply, Reply, Tag, reply, slice};
 use crate::autocast::{self, RawCasting};
-use crate::handle::{self, Handle};
+use crate::handle::Handle;
+use crate::profiler::{self, ProfilerHooks};
+use crate::usage::{self, RawUsage};
 use crate::{call, convert, device, registry};
 use opwright_ir as ir;
 use std::ffi::{CStr, c_char, c_void};
@@ -35,8 +37,11 @@ pub struct Core {
     device_index: extern "C" fn() -> i8,
     name_device_index: extern "C" fn(i8),
     device_count: extern "C" fn() -> i64,
-    held_bytes: extern "C" fn(bool) -> i64,
-    reset_peak: extern "C" fn(),
+    usage: extern "C" fn() -> RawUsage,
+    reset_peaks: extern "C" fn(),
+    reset_totals: extern "C" fn(),
+    memory_info: extern "C" fn(&mut [u64; 2]) -> RawReply,
+    set_profiler: extern "C" fn(&'static ProfilerHooks),
     empty_cache: extern "C" fn(),
     set_threads: extern "C" fn(usize),
     drop_reply: extern "C" fn(Box<Reply>),
@@ -59,8 +64,11 @@ pub static CORE: Core = Core {
     device_index: device::index,
     name_device_index: device::name_index,
     device_count: device::count,
-    held_bytes: handle::held_bytes,
-    reset_peak: handle::reset_peak,
+    usage: usage::read,
+    reset_peaks: usage::reset_peaks,
+    reset_totals: usage::reset_totals,
+    memory_info,
+    set_profiler: profiler::set_profiler,
     empty_cache,
     set_threads,
     drop_reply,
@@ -204,7 +212,17 @@ extern "C" fn repay(lent: &Reply) -> RawReply {
     })
 }
 
+extern "C" fn memory_info(free_and_total: &mut [u64; 2]) -> RawReply {
+    reply(|| {
+        let unknown =
+            || ir::Error::Unsupported("The size of this device's memory is unknown.".into());
+        *free_and_total = device::runtime()?.memory_info().ok_or_else(unknown)?;
+        Ok(Reply::default())
+    })
+}
+
 extern "C" fn empty_cache() {
+    usage::note_reserved();
     device::started().inspect(|runtime| runtime.release_memory());
 }
 

@@ -15,9 +15,12 @@ mod failure;
 mod fingerprint;
 mod graphs;
 mod handle;
+mod modules;
+mod profiler;
 mod registry;
 mod report;
 mod site;
+mod usage;
 mod write_watch;
 
 use abi::ReplyStatus;
@@ -52,7 +55,10 @@ fn detached<T: Send>(
         match abi::status_of(&error) {
             ReplyStatus::OutOfRange => PyIndexError::new_err(text),
             ReplyStatus::Unsupported => PyNotImplementedError::new_err(text),
-            ReplyStatus::OutOfMemory => of_pytorch("torch", "OutOfMemoryError"),
+            ReplyStatus::OutOfMemory => {
+                usage::note_out_of_memory();
+                of_pytorch("torch", "OutOfMemoryError")
+            }
             ReplyStatus::LinAlg => of_pytorch("torch.linalg", "LinAlgError"),
             _ => PyRuntimeError::new_err(text),
         }
@@ -90,11 +96,13 @@ mod _native {
         hidden: Vec<String>,
         libraries: Vec<String>,
         local_ranks: Py<PyAny>,
+        module_call: Py<PyAny>,
     ) -> usize {
         opwright::backend::watch_this_thread();
         plugin.map(|path| device::INSTALLED_PLUGIN.get_or_init(|| path));
         site::FOLDERS.get_or_init(|| site::Folders { hidden, libraries });
         device::LOCAL_RANKS.get_or_init(|| local_ranks);
+        modules::MODULE_CALL.get_or_init(|| module_call);
         std::ptr::from_ref(&exports::CORE).expose_provenance()
     }
 

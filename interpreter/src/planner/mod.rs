@@ -13,7 +13,7 @@ use fusion::{Placement, Uses};
 use opwright_ir::Program;
 use opwright_ir::program::{Block, Instruction, Op, TensorType, ValueId};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 use std::sync::Arc;
 
 pub(crate) struct Planner<'a> {
@@ -28,6 +28,8 @@ pub(crate) struct Planner<'a> {
     slots: Vec<SlotUse>,
     /// `main`, and then each region that is being planned within the one before.
     open: Vec<Routine>,
+    /// The locations of the instructions that the next step is for.
+    locations: SmallVec<[u32; 4]>,
     constants: Vec<u8>,
     /// Where each number is among the constants.
     numbers: FxHashMap<SmallVec<[u8; 16]>, Address>,
@@ -58,6 +60,7 @@ impl<'a> Planner<'a> {
             gathered: FxHashMap::default(),
             slots: vec![SlotUse::default()],
             open: Vec::new(),
+            locations: SmallVec::new(),
             constants: Vec::new(),
             numbers: FxHashMap::default(),
             inner_peaks: Vec::new(),
@@ -70,6 +73,7 @@ impl<'a> Planner<'a> {
     pub fn routine(&mut self, block: &'a Block) -> Result<Routine> {
         let first_slot = self.slots.len();
         self.open.push(Routine::default());
+        let outer_locations = std::mem::take(&mut self.locations);
         let arguments =
             block.arguments.iter().map(|&argument| self.new_result(argument).slot()).collect();
         let placements = self.place(block);
@@ -77,15 +81,21 @@ impl<'a> Planner<'a> {
         for (position, instruction) in block.instructions.iter().enumerate() {
             match placements[position] {
                 Placement::Alias => {}
-                Placement::Alone => self.instruction(instruction)?,
+                Placement::Alone => {
+                    self.locations = smallvec![instruction.location];
+                    self.instruction(instruction)?;
+                }
                 Placement::Fused { root, is_stored } => {
                     members[root].push(fused::Member { instruction, is_stored });
                     if root == position {
+                        self.locations =
+                            members[root].iter().map(|each| each.instruction.location).collect();
                         fused::plan(self, &std::mem::take(&mut members[root]))?;
                     }
                 }
             }
         }
+        self.locations = outer_locations;
         let results = block.results.iter().map(|&result| self.whole(result)).collect();
         Ok(self.close(first_slot, arguments, results))
     }
@@ -202,8 +212,10 @@ impl<'a> Planner<'a> {
     ) {
         slots.into_iter().for_each(|slot| self.mark_used(slot));
         if let Some(routine) = self.open.last_mut() {
-            routine.steps.push(Step { action: Box::new(action) as Action, frees: SmallVec::new() });
-            routine.work += Work { steps: 1.0, ..work };
+            let (action, work) = (Box::new(action) as Action, Work { steps: 1.0, ..work });
+            let (frees, locations) = (SmallVec::new(), self.locations.clone());
+            routine.steps.push(Step { action, frees, work, locations });
+            routine.work += work;
         }
     }
 

@@ -88,6 +88,12 @@ impl DeviceBuffer {
         Ok(buffer)
     }
 
+    /// Waits until it is computed. If its run has failed, a read reports that.
+    pub(super) fn wait(&self, backend: &dyn Backend) {
+        let buffer = self.forms.lock().xla.clone();
+        _ = buffer.map(|buffer| backend.wait(&buffer));
+    }
+
     /// Waits until it is computed, and copies it.
     pub fn download(
         &self,

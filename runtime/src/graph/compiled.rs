@@ -10,7 +10,7 @@ use crate::{CompilePolicy, Event, Report, Result, headroom};
 use opwright_ir::{DType, Parameter, Program, Target};
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 /// How many bytes of StableHLO the executables in memory may come from.
@@ -27,6 +27,8 @@ pub(super) struct CompiledGraph {
     executable: Option<Executable>,
     pub interface: Interface,
     pub cost: usize,
+    /// The part of a run that a profiler gives to each location. Its first run finds them.
+    pub shares: OnceLock<Vec<f64>>,
 }
 
 impl CompiledGraph {
@@ -115,7 +117,7 @@ impl Engine {
         Ok(move || {
             let cost = module.as_ref().map_or(LEAST_BYTES, |module| module.cost);
             let executable = module.map(|module| compiler.compile(module)).transpose()?;
-            Ok(Arc::new(CompiledGraph { executable, interface, cost }))
+            Ok(Arc::new(CompiledGraph { executable, interface, cost, shares: OnceLock::new() }))
         })
     }
 

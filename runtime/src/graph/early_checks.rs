@@ -108,7 +108,7 @@ impl Engine {
         }
         let parameters = &graph.interface.parameters;
         let arguments = self.arguments(parameters, &inputs)?;
-        let (mut results, _) = self.run_plan(&graph.plan, parameters, &arguments)?;
+        let (mut results, _) = self.run_plan(&graph.plan, parameters, &arguments, None)?;
         self.failed_checks(schedule, &graph.interface.checks, &mut results)
     }
 }

@@ -11,6 +11,7 @@ use opwright_interpreter::{self as interpreter, Plan, Work};
 use opwright_ir::{self as ir, Parameter, Target};
 use parking_lot::Mutex;
 use std::sync::Arc;
+use std::time::Instant;
 
 /// How many ops the plans in memory may have together.
 const CACHED_OPS: usize = 32 << 10;
@@ -45,6 +46,7 @@ impl Engine {
         if let Some(graph) = self.plans.lock().get(key) {
             return Ok(Ok(graph));
         }
+        let _span = self.options.span("plan");
         if self.options.locates_every_op {
             let (program, _) = lower_schedule(schedule, self.target(), true)?;
             self.options.notify(Event::Planning { module: &program.to_string() });
@@ -62,8 +64,10 @@ impl Engine {
         &self,
         graph: &PlannedGraph,
         arguments: &[Arc<DeviceBuffer>],
+        clock: Option<&mut Vec<Instant>>,
     ) -> Result<Vec<Arc<DeviceBuffer>>> {
-        let (results, work) = self.run_plan(&graph.plan, &graph.interface.parameters, arguments)?;
+        let (results, work) =
+            self.run_plan(&graph.plan, &graph.interface.parameters, arguments, clock)?;
         graph.progress.lock().count(work);
         Ok(results)
     }
@@ -73,13 +77,14 @@ impl Engine {
         plan: &Plan,
         parameters: &[Parameter],
         arguments: &[Arc<DeviceBuffer>],
+        clock: Option<&mut Vec<Instant>>,
     ) -> Result<(Vec<Arc<DeviceBuffer>>, Work)> {
         refuse_fork()?;
         let each = arguments
             .iter()
             .zip(parameters)
             .map(|(data, parameter)| data.for_interpreter(&*self.backend, parameter));
-        let (results, work) = plan.run(each.collect::<Result<_>>()?)?;
+        let (results, work) = plan.run_timed(each.collect::<Result<_>>()?, clock)?;
         Ok((
             results
                 .into_iter()

@@ -14,6 +14,7 @@ mod interpreted;
 mod lower;
 mod node;
 mod pending;
+mod profile;
 mod recovery;
 mod request;
 mod run;

@@ -1,8 +1,8 @@
 //! The graph's nodes. A node's value never changes: it only goes from pending to computed or failed.
 
 use super::{CacheKey, DeviceBuffer, Effects, Subgraph};
-use crate::Error;
 use crate::error::CallOrigin;
+use crate::{Error, ModuleStack};
 use opwright_ir::{Arg, DType, Literal, Lower, Meta, OpDef, Scalar};
 use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
@@ -50,6 +50,8 @@ pub(crate) struct LazyOp {
     pub numbers: SmallVec<[Scalar; 1]>,
     /// The seed and the counter of each random op.
     pub random: Vec<i64>,
+    /// Where it was called, if a profiler was on.
+    pub modules: Option<ModuleStack>,
     /// The longest chain of pending ops that ends here.
     pub depth: usize,
     /// Whether a run that has begun is computing it.
@@ -261,6 +263,7 @@ impl LazyOp {
             inputs,
             numbers: SmallVec::new(),
             random: Vec::new(),
+            modules: None,
             depth,
             is_claimed: false.into(),
             is_verified: false,

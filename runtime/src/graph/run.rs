@@ -253,9 +253,15 @@ impl Engine {
         if self.backend.target() != Target::Accelerator {
             side.require_memory(&arguments)?;
         }
-        let mut results = match side {
-            Side::Interpreter(graph) => self.interpret(graph, &arguments)?,
-            Side::Xla(graph) => self.execute(graph, &arguments)?,
+        let mut results = match (side, self.options.active_profiler()) {
+            (Side::Interpreter(graph), None) => self.interpret(graph, &arguments, None)?,
+            (Side::Xla(graph), None) => self.execute(graph, &arguments)?,
+            (Side::Interpreter(graph), Some(profiler)) => {
+                self.interpret_profiled(graph, &arguments, (schedule, profiler))?
+            }
+            (Side::Xla(graph), Some(profiler)) => {
+                self.execute_profiled(graph, &arguments, (schedule, profiler))?
+            }
         };
         let failures = self.failed_checks(schedule, checks, &mut results)?;
         Ok((results, failures))

@@ -24,7 +24,7 @@ fn compile_seconds(ops: usize) -> f64 {
 }
 
 /// About how many seconds a run takes on the interpreter, with the recording of its ops.
-fn run_seconds(work: Work) -> f64 {
+pub(super) fn run_seconds(work: Work) -> f64 {
     20e-6 + 2e-6 * work.steps + 20e-12 * work.operations + kernel_seconds(work)
 }
 
@@ -102,7 +102,10 @@ impl Engine {
         if let Some(graph) = self.executables.lock().get(&key) {
             return Ok(Side::Xla(graph));
         }
-        let compile_now = || self.prepare_compile(schedule)?();
+        let compile_now = || {
+            let _span = self.options.span("compile");
+            self.prepare_compile(schedule)?()
+        };
         let compiled = match self.policy() {
             CompilePolicy::Always => compile_now()?,
             CompilePolicy::Never => return Ok(Side::Interpreter(self.planned(&key, schedule)??)),
@@ -132,7 +135,14 @@ impl Engine {
         schedule: &Schedule,
     ) -> Result<Option<Arc<CompiledGraph>>> {
         let cost = compile_seconds(graph.ops);
-        let start = || BackgroundCompile::start(self.prepare_compile(schedule)?);
+        let start = || {
+            let _span = self.options.span("compile (start)");
+            BackgroundCompile::start(self.prepare_compile(schedule)?)
+        };
+        let wait = |job: &BackgroundCompile| {
+            let _span = self.options.span("compile (wait)");
+            job.wait()
+        };
         // Meanwhile, other threads go on interpreting it.
         let progress = std::mem::replace(&mut *graph.progress.lock(), Progress::Staying);
         let progress = match progress {
@@ -146,7 +156,7 @@ impl Engine {
             unchanged => unchanged,
         };
         if let Progress::Compiling { job, left: ..=0.0 } = &progress
-            && let Some(outcome) = job.wait()
+            && let Some(outcome) = wait(job)
         {
             // XLA chooses its own order, which may hold far more at once than the program's.
             let most = self.footprint.most_for_a_run(graph.plan.peak_bytes());

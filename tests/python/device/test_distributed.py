@@ -41,6 +41,7 @@ def test_collectives_and_data_parallel_under_torchrun():
             a_receive_times_out groups_of_any_spelling_serve_both functional_collectives""",
         data_parallel="""synchronize_a_norm options_and_hooks uneven_inputs
             exchange_during_the_backward_pass""",
+        sparse="train",
     )
     output = output_of(*TORCHRUN, "--nproc-per-node", 2, RANKS, names, **LOOPBACK)
     assert output.count("finished") == 2

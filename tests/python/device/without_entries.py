@@ -17,6 +17,9 @@ def calls(device):
     def zeros(*sizes):
         return torch.zeros(sizes, dtype=torch.int64).to(device)
 
+    def sparse():
+        return torch.eye(2).to_sparse().to(device)
+
     def leaf():
         return x(2).requires_grad_()
 
@@ -42,7 +45,33 @@ def calls(device):
         matrix_exp_backward result_type.Tensor set_.source_Tensor set_data shallow_copy_data_
         to_dense_backward
     """
+    of_a_sparse_tensor = """
+        _dimI _dimV _indices _nnz _sparse_sum _to_dense _values coalesce indices is_coalesced
+        sparse_dim values
+    """
+    parts, coo = (ints(1, 0)[None], x(2)), {"layout": torch.sparse_coo, "device": device}
     return {
+        **{name: (sparse(),) for name in of_a_sparse_tensor.split()},
+        "_coalesce": (sparse()._coalesced_(False),),
+        "_coalesced_": (sparse(), True),
+        "_embedding_bag_sparse_backward": (
+            *(x(1, 3), ints(1, 0), ints(0), ints(0, 0), ints(2)),
+            *(2, False, 1, None, 0),
+        ),
+        "_gather_sparse_backward": (x(3), 0, ints(2, 0), x(2)),
+        "_sparse_coo_tensor_unsafe": (*parts, [2], coo),
+        "_sparse_coo_tensor_with_dims": (1, 0, [2], coo),
+        "_sparse_coo_tensor_with_dims_and_tensors": (1, 0, [2], *parts, coo),
+        "_validate_sparse_coo_tensor_args": (*parts, [2]),
+        "copy_sparse_to_sparse_": (sparse(), sparse()),
+        "embedding_sparse_backward": (x(2, 3), ints(1, 0), 2, 0, False),
+        "resize_as_sparse_": (sparse(), sparse()),
+        "sparse_coo_tensor.indices": (*parts, coo),
+        "sparse_coo_tensor.indices_size": (*parts, [2], coo),
+        "sparse_coo_tensor.size": ([2], coo),
+        "sparse_mask": (x(2, 2), sparse()),
+        "sparse_resize_": (sparse(), [3, 3], 2, 0),
+        "sparse_resize_and_clear_": (sparse(), [3], 1, 0),
         **{name: (x(2, 2),) for name in of_one_tensor.split()},
         **{name: (x(2, 2), x(2, 2)) for name in of_two_tensors.split()},
         "_add_batch_dim": (x(2), 0, 0),

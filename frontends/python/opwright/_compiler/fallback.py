@@ -70,7 +70,8 @@ def reported(op: str, why: str, function: Callable[..., Any], /, *args: Any, **k
     """Calls `function` as a fallback, which `strict` refuses."""
     call = _native.FallbackCall(op, why)
     start = time.perf_counter()
-    results = function(*args, **kwargs)
+    with _private.profiled(f"opwright::fallback {op}"):
+        results = function(*args, **kwargs)
     seconds = time.perf_counter() - start
     leaves = _private.tree_leaves((args, kwargs, results))
     moved = (

@@ -56,7 +56,9 @@ class Placement:
         elif _writes_to_input(node) and traced.gives_cpu_tensors(node.args[0]):
             self._place_write(node)
         elif why := fallback.reason(node):
-            self._place_in_pytorch(node, why if _computes(node) else None)
+            # A sparse tensor that is on the device stays there, although no capture can hold it.
+            is_fallback = _computes(node) and not traced.uses_device(node)
+            self._place_in_pytorch(node, why if is_fallback else None)
         elif not traced.uses_device(node) and _only_reads(node):
             self._place_in_pytorch(node, None)
         else:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from types import ModuleType
 from typing import Any, TypeVar
 
@@ -24,6 +24,8 @@ __all__ = ["OpOverload", "TorchDispatchMode", "tree_leaves", "tree_map", "tree_m
 
 DEVICE = "opwright"
 CXX11_ABI = int(torch._C._GLIBCXX_USE_CXX11_ABI)
+# The code through which every module is called.
+MODULE_CALL = torch.nn.Module._call_impl.__code__
 _C: Any = torch._C
 _generators: list[torch.Generator] = []
 
@@ -61,6 +63,23 @@ def constant_when_traced(function: Function) -> Function:
     """Has Dynamo call `function` as it traces, and keep the result."""
     vars(function)["_dynamo_marked_constant"] = True
     return untraced(function)
+
+
+def without_torch_functions() -> AbstractContextManager[None]:
+    """Within this, no `__torch_function__` sees a call."""
+    context: AbstractContextManager[None] = _C.DisableTorchFunction()
+    return context
+
+
+def profiled(name: str) -> AbstractContextManager[None]:
+    """A range for the profiler. Unlike `record_function`, it calls no op."""
+    context: AbstractContextManager[None] = _C._profiler._RecordFunctionFast(name)
+    return context
+
+
+def stored_values(tensor: torch.Tensor) -> torch.Tensor:
+    """The values of a sparse tensor, coalesced or not. Any other tensor is its own."""
+    return tensor._values() if tensor.is_sparse else tensor
 
 
 def implementation_of(storage: torch.UntypedStorage) -> int:

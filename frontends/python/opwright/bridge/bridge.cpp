@@ -7,8 +7,11 @@
 
 #include "autocast.h"
 #include "collectives.h"
+#include "dlpack.h"
 #include "imports.h"
 #include "kernel.h"
+#include "profiler.h"
+#include "sparse.h"
 
 namespace opwright {
 namespace {
@@ -26,12 +29,17 @@ Route boxed(DispatchKey key) {
   return {key, CppFunction::makeFromBoxedFunction<function>()};
 }
 
-// All but the first three are what the registry's `bridge` key can name.
+// Those from `bookkeeping` on are what the registry's `bridge` key can name.
 Route route_named(std::string_view name) {
-  constexpr auto device = DispatchKey::PrivateUse1;
+  constexpr auto device = DispatchKey::PrivateUse1, sparse = DispatchKey::SparsePrivateUse1;
   if (name == "autocast") return boxed<autocast_kernel>(DispatchKey::AutocastPrivateUse1);
   if (name == "collective") return boxed<collective_kernel>(device);
+  if (name == "sparse_collective") return boxed<collective_kernel>(sparse);
   if (name == "core") return boxed<kernel>(device);
+  if (name == "sparse") return boxed<sparse_kernel<DispatchKey::SparseCPU>>(sparse);
+  if (name == "compressed") {
+    return boxed<sparse_kernel<DispatchKey::SparseCsrCPU>>(DispatchKey::SparseCsrPrivateUse1);
+  }
   if (name == "bookkeeping") return boxed<bookkeeping_kernel>(device);
   if (name == "copy") return boxed<copy_kernel>(device);
   if (name == "resize") return {device, CppFunction(TORCH_FN(resize_))};
@@ -39,6 +47,10 @@ Route route_named(std::string_view name) {
   if (name == "set_empty") return {device, CppFunction(TORCH_FN(set_empty_))};
   if (name == "record_stream") return {device, CppFunction([](at::Tensor&, c10::Stream) {})};
   if (name == "shallow_copy") return {device, CppFunction(TORCH_FN(has_compatible_shallow_copy_type))};
+  if (name == "sparse_add") return {sparse, CppFunction(TORCH_FN(sparse_add))};
+  if (name == "sparse_coalesce") return {sparse, CppFunction(TORCH_FN(coalesce))};
+  if (name == "embedding_rows") return {device, CppFunction(TORCH_FN(sparse_rows))};
+  if (name == "dense_only") return boxed<sparse_option_kernel>(device);
   TORCH_CHECK(false, "There is no route named ", name, ".");
 }
 
@@ -63,6 +75,7 @@ const char* attempt(c10::function_ref<void()> action) {
 extern "C" const char* opwright_install(const Core* rust, void (*prepare_python)()) {
   return attempt([&] {
     core = rust;
+    core->set_profiler(&kProfilerHooks);
     FirstUse::prepare_python = prepare_python;
     c10::impl::registerDeviceGuard(kType, new Guard());
     c10::SetAllocator(kType, allocator);
@@ -73,6 +86,9 @@ extern "C" const char* opwright_install(const Core* rust, void (*prepare_python)
     const auto unlock = [] { PinnedAllocator::mutex_.unlock(); };
     pthread_atfork([] { PinnedAllocator::mutex_.lock(); }, unlock, unlock);
     new_library("_", DispatchKey::PrivateUse1).fallback(route_named("core").function);
+    for (const auto key : {DispatchKey::SparsePrivateUse1, DispatchKey::SparseCsrPrivateUse1}) {
+      new_library("_", key).fallback(boxed<refuse_sparse>(key).function);
+    }
     new_library("_", DispatchKey::AutocastPrivateUse1).fallback(CppFunction::makeFallthrough());
   });
 }
@@ -86,6 +102,7 @@ extern "C" const char* opwright_redirect() {
     aten.redirect("_ZN2at6detail22getDefaultCPUGeneratorEv", CpuGeneratorStandIn::default_generator);
     aten.redirect(alias_test, share_memory);
     python.redirect(alias_test, share_memory);
+    redirect_dlpack(python);
   });
 }
 
@@ -110,7 +127,12 @@ extern "C" const char* opwright_route(const char* op, const char* route) {
       void process(const c10::Warning&) override {}
     } silent;
     const c10::WarningUtils::WarningHandlerGuard no_warnings(&silent);
-    new_library(name.substr(0, name.find("::")), key).impl(op, std::move(function));
+    const auto space = name.substr(0, name.find("::"));
+    new_library(space, key).impl(op, std::move(function));
+    // The calls that this kernel makes have gradients, as those of the composite op had.
+    if (std::string_view(route) == "embedding_rows") {
+      new_library(space, DispatchKey::AutogradPrivateUse1).impl(op, route_named(route).function);
+    }
   });
 }
 

@@ -81,6 +81,26 @@ struct RawCasting {
   int8_t result = kNoDtype;
 };
 
+struct RawStat {
+  int64_t current, peak, allocated, freed;
+};
+
+struct RawUsage {
+  RawStat storages, bytes, reserved;
+  int64_t out_of_memory;
+};
+
+// What the core calls for `torch.profiler`. Each is about the calling thread.
+struct ProfilerHooks {
+  bool (*is_on)();
+  void* (*begin)(const char* name, size_t length);
+  void (*end)(void* range);
+  // A range that is over, in microseconds since 1970.
+  void (*add)(const char* name, size_t length, int64_t start, int64_t end);
+  // The sequence number of the node that a backward pass is running, or else of the latest one.
+  uint64_t (*autograd_node)(bool* is_backward);
+};
+
 // None of these unwinds.
 struct Core {
   RawReply (*call)(const CallRequest*);
@@ -103,8 +123,11 @@ struct Core {
   int8_t (*device_index)();
   void (*name_device_index)(int8_t index);
   int64_t (*device_count)();
-  int64_t (*held_bytes)(bool peak);
-  void (*reset_peak)();
+  RawUsage (*usage)();
+  void (*reset_peaks)();
+  void (*reset_totals)();
+  RawReply (*memory_info)(uint64_t* free_and_total);
+  void (*set_profiler)(const ProfilerHooks*);
   void (*empty_cache)();
   void (*set_threads)(size_t count);
   void (*drop_reply)(void* owner);

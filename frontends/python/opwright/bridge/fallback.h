@@ -3,6 +3,7 @@
 #pragma once
 
 #include <ATen/core/PhiloxRNGEngine.h>
+#include <ATen/native/SparseTensorUtils.h>
 
 #include <ranges>
 
@@ -157,10 +158,12 @@ class CpuFallback {
         values.emplace_back();
       } else if (result.isTensor()) {
         const auto& tensor = result.toTensor();
+        const bool is_strided = tensor.layout() == c10::kStrided;
         TORCH_CHECK_NOT_IMPLEMENTED(
-            tensor.layout() == c10::kStrided && !tensor.is_quantized() && !tensor.is_nested(),
+            (is_strided || tensor.is_sparse()) && !tensor.is_quantized() && !tensor.is_nested(),
             op_.operator_name(), " gives a kind of tensor that opwright lacks.");
-        values.push_back(describe(tensor, Tag::HostTensor, nullptr));
+        const auto& elements = is_strided ? tensor : at::sparse::get_sparse_impl(tensor)->values();
+        values.push_back(describe(elements, Tag::HostTensor, nullptr));
       }
     };
     for (const auto& result : results) {
@@ -189,8 +192,8 @@ class CpuFallback {
   }
 
   at::Tensor upload(const at::Tensor& result) {
-    bytes_ += result.nbytes();
-    if (is_recorded(result)) {
+    bytes_ += result.is_sparse() ? result._indices().nbytes() + result._values().nbytes() : result.nbytes();
+    if (is_recorded(result) || result.is_sparse()) {
       return result.to(ThisDevice::get());
     }
     const auto on_device = allocate_like(result);

@@ -40,16 +40,32 @@ struct Allocator final : c10::DeviceAllocator {
   bool initialized() override { return true; }
   void emptyCache(c10::MempoolId_t) override { core->empty_cache(); }
   void recordStream(const c10::DataPtr&, c10::Stream) override {}
-  void resetAccumulatedStats(c10::DeviceIndex) override {}
-  void resetPeakStats(c10::DeviceIndex) override { core->reset_peak(); }
+  void resetAccumulatedStats(c10::DeviceIndex) override { core->reset_totals(); }
+  void resetPeakStats(c10::DeviceIndex) override { core->reset_peaks(); }
 
+  // There are no pools, and a storage is never rounded up, split or held for a stream.
   c10::CachingDeviceAllocator::DeviceStats getDeviceStats(c10::DeviceIndex) override {
+    const auto stat = [](const RawStat& raw) {
+      c10::CachingAllocator::Stat stat;
+      stat.current = raw.current, stat.peak = raw.peak;
+      stat.allocated = raw.allocated, stat.freed = raw.freed;
+      return stat;
+    };
+    const RawUsage usage = core->usage();
     c10::CachingDeviceAllocator::DeviceStats stats;
-    for (auto* bytes : {&stats.allocated_bytes[0], &stats.reserved_bytes[0]}) {
-      bytes->current = core->held_bytes(false);
-      bytes->peak = core->held_bytes(true);
-    }
+    stats.allocation[0] = stats.active[0] = stats.segment[0] = stat(usage.storages);
+    stats.allocated_bytes[0] = stats.active_bytes[0] = stats.requested_bytes[0] = stat(usage.bytes);
+    stats.reserved_bytes[0] = stat(usage.reserved);
+    stats.num_device_alloc = usage.storages.allocated;
+    stats.num_device_free = usage.storages.freed;
+    stats.num_ooms = usage.out_of_memory;
     return stats;
+  }
+
+  std::pair<size_t, size_t> getMemoryInfo(c10::DeviceIndex) override {
+    uint64_t bytes[2];
+    Reply{core->memory_info(bytes)};
+    return {bytes[0], bytes[1]};
   }
 };
 

@@ -1,0 +1,55 @@
+// Hands the runtime's ranges to `torch.profiler`.
+#pragma once
+
+#include <ATen/SequenceNumber.h>
+#include <ATen/record_function.h>
+#include <torch/csrc/autograd/function.h>
+#include <torch/csrc/autograd/profiler_kineto.h>
+
+#include "core.h"
+
+namespace opwright {
+
+// The first test is the dispatcher's own, and the only one that is made with no profiler.
+inline bool is_profiling() noexcept {
+  using namespace torch::profiler::impl;
+  return at::getStepCallbacksUnlessEmpty(at::RecordScope::FUNCTION) &&
+         (profilerEnabled() || ProfilerStateBase::getGlobal());
+}
+
+inline std::string range_name(const char* text, size_t length) {
+  return "opwright::" + std::string(text, length);
+}
+
+inline void* begin_range(const char* text, size_t length) noexcept {
+  auto* range = new at::RecordFunction(at::RecordScope::FUNCTION);
+  if (range->isActive()) {
+    range->before(range_name(text, length));
+  }
+  return range;
+}
+
+// Only Kineto takes a range that is over, and not while it profiles all threads.
+inline void add_range(const char* text, size_t length, int64_t start, int64_t end) noexcept {
+  using namespace torch::profiler::impl;
+  if (profilerType() == ActiveProfilerType::KINETO && !ProfilerStateBase::getGlobal()) {
+    torch::autograd::profiler::reportBackendEventToActiveKinetoProfiler(
+        start, end, -1, at::RecordScope::FUNCTION, range_name(text, length), "opwright");
+  }
+}
+
+inline uint64_t autograd_node(bool* is_backward) noexcept {
+  const auto node = torch::autograd::get_current_node();
+  *is_backward = static_cast<bool>(node);
+  return node ? node->sequence_nr() : at::sequence_number::peek() - 1;
+}
+
+inline constexpr ProfilerHooks kProfilerHooks{
+    .is_on = is_profiling,
+    .begin = begin_range,
+    .end = [](void* range) { delete static_cast<at::RecordFunction*>(range); },
+    .add = add_range,
+    .autograd_node = autograd_node,
+};
+
+}  // namespace opwright
