@@ -20,8 +20,7 @@ from setups import BENCH
 from tables import hardware, replace_section
 from turns import heading, ratio, row
 
-# transformers would ask the hub for kernels, and it has none for the device.
-SETTINGS = {"OPWRIGHT_CACHE_SIZE": "0", "OPWRIGHT_COMPILE": "auto", "USE_HUB_KERNELS": "0"}
+SETTINGS = {"OPWRIGHT_CACHE_SIZE": "0", "OPWRIGHT_COMPILE": "auto"}
 
 
 @dataclass

@@ -19,7 +19,7 @@ _CHOOSERS = (
     "torch.distributed.checkpoint.filesystem.",
     # It would stop standing in for a GPU that is absent, and a fake CUDA tensor would abort.
     "torch._subclasses.fake_tensor._avoid_device_init",
-    # It would load an adapter through safetensors, which refuses the device's name.
+    # It would load a CPU model's adapter onto the device.
     "peft.",
 )
 # These only pass the question on.
@@ -35,9 +35,13 @@ def is_chooser(frame: FrameType) -> bool:
         frame = frame.f_back
     asker = f"{frame.f_globals.get('__name__')}.{frame.f_code.co_qualname}"
     if asker.startswith("accelerate."):
-        # Trainer follows this variable alone, and the two must agree.
-        return not os.environ.get("ACCELERATE_TORCH_DEVICE", "").startswith(_private.DEVICE)
+        return not has_accelerate_chosen()
     return asker.startswith(_CHOOSERS)
+
+
+def has_accelerate_chosen() -> bool:
+    """Trainer follows this variable alone, and accelerate must agree with it."""
+    return os.environ.get("ACCELERATE_TORCH_DEVICE", "").partition(":")[0] == _private.DEVICE
 
 
 def _is_accelerator() -> bool:

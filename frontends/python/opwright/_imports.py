@@ -6,6 +6,8 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+from ._private import patches
+
 Hook = Callable[[Any], None]
 
 _hooks: dict[str, list[Hook]] = {}
@@ -21,6 +23,22 @@ def when_imported(name: str, hook: Hook) -> None:
         sys.meta_path.insert(0, _Finder)
     if (module := sys.modules.get(name)) is not None:
         hook(module)
+
+
+def wrap(module: str, path: str, patch: Callable[..., Any]) -> None:
+    """`patches.wrap` for a function or a method, such as `Trainer.train`, of an optional library.
+
+    A version of the library that lacks it is left alone, so that it still imports.
+    """
+
+    def install(owner: Any) -> None:
+        *classes, name = path.split(".")
+        for each in classes:
+            owner = getattr(owner, each, None)
+        if hasattr(owner, name):
+            patches.wrap(owner, name, patch)
+
+    when_imported(module, install)
 
 
 class _Finder:

@@ -17,6 +17,7 @@ import torch
 from opwright_core import _native
 
 from . import (
+    _accelerate,
     _bridge,
     _compiler,
     _device,
@@ -25,7 +26,9 @@ from . import (
     _kernels,
     _optimizers,
     _private,
+    _safetensors,
     _storage,
+    _transformers,
 )
 from ._private import patches
 
@@ -51,6 +54,9 @@ def register_device() -> None:
     _kernels.register()
     _gradients.register()
     _distributed.register()
+    _accelerate.register()
+    _safetensors.register()
+    _transformers.register()
     patches.redirect_inductor(_storage.is_on_device, _compiler.backend)
     os.register_at_fork(after_in_child=_native.note_fork)
 

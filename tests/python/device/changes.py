@@ -12,7 +12,7 @@ import torch._dynamo
 import torch.distributed
 
 WATCHED = {"torch", "multiprocessing", "copyreg", "pickle", "builtins", "threading"}
-WATCHED |= {"accelerate", "transformers"}
+WATCHED |= {"accelerate", "kernels", "safetensors", "transformers"}
 # PyTorch keeps these by itself, for each op that is named or given a kernel, and for each hook.
 BOOKKEEPING = (
     "torch._ops.",
@@ -50,7 +50,8 @@ def snapshot():
     hooks = {
         "os.register_at_fork": len(fork_hooks),
         "signal.signal": [signal.getsignal(number) for number in signal.Signals],
-        "sys.hooks": [sys.excepthook, sys.gettrace(), sys.getprofile(), *sys.meta_path],
+        "sys.hooks": [sys.excepthook, sys.gettrace(), sys.getprofile()],
+        "sys.meta_path": list(sys.meta_path),
         "atexit.register": atexit._ncallbacks(),
         "warnings.filters": list(warnings.filters),
         "torch.modes": (torch._C._len_torch_function_stack(), torch._C._len_torch_dispatch_stack()),
