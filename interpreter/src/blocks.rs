@@ -81,9 +81,14 @@ impl Drop for Block {
     }
 }
 
-/// Frees the kept blocks, unless another thread is using the list.
+/// Frees the kept blocks, unless another thread is using the list, and returns them to the system.
 pub fn release() {
     CACHE.release();
+    // SAFETY: it only gives up pages that are free.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    unsafe {
+        libc::malloc_trim(0)
+    };
 }
 
 /// The bytes of the blocks that are kept.

@@ -22,7 +22,7 @@ def join_groups() -> None:
 
 
 def local_ranks() -> tuple[int, int]:
-    """This process's rank on this machine, and their count. With no launcher, there is one machine."""
+    """This process's rank on this machine, and their count. No launcher means one machine."""
     rank, count = (dist.get_rank(), dist.get_world_size()) if dist.is_initialized() else (0, 1)
     rank = int(os.environ.get("LOCAL_RANK") or rank)
     return rank, int(os.environ.get("LOCAL_WORLD_SIZE") or max(count, rank + 1))

@@ -1,6 +1,7 @@
 // The ops of torch.distributed. The group's backend for the CPU works on the device's own memory.
 #pragma once
 
+#include <malloc.h>
 #include <torch/csrc/distributed/c10d/Work.hpp>
 #include <torch/csrc/distributed/c10d/reducer_timer.hpp>
 #include <torch/custom_class.h>
@@ -9,6 +10,17 @@
 #include "tensor.h"
 
 namespace opwright {
+
+// Gloo gathers and scatters through temporaries. glibc seldom finds such an aligned block again once
+// it is freed, so its heap would grow until it held as much as FSDP saves.
+inline void note_temporaries(size_t bytes) {
+  constexpr size_t kBetweenTrims = 32 << 20;
+  static std::atomic<size_t> since_trim{0};
+  if ((since_trim += bytes) > kBetweenTrims) {
+    since_trim = 0;
+    malloc_trim(0);
+  }
+}
 
 // The device tensors of one call, and the CPU tensors that stand in for them.
 class StandIns {
@@ -51,6 +63,9 @@ class StandIns {
       }
     }
     loans_.reset();
+    if (!std::ranges::all_of(pairs_, [&](auto& x) { return x.is_written == pairs_[0].is_written; })) {
+      std::ranges::for_each(pairs_, [](auto& x) { note_temporaries(x.on_cpu.nbytes()); });
+    }
   }
 
  private:

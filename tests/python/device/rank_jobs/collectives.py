@@ -143,8 +143,8 @@ def transfers_in_any_order(rank, count, device):
                     works = [call(*arguments) for call, *arguments in calls]
                 for work in works:
                     work.wait()
-        sending = dist.isend(own(rank, device), 1 - rank)
-        assert dist.recv(received := own(rank, device)) == 1 - rank
+        sending, received = dist.isend(own(rank, device), 1 - rank), own(rank, device)
+        assert dist.recv(received) == 1 - rank
         sending.wait()
         return [*results, received]
 

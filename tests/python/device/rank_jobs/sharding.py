@@ -181,7 +181,7 @@ def hold_only_a_share(rank, count, device):
     mesh = init_device_mesh(device.type, (count,))
     trained(8)
     before = resident_bytes("VmRSS")
-    model, _ = kept = trained(1024)
+    model, _optimizer = trained(1024)
     weights = sum(4 * parameter.numel() for parameter in model.parameters())
     held, peak = (resident_bytes(field) - before for field in ("VmRSS", "VmHWM"))
     print(
