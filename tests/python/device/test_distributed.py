@@ -60,7 +60,10 @@ def test_each_rank_takes_its_own_device_of_the_plugin():
     "policy", ["auto", pytest.param("always", marks=pytest.mark.slow)], indirect=True
 )
 def test_sharded_training_gives_the_weights_of_the_cpu(tmp_path):
-    names = jobs(sharding="fsdp dtensor tensor_parallel resume_from_a_checkpoint")
+    names = jobs(
+        sharding="""fsdp dtensor tensor_parallel resume_from_a_checkpoint compiled pipeline
+            random_shards_differ_and_replicas_agree"""
+    )
     assert finished(names, 2, CHECKPOINTS=tmp_path) == 2
 
 

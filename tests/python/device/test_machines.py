@@ -12,7 +12,6 @@ from scripts import ROOT, script
 from torch import nn
 from torch.distributed.checkpoint.format_utils import dcp_to_torch_save
 
-
 # Everything within ends with it, and nothing can reach the outside.
 ISOLATED = [
     "unshare",

@@ -10,7 +10,8 @@ from torch import nn
 from torch.distributed.checkpoint.state_dict import get_state_dict, set_state_dict
 from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.fsdp import MixedPrecisionPolicy, fully_shard
-from torch.distributed.tensor import DTensor, Partial, Replicate, Shard, distribute_tensor
+from torch.distributed.pipelining import PipelineStage, Schedule1F1B
+from torch.distributed.tensor import DTensor, Partial, Replicate, Shard, distribute_tensor, empty
 from torch.distributed.tensor.parallel import (
     ColwiseParallel,
     RowwiseParallel,
@@ -18,6 +19,8 @@ from torch.distributed.tensor.parallel import (
     loss_parallel,
     parallelize_module,
 )
+from torch.nn.parallel import DistributedDataParallel
+from twins import trained
 
 from . import assert_as_on_the_cpu, assert_ran_on_the_device
 
@@ -119,12 +122,7 @@ def fsdp_with_tensor_parallel(rank, count, device):
     def run(mesh):
         layers = [split(block(), mesh["tensor"]) for _ in range(2)]
         model, optimizer = with_optimizer(sharded(nn.Sequential(*layers), mesh["data"]))
-        x = own_batch(rank // 2, count // 2, mesh)
-        for _ in range(3):
-            optimizer.zero_grad()
-            model(x).square().mean().backward()
-            optimizer.step()
-        return list(model.parameters())
+        return trained(model, optimizer, own_batch(rank // 2, count // 2, mesh))
 
     assert_sharded_as_on_the_cpu(run, (count // 2, 2), device)
 
@@ -158,6 +156,50 @@ def resume_from_a_checkpoint(rank, count, device):
     assert_sharded_as_on_the_cpu(run, (count,), device)
 
 
+def random_shards_differ_and_replicas_agree(rank, count, device):
+    mesh = init_device_mesh(device.type, (count,))
+    draws = [
+        empty(count, 8, device_mesh=mesh, placements=[placement]).uniform_().to_local()
+        for placement in (Shard(0), Shard(0), Replicate())
+    ]
+    everyone = [None] * count
+    torch.distributed.all_gather_object(everyone, [each.flatten().tolist() for each in draws])
+    shards = [number for first, second, _ in everyone for number in first + second]
+    assert len(set(shards)) == len(shards)
+    assert all(replica == everyone[0][2] for *_, replica in everyone)
+    assert_ran_on_the_device()
+
+
+def compiled(rank, count, device):
+    def run(mesh):
+        backend = "aot_eager" if mesh.device_type == "cpu" else "opwright"
+        layers = nn.Sequential(block(), block())
+        for layer in layers:
+            layer.compile(backend=backend)
+        parallel = torch.compile(split(block(), mesh), backend=backend)
+        optimizer = torch.optim.SGD(parallel.parameters(), 0.1)
+        replica = DistributedDataParallel(block().to(mesh.device_type))
+        x = own_batch(rank, count, mesh)
+        return [
+            *train(*with_optimizer(sharded(layers, mesh)), x),
+            *train(*with_optimizer(torch.compile(replica, backend=backend)), x),
+            *trained(parallel, optimizer, own_batch(0, count, mesh)),
+        ]
+
+    assert_sharded_as_on_the_cpu(run, (count,), device)
+
+
+def pipeline(rank, count, device):
+    def run(device):
+        model = [block() for _ in range(count)][rank].to(device)
+        x, target = torch.randn(2, 8, 6).to(device)
+        schedule = Schedule1F1B(PipelineStage(model, rank, count, device), 4, nn.MSELoss())
+        schedule.step(*[x][rank:], target=target)
+        return [parameter.grad for parameter in model.parameters()]
+
+    assert_as_on_the_cpu(run, device)
+
+
 def resident_bytes(field):
     kilobytes = re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]
     return int(kilobytes) << 10
@@ -166,7 +208,7 @@ def resident_bytes(field):
 def hold_only_a_share(rank, count, device):
     """The process's real memory, since laziness could keep what the program has dropped."""
 
-    def trained(width):
+    def grown(width):
         with torch.device("meta"):
             model = nn.Sequential(*(nn.Linear(width, width) for _ in range(24)))
         sharded(model, mesh).to_empty(device=device)
@@ -179,9 +221,9 @@ def hold_only_a_share(rank, count, device):
         return pair
 
     mesh = init_device_mesh(device.type, (count,))
-    trained(8)
+    grown(8)
     before = resident_bytes("VmRSS")
-    model, _optimizer = trained(1024)
+    model, _optimizer = grown(1024)
     weights = sum(4 * parameter.numel() for parameter in model.parameters())
     held, peak = (resident_bytes(field) - before for field in ("VmRSS", "VmHWM"))
     # Adam has two more values for each weight. Even with the gradients, no rank holds that much.
