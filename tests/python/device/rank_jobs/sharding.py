@@ -93,7 +93,7 @@ def dtensor(rank, count, device):
 
 def split(layer, mesh):
     plan = {"1": ColwiseParallel(), "3": RowwiseParallel()}
-    return parallelize_module(layer, mesh, plan)
+    return parallelize_module(layer.to(mesh.device_type), mesh, plan)
 
 
 def tensor_parallel(rank, count, device):
@@ -177,7 +177,8 @@ def compiled(rank, count, device):
         for layer in layers:
             layer.compile(backend=backend)
         parallel = torch.compile(split(block(), mesh), backend=backend)
-        optimizer = torch.optim.SGD(parallel.parameters(), 0.1)
+        # On an accelerator the default is `foreach`, which takes no mix of DTensors and others.
+        optimizer = torch.optim.SGD(parallel.parameters(), 0.1, foreach=False)
         replica = DistributedDataParallel(block().to(mesh.device_type))
         x = own_batch(rank, count, mesh)
         return [
