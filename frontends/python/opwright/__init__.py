@@ -30,12 +30,13 @@ __all__ = [
 _setup.register_device()
 
 if TYPE_CHECKING:
+    from . import fastai as fastai
     from . import huggingface as huggingface
     from . import lightning as lightning
 else:
 
     def __getattr__(name):
-        """The glue for a framework imports it, so it is loaded only when it is named."""
-        if name in ("huggingface", "lightning"):
+        """The glue for a framework is loaded only when it is named."""
+        if name in ("fastai", "huggingface", "lightning"):
             return importlib.import_module(f".{name}", __name__)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -22,6 +22,7 @@ from . import (
     _compiler,
     _device,
     _distributed,
+    _fastai,
     _gradients,
     _kernels,
     _optimizers,
@@ -55,6 +56,7 @@ def register_device() -> None:
     _gradients.register()
     _distributed.register()
     _accelerate.register()
+    _fastai.register()
     _safetensors.register()
     _transformers.register()
     patches.redirect_inductor(_storage.is_on_device, _compiler.backend)

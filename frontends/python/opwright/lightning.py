@@ -95,7 +95,7 @@ class _SeveralProcesses(DDPStrategy):
     _bases: tuple[Any, ...]
 
     def setup_environment(self) -> None:
-        # Only torchrun sets this, and the device has no higher index without it.
+        # Only torchrun sets this, by which the device counts this machine's processes.
         os.environ.setdefault("LOCAL_WORLD_SIZE", str(self.num_processes))
         super().setup_environment()
 

@@ -12,7 +12,7 @@ import torch._dynamo
 import torch.distributed
 
 WATCHED = {"torch", "multiprocessing", "copyreg", "pickle", "builtins", "threading"}
-WATCHED |= {"accelerate", "kernels", "safetensors", "transformers"}
+WATCHED |= {"accelerate", "fastai", "kernels", "safetensors", "transformers"}
 # PyTorch keeps these by itself, for each op that is named or given a kernel, and for each hook.
 BOOKKEEPING = (
     "torch._ops.",
@@ -80,6 +80,10 @@ os.register_at_fork = lambda **hooks: fork_hooks.append(hooks) or register_at_fo
 # transformers loads its modules when they are named, and replaces itself as it does.
 for _ in range(2):
     from transformers import GenerationMixin, Trainer  # noqa: F401
+# Without opwright, fastai imports only if it finds this.
+torch.jit.script = lambda function: function
+__import__("fastai.callback.fp16"), __import__("fastai.distributed")
+del torch.jit.script
 changes = {
     "At the import": changed_by(lambda: __import__("opwright")),
     "At the first use": changed_by(lambda: torch.ones(1, device="opwright").cpu()),
