@@ -73,7 +73,8 @@ def _tensor_address(usual: Original, self: Tensor) -> Any:
 def _dlpack_device(usual: Original, self: Tensor) -> Any:
     """The device of a tensor's capsule, which `bridge/dlpack.h` fills with a copy."""
     with _private.without_torch_functions():
-        if _is_ours(self):
+        # PyTorch would take the memory that the device has pinned for CUDA's.
+        if _is_ours(self) or (self.is_cpu and self.is_pinned()):
             return DLDeviceType.kDLCPU, 0
     # An override may compare its function with the original, and `usual` would give it the patch.
     if has_torch_function_unary(self):

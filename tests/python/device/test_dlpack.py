@@ -100,3 +100,4 @@ def test_cpu_tensors_are_still_shared():
     views = [from_dlpack(x, copy=False), from_dlpack(ReadOnlyTensorWrapper(x))]
     addresses = [*(view.data_ptr() for view in views), numpy.from_dlpack(x).ctypes.data]
     assert addresses == [x.data_ptr()] * 3
+    assert x.pin_memory().__dlpack_device__() == CPU

@@ -127,14 +127,16 @@ def test_a_compiled_function_shows_its_compile_and_its_ops():
 
 
 @pytest.mark.policy("never")
-def test_other_kinds_of_profile_show_the_runs():
+def test_other_kinds_of_profile_show_the_runs(capfd):
     all_threads = torch.profiler._ExperimentalConfig(profile_all_threads=True)
     model, x = mlp().to("opwright"), torch.rand(16, 4).to("opwright")
     for profiler in (
         profile(experimental_config=all_threads),
         profile(with_stack=True, profile_memory=True),
         torch.autograd.profiler.profile(),
+        torch.autograd.profiler.profile(use_device="opwright"),
     ):
         with profiler:
             model(x).sum().item()
         assert RUNS["never"] in rows(profiler)
+    assert "Exception" not in capfd.readouterr().err

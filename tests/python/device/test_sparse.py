@@ -158,6 +158,13 @@ def test_a_gradient_prints_moves_and_copies():
     assert twin.cpu().weight.grad.is_cpu and not opwright.report().fallbacks
 
 
+def test_a_saved_tensor_loads_onto_the_device():
+    torch.save(uncoalesced().coalesce(), file := io.BytesIO())
+    loaded = torch.load(io.BytesIO(file.getvalue()), map_location="opwright")
+    assert loaded.is_opwright and loaded.is_coalesced()
+    torch.testing.assert_close(loaded.cpu(), uncoalesced().coalesce())
+
+
 @pytest.mark.parametrize(
     "function",
     [

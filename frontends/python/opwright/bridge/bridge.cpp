@@ -76,6 +76,8 @@ extern "C" const char* opwright_install(const Core* rust, void (*prepare_python)
   return attempt([&] {
     core = rust;
     core->set_profiler(&kProfilerHooks);
+    torch::profiler::impl::registerPrivateUse1Methods(new ProfilerStubs());
+    at::native::flatten_indices_stub.set_privateuse1_dispatch_ptr(flatten_indices);
     FirstUse::prepare_python = prepare_python;
     c10::impl::registerDeviceGuard(kType, new Guard());
     c10::SetAllocator(kType, allocator);

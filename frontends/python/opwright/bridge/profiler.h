@@ -5,6 +5,7 @@
 #include <ATen/record_function.h>
 #include <torch/csrc/autograd/function.h>
 #include <torch/csrc/autograd/profiler_kineto.h>
+#include <torch/csrc/profiler/stubs/base.h>
 
 #include "core.h"
 
@@ -43,6 +44,19 @@ inline uint64_t autograd_node(bool* is_backward) noexcept {
   *is_backward = static_cast<bool>(node);
   return node ? node->sequence_nr() : at::sequence_number::peek() - 1;
 }
+
+// `torch.autograd.profiler.profile(use_device=)` needs these. An op takes no time on the device
+// between its start and its end, since it is only recorded.
+struct ProfilerStubs final : torch::profiler::impl::ProfilerStubs {
+  using Event = torch::profiler::impl::ProfilerVoidEventStub;
+  void record(c10::DeviceIndex*, Event*, int64_t*) const override {}
+  float elapsed(const Event*, const Event*) const override { return 0; }
+  void mark(const char*) const override {}
+  void rangePush(const char*) const override {}
+  void rangePop() const override {}
+  void onEachDevice(std::function<void(int)>) const override {}
+  void synchronize() const override {}
+};
 
 inline constexpr ProfilerHooks kProfilerHooks{
     .is_on = is_profiling,

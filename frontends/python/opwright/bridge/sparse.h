@@ -4,10 +4,17 @@
 
 #include <ATen/ATen.h>
 #include <ATen/TensorSubclassLikeUtils.h>
+#include <ATen/native/DispatchStub.h>
 #include <ATen/native/SparseTensorUtils.h>
 #include <ATen/ops/embedding_sparse_backward_native.h>
 
 #include "kernel.h"
+
+// PyTorch exports this table of kernels, but does not install its header.
+namespace at::native {
+using flatten_indices_fn = Tensor (*)(const Tensor& indices, IntArrayRef sizes);
+DECLARE_DISPATCH(flatten_indices_fn, flatten_indices_stub)
+}  // namespace at::native
 
 namespace opwright {
 
@@ -36,17 +43,22 @@ inline at::Tensor true_places(const at::Tensor& mask) {
   return at::nonzero_static(mask, mask.sum().item<int64_t>()).squeeze(1);
 }
 
+// The place of each column of `indices` in row-major order.
+inline at::Tensor flatten_indices(const at::Tensor& indices, at::IntArrayRef sizes) {
+  auto places = at::zeros({indices.size(1)}, indices.options());
+  for (int64_t axis = 0; axis < indices.size(0); ++axis) {
+    places = places * sizes[axis] + indices[axis];
+  }
+  return places;
+}
+
 // Sorts the indices, and sums the values of those that are equal.
 inline at::Tensor coalesce(const at::Tensor& self) {
   const auto indices = self._indices(), values = self._values();
   if (self._nnz() < 2) {
     return self.clone()._coalesced_(true);
   }
-  auto keys = at::zeros({self._nnz()}, indices.options());
-  for (int64_t axis = 0; axis < self.sparse_dim(); ++axis) {
-    keys = keys * self.size(axis) + indices[axis];
-  }
-  const auto [sorted, order] = keys.sort(/*stable=*/true, 0, false);
+  const auto [sorted, order] = flatten_indices(indices, self.sizes()).sort(/*stable=*/true, 0, false);
   const auto is_new = sorted.slice(0, 1) != sorted.slice(0, 0, -1);
   const auto is_first = at::cat({at::ones({1}, is_new.options()), is_new});
   const auto firsts = order.index_select(0, true_places(is_first));
