@@ -29,7 +29,7 @@ _FORWARDERS = ("torch.accelerator", "torch._utils")
 def is_chooser(frame: FrameType) -> bool:
     """Whether the question that `frame` asks comes from such code."""
     # Its `_get_available_device_type` chooses for other libraries, as `torch.accelerator` does.
-    if frame.f_globals.get("__name__") == "torch._utils" and not _is_accelerator():
+    if frame.f_globals.get("__name__") == "torch._utils" and not is_accelerator():
         return True
     while frame.f_globals.get("__name__") in _FORWARDERS and frame.f_back is not None:
         frame = frame.f_back
@@ -44,6 +44,7 @@ def has_accelerate_chosen() -> bool:
     return os.environ.get("ACCELERATE_TORCH_DEVICE", "").partition(":")[0] == _private.DEVICE
 
 
-def _is_accelerator() -> bool:
+def is_accelerator() -> bool:
+    """Whether the program has used the device."""
     accelerator = torch.accelerator.current_accelerator()
     return accelerator is not None and accelerator.type == _private.DEVICE

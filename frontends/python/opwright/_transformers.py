@@ -1,6 +1,7 @@
 """Adapts transformers, which knows only the devices that it names."""
 
 import functools
+import inspect
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from ._storage import is_on_device
 
 def register() -> None:
     _imports.wrap("kernels._internals.layer.kernelize", "_validate_device_type", _validate_device)
+    _imports.wrap("transformers.pipelines.base", "Pipeline.__init__", _start_pipeline)
     _imports.wrap("transformers.training_args", "is_torch_bf16_gpu_available", _has_bf16)
     _imports.when_imported("transformers.training_args", _take_device_from_accelerate)
     for name, patch in {
@@ -30,8 +32,23 @@ def _validate_device(usual: Original, device_type: str) -> None:
         usual(device_type)
 
 
+def _start_pipeline(usual: Original, *arguments: Any, **keywords: Any) -> None:
+    """With no device named, a pipeline would move its model to the first that it knows."""
+    given = inspect.signature(usual).bind_partial(*arguments, **keywords).arguments
+    model = given.get("model")
+    is_mapped = getattr(model, "hf_device_map", None) is not None
+    if given.get("device") is None and not is_mapped and _is_placed(model):
+        keywords["device"] = torch.device(_private.DEVICE, _device.current_device())
+    usual(*arguments, **keywords)
+
+
+def _is_placed(model: object) -> bool:
+    return isinstance(model, torch.nn.Module) and any(map(is_on_device, model.parameters()))
+
+
 def _has_bf16(usual: Original) -> Any:
-    return _choosers.has_accelerate_chosen() or usual()
+    """The arguments are checked before Trainer sees the model that it may follow."""
+    return _choosers.has_accelerate_chosen() or _choosers.is_accelerator() or usual()
 
 
 def _take_device_from_accelerate(module: Any) -> None:
@@ -55,9 +72,7 @@ def _take_device_from_accelerate(module: Any) -> None:
 
 def _follow_model(usual: Original, self: Any) -> None:
     """A model that the program has put on the device is trained there, even with no `enable()`."""
-    model = getattr(self, "model", None)
-    is_placed = isinstance(model, torch.nn.Module) and any(map(is_on_device, model.parameters()))
-    if not is_placed or self.args.use_cpu:
+    if not _is_placed(getattr(self, "model", None)) or self.args.use_cpu:
         usual(self)
         return
     with _accelerate.choosing_device():

@@ -79,7 +79,7 @@ fork_hooks, register_at_fork = [], os.register_at_fork
 os.register_at_fork = lambda **hooks: fork_hooks.append(hooks) or register_at_fork(**hooks)
 # transformers loads its modules when they are named, and replaces itself as it does.
 for _ in range(2):
-    from transformers import GenerationMixin, Trainer  # noqa: F401
+    from transformers import GenerationMixin, Pipeline, Trainer  # noqa: F401
 # Without opwright, fastai imports only if it finds this.
 torch.jit.script = lambda function: function
 __import__("fastai.callback.fp16"), __import__("fastai.distributed")

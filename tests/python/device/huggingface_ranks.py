@@ -12,7 +12,7 @@ import opwright
 import pytest
 import torch
 import torch.distributed as dist
-from accelerate import Accelerator, notebook_launcher
+from accelerate import Accelerator, FullyShardedDataParallelPlugin, notebook_launcher
 from accelerate.state import AcceleratorState
 from accelerate.utils import gather_object
 from recurring import runs
@@ -56,6 +56,16 @@ def epoch(accelerator, model, optimizer, loader):
     return seen
 
 
+def trained_alone(count):
+    model, optimizer, data = regression(8 * count)
+    for _, x, y in DataLoader(data, 4 * count):
+        nn.functional.mse_loss(model(x), y).backward()
+        nn.utils.clip_grad_norm_(model.parameters(), 0.5)
+        optimizer.step()
+        optimizer.zero_grad()
+    return weights(model)
+
+
 def refuse_copies(folder):
     """It comes first, while accelerate has not been told of the device."""
     for options in {}, {"device_placement": False}:
@@ -80,19 +90,11 @@ def accelerate(folder):
     assert accelerator.is_main_process == (rank == 0) and accelerator.device.type == "opwright"
 
     model, optimizer, data = regression(8 * count)
-    for _, x, y in DataLoader(data, 4 * count):
-        nn.functional.mse_loss(model(x), y).backward()
-        nn.utils.clip_grad_norm_(model.parameters(), 0.5)
-        optimizer.step()
-        optimizer.zero_grad()
-    expected = weights(model)
-
-    model, optimizer, data = regression(8 * count)
     model, optimizer, loader = accelerator.prepare(model, optimizer, DataLoader(data, 2))
     seen = epoch(accelerator, model, optimizer, loader)
     assert seen == [row for row in range(8 * count) if row // 2 % count == rank]
     assert all(each.is_opwright for each in model.parameters())
-    torch.testing.assert_close(weights(model), expected)
+    torch.testing.assert_close(weights(model), trained_alone(count))
     assert_same_on_all_ranks(weights(model))
 
     # The last batch is filled up, and the rows that fill it are dropped again.
@@ -106,6 +108,19 @@ def accelerate(folder):
     accelerator.save(rank, folder / f"saved-by-{rank}")
     accelerator.wait_for_everyone()
     assert [path.name for path in folder.glob("saved-by-*")] == ["saved-by-0"]
+
+
+def accelerate_shards(folder):
+    opwright.huggingface.enable()
+    count, plugin = place()[1], FullyShardedDataParallelPlugin(fsdp_version=2)
+    accelerator = Accelerator(gradient_accumulation_steps=2, fsdp_plugin=plugin)
+    model, optimizer, data = regression(8 * count)
+    model, optimizer, loader = accelerator.prepare(model, optimizer, DataLoader(data, 2))
+    epoch(accelerator, model, optimizer, loader)
+    shard = model[0].weight.to_local()
+    assert shard.is_opwright and len(shard) < len(model[0].weight)
+    whole = [each.full_tensor().detach().cpu() for each in model.parameters()]
+    torch.testing.assert_close(whole, trained_alone(count))
 
 
 def accelerate_resumes_in_bf16(folder):

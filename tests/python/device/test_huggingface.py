@@ -17,6 +17,7 @@ from huggingface_ranks import sentences, t5_with_adapters, trainer_of, weights
 from recurring import runs
 from scripts import output_of, script
 from transformers import (
+    AutoModel,
     AutoModelForCausalLM,
     LlamaConfig,
     Trainer,
@@ -63,6 +64,11 @@ def within_the_device(folder):
         return AutoModelForCausalLM.from_pretrained(folder)
 
 
+def mapped_by_accelerate(folder):
+    opwright.huggingface.enable()
+    return AutoModelForCausalLM.from_pretrained(folder, device_map="auto")
+
+
 LOADERS = {
     "to": lambda folder: AutoModelForCausalLM.from_pretrained(folder).to("opwright"),
     "map": lambda folder: AutoModelForCausalLM.from_pretrained(folder, device_map="opwright"),
@@ -70,6 +76,7 @@ LOADERS = {
         folder, device_map={"": "opwright:0"}
     ),
     "context": within_the_device,
+    "auto": mapped_by_accelerate,
 }
 
 
@@ -95,12 +102,17 @@ def test_a_model_may_be_split_between_the_device_the_cpu_and_the_disk(llama, tmp
     assert_on_device_and_close(model(IDS.to("opwright")).logits, expected)
 
 
-@pytest.mark.parametrize("placement", ["device", "device_map"])
-def test_a_pipeline(placement):
-    expected = pipeline("feature-extraction", MINILM, device="cpu")(TEXTS[0], return_tensors=True)
-    features = pipeline("feature-extraction", MINILM, **{placement: "opwright"})
-    torch.testing.assert_close(features(TEXTS[0], return_tensors=True), expected)
-    assert features.model.device.type == "opwright" and runs() > 0
+def test_a_pipeline_takes_the_device_by_name_or_from_its_model():
+    def features(model=MINILM, **options):
+        made = pipeline("feature-extraction", model, tokenizer=MINILM, **options)
+        opwright.reset_report()
+        return made(TEXTS[0], return_tensors=True), runs() > 0
+
+    expected, _ = features(device="cpu")
+    placed = AutoModel.from_pretrained(MINILM).to("opwright")
+    for options in {"device": "opwright"}, {"device_map": "opwright"}, {"model": placed}:
+        torch.testing.assert_close(features(**options), (expected, True))
+    torch.testing.assert_close(features(placed, device="cpu"), (expected, False))
 
 
 def test_sentence_transformers_encode_and_train(tmp_path):
@@ -253,12 +265,16 @@ def regression_trainer(folder, model=None, model_init=None, **options):
 
 
 @pytest.mark.parametrize(("option", "dtype"), [("bf16", torch.bfloat16), ("fp16", torch.half)])
-def test_trainer_in_mixed_precision(tmp_path, option, dtype):
-    opwright.huggingface.enable()
+@pytest.mark.parametrize("is_enabled", [True, False])
+def test_trainer_in_mixed_precision(tmp_path, option, dtype, is_enabled):
     model, seen = Regression(4, 1), []
     model.layers = mlp()
     model.layers[0].register_forward_hook(lambda _, x, y: seen.append((y.device.type, y.dtype)))
     model.forward = lambda x, labels: {"loss": (model.layers(x)[:, 0] - labels).square().mean()}
+    if is_enabled:
+        opwright.huggingface.enable()
+    else:
+        model.to("opwright")
     regression_trainer(tmp_path, model, **{option: True}).train()
     assert seen == [("opwright", dtype)]
 

@@ -4,7 +4,7 @@ import socket
 from pathlib import Path
 
 import pytest
-from scripts import output_of
+from scripts import output_of, python, script
 
 RANKS = Path(__file__).with_name("huggingface_ranks.py")
 TORCHRUN = "-m torch.distributed.run --standalone --local-addr 127.0.0.1 --nproc-per-node"
@@ -32,10 +32,28 @@ def test_accelerate_under_the_launcher_for_notebooks(tmp_path):
 
 
 @pytest.mark.slow
+def test_a_notebook_that_has_computed_on_the_device_is_told_why_it_cannot_launch(tmp_path):
+    code = f"""
+        import opwright, torch
+        from accelerate import Accelerator, notebook_launcher
+
+        def train():
+            print(Accelerator().prepare(torch.nn.Linear(2, 2)).module.weight)
+
+        opwright.huggingface.enable()
+        torch.ones(2, device="opwright").sum().item()
+        notebook_launcher(train, num_processes=2, use_port="{free_port()}")
+    """
+    result = python(script(tmp_path, code), GLOO_SOCKET_IFNAME="lo")
+    errors = [line for line in result.stderr.splitlines() if "RuntimeError: " in line]
+    assert result.returncode != 0 and "fork" in errors[-1]
+
+
+@pytest.mark.slow
 def test_accelerate_launch_with_the_device_named_only_by_a_variable(tmp_path):
     launch = "-m accelerate.commands.launch --multi_gpu --num_processes 3"
     address = ["--main_process_ip", "127.0.0.1", "--main_process_port", free_port()]
-    command = [*launch.split(), *address, RANKS, "trainer,accelerate", tmp_path]
+    command = [*launch.split(), *address, RANKS, "trainer,accelerate,accelerate_shards", tmp_path]
     assert finished(*command, ACCELERATE_TORCH_DEVICE="opwright") == 3
 
 
