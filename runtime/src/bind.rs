@@ -9,8 +9,13 @@ pub fn bind(op: &OpDef, mut args: Vec<Arg>) -> Result<Vec<Arg>> {
     ensure!(given <= most, "It takes {most} arguments, but {given} were given.");
     args.resize(most, Arg::Default);
     for (arg, param) in args.iter_mut().zip(op.params) {
-        // Most arguments are tensors already.
-        if !matches!((&arg, param.kind), (Arg::Tensor(_), ParamKind::Tensor)) {
+        // Most arguments fit already.
+        if !matches!(
+            (&arg, param.kind),
+            (Arg::Tensor(_), ParamKind::Tensor)
+                | (Arg::Scalar(_), ParamKind::Scalar)
+                | (Arg::Scalar(Scalar::Int(_)), ParamKind::Int)
+        ) {
             *arg = fit(std::mem::replace(arg, Arg::None), param)?;
         }
     }

@@ -4,12 +4,12 @@ use crate::bind::bind;
 use crate::error::CallOrigin;
 use crate::footprint::Footprint;
 use crate::graph::{Effects, Inputs, LazyNode, LazyOp, LazyOpKind, RecordedCall};
-use crate::signature::Signature;
+use crate::signature::{Signature, metas_of};
 use crate::storage::{self, Storage};
 use crate::{Error, RandomState, Runtime, itemwise};
 use opwright_ir::{
-    self as ir, Arg, Decomposing, Dispatch, Lower, Meta, OpDef, Output, Reading, Result, Return,
-    Scalar, Strategy, Tensor, broadcast_sizes, ensure,
+    self as ir, Arg, Decomposing, Derivation, Dispatch, Lower, Meta, OpDef, Output, Reading,
+    Result, Return, Scalar, Strategy, Tensor, broadcast_sizes, ensure,
 };
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -24,7 +24,6 @@ pub(crate) struct Dispatcher<'a> {
 
 /// A call whose arguments fit the schema and passed the rule.
 pub(crate) struct CheckedCall<'a> {
-    pub op: &'static OpDef,
     pub args: &'a [Arg],
     pub signature: &'a Signature,
 }
@@ -43,14 +42,26 @@ type CallResults = SmallVec<[Option<(Arc<LazyNode>, Meta)>; 2]>;
 impl Dispatcher<'_> {
     pub fn run(&self, op: &'static OpDef, args: Vec<Arg>) -> crate::Result<Vec<Arg>> {
         let args = bind(op, args).map_err(|cause| self.origin.blame_call(op, &[], cause))?;
-        let signature = &*Signature::of(op, &args)
-            .map_err(|(metas, cause)| self.origin.blame_call(op, &metas, cause))?;
-        ir::without_graph(|| self.follow_strategy(&CheckedCall { op, args: &args, signature }))
-            .map_err(|cause| self.origin.blame_call(op, &signature.metas, cause))
+        let results = ir::without_graph(|| match &op.strategy {
+            // Such a form needs no signature: the op that it calls has the rule.
+            Strategy::Derived(derivation) if op.itemwise_writes.is_empty() => {
+                self.derive(op, derivation, &args)
+            }
+            _ => Signature::with(op, &args, |signature| {
+                self.follow_strategy(&CheckedCall { args: &args, signature })
+            }),
+        });
+        results.map_err(|cause| self.origin.blame_call(op, &metas_of(&args), cause))
+    }
+
+    fn derive(&self, op: &OpDef, derivation: &Derivation, args: &[Arg]) -> Result<Vec<Arg>> {
+        let mut results = derivation.call(self, args)?;
+        results.truncate(op.returns.len());
+        Ok(results)
     }
 
     fn follow_strategy(&self, call: &CheckedCall) -> Result<Vec<Arg>> {
-        let (&CheckedCall { op, args, .. }, metas) = (call, &call.metas);
+        let (op, args, metas) = (call.op, call.args, &call.metas);
         if let Some(calls) = itemwise::in_turn(op, args) {
             calls.into_iter().try_for_each(|args| self.run(op, args).map(drop))?;
             return Ok(Vec::new());
@@ -71,11 +82,7 @@ impl Dispatcher<'_> {
                 call.views(*base, call.geometry(geometry)?, &self.runtime.engine.footprint)
             }
             Strategy::Read(read) => read(&Reading::new(self, metas, args)),
-            Strategy::Derived(derivation) => {
-                let mut results = derivation.call(self, args)?;
-                results.truncate(op.returns.len());
-                Ok(results)
-            }
+            Strategy::Derived(derivation) => self.derive(op, derivation, args),
             Strategy::Host => Err(ir::Error::FaultyEntry("it has no strategy".into())),
         }
     }

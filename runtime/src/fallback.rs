@@ -113,9 +113,11 @@ fn own_outputs(op: &'static OpDef, args: &[Arg]) -> Option<Vec<Option<Output>>> 
     if op.returns.iter().any(|source| matches!(source, Return::Argument(_))) {
         return None;
     }
-    let call = CheckedCall { op, args, signature: &*Signature::of(op, args).ok()? };
-    let count = call.predicted.len().saturating_sub(call.mutated().len());
-    (count > 0).then(|| call.predicted[..count].to_vec())
+    let outputs = Signature::with(op, args, |signature| {
+        let mutated = CheckedCall { args, signature }.mutated().len();
+        Ok(signature.predicted[..signature.predicted.len().saturating_sub(mutated)].to_vec())
+    });
+    outputs.ok().filter(|outputs| !outputs.is_empty())
 }
 
 fn returns_list(op: &OpDef) -> bool {

@@ -2,7 +2,7 @@
 //! remembers these, and runs a rule once for all of them.
 
 use crate::graph::{CacheKey, CallDescription};
-use opwright_ir::{self as ir, Arg, Lower, Meta, OpDef, Output, Result, Scalar, Tensor};
+use opwright_ir::{self as ir, Arg, Lower, Meta, OpDef, Output, Result, Tensor};
 use smallvec::SmallVec;
 use std::cell::{OnceCell, RefCell};
 use std::hash::{Hash, Hasher};
@@ -12,7 +12,7 @@ use std::sync::Arc;
 const SLOTS: usize = 4096;
 
 pub(crate) struct Signature {
-    op: &'static OpDef,
+    pub op: &'static OpDef,
     pub metas: SmallVec<[Arg<Meta>; 3]>,
     /// What the rule gives: each output, and then each mutated tensor.
     pub predicted: Vec<Option<Output>>,
@@ -25,8 +25,17 @@ type Key = Box<[u8]>;
 #[derive(Default)]
 struct Slot {
     kept: Option<(Key, Rc<Signature>)>,
+    /// That of the kept call, so that another call need not fetch its key from memory.
+    hash: u32,
     /// The hash of the latest call that it lacked. One is kept only when it comes again, since many never do.
-    missed: u64,
+    missed: u32,
+}
+
+enum Lookup {
+    Known(Rc<Signature>),
+    /// The call has come again, and is worth keeping under this hash and this key.
+    Repeated(u32, Key),
+    New,
 }
 
 #[derive(Default)]
@@ -41,75 +50,60 @@ thread_local! {
 }
 
 impl Remembered {
-    /// The call's signature, or else its slot and its key if it is worth keeping.
-    fn look_up(
-        &mut self,
-        op: &'static OpDef,
-        args: &[Arg],
-    ) -> Result<Rc<Signature>, Option<(usize, Key)>> {
+    fn look_up(&mut self, op: &'static OpDef, args: &[Arg]) -> Lookup {
         let Self { slots, key } = self;
         key.0.clear();
         (std::ptr::from_ref(op), ir::default_float()).hash(key);
         args.iter().for_each(|arg| arg.hash_metadata(key, Tensor::meta));
         slots.resize_with(SLOTS, Slot::default);
-        let hash = key.finish();
-        let place = hash as usize % SLOTS;
-        match &mut slots[place] {
-            Slot { kept: Some((known, signature)), .. } if **known == *key.0 => {
-                Ok(Rc::clone(signature))
+        let hash = key.finish() as u32;
+        let slot = &mut slots[hash as usize % SLOTS];
+        match &slot.kept {
+            Some((known, signature)) if slot.hash == hash && **known == *key.0 => {
+                Lookup::Known(Rc::clone(signature))
             }
-            Slot { missed, .. } => {
-                Err((std::mem::replace(missed, hash) == hash).then(|| (place, key.0[..].into())))
+            _ if std::mem::replace(&mut slot.missed, hash) == hash => {
+                Lookup::Repeated(hash, key.0[..].into())
             }
+            _ => Lookup::New,
         }
+    }
+
+    fn keep(&mut self, hash: u32, key: Key, signature: Rc<Signature>) {
+        let slot = &mut self.slots[hash as usize % SLOTS];
+        (slot.hash, slot.kept) = (hash, Some((key, signature)));
     }
 }
 
 impl Signature {
-    /// `args` must be bound. If the rule refuses them, the error comes with their metadata.
-    pub fn of(op: &'static OpDef, args: &[Arg]) -> Result<Rc<Self>, (Vec<Arg<Meta>>, ir::Error)> {
-        let to_keep = match REMEMBERED.with_borrow_mut(|remembered| remembered.look_up(op, args)) {
-            Ok(known) => return Ok(known),
-            Err(to_keep) => to_keep,
-        };
-        let metas: SmallVec<_> =
-            args.iter().map(|arg| arg.map(|tensor| tensor.meta().clone())).collect();
-        let predicted =
-            match op.rule.map_or(Ok(Vec::new()), |rule| ir::without_graph(|| rule(&metas))) {
-                Ok(predicted) => predicted,
-                Err(error) => return Err((metas.into_vec(), error)),
-            };
-        let signature = Rc::new(Self {
-            op,
-            metas,
-            predicted,
-            description: OnceCell::new(),
-            views: OnceCell::new(),
-        });
-        if let Some((place, key)) = to_keep {
-            REMEMBERED.with_borrow_mut(|remembered| {
-                remembered.slots[place].kept = Some((key, Rc::clone(&signature)))
-            });
+    /// Calls `then` with the signature of a call, unless the rule refuses it. `args` must be bound.
+    pub fn with<T>(
+        op: &'static OpDef,
+        args: &[Arg],
+        then: impl FnOnce(&Self) -> Result<T>,
+    ) -> Result<T> {
+        match REMEMBERED.with_borrow_mut(|remembered| remembered.look_up(op, args)) {
+            Lookup::Known(signature) => then(&signature),
+            Lookup::Repeated(hash, key) => {
+                let signature = Rc::new(Self::new(op, args)?);
+                REMEMBERED.with_borrow_mut(|all| all.keep(hash, key, Rc::clone(&signature)));
+                then(&signature)
+            }
+            Lookup::New => then(&Self::new(op, args)?),
         }
-        Ok(signature)
+    }
+
+    fn new(op: &'static OpDef, args: &[Arg]) -> Result<Self> {
+        let metas = metas_of(args);
+        let predicted =
+            op.rule.map_or(Ok(Vec::new()), |rule| ir::without_graph(|| rule(&metas)))?;
+        Ok(Self { op, metas, predicted, description: OnceCell::new(), views: OnceCell::new() })
     }
 
     /// The call as a graph holds it. `lower` is its op's.
     pub fn description(&self, lower: &'static Lower) -> Result<&Arc<CallDescription>> {
         cached(&self.description, || {
-            let known = |output: &Option<Output>| {
-                output.as_ref().map(|output| output.known().cloned()).transpose()
-            };
-            let outputs: SmallVec<_> = self.predicted.iter().map(known).collect::<Result<_>>()?;
-            let placed =
-                |meta: &Meta| if lower.may_read_offset { meta.clone() } else { meta.at_start() };
-            let mut args: Vec<_> = self.metas.iter().map(|arg| arg.map(placed)).collect();
-            for &position in lower.operands {
-                if let Arg::Scalar(number) = &mut args[position] {
-                    *number = Scalar::Int(0).to_category(number.dtype().category());
-                }
-            }
-            Ok(Arc::new(CallDescription::new(self.op, lower, args, outputs)))
+            CallDescription::of(self.op, lower, &self.metas, &self.predicted)
         })
     }
 
@@ -120,6 +114,10 @@ impl Signature {
     ) -> Result<&[Option<Meta>]> {
         Ok(cached(&self.views, || geometry(&self.metas))?)
     }
+}
+
+pub(crate) fn metas_of(args: &[Arg]) -> SmallVec<[Arg<Meta>; 3]> {
+    args.iter().map(|arg| arg.map(|tensor| tensor.meta().clone())).collect()
 }
 
 fn cached<T>(cell: &OnceCell<T>, compute: impl FnOnce() -> Result<T>) -> Result<&T> {

@@ -7,7 +7,7 @@ use super::lower::check_needs;
 use super::schedule::{Schedule, Scheduler};
 use super::{BufferRole, DeviceBuffer, Engine, LazyNode, LazyOp, LazyOpKind, NodeState, RunScope};
 use crate::{Result, storage};
-use opwright_ir::{Category, CheckNeeds, HostTensor, Target};
+use opwright_ir::{Category, CheckNeeds, Target};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -100,12 +100,8 @@ impl Engine {
     fn run_checks(&self, schedule: &mut Schedule) -> Result<Vec<(usize, crate::Error)>> {
         let key = self.key_of(schedule).unwrap_or_default();
         let graph = self.planned(&key, schedule)??;
-        let mut inputs: Vec<_> =
-            schedule.inputs.iter().map(|each| Arc::clone(&each.data)).collect();
-        for (dtype, numbers) in &schedule.packs {
-            let pack = HostTensor::from_scalars(*dtype, &[numbers.len() as i64], numbers)?;
-            inputs.push(DeviceBuffer::on_host(Arc::new(pack.into()), BufferRole::Plain));
-        }
+        let inputs = schedule
+            .buffers(|pack| Ok(DeviceBuffer::on_host(Arc::new(pack.into()), BufferRole::Plain)))?;
         let parameters = &graph.interface.parameters;
         let arguments = self.arguments(parameters, &inputs)?;
         let (mut results, _) = self.run_plan(&graph.plan, parameters, &arguments, None)?;

@@ -7,6 +7,7 @@ mod cause;
 mod claim;
 mod compiled;
 mod cuts;
+mod description;
 mod donation;
 mod early_checks;
 mod effects;
@@ -28,10 +29,9 @@ mod weights;
 
 pub(crate) use buffer::{BufferRole, DeviceBuffer};
 pub(crate) use claim::RunScope;
+pub(crate) use description::CallDescription;
 pub(crate) use effects::Effects;
-pub(crate) use node::{
-    CallDescription, Inputs, LazyNode, LazyOp, LazyOpKind, NodeState, Poison, RecordedCall, now,
-};
+pub(crate) use node::{Inputs, LazyNode, LazyOp, LazyOpKind, NodeState, Poison, RecordedCall, now};
 pub use request::CompileRequest;
 pub(crate) use run::Engine;
 pub(crate) use schedule::CacheKey;

@@ -1,9 +1,9 @@
 //! The graph's nodes. A node's value never changes: it only goes from pending to computed or failed.
 
-use super::{CacheKey, DeviceBuffer, Effects, Subgraph};
+use super::{CallDescription, DeviceBuffer, Effects, Subgraph};
 use crate::error::CallOrigin;
 use crate::{Error, ModuleStack};
-use opwright_ir::{Arg, DType, Literal, Lower, Meta, OpDef, Scalar};
+use opwright_ir::{Arg, DType, Literal, Meta, Scalar};
 use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
 use std::hash::{Hash, Hasher};
@@ -99,32 +99,6 @@ impl std::ops::Deref for RecordedCall {
 
     fn deref(&self) -> &CallDescription {
         &self.description
-    }
-}
-
-/// What decides a call's outputs and its effects. Equal calls mostly share one.
-pub(crate) struct CallDescription {
-    pub op: &'static OpDef,
-    pub lower: &'static Lower,
-    /// With a zero for each symbolic scalar and each offset, so that those stay out of the cache key.
-    pub args: Vec<Arg<Meta>>,
-    pub outputs: SmallVec<[Option<Meta>; 1]>,
-    pub default_float: DType,
-    /// Its part of a cache key.
-    pub(super) key: Vec<u8>,
-}
-
-impl CallDescription {
-    pub fn new(
-        op: &'static OpDef,
-        lower: &'static Lower,
-        args: Vec<Arg<Meta>>,
-        outputs: SmallVec<[Option<Meta>; 1]>,
-    ) -> Self {
-        let (mut key, default_float) =
-            (CacheKey(Vec::with_capacity(128)), opwright_ir::default_float());
-        (std::ptr::from_ref(op), &args, default_float).hash(&mut key);
-        Self { op, lower, args, outputs, default_float, key: key.0 }
     }
 }
 

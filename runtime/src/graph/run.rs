@@ -293,12 +293,7 @@ impl Engine {
 
     /// The schedule's inputs, its packs, and the zero.
     fn inputs(&self, schedule: &Schedule) -> Result<Vec<Arc<DeviceBuffer>>> {
-        let mut inputs: Vec<_> =
-            schedule.inputs.iter().map(|input| Arc::clone(&input.data)).collect();
-        for (dtype, numbers) in &schedule.packs {
-            let pack = HostTensor::from_scalars(*dtype, &[numbers.len() as i64], numbers)?;
-            inputs.push(self.upload(pack, BufferRole::Plain)?);
-        }
+        let mut inputs = schedule.buffers(|pack| self.upload(pack, BufferRole::Plain))?;
         inputs.push(self.zero()?);
         Ok(inputs)
     }

@@ -4,7 +4,7 @@
 use super::{DeviceBuffer, LazyNode, LazyOp, LazyOpKind, NodeState, Poison};
 use crate::Scalars;
 use crate::view::moving::Motion;
-use opwright_ir::{DType, Scalar};
+use opwright_ir::{DType, HostTensor, Scalar};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use std::hash::{Hash, Hasher};
@@ -114,6 +114,22 @@ impl Schedule {
         self.ops.iter().for_each(|scheduled| scheduled.hash(&mut key));
         self.outputs.iter().for_each(|(_, source)| source.hash(&mut key));
         key.0
+    }
+
+    /// Its inputs, and then each of its packs as `upload` gives it.
+    pub fn buffers(
+        &self,
+        upload: impl Fn(HostTensor) -> crate::Result<Arc<DeviceBuffer>>,
+    ) -> crate::Result<Vec<Arc<DeviceBuffer>>> {
+        let mut buffers: Vec<_> = self.inputs.iter().map(|input| Arc::clone(&input.data)).collect();
+        for (dtype, numbers) in &self.packs {
+            buffers.push(upload(HostTensor::from_scalars(
+                *dtype,
+                &[numbers.len() as i64],
+                numbers,
+            )?)?);
+        }
+        Ok(buffers)
     }
 
     /// The kind of each op, with each replay expanded into the ops of its subgraph.

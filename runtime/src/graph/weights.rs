@@ -95,7 +95,9 @@ impl Engine {
         if self.backend.target() != Target::Accelerator {
             self.lay_out_on_host(&wanted, parameters, &mut arguments)?;
             // Once a run has begun to take the arguments that are donated to it, it must not fail.
-            arguments.iter().try_for_each(|data| data.restored_forms(&*self.backend).map(drop))?;
+            // So each weight that has given up its first form gets that back now.
+            let mut weights = arguments.iter().filter(|data| data.role == BufferRole::Weight);
+            weights.try_for_each(|data| data.restored_forms(&*self.backend).map(drop))?;
         } else if !wanted.is_empty() {
             self.lay_out_on_device(&wanted, &mut arguments)?;
         }
