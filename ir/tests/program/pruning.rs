@@ -1,6 +1,6 @@
-//! Common subexpressions and dead code.
+//! Common subexpressions, dead code, and results that nothing reads.
 
-use crate::{instructions, program};
+use crate::{instructions, program, program_without};
 use opwright_ir::*;
 
 #[test]
@@ -44,4 +44,27 @@ fn what_no_result_or_check_needs_is_dropped() {
     assert!(!names.contains("sine") && names.contains("is_finite"), "{names}");
     let inputs: Vec<usize> = program.parameters.iter().map(|each| each.input).collect();
     assert_eq!(inputs, [0, 2, crate::ZERO]);
+}
+
+#[test]
+fn a_recurrent_layer_records_every_step_only_if_that_is_read() {
+    let call = |wanted: usize| {
+        let program = program_without(&[], Target::CpuWithKernels, |inputs| {
+            let operands =
+                [&[5, 2, 64][..], &[2, 16], &[2, 16], &[64, 16]].map(|each| inputs.f32(each));
+            let layer = Composite::RecurrentLayer { cell: RecurrentCell::Lstm, is_reversed: false };
+            let results =
+                composite(layer, operands, [None, None], |[gates, hidden, cell, _], _| {
+                    let states = narrow(gates, 2, 0, 16);
+                    [hidden, cell, states, -states, gates]
+                });
+            [results[wanted]]
+        });
+        let text = program.to_string();
+        text.lines().find(|line| line.contains("\"recurrent\"")).unwrap().to_owned()
+    };
+    let (cells_of_one_step, gates_of_one_step) = ("<1x2x16xf32>", "<1x2x64xf32>");
+    let shrunk =
+        |wanted| [cells_of_one_step, gates_of_one_step].map(|ty| call(wanted).contains(ty));
+    assert_eq!([shrunk(2), shrunk(3), shrunk(4)], [[true, true], [false, true], [true, false]]);
 }
