@@ -239,7 +239,8 @@ impl CheckedCall<'_> {
 
 /// The values of `source`, cast and broadcast to `target`.
 fn values_for(target: &Meta, source: &Tensor) -> Result<Arc<LazyNode>> {
-    let fits = broadcast_sizes(source.sizes(), target.sizes())? == target.sizes();
+    let fits = source.sizes() == target.sizes()
+        || broadcast_sizes(source.sizes(), target.sizes())? == target.sizes();
     ensure!(fits, "The sizes {:?} do not broadcast to {:?}.", source.sizes(), target.sizes());
     Ok(storage::converted(storage::value_of(source)?, target))
 }
