@@ -1,6 +1,6 @@
 //! Pointwise instructions, as calls of vector functions on registers that hold one tile each.
 
-use crate::elements::{self, Function, Lanes};
+use crate::elements::{self, LaneFunction, Lanes};
 use crate::{Error, Result};
 use opwright_ir::DType;
 use opwright_ir::program::Op;
@@ -19,14 +19,14 @@ pub(crate) enum Node {
 #[derive(Default)]
 pub(crate) struct ExpressionBuilder {
     inputs: u32,
-    calls: Vec<(Function, [Node; 3])>,
+    calls: Vec<(LaneFunction, [Node; 3])>,
     widest: usize,
     cost: usize,
 }
 
 /// It works on a table of pointers: those of its inputs, its outputs, and then its registers.
 pub(crate) struct Expression {
-    calls: Vec<Call>,
+    calls: Vec<LaneCall>,
     pub inputs: usize,
     pub outputs: usize,
     pub registers: usize,
@@ -36,8 +36,8 @@ pub(crate) struct Expression {
     pub cost: usize,
 }
 
-struct Call {
-    function: Function,
+struct LaneCall {
+    function: LaneFunction,
     result: u32,
     operands: [u32; 3],
 }
@@ -71,7 +71,7 @@ impl ExpressionBuilder {
         Ok(self.push(elements::function(op, from, to).ok_or_else(unsupported)?, operands))
     }
 
-    fn push(&mut self, function: Function, operands: &[Node]) -> Node {
+    fn push(&mut self, function: LaneFunction, operands: &[Node]) -> Node {
         let operands = std::array::from_fn(|place| *operands.get(place).unwrap_or(&operands[0]));
         self.calls.push((function, operands));
         Node::Call(self.calls.len() as u32 - 1)
@@ -108,7 +108,7 @@ impl ExpressionBuilder {
                 }),
             });
             free.extend((result >= first_register).then_some(result));
-            calls.push(Call { function, result, operands });
+            calls.push(LaneCall { function, result, operands });
         }
         calls.reverse();
         let (inputs, registers) = (self.inputs as usize, registers as usize);
@@ -134,7 +134,7 @@ impl Expression {
     /// Each of `pointers` must have room for `count` elements. No output or register may overlap another
     /// of them.
     pub unsafe fn evaluate(&self, pointers: &[*mut u8], count: usize) {
-        for Call { function, result, operands } in &self.calls {
+        for LaneCall { function, result, operands } in &self.calls {
             let operands = operands.map(|operand| pointers[operand as usize].cast_const());
             // SAFETY: the caller's promise. No call's result has the place of one of its operands.
             unsafe { function(Lanes { out: pointers[*result as usize], operands, count }) }

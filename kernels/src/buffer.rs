@@ -179,14 +179,14 @@ fn start_of<T: Element>(
     }
 }
 
-type Buffers<'a, const N: usize, const M: usize> = ([&'a [f32]; N], [&'a mut [f32]; M]);
+type FloatBuffers<'a, const N: usize, const M: usize> = ([&'a [f32]; N], [&'a mut [f32]; M]);
 
 /// The call's operands and results, which must be of `f32` and have these lengths.
 pub(crate) fn with_lengths<'a, const N: usize, const M: usize>(
     call: Call<'a, '_>,
     operand_lengths: [usize; N],
     result_lengths: [usize; M],
-) -> Result<Buffers<'a, N, M>, KernelError> {
+) -> Result<FloatBuffers<'a, N, M>, KernelError> {
     let operands: Vec<&[f32]> =
         call.operands.iter().map(|each| each.elements()).collect::<Result<_, _>>()?;
     let results: Vec<&mut [f32]> =

@@ -67,7 +67,7 @@ const FUNCTIONS: [Function; 18] = [
     Erf,
 ];
 
-enum Step<'a> {
+enum EpilogueStep<'a> {
     /// An operand that is as long as the output, or at least as a chunk.
     Long(&'a [f32]),
     /// A shorter one. From `start` on, `repeated` has a period of it and a chunk more.
@@ -82,7 +82,7 @@ enum Step<'a> {
 
 #[derive(Default)]
 pub(crate) struct Epilogue<'a> {
-    steps: Vec<Step<'a>>,
+    steps: Vec<EpilogueStep<'a>>,
     repeated: Vec<f32>,
 }
 
@@ -109,12 +109,12 @@ impl<'a> Epilogue<'a> {
                     elements if length.checked_rem(elements.len()) != Some(0) => {
                         return Err(unfit());
                     }
-                    elements if elements.len() >= length.min(CHUNK) => Step::Long(elements),
+                    elements if elements.len() >= length.min(CHUNK) => EpilogueStep::Long(elements),
                     elements => epilogue.repeat(elements)?,
                 },
                 Constant => epilogue.repeat(&[f32::from_bits(x as u32)])?,
                 _ if arguments.iter().any(|&argument| argument > earlier) => return Err(unfit()),
-                function => Step::Apply(function, arguments),
+                function => EpilogueStep::Apply(function, arguments),
             };
             epilogue.steps.push(step);
         }
@@ -124,33 +124,33 @@ impl<'a> Epilogue<'a> {
 
     /// A batch norm and SiLU are each two steps, which cost less as one.
     fn merge_into(&mut self, place: usize) {
-        let Step::Apply(function, [x, y, _]) = self.steps[place] else { return };
+        let EpilogueStep::Apply(function, [x, y, _]) = self.steps[place] else { return };
         for (inner, other) in
             [(x, y), (y, x)].into_iter().filter(|&(inner, other)| inner > 0 && inner != other)
         {
-            let reads_it = |step: &&Step| matches!(step, Step::Apply(_, arguments) if arguments.contains(&inner));
+            let reads_it = |step: &&EpilogueStep| matches!(step, EpilogueStep::Apply(_, arguments) if arguments.contains(&inner));
             let merged = match (function, &self.steps[inner - 1]) {
                 _ if self.steps.iter().filter(reads_it).count() > 1 => continue,
-                (Add, &Step::Apply(Multiply, [a, b, _])) => {
-                    Step::Apply(MultiplyThenAdd, [a, b, other])
+                (Add, &EpilogueStep::Apply(Multiply, [a, b, _])) => {
+                    EpilogueStep::Apply(MultiplyThenAdd, [a, b, other])
                 }
-                (Multiply, &Step::Apply(Logistic, [a, ..])) => {
-                    Step::Apply(TimesLogistic, [other, a, a])
+                (Multiply, &EpilogueStep::Apply(Logistic, [a, ..])) => {
+                    EpilogueStep::Apply(TimesLogistic, [other, a, a])
                 }
                 _ => continue,
             };
-            return (self.steps[inner - 1], self.steps[place]) = (Step::Merged, merged);
+            return (self.steps[inner - 1], self.steps[place]) = (EpilogueStep::Merged, merged);
         }
     }
 
-    fn repeat(&mut self, elements: &[f32]) -> Result<Step<'a>, KernelError> {
+    fn repeat(&mut self, elements: &[f32]) -> Result<EpilogueStep<'a>, KernelError> {
         let (start, period) = (self.repeated.len(), elements.len());
         scratch::reserve(&mut self.repeated, period + CHUNK)?;
         self.repeated.extend_from_slice(elements);
         while let left @ 1.. = start + period + CHUNK - self.repeated.len() {
             self.repeated.extend_from_within(start..self.repeated.len().min(start + left));
         }
-        Ok(Step::Periodic { start, period })
+        Ok(EpilogueStep::Periodic { start, period })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -165,7 +165,7 @@ impl<'a> Epilogue<'a> {
     /// Applies it to `part`, which starts at this place in the output.
     pub fn apply<S: Simd>(&self, simd: S, first: usize, part: &mut [f32]) {
         if !self.is_empty() {
-            simd.vectorize(Part { epilogue: self, first, part });
+            simd.vectorize(ApplyEpilogue { epilogue: self, first, part });
         }
     }
 
@@ -182,7 +182,7 @@ impl<'a> Epilogue<'a> {
 }
 
 /// The arguments of [`Epilogue::apply`].
-struct Part<'a> {
+struct ApplyEpilogue<'a> {
     epilogue: &'a Epilogue<'a>,
     first: usize,
     part: &'a mut [f32],
@@ -192,7 +192,7 @@ struct Part<'a> {
 #[repr(align(64))]
 struct Register(#[allow(dead_code, reason = "it is read through pointers")] [f32; CHUNK]);
 
-impl WithSimd for Part<'_> {
+impl WithSimd for ApplyEpilogue<'_> {
     type Output = ();
 
     #[inline(always)]
@@ -219,15 +219,17 @@ impl Epilogue<'_> {
         values[0] = output;
         for (place, step) in steps.iter().enumerate() {
             values[place + 1] = match *step {
-                Step::Merged => continue,
-                Step::Long(elements) => {
+                EpilogueStep::Merged => continue,
+                EpilogueStep::Long(elements) => {
                     // SAFETY: the step has this register to itself.
                     let room = unsafe { from_raw_parts_mut(registers.add(place).cast(), count) };
                     wrapping_around(elements, first, room).as_ptr()
                 }
-                Step::Periodic { start, period: 1 } => repeated[start..].as_ptr(),
-                Step::Periodic { start, period } => repeated[start + first % period..].as_ptr(),
-                Step::Apply(function, [x, y, z]) => {
+                EpilogueStep::Periodic { start, period: 1 } => repeated[start..].as_ptr(),
+                EpilogueStep::Periodic { start, period } => {
+                    repeated[start + first % period..].as_ptr()
+                }
+                EpilogueStep::Apply(function, [x, y, z]) => {
                     let is_output = place + 1 == steps.len() && x != 0 && y != 0 && z != 0;
                     let result =
                         if is_output { output } else { registers.wrapping_add(place).cast() };

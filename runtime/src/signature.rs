@@ -23,7 +23,7 @@ pub(crate) struct Signature {
 type Key = Box<[u8]>;
 
 #[derive(Default)]
-struct Slot {
+struct SignatureSlot {
     kept: Option<(Key, Rc<Signature>)>,
     /// That of the kept call, so that another call need not fetch its key from memory.
     hash: u32,
@@ -40,7 +40,7 @@ enum Lookup {
 
 #[derive(Default)]
 struct Remembered {
-    slots: Vec<Slot>,
+    slots: Vec<SignatureSlot>,
     /// That of the latest call.
     key: CacheKey,
 }
@@ -55,7 +55,7 @@ impl Remembered {
         key.0.clear();
         (std::ptr::from_ref(op), ir::default_float()).hash(key);
         args.iter().for_each(|arg| arg.hash_metadata(key, Tensor::meta));
-        slots.resize_with(SLOTS, Slot::default);
+        slots.resize_with(SLOTS, SignatureSlot::default);
         let hash = key.finish() as u32;
         let slot = &mut slots[hash as usize % SLOTS];
         match &slot.kept {

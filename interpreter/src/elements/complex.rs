@@ -1,6 +1,6 @@
 //! Complex numbers. Their functions are the C library's, as PyTorch's are, in double precision.
 
-use super::Function;
+use super::LaneFunction;
 use super::lanes::{binary_call, unary_call};
 use num_complex::{Complex, Complex64};
 use num_traits::{AsPrimitive, Float};
@@ -32,7 +32,7 @@ pub(super) fn converted<From: AsPrimitive<To>, To: Copy + 'static>(
     Complex::new(z.re.as_(), z.im.as_())
 }
 
-pub(super) fn function<T: Float + AsPrimitive<f64>>(op: &Op) -> Option<Function>
+pub(super) fn function<T: Float + AsPrimitive<f64>>(op: &Op) -> Option<LaneFunction>
 where
     f64: AsPrimitive<T>,
 {
@@ -57,7 +57,7 @@ where
     })
 }
 
-fn in_double<T: AsPrimitive<f64>>(function: Unary) -> Option<Function>
+fn in_double<T: AsPrimitive<f64>>(function: Unary) -> Option<LaneFunction>
 where
     f64: AsPrimitive<T>,
 {

@@ -1,7 +1,7 @@
 //! Changes of dtype. A float saturates into an integer, and NaN becomes 0, as in XLA. The builder
 //! writes the other conversions with these.
 
-use super::Function;
+use super::LaneFunction;
 use super::complex::converted;
 use super::lanes::{Element, Lanes, unary, unary_call};
 use half::slice::HalfFloatSliceExt;
@@ -22,17 +22,17 @@ macro_rules! with_real {
     };
 }
 
-pub(super) fn function(from: DType, to: DType) -> Option<Function> {
+pub(super) fn function(from: DType, to: DType) -> Option<LaneFunction> {
     Some(match (from, to) {
         (DType::Bool, _) => return function(DType::U8, to),
         (DType::BF16, DType::F32) => unary(|x: bf16| f32::from_bits(u32::from(x.to_bits()) << 16)),
         (DType::F32, DType::BF16) => unary(to_bfloat),
         (DType::F16, DType::F32) => {
-            // SAFETY: see `Function`.
+            // SAFETY: see `LaneFunction`.
             |lanes: Lanes| unsafe { lanes.operand::<f16>(0).convert_to_f32_slice(lanes.out()) }
         }
         (DType::F32, DType::F16) => {
-            // SAFETY: see `Function`.
+            // SAFETY: see `LaneFunction`.
             |lanes: Lanes| unsafe { lanes.out::<f16>().convert_from_f32_slice(lanes.operand(0)) }
         }
         (DType::C64, DType::C128) => unary_call(converted::<f32, f64>),
@@ -41,7 +41,7 @@ pub(super) fn function(from: DType, to: DType) -> Option<Function> {
     })
 }
 
-fn cast<From: Element + AsPrimitive<To>, To: Element>() -> Function {
+fn cast<From: Element + AsPrimitive<To>, To: Element>() -> LaneFunction {
     unary(|x: From| x.as_())
 }
 

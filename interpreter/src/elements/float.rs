@@ -1,12 +1,12 @@
 //! Real floats. The common functions of an `f32` are vector code, and the others are computed in `f64`.
 
 use super::lanes::{Element, Lanes, binary, binary_call, map, unary, unary_call, vectorized};
-use super::{Function, compare, maximum, minimum, special, vector_math};
+use super::{LaneFunction, compare, maximum, minimum, special, vector_math};
 use num_complex::Complex;
 use num_traits::{AsPrimitive, Float};
 use opwright_ir::program::{Binary, Op, Unary};
 
-pub(super) fn single(op: &Op) -> Option<Function> {
+pub(super) fn single(op: &Op) -> Option<LaneFunction> {
     macro_rules! vector {
         ($name:ident) => {
             unary(
@@ -31,7 +31,7 @@ pub(super) fn single(op: &Op) -> Option<Function> {
     })
 }
 
-pub(super) fn double(op: &Op) -> Option<Function> {
+pub(super) fn double(op: &Op) -> Option<LaneFunction> {
     match op {
         Op::Unary(Unary::RoundToEven) => Some(unary(f64::round_ties_even)),
         _ => any_float::<f64>(op),
@@ -39,11 +39,11 @@ pub(super) fn double(op: &Op) -> Option<Function> {
 }
 
 /// The sine of an angle plus this many quarter turns.
-fn sine<const QUARTERS: u32>() -> Function {
+fn sine<const QUARTERS: u32>() -> LaneFunction {
     vectorized(
         #[inline(always)]
         |lanes: Lanes| {
-            // SAFETY: see `Function`.
+            // SAFETY: see `LaneFunction`.
             let (out, x) = unsafe { (lanes.out::<f32>(), lanes.operand::<f32>(0)) };
             map(
                 out,
@@ -63,7 +63,7 @@ fn sine<const QUARTERS: u32>() -> Function {
     )
 }
 
-fn any_float<T>(op: &Op) -> Option<Function>
+fn any_float<T>(op: &Op) -> Option<LaneFunction>
 where
     T: Element + Float + AsPrimitive<f64>,
     f64: AsPrimitive<T>,
@@ -98,7 +98,7 @@ where
     })
 }
 
-fn in_double<T: AsPrimitive<f64>>(function: Unary) -> Option<Function>
+fn in_double<T: AsPrimitive<f64>>(function: Unary) -> Option<LaneFunction>
 where
     f64: AsPrimitive<T>,
 {

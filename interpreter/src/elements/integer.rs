@@ -1,11 +1,11 @@
 //! Integers and `bool`. Arithmetic wraps.
 
 use super::lanes::{binary, binary_call, unary};
-use super::{Function, compare, maximum, minimum};
+use super::{LaneFunction, compare, maximum, minimum};
 use opwright_ir::DType;
 use opwright_ir::program::{Binary, Op, Unary};
 
-pub(super) fn function(op: &Op, dtype: DType) -> Option<Function> {
+pub(super) fn function(op: &Op, dtype: DType) -> Option<LaneFunction> {
     match dtype {
         DType::Bool if *op == Op::Unary(Unary::Not) => Some(unary(|x: u8| u8::from(x == 0))),
         DType::Bool | DType::U8 | DType::I8 => of_8_bits(op, dtype == DType::I8),
@@ -34,7 +34,7 @@ macro_rules! ordered {
 
 macro_rules! widths {
     ($($name:ident: $U:ty, $S:ty;)*) => {$(
-        fn $name(op: &Op, is_signed: bool) -> Option<Function> {
+        fn $name(op: &Op, is_signed: bool) -> Option<LaneFunction> {
             const BITS: $U = <$U>::BITS as $U;
             Some(match op {
                 Op::Unary(Unary::Not) => unary(|x: $U| !x),

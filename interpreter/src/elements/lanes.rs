@@ -5,7 +5,7 @@ use pulp::{Arch, Simd, WithSimd};
 use std::marker::PhantomData;
 use std::slice::{from_raw_parts, from_raw_parts_mut};
 
-/// One call of a [`Function`]. `out` overlaps no operand.
+/// One call of a [`LaneFunction`]. `out` overlaps no operand.
 #[derive(Clone, Copy)]
 pub(crate) struct Lanes {
     pub out: *mut u8,
@@ -14,7 +14,7 @@ pub(crate) struct Lanes {
 }
 
 /// Its caller promises `count` elements of the right type at each pointer that it uses.
-pub(crate) type Function = unsafe fn(Lanes);
+pub(crate) type LaneFunction = unsafe fn(Lanes);
 
 pub(crate) trait Element: Copy + 'static {
     /// A rare type gets one plain loop, which keeps the build short.
@@ -68,12 +68,12 @@ pub(crate) fn vectorized<Args, Body: Fn(Args) + Copy>(_: Body) -> unsafe fn(Args
     Arch::new().dispatch(Choice::<Args, Body>(PhantomData))
 }
 
-fn plain<Body: Fn(Lanes) + Copy>(_: Body) -> Function {
+fn plain<Body: Fn(Lanes) + Copy>(_: Body) -> LaneFunction {
     // SAFETY: this function was given a `Body`.
     |lanes| unsafe { conjure::<Body>()(lanes) }
 }
 
-fn compiled<A: Element, R: Element>(body: impl Fn(Lanes) + Copy) -> Function {
+fn compiled<A: Element, R: Element>(body: impl Fn(Lanes) + Copy) -> LaneFunction {
     if const { A::IS_COMMON && R::IS_COMMON } { vectorized(body) } else { plain(body) }
 }
 
@@ -82,7 +82,7 @@ impl Lanes {
     /// The output must be of `R`.
     #[inline(always)]
     pub unsafe fn out<'a, R>(self) -> &'a mut [R] {
-        // SAFETY: see `Function`.
+        // SAFETY: see `LaneFunction`.
         unsafe { from_raw_parts_mut(self.out.cast(), self.count) }
     }
 
@@ -90,7 +90,7 @@ impl Lanes {
     /// The operand must be of `A`.
     #[inline(always)]
     pub unsafe fn operand<'a, A>(self, place: usize) -> &'a [A] {
-        // SAFETY: see `Function`.
+        // SAFETY: see `LaneFunction`.
         unsafe { from_raw_parts(self.operands[place].cast(), self.count) }
     }
 }
@@ -109,8 +109,8 @@ pub(super) fn map<A: Copy, B: Copy, C: Copy, R>(
     }
 }
 
-pub(super) fn unary<A: Element, R: Element>(f: impl Fn(A) -> R + Copy) -> Function {
-    // SAFETY: see `Function`.
+pub(super) fn unary<A: Element, R: Element>(f: impl Fn(A) -> R + Copy) -> LaneFunction {
+    // SAFETY: see `LaneFunction`.
     compiled::<A, R>(
         #[inline(always)]
         move |lanes: Lanes| unsafe {
@@ -127,8 +127,8 @@ pub(super) fn unary<A: Element, R: Element>(f: impl Fn(A) -> R + Copy) -> Functi
     )
 }
 
-pub(super) fn binary<A: Element, R: Element>(f: impl Fn(A, A) -> R + Copy) -> Function {
-    // SAFETY: see `Function`.
+pub(super) fn binary<A: Element, R: Element>(f: impl Fn(A, A) -> R + Copy) -> LaneFunction {
+    // SAFETY: see `LaneFunction`.
     compiled::<A, R>(
         #[inline(always)]
         move |lanes: Lanes| unsafe {
@@ -145,8 +145,8 @@ pub(super) fn binary<A: Element, R: Element>(f: impl Fn(A, A) -> R + Copy) -> Fu
     )
 }
 
-pub(super) fn ternary<A: Element, R: Element>(f: impl Fn(A, R, R) -> R + Copy) -> Function {
-    // SAFETY: see `Function`.
+pub(super) fn ternary<A: Element, R: Element>(f: impl Fn(A, R, R) -> R + Copy) -> LaneFunction {
+    // SAFETY: see `LaneFunction`.
     compiled::<A, R>(
         #[inline(always)]
         move |lanes: Lanes| unsafe {
@@ -156,12 +156,12 @@ pub(super) fn ternary<A: Element, R: Element>(f: impl Fn(A, R, R) -> R + Copy) -
 }
 
 /// For a function that is a call for each element, and so gains nothing from vectors.
-pub(super) fn unary_call<A: Copy, R>(f: impl Fn(A) -> R + Copy) -> Function {
+pub(super) fn unary_call<A: Copy, R>(f: impl Fn(A) -> R + Copy) -> LaneFunction {
     binary_call(move |a, _| f(a))
 }
 
-pub(super) fn binary_call<A: Copy, R>(f: impl Fn(A, A) -> R + Copy) -> Function {
-    // SAFETY: see `Function`. A function of one operand is given it twice.
+pub(super) fn binary_call<A: Copy, R>(f: impl Fn(A, A) -> R + Copy) -> LaneFunction {
+    // SAFETY: see `LaneFunction`. A function of one operand is given it twice.
     plain(move |lanes: Lanes| unsafe {
         let (a, b) = (lanes.operand(0), lanes.operand(1));
         map(lanes.out(), a, b, b, |a, b, _| f(a, b));

@@ -12,7 +12,7 @@ mod lanes;
 mod reducer;
 mod special;
 
-pub(crate) use lanes::{Function, Lanes, vectorized};
+pub(crate) use lanes::{LaneFunction, Lanes, vectorized};
 pub(crate) use reducer::{Accumulation, Reducer};
 
 use crate::copy::with_width;
@@ -25,7 +25,7 @@ use opwright_kernels::vector_math::{self, maximum, minimum};
 const CALL: usize = 100;
 
 /// The function for `op`, whose last operand is of `from`. Half precision has only conversions.
-pub(crate) fn function(op: &Op, from: DType, to: DType) -> Option<Function> {
+pub(crate) fn function(op: &Op, from: DType, to: DType) -> Option<LaneFunction> {
     match (op, from) {
         (Op::Select, _) => Some(
             with_width!(to.bytes(), T => ternary(|flag: u8, a: T, b: T| if flag != 0 { a } else { b })),
@@ -61,11 +61,11 @@ pub(crate) fn cost(op: &Op, from: DType) -> usize {
     }
 }
 
-pub(crate) fn identity(dtype: DType) -> Function {
+pub(crate) fn identity(dtype: DType) -> LaneFunction {
     with_width!(dtype.bytes(), T => unary(|x: T| x))
 }
 
-fn compare<T: Element + PartialOrd>(comparison: Comparison) -> Function {
+fn compare<T: Element + PartialOrd>(comparison: Comparison) -> LaneFunction {
     match comparison {
         Comparison::Eq => binary(|a: T, b| u8::from(a == b)),
         Comparison::Ne => binary(|a: T, b| u8::from(a != b)),

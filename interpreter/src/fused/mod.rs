@@ -16,7 +16,7 @@ use crate::{Result, Work};
 use opwright_ir::DType;
 use opwright_ir::program::{Instruction, Op, ValueId};
 use smallvec::SmallVec;
-use tiling::{Factors, Steps, Tiling};
+use tiling::{Steps, TileFactors, Tiling};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Member<'a> {
@@ -69,7 +69,7 @@ pub(crate) fn plan(planner: &mut Planner, members: &[Member]) -> Result<()> {
     let Some(root) = members.last().map(|member| member.instruction) else { return Ok(()) };
     let totals = reduction_of(planner, root);
     let mut builder = LoopBuilder {
-        factors: Factors::new(planner.ty(root.operands[0]).numel()),
+        factors: TileFactors::new(planner.ty(root.operands[0]).numel()),
         planner,
         expression: ExpressionBuilder::default(),
         nodes: SmallVec::new(),
@@ -101,7 +101,7 @@ fn reduction_of(planner: &mut Planner, root: &Instruction) -> Option<(Reducer, V
 
 struct LoopBuilder<'p, 'a> {
     planner: &'p mut Planner<'a>,
-    factors: Factors,
+    factors: TileFactors,
     expression: ExpressionBuilder,
     nodes: SmallVec<[(ValueId, Node); 16]>,
     inputs: Vec<View>,

@@ -27,7 +27,7 @@ thread_local! {
 }
 
 /// Where a run's tensors are.
-struct Buffers {
+struct RunAddresses {
     /// Each with its indices, if it is gathered.
     inputs: SmallVec<[(Shared, Shared); 8]>,
     /// Each with whether it overwrites an input.
@@ -43,7 +43,7 @@ impl FusedLoop {
             (Shared(frame.pointer(*address)), Shared(indices))
         };
         let inputs = self.inputs.iter().map(located).collect();
-        let mut buffers = Buffers { inputs, outputs: SmallVec::new() };
+        let mut buffers = RunAddresses { inputs, outputs: SmallVec::new() };
         for output in &self.outputs {
             let reused = output.candidates.iter().find_map(|&old| frame.reuse(old, output.slot));
             let start = reused.map_or_else(|| frame.allocate(output.slot), Ok)?;
@@ -58,7 +58,7 @@ impl FusedLoop {
         }
     }
 
-    fn map(&self, buffers: &Buffers) {
+    fn map(&self, buffers: &RunAddresses) {
         let (team, tiles) = (team(self.cycles), self.tiling.counts.iter().product::<usize>());
         let each = if team.size > 1 { tiles.div_ceil(TASKS_PER_THREAD * team.size) } else { tiles };
         team.share(0..tiles.div_ceil(each), |tasks| {
@@ -69,7 +69,7 @@ impl FusedLoop {
     }
 
     /// With few totals, the tiles of each are split into parts, whose totals are then reduced.
-    fn reduce(&self, buffers: &Buffers, reduction: &Reduction, result: *mut u8) -> Result<()> {
+    fn reduce(&self, buffers: &RunAddresses, reduction: &Reduction, result: *mut u8) -> Result<()> {
         let (team, depth) = (team(self.cycles), self.tiling.depth);
         let groups = self.tiling.counts.iter().product::<usize>() / depth;
         let wanted = if team.size > 1 { TASKS_PER_THREAD * team.size } else { 1 };
@@ -101,7 +101,7 @@ impl FusedLoop {
         Ok(())
     }
 
-    fn with_worker(&self, buffers: &Buffers, work: impl FnOnce(&mut Worker)) {
+    fn with_worker(&self, buffers: &RunAddresses, work: impl FnOnce(&mut Worker)) {
         let expression = &self.expression;
         let count = expression.inputs + expression.outputs + expression.registers;
         let each = expression.register_bytes(self.tiling.tile_elements());
@@ -126,7 +126,7 @@ impl FusedLoop {
 /// One thread's work on one run of a loop.
 struct Worker<'a> {
     fused: &'a FusedLoop,
-    buffers: &'a Buffers,
+    buffers: &'a RunAddresses,
     /// Each starts as a register. Those of dense inputs and outputs move from tile to tile.
     pointers: SmallVec<[*mut u8; 16]>,
     /// For each input, the start and the length of what its register holds.

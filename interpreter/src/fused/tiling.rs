@@ -11,7 +11,7 @@ pub(super) type Steps = SmallVec<[isize; 3]>;
 
 /// The axes of a loop, as the number of elements within each: 1 first, and then rising, so that each
 /// divides the next. The last is the number of all the elements.
-pub(super) struct Factors(SmallVec<[i64; 6]>);
+pub(super) struct TileFactors(SmallVec<[i64; 6]>);
 
 /// A view's axes after merging, innermost first: the elements within each, and its stride.
 fn merged_axes(view: &View) -> SmallVec<[(i64, i64); 4]> {
@@ -25,7 +25,7 @@ fn merged_axes(view: &View) -> SmallVec<[(i64, i64); 4]> {
     axes
 }
 
-impl Factors {
+impl TileFactors {
     pub fn new(elements: i64) -> Self {
         Self(smallvec![1, elements])
     }
@@ -66,7 +66,7 @@ impl Factors {
 
 /// A tile has a part of one axis, and all of the axes within that.
 pub(super) struct Tiling {
-    factors: Factors,
+    factors: TileFactors,
     /// The axis that is cut, and how many of its indices a tile takes.
     cut: usize,
     chunk: usize,
@@ -86,7 +86,7 @@ pub(super) struct Tiling {
 
 impl Tiling {
     /// `totals` is the result of the reduction, if there is one, with stride 0 along what is reduced.
-    pub fn new(factors: Factors, totals: Option<&View>) -> Self {
+    pub fn new(factors: TileFactors, totals: Option<&View>) -> Self {
         let strides = totals.map(|totals| factors.strides(totals));
         let is_reduced = |axis: usize| strides.as_ref().is_some_and(|strides| strides[axis] == 0);
         // To a reducer, a tile is a matrix, so it can change between reduced and kept only once.

@@ -1,10 +1,10 @@
 //! The backward pass. It computes each block of weights again, and adds that block's share to the
 //! three gradients.
 
-use super::dropout::Words;
-use super::matrix::{LINE, Matrix, Product, Source, with_matrices};
+use super::dropout::RandomWords;
+use super::matrix::{LINE, Matrix, MatrixProduct, Source, with_matrices};
 use super::plan::{
-    D_KEY, D_QUERY, D_VALUE, KEY, OUTPUT, Offsets, Plan, QUERY, Row, STATISTICS, VALUE,
+    AttentionPlan, D_KEY, D_QUERY, D_VALUE, KEY, OUTPUT, Offsets, QUERY, Row, STATISTICS, VALUE,
 };
 use super::{KEYS, Problem, STRIP, SharedResult, blocks};
 use crate::threads::Team;
@@ -38,11 +38,11 @@ pub(crate) fn attention_gradient(arch: Arch, call: Call) -> Result<(), KernelErr
     let team = problem.team(call.threads, 5);
     problem.consider_skipping(arch, team, d_output, &statistics);
     let results = results.map(|result| SharedResult(result.as_mut_ptr()));
-    arch.dispatch(Backward { pass: &Pass { problem, d_output, statistics, results }, team })
+    arch.dispatch(Backward { pass: &BackwardCall { problem, d_output, statistics, results }, team })
 }
 
 /// A call whose plan has been checked.
-struct Pass<'a> {
+struct BackwardCall<'a> {
     problem: Problem<'a>,
     d_output: &'a [f32],
     /// The peaks, the totals and the projections.
@@ -52,7 +52,7 @@ struct Pass<'a> {
 }
 
 struct Backward<'a> {
-    pass: &'a Pass<'a>,
+    pass: &'a BackwardCall<'a>,
     team: Team<'a>,
 }
 
@@ -64,7 +64,7 @@ impl WithSimd for Backward<'_> {
     #[inline(never)]
     fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
         let Self { pass, team } = self;
-        let plan @ Plan { items, keys, features, channels, .. } = &pass.problem.plan;
+        let plan @ AttentionPlan { items, keys, features, channels, .. } = &pass.problem.plan;
         let (strips, key_blocks) = (blocks(plan.rows(), STRIP, 2), blocks(keys.size, KEYS, LINE));
         let is_balanced = |parts: &usize| {
             let tasks = items.length * parts;
@@ -107,7 +107,7 @@ impl WithSimd for Backward<'_> {
 
 struct Worker<'a, S> {
     simd: S,
-    pass: &'a Pass<'a>,
+    pass: &'a BackwardCall<'a>,
     /// A strip of queries, times the scale.
     queries: Matrix<'a>,
     d_outputs: Matrix<'a>,
@@ -121,11 +121,11 @@ struct Worker<'a, S> {
     /// The gradients of those weights, and then of the scores.
     d_scores: Matrix<'a>,
     rows: Vec<Row>,
-    words: Words,
+    words: RandomWords,
 }
 
 impl<'a, S: Simd> Worker<'a, S> {
-    fn new(simd: S, pass: &'a Pass, matrices: [Matrix<'a>; 7]) -> Self {
+    fn new(simd: S, pass: &'a BackwardCall, matrices: [Matrix<'a>; 7]) -> Self {
         let [queries, d_outputs, keys, keys_across, values_across, weights, d_scores] = matrices;
         let (rows, words) = (Vec::new(), [0; _]);
         Self {
@@ -153,8 +153,9 @@ impl<'a, S: Simd> Worker<'a, S> {
         strips: impl Iterator<Item = Range<usize>>,
         key_blocks: impl Iterator<Item = Range<usize>>,
     ) {
-        let Pass { problem: Problem { plan, .. }, results: [d_query, d_key, d_value], .. } =
-            self.pass;
+        let BackwardCall {
+            problem: Problem { plan, .. }, results: [d_query, d_key, d_value], ..
+        } = self.pass;
         // SAFETY: the plan has been checked, and the rows are this thread's.
         let clear = |result: &SharedResult, start, length| unsafe {
             result.0.offset(start).write_bytes(0, length)
@@ -216,8 +217,8 @@ impl<'a, S: Simd> Worker<'a, S> {
 
     /// Computes the scores of `count` keys, and the gradients of their weights.
     fn score(&mut self, count: usize) {
-        let Pass { problem, d_output, .. } = self.pass;
-        let (Plan { features, channels, .. }, simd) = (&problem.plan, self.simd);
+        let BackwardCall { problem, d_output, .. } = self.pass;
+        let (AttentionPlan { features, channels, .. }, simd) = (&problem.plan, self.simd);
         let starts = |buffer: usize| self.rows.iter().map(move |row| row.offsets[buffer]);
         self.queries.pack(simd, problem.queries(), starts(QUERY), problem.scale);
         self.d_outputs.pack(simd, Source::new(d_output, channels, OUTPUT), starts(OUTPUT), 1.0);
@@ -226,7 +227,7 @@ impl<'a, S: Simd> Worker<'a, S> {
             (&self.d_outputs, &self.values_across, channels.size, &mut self.d_scores),
         ] {
             let sizes = [self.rows.len(), terms, count];
-            let product = Product { left: left.factor(0), right: right.factor(0), sizes };
+            let product = MatrixProduct { left: left.factor(0), right: right.factor(0), sizes };
             // SAFETY: all three are matrices with room for these sizes.
             unsafe { product.write_to(simd, out) }
         }
@@ -234,7 +235,7 @@ impl<'a, S: Simd> Worker<'a, S> {
 
     #[inline(always)]
     fn differentiate(&mut self, keys: &Range<usize>) {
-        let (simd, Pass { problem, statistics, .. }) = (self.simd, self.pass);
+        let (simd, BackwardCall { problem, statistics, .. }) = (self.simd, self.pass);
         let width = keys.len().next_multiple_of(S::F32_LANES);
         for (place, row) in self.rows.iter().enumerate() {
             let (weights, d_scores) =
@@ -258,8 +259,9 @@ impl<'a, S: Simd> Worker<'a, S> {
     /// # Safety
     /// No other thread may use the gradients of the listed queries, and of these keys.
     unsafe fn accumulate(&self, item: &Offsets, keys: &Range<usize>) {
-        let Pass { problem: Problem { plan, .. }, results: [d_query, d_key, d_value], .. } =
-            self.pass;
+        let BackwardCall {
+            problem: Problem { plan, .. }, results: [d_query, d_key, d_value], ..
+        } = self.pass;
         let (weights, d_scores, rows) =
             (self.weights.factor(0), self.d_scores.factor(0), &self.rows);
         for (left, right, columns, out, buffer) in [
@@ -271,11 +273,12 @@ impl<'a, S: Simd> Worker<'a, S> {
             let (left, sizes) = (left.transposed(), [keys.len(), rows.len(), columns]);
             // SAFETY: the factors are matrices of these sizes, and the plan has been checked.
             unsafe {
-                Product { left, right: right.factor(0), sizes }.add_to(self.simd, out.0, place)
+                MatrixProduct { left, right: right.factor(0), sizes }
+                    .add_to(self.simd, out.0, place)
             }
         }
         let sizes = [rows.len(), keys.len(), plan.features.size];
-        let product = Product { left: d_scores, right: self.keys.factor(0), sizes };
+        let product = MatrixProduct { left: d_scores, right: self.keys.factor(0), sizes };
         // SAFETY: as above.
         unsafe { product.add_to(self.simd, d_query.0, |row| rows[row].offsets[D_QUERY]) }
     }

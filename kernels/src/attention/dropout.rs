@@ -9,7 +9,7 @@ use crate::{InvalidCall, KernelError, Operand, philox};
 const DIGITS: u32 = f32::MANTISSA_DIGITS;
 
 /// Room for the words of one query's block, which may start within a counter's four.
-pub(super) type Words = [u32; KEYS + 4];
+pub(super) type RandomWords = [u32; KEYS + 4];
 
 pub(super) struct Dropout {
     key: u64,
@@ -40,7 +40,7 @@ impl Dropout {
         row: &Row,
         first: usize,
         count: usize,
-        words: &'w mut Words,
+        words: &'w mut RandomWords,
     ) -> &'w [u32] {
         let start = row.offsets[DRAWS] as usize + first;
         let words = &mut words[..start % 4 + count];

@@ -1,9 +1,9 @@
 //! The forward pass. Some queries meet one block of keys after another, and each keeps its largest
 //! score so far, and its sums relative to that.
 
-use super::dropout::Words;
-use super::matrix::{Factor, LINE, Matrix, Product, spaced, with_matrices};
-use super::plan::{KEY, OUTPUT, Offsets, Plan, QUERY, Row, STATISTICS, VALUE};
+use super::dropout::RandomWords;
+use super::matrix::{LINE, Matrix, MatrixProduct, StridedMatrix, spaced, with_matrices};
+use super::plan::{AttentionPlan, KEY, OUTPUT, Offsets, QUERY, Row, STATISTICS, VALUE};
 use super::{KEYS, Problem, STRIP, SharedResult, blocks};
 use crate::contraction::inner_products_of_rows;
 use crate::contraction::tile::ROWS;
@@ -81,7 +81,7 @@ fn attend<S: Simd>(
     [height, width]: [usize; 2],
     results: &mut [[&mut [f32]; 3]],
 ) -> Result<(), KernelError> {
-    let Plan { items, keys, features, channels, .. } = &problem.plan;
+    let AttentionPlan { items, keys, features, channels, .. } = &problem.plan;
     let shared = |set: &mut [&mut [f32]; 3]| set.each_mut().map(|x| SharedResult(x.as_mut_ptr()));
     let results: Vec<_> = results.iter_mut().map(shared).collect();
     let (rows, parts) = (problem.plan.rows(), results.len());
@@ -168,7 +168,7 @@ struct Worker<'a, S> {
     sums: Matrix<'a>,
     rows: Vec<Row>,
     running: Vec<Running>,
-    words: Words,
+    words: RandomWords,
 }
 
 impl<S: Simd> Worker<'_, S> {
@@ -233,12 +233,14 @@ impl<S: Simd> Worker<'_, S> {
 
     /// Scores `count` keys: the packed ones, or those from the offset `in_place` on.
     fn score(&mut self, strip: &Range<usize>, count: usize, in_place: Option<isize>) {
-        let Plan { keys, features, .. } = &self.problem.plan;
+        let AttentionPlan { keys, features, .. } = &self.problem.plan;
         let left = self.queries.factor(strip.start);
         let Some(start) = in_place else {
             let (right, sizes) = (self.keys_across.factor(0), [strip.len(), features.size, count]);
             // SAFETY: all three are matrices with room for these sizes.
-            return unsafe { Product { left, right, sizes }.write_to(self.simd, &mut self.scores) };
+            return unsafe {
+                MatrixProduct { left, right, sizes }.write_to(self.simd, &mut self.scores)
+            };
         };
         let rows = [keys.strides[KEY] as usize, 1].map(spaced::<KEYS>);
         let columns = [left.strides[0], self.scores.stride].map(spaced::<FEW_ROWS>);
@@ -277,7 +279,7 @@ impl<S: Simd> Worker<'_, S> {
     /// Adds `count` values, times their weights: the packed ones, or those from the offset `in_place` on.
     fn gather(&mut self, strip: &Range<usize>, count: usize, in_place: Option<isize>) {
         let Problem { plan, value, .. } = self.problem;
-        let right = in_place.map_or(self.values.factor(0), |start| Factor {
+        let right = in_place.map_or(self.values.factor(0), |start| StridedMatrix {
             start: value[start as usize..].as_ptr(),
             strides: [plan.keys.strides[VALUE] as usize, 1],
         });
@@ -285,7 +287,8 @@ impl<S: Simd> Worker<'_, S> {
         let (stride, sums) = (self.sums.stride, self.sums.at(strip.start));
         // SAFETY: the matrices have room for these sizes, and values in place are whole vectors.
         unsafe {
-            Product { left, right, sizes }.add_to(self.simd, sums, |row| (row * stride) as isize)
+            MatrixProduct { left, right, sizes }
+                .add_to(self.simd, sums, |row| (row * stride) as isize)
         }
     }
 
@@ -311,7 +314,11 @@ impl<S: Simd> Worker<'_, S> {
 }
 
 /// Joins the results for each part of the keys.
-fn merge(plan: &Plan, parts: &[[&mut [f32]; 3]], [output, peaks, totals]: &mut [&mut [f32]; 3]) {
+fn merge(
+    plan: &AttentionPlan,
+    parts: &[[&mut [f32]; 3]],
+    [output, peaks, totals]: &mut [&mut [f32]; 3],
+) {
     let mut rows = Vec::new();
     output.fill(0.0);
     for item in 0..plan.items.length {

@@ -1,6 +1,6 @@
 //! A mask, read as it lies.
 
-use super::plan::{MASK, Plan, Row};
+use super::plan::{AttentionPlan, MASK, Row};
 use crate::{ElementType, Flag, KernelError, Operand};
 use std::ops::Range;
 
@@ -38,7 +38,7 @@ impl<'a> Mask<'a> {
 
     /// Masks one query's `scores`, for the keys from `first` on.
     #[inline(always)]
-    pub fn apply(self, plan: &Plan, row: &Row, first: usize, scores: &mut [f32]) {
+    pub fn apply(self, plan: &AttentionPlan, row: &Row, first: usize, scores: &mut [f32]) {
         let step = plan.keys.strides[MASK] as usize;
         let (start, hides) = (row.offsets[MASK] as usize + first * step, plan.hides_masked);
         match self {
@@ -50,7 +50,7 @@ impl<'a> Mask<'a> {
     }
 
     /// A key after which none of `rows` attends to any of `keys`.
-    pub fn visible_end(self, plan: &Plan, rows: &[Row], keys: Range<usize>) -> usize {
+    pub fn visible_end(self, plan: &AttentionPlan, rows: &[Row], keys: Range<usize>) -> usize {
         if plan.keys.strides[MASK] != 1 {
             return keys.end;
         }

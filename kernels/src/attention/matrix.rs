@@ -76,8 +76,11 @@ impl Matrix<'_> {
     }
 
     /// Its rows from this one on.
-    pub fn factor(&self, row: usize) -> Factor {
-        Factor { start: self.elements[row * self.stride..].as_ptr(), strides: [self.stride, 1] }
+    pub fn factor(&self, row: usize) -> StridedMatrix {
+        StridedMatrix {
+            start: self.elements[row * self.stride..].as_ptr(),
+            strides: [self.stride, 1],
+        }
     }
 
     /// Copies the rows of `source` that start at `starts`, times `scale`.
@@ -140,26 +143,26 @@ pub(super) fn spaced<const N: usize>(step: usize) -> [isize; N] {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Factor {
+pub(super) struct StridedMatrix {
     pub start: *const f32,
     /// Of its rows and its columns.
     pub strides: [usize; 2],
 }
 
-impl Factor {
+impl StridedMatrix {
     pub fn transposed(self) -> Self {
         Self { strides: [self.strides[1], self.strides[0]], ..self }
     }
 }
 
 /// `left` times `right`, with this many rows, terms and columns.
-pub(super) struct Product {
-    pub left: Factor,
-    pub right: Factor,
+pub(super) struct MatrixProduct {
+    pub left: StridedMatrix,
+    pub right: StridedMatrix,
     pub sizes: [usize; 3],
 }
 
-impl Product {
+impl MatrixProduct {
     /// # Safety
     /// As for [`Self::add_to`], with the rows of `out`.
     pub unsafe fn write_to<S: Simd>(&self, simd: S, out: &mut Matrix) {

@@ -27,7 +27,7 @@ use crate::{InvalidCall, KernelError, Operand};
 use dropout::Dropout;
 use mask::Mask;
 use matrix::Source;
-use plan::{KEY, MASK, Plan, QUERY, Row, VALUE};
+use plan::{AttentionPlan, KEY, MASK, QUERY, Row, VALUE};
 use pulp::Arch;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -43,7 +43,7 @@ const MODERATE: f32 = 1e10;
 
 /// What both kernels read.
 struct Problem<'a> {
-    plan: Plan,
+    plan: AttentionPlan,
     query: &'a [f32],
     key: &'a [f32],
     value: &'a [f32],
@@ -61,7 +61,7 @@ impl<'a> Problem<'a> {
         [query, key, value, scale]: [&Operand<'a>; 4],
         mut optional: &[Operand<'a>],
     ) -> Result<Self, KernelError> {
-        let plan = Plan::parse(plan)?;
+        let plan = AttentionPlan::parse(plan)?;
         let state = if plan.dropout > 0.0 { optional.split_off_last() } else { None };
         let dropout = state.map(|state| Dropout::new(state, plan.dropout)).transpose()?;
         let (&[scale], [] | [_], true) =
@@ -94,7 +94,7 @@ impl<'a> Problem<'a> {
     /// sequence would otherwise spend much of its time waiting for them.
     #[inline(always)]
     fn prefetch_next_item(&self, row: &Row) {
-        let (Plan { items, keys, .. }, position) = (&self.plan, row.position as isize);
+        let (AttentionPlan { items, keys, .. }, position) = (&self.plan, row.position as isize);
         if keys.size <= KEYS {
             let next = |buffer: usize| row.offsets[buffer] + items.inner().strides[buffer];
             self.queries().prefetch(next(QUERY));
@@ -105,7 +105,7 @@ impl<'a> Problem<'a> {
 
     /// The threads for this many products with each score.
     fn team<'t>(&self, threads: &'t dyn Threads, products: usize) -> Team<'t> {
-        let Plan { items, keys, features, channels, .. } = &self.plan;
+        let AttentionPlan { items, keys, features, channels, .. } = &self.plan;
         // To read a key costs as much as some queries do.
         let sizes = [items.length, self.plan.rows() + 8, keys.size, features.size + channels.size];
         let terms = sizes.iter().map(|&size| size as f64).product::<f64>();
@@ -120,7 +120,7 @@ impl<'a> Problem<'a> {
         also_moderate: &[f32],
         finite: &[&[f32]],
     ) {
-        let Plan { is_causal, queries, keys, .. } = self.plan;
+        let AttentionPlan { is_causal, queries, keys, .. } = self.plan;
         let is_worthwhile = is_causal && (self.plan.rows() > STRIP || keys.size > 2 * queries.size)
             || (self.mask.is_some() && self.plan.rows() > STRIP && keys.size > KEYS / 2);
         let moderate = [self.query, self.key, self.value, &[self.scale], also_moderate];

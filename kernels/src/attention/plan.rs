@@ -1,8 +1,8 @@
 //! The plan of both kernels of attention.
 //!
 //! It starts with three flags and the bits of dropout's probability as an `f64`, in the order of
-//! [`Plan`]'s fields. Then each axis has its size, and its stride in each of the buffers below. Any number of
-//! batch axes come first, and then the five that `Plan` names.
+//! [`AttentionPlan`]'s fields. Then each axis has its size, and its stride in each of the buffers below. Any number of
+//! batch axes come first, and then the five that `AttentionPlan` names.
 
 use crate::loops::{Axis, Loops, StridedLoops};
 use crate::{InvalidCall, KernelError};
@@ -25,7 +25,7 @@ pub(super) const BUFFERS: usize = 10;
 
 pub(super) type Offsets = [isize; BUFFERS];
 
-pub(super) struct Plan {
+pub(super) struct AttentionPlan {
     /// Whether a query attends to no later key.
     pub is_causal: bool,
     /// Whether −∞ replaces a later key's score. Otherwise it is added, and a NaN stays.
@@ -51,7 +51,7 @@ pub(super) struct Row {
     pub position: usize,
 }
 
-impl Plan {
+impl AttentionPlan {
     pub fn parse(plan: &[i64]) -> Result<Self, KernelError> {
         let wrong = || InvalidCall("a wrong plan");
         let (&[is_causal, hides_future, hides_masked, dropout], axes) =

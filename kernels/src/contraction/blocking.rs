@@ -9,10 +9,10 @@ use std::ops::Range;
 
 /// The elements of `B` that one block takes, which stay in the second-level cache.
 const PACKED_ELEMENTS: usize = 96 << 10;
-/// The elements of the output that one block takes.
-const OUTPUT_ELEMENTS: usize = 48 << 10;
 /// The same, if the next block is fetched beside it.
 const STREAMED_ELEMENTS: usize = 16 << 10;
+/// The elements of the output that one block takes.
+const OUTPUT_ELEMENTS: usize = 48 << 10;
 /// An operand is streamed if each of its elements is multiplied no more often than this.
 const MOST_STREAMED_USES: usize = 320;
 const MOST_COLUMNS: usize = 256;

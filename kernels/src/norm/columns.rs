@@ -1,6 +1,6 @@
 //! A batch norm in training, and its gradient. The channels are the columns.
 
-use super::Matrix;
+use super::NormShape;
 use super::sums::{ColumnSums, map, update};
 use crate::{KernelError, scratch};
 use itertools::izip;
@@ -10,13 +10,13 @@ const LEAST_WIDTH: usize = 256;
 
 /// The matrix as long rows, of which the last may be short. Each thread has the same part in every pass.
 struct Passes<'a> {
-    matrix: Matrix<'a>,
+    matrix: NormShape<'a>,
     width: usize,
     part: usize,
 }
 
 impl<'a> Passes<'a> {
-    fn new(matrix: Matrix<'a>) -> Self {
+    fn new(matrix: NormShape<'a>) -> Self {
         let joined = LEAST_WIDTH.div_ceil(matrix.columns).next_power_of_two().min(matrix.rows);
         let part =
             matrix.rows.div_ceil(matrix.team().size).next_multiple_of(joined) * matrix.columns;
@@ -79,7 +79,7 @@ impl<'a> Passes<'a> {
 }
 
 pub(super) fn batch_norm(
-    matrix: Matrix,
+    matrix: NormShape,
     [x, eps, weight, bias]: [&[f32]; 4],
     [y, means, inverses, variances]: [&mut [f32]; 4],
 ) -> Result<(), KernelError> {
@@ -117,7 +117,7 @@ pub(super) fn batch_norm(
 }
 
 pub(super) fn batch_norm_gradient(
-    matrix: Matrix,
+    matrix: NormShape,
     [dy, x, means, inverses, weight]: [&[f32]; 5],
     [dx, d_weight, d_bias]: [&mut [f32]; 3],
 ) -> Result<(), KernelError> {

@@ -24,14 +24,14 @@ const UNFIT: KernelError = InvalidCall("a plan that leaves its buffers");
 
 /// The sizes of the matrix, and how to work on it.
 #[derive(Clone, Copy)]
-struct Matrix<'a> {
+struct NormShape<'a> {
     rows: usize,
     columns: usize,
     arch: Arch,
     threads: &'a dyn Threads,
 }
 
-impl<'a> Matrix<'a> {
+impl<'a> NormShape<'a> {
     fn team(&self) -> Team<'a> {
         Team::for_work(self.threads, (self.rows * (self.columns + 32)) as f64)
     }
@@ -55,7 +55,7 @@ pub(crate) fn run(arch: Arch, kernel: &str, call: Call) -> Result<(), KernelErro
     let (all, columns) = (call.operands.first().ok_or(UNFIT)?.len(), columns as usize);
     let rows =
         all.checked_div(columns).filter(|&rows| rows > 0 && rows * columns == all).ok_or(UNFIT)?;
-    let matrix = Matrix { rows, columns, arch, threads: call.threads };
+    let matrix = NormShape { rows, columns, arch, threads: call.threads };
     match kernel {
         "softmax" => {
             let ([x], [y]) = with_lengths(call, [all], [all])?;

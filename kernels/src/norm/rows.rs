@@ -1,14 +1,14 @@
 //! The kernels that have statistics for each row.
 
 use super::sums::{ColumnSums, map, peak, sum, update};
-use super::{Matrix, UNFIT};
+use super::{NormShape, UNFIT};
 use crate::KernelError;
 use crate::vector_math::{self, maximum};
 use itertools::izip;
 
 const TASKS_PER_THREAD: usize = 4;
 
-impl Matrix<'_> {
+impl NormShape<'_> {
     /// The rows of a task.
     fn height(&self) -> usize {
         self.rows.div_ceil(TASKS_PER_THREAD * self.team().size)
@@ -30,7 +30,7 @@ impl Matrix<'_> {
 }
 
 pub(super) fn softmax(
-    matrix: Matrix,
+    matrix: NormShape,
     x: &[f32],
     y: &mut [f32],
     options: &[i64],
@@ -64,7 +64,7 @@ pub(super) fn softmax(
     Ok(())
 }
 
-pub(super) fn rms_norm(matrix: Matrix, [x, eps, weight]: [&[f32]; 3], y: &mut [f32]) {
+pub(super) fn rms_norm(matrix: NormShape, [x, eps, weight]: [&[f32]; 3], y: &mut [f32]) {
     matrix.map_rows(
         x,
         y,
@@ -77,7 +77,7 @@ pub(super) fn rms_norm(matrix: Matrix, [x, eps, weight]: [&[f32]; 3], y: &mut [f
 }
 
 pub(super) fn layer_norm(
-    matrix: Matrix,
+    matrix: NormShape,
     [x, eps, weight, bias]: [&[f32]; 4],
     [y, means, inverses]: [&mut [f32]; 3],
 ) {
@@ -111,7 +111,7 @@ pub(super) fn layer_norm(
 }
 
 pub(super) fn layer_norm_gradient(
-    matrix: Matrix,
+    matrix: NormShape,
     [dy, x, means, inverses, weight]: [&[f32]; 5],
     [dx, d_weight, d_bias]: [&mut [f32]; 3],
 ) -> Result<(), KernelError> {

@@ -77,7 +77,7 @@ macro_rules! operators {
 operators!(Add add, Sub sub, Mul mul);
 
 /// What a cell has at one step. `ours` and `theirs` are the input's and the hidden state's shares of the gates.
-pub(super) struct Inputs<'a> {
+pub(super) struct CellInputs<'a> {
     pub ours: &'a Gates,
     pub theirs: &'a Gates,
     /// The hidden and the cell state before it.
@@ -92,7 +92,7 @@ pub(super) struct Gradients {
     pub state: [Units; 2],
 }
 
-impl Inputs<'_> {
+impl CellInputs<'_> {
     #[inline(always)]
     fn sum(&self, gate: usize) -> Units {
         self.ours[gate] + self.theirs[gate]
@@ -123,7 +123,7 @@ impl Cell {
 
     /// The next state.
     #[inline(always)]
-    pub fn step(self, inputs: &Inputs) -> [Units; 2] {
+    pub fn step(self, inputs: &CellInputs) -> [Units; 2] {
         let [hidden, cell] = inputs.state;
         match self {
             Self::Lstm => {
@@ -142,7 +142,7 @@ impl Cell {
 
     /// From the gradient of the next state. It computes the gates again, which costs less than keeping them.
     #[inline(always)]
-    pub fn step_back(self, inputs: &Inputs, [d_hidden, d_cell]: [Units; 2]) -> Gradients {
+    pub fn step_back(self, inputs: &CellInputs, [d_hidden, d_cell]: [Units; 2]) -> Gradients {
         let [hidden, cell] = inputs.state;
         let plain = |d_sum| Gradients {
             theirs: [d_sum, ZERO, ZERO, ZERO],

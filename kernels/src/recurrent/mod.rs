@@ -20,7 +20,7 @@ use crate::threads::Team;
 use crate::{Call, InvalidCall, KernelError, scratch};
 use cells::Cell;
 use pulp::{Arch, Simd, WithSimd};
-use steps::Pass;
+use steps::LayerSteps;
 
 const STRIP: usize = 64;
 
@@ -87,7 +87,7 @@ impl WithSimd for LayerJob<'_, '_> {
         let team =
             Team::for_work(call.threads, (layer.batch.max(3) * weight / S::F32_LANES) as f64);
         let (pass, states, shares) =
-            (Pass { simd, layer, terms }, layer.steps * state, layer.steps * share);
+            (LayerSteps { simd, layer, terms }, layer.steps * state, layer.steps * share);
         if is_forward {
             let record = |result: usize, step: usize| {
                 let is_short = call.results.get(result).is_some_and(|each| each.len() == step);

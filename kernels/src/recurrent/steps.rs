@@ -1,6 +1,6 @@
 //! Takes a layer through its steps, forward or backward.
 
-use super::cells::{Gates, Inputs, Units, ZERO};
+use super::cells::{CellInputs, Gates, Units, ZERO};
 use super::{Layer, STRIP};
 use crate::contraction::tile::{self, Outer, ROWS, Tile};
 use crate::loops::block;
@@ -69,14 +69,14 @@ impl Task {
 }
 
 /// A run through a layer, whose buffers have the plan's lengths.
-pub(super) struct Pass<S> {
+pub(super) struct LayerSteps<S> {
     pub simd: S,
     pub layer: Layer,
     /// The offsets of a product's terms.
     pub terms: Vec<isize>,
 }
 
-impl<S: Simd> Pass<S> {
+impl<S: Simd> LayerSteps<S> {
     /// Does one step's tasks. Each gets `multiply`, and then `finish` for each item, which must be inlined always.
     fn share(
         &self,
@@ -209,7 +209,7 @@ impl<S: Simd> Pass<S> {
                     }
                     self.write_gates(task, from_hidden.at(gates * at), &theirs);
                     let state = [task.read(before[0].at(at)), task.read(before[1].at(at))];
-                    let [hidden, cell] = &kind.step(&Inputs { ours, theirs: &theirs, state });
+                    let [hidden, cell] = &kind.step(&CellInputs { ours, theirs: &theirs, state });
                     task.write(after[0].at(at), hidden);
                     task.write(after[1].at(at), cell);
                 },
@@ -269,7 +269,7 @@ impl<S: Simd> Pass<S> {
                 |task, item| unsafe {
                     let (row, at, now) =
                         (step * share + item * depth, item * units, step * state + item * units);
-                    let inputs = Inputs {
+                    let inputs = CellInputs {
                         ours: &self.read_gates(task, from_inputs[row..].as_ptr()),
                         theirs: &self.read_gates(task, from_hiddens[row..].as_ptr()),
                         state: [

@@ -20,17 +20,17 @@ const POLL: Duration = Duration::from_millis(20);
 /// One compile at a time leaves the other cores to the program, and bounds the memory.
 static TURN: Mutex<()> = Mutex::new(());
 
-type Outcome = Result<Arc<CompiledGraph>>;
+type CompileOutcome = Result<Arc<CompiledGraph>>;
 
 /// If this is dropped before its turn, nothing is compiled.
 pub(super) struct BackgroundCompile {
-    outcome: Receiver<Outcome>,
+    outcome: Receiver<CompileOutcome>,
     /// Whether a run waits for it. It then does not wait for its turn.
     is_due: Arc<AtomicBool>,
 }
 
 impl BackgroundCompile {
-    pub fn start(compile: impl FnOnce() -> Outcome + Send + 'static) -> Result<Self> {
+    pub fn start(compile: impl FnOnce() -> CompileOutcome + Send + 'static) -> Result<Self> {
         watch_this_thread();
         let ((sender, outcome), is_due) = (mpsc::channel(), Arc::new(AtomicBool::new(false)));
         let wanted = Arc::downgrade(&is_due);
@@ -49,7 +49,7 @@ impl BackgroundCompile {
     }
 
     /// Waits for the outcome, or else for Ctrl-C.
-    pub fn wait(&self) -> Option<Outcome> {
+    pub fn wait(&self) -> Option<CompileOutcome> {
         self.is_due.store(true, Relaxed);
         let watch = InterruptWatch::new();
         while !watch.is_interrupted() {

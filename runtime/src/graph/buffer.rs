@@ -26,7 +26,7 @@ pub(super) struct Forms {
     xla: Option<Buffer>,
 }
 
-enum Form {
+enum BufferForm {
     Host(Arc<Memory>),
     Xla(Buffer),
 }
@@ -102,16 +102,16 @@ impl DeviceBuffer {
         sizes: &[i64],
     ) -> Result<HostTensor> {
         match self.either_form(backend)? {
-            Form::Host(memory) => Ok(HostTensor::from_bytes(dtype, sizes, memory.bytes())?),
-            Form::Xla(buffer) => Ok(backend.download(&buffer)?),
+            BufferForm::Host(memory) => Ok(HostTensor::from_bytes(dtype, sizes, memory.bytes())?),
+            BufferForm::Xla(buffer) => Ok(backend.download(&buffer)?),
         }
     }
 
     /// Waits until it is computed, and shares its elements if they are in host memory.
     pub fn share(&self, backend: &dyn Backend) -> Result<Arc<Memory>> {
         match self.either_form(backend)? {
-            Form::Host(memory) => Ok(memory),
-            Form::Xla(buffer) => Ok(Arc::new(backend.memory_of(&buffer)?)),
+            BufferForm::Host(memory) => Ok(memory),
+            BufferForm::Xla(buffer) => Ok(Arc::new(backend.memory_of(&buffer)?)),
         }
     }
 
@@ -140,10 +140,10 @@ impl DeviceBuffer {
     }
 
     /// One that has to be restored is not kept, so that saving a model leaves its weights as they were.
-    fn either_form(&self, backend: &dyn Backend) -> Result<Form> {
+    fn either_form(&self, backend: &dyn Backend) -> Result<BufferForm> {
         let Forms { host, xla } = &*self.forms.lock();
-        let form = host.clone().map(Form::Host).or_else(|| xla.clone().map(Form::Xla));
-        form.map_or_else(|| self.restore(backend).map(Form::Host), Ok)
+        let form = host.clone().map(BufferForm::Host).or_else(|| xla.clone().map(BufferForm::Xla));
+        form.map_or_else(|| self.restore(backend).map(BufferForm::Host), Ok)
     }
 
     pub(super) fn restored_forms(&self, backend: &dyn Backend) -> Result<MutexGuard<'_, Forms>> {

@@ -8,7 +8,7 @@ use opwright_ir::{
     Error, Meta, Result, Span, Value, cast, dynamic_slice, memory_order, reshape, update_slice,
 };
 
-type Starts = smallvec::SmallVec<[i64; 4]>;
+type BlockStarts = smallvec::SmallVec<[i64; 4]>;
 
 /// How a graph is told where a view is.
 #[derive(Clone, Copy, Hash)]
@@ -56,18 +56,18 @@ impl Track {
     }
 
     /// How to tell a graph of this offset, and the numbers that do so.
-    pub fn locate(&self, offset: i64) -> (Motion, Starts) {
+    pub fn locate(&self, offset: i64) -> (Motion, BlockStarts) {
         let starts = self.axes.as_deref().and_then(|axes| block_starts(axes, offset));
         starts.map_or_else(
-            || (Motion::Range, Starts::from_slice(&[offset])),
+            || (Motion::Range, BlockStarts::from_slice(&[offset])),
             |starts| (Motion::Block, starts),
         )
     }
 }
 
 /// The starts, innermost first, unless the block would wrap around at this offset.
-fn block_starts(axes: &[(i64, Span)], mut offset: i64) -> Option<Starts> {
-    let mut starts = Starts::new();
+fn block_starts(axes: &[(i64, Span)], mut offset: i64) -> Option<BlockStarts> {
+    let mut starts = BlockStarts::new();
     for &(size, Span { end, .. }) in axes.iter().rev() {
         (offset % size + end <= size).then_some(())?;
         starts.extend((end < size).then_some(offset % size));
