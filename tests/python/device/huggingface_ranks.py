@@ -168,9 +168,7 @@ def trainer_of(model, folder, data, compute_metrics=None, **options):
     from transformers import Trainer, TrainingArguments
 
     options = {"per_device_train_batch_size": 1, "gradient_accumulation_steps": 2} | options
-    arguments = TrainingArguments(
-        folder, ddp_find_unused_parameters=False, disable_tqdm=True, **options
-    )
+    arguments = TrainingArguments(folder, disable_tqdm=True, **options)
     return Trainer(model, arguments, train_dataset=data, compute_metrics=compute_metrics)
 
 
