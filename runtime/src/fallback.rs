@@ -26,12 +26,12 @@ pub struct FallbackCall {
 impl FallbackCall {
     /// Starts a fallback that the report will list under `op`, unless `runtime` forbids it.
     pub fn begin(runtime: &Runtime, op: &str, reason: &str) -> Result<Self> {
-        if runtime.engine.is_capturing {
-            return Err(Error::Uncapturable);
-        }
         let (op, reason) = (op.to_owned(), reason.to_owned());
         if runtime.is_strict() {
             return Err(Error::Fallback { op, reason });
+        }
+        if runtime.engine.is_capturing {
+            return Err(Error::Uncapturable);
         }
         Ok(Self { op, reason, site: None, expected: None })
     }

@@ -26,6 +26,7 @@ mod shim;
 mod signature;
 mod storage;
 mod table;
+mod trace;
 mod view;
 
 pub use capture::{Capture, Captured};
@@ -37,6 +38,8 @@ pub use random::RandomState;
 pub use report::{Compile, Fallbacks, Report, Runs};
 pub use runtime::Runtime;
 pub use table::{DuplicateOps, OpTable};
+#[doc(hidden)]
+pub use trace::{ModuleArgument, ModuleCheck, TracedModule, Tracer};
 #[doc(hidden)]
 pub use {
     bind::bind,

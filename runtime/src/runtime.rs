@@ -75,9 +75,7 @@ impl Runtime {
         args: Vec<Arg>,
         site: Option<Arc<str>>,
     ) -> Result<Vec<Arg>> {
-        self.cut_if_full(op, &args)?;
-        let origin = CallOrigin { called: op.name, site };
-        Dispatcher { runtime: self, origin, draw: None }.run(op, args)
+        self.call_drawing_at(op, args, site, None)
     }
 
     /// Like [`call`](Self::call), but each random op takes its state from `draw`, which must give
@@ -89,9 +87,21 @@ impl Runtime {
         args: Vec<Arg>,
         draw: &dyn Fn() -> RandomState,
     ) -> Result<Vec<Arg>> {
+        self.call_drawing_at(op, args, None, Some(draw))
+    }
+
+    /// Both [`call_at`](Self::call_at) and [`call_drawing`](Self::call_drawing).
+    #[doc(hidden)]
+    pub fn call_drawing_at(
+        &self,
+        op: &'static OpDef,
+        args: Vec<Arg>,
+        site: Option<Arc<str>>,
+        draw: Option<&dyn Fn() -> RandomState>,
+    ) -> Result<Vec<Arg>> {
         self.cut_if_full(op, &args)?;
-        let origin = CallOrigin { called: op.name, site: None };
-        Dispatcher { runtime: self, origin, draw: Some(draw) }.run(op, args)
+        Dispatcher { runtime: self, origin: CallOrigin { called: op.name, site }, draw }
+            .run(op, args)
     }
 
     fn cut_if_full(&self, op: &'static OpDef, args: &[Arg]) -> Result<()> {
@@ -281,6 +291,13 @@ impl Runtime {
     /// The state from which the next random op draws.
     pub fn random_state(&self) -> RandomState {
         *self.random.lock()
+    }
+
+    /// Takes the state of one random op from the stream.
+    #[doc(hidden)]
+    pub fn take_random_state(&self) -> RandomState {
+        let [seed, counter] = self.random.lock().advance().map(i64::cast_unsigned);
+        RandomState::new(seed, counter)
     }
 
     /// Seeds the random ops, or restores a saved state.

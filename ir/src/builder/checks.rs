@@ -23,6 +23,11 @@ enum Subject {
 }
 
 impl Check {
+    /// For an index, its first `{}` stands for the witness.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
     pub fn error(&self, witness: i64) -> Error {
         let message = &self.message;
         match self.subject {
@@ -62,7 +67,7 @@ pub fn check_matrices(holds: Value, message: &str) {
 
 fn add_check(holds: Value, witnesses: Value, check: Check) {
     or_poison((), || {
-        let is_in_region = with_builder(|builder| builder.is_in_region());
+        let is_in_region = with_builder(|builder| builder.is_in_a_lowerings_region());
         verify!(!is_in_region, "a check cannot stand inside a region");
         let operands = [holds.adapted_to(DType::Bool)?, witnesses];
         let [verdict] = composite(Composite::Verdict, operands, [], |[holds, witnesses], []| {

@@ -1,9 +1,11 @@
 //! The runtime's side of the builder: it opens a graph, runs lowerings in it, and takes the program.
 
+use super::control::{region, result_types};
 use super::state::{Builder, Poisoned, with_builder};
-use super::{Check, CheckNeeds, Value, composite_of_lists, concatenate, narrow, reshape};
-use crate::program::{Block, Location};
+use super::{Check, CheckNeeds, Value, composite_of_lists, concatenate, emit_all, narrow, reshape};
+use crate::program::{Block, Location, Op};
 use crate::{Composite, DType, Parameter, Program, Result, passes};
+use itertools::Itertools;
 use std::marker::PhantomData;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
@@ -121,6 +123,37 @@ impl Graph {
     /// Forgets all but the first `count` checks.
     pub fn truncate_checks(&self, count: usize) {
         with_builder(|builder| builder.checks.truncate(count));
+    }
+
+    /// Removes the checks so far, and gives each with its verdict: whether it failed, and a witness.
+    pub fn take_checks(&self) -> Vec<(Value, Check)> {
+        with_builder(|builder| std::mem::take(&mut builder.checks))
+    }
+
+    /// A region of a model's control flow, with arguments of the types of `like`. Lowerings within it
+    /// may make checks, which `body` must [take](Self::take_checks).
+    pub fn region(
+        &self,
+        like: &[Value],
+        body: impl FnOnce(&[Value]) -> Result<Vec<Value>>,
+    ) -> Result<Block> {
+        let types = like.iter().map(|value| value.ty()).collect_vec();
+        with_builder(|builder| builder.model_regions += 1);
+        let block = region(&types, true, body);
+        with_builder(|builder| builder.model_regions -= 1);
+        block
+    }
+
+    /// The results of one of two regions, which give the same types, by a 0-d `bool`.
+    pub fn if_else(&self, flag: Value, regions: [Block; 2]) -> Result<Vec<Value>> {
+        let types = with_builder(|builder| result_types(builder, &regions[0]));
+        emit_all(Op::If, &[flag], regions.into(), types)
+    }
+
+    /// Applies the second region to `state` for as long as the first gives true.
+    pub fn while_loop(&self, state: &[Value], regions: [Block; 2]) -> Result<Vec<Value>> {
+        let types = state.iter().map(|value| value.ty()).collect_vec();
+        emit_all(Op::While, state, regions.into(), types)
     }
 
     /// What the checks so far need.

@@ -23,6 +23,8 @@ pub(crate) struct Builder {
     /// The argument that holds a zero.
     pub zero: Option<ValueId>,
     pub checks: Vec<(Value, Check)>,
+    /// How many of the open regions are a model's own control flow, which hands its checks on.
+    pub model_regions: usize,
     pub locations: Vec<Location>,
     /// The one of `locations` that new instructions get.
     pub location: u32,
@@ -108,6 +110,10 @@ impl Builder {
 
     pub(crate) fn is_in_region(&self) -> bool {
         self.open.len() > 1
+    }
+
+    pub(super) fn is_in_a_lowerings_region(&self) -> bool {
+        self.open.len() > 1 + self.model_regions
     }
 
     /// A value that nothing defines yet. XLA aborts on an element count past `i64`, so every type

@@ -15,7 +15,8 @@ mod pjrt;
 pub mod plugin;
 mod process;
 mod signature;
-mod xla_flags;
+#[doc(hidden)]
+pub mod xla_flags;
 #[cfg(feature = "xla-rs")]
 mod xla_rs;
 

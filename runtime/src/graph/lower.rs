@@ -2,7 +2,7 @@
 
 use super::node::RecordedCall;
 use super::schedule::{ScalarArg, Schedule, ScheduleInput, ScheduledOp, ValueRef};
-use super::{Effects, LazyNode, LazyOpKind, Subgraph};
+use super::{Effects, LazyNode, LazyOp, LazyOpKind, Subgraph};
 use crate::Result;
 use crate::view::{self, moving};
 use opwright_ir::{
@@ -66,6 +66,20 @@ pub(super) fn check_needs(subgraph: &Subgraph, inputs: &[Arc<LazyNode>]) -> Resu
     Ok(graph.check_needs()?)
 }
 
+/// Lowers an op that is in no schedule. `random` is its seed and its counter.
+pub(super) fn lower_alone(
+    graph: &Graph,
+    op: &Arc<LazyOp>,
+    inputs: &[Value],
+    random: &[Value],
+) -> Result<OpOutputs> {
+    let words = (0..random.len()).map(|index| ScalarArg::Packed { pack: 0, index });
+    let numbers = op.numbers.iter().copied().map(ScalarArg::Constant).chain(words).collect();
+    let op = ScheduledOp { op: Arc::clone(op), inputs: Default::default(), numbers, motion: None };
+    let (schedule, packed) = (&Schedule::default(), &|_, index: usize| random[index]);
+    Lowerer { graph, schedule, inputs: &[], packed, locates: true }.op(&op, inputs, &mut Vec::new())
+}
+
 /// Lowers one schedule: that of a run, or the subgraph of a replay within it.
 #[derive(Clone, Copy)]
 struct Lowerer<'a> {
@@ -79,7 +93,7 @@ struct Lowerer<'a> {
 }
 
 /// The outputs of one op. `None` is absent.
-type OpOutputs = Vec<Option<Value>>;
+pub(super) type OpOutputs = Vec<Option<Value>>;
 
 impl Lowerer<'_> {
     fn all(self, owners: &mut Vec<CheckOwner>) -> Result<Vec<Value>> {

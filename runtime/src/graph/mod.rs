@@ -23,6 +23,7 @@ mod schedule;
 mod segments;
 mod series;
 mod split;
+mod stepwise;
 mod subgraph;
 mod tiers;
 mod weights;
@@ -35,4 +36,5 @@ pub(crate) use node::{Inputs, LazyNode, LazyOp, LazyOpKind, NodeState, Poison, R
 pub use request::CompileRequest;
 pub(crate) use run::Engine;
 pub(crate) use schedule::CacheKey;
+pub(crate) use stepwise::LoweredOps;
 pub(crate) use subgraph::Subgraph;

@@ -12,22 +12,50 @@ use std::fmt::{self, Display, Formatter};
 
 impl Display for Program {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let aliasing = |place: usize| {
+            let output = self.parameters[place].donated_to?;
+            Some(format!("tf.aliasing_output = {output} : i32"))
+        };
+        self.print(f, aliasing, |_| None)
+    }
+}
+
+impl Program {
+    /// The module, with a name as an attribute of each argument and each result.
+    pub fn with_names<'a>(&'a self, arguments: &'a [&str], results: &'a [&str]) -> impl Display {
+        let name = |names: &[&str], place: usize| {
+            Some(format!("opwright.name = \"{}\"", literals::escaped(names.get(place)?)))
+        };
+        fmt::from_fn(move |f| self.print(f, |at| name(arguments, at), |at| name(results, at)))
+    }
+
+    /// The closures give the attribute, if any, of the argument or the result at a place.
+    fn print(
+        &self,
+        f: &mut Formatter<'_>,
+        of_argument: impl Fn(usize) -> Option<String>,
+        of_result: impl Fn(usize) -> Option<String>,
+    ) -> fmt::Result {
         let mut printer = Printer { program: self, names: vec![0; self.values.len()], count: 0 };
-        let arguments = printer.define(&self.main.arguments);
-        let arguments =
-            arguments.iter().zip(&self.parameters).format_with(", ", |(text, own), f| {
-                match own.donated_to {
-                    Some(output) => {
-                        f(&format_args!("{text} {{tf.aliasing_output = {output} : i32}}"))
-                    }
-                    None => f(text),
-                }
-            });
-        let results = printer.types(&self.main.results);
+        let arguments = with_attributes(printer.define(&self.main.arguments), of_argument);
+        let results = self.main.results.iter().map(|&result| printer.ty(result));
+        let results = with_attributes(results, of_result);
         writeln!(f, "module @opwright {{\n  func.func @main({arguments}) -> ({results}) {{")?;
         printer.block(f, &self.main, "func.return", 4)?;
         writeln!(f, "  }}\n}}")
     }
+}
+
+fn with_attributes(
+    items: impl IntoIterator<Item: Display>,
+    attribute: impl Fn(usize) -> Option<String>,
+) -> String {
+    let each = items.into_iter().enumerate();
+    let each = each.format_with(", ", |(place, item), f| match attribute(place) {
+        Some(attribute) => f(&format_args!("{item} {{{attribute}}}")),
+        None => f(&item),
+    });
+    each.to_string()
 }
 
 /// Values are numbered as they are printed, so that equal programs have one text.
