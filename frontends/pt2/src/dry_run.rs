@@ -65,8 +65,7 @@ fn dry_run(op: &'static OpDef, call: &Call, ops: &OpTable, unknown: i64) -> Opti
     let (names, operands) = resolve::by_itself(op, call.node, call.graph, ops).ok()?;
     let values = names.iter().map(|name| stand_in(name, call.graph, &runtime, unknown));
     let values: Vec<Arg> = values.collect::<Option<_>>()?;
-    let args = operands.iter().map(|operand| interpreter::read(operand, &values).ok());
-    match runtime.call_at(op, args.collect::<Option<_>>()?, None) {
+    match runtime.call_at(op, interpreter::read_all(&operands, &values).ok()?, None) {
         Ok(_) => Some(Route::Device),
         Err(Error::Fallback { op, .. }) => ops.get(&op)?.fallback.as_ref().map(to_host),
         Err(_) => None,

@@ -38,6 +38,15 @@ pub enum Cause {
     /// The model uses ops that opwright cannot run. All of them are here.
     #[error("the model uses ops that opwright cannot run:{}", list(.0))]
     MissingOps(Vec<MissingOp>),
+    /// An op of a model that is being exported needs the host, which a module cannot reach.
+    #[error("{op} needs the host, so it cannot be part of a module\n  {reason}")]
+    #[non_exhaustive]
+    NeedsHost {
+        /// The op that the model calls.
+        op: String,
+        /// What it needs the host for.
+        reason: String,
+    },
     /// The inputs do not fit the model.
     #[error("the inputs do not fit: {0}")]
     Input(String),
@@ -92,6 +101,18 @@ impl From<opwright_runtime::Error> for Cause {
 impl Cause {
     pub(crate) fn in_file(self, path: &Path) -> Error {
         Error { path: path.into(), cause: self }
+    }
+
+    /// The failure of a call of `op` in an export.
+    pub(crate) fn in_export(op: &str, error: opwright_runtime::Error) -> Self {
+        use opwright_runtime::Error::{Fallback, Uncapturable};
+        let reason = match error {
+            Fallback { op: inner, reason, .. } if inner == op => reason,
+            Fallback { op: inner, reason, .. } => format!("It calls {inner}. {reason}"),
+            Uncapturable => "It reads a tensor's value as a Python number.".into(),
+            other => return other.into(),
+        };
+        Self::NeedsHost { op: op.into(), reason }
     }
 
     /// Names the node that failed, unless one is named already: that within a subgraph, or the

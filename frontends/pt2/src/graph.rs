@@ -2,6 +2,9 @@
 
 use crate::arithmetic::NumberFunction;
 use crate::autocast::AutocastMode;
+use crate::scan::Scan;
+use crate::slices::AxisOrder;
+use crate::vmap::VmapStep;
 use opwright_ir::{Arg, DType, OpDef, Return};
 use std::sync::Arc;
 
@@ -14,6 +17,7 @@ pub(crate) struct ResolvedGraph {
     pub inputs: Vec<Option<ValueSlot>>,
     pub nodes: Vec<ResolvedNode>,
     pub outputs: Vec<NodeInput>,
+    pub has_vmap: bool,
 }
 
 pub(crate) struct ResolvedNode {
@@ -44,6 +48,34 @@ pub(crate) enum NodeKind {
         condition: ResolvedGraph,
         body: ResolvedGraph,
     },
+    Scan(Scan),
+    AssociativeScan(ResolvedGraph),
+    /// With the order of its result's axes.
+    Vmap(VmapStep, AxisOrder),
+}
+
+impl NodeKind {
+    fn subgraphs(&self) -> impl Iterator<Item = &ResolvedGraph> {
+        let graphs = match self {
+            Self::Op(_) | Self::Arithmetic(_) | Self::Vmap(..) => [None, None],
+            Self::Block(body)
+            | Self::Autocast(body, _)
+            | Self::Scan(Scan { body, .. })
+            | Self::AssociativeScan(body) => [Some(body), None],
+            Self::Cond { then: a, otherwise: b } | Self::WhileLoop { condition: a, body: b } => {
+                [Some(a), Some(b)]
+            }
+        };
+        graphs.into_iter().flatten()
+    }
+
+    /// Whether a run may skip its graphs.
+    fn is_control_flow(&self) -> bool {
+        matches!(
+            self,
+            Self::Cond { .. } | Self::WhileLoop { .. } | Self::Scan(_) | Self::AssociativeScan(_)
+        )
+    }
 }
 
 pub(crate) enum NodeInput {
@@ -53,7 +85,7 @@ pub(crate) enum NodeInput {
 }
 
 impl NodeInput {
-    fn visit_slots(&self, visit: &mut impl FnMut(ValueSlot)) {
+    pub fn visit_slots(&self, visit: &mut impl FnMut(ValueSlot)) {
         match self {
             Self::Constant(_) => {}
             Self::Value(slot) => visit(*slot),
@@ -63,27 +95,25 @@ impl NodeInput {
 }
 
 impl ResolvedGraph {
+    /// Whether a node passes `test`, here or in a graph within.
+    fn has(&self, test: &impl Fn(&NodeKind) -> bool) -> bool {
+        let mut kinds = self.nodes.iter().map(|node| &node.kind);
+        kinds.any(|kind| test(kind) || kind.subgraphs().any(|inner| inner.has(test)))
+    }
+
     pub fn has_control_flow(&self) -> bool {
-        self.nodes.iter().any(|node| match &node.kind {
-            NodeKind::Op(_) | NodeKind::Arithmetic(_) => false,
-            NodeKind::Block(body) | NodeKind::Autocast(body, _) => body.has_control_flow(),
-            NodeKind::Cond { .. } | NodeKind::WhileLoop { .. } => true,
-        })
+        self.has(&NodeKind::is_control_flow)
+    }
+
+    /// Whether it calls ops once for each slice of a tensor, so that a run's graph grows with the sizes.
+    pub fn unrolls(&self) -> bool {
+        self.has(&|kind| matches!(kind, NodeKind::Scan(_) | NodeKind::Vmap(..)))
     }
 
     /// Whether an op that writes an argument stands in a branch or a loop, which a run may skip.
-    pub fn writes_in_control_flow(&self, is_within: bool) -> bool {
-        self.nodes.iter().any(|node| match &node.kind {
-            NodeKind::Op(op) => is_within && writes_an_argument(op),
-            NodeKind::Arithmetic(_) => false,
-            NodeKind::Block(body) | NodeKind::Autocast(body, _) => {
-                body.writes_in_control_flow(is_within)
-            }
-            NodeKind::Cond { then: a, otherwise: b }
-            | NodeKind::WhileLoop { condition: a, body: b } => {
-                a.writes_in_control_flow(true) || b.writes_in_control_flow(true)
-            }
-        })
+    pub fn writes_in_control_flow(&self) -> bool {
+        let writes = |kind: &NodeKind| matches!(kind, NodeKind::Op(op) if writes_an_argument(op));
+        self.has(&|kind| kind.is_control_flow() && kind.subgraphs().any(|inner| inner.has(&writes)))
     }
 
     /// Works out when each value can be dropped, and which need not be kept at all.

@@ -9,6 +9,8 @@
 //! | [`Program`] | the graph, resolved to ops and slots, and where its weights lie | a table of ops |
 //! | [`Model`] | the weights, on the device | a runtime |
 //!
+//! In place of the last, [`Program::export`] gives an [`Export`]: one StableHLO module for other tools.
+//!
 //! The `opwright` crate has the table of all ATen's ops, and starts the runtime. With a table that
 //! lacks a model's ops, the second stage lists them:
 //!
@@ -32,27 +34,37 @@ mod container;
 mod dry_run;
 mod effects;
 mod error;
+mod export;
 mod expression;
+mod forward;
 mod graph;
 mod input;
 mod interpreter;
 mod limits;
+mod manifest;
 mod model;
 mod origin;
 mod other_files;
 mod program;
+mod regions;
 mod repacked;
 mod replay;
 mod resolve;
+mod scan;
 mod schema;
 mod signature;
+mod slices;
 mod symbols;
 mod target;
+mod values;
+mod vmap;
 mod weights;
 
 pub use archive::Archive;
 pub use error::{Cause, Error, MissingOp};
+pub use export::Export;
 pub use input::{Input, Inputs};
+pub use manifest::{Argument, ArgumentKind, Check, Manifest, Output, OutputKind};
 pub use model::Model;
 pub use program::Program;
 // For the coverage of a model.

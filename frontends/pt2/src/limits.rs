@@ -12,6 +12,10 @@ pub(crate) const ENTRIES: Limit = Limit { most: 1_000_000, unit: "entries" };
 pub(crate) const TEXT_BYTES: Limit = Limit { most: 2 << 30, unit: "bytes" };
 /// Many of PyTorch's own ops take no more.
 pub(crate) const AXES: Limit = Limit { most: 64, unit: "axes" };
+/// An export writes each round of such a loop out.
+pub(crate) const UNROLLED_ROUNDS: Limit = Limit { most: 10_000, unit: "rounds" };
+/// Each op within it is called for each element.
+pub(crate) const VMAP_BATCH: Limit = Limit { most: 1_000_000, unit: "elements" };
 
 /// The deepest subgraph that serde_json's own limit on nesting lets through.
 pub(crate) const GRAPH_DEPTH: usize = 16;

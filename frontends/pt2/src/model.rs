@@ -1,13 +1,12 @@
 //! One run of a loaded model: inputs up, the graph, buffers written back, and outputs down.
 
+use crate::forward::{self, Forward};
 use crate::input::InputKind;
 use crate::interpreter::Interpreter;
-use crate::program::{Destination, ResolvedProgram};
-use crate::repacked::Repacked;
+use crate::program::ResolvedProgram;
 use crate::replay::Replay;
 use crate::{Cause, Error, Input, Inputs};
-use itertools::Itertools;
-use opwright_ir::{Arg, HostTensor, Meta, Tensor, dense_strides, memory_order};
+use opwright_ir::{Arg, HostTensor, Tensor};
 use opwright_runtime::{CompileRequest, Runtime};
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -36,10 +35,7 @@ impl Model {
         plan: ResolvedProgram,
         placed: Vec<(usize, Tensor)>,
     ) -> Self {
-        let mut weights = vec![Arg::None; plan.graph.inputs.len()];
-        for (position, tensor) in placed {
-            weights[position] = tensor.into();
-        }
+        let weights = plan.place_weights(placed);
         let (has_run, replay, turn, is_stateless) = Default::default();
         Self { runtime, plan, weights, has_run, replay, turn, is_stateless }
     }
@@ -62,11 +58,9 @@ impl Model {
         let path = &self.plan.path;
         self.plan.signature.check(&inputs).map_err(|fault| Cause::Input(fault).in_file(path))?;
         let mut turn = (!self.is_stateless.load(Relaxed)).then(|| self.turn.lock());
-        let request = CompileRequest::new(if self.has_run.swap(true, Relaxed) {
-            0
-        } else {
-            REQUESTED_GRAPHS
-        });
+        // XLA's compile time grows much faster than a graph, so it is not waited for on an unrolled one.
+        let waits = !self.has_run.swap(true, Relaxed) && !self.plan.graph.unrolls();
+        let request = CompileRequest::new(if waits { REQUESTED_GRAPHS } else { 0 });
         let outputs = request.during(|| {
             let outputs = self.record(inputs)?;
             if turn.is_some() && !self.may_write()? {
@@ -87,25 +81,20 @@ impl Model {
         let weights = self.weights.iter().flat_map(Arg::tensors);
         let writes: u64 =
             weights.map(|weight| self.runtime.writes(weight)).sum::<Result<_, _>>()?;
-        Ok(writes > 0 || self.plan.graph.writes_in_control_flow(false))
+        Ok(writes > 0 || self.plan.graph.writes_in_control_flow())
     }
 
     /// Gives the user's outputs, and holds on to no other value.
     fn record(&self, mut inputs: Inputs) -> Result<Vec<Arg>, Cause> {
-        let mut arguments = self.weights.clone();
-        for &(position, int) in &self.plan.signature.fixed {
-            arguments[position] = int.into();
-        }
-        for input in self.inputs() {
-            if let Some(tensor) = inputs.remove(input.name()) {
-                arguments[input.position] = self.upload(input, tensor)?;
-            }
-        }
-        let repacked = self.inputs().iter().filter_map(|input| {
-            let InputKind::Tensor { example } = &input.form else { return None };
-            Repacked::new(input.name(), arguments[input.position].tensors().next()?, example)
-        });
-        let repacked = repacked.collect_vec();
+        let forward = Forward { runtime: &self.runtime, plan: &self.plan, weights: &self.weights };
+        let arguments = forward.arguments(|input| {
+            Ok(match (inputs.remove(input.name()), &input.form) {
+                (None, _) => Arg::None,
+                (Some(given), InputKind::Integer) => forward::integer(&given),
+                (Some(given), InputKind::Tensor { .. }) => self.runtime.upload(given)?.into(),
+            })
+        })?;
+        let repacked = forward.repacked(&arguments);
         let walk = |runtime: &Runtime, arguments| {
             Interpreter::new(runtime, &repacked).run(&self.plan.graph, arguments)
         };
@@ -116,44 +105,7 @@ impl Model {
         });
         let replayed =
             replay.as_ref().map_or(Ok(None), |replay| replay.run(&self.runtime, &arguments))?;
-        let results = replayed.map_or_else(|| walk(&self.runtime, arguments), Ok)?;
-
-        // A result may be a view of a buffer, so all are set apart before any buffer is written.
-        let snapshot = |result: &Arg| result.try_map(|tensor| self.snapshot(tensor));
-        let results: Vec<Arg> = results.iter().map(snapshot).try_collect()?;
-        let mut outputs = Vec::new();
-        for (result, destination) in results.into_iter().zip(&self.plan.destinations) {
-            match *destination {
-                Destination::User => outputs.push(result),
-                Destination::Weight(position) => {
-                    for (weight, value) in self.weights[position].tensors().zip(result.tensors()) {
-                        self.runtime.assign(weight, value)?;
-                    }
-                }
-                Destination::Nowhere => {}
-            }
-        }
-        Ok(outputs)
-    }
-
-    fn upload(&self, input: &Input, tensor: HostTensor) -> Result<Arg, Cause> {
-        let InputKind::Tensor { example } = &input.form else {
-            return Ok(tensor.scalars().next().into());
-        };
-        let tensor = self.runtime.upload(tensor)?;
-        let order = memory_order(example.strides());
-        // An expanded example has no order of its own.
-        if order.is_sorted() || example.strides().contains(&0) {
-            return Ok(tensor.into());
-        }
-        // The graph's views were traced on the example's strides, and may hold for no others.
-        let strides = dense_strides(tensor.sizes(), &order);
-        let layout = tensor.with_geometry(tensor.sizes(), &strides, 0)?;
-        Ok(self.runtime.copy(&tensor, &layout)?.into())
-    }
-
-    fn snapshot(&self, tensor: &Tensor) -> Result<Tensor, Cause> {
-        Ok(self.runtime.copy(tensor, &Meta::contiguous(tensor.dtype(), tensor.sizes())?)?)
+        forward.distribute(&replayed.map_or_else(|| walk(&self.runtime, arguments), Ok)?)
     }
 
     fn download(&self, outputs: Vec<Arg>) -> Result<Vec<Option<HostTensor>>, Cause> {

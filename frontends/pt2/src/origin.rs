@@ -29,6 +29,7 @@ pub(crate) fn line(node: &ExportedNode) -> Option<String> {
         let (file, line) = (parts.last()?, rest.split(',').next()?);
         let in_pytorch =
             parts.windows(2).any(|two| two[0].ends_with("packages") && two[1] == "torch");
-        (!in_pytorch).then(|| format!("{file}:{line}"))
+        // PyTorch generates the code of a branch or a loop, under a name such as `<eval_with_key>.7`.
+        (!in_pytorch && !file.starts_with("<eval_with_key>")).then(|| format!("{file}:{line}"))
     })
 }

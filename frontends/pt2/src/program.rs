@@ -1,5 +1,6 @@
 //! Checks all that can be known about an archive without XLA and without its weights' values.
 
+use crate::export::{self, Export};
 use crate::graph::ResolvedGraph;
 use crate::resolve::resolve;
 use crate::schema::{GraphSignature, InputSpec, OutputSpec};
@@ -7,6 +8,7 @@ use crate::signature::InputSignature;
 use crate::weights::Weights;
 use crate::{Archive, Call, Cause, Error, Input, Inputs, MissingOp, Model, Route};
 use itertools::Itertools;
+use opwright_ir::Target;
 use opwright_runtime::{OpTable, Runtime};
 use std::collections::{HashMap, HashSet};
 use std::fmt;
@@ -17,6 +19,7 @@ use std::sync::Arc;
 pub struct Program {
     plan: ResolvedProgram,
     weights: Weights,
+    ops: OpTable,
 }
 
 /// All that a run needs, but for the weights.
@@ -72,6 +75,17 @@ impl Program {
         Ok(Model::new(Arc::clone(runtime), self.plan, weights))
     }
 
+    /// Turns the model into one StableHLO module for `target`, without running it and without XLA.
+    ///
+    /// Only the sizes of `inputs` count, and the value of an integer among them:
+    /// [`example_inputs`](Self::example_inputs) gives those of the export. An op that needs the host
+    /// is an error.
+    pub fn export(mut self, inputs: &Inputs, target: Target) -> Result<Export, Error> {
+        self.check_inputs(inputs)?;
+        export::export(&self.plan, &mut self.weights, self.ops, inputs, target)
+            .map_err(|cause| cause.in_file(&self.plan.path))
+    }
+
     fn resolve(archive: Archive, ops: &OpTable) -> Result<Self, Cause> {
         require_ops(&archive, ops)?;
         let Archive { path, container, name, exported } = archive;
@@ -91,7 +105,7 @@ impl Program {
             signature: InputSignature::new(&exported)?,
             destinations,
         };
-        Ok(Self { plan, weights })
+        Ok(Self { plan, weights, ops: ops.clone() })
     }
 }
 

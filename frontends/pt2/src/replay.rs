@@ -1,8 +1,8 @@
 //! Records a model's ops once for the sizes of its first run, so that each run like that adds one node to the graph.
 
 use crate::Cause;
-use itertools::Itertools;
-use opwright_ir::{Arg, Scalar, Tensor};
+use crate::values::{numbers, tensors, with_tensors};
+use opwright_ir::{Arg, Scalar};
 use opwright_runtime::{Capture, Captured, RandomState, Runtime};
 
 /// A longer graph is cut as it is recorded, since XLA's compile time grows much faster than a graph.
@@ -14,22 +14,6 @@ pub(crate) struct Replay {
     numbers: Vec<Scalar>,
     /// With a placeholder for each tensor.
     results: Vec<Arg<()>>,
-}
-
-fn tensors(arguments: &[Arg]) -> Vec<Tensor> {
-    arguments.iter().flat_map(Arg::tensors).cloned().collect()
-}
-
-fn numbers(arguments: &[Arg]) -> impl Iterator<Item = Scalar> {
-    arguments
-        .iter()
-        .filter_map(|arg| if let Arg::Scalar(number) = arg { Some(*number) } else { None })
-}
-
-/// `args`, with the next of `tensors` in each place.
-fn with_tensors<T>(args: &[Arg<T>], tensors: Vec<Tensor>) -> Option<Vec<Arg>> {
-    let mut tensors = tensors.into_iter();
-    args.iter().map(|arg| arg.try_map(|_| tensors.next().ok_or(()))).try_collect().ok()
 }
 
 impl Replay {

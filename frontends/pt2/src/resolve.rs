@@ -1,20 +1,23 @@
 //! Turns a graph of the schema into one that can be run, once, when an archive is opened.
 
 use crate::graph::{NodeInput, NodeKind, ResolvedGraph, ResolvedNode, ValueSlot};
+use crate::scan::Scan;
 use crate::schema::{ExportedArgument, ExportedGraph, ExportedNode};
+use crate::slices::AxisOrder;
 use crate::target::NodeTarget;
 use crate::{Cause, autocast, origin};
 use itertools::Itertools;
-use opwright_ir::{Arg, OpDef, Scalar};
+use opwright_ir::{Arg, OpDef, Scalar, memory_order};
 use opwright_runtime::OpTable;
 use std::collections::HashMap;
 
 pub(crate) fn resolve(source: &ExportedGraph, ops: &OpTable) -> Result<ResolvedGraph, Cause> {
     let mut resolver = GraphResolver { source, ops, names: HashMap::new(), slots: 0 };
     let inputs = source.inputs.iter().map(|input| resolver.define(input.name())).collect();
-    let nodes = source.nodes.iter().map(|node| resolver.node(node)).try_collect()?;
+    let nodes: Vec<_> = source.nodes.iter().map(|node| resolver.node(node)).try_collect()?;
     let outputs = source.outputs.iter().map(|output| resolver.operand(output)).try_collect()?;
-    let mut graph = ResolvedGraph { slots: resolver.slots, inputs, nodes, outputs };
+    let has_vmap = nodes.iter().any(|node| matches!(node.kind, NodeKind::Vmap(..)));
+    let mut graph = ResolvedGraph { slots: resolver.slots, inputs, nodes, outputs, has_vmap };
     graph.mark_last_uses();
     Ok(graph)
 }
@@ -30,6 +33,10 @@ pub(crate) fn by_itself<'a>(
     let slots = names.iter().copied().zip(0..).collect();
     let resolver = GraphResolver { source, ops, names: slots, slots: names.len() };
     Ok((names, resolver.in_schema_order(op, node)?))
+}
+
+fn order_of(value: &ExportedArgument, graph: &ExportedGraph) -> AxisOrder {
+    Some(memory_order(graph.tensor_values.get(value.name()?)?.example()?.strides()))
 }
 
 struct GraphResolver<'a> {
@@ -103,6 +110,21 @@ impl<'a> GraphResolver<'a> {
                 NodeKind::WhileLoop { condition: graph(0)?, body: graph(1)? },
                 self.flatten(values)?,
             ),
+            target @ (NodeTarget::Scan | NodeTarget::Map) => {
+                let lists = usize::from(matches!(target, NodeTarget::Scan));
+                let carried = self.flatten(values.clone().take(lists))?.len();
+                let sliced = self.flatten(values.clone().skip(lists).take(1))?.len();
+                let (source, body) = (subgraph(0)?, graph(0)?);
+                let orders = source.inputs.iter().map(|input| order_of(input, source)).collect();
+                (NodeKind::Scan(Scan { body, carried, sliced, orders }), self.flatten(values)?)
+            }
+            NodeTarget::AssociativeScan => {
+                (NodeKind::AssociativeScan(graph(0)?), self.flatten(values)?)
+            }
+            NodeTarget::Vmap(step) => {
+                let order = node.outputs.first().and_then(|result| order_of(result, self.source));
+                (NodeKind::Vmap(step, order), self.flatten(values)?)
+            }
         })
     }
 

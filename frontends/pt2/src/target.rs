@@ -1,7 +1,8 @@
-//! What a node calls. This, `effects` and `arithmetic` are all that the reader knows by name.
+//! What a node calls. This, `effects`, `vmap` and `arithmetic` are all that the reader knows by name.
 
 use crate::arithmetic::NumberFunction;
 use crate::schema::{ExportedArgument, ExportedNode};
+use crate::vmap::VmapStep;
 
 pub(crate) enum NodeTarget {
     /// An op of the registry, by its full name. An unknown target is one too, and is reported
@@ -15,6 +16,10 @@ pub(crate) enum NodeTarget {
     Autocast,
     Cond,
     WhileLoop,
+    Scan,
+    Map,
+    AssociativeScan,
+    Vmap(VmapStep),
 }
 
 impl NodeTarget {
@@ -22,6 +27,10 @@ impl NodeTarget {
         match node.target.strip_prefix("torch.ops.higher_order.") {
             Some("cond") => Self::Cond,
             Some("while_loop") => Self::WhileLoop,
+            Some("scan") => Self::Scan,
+            Some("map_impl") => Self::Map,
+            Some("associative_scan") => Self::AssociativeScan,
+            None if let Some(step) = VmapStep::named(&node.target) => Self::Vmap(step),
             Some("wrap_with_set_grad_enabled") => Self::Block,
             Some("wrap_with_autocast") => Self::Autocast,
             // A graph that was edited by hand can apply Python's operators to tensors.

@@ -5,7 +5,7 @@ use crate::schema::{PayloadConfig, PayloadMeta};
 use crate::{Cause, limits};
 use itertools::Itertools;
 use opwright_ir::{HostTensor, Meta, Tensor, memory_order};
-use opwright_runtime::Runtime;
+use opwright_runtime::{Runtime, Tracer};
 use std::collections::{BTreeMap, HashMap};
 
 /// The weights that a model needs, checked against the archive but not yet read.
@@ -18,7 +18,18 @@ pub(crate) struct Weights {
 struct Weight {
     /// Its position among the graph's inputs.
     position: usize,
+    name: String,
     meta: Meta,
+}
+
+/// One entry of the archive, as a module takes it.
+pub(crate) struct StoredWeight {
+    /// That of the weight which fills the entry. If none does, it is a vector named after one of them.
+    pub name: String,
+    pub layout: Meta,
+    /// The weights that lie in it, each with its position.
+    pub views: Vec<(usize, Meta)>,
+    entry: String,
 }
 
 impl Weights {
@@ -43,7 +54,7 @@ impl Weights {
                 Some(first) if first.meta.dtype() == meta.dtype() => {}
                 _ => return Err(Cause::Damaged(format!("`{entry}` holds tensors of two dtypes"))),
             }
-            sharing.push(Weight { position, meta });
+            sharing.push(Weight { position, name: name.into(), meta });
         }
         limits::check_unzipped("its weights", unzipped, container.file_bytes)?;
         Ok(Self { container, entries })
@@ -69,6 +80,35 @@ impl Weights {
             }
         }
         Ok(tensors)
+    }
+
+    /// In the order of the graph's inputs.
+    pub fn stored(&self) -> Result<Vec<StoredWeight>, Cause> {
+        let mut stored = Vec::new();
+        for (entry, sharing) in &self.entries {
+            let largest = sharing.iter().find(|weight| Some(&weight.meta) == furthest(sharing));
+            let Some(Weight { name, meta, .. }) = largest else { continue };
+            let (name, layout) = match fills_its_storage(meta) {
+                true => (name.clone(), meta.clone()),
+                false => {
+                    (format!("{name}.storage"), Meta::contiguous(meta.dtype(), &[meta.extent()])?)
+                }
+            };
+            let views = sharing.iter().map(|each| (each.position, each.meta.clone())).collect();
+            stored.push(StoredWeight { name, layout, views, entry: entry.clone() });
+        }
+        stored.sort_by_key(|each| each.views[0].0);
+        Ok(stored)
+    }
+
+    /// Its values, in row-major order.
+    pub fn read(
+        &mut self,
+        StoredWeight { layout, entry, .. }: &StoredWeight,
+    ) -> Result<HostTensor, Cause> {
+        let mut memory = HostTensor::zeros(layout.dtype(), &stored_sizes(layout))?;
+        self.container.read_into(entry, memory.bytes_mut())?;
+        Ok(Tracer::argument(memory, layout)?)
     }
 }
 
@@ -129,9 +169,13 @@ fn furthest(sharing: &[Weight]) -> Option<&Meta> {
     sharing.iter().map(|weight| &weight.meta).max_by_key(|meta| (meta.extent(), meta.numel()))
 }
 
+fn fills_its_storage(meta: &Meta) -> bool {
+    meta.offset() == 0 && meta.is_dense()
+}
+
 /// A storage that is exactly one weight keeps that weight's shape, so that XLA needs no reshape.
 fn stored_sizes(meta: &Meta) -> Vec<i64> {
-    if meta.offset() != 0 || !meta.is_dense() {
+    if !fills_its_storage(meta) {
         vec![meta.extent()]
     } else if meta.is_contiguous() {
         meta.sizes().to_vec()
