@@ -2,8 +2,9 @@
 
 use crate::code::Modules;
 use crate::document::{Block, Section, Span, counted, name, table, text};
+use crate::reach::Reach;
 use crate::usage::Usage;
-use crate::{CoverageReport, OpCoverage, names, sections};
+use crate::{CoverageReport, OpCoverage, Status, names, sections};
 use itertools::Itertools;
 
 pub(crate) fn sections(report: &CoverageReport, op: &OpCoverage) -> Vec<Section> {
@@ -47,6 +48,10 @@ fn standing(op: &OpCoverage) -> Vec<(&'static str, Option<Span>)> {
         ("Core ATen", op.core.then(|| text("yes"))),
         ("composite", op.composite.then(|| text(composite))),
         ("use", usage),
+        (
+            "reached through",
+            Reach::of(&op.name).through.filter(|_| op.status == Status::Missing).map(text),
+        ),
     ]
 }
 

@@ -2,9 +2,10 @@
 
 use crate::baseline::Change;
 use crate::model::Site;
+use crate::reach::Reach;
 use crate::totals::{self, Group};
 use crate::usage::{self, Usage};
-use crate::{Baseline, CoverageReport, OpCoverage};
+use crate::{Baseline, CoverageReport, OpCoverage, Status};
 use serde::Serialize;
 use std::fmt;
 
@@ -28,6 +29,8 @@ struct Op<'a> {
     coverage: &'a OpCoverage,
     usage: Option<Usage>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    reach: Option<Reach>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     calls: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     sites: Option<&'a Vec<Site>>,
@@ -38,6 +41,7 @@ pub(crate) fn report(report: &CoverageReport) -> Report<'_> {
     let ops = report.ops().map(|op| Op {
         coverage: op,
         usage: Usage::of(&op.name),
+        reach: (op.status == Status::Missing).then(|| Reach::of(&op.name)),
         calls: model.map(|model| model.calls(&op.name)),
         sites: model.and_then(|model| model.sites.get(&op.name)),
     });
@@ -48,7 +52,7 @@ pub(crate) fn report(report: &CoverageReport) -> Report<'_> {
         changes: report.changes.as_deref(),
         totals: totals::overall(report),
         families: totals::families(report),
-        missing_by_use: usage::most_wanted(report).iter().map(|(op, _)| &*op.name).collect(),
+        missing_by_use: usage::ranked(report.ops()).iter().map(|op| &*op.name).collect(),
         ops: ops.collect(),
     }
 }

@@ -12,6 +12,7 @@ mod markdown;
 mod model;
 mod names;
 mod page;
+mod reach;
 mod sections;
 mod text;
 mod totals;
@@ -25,15 +26,16 @@ pub use opwright_codegen::{Baseline, Error, OpCoverage, Status, Storage};
 use baseline::Change;
 use document::Section;
 use itertools::Either;
-use model::Model;
+use model::{Model, Outcome};
 use opwright_codegen::Coverage;
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 /// The form of a report.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Format {
-    /// Plain text. The summary comes last, where a terminal shows it.
+    /// Plain text, with the most important first.
     Text,
     /// The same, with ANSI colours.
     ColouredText,
@@ -53,13 +55,17 @@ pub struct CoverageReport {
     code: Vec<Cow<'static, str>>,
     model: Option<Model>,
     changes: Option<Vec<Change>>,
+    /// The names of the ops that passed a filter.
+    selection: Option<BTreeSet<String>>,
+    is_brief: bool,
 }
 
 impl CoverageReport {
     /// The report of one registry. `rust` is what the generator made of it, its `ops.rs`.
     #[doc(hidden)]
     pub fn new(coverage: Coverage, rust: impl Into<Cow<'static, str>>) -> Self {
-        Self { coverage, code: vec![rust.into()], model: None, changes: None }
+        let code = vec![rust.into()];
+        Self { coverage, code, model: None, changes: None, selection: None, is_brief: false }
     }
 
     /// Puts another registry on top. Status is followed from each into the others.
@@ -87,6 +93,27 @@ impl CoverageReport {
         Self { changes: Some(baseline::changes(baseline, &self)), ..self }
     }
 
+    /// Has text and Markdown list only the ops that `keep` accepts. Totals and verdicts still count all.
+    #[must_use]
+    pub fn filtered(self, keep: impl Fn(&OpCoverage) -> bool) -> Self {
+        let selection = self.shown().filter(|op| keep(op)).map(|op| op.name.clone()).collect();
+        Self { selection: Some(selection), ..self }
+    }
+
+    /// Leaves out of a registry's text what would push its summary off a screen, unless it is filtered.
+    #[must_use]
+    pub fn brief(self) -> Self {
+        Self { is_brief: true, ..self }
+    }
+
+    /// The ops of a model that are missing, or have a call that will or may fall back.
+    pub fn off_xla(&self) -> impl Iterator<Item = &str> {
+        let ops = self.model.iter().flat_map(|model| &model.sites);
+        let leaving =
+            ops.filter(|(_, sites)| sites.iter().any(|site| site.outcome != Outcome::OnXla));
+        leaving.map(|(op, _)| &**op)
+    }
+
     /// The ops that got worse since the baseline.
     pub fn regressions(&self) -> impl Iterator<Item = &str> {
         self.changes.iter().flatten().filter(|change| change.is_worse()).map(|change| &*change.name)
@@ -104,8 +131,7 @@ impl CoverageReport {
     pub fn render(&self, format: Format) -> String {
         match format {
             Format::Text | Format::ColouredText => {
-                let sections = self.sections(format).into_iter().rev();
-                text::render(sections, format == Format::ColouredText)
+                text::render(self.sections(format), format == Format::ColouredText)
             }
             Format::Markdown => markdown::render(&self.sections(format)),
             Format::Json => format!("{}\n", json::report(self)),
@@ -127,6 +153,11 @@ impl CoverageReport {
             (None, Some(model)) => sections::model(self, model),
             (None, None) => sections::registry(self, format),
         }
+    }
+
+    /// The ops that its lists show.
+    fn shown(&self) -> impl Iterator<Item = &OpCoverage> + Clone {
+        self.ops().filter(|op| self.selection.as_ref().is_none_or(|names| names.contains(&op.name)))
     }
 
     /// The op whose entry serves `op`, which may be itself.

@@ -1,6 +1,7 @@
 //! How much each op is used, by which missing ops are ranked. data/usage.tsv has the figures.
 
-use crate::{CoverageReport, OpCoverage, Status};
+use crate::reach::Reach;
+use crate::{OpCoverage, Status};
 use itertools::Itertools;
 use serde::Serialize;
 use std::cmp::Reverse;
@@ -26,15 +27,16 @@ impl Usage {
     }
 }
 
-/// The missing ops that are used or belong to Core ATen, the most used first.
-pub(crate) fn most_wanted(report: &CoverageReport) -> Vec<(&OpCoverage, Usage)> {
-    let missing = report.ops().filter(|op| op.status == Status::Missing);
-    let used =
-        missing.filter_map(|op| Some((op, Usage::of(&op.name).or(op.core.then(Usage::default))?)));
-    used.sorted_by_key(|(op, used)| {
-        Reverse((used.dispatched + used.exported, used.opinfo, op.core))
-    })
-    .collect()
+/// The missing ops, the most used first. Where use is equal, the easiest to reach comes first.
+pub(crate) fn ranked<'a>(ops: impl Iterator<Item = &'a OpCoverage>) -> Vec<&'a OpCoverage> {
+    let rank = |op: &&OpCoverage| {
+        let (used, reach) = (Usage::of(&op.name).unwrap_or_default(), Reach::of(&op.name));
+        let use_of = (used.dispatched + used.exported, used.opinfo, op.core);
+        // Few programs give an op the tensor for its result.
+        let has_out = op.schema.as_ref().is_some_and(|schema| schema.contains("!) out"));
+        (Reverse(use_of), reach.way, has_out, Reverse(reach.callers))
+    };
+    ops.filter(|op| op.status == Status::Missing).sorted_by_cached_key(rank).collect()
 }
 
 fn rows() -> impl Iterator<Item = &'static str> {

@@ -34,7 +34,9 @@ const GROUPS = {
 const severity = (op) => Object.keys(STATUSES).indexOf(op.status);
 const leavesXla = (op) => op.sites?.some((site) => site.outcome !== "on_xla") ?? false;
 const workloads = (op) => (op.usage ? op.usage.dispatched + op.usage.exported : 0);
-const byUse = (a, b) => workloads(b) - workloads(a) || (b.usage?.opinfo ?? 0) - (a.usage?.opinfo ?? 0) || b.core - a.core;
+const ranks = new Map(report.missing_by_use.map((name, place) => [name, place]));
+const rank = (op) => ranks.get(op.name) ?? -1;
+const byUse = (a, b) => workloads(b) - workloads(a) || (b.usage?.opinfo ?? 0) - (a.usage?.opinfo ?? 0) || b.core - a.core || rank(a) - rank(b);
 const ORDERS = {
   "": isModel ? (a, b) => leavesXla(b) - leavesXla(a) || b.calls - a.calls : byUse,
   name: () => 0,
@@ -132,6 +134,7 @@ function detail(op) {
     "Sampled on": op.sampled_dtypes.join(", "),
     "Derived from": op.derived_from && link(op.derived_from),
     "Derived forms": forms.length > 0 && joined(forms, ", "),
+    "Reached through": op.reach && (op.reach.through ?? "torch.ops alone, as far as is known"),
     Use: !op.source && op.usage && `Workloads that dispatch it: ${op.usage.dispatched}, that export it: ${op.usage.exported}. OpInfo entries: ${op.usage.opinfo}.`,
   };
   const rows = Object.entries(facts).filter(([, fact]) => fact).flatMap(([label, fact]) => [make("dt", {}, label), make("dd", {}, fact)]);

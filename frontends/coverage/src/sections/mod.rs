@@ -8,11 +8,21 @@ pub(crate) use changes::changes;
 pub(crate) use model::model;
 pub(crate) use registry::registry;
 
-use crate::OpCoverage;
-use crate::document::{Line, Span, figure, name, text};
+use crate::document::{Block, Line, Span, figure, name, paragraph, text};
+use crate::{CoverageReport, OpCoverage};
 
 /// The titles of [`facts`].
 const FACTS: [&str; 6] = ["op", "status", "storage", "dtypes", "samples", "source"];
+
+/// How many ops passed the filter, if there is one.
+fn matches(report: &CoverageReport) -> Option<Block> {
+    let (shown, all) = (report.selection.as_ref()?.len(), report.ops().count());
+    Some(paragraph(format!("The filter matches {shown} of {all} ops.")))
+}
+
+fn title_of_table(report: &CoverageReport) -> &'static str {
+    if report.selection.is_some() { "Every op that matches" } else { "Every op" }
+}
 
 /// An op's cells in a table.
 fn facts(op: &OpCoverage) -> Vec<Span> {

@@ -1,6 +1,6 @@
 //! The report of one model: what will not stay on XLA, and from where it is called.
 
-use super::{FACTS, facts, way_to_host};
+use super::{FACTS, facts, matches, title_of_table, way_to_host};
 use crate::document::{Block, Line, Section, counted, figure, name, paragraph, table, text};
 use crate::model::{Model, Outcome, Site};
 use crate::{CoverageReport, OpCoverage, Status};
@@ -17,7 +17,8 @@ pub(crate) fn model(report: &CoverageReport, model: &Model) -> Vec<Section> {
         op.needs_python && model.sites[&op.name].iter().any(|site| site.outcome != Outcome::OnXla)
     });
     let python = needs_python.then(|| paragraph("An archive cannot run a call that needs Python."));
-    let blocks = [paragraph(model.verdict())].into_iter().chain(python).collect();
+    let blocks =
+        [paragraph(model.verdict())].into_iter().chain(python).chain(matches(report)).collect();
     vec![
         Section { title: vec![text("Coverage of "), name(&model.name)], blocks },
         Section::new("Missing", [with(Outcome::Missing), paragraph(ABOUT_MISSING)]),
@@ -27,13 +28,16 @@ pub(crate) fn model(report: &CoverageReport, model: &Model) -> Vec<Section> {
             "Partial, but on XLA with the arguments that they have here",
             [with(Outcome::OnXla)],
         ),
-        Section::new("Every op", [table(["calls"].iter().chain(&FACTS), report.ops().map(row))]),
+        Section::new(
+            title_of_table(report),
+            [table(["calls"].iter().chain(&FACTS), report.shown().map(row))],
+        ),
     ]
 }
 
 /// Each op that has calls with this outcome, the most called first. On XLA, only a partial one is news.
 fn calls_with(outcome: Outcome, report: &CoverageReport, model: &Model) -> Vec<(Line, Vec<Line>)> {
-    let ops = report.ops().filter(|op| outcome != Outcome::OnXla || op.status == Status::Partial);
+    let ops = report.shown().filter(|op| outcome != Outcome::OnXla || op.status == Status::Partial);
     let item = |op: &OpCoverage| {
         let sites = model.sites[&op.name].iter().filter(|site| site.outcome == outcome);
         let places = sites.map(place).collect_vec();

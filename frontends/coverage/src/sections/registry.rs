@@ -1,29 +1,38 @@
 //! The report of whole registries.
 
-use super::{FACTS, facts, way_to_host};
+use super::{FACTS, facts, matches, title_of_table, way_to_host};
 use crate::document::{Block, Section, Span, figure, name, paragraph, table, text};
+use crate::reach::{Reach, Way};
 use crate::totals::{self, Group};
-use crate::{CoverageReport, Format, OpCoverage, Status, usage};
+use crate::usage::{self, Usage};
+use crate::{CoverageReport, Format, OpCoverage, Status};
 use itertools::Itertools;
 
-/// How many missing ops text ranks, so that they fit on a screen with the totals.
-const RANKED_IN_TEXT: usize = 20;
+/// How many missing ops of each group text shows, so that they stay near the totals.
+const RANKED_IN_TEXT: usize = 10;
+
+const MORE: &str = "--status and --filter list the ops that they match. Into a pipe or a file, \
+    this report goes on with the families and a line for each op.";
 
 pub(crate) fn registry(report: &CoverageReport, format: Format) -> Vec<Section> {
-    let is_page = format == Format::Markdown;
-    let mut sections = vec![
-        overall(report),
-        most_wanted(report, if is_page { usize::MAX } else { RANKED_IN_TEXT }),
-        on_host(report),
-        families(report),
+    let (is_page, is_whole) = (format == Format::Markdown, report.selection.is_none());
+    let mut sections = vec![overall(report)];
+    sections
+        .extend(missing(report, if is_whole && !is_page { RANKED_IN_TEXT } else { usize::MAX }));
+    if report.is_brief && is_whole && !is_page {
+        sections.push(Section::new("More", [paragraph(MORE)]));
+        return sections;
+    }
+    sections.push(on_host(report));
+    sections.extend(is_whole.then(|| families(report)));
+    sections.extend([
         by_reason("Only under Python, with no fallback", Status::Python, report, is_page),
         by_reason("Excluded", Status::Excluded, report, is_page),
-    ];
-    if is_page {
-        sections.extend([entries(report), other_missing(report)]);
-    } else {
-        sections.push(Section::new("Every op", [table(FACTS, report.ops().map(facts))]));
-    }
+    ]);
+    sections.push(match is_page {
+        true => entries(report),
+        false => Section::new(title_of_table(report), [table(FACTS, report.shown().map(facts))]),
+    });
     sections
 }
 
@@ -39,7 +48,8 @@ fn overall(report: &CoverageReport) -> Section {
         ),
         Block::List(groups.iter().map(denominator).collect()),
     ];
-    Section::new(format!("Coverage of PyTorch {}", report.coverage.pytorch), blocks)
+    let title = format!("Coverage of PyTorch {}", report.coverage.pytorch);
+    Section::new(title, matches(report).map_or_else(|| blocks.into(), |count| vec![count]))
 }
 
 fn families(report: &CoverageReport) -> Section {
@@ -63,35 +73,45 @@ fn counts(groups: &[Group]) -> Block {
     table(["".into(), "on XLA".into()].into_iter().chain(statuses), groups.iter().map(row))
 }
 
-fn most_wanted(report: &CoverageReport, limit: usize) -> Section {
-    let ranked = usage::most_wanted(report);
-    let rows = ranked.iter().take(limit).map(|(op, used)| {
-        let kind =
-            [(op.core, "core"), (op.composite, "composite")].into_iter().filter(|(is, _)| *is);
-        let kind = text(kind.map(|(_, word)| word).join(", "));
-        vec![
-            name(&op.name),
-            figure(used.dispatched),
-            figure(used.exported),
-            figure(used.opinfo),
-            kind,
-        ]
-    });
-    let more = (ranked.len() > limit)
-        .then(|| paragraph(format!("The other formats rank {} more.", ranked.len() - limit)));
-    let blocks =
-        [table(["op", "dispatched", "exported", "OpInfo", ""], rows), paragraph(usage::MEANING)];
-    Section::new("Missing, the most used first", blocks.into_iter().chain(more))
+/// A section for each way in which a program can reach a missing op, with the first `limit` of its ops.
+fn missing(report: &CoverageReport, limit: usize) -> [Section; 4] {
+    let ranked = usage::ranked(report.shown());
+    Way::ALL.map(|way| {
+        let ops = ranked.iter().copied().filter(|op| Reach::of(&op.name).way == way).collect_vec();
+        let is_used = ops.iter().any(|op| Usage::of(&op.name).is_some());
+        let columns = ["op", "dispatched", "exported", "OpInfo"].into_iter().take(if is_used {
+            4
+        } else {
+            1
+        });
+        let columns = columns.chain([if way == Way::None { "" } else { "through" }, ""]);
+        let rows = ops.iter().take(limit).map(|op| missing_row(op, is_used));
+        let mut blocks = vec![table(columns, rows)];
+        blocks.extend(is_used.then(|| paragraph(usage::MEANING)));
+        let more = ops.len().checked_sub(limit).filter(|&more| more > 0);
+        blocks
+            .extend(more.map(|more| paragraph(format!("And {more} more, with --status missing."))));
+        Section::new(format!("Missing, {} ({})", way.words(), ops.len()), blocks)
+    })
+}
+
+fn missing_row(op: &OpCoverage, with_use: bool) -> Vec<Span> {
+    let Usage { dispatched, exported, opinfo } = Usage::of(&op.name).unwrap_or_default();
+    let used = [dispatched, exported, opinfo].map(figure).into_iter().filter(|_| with_use);
+    let kinds = [(op.core, "core"), (op.composite, "composite")].into_iter().filter(|(is, _)| *is);
+    let through = Reach::of(&op.name).through.unwrap_or_default();
+    let last = [text(through), text(kinds.map(|(_, word)| word).join(", "))];
+    [name(&op.name)].into_iter().chain(used).chain(last).collect()
 }
 
 fn on_host(report: &CoverageReport) -> Section {
-    let entries = report.ops().filter(|op| op.entry.is_some() && !op.status.stays_on_device());
+    let entries = report.shown().filter(|op| op.entry.is_some() && !op.status.stays_on_device());
     Section::new("Entries that can leave XLA", [Block::List(entries.map(way_to_host).collect())])
 }
 
 /// The ops that have this status in place of an entry.
 fn by_reason(title: &str, status: Status, report: &CoverageReport, with_names: bool) -> Section {
-    let ops = report.ops().filter(|op| op.status == status);
+    let ops = report.shown().filter(|op| op.status == status);
     let groups = ops.into_group_map_by(|op| op.reason.as_deref().unwrap_or_default());
     let items = groups.into_iter().sorted_by_key(|(reason, _)| *reason).map(|(reason, ops)| {
         let first = vec![text(format!("{reason} ({})", ops.len()))];
@@ -104,18 +124,10 @@ fn by_reason(title: &str, status: Status, report: &CoverageReport, with_names: b
 fn entries(report: &CoverageReport) -> Section {
     let mut forms =
         report.ops().filter_map(|op| Some((op.derived_from.as_ref()?, op))).into_group_map();
-    let entries = report.ops().filter(|op| op.entry.is_some()).sorted_by_key(|op| &op.family);
+    let entries = report.shown().filter(|op| op.entry.is_some()).sorted_by_key(|op| &op.family);
     let rows = entries
         .map(|op| [facts(op), vec![names(forms.remove(&op.name).unwrap_or_default())]].concat());
     Section::new("Entries", [table(FACTS.iter().chain(&["derived forms"]), rows)])
-}
-
-fn other_missing(report: &CoverageReport) -> Section {
-    let is_unranked = |op: &&OpCoverage| !op.core && usage::Usage::of(&op.name).is_none();
-    let missing = report.ops().filter(|op| op.status == Status::Missing).filter(is_unranked);
-    let packets = missing.chunk_by(|op| op.name.split('.').next());
-    let items = packets.into_iter().map(|(_, ops)| (vec![names(ops)], vec![]));
-    Section::new("Missing, with no use counted", [Block::List(items.collect())])
 }
 
 fn names<'a>(ops: impl IntoIterator<Item = &'a OpCoverage>) -> Span {

@@ -79,6 +79,38 @@ fn totals_count_every_op_once_and_missing_ops_are_ranked_by_use() {
 }
 
 #[test]
+fn missing_ops_are_grouped_by_how_a_program_reaches_them() {
+    let text = report(BASE).filtered(|op| op.name.contains("gamma")).render(Format::Text);
+    let group = |op: &str| {
+        let section = text.split("\nMissing, ").find(|section| {
+            section.contains(&format!("::{op} ")) || section.contains(&format!("::{op}\n"))
+        });
+        section.unwrap().lines().next().unwrap()
+    };
+    assert!(group("lgamma").contains("a documented function"));
+    assert!(group("_standard_gamma_grad").contains("PyTorch's own code"));
+    assert!(group("_standard_gamma_grad.out").contains("only by torch.ops"));
+    assert!(text.contains("the gradient of aten::_standard_gamma\n"), "{text}");
+}
+
+#[test]
+fn a_brief_report_has_the_totals_and_the_first_missing_ops() {
+    let (whole, brief) =
+        (report(BASE).render(Format::Text), report(BASE).brief().render(Format::Text));
+    let (start, _) = brief.split_once("\nMore\n").unwrap();
+    assert!(whole.starts_with(start) && start.lines().count() < 100, "{brief}");
+}
+
+#[test]
+fn a_call_that_may_fall_back_is_off_xla() {
+    let ops = |falls_back| {
+        let calls = [Call::new("aten::sin"), call("aten::erfc", "a", "b", falls_back)];
+        report(BASE).for_model("net", calls).off_xla().count()
+    };
+    assert_eq!([ops(Some(false)), ops(None), ops(Some(true))], [0, 1, 1]);
+}
+
+#[test]
 fn text_and_markdown_name_every_op() {
     let report = report(BASE);
     for format in [Format::Text, Format::Markdown] {
