@@ -1,4 +1,7 @@
-"""Makes examples/: LeNet-5 as an archive, an input for it, and PyTorch's output for that input."""
+"""Makes examples/: LeNet-5 as an archive, an input for it, and PyTorch's output for that input.
+
+It also makes the archive that the tests of examples/custom-ops run.
+"""
 
 from pathlib import Path
 
@@ -29,6 +32,26 @@ class LeNet(nn.Module):
         return F.softmax(self.fc3(x), dim=1)
 
 
+@torch.library.custom_op("mylib::feed_forward", mutates_args=())
+def feed_forward(x: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
+    return F.linear(x, weight).relu().square()
+
+
+feed_forward.register_fake(lambda x, weight: F.linear(x, weight))
+
+
+class FeedForward(nn.Module):
+    """It takes no input, so that its test needs no other file."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.x = nn.Parameter(torch.tensor([1.0, 2.0]))
+        self.weight = nn.Parameter(torch.tensor([[1.0, 1.0], [-1.0, 0.0], [2.0, -3.0]]))
+
+    def forward(self) -> object:
+        return feed_forward(self.x, self.weight)
+
+
 def drop_machine_paths(program: torch.export.ExportedProgram) -> None:
     """Keeps only this file's frames in each stack trace, under its path within the project."""
     for node in program.graph.nodes:
@@ -50,6 +73,10 @@ def main() -> None:
     torch.export.save(program, examples / "lenet.pt2")
     save_file({"images": images}, examples / "lenet.in.safetensors")
     save_file({"output_0": model(images).detach()}, examples / "lenet.expected.safetensors")
+
+    program = torch.export.export(FeedForward(), ())
+    drop_machine_paths(program)
+    torch.export.save(program, examples / "custom-ops" / "tests" / "feed_forward.pt2")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,9 @@ from typing import Any
 import torch
 from safetensors.torch import save_file
 from torch import nn
+from torch._higher_order_ops import associative_scan as prefix_scan
+from torch._higher_order_ops import map as map_rows
+from torch._higher_order_ops import scan as scan_rows
 from torch.export import Dim, ExportedProgram
 from torch.nn import functional as F
 from torch.utils import _pytree as pytree
@@ -476,6 +479,88 @@ def while_loop_of_no_turns() -> Case:
             return y.add_(1), x * 3
 
     return Case(Model(), (torch.randn(3), torch.tensor(4)))
+
+
+@case
+def scan() -> Case:
+    class Model(nn.Linear):
+        def forward(self, x):
+            def step(state, row):
+                hidden = torch.tanh(F.linear(state["hidden"], self.weight) + row)
+                flat = row.reshape(-1) * state["count"]
+                return {"hidden": hidden, "count": state["count"] + 1}, (flat, hidden.argmax())
+
+            start = {"hidden": torch.zeros(2, 3), "count": torch.tensor(1)}
+            return scan_rows(step, start, x, dim=1, reverse=True)
+
+    sizes, other = ({1: Dim.AUTO},), (torch.randn(2, 7, 3),)
+    model = Model(3, 3, bias=False).requires_grad_(False)
+    return Case(model, (torch.randn(2, 4, 3),), dynamic=sizes, other_args=other)
+
+
+@case
+def map_with_a_branch() -> Case:
+    class Model(nn.Module):
+        def forward(self, x, y, shift):
+            def each(rows, shift):
+                a, b = rows
+                return torch.cond(a.sum() > 0, torch.sin, torch.cos, (a,)) + shift, a @ b
+
+            return map_rows(each, (x, y), shift)
+
+    return Case(Model(), (torch.randn(5, 3), torch.randn(5, 3, 2), torch.randn(3)))
+
+
+class Recurrence(nn.Module):
+    """`h = a * h + b`, whose steps do not commute."""
+
+    def __init__(self, mode: str) -> None:
+        super().__init__()
+        self.mode = mode
+
+    def forward(self, a, b):
+        def combine(first, second):
+            return first[0] * second[0], second[0] * first[1] + second[1]
+
+        return prefix_scan(combine, (a, b), dim=1, combine_mode=self.mode)
+
+
+@case
+def associative_scan() -> Case:
+    return Case(Recurrence("pointwise"), (torch.randn(2, 11), torch.randn(2, 11)))
+
+
+@case
+def associative_scan_by_vmap() -> Case:
+    """At this length, one of its `vmap`s has an empty batch."""
+    return Case(Recurrence("generic"), (torch.randn(2, 5), torch.randn(2, 5)))
+
+
+@case
+def vmap() -> Case:
+    class Model(nn.Module):
+        def forward(self, x, weight):
+            def each(column, weight):
+                y = (column @ weight).relu_()
+                return y - y.mean(), column.shape[0] * weight.sum(), column[1:]
+
+            centred, same, rest = torch.vmap(each, (1, None))(x, weight)
+            return centred.t().reshape(-1), same, rest
+
+    weight, sizes = torch.randn(3, 2), ({1: Dim.AUTO}, None)
+    return Case(Model(), (torch.randn(3, 4), weight), {}, sizes, (torch.randn(3, 6), weight))
+
+
+@case
+def vmap_nested() -> Case:
+    class Model(nn.Module):
+        def forward(self, x, y):
+            def row(a):
+                return torch.vmap(lambda b: torch.stack([torch.dot(a, b), a.max(), b[0]]))(y)
+
+            return torch.vmap(row)(x), torch.vmap(torch.vmap(torch.sum), -1)(x[:, None])
+
+    return Case(Model(), (torch.randn(4, 3), torch.randn(2, 3)))
 
 
 @case

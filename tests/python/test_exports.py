@@ -41,6 +41,33 @@ def test_dropout_in_training_mode_drops_and_rescales(tmp_path):
         assert float((output == 0).float().mean()) == pytest.approx(0.25, abs=0.03)
 
 
+@pytest.mark.parametrize(("randomness", "distinct"), [("same", 1), ("different", 4)])
+def test_the_lanes_of_a_vmap_draw_as_it_says(randomness, distinct, tmp_path):
+    class Model(torch.nn.Module):
+        def forward(self, x):
+            def each(row):
+                return row + torch.rand(64), torch.nn.functional.dropout(row)
+
+            return torch.vmap(each, randomness=randomness)(x)
+
+    case = Case(Model(), (torch.ones(4, 64),))
+    save(tmp_path, case, case.export())
+    for outputs in (run(tmp_path), case.expected()):
+        assert [len(each.unique(dim=0)) for each in outputs.values()] == [distinct, distinct]
+
+
+def test_a_vmap_gives_a_view_if_its_function_does(tmp_path):
+    class Model(torch.nn.Module):
+        def forward(self, x):
+            y, same = torch.vmap(lambda row: (row.outer(row + 1), row[1:]), in_dims=1)(x)
+            same.add_(1)
+            return y, x * 1
+
+    case = Case(Model(), (torch.randn(4, 3),))
+    save(tmp_path, case, case.export())
+    assert_close(run(tmp_path), case.expected(), case.tolerance)
+
+
 def test_an_archive_that_was_zipped_again(tmp_path):
     case = CASES["plain"]()
     save(tmp_path, case, case.export())

@@ -30,7 +30,7 @@ pub enum Error {
     /// A coverage report has no op of this name.
     #[error(transparent)]
     UnknownOp(#[from] opwright_coverage::UnknownOp),
-    /// A safetensors file could not be read or written.
+    /// A safetensors file or an export could not be read or written.
     #[error("{}: {reason}", path.display())]
     #[non_exhaustive]
     File {

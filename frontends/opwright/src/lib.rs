@@ -18,6 +18,25 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! # Exporting an archive
+//!
+//! [`Program::export`] gives one StableHLO module for other tools, with its weights and a manifest.
+//! It needs no XLA.
+//!
+//! ```
+//! # std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."))?;
+//! # let temporary = tempfile::tempdir()?;
+//! # let folder = temporary.path();
+//! let program = opwright::open("examples/lenet.pt2")?;
+//! let inputs = program.example_inputs()?;
+//! let export = program.export(&inputs, opwright::Target::Cpu)?;
+//! opwright::write_export(folder, &export)?;
+//!
+//! let manifest = opwright::read_manifest(folder.join("manifest.json"))?;
+//! assert_eq!(manifest.arguments[0].name, "images");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
 //! # Calling an op
 //!
 //! [`Runtime::call`] takes an op's full name, and its arguments in the order of its schema. It
@@ -41,16 +60,19 @@
 //!
 //! A crate can compile a registry of its own with `opwright-codegen`, and write its rules and
 //! kernels with [`ir`] and [`rules`]. [`start_with`] and [`open_with`] take the table that
-//! `default_ops().with(OPS)` gives.
+//! `default_ops().with(OPS)` gives, and [`command_with`] is the whole `opwright` command with those ops in it.
 
 #[doc(hidden)]
 pub mod command;
 pub mod coverage;
 mod error;
+mod export_folder;
+mod registry;
 mod tensor_file;
 
 pub use error::{Error, Result};
-pub use opwright_ir::{Arg, DType, HostTensor, MemoryFormat, Meta, Scalar, Tensor};
+pub use export_folder::{read_manifest, write_export};
+pub use opwright_ir::{Arg, DType, HostTensor, MemoryFormat, Meta, Scalar, Target, Tensor};
 #[doc(hidden)]
 pub use opwright_ops;
 pub use opwright_ops::{ir, rules};
@@ -60,10 +82,12 @@ pub use opwright_runtime::{Compile, CompilePolicy, Event, Fallbacks, Observer, O
 pub use opwright_runtime::{DuplicateOps, OpTable, RandomState, Runtime};
 pub use opwright_runtime::{Error as RuntimeError, OpError};
 pub use opwright_runtime::{Report, Runs, Scalars};
+pub use registry::Registry;
 pub use tensor_file::{read_tensors, write_outputs};
 
 use opwright_runtime::backend::plugin;
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 use std::sync::Arc;
 
 /// Opens a `.pt2` archive, and checks that it can be run. This needs no XLA and reads no weight.
@@ -111,6 +135,12 @@ pub fn start_on(backend: Arc<dyn Backend>, options: Options) -> Arc<Runtime> {
 /// OpenXLA's CPU plugin with pip, and verifies its hash.
 pub fn fetch_plugin(announce: impl FnOnce(&str)) -> Result<PathBuf> {
     Ok(plugin::locate_or_fetch(announce)?)
+}
+
+/// Runs the `opwright` command on this process's arguments, with the ops of `registries` beside the
+/// default ones. Each is put on top of those before it. It is all that a `main` needs to call.
+pub fn command_with(registries: &[Registry]) -> ExitCode {
+    command::run_with(std::env::args_os(), registries).into()
 }
 
 /// The `OPS` of each registry behind [`default_ops`], for `opwright_samples::Suite`.

@@ -3,5 +3,5 @@
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    opwright::command::run(std::env::args_os()).into()
+    opwright::command_with(&[])
 }

@@ -48,15 +48,22 @@ pub fn read_tensors(path: impl AsRef<Path>) -> Result<Inputs> {
 pub fn write_outputs(path: impl AsRef<Path>, outputs: &[Option<HostTensor>]) -> Result<()> {
     let path = path.as_ref();
     let fault = |reason| Error::File { path: path.into(), reason };
-    let mut views = Vec::new();
-    for (number, output) in outputs.iter().enumerate() {
-        let Some(tensor) = output else { continue };
-        let name = format!("output_{number}");
-        let view = encode(tensor).map_err(|why| fault(format!("cannot write `{name}`: {why}")))?;
-        views.push((name, view));
-    }
+    let numbered = outputs.iter().enumerate();
+    let named = numbered
+        .filter_map(|(number, output)| Some((format!("output_{number}"), output.as_ref()?)));
+    let views = encode_all(named).map_err(fault)?;
     let bytes = safetensors::serialize(views, None).map_err(|error| fault(error.to_string()))?;
     file::replace(path, &bytes).map_err(|error| fault(format!("cannot write the file: {error}")))
+}
+
+pub(crate) fn encode_all<'a>(
+    tensors: impl Iterator<Item = (String, &'a HostTensor)>,
+) -> Result<Vec<(String, TensorView<'a>)>, String> {
+    let each = tensors.map(|(name, tensor)| match encode(tensor) {
+        Ok(view) => Ok((name, view)),
+        Err(why) => Err(format!("cannot write `{name}`: {why}")),
+    });
+    each.collect()
 }
 
 fn decode(view: &TensorView) -> Result<HostTensor, String> {

@@ -11,9 +11,9 @@ pub struct Arguments {
     shell: Shell,
 }
 
-pub fn execute(Arguments { shell }: &Arguments, mut command: Command) -> Result<()> {
+pub fn execute(Arguments { shell }: &Arguments, mut command: Command, name: &str) -> Result<()> {
     // `generate` would panic on a closed pipe.
     let mut script = Vec::new();
-    clap_complete::generate(*shell, &mut command, "opwright", &mut script);
+    clap_complete::generate(*shell, &mut command, name, &mut script);
     Ok(io::stdout().write_all(&script)?)
 }

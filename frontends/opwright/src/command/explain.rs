@@ -1,6 +1,7 @@
 //! `opwright explain`: all that is known of one op.
 
 use super::coverage::wants_colour;
+use crate::registry::{self, Registry};
 use anyhow::Result;
 use clap::Args;
 use std::io::{self, Write};
@@ -11,7 +12,7 @@ pub struct Arguments {
     op: String,
 }
 
-pub fn execute(Arguments { op }: &Arguments) -> Result<()> {
-    let text = crate::coverage::built_in().explain(op, wants_colour())?;
+pub fn execute(Arguments { op }: &Arguments, registries: &[Registry]) -> Result<()> {
+    let text = registry::report(registries)?.explain(op, wants_colour())?;
     Ok(io::stdout().write_all(text.as_bytes())?)
 }

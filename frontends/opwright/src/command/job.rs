@@ -1,9 +1,10 @@
-//! What `run` and `lower` share: a model with inputs that fit it, and one run with its progress.
+//! What `run`, `lower` and `export` share: a model with inputs that fit it, and one run with its progress.
 
 use super::progress;
-use crate::pt2::Cause;
+use crate::pt2::{Cause, Export};
 use crate::{
-    BackendConfig, BackendKind, Download, Event, HostTensor, Inputs, Options, Program, Report,
+    BackendConfig, BackendKind, Download, Event, HostTensor, Inputs, OpTable, Options, Program,
+    RandomState, Report, Runtime, Target,
 };
 use anyhow::{Result, anyhow, bail};
 use indicatif::{DecimalBytes, ProgressBar};
@@ -16,6 +17,8 @@ use std::time::{Duration, Instant};
 pub struct ArchiveRun {
     program: Program,
     inputs: Inputs,
+    ops: OpTable,
+    pub seed: u64,
 }
 
 pub struct Finished {
@@ -29,14 +32,14 @@ pub struct Finished {
 
 impl ArchiveRun {
     /// A run of `model` on the tensors in `input`, which a model that takes none can do without.
-    pub fn new(model: &Path, input: Option<&Path>) -> Result<Self> {
-        let program = crate::open(model)?;
+    pub fn new(model: &Path, input: Option<&Path>, ops: OpTable) -> Result<Self> {
+        let program = crate::open_with(model, &ops)?;
         let Some(input) = input else {
             if !program.inputs().is_empty() {
                 let (model, inputs) = (model.display(), program.inputs().iter().format(", "));
                 bail!("{model}: the model takes {inputs}. Name a safetensors file with --input.");
             }
-            return Ok(Self { program, inputs: Inputs::new() });
+            return Ok(Self { program, inputs: Inputs::new(), ops, seed: 0 });
         };
         let inputs = crate::read_tensors(input)?;
         program.check_inputs(&inputs).map_err(|error| match error.cause {
@@ -45,13 +48,20 @@ impl ArchiveRun {
             }
             _ => error.into(),
         })?;
-        Ok(Self { program, inputs })
+        Ok(Self { program, inputs, ops, seed: 0 })
     }
 
-    /// A run of `model` on zeros, of the sizes that it was exported with.
-    pub fn on_zeros(model: &Path) -> Result<Self> {
-        let program = crate::open(model)?;
-        Ok(Self { inputs: program.example_inputs()?, program })
+    /// The same, but with no `input` on zeros, of the sizes that the model was exported with.
+    pub fn on_inputs_or_zeros(model: &Path, input: Option<&Path>, ops: OpTable) -> Result<Self> {
+        if input.is_some() {
+            return Self::new(model, input, ops);
+        }
+        let program = crate::open_with(model, &ops)?;
+        Ok(Self { inputs: program.example_inputs()?, program, ops, seed: 0 })
+    }
+
+    pub fn export(self, target: Target) -> Result<Export> {
+        Ok(self.program.export(&self.inputs, target)?)
     }
 
     /// Runs the model. `on_graph` is given the StableHLO of each graph before it is compiled.
@@ -81,7 +91,8 @@ impl ArchiveRun {
             "Loading {} of weights",
             DecimalBytes(self.program.weight_bytes())
         ));
-        let runtime = crate::start_on(config.start(Download::Never)?, options);
+        let runtime = Arc::new(Runtime::new(config.start(Download::Never)?, self.ops, options));
+        runtime.set_random_state(RandomState::new(self.seed, 0));
         let model = self.program.load(&runtime)?;
         let loading = start.elapsed();
 

@@ -5,7 +5,7 @@
 use super::backend::Choice;
 use super::job::ArchiveRun;
 use crate::pt2::{Cause, Error};
-use crate::{Options, ir::Target};
+use crate::{OpTable, Options, ir::Target};
 use anyhow::{Result, anyhow};
 use clap::{Args, ValueEnum};
 use std::io::{self, Write};
@@ -37,11 +37,11 @@ enum Device {
     Accelerator,
 }
 
-pub fn execute(Arguments { model, input, target, backend }: &Arguments) -> Result<()> {
-    let job = match input {
-        Some(input) => ArchiveRun::new(model, Some(input))?,
-        None => ArchiveRun::on_zeros(model)?,
-    };
+pub fn execute(
+    Arguments { model, input, target, backend }: &Arguments,
+    ops: OpTable,
+) -> Result<()> {
+    let job = ArchiveRun::on_inputs_or_zeros(model, input.as_deref(), ops)?;
     let mut options = Options::default();
     options.locates_every_op = true;
     (options.defers_checks, options.keeps_graphs_whole) = (true, true);

@@ -7,14 +7,17 @@ mod coverage;
 mod destination;
 mod doctor;
 mod explain;
+mod export;
 mod job;
 mod lower;
 mod progress;
 mod run;
 
+use crate::registry::{self, Registry};
 use clap::{CommandFactory, Parser, Subcommand};
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, Write};
+use std::path::Path;
 
 /// Runs PyTorch models on XLA, from a checked registry of ops.
 #[derive(Parser)]
@@ -28,6 +31,8 @@ struct Cli {
 enum Command {
     /// Run a model that torch.export.save wrote
     Run(run::Arguments),
+    /// Write a model as one StableHLO module, with its weights and a manifest
+    Export(export::Arguments),
     /// Print the StableHLO of each graph that a model compiles to
     Lower(lower::Arguments),
     /// Report every fault of a registry
@@ -42,16 +47,30 @@ enum Command {
     Completions(completions::Arguments),
 }
 
-/// Runs a command line, for the binary and for the Python package, and gives its exit status.
+/// Runs a command line for the Python package, and gives its exit status.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let outcome = match Cli::parse_from(arguments).command {
-        Command::Run(arguments) => run::execute(&arguments),
-        Command::Lower(arguments) => lower::execute(&arguments),
+    run_with(arguments, &[])
+}
+
+pub(crate) fn run_with(
+    arguments: impl IntoIterator<Item = OsString>,
+    registries: &[Registry],
+) -> u8 {
+    let arguments: Vec<_> = arguments.into_iter().collect();
+    // An outside crate's command has a name of its own.
+    let own_name = arguments.first().filter(|_| !registries.is_empty());
+    let name =
+        own_name.and_then(|path| Path::new(path).file_name()?.to_str()).unwrap_or("opwright");
+    let ops = || Ok::<_, anyhow::Error>(registry::ops(registries)?);
+    let outcome = match Cli::parse_from(&arguments).command {
+        Command::Run(arguments) => ops().and_then(|ops| run::execute(&arguments, ops)),
+        Command::Export(arguments) => ops().and_then(|ops| export::execute(&arguments, ops)),
+        Command::Lower(arguments) => ops().and_then(|ops| lower::execute(&arguments, ops)),
         Command::Check(arguments) => check::execute(&arguments),
-        Command::Coverage(arguments) => coverage::execute(&arguments),
-        Command::Explain(arguments) => explain::execute(&arguments),
+        Command::Coverage(arguments) => coverage::execute(&arguments, registries),
+        Command::Explain(arguments) => explain::execute(&arguments, registries),
         Command::Doctor(choice) => doctor::execute(&choice),
-        Command::Completions(arguments) => completions::execute(&arguments, Cli::command()),
+        Command::Completions(arguments) => completions::execute(&arguments, Cli::command(), name),
     };
     match outcome {
         Err(error) if !is_closed_pipe(&error) => {

@@ -3,7 +3,7 @@
 use super::backend::Choice;
 use super::destination;
 use super::job::{ArchiveRun, Finished};
-use crate::{Fallbacks, Options};
+use crate::{Fallbacks, OpTable, Options};
 use anyhow::Result;
 use clap::Args;
 use indicatif::DecimalBytes;
@@ -27,13 +27,17 @@ pub struct Arguments {
     /// Fail rather than run an op on the host
     #[arg(long)]
     strict: bool,
+    /// The seed of the model's random ops
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
     #[command(flatten)]
     backend: Choice,
 }
 
-pub fn execute(arguments: &Arguments) -> Result<()> {
-    let Arguments { model, input, output, strict, backend } = arguments;
-    let job = ArchiveRun::new(model, input.as_deref())?;
+pub fn execute(arguments: &Arguments, ops: OpTable) -> Result<()> {
+    let Arguments { model, input, output, strict, seed, backend } = arguments;
+    let mut job = ArchiveRun::new(model, input.as_deref(), ops)?;
+    job.seed = *seed;
     destination::check(output, input.as_deref().into_iter().chain([model.as_path()]))?;
 
     let mut options = Options::default();

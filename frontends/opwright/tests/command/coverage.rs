@@ -76,13 +76,59 @@ fn a_model_that_cannot_run_is_reported_with_modules_and_lines_and_no_xla() {
         text.contains("mylib::thing (missing)\n    1 call from net.py:12 in stem.0 (Conv2d)\n"),
         "{text}"
     );
+    let verdict = "11 will stay on XLA, 1 will fall back to the host, 1 will find no entry.";
+    assert!(text.lines().nth(1).unwrap().ends_with(verdict), "{text}");
+    assert_eq!(op(&mut json_of(&folder, &["model.pt2"]), "aten::nonzero")["calls"], 1);
+}
+
+#[test]
+fn strict_fails_a_model_whose_op_falls_back_or_is_missing() {
+    let (folder, arguments) = (Folder::new(), ["coverage", "model.pt2", "--strict"]);
+    folder.succeeds(&arguments);
+    for (target, name) in [("aten.nonzero", "aten::nonzero"), ("mylib.thing", "mylib::thing")] {
+        folder
+            .edit_nodes(|nodes| nodes[1]["target"] = json!(format!("torch.ops.{target}.default")));
+        // A filter hides nothing from it.
+        folder.fails(folder.command(&arguments).arg("--filter=conv"), &["--strict", name]);
+        assert_eq!(into_closed_pipe(&folder, &arguments).status.code(), Some(1));
+    }
+    assert_eq!(folder.command(&["coverage", "--strict"]).output().unwrap().status.code(), Some(2));
+}
+
+#[test]
+fn every_missing_op_is_ranked_and_the_text_opens_with_them() {
+    let folder = Folder::new();
+    let report = json_of(&folder, &[]);
+    let ops = report["ops"].as_array().unwrap().iter();
+    let missing: Vec<_> = ops.filter(|op| op["status"] == "missing").collect();
+    let ranked = report["missing_by_use"].as_array().unwrap();
+    assert_eq!(ranked.len(), missing.len());
+    let way =
+        |name: &Value| &missing.iter().find(|op| op["name"] == *name).unwrap()["reach"]["way"];
+    let place =
+        |name| ["public", "library", "private", "none"].iter().position(|each| way(name) == each);
+    assert!(ranked.iter().map(place).is_sorted());
+
+    let text = folder.succeeds(&["coverage"]);
+    assert!(text.starts_with("Coverage of PyTorch"));
+    assert!(text.lines().take(30).any(|line| line.contains(ranked[0].as_str().unwrap())));
+}
+
+#[test]
+fn the_text_can_be_filtered() {
+    let folder = Folder::new();
+    let text = folder.succeeds(&["coverage", "--status=host,partial", "--filter=aten.NONZERO"]);
+    let (_, table) = text.split_once("Every op that matches\n").unwrap();
+    let listed: Vec<_> =
+        table.lines().skip(1).flat_map(|row| row.split_whitespace().next()).collect();
     assert!(
-        text.ends_with(
-            "11 will stay on XLA, 1 will fall back to the host, 1 will find no entry.\n"
-        ),
+        listed.contains(&"aten::nonzero") && !listed.contains(&"aten::nonzero_static"),
         "{text}"
     );
-    assert_eq!(op(&mut json_of(&folder, &["model.pt2"]), "aten::nonzero")["calls"], 1);
+    assert!(listed.iter().all(|op| op.contains("nonzero")) && !text.contains("Missing"), "{text}");
+    assert!(folder.succeeds(&["coverage", "--filter=?"]).contains("matches 0 of"));
+    folder
+        .fails(&mut folder.command(&["coverage", "--filter=add", "--format=json"]), &["for text"]);
 }
 
 #[test]
@@ -92,7 +138,7 @@ fn an_op_that_got_worse_fails_the_command_even_if_nobody_reads() {
     let mut old = json_of(&folder, &[]);
     op(&mut old, "aten::view")["status"] = json!("missing");
     folder.write("old.json", old.to_string());
-    assert!(folder.succeeds(&arguments).starts_with("Better\n  aten::view: missing -> view\n"));
+    assert!(folder.succeeds(&arguments).ends_with("Better\n  aten::view: missing -> view\n"));
 
     op(&mut old, "aten::nonzero")["status"] = json!("lowered");
     folder.write("old.json", old.to_string());

@@ -9,6 +9,7 @@ mod coverage;
 mod disk_cache;
 mod earlier_output;
 mod exit;
+mod export;
 mod faulty_plugins;
 mod folder;
 mod loaded_model;

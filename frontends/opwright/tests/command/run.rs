@@ -86,3 +86,16 @@ fn an_earlier_output_keeps_its_link_and_its_permissions() {
     assert!(folder.path("out.safetensors").is_symlink());
     assert_eq!(folder.path("real").metadata().unwrap().permissions().mode() & 0o777, 0o640);
 }
+
+#[test]
+fn the_seed_decides_the_random_numbers() {
+    let folder = Folder::new();
+    folder.edit_nodes(|nodes| nodes[1]["target"] = json!("torch.ops.aten.rand_like.default"));
+    let output = |options: &[&str]| {
+        folder.succeeds(&[RUN, options].concat());
+        folder.read("out.safetensors")
+    };
+    assert_eq!(output(&[]), output(&["--seed", "0"]));
+    assert_eq!(output(&["--seed", "7"]), output(&["--seed", "7"]));
+    assert_ne!(output(&["--seed", "7"]), output(&[]));
+}

@@ -1,0 +1,5 @@
+//! The `opwright` command, with this crate's ops in it.
+
+fn main() -> std::process::ExitCode {
+    opwright::command_with(&[opwright::registry!(custom_ops::OPS)])
+}
