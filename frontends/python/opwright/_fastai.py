@@ -28,6 +28,7 @@ def register() -> None:
     _wrap_everywhere("fastai.torch_core", "set_random_states", _set_random_states)
     _imports.wrap("fastai.optimizer", "Optimizer.step", _step)
     _imports.wrap("fastai.callback.core", "TrainEvalCallback.before_fit", _place)
+    _imports.wrap("fastai.learner", "Learner.load", _load)
     _imports.wrap("fastai.callback.fp16", "MixedPrecision.before_fit", _start_autocast)
     _wrap_everywhere("fastai.distributed", "setup_distrib", _setup_distrib)
     _imports.wrap("fastai.distributed", "Learner.to_distributed", _to_distributed)
@@ -113,9 +114,13 @@ def _has_device_weights(model: Any) -> bool:
     return isinstance(model, torch.nn.Module) and any(map(is_on_device, model.parameters()))
 
 
+def _wants_device(learner: Any) -> bool:
+    return _is_default() or _has_device_weights(learner.model)
+
+
 def _place(usual: Original, self: Any) -> None:
     """Before a fit or a prediction, fastai moves the model to where the `DataLoaders` are."""
-    loaders, is_wanted = self.dls, _is_default() or _has_device_weights(self.model)
+    loaders, is_wanted = self.dls, _wants_device(self)
     if getattr(loaders, "device", False) is None and is_wanted:
         loaders.to(_own_device())
     elif is_ours(device := _device_of(loaders)):
@@ -129,6 +134,15 @@ def _place(usual: Original, self: Any) -> None:
             f"call `learn.dls.to('{_private.DEVICE}')`.",
             stacklevel=1,
         )
+
+
+def _load(usual: Original, self: Any, file: Any, device: Any = None, **keywords: Any) -> Any:
+    """The optimizer's state must go where the model will train, since nothing moves it later."""
+    own = _device_of(self.dls)
+    if device is None and (is_ours(own) or (own is None and _wants_device(self))):
+        device = _own_device()
+        self.model.to(device)
+    return usual(self, file, device, **keywords)
 
 
 def _device_of(loaders: Any) -> torch.device | None:

@@ -96,7 +96,8 @@ def shard_save_and_resume(folder, enable=True):
     assert resumed.watch.count == 2 * COUNT // count and dist.get_world_size() == count > 1
     record = list(resumed.final_record)
 
-    mixed = new(COUNT // count, **options).to_fp16()
+    # At the default scale, the gradients of a small shard overflow, and the step is skipped.
+    mixed = new(COUNT // count, **options).to_fp16(init_scale=256.0)
     with mixed.distrib_ctx():
         fit(mixed, 3)
     assert mixed.watch.seen == {(f"opwright:{rank}", torch.half)}

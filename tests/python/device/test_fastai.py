@@ -124,10 +124,22 @@ PLAIN_LOADERS = {
 
 
 @pytest.mark.parametrize("kind", PLAIN_LOADERS)
-def test_loaders_that_name_no_device_get_the_default(kind):
+@pytest.mark.parametrize("optimizer", [fa.Adam, fa.partial(fa.OptimWrapper, opt=torch.optim.Adam)])
+def test_loaders_that_name_no_device_get_the_default_and_resume(tmp_path, kind, optimizer):
+    def resumed():
+        def new():
+            fa.set_seed(0)
+            loss = torch.nn.MSELoss()
+            return fa.Learner(PLAIN_LOADERS[kind](), mlp(), loss, optimizer, path=tmp_path)
+
+        trained(new()).save("first")
+        return trained(new().load("first"))
+
+    expected = resumed()
     opwright.fastai.enable()
-    learner = trained(fa.Learner(PLAIN_LOADERS[kind](), mlp(), torch.nn.MSELoss()))
+    learner = resumed()
     assert fa.one_param(learner.model).device.type == "opwright" and runs() > 0
+    assert_same_weights(learner, expected)
 
 
 def test_the_cpu_is_never_taken_in_silence(tmp_path):
