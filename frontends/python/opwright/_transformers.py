@@ -17,12 +17,13 @@ def register() -> None:
     _imports.wrap("transformers.pipelines.base", "Pipeline.__init__", _start_pipeline)
     _imports.wrap("transformers.training_args", "is_torch_bf16_gpu_available", _has_bf16)
     _imports.when_imported("transformers.training_args", _take_device_from_accelerate)
-    for name, patch in {
+    methods: dict[str, Original] = {
         "create_accelerator_and_postprocess": _follow_model,
         "_move_model_to_device": _move_model,
         "_save_rng_state": _save_rng_state,
         "_load_rng_state": _load_rng_state,
-    }.items():
+    }
+    for name, patch in methods.items():
         _imports.wrap("transformers.trainer", f"Trainer.{name}", patch)
 
 

@@ -37,7 +37,6 @@ def nothing_chosen(monkeypatch):
     """Also undoes what `enable()` and accelerate have set."""
     monkeypatch.setenv("ACCELERATE_TORCH_DEVICE", "")
     monkeypatch.delenv("ACCELERATE_TORCH_DEVICE")
-    monkeypatch.delenv("USE_HUB_KERNELS", raising=False)
     yield
     AcceleratorState._reset_state(reset_partial_state=True)
 
