@@ -3,7 +3,7 @@
 #![no_main]
 
 use libfuzzer_sys::{Corpus, fuzz_target};
-use opwright_codegen::samples::{Sample, SampleTensor, Value};
+use opwright_codegen::samples::{Sample, SampleTensor, SampleArg};
 use opwright_codegen::schema::aten;
 
 /// Drawing more elements than this would only slow the search.
@@ -23,7 +23,7 @@ fuzz_target!(|input: &str| -> Corpus {
     let Some((op, text)) = input.split_once(": ") else { return Corpus::Reject };
     let Some(op) = aten().get(&format!("aten::{op}")) else { return Corpus::Reject };
     match Sample::parse(text, &op.schema) {
-        Ok(sample) => sample.args.iter().flatten().flat_map(Value::tensors).for_each(check),
+        Ok(sample) => sample.args.iter().flatten().flat_map(SampleArg::tensors).for_each(check),
         Err(error) => assert!(text.is_char_boundary(error.offset)),
     }
     Corpus::Keep

@@ -6,7 +6,7 @@ use crate::outcome::{Item, RecordedTensor, Returned};
 use crate::spelling::in_outline;
 use itertools::Itertools;
 use opwright_codegen::model::FormKind;
-use opwright_codegen::samples::{Number, SampleTensor, Value};
+use opwright_codegen::samples::{Number, SampleTensor, SampleArg};
 use opwright_codegen::schema::{Argument, BaseType, DType, Schema, Type};
 
 /// The same call through `form`, if the arguments can be converted. Any `out` is added later.
@@ -16,12 +16,12 @@ pub fn adapt<'a>(parent: &Case<'a>, form: &'a DerivedForm) -> Option<Case<'a>> {
         let value = match (source.and_then(|at| parent.args[at].clone()), source) {
             (Some(value), _) => value,
             _ if arg.is_out() || arg.default.is_some() => return Some(None),
-            (None, Some(at)) => Value::from(&parent.schema.args[at].default.as_ref()?.value),
-            (None, None) => Value::None,
+            (None, Some(at)) => SampleArg::from(&parent.schema.args[at].default.as_ref()?.value),
+            (None, None) => SampleArg::None,
         };
         let is_foreach = form.kind == FormKind::Foreach;
         let converted = if is_foreach { for_each(&value, arg.ty) } else { convert(&value, arg.ty) };
-        let can_default = value == Value::None && arg.default.is_some();
+        let can_default = value == SampleArg::None && arg.default.is_some();
         converted.map(Some).or(can_default.then_some(None))
     };
     let args = form.schema.args.iter().enumerate().map(argument).collect::<Option<_>>()?;
@@ -44,13 +44,13 @@ fn source(parent: &Schema, form: &DerivedForm, position: usize) -> Option<usize>
 }
 
 /// The nearest thing to `value` that is of type `ty`.
-fn convert(value: &Value, ty: Type) -> Option<Value> {
+fn convert(value: &SampleArg, ty: Type) -> Option<SampleArg> {
     let converted = match (value, ty.list) {
-        (Value::Tensor(tensor), None) if ty.base != BaseType::Tensor => {
-            Value::Number(first(tensor)?)
+        (SampleArg::Tensor(tensor), None) if ty.base != BaseType::Tensor => {
+            SampleArg::Number(first(tensor)?)
         }
-        (Value::List(items), None) => items.first()?.clone(),
-        (Value::Number(_), Some(list)) if list.length.is_none() => Value::List(vec![value.clone()]),
+        (SampleArg::List(items), None) => items.first()?.clone(),
+        (SampleArg::Number(_), Some(list)) if list.length.is_none() => SampleArg::List(vec![value.clone()]),
         _ => value.clone(),
     };
     converted.as_type(ty)
@@ -58,19 +58,19 @@ fn convert(value: &Value, ty: Type) -> Option<Value> {
 
 /// An argument of a `_foreach_` form: a list of two different items, so that a mix-up shows, or one
 /// value if `ty` is no list.
-fn for_each(value: &Value, ty: Type) -> Option<Value> {
+fn for_each(value: &SampleArg, ty: Type) -> Option<SampleArg> {
     let item = convert(value, Type { list: None, ..ty })?;
     let second = match (&item, ty.list) {
-        (Value::Tensor(tensor), None) => {
-            return SampleTensor::scalar(tensor.dtype, first(tensor)?).map(Value::Tensor);
+        (SampleArg::Tensor(tensor), None) => {
+            return SampleTensor::scalar(tensor.dtype, first(tensor)?).map(SampleArg::Tensor);
         }
         (_, None) => return Some(item),
-        (Value::Tensor(tensor), _) => Value::Tensor(tensor.sibling()),
-        (Value::Number(Number::Int(int)), _) => Value::Number(Number::Int(int.saturating_add(1))),
-        (Value::Number(Number::Float(float)), _) => Value::Number(Number::Float(float + 0.5)),
+        (SampleArg::Tensor(tensor), _) => SampleArg::Tensor(tensor.sibling()),
+        (SampleArg::Number(Number::Int(int)), _) => SampleArg::Number(Number::Int(int.saturating_add(1))),
+        (SampleArg::Number(Number::Float(float)), _) => SampleArg::Number(Number::Float(float + 0.5)),
         _ => item.clone(),
     };
-    Value::List(vec![item, second]).as_type(ty)
+    SampleArg::List(vec![item, second]).as_type(ty)
 }
 
 fn first(tensor: &SampleTensor) -> Option<Number> {
@@ -90,13 +90,13 @@ pub fn with_outs<'a>(
             SampleTensor::new(dtype.or(DType::from_name(&result.dtype))?, sizes, 0).ok()
         };
         let value = match result {
-            Item::Tensor(result) => Value::Tensor(out(result, &[0])?),
+            Item::Tensor(result) => SampleArg::Tensor(out(result, &[0])?),
             // A list of `out` tensors is not returned, so a resize could not be observed. Give them
             // their final sizes.
             Item::List(_) => {
                 let sized =
-                    result.tensors().map(|result| out(result, &result.sizes).map(Value::Tensor));
-                Value::List(sized.collect::<Option<_>>()?)
+                    result.tensors().map(|result| out(result, &result.sizes).map(SampleArg::Tensor));
+                SampleArg::List(sized.collect::<Option<_>>()?)
             }
             _ => return None,
         };

@@ -3,7 +3,7 @@
 use crate::case::{Case, dtype_of, scalar_of, storage_of};
 use anyhow::{Result, bail};
 use itertools::Itertools;
-use opwright_codegen::samples::{SampleTensor, Value};
+use opwright_codegen::samples::{SampleTensor, SampleArg};
 use opwright_codegen::schema::{self, BaseType};
 use opwright_ir::{Arg, HostTensor, MemoryFormat, Meta, Residence, Tensor};
 use opwright_runtime::Runtime;
@@ -62,18 +62,18 @@ pub fn with_flags_of(tensor: &SampleTensor, meta: Meta) -> Meta {
 
 /// The runtime's form of a sample's argument. `upload` makes each of its tensors.
 pub fn argument(
-    value: &Value,
+    value: &SampleArg,
     base: BaseType,
     upload: &mut impl FnMut(&SampleTensor) -> Result<Tensor>,
 ) -> Result<Arg> {
     Ok(match value {
-        Value::None | Value::Device | Value::Layout => Arg::None,
-        Value::Number(number) => Arg::Scalar(scalar_of(*number)),
-        Value::Str(text) => Arg::Str(text.clone()),
-        Value::DType(dtype) => Arg::DType(dtype_of(*dtype)?),
-        Value::MemoryFormat(format) => Arg::MemoryFormat(memory_format(*format)),
-        Value::Tensor(tensor) => Arg::Tensor(upload(tensor)?),
-        Value::List(items) => {
+        SampleArg::None | SampleArg::Device | SampleArg::Layout => Arg::None,
+        SampleArg::Number(number) => Arg::Scalar(scalar_of(*number)),
+        SampleArg::Str(text) => Arg::Str(text.clone()),
+        SampleArg::DType(dtype) => Arg::DType(dtype_of(*dtype)?),
+        SampleArg::MemoryFormat(format) => Arg::MemoryFormat(memory_format(*format)),
+        SampleArg::Tensor(tensor) => Arg::Tensor(upload(tensor)?),
+        SampleArg::List(items) => {
             list(items.iter().map(|item| argument(item, base, upload)).try_collect()?, base)?
         }
     })

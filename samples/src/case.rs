@@ -4,7 +4,7 @@ use crate::entry::short_name;
 use crate::spelling::in_full;
 use anyhow::{Context, Result};
 use itertools::Itertools;
-use opwright_codegen::samples::{Number, SampleTensor, Value};
+use opwright_codegen::samples::{Number, SampleTensor, SampleArg};
 use opwright_codegen::schema::{self, Argument, Schema};
 use opwright_ir::{DType, HostTensor, Scalar};
 
@@ -14,7 +14,7 @@ pub struct Case<'a> {
     /// The overload that is called.
     pub schema: &'a Schema,
     /// One for each of the schema's arguments. `None` is left to its default.
-    pub args: Vec<Option<Value>>,
+    pub args: Vec<Option<SampleArg>>,
     /// The sample that it comes from.
     pub sample: &'a str,
     /// What was added to the sample for this form, such as `, out=f32[0]`.
@@ -49,7 +49,7 @@ impl Case<'_> {
     }
 
     /// The arguments that are given.
-    pub fn given(&self) -> impl Iterator<Item = (&Argument, &Value)> {
+    pub fn given(&self) -> impl Iterator<Item = (&Argument, &SampleArg)> {
         self.schema
             .args
             .iter()

@@ -13,7 +13,7 @@ use crate::request::TorchRequest;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use itertools::Itertools;
 use opwright_codegen::model::FormKind;
-use opwright_codegen::samples::Value;
+use opwright_codegen::samples::SampleArg;
 use opwright_codegen::schema::BaseType;
 use opwright_ir as ir;
 use opwright_runtime::backend::{Backend, BackendConfig, Download};
@@ -124,7 +124,7 @@ fn has_own_scalars(entry: &SampledEntry, case: &Case) -> bool {
     let has_scalar =
         case.schema.args.iter().zip(&case.args).any(|(arg, value)| match arg.ty.base {
             BaseType::Scalar | BaseType::Float => true,
-            BaseType::Tensor => matches!(value, Some(Value::Number(_))),
+            BaseType::Tensor => matches!(value, Some(SampleArg::Number(_))),
             _ => false,
         });
     has_scalar && (case.role != CaseRole::Derived || is_also())

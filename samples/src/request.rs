@@ -5,7 +5,7 @@ use crate::case::{Case, CaseRole, scalar_of, storage_of};
 use anyhow::Result;
 use itertools::Itertools;
 use opwright_codegen::model::Compare;
-use opwright_codegen::samples::{Number, SampleTensor, Terms, Value};
+use opwright_codegen::samples::{Number, SampleTensor, Terms, SampleArg};
 use opwright_codegen::schema::BaseType;
 use opwright_ir::HostTensor;
 use serde::Serialize;
@@ -87,23 +87,23 @@ impl<'a> TorchRequest<'a> {
         Ok(format!("{:.12x}", Sha256::digest(serde_json::to_vec(&(self, terms))?)))
     }
 
-    fn argument(&mut self, value: &'a Value, base: BaseType) -> Result<RequestArg<'a>> {
+    fn argument(&mut self, value: &'a SampleArg, base: BaseType) -> Result<RequestArg<'a>> {
         Ok(match value {
-            Value::None => RequestArg::Plain(None),
-            Value::Str(text) => RequestArg::Plain(Some(text)),
-            Value::Number(number) if base == BaseType::Tensor => {
+            SampleArg::None => RequestArg::Plain(None),
+            SampleArg::Str(text) => RequestArg::Plain(Some(text)),
+            SampleArg::Number(number) if base == BaseType::Tensor => {
                 RequestArg::Wrapped(boxed(*number)?)
             }
-            Value::Number(number) => RequestArg::Number(boxed(*number)?),
-            Value::DType(dtype) => RequestArg::Dtype(dtype.name()),
-            Value::MemoryFormat(format) => RequestArg::Constant(format.name()),
-            Value::Device => RequestArg::Device("cpu"),
-            Value::Layout => RequestArg::Constant("strided"),
-            Value::Tensor(tensor) => {
+            SampleArg::Number(number) => RequestArg::Number(boxed(*number)?),
+            SampleArg::DType(dtype) => RequestArg::Dtype(dtype.name()),
+            SampleArg::MemoryFormat(format) => RequestArg::Constant(format.name()),
+            SampleArg::Device => RequestArg::Device("cpu"),
+            SampleArg::Layout => RequestArg::Constant("strided"),
+            SampleArg::Tensor(tensor) => {
                 self.inputs.push(input(tensor)?);
                 RequestArg::Input(self.inputs.len() - 1)
             }
-            Value::List(items) => RequestArg::List(
+            SampleArg::List(items) => RequestArg::List(
                 items.iter().map(|item| self.argument(item, base)).collect::<Result<_>>()?,
             ),
         })

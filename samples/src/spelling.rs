@@ -3,7 +3,7 @@
 use crate::case::{scalar_of, storage_of};
 use crate::outcome;
 use itertools::Itertools;
-use opwright_codegen::samples::{Number, SampleTensor, Value};
+use opwright_codegen::samples::{Number, SampleTensor, SampleArg};
 use opwright_ir::{DType, dense_strides};
 use std::cmp::Reverse;
 
@@ -11,27 +11,27 @@ use std::cmp::Reverse;
 const MAX_ELEMENTS: i64 = 96;
 
 /// A value without its tensors' elements and strides.
-pub fn in_outline(value: &Value) -> String {
+pub fn in_outline(value: &SampleArg) -> String {
     spell(value, &|tensor| outline(tensor, &tensor.sizes))
 }
 
 /// A value with its tensors' elements, and the order of their axes.
-pub fn in_full(value: &Value) -> String {
+pub fn in_full(value: &SampleArg) -> String {
     spell(value, &|tensor| with_elements(tensor).unwrap_or_else(|| outline(tensor, &tensor.sizes)))
 }
 
-fn spell(value: &Value, tensor: &dyn Fn(&SampleTensor) -> String) -> String {
+fn spell(value: &SampleArg, tensor: &dyn Fn(&SampleTensor) -> String) -> String {
     match value {
-        Value::None => "None".to_owned(),
-        Value::Number(Number::Bool(flag)) => flag.to_string(),
-        Value::Number(number) => outcome::spell(scalar_of(*number), DType::F64),
-        Value::Str(text) => format!("'{text}'"),
-        Value::DType(dtype) => dtype.to_string(),
-        Value::MemoryFormat(format) => format.to_string(),
-        Value::Device => "device".to_owned(),
-        Value::Layout => "strided".to_owned(),
-        Value::Tensor(given) => tensor(given),
-        Value::List(items) => {
+        SampleArg::None => "None".to_owned(),
+        SampleArg::Number(Number::Bool(flag)) => flag.to_string(),
+        SampleArg::Number(number) => outcome::spell(scalar_of(*number), DType::F64),
+        SampleArg::Str(text) => format!("'{text}'"),
+        SampleArg::DType(dtype) => dtype.to_string(),
+        SampleArg::MemoryFormat(format) => format.to_string(),
+        SampleArg::Device => "device".to_owned(),
+        SampleArg::Layout => "strided".to_owned(),
+        SampleArg::Tensor(given) => tensor(given),
+        SampleArg::List(items) => {
             format!("[{}]", items.iter().map(|item| spell(item, tensor)).format(", "))
         }
     }

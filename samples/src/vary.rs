@@ -5,7 +5,7 @@ use crate::SampledEntry;
 use crate::case::{Case, CaseRole};
 use fastrand::Rng;
 use itertools::Itertools;
-use opwright_codegen::samples::{Number, Sample, SampleTensor, Value};
+use opwright_codegen::samples::{Number, Sample, SampleTensor, SampleArg};
 use opwright_codegen::schema::{BaseType, DType, Schema};
 use opwright_ir::dense_strides;
 
@@ -53,13 +53,13 @@ struct Varier<'a> {
     schema: &'a Schema,
 }
 
-fn tensors(args: &mut [Option<Value>]) -> Vec<&mut SampleTensor> {
+fn tensors(args: &mut [Option<SampleArg>]) -> Vec<&mut SampleTensor> {
     let items = args.iter_mut().flatten().flat_map(|value| match value {
-        Value::List(items) => items.as_mut_slice(),
+        SampleArg::List(items) => items.as_mut_slice(),
         single => std::slice::from_mut(single),
     });
     items
-        .filter_map(|item| if let Value::Tensor(tensor) = item { Some(tensor) } else { None })
+        .filter_map(|item| if let SampleArg::Tensor(tensor) = item { Some(tensor) } else { None })
         .collect()
 }
 
@@ -83,7 +83,7 @@ impl Varier<'_> {
         choices[self.rng.usize(..choices.len())].clone()
     }
 
-    fn change(&mut self, args: &mut [Option<Value>]) {
+    fn change(&mut self, args: &mut [Option<SampleArg>]) {
         let mut all = tensors(args);
         if all.is_empty() || self.rng.u8(..5) < 2 {
             return self.change_argument(args);
@@ -149,16 +149,16 @@ impl Varier<'_> {
         let sample = Schema::parse("f(Tensor x) -> ()")
             .ok()
             .and_then(|schema| Sample::parse(&text, &schema).ok());
-        if let Some(Value::Tensor(special)) = sample.and_then(|mut sample| sample.args.remove(0)) {
+        if let Some(SampleArg::Tensor(special)) = sample.and_then(|mut sample| sample.args.remove(0)) {
             *tensor = special;
         }
     }
 
-    fn change_argument(&mut self, args: &mut [Option<Value>]) {
+    fn change_argument(&mut self, args: &mut [Option<SampleArg>]) {
         let Some((arg, slot)) = self.rng.choice(self.schema.args.iter().zip(args)) else { return };
         match slot {
-            _ if arg.ty.optional && self.rng.u8(..4) == 0 => *slot = Some(Value::None),
-            Some(Value::List(items)) if !items.is_empty() => {
+            _ if arg.ty.optional && self.rng.u8(..4) == 0 => *slot = Some(SampleArg::None),
+            Some(SampleArg::List(items)) if !items.is_empty() => {
                 let at = self.rng.usize(..items.len());
                 match self.rng.u8(..6) {
                     0 => drop(items.remove(at)),
@@ -169,15 +169,15 @@ impl Varier<'_> {
             _ => {
                 let value = self.value(arg.ty.base);
                 let length = arg.ty.list.map(|list| list.length.unwrap_or(1));
-                let listed = |value: Value| {
-                    length.map_or(value.clone(), |length| Value::List(vec![value; length]))
+                let listed = |value: SampleArg| {
+                    length.map_or(value.clone(), |length| SampleArg::List(vec![value; length]))
                 };
                 *slot = value.map(listed).or(slot.take());
             }
         }
     }
 
-    fn value(&mut self, base: BaseType) -> Option<Value> {
+    fn value(&mut self, base: BaseType) -> Option<SampleArg> {
         let extremes = [i64::MAX, i64::MIN, 1 << 62, 1 << 32, -(1 << 32)];
         let is_extreme = self.reach == VariationRange::Extreme && self.rng.bool();
         let int = Number::Int(if is_extreme {
@@ -190,11 +190,11 @@ impl Varier<'_> {
         let float = Number::Float(if is_extreme { 1e300 } else { self.pick(&floats) });
         let flag = Number::Bool(self.rng.bool());
         Some(match base {
-            BaseType::Bool => Value::Number(flag),
-            BaseType::Int | BaseType::SymInt => Value::Number(int),
-            BaseType::Float => Value::Number(float),
-            BaseType::Scalar => Value::Number(self.pick(&[int, int, float, float, flag])),
-            BaseType::ScalarType => Value::DType(self.pick(DTYPES)),
+            BaseType::Bool => SampleArg::Number(flag),
+            BaseType::Int | BaseType::SymInt => SampleArg::Number(int),
+            BaseType::Float => SampleArg::Number(float),
+            BaseType::Scalar => SampleArg::Number(self.pick(&[int, int, float, float, flag])),
+            BaseType::ScalarType => SampleArg::DType(self.pick(DTYPES)),
             _ => return None,
         })
     }

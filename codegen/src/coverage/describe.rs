@@ -2,7 +2,7 @@
 
 use super::{Callee, EntrySummary, OpCoverage, Status};
 use crate::model::{Entry, Exemption, Registry, Strategy};
-use crate::samples::Value;
+use crate::samples::SampleArg;
 use crate::schema::{Schema, aten};
 use itertools::Itertools;
 use std::collections::BTreeMap;
@@ -34,7 +34,7 @@ fn declared(schema: &Schema) -> OpCoverage {
 /// The entry's own op, and each of its forms.
 fn served(entry: &Entry) -> Vec<OpCoverage> {
     let arguments = entry.samples.iter().flat_map(|sample| sample.args.iter().flatten());
-    let sampled = arguments.flat_map(Value::tensors).map(|tensor| tensor.dtype).unique();
+    let sampled = arguments.flat_map(SampleArg::tensors).map(|tensor| tensor.dtype).unique();
     let sampled = sampled.sorted_by_key(|&dtype| dtype as u8).map(|dtype| dtype.to_string());
     let sampled = sampled.collect_vec();
     let op = |schema| OpCoverage {

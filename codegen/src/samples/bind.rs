@@ -1,7 +1,7 @@
 //! Matches written arguments to a schema's, as a Python call does, and checks their types.
 
 use super::parse::WrittenArgument;
-use super::{Number, SampleError, Value};
+use super::{Number, SampleError, SampleArg};
 use crate::fault::suggest;
 use crate::schema::{BaseType, DType, Literal, Schema, Type};
 use itertools::Itertools;
@@ -11,7 +11,7 @@ pub(super) fn bind(
     written: Vec<WrittenArgument>,
     schema: &Schema,
     end: usize,
-) -> Result<Vec<Option<Value>>, SampleError> {
+) -> Result<Vec<Option<SampleArg>>, SampleError> {
     let mut bound = vec![None; schema.args.len()];
     let mut after_keyword = false;
     for (index, WrittenArgument { offset, keyword, value }) in written.into_iter().enumerate() {
@@ -53,7 +53,7 @@ fn by_position(schema: &Schema, index: usize) -> Result<usize, String> {
     }
 }
 
-impl Value {
+impl SampleArg {
     /// This value as an argument of type `ty`, if PyTorch takes it for one: `1` is a `float`, and
     /// is `[1, 1]` as an `int[2]`.
     pub fn as_type(&self, ty: Type) -> Option<Self> {
@@ -91,7 +91,7 @@ impl Value {
     }
 }
 
-impl From<&Literal> for Value {
+impl From<&Literal> for SampleArg {
     fn from(literal: &Literal) -> Self {
         let int = |&int: &i64| Self::Number(Number::Int(int));
         match literal {

@@ -21,7 +21,7 @@ pub struct Sample {
     /// As it was written.
     pub text: String,
     /// One for each of the schema's arguments. `None` is left to its default.
-    pub args: Vec<Option<Value>>,
+    pub args: Vec<Option<SampleArg>>,
 }
 
 impl Sample {
@@ -30,7 +30,7 @@ impl Sample {
         limits::check_length("a sample", text, SAMPLE_BYTES)
             .map_err(|limit| SampleError::at(0, limit))?;
         let args = bind::bind(parse::arguments(text)?, schema, text.len())?;
-        let tensors = args.iter().flatten().flat_map(Value::tensors);
+        let tensors = args.iter().flatten().flat_map(SampleArg::tensors);
         if tensors.map(|tensor| tensor.stored() as i64).sum::<i64>() > SAMPLE_ELEMENTS {
             let limit = format!("a sample has at most {SAMPLE_ELEMENTS} elements in all");
             return Err(SampleError::at(0, limit));
@@ -42,7 +42,7 @@ impl Sample {
 /// One argument of a sample.
 #[derive(Clone, Debug, PartialEq)]
 #[allow(missing_docs)]
-pub enum Value {
+pub enum SampleArg {
     None,
     /// It can stand in a tensor's place.
     Number(Number),
@@ -54,10 +54,10 @@ pub enum Value {
     /// `strided`, the only layout.
     Layout,
     Tensor(SampleTensor),
-    List(Vec<Value>),
+    List(Vec<SampleArg>),
 }
 
-impl Value {
+impl SampleArg {
     /// The items of a list, or else this value alone.
     pub fn items(&self) -> &[Self] {
         if let Self::List(items) = self { items } else { std::slice::from_ref(self) }

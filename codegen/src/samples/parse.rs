@@ -1,7 +1,7 @@
 //! From a sample's text to its arguments, before they meet a schema.
 
 use super::elements::mix;
-use super::{Number, SampleError, SampleTensor, Value};
+use super::{Number, SampleError, SampleTensor, SampleArg};
 use crate::limits::SAMPLE_RANK;
 use crate::schema::{Cursor, DType, MemoryFormat};
 
@@ -11,7 +11,7 @@ type Result<T> = std::result::Result<T, SampleError>;
 pub(super) struct WrittenArgument<'a> {
     pub offset: usize,
     pub keyword: Option<&'a str>,
-    pub value: Value,
+    pub value: SampleArg,
 }
 
 pub(super) fn arguments(text: &str) -> Result<Vec<WrittenArgument<'_>>> {
@@ -65,27 +65,27 @@ impl<'a> Parser<'a> {
             self.text = ahead;
         }
         let is_list = self.text.eat("[");
-        let value = if is_list { Value::List(self.until("]", Self::item)?) } else { self.item()? };
+        let value = if is_list { SampleArg::List(self.until("]", Self::item)?) } else { self.item()? };
         Ok(WrittenArgument { offset, keyword, value })
     }
 
     /// Any value but a list.
-    fn item(&mut self) -> Result<Value> {
+    fn item(&mut self) -> Result<SampleArg> {
         if let Some(number) = Number::read(&mut self.text) {
-            return Ok(Value::Number(number));
+            return Ok(SampleArg::Number(number));
         }
         if let Some(string) = self.text.quoted() {
-            return Ok(Value::Str(string));
+            return Ok(SampleArg::Str(string));
         }
         let unknown = self.unexpected("a number, a tensor, a dtype or a quoted string");
         let word = self.text.word();
         match (word, DType::from_name(word)) {
-            (_, Some(dtype)) if self.text.eat("[") => self.tensor(dtype).map(Value::Tensor),
-            (_, Some(dtype)) => Ok(Value::DType(dtype)),
-            ("None", _) => Ok(Value::None),
-            ("device", _) => Ok(Value::Device),
-            ("strided", _) => Ok(Value::Layout),
-            _ => MemoryFormat::from_name(word).map(Value::MemoryFormat).ok_or(unknown),
+            (_, Some(dtype)) if self.text.eat("[") => self.tensor(dtype).map(SampleArg::Tensor),
+            (_, Some(dtype)) => Ok(SampleArg::DType(dtype)),
+            ("None", _) => Ok(SampleArg::None),
+            ("device", _) => Ok(SampleArg::Device),
+            ("strided", _) => Ok(SampleArg::Layout),
+            _ => MemoryFormat::from_name(word).map(SampleArg::MemoryFormat).ok_or(unknown),
         }
     }
 

@@ -36,7 +36,7 @@ enum Fill {
 }
 
 /// The outcome of one step in building a tensor, with a message if it failed.
-type Step = Result<(), String>;
+type Applied = Result<(), String>;
 
 impl SampleTensor {
     /// A row-major tensor, with elements drawn from `seed`.
@@ -79,7 +79,7 @@ impl SampleTensor {
     }
 
     /// `=[1, 2, 3]`, or `=1` for them all.
-    pub(super) fn give(&mut self, numbers: &[Number]) -> Step {
+    pub(super) fn give(&mut self, numbers: &[Number]) -> Applied {
         let (dtype, needed, given) = (self.dtype, self.stored(), numbers.len());
         if given != needed && given != 1 {
             return Err(format!("the tensor has {needed} elements, but {given} are given"));
@@ -92,7 +92,7 @@ impl SampleTensor {
     }
 
     /// `in low..high`.
-    pub(super) fn confine(&mut self, low: Number, high: Number, inclusive: bool) -> Step {
+    pub(super) fn confine(&mut self, low: Number, high: Number, inclusive: bool) -> Applied {
         if matches!(self.fill, Fill::Given(_)) {
             return Err("the elements are given, so they take no range".to_owned());
         }
@@ -103,7 +103,7 @@ impl SampleTensor {
     }
 
     /// `.name(args)`.
-    pub(super) fn view(&mut self, name: &str, args: &[i64]) -> Step {
+    pub(super) fn view(&mut self, name: &str, args: &[i64]) -> Applied {
         match (name, args) {
             ("permute", _) => return self.permute(args),
             ("expand", _) => return self.expand(args),
@@ -127,7 +127,7 @@ impl SampleTensor {
         axis.ok_or_else(|| format!("a tensor of rank {rank} has no axis {dim}"))
     }
 
-    fn permute(&mut self, dims: &[i64]) -> Step {
+    fn permute(&mut self, dims: &[i64]) -> Applied {
         let axes: Vec<usize> = dims.iter().map(|&dim| self.axis(dim)).try_collect()?;
         if axes.len() != self.sizes.len() || !axes.iter().all_unique() {
             return Err(format!("`permute` must name each of the {} axes once", self.sizes.len()));
@@ -137,7 +137,7 @@ impl SampleTensor {
         Ok(())
     }
 
-    fn expand(&mut self, target: &[i64]) -> Step {
+    fn expand(&mut self, target: &[i64]) -> Applied {
         let unfit = || format!("{:?} does not expand to {target:?}", self.sizes);
         let added = target.len().checked_sub(self.sizes.len()).ok_or_else(unfit)?;
         let (mut sizes, mut strides) = (target[..added].to_vec(), vec![0; added]);
@@ -156,7 +156,7 @@ impl SampleTensor {
         Ok(())
     }
 
-    fn slice(&mut self, dim: i64, start: i64, end: i64, step: i64) -> Step {
+    fn slice(&mut self, dim: i64, start: i64, end: i64, step: i64) -> Applied {
         let axis = self.axis(dim)?;
         let (size, stride) = (self.sizes[axis], self.strides[axis]);
         let stepped =
@@ -170,7 +170,7 @@ impl SampleTensor {
     }
 
     /// Moves axis 1 innermost in the storage. Given elements keep their indices.
-    fn channels_last(&mut self) -> Step {
+    fn channels_last(&mut self) -> Applied {
         let is_whole =
             self.sizes == self.storage_sizes && self.strides == row_major_strides(&self.sizes);
         let rank = self.sizes.len();
@@ -191,7 +191,7 @@ impl SampleTensor {
     }
 }
 
-fn check_sizes(sizes: &[i64]) -> Step {
+fn check_sizes(sizes: &[i64]) -> Applied {
     if sizes.len() > SAMPLE_RANK {
         return Err(format!("a sample's tensor has at most {SAMPLE_RANK} axes"));
     }

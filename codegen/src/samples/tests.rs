@@ -17,29 +17,29 @@ fn reals(text: &str) -> Vec<f64> {
     tensor(text).storage().into_iter().map(|number| number.real().unwrap()).collect()
 }
 
-fn ints(ints: &[i64]) -> Option<Value> {
-    Some(Value::List(ints.iter().map(|&int| Value::Number(Number::Int(int))).collect()))
+fn ints(ints: &[i64]) -> Option<SampleArg> {
+    Some(SampleArg::List(ints.iter().map(|&int| SampleArg::Number(Number::Int(int))).collect()))
 }
 
 #[test]
 fn arguments_bind_by_position_and_by_name() {
     let args = parse("max_pool2d", "f32[1,4,4], 2, dilation=[1,2], ceil_mode=True").unwrap().args;
-    let ceil_mode = Some(Value::Number(Number::Bool(true)));
+    let ceil_mode = Some(SampleArg::Number(Number::Bool(true)));
     assert_eq!(args[1..], [ints(&[2, 2]), None, None, ints(&[1, 2]), ceil_mode]);
 }
 
 #[test]
 fn every_kind_of_value_parses() {
     let last = |op, text| parse(op, text).unwrap().args.into_iter().flatten().last().unwrap();
-    assert_eq!(last("gelu", "f32[], approximate='tanh'"), Value::Str("tanh".to_owned()));
-    assert_eq!(last("sum", "bool[2], dtype=bool"), Value::DType(DType::Bool));
-    assert_eq!(last("mul.Tensor", "f32[2], -1.5+2e1j"), Value::Number(Number::Complex(-1.5, 20.0)));
-    assert_eq!(last("logit", "f32[2], 1"), Value::Number(Number::Float(1.0)));
-    assert_eq!(last("ones", "[], layout=strided, device=device"), Value::Device);
-    let format = Value::MemoryFormat(MemoryFormat::ChannelsLast3d);
+    assert_eq!(last("gelu", "f32[], approximate='tanh'"), SampleArg::Str("tanh".to_owned()));
+    assert_eq!(last("sum", "bool[2], dtype=bool"), SampleArg::DType(DType::Bool));
+    assert_eq!(last("mul.Tensor", "f32[2], -1.5+2e1j"), SampleArg::Number(Number::Complex(-1.5, 20.0)));
+    assert_eq!(last("logit", "f32[2], 1"), SampleArg::Number(Number::Float(1.0)));
+    assert_eq!(last("ones", "[], layout=strided, device=device"), SampleArg::Device);
+    let format = SampleArg::MemoryFormat(MemoryFormat::ChannelsLast3d);
     assert_eq!(last("clone", "f32[2], memory_format=channels_last_3d"), format);
     let indices = last("index.Tensor", "f32[2,3], [None, i64[2] in 0..3]");
-    assert!(matches!(indices.items(), [Value::None, Value::Tensor(_)]));
+    assert!(matches!(indices.items(), [SampleArg::None, SampleArg::Tensor(_)]));
 }
 
 #[test]
@@ -90,7 +90,7 @@ fn a_range_excludes_its_end_unless_it_says_otherwise() {
 #[test]
 fn tensors_in_one_sample_differ() {
     let args = parse("add.Tensor", "f32[3], f32[3]").unwrap().args;
-    let tensors = args.iter().flatten().flat_map(Value::tensors).collect_vec();
+    let tensors = args.iter().flatten().flat_map(SampleArg::tensors).collect_vec();
     assert_ne!(tensors[0].storage(), tensors[1].storage());
     assert_ne!(tensors[0].storage(), tensors[0].sibling().storage());
 }
@@ -135,7 +135,7 @@ fn no_edit_of_one_character_causes_a_panic() {
         let edited = format!("{}{insert}{}", &text[..at], &text[at + 1..]);
         match parse("add.Tensor", &edited) {
             Ok(sample) => {
-                sample.args.iter().flatten().flat_map(Value::tensors).for_each(|tensor| {
+                sample.args.iter().flatten().flat_map(SampleArg::tensors).for_each(|tensor| {
                     assert_eq!(
                         tensor.storage().len() as i64,
                         tensor.storage_sizes.iter().product::<i64>()

@@ -64,36 +64,36 @@ fn function(op: &Op) -> Option<(Function, bool)> {
 pub(super) fn fuse_epilogues(main: &mut Block) -> Result<()> {
     with_builder(|builder| {
         if matches!(builder.target, Target::CpuWithKernels | Target::Interpreter) {
-            let mut facts = vec![Facts::default(); builder.values.len()];
-            survey(main, &mut facts);
-            fuse_in(main, builder, &facts);
+            let mut occurrences = vec![Occurrence::default(); builder.values.len()];
+            survey(main, &mut occurrences);
+            fuse_in(main, builder, &occurrences);
         }
     });
     Ok(())
 }
 
 #[derive(Clone, Copy, Default)]
-struct Facts {
+struct Occurrence {
     uses: usize,
     /// The place of its instruction, in whichever block has that.
     place: usize,
 }
 
-fn survey(block: &Block, facts: &mut [Facts]) {
-    block.results.iter().for_each(|result| facts[result.index()].uses += 1);
+fn survey(block: &Block, occurrences: &mut [Occurrence]) {
+    block.results.iter().for_each(|result| occurrences[result.index()].uses += 1);
     for (place, instruction) in block.instructions.iter().enumerate() {
-        instruction.operands.iter().for_each(|operand| facts[operand.index()].uses += 1);
-        instruction.results.iter().for_each(|result| facts[result.index()].place = place);
-        instruction.regions.iter().for_each(|region| survey(region, facts));
+        instruction.operands.iter().for_each(|operand| occurrences[operand.index()].uses += 1);
+        instruction.results.iter().for_each(|result| occurrences[result.index()].place = place);
+        instruction.regions.iter().for_each(|region| survey(region, occurrences));
     }
 }
 
 /// The call with its epilogue takes the place of the last instruction in that. The others are left dead.
-fn fuse_in(block: &mut Block, builder: &Builder, facts: &[Facts]) {
+fn fuse_in(block: &mut Block, builder: &Builder, occurrences: &[Occurrence]) {
     let mut start = 0;
     while let Some(instruction) = block.instructions.get_mut(start) {
-        instruction.regions.iter_mut().for_each(|region| fuse_in(region, builder, facts));
-        if let Some((place, call)) = Epilogue::after(start, block, builder, facts) {
+        instruction.regions.iter_mut().for_each(|region| fuse_in(region, builder, occurrences));
+        if let Some((place, call)) = Epilogue::after(start, block, builder, occurrences) {
             (*block.instructions[place], start) = (call, place);
         }
         start += 1;
@@ -103,7 +103,7 @@ fn fuse_in(block: &mut Block, builder: &Builder, facts: &[Facts]) {
 struct Epilogue<'a> {
     block: &'a Block,
     builder: &'a Builder,
-    facts: &'a [Facts],
+    occurrences: &'a [Occurrence],
     /// The place of the call.
     start: usize,
     steps: Vec<[i64; 4]>,
@@ -121,7 +121,7 @@ impl<'a> Epilogue<'a> {
         start: usize,
         block: &'a Block,
         builder: &'a Builder,
-        facts: &'a [Facts],
+        occurrences: &'a [Occurrence],
     ) -> Option<(usize, Instruction)> {
         let call = &*block.instructions[start];
         let Op::KernelCall {
@@ -133,9 +133,9 @@ impl<'a> Epilogue<'a> {
         };
         let (sum, (steps, operands, read)) = (call.results[0], Default::default());
         (builder.ty(sum).dtype == DType::F32 && builder.ty(sum).numel() > 0).then_some(())?;
-        let (members, open_uses) = ([(sum, 0)][..].into(), facts[sum.index()].uses);
+        let (members, open_uses) = ([(sum, 0)][..].into(), occurrences[sum.index()].uses);
         let mut epilogue =
-            Self { block, builder, facts, start, steps, operands, members, read, open_uses };
+            Self { block, builder, occurrences, start, steps, operands, members, read, open_uses };
         let (place, steps, operands) = epilogue.grow()?;
         let numbers = epilogue.steps[..steps].as_flattened();
         let fused = Instruction {
@@ -171,7 +171,7 @@ impl<'a> Epilogue<'a> {
             let Some(number) = self.add(next).filter(|_| self.steps.len() <= MOST_STEPS) else {
                 break;
             };
-            let (result, own_uses) = (next.results[0], self.facts[next.results[0].index()].uses);
+            let (result, own_uses) = (next.results[0], self.occurrences[next.results[0].index()].uses);
             self.members.push((result, number));
             self.open_uses = self.open_uses - uses + own_uses;
             if self.open_uses == own_uses
@@ -233,7 +233,7 @@ impl<'a> Epilogue<'a> {
 
     /// A value whose elements, repeated, are those of `value`, and which is worth storing.
     fn period_of(&self, value: ValueId) -> Option<ValueId> {
-        let (place, ty) = (self.facts[value.index()].place, self.builder.ty(value));
+        let (place, ty) = (self.occurrences[value.index()].place, self.builder.ty(value));
         let Some(definition) =
             self.block.instructions.get(place).filter(|each| each.results[0] == value)
         else {

@@ -1,7 +1,7 @@
 //! The ways to enlarge a sample. Axes of one size grow together, so that they still agree.
 
 use itertools::{Itertools, chain};
-use opwright_codegen::samples::{Number, Sample, SampleTensor, Value};
+use opwright_codegen::samples::{Number, Sample, SampleTensor, SampleArg};
 use std::fmt;
 
 /// Any more of a call's integer arguments are left as they are.
@@ -15,9 +15,9 @@ pub struct Scaling<'a> {
     arguments: Vec<usize>,
 }
 
-fn integers(value: &Value) -> impl Iterator<Item = i64> {
+fn integers(value: &SampleArg) -> impl Iterator<Item = i64> {
     value.items().iter().filter_map(|item| match item {
-        Value::Number(Number::Int(int)) => Some(*int),
+        SampleArg::Number(Number::Int(int)) => Some(*int),
         _ => None,
     })
 }
@@ -27,7 +27,7 @@ impl<'a> Scaling<'a> {
     /// first. Only the op knows whether an integer is a size or an axis.
     pub fn all(sample: &'a Sample) -> Vec<Vec<Self>> {
         let values = || sample.args.iter().flatten();
-        let axes = values().flat_map(Value::tensors).flat_map(|x| x.sizes.clone()).collect_vec();
+        let axes = values().flat_map(SampleArg::tensors).flat_map(|x| x.sizes.clone()).collect_vec();
         if axes.contains(&0) {
             return Vec::new();
         }
@@ -35,7 +35,7 @@ impl<'a> Scaling<'a> {
         let sizes = sizes.filter(|size| (2..1 << 12).contains(size)).unique().collect_vec();
         let few = (1..=2).flat_map(|count| sizes.iter().copied().combinations(count));
         let alternatives = |sizes: Vec<i64>| {
-            let mentions = |value: &Option<Value>| {
+            let mentions = |value: &Option<SampleArg>| {
                 value.iter().flat_map(integers).any(|int| sizes.contains(&int))
             };
             let choices = sample.args.iter().positions(mentions).powerset();
@@ -60,12 +60,12 @@ impl<'a> Scaling<'a> {
     }
 
     /// `value`, which is the argument at `position`, with its integers enlarged.
-    pub fn argument(&self, position: usize, value: &Value, factor: i64) -> Value {
+    pub fn argument(&self, position: usize, value: &SampleArg, factor: i64) -> SampleArg {
         match value {
-            Value::Number(Number::Int(int)) if self.arguments.contains(&position) => {
-                Value::Number(Number::Int(self.size(*int, factor)))
+            SampleArg::Number(Number::Int(int)) if self.arguments.contains(&position) => {
+                SampleArg::Number(Number::Int(self.size(*int, factor)))
             }
-            Value::List(items) => Value::List(
+            SampleArg::List(items) => SampleArg::List(
                 items.iter().map(|item| self.argument(position, item, factor)).collect(),
             ),
             other => other.clone(),

@@ -20,7 +20,7 @@ pub(in crate::passes) fn prevent_fusing_and_folding(main: &mut Block) -> Result<
     with_builder(|builder| {
         let Some(zero) = builder.zero.take() else { return Ok(()) };
         let count = builder.values.len();
-        Guard { facts: vec![Facts::default(); count], builder, zero }.block(main, false)?;
+        Guard { provenance: vec![Provenance::default(); count], builder, zero }.block(main, false)?;
         let is_needed = builder.values.len() > count;
         retain_parameters(builder, main, |argument| is_needed || argument != zero);
         Ok(())
@@ -47,7 +47,7 @@ fn use_of(op: &Op) -> Use {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Facts {
+struct Provenance {
     /// Whether the value's code can end in a product.
     is_product: bool,
     /// Whether it comes from constants alone.
@@ -59,7 +59,7 @@ struct Facts {
 struct Guard<'a> {
     builder: &'a mut Builder,
     zero: ValueId,
-    facts: Vec<Facts>,
+    provenance: Vec<Provenance>,
 }
 
 /// What the guard has added to one block.
@@ -72,12 +72,12 @@ struct Added {
 }
 
 impl Guard<'_> {
-    fn facts(&self, value: ValueId) -> Facts {
+    fn provenance(&self, value: ValueId) -> Provenance {
         match self.builder.splat_of(value) {
             Some(number) => {
-                Facts { is_product: false, is_constant: true, may_be_zero: !number.to_bool() }
+                Provenance { is_product: false, is_constant: true, may_be_zero: !number.to_bool() }
             }
-            None => self.facts.get(value.index()).copied().unwrap_or_default(),
+            None => self.provenance.get(value.index()).copied().unwrap_or_default(),
         }
     }
 
@@ -98,12 +98,12 @@ impl Guard<'_> {
                     *operand = self.minus_zero(*operand, &mut added)?;
                 }
             }
-            let facts = self.facts_of_results(&instruction);
-            instruction.results.iter().for_each(|result| self.facts[result.index()] = facts);
+            let provenance = self.provenance_of_results(&instruction);
+            instruction.results.iter().for_each(|result| self.provenance[result.index()] = provenance);
             self.builder.push(instruction);
         }
         for result in &mut results {
-            if is_region && self.facts(*result).is_product {
+            if is_region && self.provenance(*result).is_product {
                 *result = self.minus_zero(*result, &mut added)?;
             }
         }
@@ -115,28 +115,28 @@ impl Guard<'_> {
     /// hidden. A known constant is the one, since that costs nothing within the loop.
     fn hidden_extreme(&self, instruction: &Instruction) -> Option<usize> {
         matches!(instruction.op, Op::Binary(Binary::Maximum | Binary::Minimum))
-            .then(|| self.facts(instruction.operands[1]).is_constant.into())
+            .then(|| self.provenance(instruction.operands[1]).is_constant.into())
     }
 
     fn must_hide(&self, op: &Op, operand: ValueId) -> bool {
-        let facts = self.facts(operand);
+        let provenance = self.provenance(operand);
         let is_sum = matches!(op, Op::Binary(Binary::Add | Binary::Subtract));
-        (facts.is_product && use_of(op) == Use::Add) || (facts.may_be_zero && is_sum)
+        (provenance.is_product && use_of(op) == Use::Add) || (provenance.may_be_zero && is_sum)
     }
 
-    fn facts_of_results(&self, Instruction { op, operands, .. }: &Instruction) -> Facts {
+    fn provenance_of_results(&self, Instruction { op, operands, .. }: &Instruction) -> Provenance {
         let is_product = match op {
             Op::Binary(Binary::Multiply | Binary::Power) | Op::Dot => true,
             Op::Unary(Unary::Expm1 | Unary::Log1p) => true,
             // XLA writes these out as polynomials.
             Op::Unary(function) if function.name().starts_with("chlo.") => true,
             // LLVM can write `x / 2` and `x + x` as products, which may underflow or overflow.
-            Op::Binary(Binary::Divide) => self.facts(operands[1]).is_constant,
+            Op::Binary(Binary::Divide) => self.provenance(operands[1]).is_constant,
             Op::Binary(Binary::Add) => operands[0] == operands[1],
-            _ => use_of(op) == Use::PassOn && operands.iter().any(|&x| self.facts(x).is_product),
+            _ => use_of(op) == Use::PassOn && operands.iter().any(|&x| self.provenance(x).is_product),
         };
-        let is_constant = operands.iter().all(|&operand| self.facts(operand).is_constant);
-        Facts { is_product, is_constant, may_be_zero: is_constant }
+        let is_constant = operands.iter().all(|&operand| self.provenance(operand).is_constant);
+        Provenance { is_product, is_constant, may_be_zero: is_constant }
     }
 
     /// `value - 0`, if it is a float.

@@ -92,8 +92,8 @@ fn in_strips(builder: &mut Builder, w: &View, how: &Convolving) -> Result<View> 
 /// the zeros between its elements are never multiplied.
 #[derive(Clone, Copy)]
 struct Phase {
-    places: Series,
-    taps: Series,
+    places: Progression,
+    taps: Progression,
     /// The index in the input that the first tap meets at the first place.
     origin: i64,
     /// How far that moves with each place, and with each tap.
@@ -101,7 +101,7 @@ struct Phase {
 }
 
 #[derive(Clone, Copy)]
-struct Series {
+struct Progression {
     first: i64,
     count: i64,
     step: i64,
@@ -111,7 +111,7 @@ impl Phase {
     fn all(slide: &Slide, spacing: i64, places: i64) -> Vec<Self> {
         let tap_step =
             (1..spacing).find(|step| step * slide.dilation % spacing == 0).unwrap_or(spacing);
-        let series = |first: i64, end: i64, step: i64| Series {
+        let progression = |first: i64, end: i64, step: i64| Progression {
             first,
             count: (end - first + step - 1) / step,
             step,
@@ -120,8 +120,8 @@ impl Phase {
             let met = |tap: i64| place * slide.stride + tap * slide.dilation - slide.padding.0;
             let first = (0..slide.size.min(tap_step)).find(|&tap| met(tap) % spacing == 0);
             Self {
-                places: series(place, places, spacing),
-                taps: first.map_or(series(0, 0, 1), |first| series(first, slide.size, tap_step)),
+                places: progression(place, places, spacing),
+                taps: first.map_or(progression(0, 0, 1), |first| progression(first, slide.size, tap_step)),
                 origin: first.map_or(0, |first| met(first) / spacing),
                 moves: [first.map_or(0, |_| slide.stride), tap_step * slide.dilation / spacing],
             }
