@@ -43,5 +43,5 @@ pub use {
     model::Registry,
     outline::{Outline, OutlinedEntry},
     source_map::SourceMap,
-    vocabulary::Vocabulary,
+    vocabulary::{Definition, Vocabulary},
 };

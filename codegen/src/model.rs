@@ -6,6 +6,7 @@ use crate::load::{BridgeKernel, Kind, OutDtype, Place, PromoteTo};
 use crate::pattern::Expectation;
 use crate::samples::{Sample, Terms};
 use crate::schema::{OpName, Schema};
+use crate::vocabulary::Definition;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
@@ -18,6 +19,8 @@ pub struct Registry {
     /// Family by family, in the order in which they are written.
     pub entries: Vec<Entry>,
     pub(crate) name: Option<String>,
+    /// The functions that its formulas can call.
+    pub(crate) functions: Vec<Definition>,
     /// Each op that has no entry on purpose.
     pub(crate) without_entries: BTreeMap<String, Exemption>,
     /// The files and folders that it was read from.
@@ -252,22 +255,36 @@ pub(crate) struct HostKernel {
     pub positions: Vec<usize>,
     pub returns_result: bool,
     pub origin: Origin,
+    pub definition: Definition,
 }
 
 impl Entry {
     /// Each of its texts that becomes Rust.
     pub(crate) fn origins(&self) -> Vec<&Origin> {
+        let kernel = self.kernel().map(|kernel| &kernel.origin);
+        self.formulas().map(|formula| &formula.origin).chain(kernel).collect()
+    }
+
+    /// The functions that its formulas name, and its kernel.
+    pub(crate) fn functions(&self) -> impl Iterator<Item = &Definition> {
+        let kernel = self.kernel().map(|kernel| &kernel.definition);
+        self.formulas().flat_map(|formula| &formula.functions).chain(kernel)
+    }
+
+    fn kernel(&self) -> Option<&HostKernel> {
+        self.host.as_ref()?.kernel.as_ref()
+    }
+
+    fn formulas(&self) -> impl Iterator<Item = &Formula> {
         let (rules, host) = (&self.rules, self.host.as_ref());
-        let formulas = itertools::chain!(
+        itertools::chain!(
             self.strategy.as_ref().map(Strategy::formula),
             host.and_then(|host| host.when.as_ref()),
             rules.expectations.iter().flat_map(Expectation::formulas),
             rules.lets.iter().map(|(_, formula)| formula),
             rules.requirements.iter().map(|requirement| &requirement.formula),
             rules.result_formulas(),
-        );
-        let kernel = host.and_then(|host| host.kernel.as_ref()).map(|kernel| &kernel.origin);
-        formulas.map(|formula| &formula.origin).chain(kernel).collect()
+        )
     }
 }
 

@@ -189,3 +189,19 @@ fn an_outputs_condition_can_hold_braces() {
     let rust = generated(ROOT, family).unwrap();
     assert!(rust.contains("(Meta { ..self_ })"), "{rust}");
 }
+
+#[test]
+fn each_definition_gives_the_line_of_its_name_and_its_comment() {
+    let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let definitions = VOCABULARY.definitions();
+    for each in &definitions {
+        let text = fs::read_to_string(workspace.join(&each.file)).unwrap();
+        let name = each.name.rsplit("::").next().unwrap();
+        let line = text.lines().nth(each.line - 1).unwrap();
+        assert!(line.contains(&format!("fn {name}")), "{}: {line}", each.source());
+    }
+    let logistic = definitions.iter().find(|each| each.name == "logistic").unwrap();
+    assert_eq!(logistic.signature, "fn logistic(x: impl Into<Value>) -> Value");
+    assert_eq!(logistic.doc, "`1 / (1 + exp(-x))`.");
+    assert_eq!(logistic.aliases, ["sigmoid"]);
+}

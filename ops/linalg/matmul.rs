@@ -32,6 +32,7 @@ pub fn product_output(a: &Meta, b: &Meta) -> Result<Meta> {
 }
 
 /// `a @ b`, at any ranks that [`product_output`] accepts.
+#[doc(alias = "matmul")]
 pub fn matrix_product(a: Value, b: Value) -> Value {
     let without = |x: Value, from_end: usize| {
         let mut sizes = x.sizes();

@@ -19,6 +19,7 @@ pub fn require_elements_along(x: impl Shaped, axes: &[usize]) -> Result<()> {
 }
 
 /// The mean along `axes`, which the result loses.
+#[doc(alias = "mean")]
 pub fn mean_over(x: Value, axes: &[usize]) -> Value {
     if x.dtype().is_complex() {
         return complex(mean_over(real(x), axes), mean_over(imag(x), axes));

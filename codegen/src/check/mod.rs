@@ -58,7 +58,8 @@ fn registry(loaded: &Loaded, vocabulary: &Vocabulary) -> Registry {
     without_entries.retain(|op, group| group.bridge.is_some() || !owners.contains_key(op));
     let entries = checked.into_iter().filter_map(|checked| checked.entry).collect();
     let name = loaded.root.name.as_deref().map(str::to_owned);
-    Registry { entries, name, without_entries, inputs: loaded.inputs.clone() }
+    let functions = vocabulary.definitions().into_iter().cloned().collect();
+    Registry { entries, name, functions, without_entries, inputs: loaded.inputs.clone() }
 }
 
 /// Each entry whose op is known, with the ops that it would serve.

@@ -163,6 +163,7 @@ impl Checker<'_> {
             .map_err(|_| place.fault(format!("`{name}` is no Rust path"), "rename its file"));
         let (path, result) = (path.ok()?, name.parse::<TokenStream>().ok()?.span());
         let origin = Origin { text: name.to_owned(), place: place.clone(), role: None, result };
-        Some(HostKernel { path, positions, returns_result: function.returns_result, origin })
+        let (returns_result, definition) = (function.returns_result, function.definition.clone());
+        Some(HostKernel { path, positions, returns_result, origin, definition })
     }
 }

@@ -72,6 +72,11 @@ fn summary(entry: &Entry) -> EntrySummary {
         host_reason: entry.host.as_ref().map(|host| host.reason.clone()),
         pytorch_kernel: entry.host.as_ref().is_some_and(|host| host.kernel.is_none()),
         calls: calls.unique().collect(),
+        functions: entry
+            .functions()
+            .map(|each| (each.name.clone(), each.source()))
+            .unique()
+            .collect(),
         signature: super::signature::lines(entry),
         rules: super::rules::sentences(entry),
         samples: entry.samples.iter().map(|sample| sample.text.clone()).collect(),

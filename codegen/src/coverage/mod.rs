@@ -13,6 +13,8 @@ pub use status::{Status, Storage};
 use crate::load::BridgeKernel;
 use crate::model::{Backward, Registry};
 use crate::schema::aten;
+use crate::vocabulary::Definition;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -25,6 +27,8 @@ pub struct Coverage {
     pub pytorch: String,
     /// Every ATen overload and every op with a stated schema, by full name.
     pub ops: BTreeMap<String, OpCoverage>,
+    /// The functions that formulas can call, and the host kernels.
+    pub functions: Vec<Definition>,
 }
 
 /// What becomes of one overload.
@@ -91,6 +95,8 @@ pub struct EntrySummary {
     pub pytorch_kernel: bool,
     /// The ops that it calls.
     pub calls: Vec<Callee>,
+    /// The name of each function that it calls, with its file and line.
+    pub functions: Vec<(String, String)>,
     /// The sizes of its arguments and outputs, one to a line.
     #[serde(default)]
     pub signature: Vec<String>,
@@ -132,7 +138,7 @@ impl Coverage {
     pub fn of(registry: &Registry) -> Self {
         let ops = describe::ops(registry);
         let pytorch = aten().pytorch_version.to_owned();
-        Self { pytorch, ops }.traced()
+        Self { pytorch, ops, functions: registry.functions.clone() }.traced()
     }
 
     /// The coverage of this registry with `later` on top. An entry of `later` replaces one of the
@@ -147,6 +153,8 @@ impl Coverage {
                 self.ops.insert(name, op);
             }
         }
+        let functions = self.functions.into_iter().chain(later.functions);
+        self.functions = functions.unique_by(|each| (each.path(), each.source())).collect();
         self.traced()
     }
 

@@ -179,7 +179,7 @@ pub(super) fn shim(entry: &Entry) -> Option<TokenStream> {
 
 fn kernel_call(
     entry: &Entry,
-    HostKernel { path, positions, returns_result, origin }: &HostKernel,
+    HostKernel { path, positions, returns_result, origin, .. }: &HostKernel,
 ) -> TokenStream {
     let typed = rebind(entry, positions, &quote!(HostTensor));
     let names = positions.iter().map(|&position| name_at(&entry.schema, position));

@@ -53,15 +53,15 @@ impl Resolver<'_> {
             _ if is_closure => None,
             _ if self.role == Role::Read && name == "item" => Some(parse_quote!(call.item(#args)?)),
             Some(function) => {
+                self.functions.push(function.definition.clone());
                 let context = function.ops.as_ref().map(|ops| self.decomposing_rule(&path, ops));
                 let arity = function.arity - usize::from(context.is_some());
                 if arity != args.len() {
                     let message = format!("`{name}` takes {arity} arguments, not {}", args.len());
-                    self.source.fault(
-                        path.span(),
-                        message,
-                        "see its definition, under ops/ or in the builder",
-                    );
+                    let definition = &function.definition;
+                    let help =
+                        format!("{} defines it as {}", definition.file, definition.call(&name));
+                    self.source.fault(path.span(), message, help);
                 }
                 // A name in call position is never a variable, although Rust would take it for one.
                 let is_shadowed = self.names.contains(&name)
@@ -104,8 +104,12 @@ impl Resolver<'_> {
                     &self.language.suggest_op(&op),
                 ),
             )
+        } else if let Some(hint) = self.scope.alias_hint(name).filter(|_| self.role == Role::Lower)
+        {
+            ("function", hint)
         } else if self.language.schema(&op).is_some() {
-            ("function", format!("only `decompose` can call the op `{op}`"))
+            let functions = "`cargo ops functions` lists what other formulas can call";
+            ("function", format!("only `decompose` can call the op `{op}`; {functions}"))
         } else {
             (
                 "function",

@@ -16,7 +16,7 @@ pub(crate) use pattern::{PATTERN_HELP, WrittenPattern, parse_patterns};
 use crate::limits::{self, FORMULA_BYTES, FORMULA_DEPTH};
 use crate::load::Place;
 use crate::schema::{Schema, aten};
-use crate::vocabulary::Vocabulary;
+use crate::vocabulary::{Definition, Vocabulary};
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use std::collections::{BTreeMap, BTreeSet};
@@ -34,6 +34,8 @@ pub(crate) struct Formula {
     pub reads: BTreeSet<String>,
     /// The ops that it calls, if it is a decomposition.
     pub calls: Vec<OpCall>,
+    /// The functions that it names. Methods are not among them.
+    pub functions: Vec<Definition>,
     /// False if it cannot reach `check`.
     pub may_check: bool,
     /// False if it cannot ask for a tensor's offset.
@@ -139,12 +141,14 @@ impl Language<'_> {
         let scope = self.vocabulary.scope_of(place.file());
         let may_check = self.vocabulary.call_graph.may_check(&block);
         let may_read_offset = self.vocabulary.call_graph.may_read_offset(&block);
-        let (reads, calls) = resolve::resolve(&mut block, self, &source, role, scope, names);
+        let (reads, calls, functions) =
+            resolve::resolve(&mut block, self, &source, role, scope, names);
         let code = rewrite::finish(block, role, &reads);
         (place.fault_count() == faults_before).then_some(Formula {
             code,
             reads,
             calls,
+            functions,
             may_check,
             may_read_offset,
             origin,

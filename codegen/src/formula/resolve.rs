@@ -4,7 +4,7 @@ use super::names::original;
 use super::{FormulaSource, Language, OpCall, Role, identifier, rewrite};
 use crate::fault::suggest;
 use crate::schema::DType;
-use crate::vocabulary::Scope;
+use crate::vocabulary::{Definition, Scope};
 use itertools::Itertools;
 use quote::format_ident;
 use std::collections::BTreeSet;
@@ -17,7 +17,8 @@ use syn::{Expr, parse_quote};
 const STANDARD: &[&str] =
     &["Some", "None", "Option", "Vec", "std", "i64", "usize", "f64", "f32", "bool"];
 
-/// Resolves and rewrites `block`. Gives the entry's names that it reads, and the ops that it calls.
+/// Resolves and rewrites `block`. Gives the entry's names that it reads, and the ops and the
+/// functions that it calls.
 pub(super) fn resolve(
     block: &mut syn::Block,
     language: &Language,
@@ -25,8 +26,8 @@ pub(super) fn resolve(
     role: Role,
     scope: Scope,
     names: &[String],
-) -> (BTreeSet<String>, Vec<OpCall>) {
-    let (locals, reads, calls) = Default::default();
+) -> (BTreeSet<String>, Vec<OpCall>, Vec<Definition>) {
+    let (locals, reads, calls, functions) = Default::default();
     let mut resolver = Resolver {
         language,
         source,
@@ -36,11 +37,12 @@ pub(super) fn resolve(
         locals,
         reads,
         calls,
+        functions,
         closures: 0,
         branches: 0,
     };
     resolver.visit_block_mut(block);
-    (resolver.reads, resolver.calls)
+    (resolver.reads, resolver.calls, resolver.functions)
 }
 
 pub(super) struct Resolver<'a> {
@@ -53,6 +55,7 @@ pub(super) struct Resolver<'a> {
     pub locals: Vec<Local>,
     reads: BTreeSet<String>,
     pub calls: Vec<OpCall>,
+    pub functions: Vec<Definition>,
     /// How many closures, and how many branches or loops, enclose the current expression.
     pub closures: usize,
     pub branches: usize,
@@ -109,7 +112,10 @@ impl Resolver<'_> {
                 return Some(parse_quote!(DType::#variant));
             }
         }
-        if let Some(qualified) = self.qualified(path) {
+        let qualified = self.qualified(path);
+        let function = self.scope.function(&written(qualified.as_ref().unwrap_or(path)));
+        self.functions.extend(function.map(|function| function.definition.clone()));
+        if let Some(qualified) = qualified {
             return Some(parse_quote!(#qualified));
         }
         if !self.is_item(path) {

@@ -1,7 +1,7 @@
 //! Matches written arguments to a schema's, as a Python call does, and checks their types.
 
 use super::parse::WrittenArgument;
-use super::{Number, SampleError, SampleArg};
+use super::{Number, SampleArg, SampleError};
 use crate::fault::suggest;
 use crate::schema::{BaseType, DType, Literal, Schema, Type};
 use itertools::Itertools;

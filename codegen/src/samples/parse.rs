@@ -1,7 +1,7 @@
 //! From a sample's text to its arguments, before they meet a schema.
 
 use super::elements::mix;
-use super::{Number, SampleError, SampleTensor, SampleArg};
+use super::{Number, SampleArg, SampleError, SampleTensor};
 use crate::limits::SAMPLE_RANK;
 use crate::schema::{Cursor, DType, MemoryFormat};
 
@@ -65,7 +65,8 @@ impl<'a> Parser<'a> {
             self.text = ahead;
         }
         let is_list = self.text.eat("[");
-        let value = if is_list { SampleArg::List(self.until("]", Self::item)?) } else { self.item()? };
+        let value =
+            if is_list { SampleArg::List(self.until("]", Self::item)?) } else { self.item()? };
         Ok(WrittenArgument { offset, keyword, value })
     }
 

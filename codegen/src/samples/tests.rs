@@ -33,7 +33,10 @@ fn every_kind_of_value_parses() {
     let last = |op, text| parse(op, text).unwrap().args.into_iter().flatten().last().unwrap();
     assert_eq!(last("gelu", "f32[], approximate='tanh'"), SampleArg::Str("tanh".to_owned()));
     assert_eq!(last("sum", "bool[2], dtype=bool"), SampleArg::DType(DType::Bool));
-    assert_eq!(last("mul.Tensor", "f32[2], -1.5+2e1j"), SampleArg::Number(Number::Complex(-1.5, 20.0)));
+    assert_eq!(
+        last("mul.Tensor", "f32[2], -1.5+2e1j"),
+        SampleArg::Number(Number::Complex(-1.5, 20.0))
+    );
     assert_eq!(last("logit", "f32[2], 1"), SampleArg::Number(Number::Float(1.0)));
     assert_eq!(last("ones", "[], layout=strided, device=device"), SampleArg::Device);
     let format = SampleArg::MemoryFormat(MemoryFormat::ChannelsLast3d);

@@ -5,7 +5,8 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use std::sync::LazyLock;
 
-pub(super) const ATEN: &str = include_str!("../../data/aten.tsv");
+/// The dump's text.
+pub const ATEN: &str = include_str!("../../data/aten.tsv");
 
 /// Every `aten::` overload.
 pub fn aten() -> &'static Dump {

@@ -7,7 +7,7 @@ mod parse;
 mod print;
 
 pub(crate) use cursor::Cursor;
-pub use dump::{Autocast, CastPolicy, Dump, DumpedOp, aten};
+pub use dump::{ATEN, Autocast, CastPolicy, Dump, DumpedOp, aten};
 pub use literal::{DType, DefaultValue, Literal, MemoryFormat};
 pub use parse::SchemaError;
 

@@ -10,7 +10,7 @@ fn argument(op: &str, name: &str) -> &'static Argument {
 #[test]
 fn every_aten_schema_prints_back() {
     assert_eq!(aten().iter().len(), 3129);
-    for (op, line) in aten().iter().zip(dump::ATEN.lines().skip(2)) {
+    for (op, line) in aten().iter().zip(ATEN.lines().skip(2)) {
         assert_eq!(op.schema.to_string(), line.split('\t').next().unwrap());
     }
 }

@@ -4,15 +4,19 @@
 mod call_graph;
 mod callees;
 mod decompositions;
+mod definition;
 mod names;
 mod scope;
 
+pub use definition::Definition;
 pub(crate) use names::{Function, Names};
 pub(crate) use scope::Scope;
 
 use crate::Error;
 use call_graph::CallGraph;
 use decompositions::Decompositions;
+use definition::Home;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -55,6 +59,8 @@ struct Domain {
 /// A Rust file, with the prefix of its module within its folder, such as `unique::`.
 struct RustFile {
     prefix: String,
+    /// Its path from the registry's folder.
+    path: String,
     items: Vec<syn::Item>,
 }
 
@@ -67,10 +73,11 @@ impl Vocabulary {
     /// The same, for code that reaches `opwright-ops` by the path `gateway`.
     pub(crate) fn through(gateway: &str, ir: &Path, ops: &Path) -> Result<Self, Error> {
         let mut vocabulary = Self::default();
-        let mut builder = vocabulary.read(&ir.join("src"))?;
-        // Of the typed program, a lowering sees only the composites.
+        let mut builder = vocabulary.read(&ir.join("src"), "ir/src")?;
+        // Of the typed program, a lowering sees only the composites, and no pass.
         builder.retain(|RustFile { prefix, .. }| {
-            !prefix.starts_with("program::") || prefix.ends_with("composite::")
+            let is_inner = prefix.starts_with("program::") && !prefix.ends_with("composite::");
+            !is_inner && !prefix.starts_with("passes::")
         });
         vocabulary.add_common(&builder, &format!("{gateway}::ir"));
         vocabulary.add_crate(ops, gateway)?;
@@ -82,12 +89,13 @@ impl Vocabulary {
     pub fn add_crate(&mut self, folder: &Path, name: &str) -> Result<(), Error> {
         let ops = folder.join("ops");
         // All are read first, since a decomposition in one can call one in another.
-        let read_domain = |domain: String| Ok((self.read(&ops.join(&domain))?, domain));
+        let mut read = |name: &str| self.read(&ops.join(name), &format!("ops/{name}"));
+        let read_domain = |domain: String| Ok((read(&domain)?, domain));
         let domains: Vec<_> = domains_in(&ops).map(read_domain).collect::<Result<_, Error>>()?;
-        let mut preludes = PRELUDE.iter().map(|prelude| self.read(&ops.join(prelude)));
+        let mut preludes = PRELUDE.iter().map(|prelude| read(prelude));
         let prelude = preludes.find(|read| !read.as_ref().is_ok_and(Vec::is_empty));
         let prelude = prelude.transpose()?.unwrap_or_default();
-        let host = self.read(&ops.join(HOST))?;
+        let host = read(HOST)?;
         if name == OUTSIDE {
             let sources = domains.iter().map(|(sources, _)| sources).chain([&prelude]);
             self.call_graph.assume_the_worst(sources.flat_map(|sources| items(sources)));
@@ -96,13 +104,24 @@ impl Vocabulary {
 
         self.domains.values_mut().for_each(|domain| domain.is_own = false);
         for (sources, domain) in domains {
-            let (module, mut names) = (format!("{name}::{domain}"), self.names_of(&sources));
-            add_kernels(&mut names, &sources, &module);
+            let (module, mut names) =
+                (format!("{name}::{domain}"), self.names_of(&sources, Some(&domain)));
+            add_kernels(&mut names, &sources, &module, Some(&domain));
             self.domains.insert(domain, Domain { module, names, is_own: true });
         }
         self.add_common(&prelude, &format!("{name}::rules"));
-        add_kernels(&mut self.common, &host, &format!("{name}::{HOST}"));
+        add_kernels(&mut self.common, &host, &format!("{name}::{HOST}"), None);
         Ok(())
+    }
+
+    /// Every function that a formula can call, and every host kernel, in the order of their source.
+    pub fn definitions(&self) -> Vec<&Definition> {
+        let places = self.domains.values().map(|domain| &domain.names).chain([&self.common]);
+        let all = places.flat_map(Names::definitions);
+        // What the prelude exports from a domain is in both.
+        all.sorted_by_key(|each| (&each.file, each.line, &each.name))
+            .dedup_by(|a, b| (&a.file, a.line, &a.name) == (&b.file, b.line, &b.name))
+            .collect()
     }
 
     /// What the entries of a family can name, given its file's path from the registry's root.
@@ -126,7 +145,7 @@ impl Vocabulary {
 
     /// Adds a module that exports the public items of all its files, and what they re-export.
     fn add_common(&mut self, sources: &[RustFile], module: &str) {
-        let mut names = self.names_of(sources);
+        let mut names = self.names_of(sources, None);
         for (domain, name) in items(sources).flat_map(re_exports) {
             if let Some(domain) = self.domains.get(&domain).filter(|domain| domain.is_own) {
                 names.import(&name, &domain.names);
@@ -141,27 +160,35 @@ impl Vocabulary {
         self.common.extend(names);
     }
 
-    fn names_of(&self, sources: &[RustFile]) -> Names {
+    fn names_of(&self, sources: &[RustFile], domain: Option<&str>) -> Names {
         let mut names = Names::default();
-        items(sources).for_each(|item| names.add_item(item));
+        for RustFile { path, items, .. } in sources {
+            items.iter().for_each(|item| names.add_item(item, Home { file: path, domain }));
+        }
         for (name, function) in &mut names.functions {
             function.ops = self.decompositions.ops_of(name, &self.call_graph.callees);
         }
         names
     }
 
-    /// Parses each Rust file under `folder`, and notes what its functions call.
-    fn read(&mut self, folder: &Path) -> Result<Vec<RustFile>, Error> {
+    /// Parses each Rust file under `folder`, which readers know as `shown`, and notes what its
+    /// functions call.
+    fn read(&mut self, folder: &Path, shown: &str) -> Result<Vec<RustFile>, Error> {
         self.folders.extend(folder.is_dir().then(|| folder.to_owned()));
         let parse = |path: PathBuf| {
             let text = std::fs::read_to_string(&path).map_err(Error::file(&path))?;
             let file = syn::parse_file(&text).map_err(|error| {
                 Error::Setup(format!("{}:{}: {error}", path.display(), error.span().start().line))
             })?;
-            let module = path.strip_prefix(folder).unwrap_or(&path).with_extension("");
+            let within = path.strip_prefix(folder).unwrap_or(&path);
+            let module = within.with_extension("");
             let parts = module.iter().filter(|part| *part != "mod");
             let prefix = parts.map(|part| format!("{}::", part.display())).collect();
-            Ok(RustFile { prefix, items: file.items })
+            Ok(RustFile {
+                prefix,
+                path: format!("{shown}/{}", within.display()),
+                items: file.items,
+            })
         };
         let sources: Vec<RustFile> =
             matches(folder, "**/[!.]*.rs").map(parse).collect::<Result<_, Error>>()?;
@@ -175,9 +202,10 @@ fn items(sources: &[RustFile]) -> impl Iterator<Item = &syn::Item> {
     sources.iter().flat_map(|source| &source.items)
 }
 
-fn add_kernels(names: &mut Names, sources: &[RustFile], module: &str) {
-    for RustFile { prefix, items } in sources {
-        items.iter().for_each(|item| names.add_kernel(item, module, prefix));
+fn add_kernels(names: &mut Names, sources: &[RustFile], module: &str, domain: Option<&str>) {
+    for RustFile { prefix, path, items } in sources {
+        let home = Home { file: path, domain };
+        items.iter().for_each(|item| names.add_kernel(item, module, prefix, home));
     }
 }
 

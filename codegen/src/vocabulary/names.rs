@@ -1,9 +1,13 @@
 //! The public names that a folder of Rust defines.
 
-use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use super::definition::{Definition, Home};
+use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
+use syn::parse::{ParseStream, Parser};
+use syn::punctuated::Punctuated;
+use syn::{Attribute, Token, parse_quote};
 
 /// Functions, types, constants and host kernels, each by the path that an entry writes.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -24,6 +28,7 @@ pub(crate) struct Function {
     pub is_for_host: bool,
     /// If it takes a `&Decomposing`, the ops that it can call.
     pub ops: Option<BTreeSet<String>>,
+    pub definition: Definition,
 }
 
 impl Names {
@@ -35,6 +40,16 @@ impl Names {
     /// All that a formula can write.
     pub fn paths(&self) -> impl Iterator<Item = &String> {
         self.items.iter().chain(self.functions.keys())
+    }
+
+    /// Its host kernels and its functions, without the members of private types.
+    pub fn definitions(&self) -> impl Iterator<Item = &Definition> {
+        let is_reachable =
+            |path: &str| path.split_once("::").is_none_or(|(owner, _)| self.items.contains(owner));
+        let functions = self.functions.iter().filter(move |(path, _)| is_reachable(path));
+        let kernels =
+            self.kernels.values().map(|(_, kernel)| kernel).filter(|kernel| kernel.is_for_host);
+        functions.map(|(_, function)| function).chain(kernels).map(|function| &function.definition)
     }
 
     /// The names that `other` has too, without their members.
@@ -58,26 +73,30 @@ impl Names {
     }
 
     /// Adds `item` of the file `file` as a kernel, if it is a public function.
-    pub fn add_kernel(&mut self, item: &syn::Item, module: &str, file: &str) {
+    pub(super) fn add_kernel(&mut self, item: &syn::Item, module: &str, file: &str, home: Home) {
         if let syn::Item::Fn(kernel) = item
             && is_public(&kernel.vis)
         {
             let path = format!("{file}{}", kernel.sig.ident);
             let full_path = format!("{module}::{path}");
-            self.kernels.insert(path, (full_path, Function::of(&kernel.sig)));
+            let function = Function::of(path.clone(), home, &kernel.attrs, &kernel.sig);
+            self.kernels.insert(path, (full_path, function));
         }
     }
 
-    pub fn add_item(&mut self, item: &syn::Item) {
+    pub(super) fn add_item(&mut self, item: &syn::Item, home: Home) {
         use syn::Item;
         match item {
-            Item::Fn(function)
-                if is_public(&function.vis) && !Function::of(&function.sig).is_for_host =>
-            {
-                self.functions.insert(function.sig.ident.to_string(), Function::of(&function.sig));
+            Item::Fn(function) if is_public(&function.vis) && !is_for_host(&function.sig) => {
+                self.add_function(
+                    function.sig.ident.to_string(),
+                    home,
+                    &function.attrs,
+                    &function.sig,
+                );
             }
-            Item::Impl(block) => self.add_members(block),
-            Item::Macro(invocation) => self.add_declared(invocation.mac.tokens.clone()),
+            Item::Impl(block) => self.add_members(block, home),
+            Item::Macro(invocation) => self.add_declared(invocation.mac.tokens.clone(), home),
             Item::Enum(found) if is_public(&found.vis) => {
                 let variants = found
                     .variants
@@ -96,13 +115,23 @@ impl Names {
         }
     }
 
-    fn add_members(&mut self, block: &syn::ItemImpl) {
+    fn add_function(
+        &mut self,
+        path: String,
+        home: Home,
+        attributes: &[Attribute],
+        signature: &syn::Signature,
+    ) {
+        self.functions.insert(path.clone(), Function::of(path, home, attributes, signature));
+    }
+
+    fn add_members(&mut self, block: &syn::ItemImpl, home: Home) {
         let Some(owner) = owner_of(block) else { return };
         for member in &block.items {
             match member {
                 syn::ImplItem::Fn(function) if is_public(&function.vis) => {
                     let path = format!("{owner}::{}", function.sig.ident);
-                    self.functions.insert(path, Function::of(&function.sig));
+                    self.add_function(path, home, &function.attrs, &function.sig);
                 }
                 syn::ImplItem::Const(constant) if is_public(&constant.vis) => {
                     self.items.insert(format!("{owner}::{}", constant.ident));
@@ -113,36 +142,49 @@ impl Names {
     }
 
     /// Adds each `pub fn name(a, b)` that a macro is given.
-    fn add_declared(&mut self, tokens: TokenStream) {
+    fn add_declared(&mut self, tokens: TokenStream, home: Home) {
         let tokens: Vec<TokenTree> = tokens.into_iter().collect();
-        for window in tokens.windows(4) {
-            if let [
-                TokenTree::Ident(vis),
-                TokenTree::Ident(keyword),
-                TokenTree::Ident(name),
-                TokenTree::Group(operands),
-            ] = window
-                && (vis == "pub"
-                    && keyword == "fn"
-                    && operands.delimiter() == Delimiter::Parenthesis)
+        let is_end =
+            |token: &TokenTree| matches!(token, TokenTree::Punct(end) if end.as_char() == ';');
+        for statement in tokens.split(is_end) {
+            if let Ok((attributes, signature)) =
+                declaration.parse2(statement.iter().cloned().collect())
             {
-                let arity = operands.stream().to_string().split_terminator(',').count();
-                self.functions.insert(
-                    name.to_string(),
-                    Function { arity, returns_result: false, is_for_host: false, ops: None },
-                );
+                self.add_function(signature.ident.to_string(), home, &attributes, &signature);
             }
         }
     }
 }
 
+/// Parses `pub fn name(a, b) ..`, which stands for a function of values.
+fn declaration(input: ParseStream) -> syn::Result<(Vec<Attribute>, syn::Signature)> {
+    let attributes = input.call(Attribute::parse_outer)?;
+    input.parse::<Token![pub]>()?;
+    input.parse::<Token![fn]>()?;
+    let name: syn::Ident = input.parse()?;
+    let operands;
+    syn::parenthesized!(operands in input);
+    let operands = Punctuated::<syn::Ident, Token![,]>::parse_terminated(&operands)?.into_iter();
+    input.parse::<TokenStream>()?;
+    Ok((attributes, parse_quote!(fn #name(#(#operands: impl Into<Value>),*) -> Value)))
+}
+
 impl Function {
-    fn of(signature: &syn::Signature) -> Self {
+    fn of(path: String, home: Home, attributes: &[Attribute], signature: &syn::Signature) -> Self {
         let returns_result = matches!(&signature.output, syn::ReturnType::Type(_, ty)
             if matches!(&**ty, syn::Type::Path(ty) if ty.path.segments.last().is_some_and(|last| last.ident == "Result")));
-        let is_for_host = signature.to_token_stream().to_string().contains("HostTensor");
-        Self { arity: signature.inputs.len(), returns_result, is_for_host, ops: None }
+        Self {
+            arity: signature.inputs.len(),
+            returns_result,
+            is_for_host: is_for_host(signature),
+            ops: None,
+            definition: Definition::new(path, home, attributes, signature),
+        }
     }
+}
+
+fn is_for_host(signature: &syn::Signature) -> bool {
+    signature.to_token_stream().to_string().contains("HostTensor")
 }
 
 /// The name of the type that `block` is for.

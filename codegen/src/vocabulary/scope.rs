@@ -2,7 +2,7 @@
 //! by a path such as `linalg::column_major`. A family outside the domains, as in a flat registry,
 //! needs no path for a name that only one of them has.
 
-use super::{Function, Names, Vocabulary};
+use super::{Definition, Function, Names, Vocabulary};
 use crate::fault::suggest;
 use itertools::Itertools;
 
@@ -94,6 +94,16 @@ impl<'a> Scope<'a> {
         let candidates =
             names.paths().chain(names.kernels.keys()).map(|known| format!("{name}::{known}"));
         Some(suggest(path, candidates, &format!("ops/{name} has no public `{wanted}`")))
+    }
+
+    /// What a lowering calls to do what PyTorch names `name`.
+    pub fn alias_hint(self, name: &str) -> Option<String> {
+        let all = self.vocabulary.definitions().into_iter();
+        let found = all.filter(|each| each.aliases.iter().any(|alias| alias == name));
+        let path =
+            |each: &Definition| if self.has(&each.name) { each.name.clone() } else { each.path() };
+        let calls = found.map(|each| each.call(&path(each))).join(" or ");
+        (!calls.is_empty()).then(|| format!("in `lower`, call {calls}"))
     }
 
     fn own(self) -> Option<&'a Names> {

@@ -36,3 +36,8 @@
   shape: "[unknown(self.numel()), 1]"
   host: {kernel: indexing::nonzero::nonzer, reason: The size depends on the values.}
   samples: ["f32[2]"]
+
+- op: tanh
+  kind: pointwise
+  lower: matmul(sigmoid(self), sum(self))
+  samples: ["f32[2]"]

@@ -1,11 +1,15 @@
-//! All that is known of one op.
+//! All that is known of one op, or of one function that formulas call.
 
 use crate::code::Modules;
-use crate::document::{Block, Section, Span, counted, name, table, text};
+use crate::document::{Block, Section, Span, counted, name, paragraph, table, text};
 use crate::reach::Reach;
 use crate::usage::Usage;
 use crate::{CoverageReport, OpCoverage, Status, names, sections};
 use itertools::Itertools;
+use opwright_codegen::Definition;
+
+/// How many of a function's callers are named.
+const CALLERS: usize = 8;
 
 pub(crate) fn sections(report: &CoverageReport, op: &OpCoverage) -> Vec<Section> {
     let owner = report.owner(op);
@@ -24,10 +28,30 @@ pub(crate) fn sections(report: &CoverageReport, op: &OpCoverage) -> Vec<Section>
             sections.push(Section::new("Sizes", [Block::Listing(entry.signature.join("\n"))]));
         }
         sections.push(Section::new("Rules", [Block::List(rules.collect())]));
+        let functions =
+            entry.functions.iter().map(|(function, source)| vec![name(function), name(source)]);
+        sections.push(Section::new("Functions", [table(["", ""], functions)]));
         sections.push(Section::new("Entry", [Block::Listing(entry.yaml.clone())]));
         sections.extend(rust.map(|rust| Section::new("Generated Rust", [Block::Listing(rust)])));
     }
     sections
+}
+
+/// A function's signature, place and comment, and the entries that call it.
+pub(crate) fn function(report: &CoverageReport, definition: &Definition) -> Section {
+    let key = (definition.name.clone(), definition.source());
+    let calls_it =
+        |op: &&OpCoverage| op.entry.as_ref().is_some_and(|entry| entry.functions.contains(&key));
+    let callers = report.coverage.ops.values().filter(calls_it).map(|op| &op.name).collect_vec();
+    let mut blocks = vec![Block::Listing(definition.signature.clone())];
+    blocks.extend((!definition.doc.is_empty()).then(|| Block::Listing(definition.doc.clone())));
+    if !callers.is_empty() {
+        let first = callers.iter().take(CALLERS).join(", ");
+        let others = callers.len().saturating_sub(CALLERS);
+        let rest = if others > 0 { format!(" and {others} more") } else { String::new() };
+        blocks.push(paragraph(format!("Called by {first}{rest}.")));
+    }
+    Section::new(format!("The function {}, at {}", definition.path(), definition.source()), blocks)
 }
 
 /// What can be said of an op whether or not it has an entry.

@@ -139,12 +139,19 @@ impl CoverageReport {
         }
     }
 
-    /// One op's schema, status, rules, entry and generated Rust, as text.
+    /// One op's schema, status, rules, entry and generated Rust, as text. After it comes each
+    /// function of that name which formulas can call.
     ///
-    /// `name` is as people paste it: `add`, `aten::add.Tensor`, `torch.ops.aten.add.Tensor`.
+    /// `name` is as people paste it: `add`, `aten::add.Tensor`, `F.gelu`, `torch.linalg.qr`, `sum_over`.
     pub fn explain(&self, name: &str, colour: bool) -> Result<String, UnknownOp> {
-        let op = names::resolve(name, &self.coverage)?;
-        Ok(text::render(explain::sections(self, op), colour))
+        let functions = names::functions(name, &self.coverage);
+        let of_op = match names::resolve(name, &self.coverage) {
+            Ok(op) => explain::sections(self, op),
+            Err(unknown) if functions.is_empty() => return Err(unknown),
+            Err(_) => Vec::new(),
+        };
+        let functions = functions.into_iter().map(|each| explain::function(self, each));
+        Ok(text::render(of_op.into_iter().chain(functions), colour))
     }
 
     fn sections(&self, format: Format) -> Vec<Section> {

@@ -1,7 +1,33 @@
-//! Finds an op by its name as people paste it.
+//! Finds an op, or a function that formulas call, by its name as people paste it.
 
 use crate::{Coverage, OpCoverage};
 use itertools::Itertools;
+use opwright_codegen::Definition;
+
+/// The most names that are suggested.
+const SUGGESTIONS: usize = 5;
+
+/// PyTorch's modules, each with what comes before the name of a function's op.
+const MODULES: [(&str, &str); 5] = [
+    ("Tensor.", ""),
+    ("linalg.", "linalg_"),
+    ("fft.", "fft_"),
+    ("special.", "special_"),
+    ("torchvision.ops.", "torchvision::"),
+];
+
+/// The ways to write `torch.nn.functional` and `torch.nn`.
+const NN: [&str; 4] = ["F.", "nn.functional.", "functional.", "nn."];
+
+/// The functions and layers of `torch.nn` whose op has another name, without case or underscores.
+const RENAMED: [(&str, &str); 6] = [
+    ("affinegrid", "affine_grid_generator"),
+    ("crossentropy", "cross_entropy_loss"),
+    ("fold", "col2im"),
+    ("gridsample", "grid_sampler"),
+    ("nllloss", "nll_loss_nd"),
+    ("unfold", "im2col"),
+];
 
 /// A name that is no op's.
 #[derive(Debug, thiserror::Error)]
@@ -10,7 +36,7 @@ use itertools::Itertools;
 pub struct UnknownOp {
     /// The name as it was given.
     pub name: String,
-    /// The full names of the ops that may have been meant.
+    /// The full names of the ops, or else of the functions, that may have been meant.
     pub similar: Vec<String>,
 }
 
@@ -36,6 +62,17 @@ pub(crate) fn resolve<'a>(
     found.ok_or_else(|| UnknownOp { name: pasted.into(), similar: similar(&name, coverage) })
 }
 
+/// The functions that have the name `pasted`, with or without their domain, type or file, and those
+/// that do in a lowering what PyTorch names so.
+pub(crate) fn functions<'a>(pasted: &str, coverage: &'a Coverage) -> Vec<&'a Definition> {
+    let (name, ending) = (unquoted(pasted), format!("::{}", unquoted(pasted)));
+    let is_named = |each: &&Definition| {
+        format!("::{}", each.path()).ends_with(&ending)
+            || each.aliases.iter().any(|alias| alias == name)
+    };
+    coverage.functions.iter().filter(is_named).collect()
+}
+
 /// Every overload of the op that `name` is one of.
 pub(crate) fn overloads<'a>(
     name: &str,
@@ -48,15 +85,20 @@ fn base(name: &str) -> &str {
     name.split_once('.').map_or(name, |(base, _)| base)
 }
 
-fn full_name(pasted: &str, coverage: &Coverage) -> String {
-    // A schema or a call has its arguments after the name, and a message has quotes around it.
+/// A schema or a call has its arguments after the name, and a message has quotes around it.
+fn unquoted(pasted: &str) -> &str {
     let name = pasted.split('(').next().unwrap_or_default();
-    let name = name.trim_matches(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    name.trim_matches(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+}
+
+fn full_name(pasted: &str, coverage: &Coverage) -> String {
+    let name = unquoted(pasted);
     let name = ["torch.ops.", "torch._ops.", "torch."]
         .iter()
         .find_map(|prefix| name.strip_prefix(prefix))
         .unwrap_or(name);
     let name = name.strip_suffix(".default").unwrap_or(name);
+    let name = &*op_of_function(name, coverage).unwrap_or_else(|| name.into());
     if name.contains("::") {
         return name.into();
     }
@@ -68,23 +110,79 @@ fn full_name(pasted: &str, coverage: &Coverage) -> String {
     known.unwrap_or_else(|| format!("aten::{}", name.trim_start_matches("aten.")))
 }
 
-fn similar(name: &str, coverage: &Coverage) -> Vec<String> {
-    let bare = |name: &str| name.rsplit("::").next().unwrap_or_default().to_lowercase();
-    let distance = |other: &str| strsim::osa_distance(&bare(name), &bare(other));
-    let overloads = overloads(name, coverage).map(|op| &*op.name).collect_vec();
-    let candidates = if overloads.is_empty() {
-        let is_close = |other: &&str| {
-            let wanted = bare(base(name));
-            strsim::osa_distance(&wanted, &bare(other)) <= wanted.len().div_ceil(4)
+/// The op behind a Python name such as `F.gelu`, `nn.Conv2d` or `linalg.qr`.
+fn op_of_function(name: &str, coverage: &Coverage) -> Option<String> {
+    let Some(function) = NN.iter().find_map(|module| name.strip_prefix(module)) else {
+        let in_module = |(module, prefix): &(&str, &str)| {
+            Some(format!("{prefix}{}", name.strip_prefix(module)?))
         };
-        coverage.ops.keys().map(|op| base(op)).unique().filter(is_close).collect()
-    } else {
-        overloads
+        return MODULES.iter().find_map(in_module);
     };
-    candidates
-        .into_iter()
-        .sorted_by_key(|other| distance(other))
-        .take(3)
-        .map(String::from)
-        .collect()
+    let squashed = |name: &str| name.replace('_', "").to_lowercase();
+    if let Some((_, op)) = RENAMED.iter().find(|(known, _)| *known == squashed(function)) {
+        return Some((*op).into());
+    }
+    let ops = || coverage.ops.keys().filter_map(|op| base(op).strip_prefix("aten::"));
+    let spelt_as = |wanted: &str| {
+        let alike = ops().filter(|op| squashed(op) == squashed(wanted));
+        alike.min_by_key(|op| (*op != wanted, op.len()))
+    };
+    // `BatchNorm2d` calls `batch_norm`.
+    let of_any_rank =
+        || ["1d", "2d", "3d"].iter().find_map(|rank| spelt_as(function.strip_suffix(rank)?));
+    Some(spelt_as(function).or_else(of_any_rank).unwrap_or(function).into())
+}
+
+fn similar(name: &str, coverage: &Coverage) -> Vec<String> {
+    let overloads = overloads(name, coverage).map(|op| op.name.clone()).collect_vec();
+    if !overloads.is_empty() {
+        let distance = |other: &String| strsim::osa_distance(&bare(name), &bare(other));
+        return overloads.into_iter().sorted_by_key(distance).take(SUGGESTIONS).collect();
+    }
+    // What has an entry comes first, among equals.
+    let ops = coverage.ops.values().sorted_by_key(|op| op.entry.is_none());
+    let ops = ops.map(|op| base(&op.name).to_owned()).unique();
+    let functions = coverage.functions.iter().map(Definition::path);
+    let known = ops.chain(functions).collect_vec();
+    let closest = |wanted: &str| {
+        let found =
+            known.iter().filter_map(|other| Some((Likeness::of(wanted, &bare(other))?, other)));
+        let best = found.min_set_by_key(|(likeness, _)| *likeness);
+        best.into_iter().map(|(_, other)| other.clone()).take(SUGGESTIONS).collect_vec()
+    };
+    // The first part may be a module, as in `signal.windows.hann`, and the last an overload.
+    let name = bare(name);
+    let parts = name.split('.').collect_vec();
+    let parts = if parts.len() > 2 { &parts[parts.len() - 1..] } else { &parts };
+    parts.iter().map(|part| closest(part)).find(|found| !found.is_empty()).unwrap_or_default()
+}
+
+fn bare(name: &str) -> String {
+    name.rsplit("::").next().unwrap_or_default().to_lowercase()
+}
+
+/// How a known name resembles the wanted one. The closest kind comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Likeness {
+    /// It has the wanted one between underscores, as `linalg_qr` has `qr`.
+    Word,
+    /// It is so many edits away.
+    Slip(usize),
+    Substring,
+}
+
+impl Likeness {
+    fn of(wanted: &str, known: &str) -> Option<Self> {
+        let most_edits = wanted.len().div_ceil(4);
+        if wanted.len() < 2 {
+            None
+        } else if format!("_{known}_").contains(&format!("_{wanted}_")) {
+            Some(Self::Word)
+        } else {
+            let edits = (wanted.len().abs_diff(known.len()) <= most_edits)
+                .then(|| strsim::osa_distance(wanted, known));
+            let slip = edits.filter(|&edits| edits <= most_edits).map(Self::Slip);
+            slip.or(known.contains(wanted).then_some(Self::Substring))
+        }
+    }
 }

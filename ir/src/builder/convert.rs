@@ -6,6 +6,7 @@ use crate::program::Op;
 use crate::{DType, Error};
 
 /// `x` as `dtype`, converted as PyTorch does it. The result is never weak.
+#[doc(alias = "to")]
 pub fn cast(x: impl Into<Value>, dtype: DType) -> Value {
     let x = x.into().with_weakness(false);
     let from = x.dtype();

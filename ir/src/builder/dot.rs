@@ -12,6 +12,7 @@ pub(super) fn verify_factors(a: Value, b: Value) -> Result<()> {
 }
 
 /// `[.., m, k]` times `[.., k, n]`. The leading axes are the same, or `b` is one matrix.
+#[doc(alias = "matmul", alias = "mm", alias = "bmm")]
 pub fn dot(a: Value, b: Value) -> Value {
     or_poison(a, || {
         verify_factors(a, b)?;

@@ -143,6 +143,7 @@ instructions! {
     /// `log(1 + x)`, accurate near zero.
     pub fn log1p(x) = unary(Unary::Log1p);
     /// `1 / (1 + exp(-x))`.
+    #[doc(alias = "sigmoid")]
     pub fn logistic(x) = unary(Unary::Logistic);
     /// The sine.
     pub fn sin(x) = unary(Unary::Sin);
@@ -169,6 +170,7 @@ pub fn float_function(instruction: &'static str, x: impl Into<Value>) -> Value {
 }
 
 /// `a` where `condition` holds, and `b` elsewhere.
+#[doc(alias = "where")]
 pub fn select(condition: Value, a: impl Into<Value>, b: impl Into<Value>) -> Value {
     let (a, b) = (a.into(), b.into());
     let is_weak = a.is_weak() && b.is_weak();
@@ -195,6 +197,7 @@ pub fn sign(x: impl Into<Value>) -> Value {
 }
 
 /// Whether each element is neither infinite nor NaN.
+#[doc(alias = "isfinite")]
 pub fn is_finite(x: Value) -> Value {
     match x.dtype().category() {
         Category::Bool | Category::Int => broadcast_to(cast(true, DType::Bool), &x.sizes()),
@@ -204,6 +207,7 @@ pub fn is_finite(x: Value) -> Value {
 }
 
 /// Whether each element is NaN.
+#[doc(alias = "isnan")]
 pub fn is_nan(x: Value) -> Value {
     ne(x, x)
 }

@@ -35,6 +35,7 @@ pub struct Padding {
 }
 
 /// The index along `axis`, at every place of an `i64` tensor with these sizes.
+#[doc(alias = "arange")]
 pub fn iota(sizes: &[i64], axis: usize) -> Value {
     or_poison(Value::POISON, || {
         verify_axes(&[axis], sizes.len())?;
@@ -91,6 +92,7 @@ pub fn pad(x: Value, fill: impl Into<Value>, padding: &[Padding]) -> Value {
 }
 
 /// `x` with the order of the elements reversed along `axes`.
+#[doc(alias = "flip")]
 pub fn reverse(x: Value, axes: &[usize]) -> Value {
     or_poison(x, || {
         verify_axes(axes, x.rank())?;
@@ -102,6 +104,7 @@ pub fn reverse(x: Value, axes: &[usize]) -> Value {
 }
 
 /// Joins tensors that differ only in their size along `axis`.
+#[doc(alias = "cat")]
 pub fn concatenate(parts: &[Value], axis: usize) -> Value {
     or_poison(Value::POISON, || {
         let nothing = || Error::FaultyEntry("there is nothing to concatenate".into());

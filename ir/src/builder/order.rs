@@ -56,6 +56,7 @@ pub fn sort_by_first<const N: usize>(
 
 /// The elements of `x` in the order of [`sort_by_first`], and their `i64` indices.
 #[doc(hidden)]
+#[doc(alias = "sort", alias = "argsort")]
 pub fn sort_with_indices(x: Value, axis: usize, is_descending: bool) -> [Value; 2] {
     or_poison([x; 2], || {
         verify_axes(&[axis], x.rank())?;

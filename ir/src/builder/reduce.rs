@@ -120,22 +120,26 @@ fn reduce_by(function: Binary, start: Scalar, x: Value, axes: &[usize]) -> Value
 }
 
 /// The sum along `axes`, which the result loses.
+#[doc(alias = "sum")]
 pub fn sum_over(x: Value, axes: &[usize]) -> Value {
     reduce_by(Binary::Add, 0.into(), x, axes)
 }
 
 /// The product along `axes`, which the result loses.
+#[doc(alias = "prod")]
 pub fn product_over(x: Value, axes: &[usize]) -> Value {
     // With a region, the guard on complex products reaches it.
     reduce([x], [1.into()], axes, |[a], [b]| [a * b])[0]
 }
 
 /// The largest element along `axes`, or NaN if there is one. For `bool`, whether any is true.
+#[doc(alias = "max", alias = "amax", alias = "any")]
 pub fn max_over(x: Value, axes: &[usize]) -> Value {
     reduce_by(Binary::Maximum, lowest(x.dtype()), x, axes)
 }
 
 /// The smallest element along `axes`, or NaN if there is one. For `bool`, whether all are true.
+#[doc(alias = "min", alias = "amin", alias = "all")]
 pub fn min_over(x: Value, axes: &[usize]) -> Value {
     reduce_by(Binary::Minimum, highest(x.dtype()), x, axes)
 }

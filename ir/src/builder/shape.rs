@@ -46,6 +46,7 @@ pub(super) fn emit_moved(op: Op, x: Value, sizes: &[i64]) -> Result<Value> {
 }
 
 /// Axis `i` of the result is axis `permutation[i]` of `x`.
+#[doc(alias = "permute")]
 pub fn transpose(x: Value, permutation: &[usize]) -> Value {
     or_poison(x, || {
         let own = x.ty().sizes;
@@ -59,6 +60,7 @@ pub fn transpose(x: Value, permutation: &[usize]) -> Value {
 }
 
 /// `x` with axis `from` moved so that it becomes axis `to`.
+#[doc(alias = "movedim")]
 pub fn move_axis(x: Value, from: usize, to: usize) -> Value {
     let mut permutation = other_axes(x.rank(), &[from]);
     permutation.insert(to.min(permutation.len()), from);
@@ -83,6 +85,7 @@ pub fn broadcast_along(x: Value, sizes: &[i64], axes: &[usize]) -> Value {
 }
 
 /// Repeats `x` to `sizes`, with the last axes aligned, as PyTorch broadcasts.
+#[doc(alias = "expand")]
 pub fn broadcast_to(x: Value, sizes: &[i64]) -> Value {
     if x.has_sizes(sizes) {
         return x;
@@ -92,6 +95,7 @@ pub fn broadcast_to(x: Value, sizes: &[i64]) -> Value {
 }
 
 /// The same elements in row-major order, under other sizes.
+#[doc(alias = "view")]
 pub fn reshape(x: Value, sizes: &[i64]) -> Value {
     if x.has_sizes(sizes) {
         return x;

@@ -171,7 +171,8 @@ impl<'a> Epilogue<'a> {
             let Some(number) = self.add(next).filter(|_| self.steps.len() <= MOST_STEPS) else {
                 break;
             };
-            let (result, own_uses) = (next.results[0], self.occurrences[next.results[0].index()].uses);
+            let (result, own_uses) =
+                (next.results[0], self.occurrences[next.results[0].index()].uses);
             self.members.push((result, number));
             self.open_uses = self.open_uses - uses + own_uses;
             if self.open_uses == own_uses

@@ -18,6 +18,21 @@ fn a_name_is_taken_as_people_paste_it() {
         ("__and__", "aten::__and__.Tensor"),
         ("torch.ops.mylib.twice.default", "mylib::twice"),
         ("twice", "mylib::twice"),
+        ("F.gelu", "aten::gelu"),
+        ("torch.nn.functional.gelu", "aten::gelu"),
+        ("torch.linalg.qr", "aten::linalg_qr"),
+        ("torch.fft.rfft", "aten::fft_rfft"),
+        ("torch.special.erfcx", "aten::special_erfcx"),
+        ("F.ctc_loss", "aten::ctc_loss.Tensor"),
+        ("nn.CTCLoss", "aten::ctc_loss.Tensor"),
+        ("torch.nn.BatchNorm2d", "aten::batch_norm"),
+        ("F.logsigmoid", "aten::log_sigmoid"),
+        ("F.relu_", "aten::relu_"),
+        ("F.cross_entropy", "aten::cross_entropy_loss"),
+        ("F.unfold", "aten::im2col"),
+        ("Tensor.unfold", "aten::unfold"),
+        ("Tensor.add_", "aten::add_.Tensor"),
+        ("torch.Tensor.add_(x)", "aten::add_.Tensor"),
     ];
     for (pasted, name) in cases {
         assert!(
@@ -29,6 +44,11 @@ fn a_name_is_taken_as_people_paste_it() {
         ("add.Tensr", "aten::add.Tensor"),
         ("aten.sofmax.int", "aten::softmax"),
         ("twise", "mylib::twice"),
+        ("hann", "aten::hann_window"),
+        ("torch.signal.windows.hann", "aten::hann_window"),
+        ("ldl", "aten::linalg_ldl_factor"),
+        ("househ", "aten::linalg_householder_product"),
+        ("sum_ovr", "sum_over"),
     ] {
         assert_eq!(report.explain(pasted, false).unwrap_err().similar[0], first);
     }
@@ -78,4 +98,20 @@ fn an_entry_is_shown_with_its_sizes_and_its_template() {
     assert!(text.contains(sizes), "{text}");
     assert!(text.contains("Entry\n  - template: product\n"), "{text}");
     assert!(text.contains("rows, n]'\n\n  - op: matmul\n"), "{text}");
+}
+
+#[test]
+fn a_function_is_shown_with_its_place_and_its_callers() {
+    let report = report(BASE);
+    let text = report.explain("sin", false).unwrap();
+    let (op, function) = text.split_once("The function sin, at ").unwrap();
+    let (source, rest) = function.split_once('\n').unwrap();
+    assert!(source.starts_with("ir/src/builder/elementwise.rs:"), "{text}");
+    assert!(op.contains(&format!("Functions\n  sin  {source}\n")), "{text}");
+    assert!(rest.contains("The sine.\n\n  Called by aten::sin.\n"), "{text}");
+    for pasted in ["matrix_product", "linalg::matrix_product", "`matrix_product(a, b)`"] {
+        let text = report.explain(pasted, false).unwrap();
+        assert!(text.starts_with("The function linalg::matrix_product, at ops/linalg/"), "{text}");
+    }
+    assert!(report.explain("sigmoid", false).unwrap().contains("The function logistic"));
 }

@@ -8,7 +8,7 @@ use std::io::{self, Write};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// Such as add, aten::add.Tensor, aten.add.Tensor or torch.ops.aten.add.Tensor
+    /// Such as add, aten::add.Tensor, F.gelu or torch.linalg.qr, or a function that formulas call
     op: String,
 }
 

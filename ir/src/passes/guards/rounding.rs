@@ -20,7 +20,8 @@ pub(in crate::passes) fn prevent_fusing_and_folding(main: &mut Block) -> Result<
     with_builder(|builder| {
         let Some(zero) = builder.zero.take() else { return Ok(()) };
         let count = builder.values.len();
-        Guard { provenance: vec![Provenance::default(); count], builder, zero }.block(main, false)?;
+        Guard { provenance: vec![Provenance::default(); count], builder, zero }
+            .block(main, false)?;
         let is_needed = builder.values.len() > count;
         retain_parameters(builder, main, |argument| is_needed || argument != zero);
         Ok(())
@@ -99,7 +100,10 @@ impl Guard<'_> {
                 }
             }
             let provenance = self.provenance_of_results(&instruction);
-            instruction.results.iter().for_each(|result| self.provenance[result.index()] = provenance);
+            instruction
+                .results
+                .iter()
+                .for_each(|result| self.provenance[result.index()] = provenance);
             self.builder.push(instruction);
         }
         for result in &mut results {
@@ -133,7 +137,9 @@ impl Guard<'_> {
             // LLVM can write `x / 2` and `x + x` as products, which may underflow or overflow.
             Op::Binary(Binary::Divide) => self.provenance(operands[1]).is_constant,
             Op::Binary(Binary::Add) => operands[0] == operands[1],
-            _ => use_of(op) == Use::PassOn && operands.iter().any(|&x| self.provenance(x).is_product),
+            _ => {
+                use_of(op) == Use::PassOn && operands.iter().any(|&x| self.provenance(x).is_product)
+            }
         };
         let is_constant = operands.iter().all(|&operand| self.provenance(operand).is_constant);
         Provenance { is_product, is_constant, may_be_zero: is_constant }

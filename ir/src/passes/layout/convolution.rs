@@ -121,7 +121,8 @@ impl Phase {
             let first = (0..slide.size.min(tap_step)).find(|&tap| met(tap) % spacing == 0);
             Self {
                 places: progression(place, places, spacing),
-                taps: first.map_or(progression(0, 0, 1), |first| progression(first, slide.size, tap_step)),
+                taps: first
+                    .map_or(progression(0, 0, 1), |first| progression(first, slide.size, tap_step)),
                 origin: first.map_or(0, |first| met(first) / spacing),
                 moves: [first.map_or(0, |_| slide.stride), tap_step * slide.dilation / spacing],
             }
