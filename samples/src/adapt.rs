@@ -6,7 +6,7 @@ use crate::outcome::{Item, RecordedTensor, Returned};
 use crate::spelling::in_outline;
 use itertools::Itertools;
 use opwright_codegen::model::FormKind;
-use opwright_codegen::samples::{Number, SampleTensor, SampleArg};
+use opwright_codegen::samples::{Number, SampleArg, SampleTensor};
 use opwright_codegen::schema::{Argument, BaseType, DType, Schema, Type};
 
 /// The same call through `form`, if the arguments can be converted. Any `out` is added later.
@@ -50,7 +50,9 @@ fn convert(value: &SampleArg, ty: Type) -> Option<SampleArg> {
             SampleArg::Number(first(tensor)?)
         }
         (SampleArg::List(items), None) => items.first()?.clone(),
-        (SampleArg::Number(_), Some(list)) if list.length.is_none() => SampleArg::List(vec![value.clone()]),
+        (SampleArg::Number(_), Some(list)) if list.length.is_none() => {
+            SampleArg::List(vec![value.clone()])
+        }
         _ => value.clone(),
     };
     converted.as_type(ty)
@@ -66,8 +68,12 @@ fn for_each(value: &SampleArg, ty: Type) -> Option<SampleArg> {
         }
         (_, None) => return Some(item),
         (SampleArg::Tensor(tensor), _) => SampleArg::Tensor(tensor.sibling()),
-        (SampleArg::Number(Number::Int(int)), _) => SampleArg::Number(Number::Int(int.saturating_add(1))),
-        (SampleArg::Number(Number::Float(float)), _) => SampleArg::Number(Number::Float(float + 0.5)),
+        (SampleArg::Number(Number::Int(int)), _) => {
+            SampleArg::Number(Number::Int(int.saturating_add(1)))
+        }
+        (SampleArg::Number(Number::Float(float)), _) => {
+            SampleArg::Number(Number::Float(float + 0.5))
+        }
         _ => item.clone(),
     };
     SampleArg::List(vec![item, second]).as_type(ty)
@@ -94,8 +100,9 @@ pub fn with_outs<'a>(
             // A list of `out` tensors is not returned, so a resize could not be observed. Give them
             // their final sizes.
             Item::List(_) => {
-                let sized =
-                    result.tensors().map(|result| out(result, &result.sizes).map(SampleArg::Tensor));
+                let sized = result
+                    .tensors()
+                    .map(|result| out(result, &result.sizes).map(SampleArg::Tensor));
                 SampleArg::List(sized.collect::<Option<_>>()?)
             }
             _ => return None,

@@ -3,7 +3,7 @@
 use crate::case::{Case, dtype_of, scalar_of, storage_of};
 use anyhow::{Result, bail};
 use itertools::Itertools;
-use opwright_codegen::samples::{SampleTensor, SampleArg};
+use opwright_codegen::samples::{SampleArg, SampleTensor};
 use opwright_codegen::schema::{self, BaseType};
 use opwright_ir::{Arg, HostTensor, MemoryFormat, Meta, Residence, Tensor};
 use opwright_runtime::Runtime;

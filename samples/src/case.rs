@@ -4,7 +4,7 @@ use crate::entry::short_name;
 use crate::spelling::in_full;
 use anyhow::{Context, Result};
 use itertools::Itertools;
-use opwright_codegen::samples::{Number, SampleTensor, SampleArg};
+use opwright_codegen::samples::{Number, SampleArg, SampleTensor};
 use opwright_codegen::schema::{self, Argument, Schema};
 use opwright_ir::{DType, HostTensor, Scalar};
 

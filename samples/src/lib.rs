@@ -12,6 +12,7 @@ mod compare;
 mod effects;
 mod entry;
 mod explore;
+mod failure;
 mod growth;
 mod inspect;
 mod outcome;

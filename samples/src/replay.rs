@@ -5,6 +5,7 @@ use crate::caching::CachingBackend;
 use crate::call::SampleCall;
 use crate::case::{Case, CaseRole};
 use crate::compare::Tolerance;
+use crate::failure::{FailedCase, by_cause};
 use crate::inspect::{PendingComparison, inspect};
 use crate::outcome::{RecordedOutcome, Returned};
 use crate::plan::{AnsweredCase, CaseList};
@@ -65,7 +66,7 @@ impl TestSubject {
         for &side in self.sides {
             Replay::new(self, entry, side).all(cases.iter(), &mut tally);
         }
-        tally.failures
+        by_cause(&tally.failures)
     }
 
     /// Runs all of an entry's cases against its family's recording. The error lists each failure.
@@ -83,7 +84,7 @@ impl TestSubject {
             "{place}: {} of {} cases fail\n\n{}",
             failures.len(),
             cases.len(),
-            failures.join("\n\n")
+            by_cause(&failures).join("\n\n")
         );
         let has_shim =
             self.ops.get(&entry.schema.name.to_string()).is_some_and(|op| op.fallback.is_some());
@@ -132,7 +133,7 @@ fn has_own_scalars(entry: &SampledEntry, case: &Case) -> bool {
 
 #[derive(Default)]
 struct Tally {
-    failures: Vec<String>,
+    failures: Vec<FailedCase>,
     /// Whether any values were compared.
     compared: bool,
     /// Whether any call went to the host.
@@ -194,8 +195,9 @@ impl<'a> Replay<'a> {
             let alone = self.guarded(|runtime| self.together(runtime, &[(case, returned)], tally));
             tally.failures.extend(alone.err().map(|error| self.describe(case, &error)));
         }
-        if tally.failures.len() == earlier {
-            tally.failures.push(format!("each case passes alone, but in one graph: {joint:#}"));
+        if let Some((first, _)) = accepted.first().filter(|_| tally.failures.len() == earlier) {
+            let joint = joint.context("it passes alone, but not in one graph with the other cases");
+            tally.failures.push(self.describe(first, &joint));
         }
     }
 
@@ -249,14 +251,13 @@ impl<'a> Replay<'a> {
         case.computed_in.map_or(stated, |dtype| stated.or(Tolerance::of(dtype)))
     }
 
-    fn describe(&self, case: &Case, error: &anyhow::Error) -> String {
+    fn describe(&self, case: &Case, error: &anyhow::Error) -> FailedCase {
         let call = Some(format!("called as ({})", case.arguments()));
         let mode =
             (self.scalars == Scalars::Parameters).then(|| "with scalars as parameters".to_owned());
         let target = self.target.map(|target| format!("for the target {target:?}"));
         let side = (self.side == CompilePolicy::Never).then(|| "on the interpreter".to_owned());
-        let lines = [Some(case.label()), call, mode, target, side, Some(format!("{error:#}"))];
-        lines.into_iter().flatten().join("\n").replace('\n', "\n  ")
+        FailedCase::new(case, [call, mode, target, side].into_iter().flatten().collect(), error)
     }
 }
 

@@ -5,7 +5,7 @@ use crate::case::{Case, CaseRole, scalar_of, storage_of};
 use anyhow::Result;
 use itertools::Itertools;
 use opwright_codegen::model::Compare;
-use opwright_codegen::samples::{Number, SampleTensor, Terms, SampleArg};
+use opwright_codegen::samples::{Number, SampleArg, SampleTensor, Terms};
 use opwright_codegen::schema::BaseType;
 use opwright_ir::HostTensor;
 use serde::Serialize;

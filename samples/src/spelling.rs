@@ -3,7 +3,7 @@
 use crate::case::{scalar_of, storage_of};
 use crate::outcome;
 use itertools::Itertools;
-use opwright_codegen::samples::{Number, SampleTensor, SampleArg};
+use opwright_codegen::samples::{Number, SampleArg, SampleTensor};
 use opwright_ir::{DType, dense_strides};
 use std::cmp::Reverse;
 

@@ -14,8 +14,8 @@ use opwright_ir::{HostTensor, Meta};
 /// The most elements that are recorded for one tensor.
 const MAX_ELEMENTS: usize = 4096;
 
-/// How many characters of an error's message are kept.
-const MAX_MESSAGE: usize = 80;
+/// What marks the lines after a message, which list the places of one machine's files.
+const TRACE_MARKS: [&str; 2] = ["registered at ", "Exception raised from "];
 
 /// The outcome to record, or why this case cannot be recorded.
 pub fn summarize(entry: &SampledEntry, case: &Case, reply: TorchReply) -> Result<RecordedOutcome> {
@@ -25,8 +25,9 @@ pub fn summarize(entry: &SampledEntry, case: &Case, reply: TorchReply) -> Result
         }
         (TorchReply::Returned(_), CaseRole::Reject) => bail!("PyTorch accepts this reject"),
         (TorchReply::Raised(message), _) => {
-            let start = message.lines().next().unwrap_or_default().chars().take(MAX_MESSAGE);
-            Ok(RecordedOutcome::Raised(start.collect()))
+            let is_trace = |line: &str| TRACE_MARKS.iter().any(|mark| line.contains(mark));
+            let lines: Vec<_> = message.lines().take_while(|line| !is_trace(line)).collect();
+            Ok(RecordedOutcome::Raised(lines.join("\n").trim_end().to_owned()))
         }
         (TorchReply::Returned(effects), _) => {
             let summary = Summary { entry, case, effects: &effects };
@@ -193,6 +194,14 @@ mod tests {
         assert!(
             fault(CaseRole::Reject, reply(None, [1, 2], false)).contains("accepts this reject")
         );
+    }
+
+    #[test]
+    fn a_message_is_kept_whole_without_its_trace() {
+        let message = format!("{}\nIts second line.", "A long one. ".repeat(20));
+        let reply = TorchReply::Raised(format!("{message}\n\nCPU: registered at /a.cpp:1"));
+        let outcome = summary(CaseRole::Reject, reply, |_| ()).unwrap();
+        assert!(matches!(outcome, RecordedOutcome::Raised(kept) if kept == message));
     }
 
     #[test]

@@ -5,7 +5,7 @@ use crate::SampledEntry;
 use crate::case::{Case, CaseRole};
 use fastrand::Rng;
 use itertools::Itertools;
-use opwright_codegen::samples::{Number, Sample, SampleTensor, SampleArg};
+use opwright_codegen::samples::{Number, Sample, SampleArg, SampleTensor};
 use opwright_codegen::schema::{BaseType, DType, Schema};
 use opwright_ir::dense_strides;
 
@@ -149,7 +149,9 @@ impl Varier<'_> {
         let sample = Schema::parse("f(Tensor x) -> ()")
             .ok()
             .and_then(|schema| Sample::parse(&text, &schema).ok());
-        if let Some(SampleArg::Tensor(special)) = sample.and_then(|mut sample| sample.args.remove(0)) {
+        if let Some(SampleArg::Tensor(special)) =
+            sample.and_then(|mut sample| sample.args.remove(0))
+        {
             *tensor = special;
         }
     }

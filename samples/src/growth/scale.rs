@@ -1,7 +1,7 @@
 //! The ways to enlarge a sample. Axes of one size grow together, so that they still agree.
 
 use itertools::{Itertools, chain};
-use opwright_codegen::samples::{Number, Sample, SampleTensor, SampleArg};
+use opwright_codegen::samples::{Number, Sample, SampleArg, SampleTensor};
 use std::fmt;
 
 /// Any more of a call's integer arguments are left as they are.
@@ -27,7 +27,8 @@ impl<'a> Scaling<'a> {
     /// first. Only the op knows whether an integer is a size or an axis.
     pub fn all(sample: &'a Sample) -> Vec<Vec<Self>> {
         let values = || sample.args.iter().flatten();
-        let axes = values().flat_map(SampleArg::tensors).flat_map(|x| x.sizes.clone()).collect_vec();
+        let axes =
+            values().flat_map(SampleArg::tensors).flat_map(|x| x.sizes.clone()).collect_vec();
         if axes.contains(&0) {
             return Vec::new();
         }
