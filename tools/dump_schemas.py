@@ -1,5 +1,6 @@
 """Writes codegen/data/aten.tsv: what the installed PyTorch's dispatcher knows of each ATen op."""
 
+import argparse
 from pathlib import Path
 from typing import Any
 
@@ -108,11 +109,14 @@ def row(name: str) -> list[str]:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", nargs="?", type=Path, default=DUMP, help="write this file instead")
+    file = parser.parse_args().file
     names = sorted(n for n in torch._C._dispatch_get_all_op_names() if n.startswith("aten::"))
     rows = [["pytorch", torch.__version__.partition("+")[0]], COLUMNS, *map(row, names)]
     lines = ("\t".join(cell or "-" for cell in cells) + "\n" for cells in rows)
-    DUMP.write_text("".join(lines), encoding="utf-8", newline="\n")
-    print(f"Wrote {len(names)} schemas to {DUMP}")
+    file.write_text("".join(lines), encoding="utf-8", newline="\n")
+    print(f"Wrote {len(names)} schemas to {file}")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 #![no_main]
 
 use libfuzzer_sys::{Corpus, fuzz_target};
-use opwright_codegen::samples::{Sample, SampleTensor, SampleArg};
+use opwright_codegen::samples::{Sample, SampleArg, SampleTensor};
 use opwright_codegen::schema::aten;
 
 /// Drawing more elements than this would only slow the search.

@@ -2,7 +2,10 @@
 
 mod build;
 mod diagnostic;
+mod diff;
+mod domain;
 mod draft;
+mod functions;
 mod new;
 mod project;
 mod selection;
@@ -54,6 +57,17 @@ enum OpsCommand {
         #[arg(long, default_value_t = 1)]
         seed: u64,
     },
+    /// Print the reference of the functions that formulas can call, as Markdown
+    Functions {
+        /// Take only those with this in their name, file or comment
+        word: Option<String>,
+    },
+    /// List the ops that another version of PyTorch adds, removes or changes, and the entries affected
+    Diff {
+        /// What tools/dump_schemas.py wrote under that version
+        #[arg(value_name = "SCHEMAS.tsv")]
+        schemas: PathBuf,
+    },
 }
 
 #[derive(Args)]
@@ -79,6 +93,8 @@ fn main() -> ExitCode {
 fn execute(project: &Project, command: OpsCommand) -> Result<ExitCode> {
     match command {
         OpsCommand::New(arguments) => new::execute(project, &arguments)?,
+        OpsCommand::Functions { word } => functions::execute(project, word.as_deref())?,
+        OpsCommand::Diff { schemas } => diff::execute(project, &schemas)?,
         OpsCommand::Check => {
             let summary = project.load()?.summary();
             writeln!(io::stdout(), "{}: {summary}", project.root.display())?;

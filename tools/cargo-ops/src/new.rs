@@ -2,11 +2,11 @@
 
 use crate::project::Project;
 use crate::selection::{full_name, names, short_name};
-use crate::{draft, similarity};
+use crate::{domain, draft};
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 use opwright_codegen::schema::{Schema, aten};
-use opwright_codegen::{Outline, derived_forms, file, suggest};
+use opwright_codegen::{Outline, OutlinedEntry, derived_forms, file, suggest};
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 pub struct NewArgs {
     /// An ATen op, such as `histc`, or a schema of your own: 'mylib::swish(Tensor x) -> Tensor'
     op: String,
-    /// The family to put it in, which may be a new one, as `NAME` or `DOMAIN/NAME` [default: that of the most similar entry]
+    /// The family to put it in, which may be a new one, as `NAME` or `DOMAIN/NAME` [default: that of the most similar entry in the op's domain]
     #[arg(long, value_name = "NAME")]
     family: Option<String>,
 }
@@ -30,7 +30,9 @@ pub fn execute(project: &Project, NewArgs { op, family }: &NewArgs) -> Result<()
             project.folder().join(&entry.source).display()
         );
     }
-    let similar = similarity::nearest(&schema, &outline.entries);
+    let neighbours = domain::neighbours(&schema, &outline.entries);
+    ensure!(family.is_some() || neighbours.len() < 2, question(&name, &neighbours));
+    let similar = neighbours.first().copied();
     let family =
         family.as_ref().or(similar.map(|entry| &entry.family)).or(outline.families.keys().next());
     let neighbour = similar.and_then(|entry| outline.families.get(&entry.family));
@@ -58,6 +60,17 @@ pub fn execute(project: &Project, NewArgs { op, family }: &NewArgs) -> Result<()
         "Replace each TODO, add samples, and run `cargo ops test {}`.",
         short_name(&name)
     )?)
+}
+
+fn question(op: &str, neighbours: &[&OutlinedEntry]) -> String {
+    let choices = neighbours.iter().map(|entry| {
+        let domain = domain::folder(entry).file_name().unwrap_or_default().display();
+        format!("\n  --family {domain}/{}, which has `{}`", entry.family, entry.schema.name)
+    });
+    format!(
+        "which domain is `{op}` of? Give `--family DOMAIN/NAME`, such as:{}",
+        choices.format("")
+    )
 }
 
 fn stated(text: &str) -> Result<Schema> {

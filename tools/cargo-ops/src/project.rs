@@ -41,14 +41,19 @@ impl Project {
         Ok(Outline::read(&self.root)?)
     }
 
-    /// The checked registry. Its faults go to standard error.
-    pub fn load(&self) -> Result<Registry> {
+    /// What its formulas can name.
+    pub fn vocabulary(&self) -> Result<Vocabulary> {
         let mut vocabulary = Vocabulary::built_in(&opwright().join("ir"), opwright())?;
         if !self.is_built_in {
             self.add_bases(&mut vocabulary)?;
             vocabulary.add_crate(self.folder(), "crate")?;
         }
-        match Registry::load(&self.root, &vocabulary) {
+        Ok(vocabulary)
+    }
+
+    /// The checked registry. Its faults go to standard error.
+    pub fn load(&self) -> Result<Registry> {
+        match Registry::load(&self.root, &self.vocabulary()?) {
             Err(Error::Faults(faults)) => {
                 anstream::eprintln!("{}", render(&faults, true));
                 let plural = if faults.len() == 1 { "" } else { "s" };

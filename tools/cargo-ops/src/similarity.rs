@@ -1,5 +1,6 @@
-//! Finds the entry that is most similar to a new op, to put the op in the same family.
+//! Ranks entries by how similar they are to a new op.
 
+use itertools::Itertools;
 use opwright_codegen::OutlinedEntry;
 use opwright_codegen::schema::{Schema, aten};
 use std::collections::{BTreeMap, BTreeSet};
@@ -7,8 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 /// A word of an op's name says more than the name of an argument, or a tag.
 const WEIGHT_OF_A_WORD: f64 = 2.0;
 
-/// The entry that shares most features with `schema`. Rare features weigh more.
-pub fn nearest<'a>(schema: &Schema, entries: &'a [OutlinedEntry]) -> Option<&'a OutlinedEntry> {
+/// The entries, those first that share most features with `schema`. Rare features weigh more.
+pub fn ranked<'a>(schema: &Schema, entries: &'a [OutlinedEntry]) -> Vec<&'a OutlinedEntry> {
     let all: Vec<_> = entries.iter().map(|entry| traits(&entry.schema)).collect();
     let mut holders = BTreeMap::new();
     all.iter().flatten().for_each(|found| *holders.entry(found).or_insert(0.0) += 1.0);
@@ -28,8 +29,7 @@ pub fn nearest<'a>(schema: &Schema, entries: &'a [OutlinedEntry]) -> Option<&'a 
         .iter()
         .zip(&all)
         .filter(|(entry, _)| is_gradient(schema) || !is_gradient(&entry.schema));
-    let best = kin.map(likeness).max_by(|a, b| a.1.total_cmp(&b.1));
-    best.map(|(entry, _)| entry)
+    kin.map(likeness).sorted_by(|a, b| b.1.total_cmp(&a.1)).map(|(entry, _)| entry).collect()
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

@@ -21,10 +21,12 @@ fn ops(folder: &TempDir, arguments: &[&str]) -> (bool, String) {
     (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
 }
 
+const COMMANDS: [&str; 6] = ["new", "check", "test", "explore", "functions", "diff"];
+
 #[test]
 fn the_help_is_as_in_the_snapshot() {
     let help = |name| ops(&registry(""), &[name, "-h"]).1;
-    insta::assert_snapshot!(["new", "check", "test", "explore"].map(help).join("\n"));
+    insta::assert_snapshot!(COMMANDS.map(help).join("\n"));
 }
 
 const BROKEN: &str =
@@ -109,6 +111,77 @@ fn new_puts_a_new_family_in_its_domain_or_beside_the_most_similar_entry() {
     }
     for (family, fault) in [("waves/floor", "floor.yaml already"), ("other/cos", "list it in")] {
         let (succeeded, said) = ops(&folder, &["new", "cos", "--family", family]);
+        assert!(!succeeded && said.contains(fault), "{said}");
+    }
+}
+
+#[test]
+fn new_takes_the_domain_from_the_tags_or_asks() {
+    let folder = registry("[]");
+    let root = "version: 1\nfamilies: [ops/pointwise/*.yaml, ops/random/*.yaml]\n";
+    fs::write(folder.path().join("ops.yaml"), root).unwrap();
+    for (op, family) in [("gcd", "pointwise/whole"), ("normal_", "random/draws")] {
+        let (succeeded, said) = ops(&folder, &["new", op, "--family", family]);
+        assert!(succeeded, "{said}");
+    }
+    for (op, file) in [("binomial", "random/draws.yaml"), ("erf", "pointwise/whole.yaml")] {
+        let (succeeded, said) = ops(&folder, &["new", op]);
+        assert!(succeeded && said.contains(&format!("ops/{file}:")), "{said}");
+    }
+    let unclear = "mylib::normal_erf(Tensor x) -> Tensor";
+    let (succeeded, said) = ops(&folder, &["new", unclear]);
+    assert!(!succeeded && said.contains("--family random/draws"), "{said}");
+    assert!(said.contains("--family pointwise/whole"), "{said}");
+    assert!(ops(&folder, &["new", unclear, "--family", "draws"]).0);
+}
+
+#[test]
+fn the_reference_has_the_builders_functions_and_a_crates_own() {
+    let folder = registry(BROKEN);
+    fs::create_dir(folder.path().join("ops/rules")).unwrap();
+    let rust = "/// A steeper sigmoid.\npub fn steep(x: Value) -> Value {}\nfn sigmoid_of() {}";
+    fs::write(folder.path().join("ops/rules/mod.rs"), rust).unwrap();
+    let (succeeded, said) = ops(&folder, &["functions", "sigmoid"]);
+    let own = "# ops/rules/mod.rs\n\n## `steep`, line 2\n\n```rust\nfn steep(x: Value) -> Value\n```\n\nA steeper";
+    assert!(succeeded && said.contains(own) && said.contains("## `logistic`"), "{said}");
+    assert!(!said.contains("sigmoid_of") && !said.contains("`concatenate`"), "{said}");
+}
+
+const DUMP: &str = include_str!("../../../codegen/data/aten.tsv");
+
+fn diff(folder: &TempDir, dump: &str) -> (bool, String) {
+    let file = folder.path().join("other.tsv");
+    fs::write(&file, dump).unwrap();
+    ops(folder, &["diff", file.to_str().unwrap()])
+}
+
+#[test]
+fn diff_lists_each_change_with_the_entries_that_it_affects() {
+    let folder = registry(
+        "- {op: sin, replaces: true, kind: pointwise, lower: sin(self), samples: ['f32[2]']}
+- {op: 'mylib::wave', schema: 'wave(Tensor x) -> Tensor', decompose: sin(cos(x)), samples: ['f32[2]']}",
+    );
+    let is_gone = |line: &&str| line.starts_with("aten::cos(") || line.starts_with("aten::sin_(");
+    let kept: Vec<_> = DUMP.lines().skip(1).filter(|line| !is_gone(line)).collect();
+    let kept = kept
+        .join("\r\n")
+        .replace("aten::sin(Tensor self)", "aten::sin(Tensor self, bool fast=False)");
+    let new = "aten::sin.turns(Tensor self, Turns unit) -> Tensor\t-\t0\t1\t-\t-";
+    let (succeeded, said) = diff(&folder, &format!("pytorch\t9.0\n{kept}\n{new}\n"));
+    assert!(succeeded, "{said}");
+    insta::assert_snapshot!(said.split_once(" to ").unwrap().1);
+}
+
+#[test]
+fn diff_refuses_what_is_no_dump() {
+    let header = DUMP.split("aten::").next().unwrap();
+    for (dump, fault) in [
+        ("", "names no version"),
+        (header, "no schemas"),
+        (&format!("{header}aten::sin(Tensor self) -> Tensor\t-"), "line 3 has not 6 columns"),
+        ("pytorch\t9.0\nschema\naten::f() -> ()", "its columns are not"),
+    ] {
+        let (succeeded, said) = diff(&registry(""), dump);
         assert!(!succeeded && said.contains(fault), "{said}");
     }
 }
