@@ -17,19 +17,16 @@ import torch
 from opwright_core import _native
 
 from . import (
-    _accelerate,
     _bridge,
     _compiler,
     _device,
     _distributed,
-    _fastai,
     _gradients,
     _kernels,
+    _libraries,
     _optimizers,
     _private,
-    _safetensors,
     _storage,
-    _transformers,
 )
 from ._private import patches
 
@@ -55,10 +52,7 @@ def register_device() -> None:
     _kernels.register()
     _gradients.register()
     _distributed.register()
-    _accelerate.register()
-    _fastai.register()
-    _safetensors.register()
-    _transformers.register()
+    _libraries.register()
     patches.redirect_inductor(_storage.is_on_device, _compiler.backend)
     os.register_at_fork(after_in_child=_native.note_fork)
 
@@ -86,7 +80,7 @@ def _on_first_use() -> None:
 
 def _end_distributed_forward(roots: Sequence[object]) -> None:
     """An error in the middle of a backward pass would leave DDP unable to go on."""
-    has_group = torch.distributed.is_available() and torch.distributed.is_initialized()
+    has_group = torch.distributed.is_initialized()
     if has_group and any(map(_storage.is_on_device, roots)):
         _native.flush()
 

@@ -1,6 +1,6 @@
 """fastai on the device: `opwright.fastai.enable()`."""
 
-from . import _fastai
+from ._libraries import fastai
 
 __all__ = ["enable"]
 
@@ -10,4 +10,4 @@ def enable() -> None:
 
     Call it before the `DataLoaders` are made, in each process of a job.
     """
-    _fastai.choose_device()
+    fastai.choose_device()

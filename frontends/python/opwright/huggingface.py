@@ -1,6 +1,6 @@
 """Hugging Face's Trainer and accelerate on the device: `opwright.huggingface.enable()`."""
 
-from . import _accelerate
+from ._libraries import accelerate
 
 __all__ = ["enable"]
 
@@ -10,4 +10,4 @@ def enable() -> None:
 
     Call it before `TrainingArguments` or `Accelerator` is made, in each process of a job.
     """
-    _accelerate.choose_device()
+    accelerate.choose_device()

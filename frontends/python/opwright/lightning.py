@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 
-from . import _device, _imports, _private
+from . import _device, _private
+from ._libraries import imports
 
 if TYPE_CHECKING:
     from lightning.pytorch.strategies import DDPStrategy, SingleDeviceStrategy
@@ -196,4 +197,4 @@ def _register(package: Any) -> None:
 
 
 for _package in _PACKAGES:
-    _imports.when_imported(_package, _register)
+    imports.when_imported(_package, _register)

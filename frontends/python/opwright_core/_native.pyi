@@ -12,6 +12,7 @@ __all__ = [
     "bridge_kernels",
     "cache_dir",
     "configure",
+    "device_name",
     "dtypes",
     "expansions",
     "fallback_count",

@@ -25,7 +25,7 @@ def defaults(monkeypatch):
     """Takes back what `enable` and `default_device` set."""
     monkeypatch.setenv("ACCELERATE_TORCH_DEVICE", "")
     monkeypatch.delitem(os.environ, "ACCELERATE_TORCH_DEVICE")
-    monkeypatch.setattr(opwright._fastai, "_is_chosen", False)
+    monkeypatch.setattr(opwright._libraries.fastai, "_is_chosen", False)
     monkeypatch.setattr(fa.defaults, "use_cuda", None)
 
 

@@ -5,14 +5,14 @@ import importlib.util
 import sys
 
 import pytest
-from opwright import _imports
+from opwright._libraries import imports
 
 
 @pytest.fixture
 def library(tmp_path, monkeypatch):
     (tmp_path / "a_library.py").write_text("value = 1")
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(_imports, "_hooks", dict(_imports._hooks))
+    monkeypatch.setattr(imports, "_hooks", dict(imports._hooks))
     yield "a_library"
     del sys.modules["a_library"]
 
@@ -22,9 +22,9 @@ def test_a_hook_runs_once_on_the_finished_module(library, is_imported):
     seen = []
     if is_imported:
         importlib.import_module(library)
-    _imports.when_imported(library, lambda module: seen.append(module.value))
+    imports.when_imported(library, lambda module: seen.append(module.value))
     assert importlib.util.find_spec(library).loader.get_source(library) == "value = 1"
     assert seen == [1] * is_imported and (library in sys.modules) == is_imported
     module = importlib.import_module(library)
     assert seen == [1]
-    assert type(module.__loader__) is type(module.__spec__.loader) is type(_imports.__loader__)
+    assert type(module.__loader__) is type(module.__spec__.loader) is type(imports.__loader__)

@@ -6,7 +6,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from ._private import patches
+from .._private import patches
 
 Hook = Callable[[Any], None]
 

@@ -7,16 +7,17 @@ from typing import Any
 
 import torch
 
-from . import _accelerate, _choosers, _device, _imports, _private
-from ._private.patches import Original
-from ._storage import is_on_device
+from .. import _choosers, _device, _private
+from .._private.patches import Original
+from . import accelerate, imports
+from .placement import has_device_weights, is_ours, own_device
 
 
 def register() -> None:
-    _imports.wrap("kernels._internals.layer.kernelize", "_validate_device_type", _validate_device)
-    _imports.wrap("transformers.pipelines.base", "Pipeline.__init__", _start_pipeline)
-    _imports.wrap("transformers.training_args", "is_torch_bf16_gpu_available", _has_bf16)
-    _imports.when_imported("transformers.training_args", _take_device_from_accelerate)
+    imports.wrap("kernels._internals.layer.kernelize", "_validate_device_type", _validate_device)
+    imports.wrap("transformers.pipelines.base", "Pipeline.__init__", _start_pipeline)
+    imports.wrap("transformers.training_args", "is_torch_bf16_gpu_available", _has_bf16)
+    imports.when_imported("transformers.training_args", _take_device_from_accelerate)
     methods: dict[str, Original] = {
         "create_accelerator_and_postprocess": _follow_model,
         "_move_model_to_device": _move_model,
@@ -24,7 +25,7 @@ def register() -> None:
         "_load_rng_state": _load_rng_state,
     }
     for name, patch in methods.items():
-        _imports.wrap("transformers.trainer", f"Trainer.{name}", patch)
+        imports.wrap("transformers.trainer", f"Trainer.{name}", patch)
 
 
 def _validate_device(usual: Original, device_type: str) -> None:
@@ -38,13 +39,9 @@ def _start_pipeline(usual: Original, *arguments: Any, **keywords: Any) -> None:
     given = inspect.signature(usual).bind_partial(*arguments, **keywords).arguments
     model = given.get("model")
     is_mapped = getattr(model, "hf_device_map", None) is not None
-    if given.get("device") is None and not is_mapped and _is_placed(model):
-        keywords["device"] = torch.device(_private.DEVICE, _device.current_device())
+    if given.get("device") is None and not is_mapped and has_device_weights(model):
+        keywords["device"] = own_device()
     usual(*arguments, **keywords)
-
-
-def _is_placed(model: object) -> bool:
-    return isinstance(model, torch.nn.Module) and any(map(is_on_device, model.parameters()))
 
 
 def _has_bf16(usual: Original) -> Any:
@@ -61,7 +58,7 @@ def _take_device_from_accelerate(module: Any) -> None:
     @functools.wraps(usual.func)
     def setup_devices(self: Any) -> Any:
         device, state = usual.func(self), self.distributed_state
-        if state is None or not (_accelerate.is_ours(device) or _accelerate.is_ours(state.device)):
+        if state is None or not (is_ours(device) or is_ours(state.device)):
             return device
         # With more, Trainer would wrap the model in `DataParallel`.
         self._n_gpu = min(self._n_gpu, 1)
@@ -73,11 +70,11 @@ def _take_device_from_accelerate(module: Any) -> None:
 
 def _follow_model(usual: Original, self: Any) -> None:
     """A model that the program has put on the device is trained there, even with no `enable()`."""
-    if not _is_placed(getattr(self, "model", None)) or self.args.use_cpu:
+    if not has_device_weights(getattr(self, "model", None)) or self.args.use_cpu:
         usual(self)
         return
-    with _accelerate.choosing_device():
-        if not _accelerate.is_ours(self.args.device):
+    with accelerate.choosing_device():
+        if not is_ours(self.args.device):
             del self.args._setup_devices
             _ = self.args.device
         usual(self)
@@ -85,19 +82,19 @@ def _follow_model(usual: Original, self: Any) -> None:
 
 def _move_model(usual: Original, self: Any, model: torch.nn.Module, device: torch.device) -> Any:
     """A model from `model_init` comes too late to be followed."""
-    _accelerate.warn_if_model_leaves(model, self.accelerator.state)
+    accelerate.warn_if_model_leaves(model, self.accelerator.state)
     return usual(self, model, device)
 
 
 def _save_rng_state(usual: Original, self: Any, output_dir: str) -> None:
     usual(self, output_dir)
-    if _accelerate.is_ours(self.args.device):
+    if is_ours(self.args.device):
         torch.save(_device.get_rng_state(), _rng_file(self.args, output_dir))
 
 
 def _load_rng_state(usual: Original, self: Any, checkpoint: str | None) -> None:
     usual(self, checkpoint)
-    if checkpoint is None or not _accelerate.is_ours(self.args.device):
+    if checkpoint is None or not is_ours(self.args.device):
         return
     if (path := _rng_file(self.args, checkpoint)).is_file():
         _device.set_rng_state(torch.load(path, weights_only=True))

@@ -11,33 +11,34 @@ import torch
 import torch.distributed as dist
 from opwright_core import _native
 
-from . import _accelerate, _choosers, _device, _imports, _private
-from ._accelerate import is_ours
-from ._private import patches
-from ._private.patches import Original
-from ._storage import is_on_device
+from .. import _choosers, _device, _private
+from .._private import patches
+from .._private.patches import Original
+from .._storage import is_on_device
+from . import accelerate, imports
+from .placement import has_device_weights, is_ours, own_device
 
 _RANDOM_STATE = "opwright_state"
 _is_chosen = False
 
 
 def register() -> None:
-    _imports.when_imported("fastai", _lend_script)
+    imports.when_imported("fastai", _lend_script)
     _wrap_everywhere("fastai.torch_core", "default_device", _default_device)
     _wrap_everywhere("fastai.torch_core", "get_random_states", _get_random_states)
     _wrap_everywhere("fastai.torch_core", "set_random_states", _set_random_states)
-    _imports.wrap("fastai.optimizer", "Optimizer.step", _step)
-    _imports.wrap("fastai.callback.core", "TrainEvalCallback.before_fit", _place)
-    _imports.wrap("fastai.learner", "Learner.load", _load)
-    _imports.wrap("fastai.callback.fp16", "MixedPrecision.before_fit", _start_autocast)
+    imports.wrap("fastai.optimizer", "Optimizer.step", _step)
+    imports.wrap("fastai.callback.core", "TrainEvalCallback.before_fit", _place)
+    imports.wrap("fastai.learner", "Learner.load", _load)
+    imports.wrap("fastai.callback.fp16", "MixedPrecision.before_fit", _start_autocast)
     _wrap_everywhere("fastai.distributed", "setup_distrib", _setup_distrib)
-    _imports.wrap("fastai.distributed", "Learner.to_distributed", _to_distributed)
-    _imports.wrap("fastai.distributed", "DistributedDL._broadcast", _broadcast)
+    imports.wrap("fastai.distributed", "Learner.to_distributed", _to_distributed)
+    imports.wrap("fastai.distributed", "DistributedDL._broadcast", _broadcast)
 
 
 def choose_device() -> None:
     global _is_chosen
-    _accelerate.choose_device()
+    accelerate.choose_device()
     _is_chosen = _choosers.has_accelerate_chosen()
 
 
@@ -53,7 +54,7 @@ def _wrap_everywhere(module: str, name: str, patch: Callable[..., Any]) -> None:
             if inspect.getattr_static(each, name, None) is usual:
                 setattr(each, name, getattr(owner, name))
 
-    _imports.when_imported(module, install)
+    imports.when_imported(module, install)
 
 
 def _lend_script(fastai: object) -> None:
@@ -77,21 +78,15 @@ def _is_default() -> bool:
     return _is_chosen and sys.modules["fastai.torch_core"].defaults.use_cuda in (None, True)
 
 
-def _is_in_use() -> bool:
-    return is_ours(torch.accelerator.current_accelerator())
-
-
-def _own_device() -> torch.device:
-    return torch.device(_private.DEVICE, _device.current_device())
-
-
 def _default_device(usual: Original, *arguments: Any, **keywords: Any) -> Any:
     device = usual(*arguments, **keywords)
-    return _own_device() if _is_default() else device
+    return own_device() if _is_default() else device
 
 
 def _get_random_states(usual: Original) -> Any:
-    return usual() | ({_RANDOM_STATE: _device.get_rng_state()} if _is_in_use() else {})
+    return usual() | (
+        {_RANDOM_STATE: _device.get_rng_state()} if _choosers.is_accelerator() else {}
+    )
 
 
 def _set_random_states(usual: Original, *arguments: Any, **states: Any) -> None:
@@ -110,24 +105,20 @@ def _step(usual: Original, self: Any, *arguments: Any, **keywords: Any) -> Any:
     return result
 
 
-def _has_device_weights(model: Any) -> bool:
-    return isinstance(model, torch.nn.Module) and any(map(is_on_device, model.parameters()))
-
-
 def _wants_device(learner: Any) -> bool:
-    return _is_default() or _has_device_weights(learner.model)
+    return _is_default() or has_device_weights(learner.model)
 
 
 def _place(usual: Original, self: Any) -> None:
     """Before a fit or a prediction, fastai moves the model to where the `DataLoaders` are."""
     loaders, is_wanted = self.dls, _wants_device(self)
     if getattr(loaders, "device", False) is None and is_wanted:
-        loaders.to(_own_device())
+        loaders.to(own_device())
     elif is_ours(device := _device_of(loaders)):
         # This also moves the transforms that were added or loaded since, such as `Normalize`.
         loaders.device = device
     usual(self)
-    if is_wanted and not _has_device_weights(self.model):
+    if is_wanted and not has_device_weights(self.model):
         warnings.warn(
             f"fastai runs this Learner off {_private.DEVICE}, where its DataLoaders are. Call "
             "`opwright.fastai.enable()` before they are made, give `load_learner` `cpu=False`, or "
@@ -140,7 +131,7 @@ def _load(usual: Original, self: Any, file: Any, device: Any = None, **keywords:
     """The optimizer's state must go where the model will train, since nothing moves it later."""
     own = _device_of(self.dls)
     if device is None and (is_ours(own) or (own is None and _wants_device(self))):
-        device = _own_device()
+        device = own_device()
         self.model.to(device)
     return usual(self, file, device, **keywords)
 
@@ -156,7 +147,7 @@ def _device_of(loaders: Any) -> torch.device | None:
 
 def _start_autocast(usual: Original, self: Any) -> None:
     """fastai's autocast and scaler are CUDA's, and would do nothing."""
-    if not _has_device_weights(self.model):
+    if not has_device_weights(self.model):
         usual(self)
         return
     is_half = self.amp_mode.value == "fp16"
@@ -176,14 +167,14 @@ def _setup_distrib(usual: Original, gpu: Any = None) -> Any:
 
 def _to_distributed(usual: Original, self: Any, *arguments: Any, **keywords: Any) -> Any:
     """The `Accelerator` that this makes would take a Learner off the device."""
-    is_here = is_ours(_device_of(self.dls)) or _has_device_weights(self.model)
-    with _accelerate.choosing_device() if is_here else nullcontext():
+    is_here = is_ours(_device_of(self.dls)) or has_device_weights(self.model)
+    with accelerate.choosing_device() if is_here else nullcontext():
         return usual(self, *arguments, **keywords)
 
 
 def _broadcast(usual: Original, self: Any, indices: list[int], rank: int) -> Any:
     """fastai sends the order of the items as a CUDA tensor."""
-    if not (_is_in_use() and dist.get_backend() == dist.Backend.GLOO):
+    if not (_choosers.is_accelerator() and dist.get_backend() == dist.Backend.GLOO):
         return usual(self, indices, rank)
     order = torch.tensor(indices, dtype=torch.long, device="cpu")
     dist.broadcast(order, rank)

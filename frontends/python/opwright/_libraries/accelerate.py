@@ -10,9 +10,11 @@ from typing import Any
 import torch
 import torch.distributed as dist
 
-from . import _choosers, _device, _imports, _private
-from ._private.patches import Original
-from ._storage import is_on_device
+from .. import _choosers, _device, _private
+from .._private.patches import Original
+from .._storage import is_on_device
+from . import imports
+from .placement import has_device_weights, is_ours, own_device
 
 _VARIABLE = "ACCELERATE_TORCH_DEVICE"
 # How torchrun and MPI's launchers give the number of processes.
@@ -20,11 +22,11 @@ _WORLD_SIZES = ("WORLD_SIZE", "PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORL
 
 
 def register() -> None:
-    _imports.wrap("accelerate.state", "PartialState._prepare_backend", _prepare_backend)
-    _imports.wrap("accelerate.state", "PartialState.set_device", _set_device)
-    _imports.wrap("accelerate.accelerator", "Accelerator.prepare_model", _prepare_model)
-    _imports.wrap("accelerate.accelerator", "Accelerator.backward", _backward)
-    _imports.wrap("accelerate.optimizer", "AcceleratedOptimizer.step", _step)
+    imports.wrap("accelerate.state", "PartialState._prepare_backend", _prepare_backend)
+    imports.wrap("accelerate.state", "PartialState.set_device", _set_device)
+    imports.wrap("accelerate.accelerator", "Accelerator.prepare_model", _prepare_model)
+    imports.wrap("accelerate.accelerator", "Accelerator.backward", _backward)
+    imports.wrap("accelerate.optimizer", "AcceleratedOptimizer.step", _step)
 
 
 def choose_device() -> None:
@@ -48,13 +50,9 @@ def choosing_device() -> Iterator[None]:
             os.environ[_VARIABLE] = earlier
 
 
-def is_ours(device: torch.device | None) -> bool:
-    return device is not None and device.type == _private.DEVICE
-
-
 def warn_if_model_leaves(model: torch.nn.Module, state: Any) -> None:
     """accelerate moves a model to its own device, and says nothing."""
-    if not (is_ours(state.device) or state._cpu) and any(map(is_on_device, model.parameters())):
+    if not (is_ours(state.device) or state._cpu) and has_device_weights(model):
         warnings.warn(
             f"accelerate moves this model from {_private.DEVICE} to {state.device}. To keep it "
             "on the device, call `opwright.huggingface.enable()` first.",
@@ -81,7 +79,7 @@ def _set_device(usual: Original, self: Any) -> None:
         self.device = None
     elif is_ours(self.device) and self.backend is not None:
         _device.set_device(self.local_process_index)
-        self.device = torch.device(_private.DEVICE, _device.current_device())
+        self.device = own_device()
     usual(self)
 
 
@@ -124,7 +122,7 @@ def _refuse_copies(state: Any, places_models: bool, tensors: Iterable[object]) -
 
 
 def _process_count() -> int:
-    if dist.is_available() and dist.is_initialized():
+    if dist.is_initialized():
         return dist.get_world_size()
     sizes = (os.environ.get(name, "") for name in _WORLD_SIZES)
     return max((int(size) for size in sizes if size.isdecimal()), default=1)

@@ -6,13 +6,14 @@ from typing import Any
 
 import torch
 
-from . import _imports, _private
+from .. import _private
+from . import imports
 
 _PYTORCH = ("pt", "torch", "pytorch")
 
 
 def register() -> None:
-    _imports.when_imported("safetensors", _replace_safe_open)
+    imports.when_imported("safetensors", _replace_safe_open)
 
 
 def _replace_safe_open(library: Any) -> None:
