@@ -44,6 +44,6 @@ pub use trace::{ModuleArgument, ModuleCheck, TracedModule, Tracer};
 pub use {
     bind::bind,
     graph::CompileRequest,
-    loan::Loan,
+    loan::{Access, Loan},
     opwright_interpreter::{blocks::kept_bytes, set_thread_limit},
 };

@@ -8,6 +8,18 @@ use opwright_interpreter::Memory;
 use opwright_ir::{Meta, Tensor};
 use std::sync::Arc;
 
+/// What a borrower does with a tensor.
+#[doc(hidden)]
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    Read,
+    /// It writes the elements, where they lie if it can. Until [`Runtime::repay`], reading the tensor
+    /// gives unspecified values.
+    Update,
+    /// It writes a copy, so the tensor keeps its values until [`Runtime::repay`].
+    Replace,
+}
+
 /// A tensor's elements in host memory, in row-major order. No run overwrites them while this lives.
 #[doc(hidden)]
 pub struct Loan {
@@ -24,22 +36,26 @@ impl Loan {
 }
 
 impl Runtime {
-    /// Computes the tensors in one graph, and lends them. Each comes with whether the borrower
-    /// writes it. Such a tensor has unspecified values until [`repay`](Self::repay).
+    /// Computes the tensors in one graph, and lends them.
     #[doc(hidden)]
-    pub fn lend(&self, tensors: &[(Tensor, bool)]) -> Result<Vec<Loan>> {
+    pub fn lend(&self, tensors: &[(Tensor, Access)]) -> Result<Vec<Loan>> {
         let values = tensors.iter().map(|(tensor, _)| storage::value_to_download(tensor));
         let (nodes, are_storages): (Vec<_>, Vec<_>) = values.collect::<Result<_, _>>()?;
         self.engine.read(&nodes, |_, _| Ok(()))?;
         let loans = nodes.into_iter().zip(are_storages).zip(tensors);
         loans
-            .map(|((node, is_storage), (tensor, is_written))| {
+            .map(|((node, is_storage), (tensor, access))| {
                 let node = if is_storage { self.cut(&node, tensor)? } else { node };
-                let (memory, node) = match is_written {
-                    true => self.writable(node, tensor)?,
-                    false => (node.data()?.share(&*self.engine.backend)?, node),
+                let (memory, node) = match access {
+                    Access::Read => (node.data()?.share(&*self.engine.backend)?, node),
+                    Access::Update => self.writable(node, tensor)?,
+                    Access::Replace => self.copied(&node)?,
                 };
-                Ok(Loan { memory, node, written: is_written.then(|| tensor.clone()) })
+                Ok(Loan {
+                    memory,
+                    node,
+                    written: (*access != Access::Read).then(|| tensor.clone()),
+                })
             })
             .collect()
     }
@@ -74,8 +90,12 @@ impl Runtime {
         {
             return Ok((memory, node));
         }
-        let copy = Arc::new(Memory::copy_of(data.share(backend)?.bytes())?);
+        self.copied(&node)
+    }
+
+    fn copied(&self, node: &LazyNode) -> Result<(Arc<Memory>, Arc<LazyNode>)> {
+        let copy = Arc::new(Memory::copy_of(node.data()?.share(&*self.engine.backend)?.bytes())?);
         let data = DeviceBuffer::on_host(Arc::clone(&copy), BufferRole::Plain);
-        Ok((copy, LazyNode::computed(data, tensor)))
+        Ok((copy, LazyNode::computed(data, node.meta())))
     }
 }

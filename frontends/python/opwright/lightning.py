@@ -14,6 +14,7 @@ import torch
 
 from . import _device, _private
 from ._libraries import imports
+from ._libraries.lightning import PACKAGES
 
 if TYPE_CHECKING:
     from lightning.pytorch.strategies import DDPStrategy, SingleDeviceStrategy
@@ -21,8 +22,6 @@ else:
     DDPStrategy = SingleDeviceStrategy = object
 
 __all__ = ["Strategy"]
-
-_PACKAGES = ("lightning.pytorch", "pytorch_lightning")
 
 
 class Strategy:
@@ -159,9 +158,7 @@ class _Accelerator:
 def _package_of(plugin: object) -> str:
     """The copy of Lightning that a precision plugin comes from."""
     modules = [kind.__module__ for kind in type(plugin).__mro__]
-    return next(
-        package for module in modules for package in _PACKAGES if module.startswith(package)
-    )
+    return next(package for module in modules for package in PACKAGES if module.startswith(package))
 
 
 def _base_of(package: str, is_parallel: bool) -> Any:
@@ -196,5 +193,5 @@ def _register(package: Any) -> None:
     package.accelerators.Accelerator.register(_Accelerator)
 
 
-for _package in _PACKAGES:
+for _package in PACKAGES:
     imports.when_imported(_package, _register)

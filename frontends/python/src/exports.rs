@@ -9,6 +9,7 @@ use crate::profiler::{self, ProfilerHooks};
 use crate::usage::{self, RawUsage};
 use crate::{call, convert, device, registry};
 use opwright_ir as ir;
+use opwright_runtime::Access;
 use std::ffi::{CStr, c_char, c_void};
 use std::time::Duration;
 
@@ -195,7 +196,12 @@ unsafe extern "C" fn lend(tensors: *const FlatValue, count: usize) -> RawReply {
     // SAFETY: it is a vector of `count` items, which the bridge holds during this call.
     let tensors = unsafe { slice(tensors, count) };
     reply(|| {
-        let tensors = tensors.iter().map(|value| Ok((value.tensor()?, value.flag)));
+        let access = |value: &FlatValue| match value.integer {
+            0 => Access::Read,
+            1 => Access::Update,
+            _ => Access::Replace,
+        };
+        let tensors = tensors.iter().map(|value| Ok((value.tensor()?, access(value))));
         let loans = device::current()?.lend(&tensors.collect::<ir::Result<Vec<_>>>()?)?;
         let at =
             |start: *mut u8| FlatValue { data: start.cast(), ..FlatValue::of(Tag::HostTensor) };

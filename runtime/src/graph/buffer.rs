@@ -116,7 +116,8 @@ impl DeviceBuffer {
     }
 
     /// Its elements in host memory, if no other buffer or run shares them and it keeps no copy of
-    /// them, so that a write there changes this buffer and nothing else.
+    /// them, so that a write there changes this buffer and nothing else. No earlier run can still be
+    /// reading them, since a run on the CPU has ended when it returns.
     pub fn unshared_memory(&self, backend: &dyn Backend) -> Result<Option<Arc<Memory>>> {
         let Forms { host, xla } = &mut *self.forms.lock();
         if xla.as_ref().is_some_and(|buffer| Arc::strong_count(buffer) > 1)

@@ -3,7 +3,7 @@
 use super::cache::BoundedCache;
 use super::lower::{Interface, lower_schedule};
 use super::schedule::Schedule;
-use super::{BufferRole, DeviceBuffer, Engine};
+use super::{BufferRole, DeviceBuffer, Engine, LazyOpKind};
 use crate::backend::{Backend, Executable};
 use crate::report::Compile;
 use crate::{CompilePolicy, Event, Report, Result, headroom};
@@ -104,8 +104,9 @@ impl Engine {
         let lowering_time = start.elapsed();
         let describe = |module: &str| {
             self.options.notify(Event::Compiling { module });
-            let (ops, (cause, warning)) =
-                (schedule.kinds().count(), self.history.lock().add(schedule));
+            let ops =
+                schedule.kinds().filter(|kind| !matches!(kind, LazyOpKind::Argument(_))).count();
+            let (cause, warning) = self.history.lock().add(schedule);
             self.warnings.lock().extend(warning.filter(|_| self.policy() == CompilePolicy::Always));
             Compile { ops, cause, lowering_time, site: schedule.site.clone(), ..Compile::default() }
         };

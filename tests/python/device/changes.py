@@ -13,6 +13,7 @@ import torch.distributed
 
 WATCHED = {"torch", "multiprocessing", "copyreg", "pickle", "builtins", "threading"}
 WATCHED |= {"accelerate", "fastai", "kernels", "safetensors", "transformers"}
+WATCHED |= {"lightning", "pytorch_lightning"}
 # PyTorch keeps these by itself, for each op that is named or given a kernel, and for each hook.
 BOOKKEEPING = (
     "torch._ops.",
@@ -80,6 +81,7 @@ os.register_at_fork = lambda **hooks: fork_hooks.append(hooks) or register_at_fo
 # transformers loads its modules when they are named, and replaces itself as it does.
 for _ in range(2):
     from transformers import GenerationMixin, Pipeline, Trainer  # noqa: F401
+__import__("lightning"), __import__("pytorch_lightning")
 # Without opwright, fastai imports only if it finds this.
 torch.jit.script = lambda function: function
 __import__("fastai.callback.fp16"), __import__("fastai.distributed")

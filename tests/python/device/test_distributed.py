@@ -38,6 +38,7 @@ def test_collectives_and_data_parallel_under_torchrun():
     names = jobs(
         collectives="""each_collective dtypes_and_views earlier_readers_keep_the_old_values
             a_call_waits_for_no_other_rank results_arrive_without_a_wait transfers_in_any_order
+            a_buffer_keeps_its_values_until_the_other_rank_sends
             a_receive_times_out groups_of_any_spelling_serve_both functional_collectives""",
         data_parallel="""synchronize_a_norm options_and_hooks uneven_inputs
             exchange_during_the_backward_pass""",

@@ -46,6 +46,13 @@ def test_one_process_trains_clips_and_resumes(tmp_path, package, precision):
     assert_same_weights(module, on_cpu(tmp_path, 2, 8)[0], tolerance)
 
 
+@pytest.mark.parametrize("package", PACKAGES)
+def test_a_trainer_with_no_strategy_warns_that_the_model_leaves(tmp_path, package):
+    trainer = trainer_of(package, tmp_path, 1, accelerator="cpu")
+    with pytest.warns(UserWarning, match="moves this model from opwright to cpu"):
+        trainer.fit(module_of(package).to("opwright"), loader(8), loader(8))
+
+
 def test_one_process_predicts_loads_and_is_tuned(tmp_path):
     class Tunable(Module):
         batch_size, validation_step = 2, None

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <malloc.h>
-#include <torch/csrc/distributed/c10d/Work.hpp>
+#include <torch/csrc/distributed/c10d/ProcessGroup.hpp>
 #include <torch/csrc/distributed/c10d/reducer_timer.hpp>
 #include <torch/custom_class.h>
 
@@ -22,15 +22,27 @@ inline void note_temporaries(size_t bytes) {
   }
 }
 
+// These schemas omit their writes, which all go to the first argument.
+inline Access access_to_first(const c10::FunctionSchema& schema, Arguments arguments) {
+  const auto argument = [&](const char* name) { return arguments[schema.argumentIndexWithName(name).value()]; };
+  const auto& name = schema.name();
+  if (name == "c10d::broadcast_") {
+    const auto rank = argument("process_group").toCustomClass<c10d::ProcessGroup>()->getRank();
+    const bool is_source = rank == argument("root_rank").toInt() && arguments[0].toListRef().size() == 1;
+    return is_source ? Access::Read : Access::Replace;
+  }
+  // A program can read what it is about to receive into, as long as the other rank has not sent.
+  return name == "c10d::send" ? Access::Read : name.starts_with("c10d::recv") ? Access::Replace : Access::Update;
+}
+
 // The device tensors of one call, and the CPU tensors that stand in for them.
 class StandIns {
  public:
-  // These schemas omit their writes, which all go to the first argument.
-  StandIns(Arguments arguments, bool writes) {
+  StandIns(Arguments arguments, Access to_first) {
     for (const auto& argument : arguments) {
       for_each_tensor(argument, [&](const at::Tensor& tensor) {
         if (is_ours(tensor)) {
-          pairs_.push_back({tensor, {}, writes && &argument == arguments.data()});
+          pairs_.push_back({tensor, {}, &argument == arguments.data() ? to_first : Access::Read});
         }
       });
     }
@@ -43,10 +55,7 @@ class StandIns {
 
   // `value`, with the device's tensors again.
   c10::IValue restore(const c10::IValue& value) const {
-    return map_tensors(value, [&](const at::Tensor& tensor) {
-      const auto pair = std::ranges::find_if(pairs_, [&](auto& x) { return x.on_cpu.is_same(tensor); });
-      return pair == pairs_.end() ? tensor.to(ThisDevice::get()) : pair->on_device;
-    });
+    return map_tensors(value, [&](const at::Tensor& tensor) { return original_of(tensor); });
   }
 
   // Gives the device's tensors what was received. Any thread may call it, and only the first counts.
@@ -56,14 +65,14 @@ class StandIns {
       return;
     }
     Reply{core->repay((*loans_)->owner)};
-    for (auto& [on_device, on_cpu, is_written] : pairs_) {
-      if (is_written && on_device.is_sparse()) {
+    for (auto& [on_device, on_cpu, access] : pairs_) {
+      if (access != Access::Read && on_device.is_sparse()) {
         const at::NoGradGuard no_grad;
         on_device.copy_(on_cpu);
       }
     }
     loans_.reset();
-    if (!std::ranges::all_of(pairs_, [&](auto& x) { return x.is_written == pairs_[0].is_written; })) {
+    if (!std::ranges::all_of(pairs_, [&](auto& x) { return x.access == pairs_[0].access; })) {
       std::ranges::for_each(pairs_, [](auto& x) { note_temporaries(x.on_cpu.nbytes()); });
     }
   }
@@ -72,15 +81,30 @@ class StandIns {
   struct Pair {
     at::Tensor on_device;
     at::Tensor on_cpu;
-    bool is_written;
+    Access access;
   };
+
+  // Gloo may give parts of a stand-in, such as the chunks of a gathered tensor.
+  at::Tensor original_of(const at::Tensor& tensor) const {
+    for (const auto& [on_device, on_cpu, _] : pairs_) {
+      if (on_cpu.is_same(tensor)) {
+        return on_device;
+      }
+      if (!on_cpu.is_sparse() && !tensor.is_sparse() && on_cpu.is_alias_of(tensor) &&
+          on_device.is_contiguous() && on_device.dtype() == tensor.dtype()) {
+        const auto offset = on_device.storage_offset() + tensor.storage_offset();
+        return on_device.detach().as_strided(tensor.sizes(), tensor.strides(), offset);
+      }
+    }
+    return tensor.to(ThisDevice::get());
+  }
 
   // A sparse tensor is copied, since a sum changes its number of rows.
   void borrow() {
     std::vector<FlatValue> values;
     for (const auto& pair : pairs_) {
       if (!pair.on_device.is_sparse()) {
-        values.emplace_back(describe(pair.on_device)).flag = pair.is_written;
+        values.emplace_back(describe(pair.on_device)).integer = static_cast<int64_t>(pair.access);
       }
     }
     loans_ = std::make_shared<Reply>(core->lend(values.data(), values.size()));
@@ -159,8 +183,8 @@ class Work final : public c10d::Work {
 
 // It computes the tensors, but waits for no other rank.
 inline void collective_kernel(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
-  const bool writes = op.operator_name().name != "c10d::send";
-  const auto stand_ins = std::make_shared<StandIns>(arguments_of(op, *stack), writes);
+  const auto arguments = arguments_of(op, *stack);
+  const auto stand_ins = std::make_shared<StandIns>(arguments, access_to_first(op.schema(), arguments));
   op.callBoxed(stack);
   for (auto& result : std::span(*stack).last(op.schema().returns().size())) {
     if (!result.isObject()) {

@@ -81,6 +81,9 @@ struct RawCasting {
   int8_t result = kNoDtype;
 };
 
+// As in the runtime's loan.rs.
+enum class Access { Read, Update, Replace };
+
 struct RawStat {
   int64_t current, peak, allocated, freed;
 };
@@ -115,8 +118,8 @@ struct Core {
   void (*release)(void* storage);
   RawReply (*upload)(const FlatValue* target, const void* elements, bool is_weight);
   RawReply (*download)(const FlatValue* tensors, size_t count, void* const* elements);
-  // Its values point to the elements, which last as long as the reply. Those of a tensor whose
-  // `flag` is set may be written, and `repay` then gives them to that tensor.
+  // Its values point to the elements, which last as long as the reply. Each tensor's `integer` is
+  // an `Access`, and `repay` gives a tensor what has been written.
   RawReply (*lend)(const FlatValue* tensors, size_t count);
   RawReply (*repay)(const void* owner);
   RawReply (*sync)();

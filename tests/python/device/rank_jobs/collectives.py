@@ -124,7 +124,10 @@ def results_arrive_without_a_wait(rank, count, device):
         halved = future.then(lambda ended: ended.value()[0] / 2)
         dist.all_reduce(y[1], async_op=True)
         dist.barrier()
-        return [halved.wait(), x, y]
+        whole = own(rank, device, 4, 4)
+        parts = dist.all_gather_into_tensor(whole, y, async_op=True).get_future().wait()
+        parts[0].add_(100)
+        return [halved.wait(), x, y, whole]
 
     assert_as_on_the_cpu(run, device)
 
@@ -147,6 +150,22 @@ def transfers_in_any_order(rank, count, device):
         assert dist.recv(received) == 1 - rank
         sending.wait()
         return [*results, received]
+
+    assert_as_on_the_cpu(run, device)
+
+
+def a_buffer_keeps_its_values_until_the_other_rank_sends(rank, count, device):
+    def run(device):
+        received, spread = own(rank, device), own(rank, device, 1).expand(1 + 2 * (rank == 1))
+        opwright.sync()
+        work = dist.irecv(received, 1) if rank == 0 else None
+        before = received.clone()
+        dist.barrier()
+        (work or dist.isend(received, 0)).wait()
+        # The source is only read, so it may be a view that could not be written.
+        shared = spread if rank == 1 else spread.repeat(3)
+        dist.broadcast(shared, 1)
+        return [before, received, shared[:1]]
 
     assert_as_on_the_cpu(run, device)
 

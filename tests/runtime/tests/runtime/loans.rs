@@ -2,16 +2,16 @@
 
 use crate::device::Device;
 use opwright_ir::Tensor;
-use opwright_runtime::Loan;
+use opwright_runtime::{Access, Loan};
 
-fn lend(device: &Device, tensor: &Tensor, is_written: bool) -> Loan {
-    device.lend(&[(tensor.clone(), is_written)]).unwrap().remove(0)
+fn lend(device: &Device, tensor: &Tensor, access: Access) -> Loan {
+    device.lend(&[(tensor.clone(), access)]).unwrap().remove(0)
 }
 
 /// Writes 7 to the first element through a loan, and gives the address of that.
 #[allow(unsafe_code)]
 fn overwrite(device: &Device, tensor: &Tensor) -> *mut u8 {
-    let loan = lend(device, tensor, true);
+    let loan = lend(device, tensor, Access::Update);
     // SAFETY: the tensor has an element of this type, and was lent for writing.
     unsafe { loan.start().cast::<i64>().write(7) };
     device.repay(&loan).unwrap();
@@ -22,9 +22,9 @@ fn overwrite(device: &Device, tensor: &Tensor) -> *mut u8 {
 fn a_computed_tensor_is_written_where_it_lies() {
     for device in Device::on_each_side() {
         let x = device.add(&device.vector(&[1, 2]), 1);
-        let address = lend(&device, &x, false).start();
+        let address = lend(&device, &x, Access::Read).start();
         assert_eq!(overwrite(&device, &x), address);
-        assert_eq!(lend(&device, &x, false).start(), address);
+        assert_eq!(lend(&device, &x, Access::Read).start(), address);
         assert_eq!(device.read(&device.add(&x, 1)).unwrap(), [8, 4]);
     }
 }
