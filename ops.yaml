@@ -18,6 +18,7 @@ families:
   - ops/linalg/*.yaml      # products, norms, factorizations
   - ops/fft/*.yaml         # Fourier transforms, signal windows
   - ops/optimizer/*.yaml   # fused steps, foreach, the gradient scaler
+  - ops/quantization/*.yaml  # fake quantization, observers, PT2E, weights of four bits
 
 # Arguments that no entry needs to read: there is one device, with one random stream, and every
 # tensor that reaches an entry is strided.
@@ -63,7 +64,7 @@ python:
       _sparse_sum, _to_dense, _validate_sparse_coo_tensor_args, _values, coalesce, copy_sparse_to_sparse_,
       indices, is_coalesced, resize_as_sparse_, "sparse_coo_tensor.indices*", sparse_coo_tensor.size,
       sparse_mask, sparse_resize_, sparse_resize_and_clear_, values]
-  - {reason: *sparse, bridge: bookkeeping, ops: [sparse_dim]}
+  - {reason: *sparse, bridge: bookkeeping, ops: [dense_dim, sparse_dim]}
   - {reason: *sparse, bridge: sparse_add, ops: [add.out]}
   - {reason: *sparse, bridge: sparse_coalesce, ops: [_coalesce]}
   - {reason: *sparse, bridge: embedding_rows, ops: [embedding_sparse_backward]}
@@ -103,3 +104,27 @@ excluded:
     ops: ["*cudnn*", "*cufft*", "*fbgemm*", "*miopen*", "*mkldnn*", "*mps_*", "*_mps*", "*nnpack*", "_triton_*"]
   - reason: It exists only to test PyTorch itself.
     ops: ["_test_*", "_foobar*"]
+  - reason: It makes or takes a tensor of a float8 or float4 dtype.
+    ops: ["_quantize_tensor*", "_scaled_addmm*", "_scaled_grouped_mm*", "_scaled_mm*", "*flash_attention*.quantized"]
+  - reason: It makes or takes a tensor of complex halves.
+    ops: [chalf]
+  - reason: It is one vendor's own kernel, with no counterpart on the CPU.
+    ops: [_fill_mem_eff_dropout_mask_, _mixed_dtypes_linear, _weight_int4pack_mm_with_scales_and_zeros]
+  - reason: PyTorch calls it only for nested, MKL-DNN or MPS tensors.
+    ops: ["linear_backward*", "matmul_backward*", "max_pool2d_backward*"]
+  - reason: PyTorch has it only for sparse tensors.
+    ops: ["native_norm*"]
+  - reason: It is a hook for a backend that has no `copy_` or `resize_` of its own.
+    ops: ["_copy_from*", "_propagate_xla_data", "_resize_output*"]
+  - reason: It is an `out=` form that no Python function or gradient of PyTorch calls.
+    ops: [
+      _amp_foreach_non_finite_check_and_unscale.out, _amp_update_scale.out, _batch_norm_with_update.out,
+      _cholesky_solve_helper.out, _embedding_bag_dense_backward.out, "_fused_ada*out", _fused_dropout.out,
+      _fused_moving_avg_obs_fq_helper.out, "_fused_sgd.*out", _grid_sampler_2d_cpu_fallback.out, _masked_scale.out,
+      _native_multi_head_attention.out, _new_zeros_with_same_feature_meta.out, _pack_padded_sequence.out,
+      "_philox_*out", _pin_memory.out, _slow_conv2d_backward.grad_input, _slow_conv2d_backward.output_mask_out,
+      _to_dense.out, _transform_bias_rescale_qkv.out, adaptive_avg_pool3d_backward.grad_input,
+      batch_norm_backward_reduce.out, "batch_norm_gather_stats*.out", batch_norm_update_stats.out,
+      binary_cross_entropy_backward.grad_input, conv_depthwise3d.out, from_file.out, huber_loss_backward.out,
+      lift.out, mse_loss_backward.grad_input, normal.out, "set.*out", smooth_l1_loss_backward.grad_input,
+      soft_margin_loss_backward.grad_input]

@@ -27,6 +27,8 @@ pub mod optimizer;
 #[doc(hidden)]
 pub mod pointwise;
 #[doc(hidden)]
+pub mod quantization;
+#[doc(hidden)]
 pub mod random;
 #[doc(hidden)]
 pub mod rearrange;

@@ -144,3 +144,12 @@
   decompose: mul::Tensor(linalg_matrix_norm::str_ord(self, p), linalg_matrix_norm::str_ord(linalg_inv(self), p))
   samples: ["f64[3,3], 'nuc'", "f32[2,2]=[1,2,3,4], 'fro'"]
   rejects: ["f32[2,3], 'fro'"]
+
+- op: linalg__powsum
+  dtypes: [float, complex]
+  decompose: |
+    let given = dtype.unwrap_or(self.dtype());
+    let powers = pow::Tensor_Scalar(abs(to::dtype(self, given.widened())), ord);
+    to::dtype(sum::dim_IntList(powers, dim, keepdim), given.real())
+  samples: ["f32[2,3]", "f32[2,3], 1.5, [1], True, dtype=f64", "c64[3], 3"]
+  rejects: ["i64[2]"]

@@ -156,6 +156,13 @@
   decompose: to::dtype(mul::Tensor(linear(to::dtype(self, f32), to::dtype(mat2, f32)), scales), self.dtype())
   samples: ["f32[2,16], i8[4,16], f32[4]"]
 
+# PyTorch has these only for accelerators.
+- template: wider_product
+  dtypes: [float, complex]
+  require:
+    - that: out_dtype == given || out_dtype == given.widened()
+      else: "`out_dtype` must be that of the factors, or f32 for f16 and bf16."
+
 - op: mm.dtype
   decompose: mm(to::dtype(self, out_dtype), to::dtype(mat2, out_dtype))
   reference: self.to(out_dtype) @ mat2.to(out_dtype)
@@ -167,3 +174,23 @@
   reference: self.to(out_dtype) @ mat2.to(out_dtype)
   without: [bmm.dtype_out]
   samples: ["f16[2,2,3], f16[2,3,2], f32"]
+
+- op: addmm.dtype
+  use: wider_product
+  with: {given: mat1.dtype()}
+  same_dtype: [mat1, mat2]
+  decompose: addmm(to::dtype(self, out_dtype), to::dtype(mat1, out_dtype), to::dtype(mat2, out_dtype), beta = beta, alpha = alpha)
+  reference: torch.addmm(self.to(out_dtype), mat1.to(out_dtype), mat2.to(out_dtype), beta=beta, alpha=alpha)
+  without: [addmm.dtype_out]
+  samples: ["bf16[2], bf16[2,3], bf16[3,2], f32", "f32[2,2], f16[2,3], f16[3,2], f32, beta=0.5, alpha=-2"]
+  rejects: ["f32[3], f16[2,3], f16[3,2], f32"]
+
+- op: baddbmm.dtype
+  use: wider_product
+  with: {given: batch1.dtype()}
+  same_dtype: [batch1, batch2]
+  decompose: baddbmm(to::dtype(self, out_dtype), to::dtype(batch1, out_dtype), to::dtype(batch2, out_dtype), beta = beta, alpha = alpha)
+  reference: torch.baddbmm(self.to(out_dtype), batch1.to(out_dtype), batch2.to(out_dtype), beta=beta, alpha=alpha)
+  without: [baddbmm.dtype_out]
+  samples: ["f16[2,2,2], f16[2,2,3], f16[2,3,2], f32, beta=0.5, alpha=2", "f32[1]=nan, bf16[2,2,3], bf16[2,3,2], f32, beta=0"]
+  rejects: ["f32[2], f16[2,2,3], f16[1,3,2], f32"]

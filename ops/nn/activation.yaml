@@ -197,3 +197,11 @@
   lower: select(le(abs(self), lambd), 0, self - sign(self) * lambd)
   samples: *shrunk
   rejects: ["i64[2]", "f32[2], -1"]
+
+- op: _add_relu.Tensor
+  also: [_add_relu.Scalar]
+  without: [_add_relu.out]  # It replaces an `out` of another dtype.
+  kind: pointwise
+  dtypes: [i8, i16, i32, i64, f32, f64]
+  lower: maximum(self + scale(other, alpha), 0)
+  samples: ["f32[2,3].permute(1,0), f32[2], alpha=2", "i64[4], i64[4]"]

@@ -189,3 +189,22 @@
     concatenate(&[gate * grad_output, (1 - gate) * gate * narrow(self, axis, 0, half) * grad_output], axis)
   samples: ["f32[2,2], f32[2,4], -1", "f32[2,2], f32[2,4].permute(1,0), 0", "bf16[2,1,3], bf16[2,2,3], 1", "f32[2,0], f32[2,0], 1"]
   rejects: ["f32[2,1], f32[2,3], 1", "f32[3], f32[4], 0"]
+
+# Forward mode, for `glu` and for its gradient.
+- op: glu_jvp
+  decompose: |
+    let half = size(glu, dim);
+    let gate = sigmoid(narrow(x, dim, half, half));
+    let by_gate = mul::Tensor(narrow(dx, dim, half, half), rsub::Scalar(gate, 1));
+    add::Tensor(mul::Tensor(narrow(dx, dim, 0, half), gate), mul::Tensor(glu, by_gate))
+  samples: ["f32[2,3], f32[2,6], f32[2,6], -1", "f64[1,2], f64[2,2], f64[2,2], 0"]
+
+- op: glu_backward_jvp
+  decompose: |
+    let half = size(grad_glu, dim);
+    let (a, da, gate) = (narrow(x, dim, 0, half), narrow(dx, dim, 0, half), sigmoid(narrow(x, dim, half, half)));
+    let (rest, db, grad_a) = (rsub::Scalar(gate, 1), narrow(dx, dim, half, half), narrow(grad_x, dim, 0, half));
+    let first = addcmul(mul::Tensor(dgrad_glu, gate), grad_a, mul::Tensor(db, rest));
+    let second = addcmul(mul::Tensor(first, a), grad_a, addcmul(da, a, mul::Tensor(db, gate), value = -1));
+    cat([first, mul::Tensor(second, rest)], dim)
+  samples: ["f32[2,6], f32[2,3], f32[2,6], f32[2,3], f32[2,6], -1", "f64[2,2], f64[1,2], f64[2,2], f64[1,2], f64[2,2], 0"]

@@ -231,3 +231,29 @@
         contiguous(permute(conv1d(permute(self, [1, 2, 0]), permute(weight, [2, 1, 0]), bias, 1, pad), [2, 0, 1]))
     }
   samples: ["f32[5,2,3], f32[2,3,4], f32[4], 1", "f32[1,2,3], f32[4,3,2], f32[2], 1"]
+
+# The kernels that PyTorch's own `convolution` chooses among.
+- template: one_kernel
+  ignore: [kernel_size]
+  expect: {weight: "[_, _, ..kernel_size]"}
+
+- op: slow_conv_dilated2d
+  use: one_kernel
+  decompose: conv2d(self, weight, bias, stride, padding, dilation)
+  samples: ["f32[2,3,6,5], f32[4,3,3,2], [3,2], f32[4], [2,1], [1,0], [1,2]", "f64[3,4,4], f64[2,3,2,2], [2,2]"]
+  rejects: ["f32[1,3,4,4], f32[2,3,2,2], [3,3]"]
+
+- op: slow_conv_dilated3d
+  use: one_kernel
+  decompose: conv3d(self, weight, bias, stride, padding, dilation)
+  samples: ["f32[1,2,4,4,3], f32[3,2,2,2,2], [2,2,2], f32[3], [1,2,1], [1,0,0], [2,1,1]"]
+
+- op: slow_conv_transpose2d
+  use: one_kernel
+  decompose: conv_transpose2d::input(self, weight, bias, stride, padding, output_padding, 1, dilation)
+  samples: ["f32[2,3,3,2], f32[3,2,3,2], [3,2], f32[2], [2,3], [1,0], [1,2], [1,2]"]
+
+- op: slow_conv_transpose3d
+  use: one_kernel
+  decompose: conv_transpose3d::input(self, weight, bias, stride, padding, output_padding, 1, dilation)
+  samples: ["f32[1,2,2,2,2], f32[2,3,3,2,1], [3,2,1], f32[3], [2,1,2], [1,0,0], [1,0,1]"]

@@ -255,3 +255,11 @@
         native_batch_norm(input, weight, bias, running_mean, running_var, true, momentum, eps);
     (output, mean, inverse_deviation, new_empty(input, [0], dtype = u8))
   samples: *running
+
+- op: _batch_norm_with_update_functional
+  decompose: |
+    let (next_mean, next_variance) = (clone(running_mean), clone(running_var));
+    let (output, mean, inverse_deviation, reserve) =
+        _batch_norm_with_update(input, weight, bias, next_mean, next_variance, momentum, eps);
+    (output, mean, inverse_deviation, reserve, next_mean, next_variance)
+  samples: *running

@@ -94,3 +94,32 @@
   lower: grad_output - exp(output) * spread_over(sum_over(grad_output, &over), output, &over)
   samples: *softmax_rows
   rejects: *no_softmax_rows
+
+# A mask is true where an element is left out. For attention's scores it can be a matrix: of the
+# queries and the keys if its type is 0, and of the batch and the keys if it is 1.
+- op: _masked_softmax
+  expect:
+    mask: |
+      if self.rank() != 4 || mask.rank() != 2 || mask_type == Some(2) { bool[..self.sizes()] }
+      else { bool[size(self, if mask_type == Some(1) { 0 } else { 2 }), size(self, 3)] }
+  require:
+    - that: matches!(mask_type, None | Some(0..=2))
+      else: "`mask_type` must be 0, 1 or 2."
+  decompose: |
+    let is_padding = mask.rank() < self.rank() && mask_type == Some(1);
+    let hidden = if is_padding { unsqueeze(unsqueeze(mask, 1), 1) } else { mask };
+    softmax::int(masked_fill::Scalar(self, hidden, f64::NEG_INFINITY), dim.unwrap_or(-1))
+  samples:
+    - f32[2,3], bool[2,3]=[1,0,0,1,1,1], 1, 2
+    - f64[3,2], bool[3,2]=[1,0,0,1,0,0], 0, 2
+    - f32[2,2,3,3], bool[2,3]=[0,0,1,0,1,1], 3, 1
+    - f32[2,2,2,2], bool[2,2]=[0,1,0,0], 3, 0
+  rejects: ["f32[2,3], bool[3], 1, 2", "f32[2], f32[2], 0, 2"]
+
+- op: _masked_softmax_backward
+  expect: {grad_output: "[..size]", output: "[..size]", mask: "bool[..size]"}
+  decompose: |
+    let (kept, slope) = (masked_fill::Scalar(output, mask, 0), masked_fill::Scalar(grad_output, mask, 0));
+    masked_fill::Scalar(_softmax_backward_data(slope, kept, dim.unwrap_or(-1), output.dtype()), mask, 0)
+  samples: ["f32[2,3], f32[2,3] in 0..1, bool[2,3]=[1,0,0,1,1,1], 1", "f64[3,2], f64[3,2] in 0..1, bool[3,2]=[1,0,0,1,0,0], 0"]
+  rejects: ["f32[2,3], f32[2,3], bool[3], 1"]

@@ -29,3 +29,19 @@
     - f32[]=8, i32[1]=2, f32[1]=1, 2, 0.3, 3
     - f32[]=3e38, i32[]=0, f32[]=0, 2, 0.5, 1
   rejects: ["f32[], i64[], f32[], 2, 0.5, 3", "f32[2], i32[], f32[], 2, 0.5, 3"]
+
+# The forms that functionalization writes.
+- op: _amp_foreach_non_finite_check_and_unscale
+  decompose: |
+    let (mut copies, found) = (Vec::new(), clone(found_inf));
+    for gradient in self { copies.push(clone(gradient)) }
+    _amp_foreach_non_finite_check_and_unscale_(&copies, found, inv_scale);
+    (copies, found)
+  samples: ["[f32[2,3].permute(1,0), bf16[2]=[1,inf]], f32[1]=0, f32[1]=0.5"]
+
+- op: _amp_update_scale
+  decompose: |
+    let (next, tracker) = (clone(self), clone(growth_tracker));
+    _amp_update_scale_(next, tracker, found_inf, scale_growth_factor, scale_backoff_factor, growth_interval);
+    (next, tracker)
+  samples: ["f32[1]=8, i32[]=2, f32[]=0, 2, 0.5, 3"]

@@ -18,7 +18,7 @@
   lower: |
     OptimizerStep::new(lr, weight_decay, maximize, grad_scale, found_inf)
         .sgd([self, grads, momentum_buffer_list], [momentum, dampening], nesterov, is_first_step)
-  samples:
+  samples: &sgd_samples
     - "[f32[2,3], f32[]], [f32[2,3], f32[]], [f32[2,3], f32[]], weight_decay=0.1, momentum=0.9, lr=f32[]=0.5, dampening=0.2, nesterov=False, maximize=False, is_first_step=False"
     - "[f64[3]], [f64[3]], [f64[3]=nan], weight_decay=0, momentum=0.9, lr=f64[]=0.1, dampening=0.5, nesterov=True, maximize=True, is_first_step=True"
     - "[f32[2]=[inf,1]], [f32[2]], [], weight_decay=0, momentum=0, lr=f32[]=0.1, dampening=0, nesterov=False, maximize=False, is_first_step=False, grad_scale=f32[]=4, found_inf=f32[]=0"
@@ -70,9 +70,67 @@
   lower: |
     OptimizerStep::new(lr, weight_decay, maximize, grad_scale, found_inf)
         .adagrad([self, grads, state_sums], state_steps, lr_decay, eps)
-  samples:
+  samples: &adagrad_samples
     - "[f32[2,3], f64[]], [f32[2,3], f64[]], [f32[2,3] in 0..1, f64[]=0], [f32[]=1, f32[]=9], lr=f32[]=0.1, lr_decay=0.5, weight_decay=0.1, eps=1e-10, maximize=False"
     - "[bf16[3]], [bf16[3]], [bf16[3] in 1..2], [f32[]=2], lr=f32[]=0.1, lr_decay=0, weight_decay=0, eps=0.1, maximize=True, grad_scale=f32[]=4, found_inf=f32[]=0"
     - "[f32[2]], [f32[2]=inf], [f32[2]=1], [f32[]=2], lr=f32[]=0.1, lr_decay=0, weight_decay=0, eps=0, maximize=False, found_inf=f32[]=1"
   rejects:
     - "[f32[2]], [f32[2]], [], [f32[]=1], lr=f32[]=0.1, lr_decay=0, weight_decay=0, eps=0, maximize=False"
+
+# The forms that functionalization writes, which step copies.
+- op: _fused_sgd.tensor_lr
+  also: [_fused_sgd]
+  decompose: |
+    let mut copies = [self, grads, momentum_buffer_list].map(|list| list.iter().collect::<Vec<_>>());
+    for tensor in copies.iter_mut().flatten() { *tensor = clone(*tensor) }
+    let [params, slopes, buffers] = copies;
+    _fused_sgd_::tensor_lr(
+        &params, &slopes, &buffers, weight_decay = weight_decay, momentum = momentum, lr = lr, dampening = dampening,
+        nesterov = nesterov, maximize = maximize, is_first_step = is_first_step, grad_scale = grad_scale, found_inf = found_inf);
+    (params, slopes, buffers)
+  samples: *sgd_samples
+
+- op: _fused_adam.tensor_lr
+  also: [_fused_adam]
+  decompose: |
+    let mut copies = [self, grads, exp_avgs, exp_avg_sqs, max_exp_avg_sqs].map(|list| list.iter().collect::<Vec<_>>());
+    for tensor in copies.iter_mut().flatten() { *tensor = clone(*tensor) }
+    let [params, slopes, means, squares, peaks] = copies;
+    _fused_adam_::tensor_lr(
+        &params, &slopes, &means, &squares, &peaks, state_steps, lr = lr, beta1 = beta1, beta2 = beta2, weight_decay = weight_decay,
+        eps = eps, amsgrad = amsgrad, maximize = maximize, grad_scale = grad_scale, found_inf = found_inf);
+    (params, slopes, means, squares, peaks)
+  samples: *adam_samples
+
+- op: _fused_adamw.tensor_lr
+  also: [_fused_adamw]
+  decompose: |
+    let mut copies = [self, grads, exp_avgs, exp_avg_sqs, max_exp_avg_sqs].map(|list| list.iter().collect::<Vec<_>>());
+    for tensor in copies.iter_mut().flatten() { *tensor = clone(*tensor) }
+    let [params, slopes, means, squares, peaks] = copies;
+    _fused_adamw_::tensor_lr(
+        &params, &slopes, &means, &squares, &peaks, state_steps, lr = lr, beta1 = beta1, beta2 = beta2, weight_decay = weight_decay,
+        eps = eps, amsgrad = amsgrad, maximize = maximize, grad_scale = grad_scale, found_inf = found_inf);
+    (params, slopes, means, squares, peaks)
+  samples: *adam_samples
+
+- op: _fused_adagrad.tensor_lr
+  decompose: |
+    let mut copies = [self, grads, state_sums].map(|list| list.iter().collect::<Vec<_>>());
+    for tensor in copies.iter_mut().flatten() { *tensor = clone(*tensor) }
+    let [params, slopes, sums] = copies;
+    _fused_adagrad_::tensor_lr(
+        &params, &slopes, &sums, state_steps, lr = lr, lr_decay = lr_decay, weight_decay = weight_decay, eps = eps, maximize = maximize,
+        grad_scale = grad_scale, found_inf = found_inf);
+    (params, slopes, sums)
+  samples: *adagrad_samples
+
+- op: _fused_adagrad
+  decompose: |
+    let mut steps = Vec::new();
+    for step in state_steps { steps.push(clone(step)) }
+    let (params, slopes, sums) = _fused_adagrad::tensor_lr(
+        self, grads, state_sums, state_steps, lr = scalar_tensor(lr, dtype = f64), lr_decay = lr_decay, weight_decay = weight_decay, eps = eps,
+        maximize = maximize, grad_scale = grad_scale, found_inf = found_inf);
+    (params, slopes, sums, steps)
+  samples: ["[f32[2,3]], [f32[2,3]], [f32[2,3] in 0..1], [f32[]=2], lr=0.1, lr_decay=0.5, weight_decay=0.1, eps=1e-10, maximize=False"]

@@ -10,7 +10,7 @@ pub(super) fn via_f64(x: Value, function: impl FnOnce(Value) -> Value) -> Value 
 }
 
 /// The polynomial with these coefficients, the constant first.
-pub(super) fn polynomial(x: Value, coefficients: &[f64]) -> Value {
+pub(crate) fn polynomial(x: Value, coefficients: &[f64]) -> Value {
     let from_the_top = coefficients.iter().rev().map(|&coefficient| full(x, coefficient));
     from_the_top.reduce(|sum, coefficient| sum * x + coefficient).unwrap_or(full(x, 0))
 }

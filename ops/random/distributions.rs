@@ -52,22 +52,22 @@ pub fn poisson_draws(rng: Rng, rates: Value) -> Value {
     let is_large = ge(rates, 10);
     let large =
         first_accepted(rng, is_large & is_finite(rates), |rng| poisson_candidate(rng, rates));
-    select(
-        is_large,
-        select(is_finite(rates), large, rates),
-        poisson_by_search(rng, minimum(rates, 10)),
-    )
+    let capped = minimum(rates, 10);
+    let small = count_by_search(rng, exp(-capped), |count| capped / count);
+    select(is_large, select(is_finite(rates), large, rates), small)
 }
 
-/// The inverse of the distribution function, for rates of at most 10.
-fn poisson_by_search(rng: Rng, rates: Value) -> Value {
+/// The inverse of the distribution function of a count whose mean is at most 10. `ratio(k)` is the
+/// chance of `k` over that of the count before.
+fn count_by_search(rng: Rng, chance_of_none: Value, ratio: impl FnOnce(Value) -> Value) -> Value {
     /// Larger counts together are less likely than `f64` can tell.
     const MOST: i64 = 50;
     let subtract = |[count, chance, left, drawn]: [Value; 4]| {
         let (left, next) = (left - chance, count + 1);
-        [next, chance * rates / cast(next, DType::F64), left, select(ge(left, 0), drawn + 1, drawn)]
+        [next, chance * ratio(cast(next, DType::F64)), left, select(ge(left, 0), drawn + 1, drawn)]
     };
-    let start = [counter(0), exp(-rates), rng.uniform(DType::F64, &rates.sizes()), zeros(rates)];
+    let left = rng.uniform(DType::F64, &chance_of_none.sizes());
+    let start = [counter(0), chance_of_none, left, zeros(left)];
     while_loop(start, |[count, _, left, _]| lt(count, MOST) & any_element(ge(left, 0)), subtract)[3]
 }
 
@@ -81,6 +81,35 @@ fn poisson_candidate(rng: Rng, rates: Value) -> (Value, Value) {
     let log_chance = count * log(rates) - rates - float_function("chlo.lgamma", count + 1);
     let is_sure = ge(edge, 0.07) & le(v, 0.9277 - 3.6224 / (b - 2));
     (count, is_sure | (ge(count, 0) & le(hat, log_chance)))
+}
+
+/// How many of the `trials` succeed. Both are `f64`, with the same sizes.
+pub fn binomial_draws(rng: Rng, trials: Value, chance: Value) -> Value {
+    // It counts the rarer outcome.
+    let (n, p) = (floor(trials), maximum(minimum(chance, 1.0 - chance), 0));
+    let is_large = ge(n * p, 10);
+    let large = first_accepted(rng, is_large & is_finite(n), |rng| binomial_candidate(rng, n, p));
+    let few = select(is_large, 0, maximum(n, 0));
+    let ratio = |k: Value| (few - k + 1.0) / k * p / (1.0 - p);
+    let small = minimum(count_by_search(rng, exp(few * log1p(-p)), ratio), few);
+    let rare = select(is_large, select(is_finite(n), large, n), small);
+    let drawn = select(le(chance, 0.5), rare, select(gt(chance, 0.5), trials - rare, chance));
+    select(le(trials, 0), 0, drawn)
+}
+
+/// Hörmann's transformed rejection (1993), for `p` up to a half and a mean from 10.
+fn binomial_candidate(rng: Rng, n: Value, p: Value) -> (Value, Value) {
+    let [u, v] = [-0.5, 0.0].map(|shift| rng.uniform(DType::F64, &n.sizes()) + shift);
+    let (deviation, edge) = (sqrt(n * p * (1.0 - p)), 0.5 - abs(u));
+    let b = 1.15 + 2.53 * deviation;
+    let a = 0.0248 * b + 0.01 * p - 0.0873;
+    let count = floor((2 * a / edge + b) * u + n * p + 0.5);
+    let hat = log(v * (2.83 + 5.1 / b) * deviation / (a / (edge * edge) + b));
+    let log_factorial = |k: Value| float_function("chlo.lgamma", k + 1);
+    let log_weight = |k: Value| k * log(p / (1.0 - p)) - log_factorial(k) - log_factorial(n - k);
+    let is_under = le(hat, log_weight(count) - log_weight(floor((n + 1) * p)));
+    let is_sure = ge(edge, 0.07) & le(v, 0.92 - 4.2 / b);
+    (count, ge(count, 0) & le(count, n) & (is_sure | is_under))
 }
 
 /// The logarithms of gamma numbers with these `shapes`, by Marsaglia and Tsang's method (2000).

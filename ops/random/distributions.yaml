@@ -80,3 +80,19 @@
   shape: self.sizes()
   lower: dirichlet_draws(rng, self)
   samples: ["f32[3]=[0.2,1,4].expand(700,3)"]
+
+- op: binomial
+  dtypes: [f32, f64]
+  same_dtype: [count, prob]
+  expect: {count: "[..size]", prob: "[..size]"}
+  broadcast: [prob]
+  shape: size
+  lower: cast(binomial_draws(rng, cast(count, f64), broadcast_to(cast(prob, f64), out.sizes())), out.dtype())
+  samples:
+    - f32[2000]=12, f32[2000]=0.3
+    - f32[2000]=40, f32[2000]=0.9
+    - f64[2000]=21, f64[2000]=0.5
+    - f32[2000]=1e6, f32[2000]=0.7
+    - f64[40,50] in 0..300.permute(1,0), f64[50,40] in 0..1
+    - f32[5]=[0,-1,7,7,7], f32[5]=[0.5,0.5,0,1,nan]
+  rejects: ["i64[2], f32[2]", "f32[2], f64[2]", "f32[2], f32[3]"]

@@ -2,6 +2,8 @@
 
 mod distributions;
 mod rand;
+mod reparameterization;
 
 pub use distributions::*;
 pub use rand::*;
+pub use reparameterization::*;

@@ -41,6 +41,9 @@ DTYPES = {
 DTYPE_NAMES = {dtype: name for name, dtype in DTYPES.items()}
 NUMBER_DTYPES = {bool: "bool", int: "i64", float: "f64", complex: "c128"}
 
+# The namespaces that no package is named after.
+REGISTERING_MODULES = {"quantized_decomposed": "torch.ao.quantization.fx._decomposed"}
+
 # What PyTorch turns a kernel's errors into. Anything else is a fault of the recording.
 REFUSALS = (RuntimeError, IndexError, ValueError, TypeError, OverflowError)
 
@@ -50,8 +53,9 @@ def find_op(name: str) -> OpOverload:
     namespace, _, rest = name.partition("::")
     base, _, overload = rest.partition(".")
     # Our own ops use their `reference`. Importing opwright would compare it with itself.
-    if namespace not in ("aten", "opwright") and importlib.util.find_spec(namespace):
-        importlib.import_module(namespace)
+    module = REGISTERING_MODULES.get(namespace, namespace)
+    if namespace not in ("aten", "opwright") and importlib.util.find_spec(module):
+        importlib.import_module(module)
     try:
         op: OpOverload = getattr(
             getattr(getattr(torch.ops, namespace), base), overload or "default"

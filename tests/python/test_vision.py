@@ -53,6 +53,19 @@ def test_roi_align_and_its_gradient_stay_on_xla(sampling_ratio, aligned, tmp_pat
     assert_close(run(tmp_path), case.expected(), case.tolerance)
 
 
+def test_the_other_pools_and_a_deformable_convolution_stay_on_xla(tmp_path):
+    def layers(x, rois):
+        offset, mask, weight = x[:, :8, 1:, 1:], x[:, 8:, 1:, 1:].sigmoid(), x[0, :, :4, :12]
+        x = ops.deform_conv2d(x, offset, weight.reshape(12, 12, 2, 2), mask=mask)
+        pools = (ops.roi_pool, ops.ps_roi_pool, ops.ps_roi_align)
+        return tuple(pool(x, rois, (3, 2), 0.3) for pool in pools)
+
+    rois = torch.cat([torch.randint(3, (100, 1)), boxes(100, 100)], dim=1)
+    case = Case(Calling(layers), (torch.randn(3, 12, 25, 30), rois))
+    save(tmp_path, case, case.export())
+    assert_close(run(tmp_path), case.expected(), case.tolerance)
+
+
 @pytest.mark.parametrize(
     "region, message",
     [([2, 0, 0, 4, 4], "is in image 2"), ([0, 0, 0, 1e9, 1e9], "too many samples")],

@@ -25,6 +25,9 @@ def is_open(op: OpOverload, operands: list[Tensor], is_stable: bool) -> bool:
         return not (torch.linalg.cond(matrices) < 1e4).all()
     if name == "logdet" and operands[0].is_complex():
         return _has_negative_determinant(operands[0])
+    # The CPU's kernel writes its result as if that were contiguous.
+    if name == "_masked_softmax":
+        return not operands[0].is_contiguous()
     return name in _UNCHECKED
 
 

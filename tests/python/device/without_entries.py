@@ -121,10 +121,6 @@ def calls(device):
         "fake_quantize_per_channel_affine_cachemask_backward": (x(2), x(2) > 0),
         "fake_quantize_per_tensor_affine_cachemask_backward": (x(2), x(2) > 0),
         "flatten_dense_tensors": ([x(2), x(2)],),
-        "fused_moving_avg_obs_fake_quant": (
-            *(x(2), ints(1), ints(1), x(1), x(1), x(1), x(1, dtype=torch.int32)),
-            *(0.1, 0, 255, 0),
-        ),
         "gather_backward": (x(2), x(3), 0, ints(2, 0), False),
         "get_gradients": (0,),
         "gru.data": packed(3, x(1, 2, 1)),

@@ -1,14 +1,14 @@
-//! `roi_align` and its gradient: a loop over a bin's samples, which reads or adds to whole pixels
-//! of a channels-last image.
+//! `roi_align`, `ps_roi_align` and their gradients: a loop over a bin's samples, which reads or adds
+//! to whole pixels of a channels-last image.
 //!
 //! With a fixed `sampling_ratio`, each step serves all the regions. With an adaptive one, an outer
 //! loop takes them one by one, so that small regions do not pay for the largest.
 
+use super::pixels::{Images, per_channel, repeat};
 use super::sampling::{Bins, Grid, row, row_start};
 use opwright_ops::ir::{
-    DType, Value, broadcast_to, cast, check, check_range, floor, gather, gt, lay_out, le, lt,
-    max_over, maximum, narrow, reshape, scatter, select, stored, transpose, update_slice,
-    while_loop,
+    DType, Value, broadcast_to, cast, ceil, check, eq, floor, gather, lay_out, le, max_over,
+    maximum, reshape, select, stored, transpose, update_slice,
 };
 
 /// The regions of one call, in images of given sizes.
@@ -18,8 +18,7 @@ pub struct Regions {
     image: Value,
     rows: Bins,
     columns: Bins,
-    /// `[batch, channels, height, width]`.
-    input_sizes: [i64; 4],
+    images: Images,
     pooled: [i64; 2],
     is_adaptive: bool,
 }
@@ -38,30 +37,24 @@ impl Regions {
     pub fn new(
         rois: Value,
         spatial_scale: Value,
-        input_sizes: &[i64],
+        images: Images,
         pooled: [i64; 2],
         sampling_ratio: i64,
         aligned: bool,
     ) -> Self {
-        let input_sizes: [i64; 4] = std::array::from_fn(|axis| input_sizes[axis]);
-        let index = reshape(narrow(rois, 1, 0, 1), &[rois.sizes()[0], 1, 1]);
-        let image = cast(index, DType::I64);
-        let is_known = gt(index, -1) & lt(image, input_sizes[0]);
-        check_range(is_known, image, "A region is in image {}, which the batch does not have.");
+        let image = images.named_by(rois);
         let scaled = rois * cast(spatial_scale, rois.dtype());
         let grid = Grid { scaled, sampling_ratio, aligned };
         let (rows, columns) = (grid.bins(1, pooled[0]), grid.bins(2, pooled[1]));
         let regions =
-            Self { image, rows, columns, input_sizes, pooled, is_adaptive: sampling_ratio <= 0 };
+            Self { image, rows, columns, images, pooled, is_adaptive: sampling_ratio <= 0 };
         check(regions.is_bounded(), "A region has too many samples to count in 32 bits.");
         regions
     }
 
     /// The mean of each bin's samples of `input`, as `[regions, channels, height, width]`.
     pub fn pool(self, input: Value) -> Value {
-        let [batch, channels, height, width] = self.input_sizes;
-        let pixels = reshape(transpose(input, &[0, 2, 3, 1]), &[batch * height * width, channels]);
-        let pixels = lay_out(pixels, &[0, 1]);
+        let (pixels, channels) = (self.images.rows_of(input), self.images.channels);
         let zeros = |regions: Self| {
             let sizes = [regions.count(), self.pooled[0], self.pooled[1], channels];
             broadcast_to(cast(0, input.dtype()), &sizes)
@@ -84,21 +77,24 @@ impl Regions {
         transpose(pooled, &[0, 3, 1, 2])
     }
 
+    /// The same, but NaN for a region with no samples, since `ps_roi_align` divides by their count.
+    pub fn pool_or_nan(self, input: Value) -> Value {
+        let is_empty = eq(ceil(self.rows.size), 0) | eq(ceil(self.columns.size), 0);
+        let means = self.pool(input);
+        if self.is_adaptive { select(per_channel(is_empty), f64::NAN, means) } else { means }
+    }
+
     /// The gradient of [`pool`](Self::pool)'s input, from that of its result.
     pub fn unpool(self, grad: Value) -> Value {
-        let [batch, channels, height, width] = self.input_sizes;
-        let count = batch * height * width;
         let shares = lay_out(self.per_sample(transpose(grad, &[0, 2, 3, 1])), &[0, 1, 2, 3]);
         let spread = |pixels, regions: Self, shares: Value| {
             regions.fold_samples(pixels, |pixels, corners| {
                 corners.into_iter().fold(pixels, |pixels, Corner { pixel, weight, is_inside }| {
-                    // XLA drops a write past the end.
-                    let pixel = select(is_inside, pixel, count);
-                    scatter(pixels, &[0], &[pixel], shares * weight, |old, share| old + share)
+                    self.images.add(pixels, pixel, is_inside, shares * weight)
                 })
             })
         };
-        let zeros = broadcast_to(cast(0, grad.dtype()), &[count, channels]);
+        let zeros = self.images.zero_rows(grad.dtype());
         let pixels = if self.is_adaptive {
             repeat(cast(self.count(), DType::I64), zeros, |pixels, index| {
                 spread(pixels, self.one(index), row(shares, index))
@@ -106,7 +102,7 @@ impl Regions {
         } else {
             spread(zeros, self, shares)
         };
-        transpose(reshape(pixels, &[batch, height, width, channels]), &[0, 3, 1, 2])
+        self.images.join(pixels)
     }
 
     fn count(self) -> i64 {
@@ -147,7 +143,7 @@ impl Regions {
     }
 
     fn corners(self, down: Value, across: Value) -> [Corner; 4] {
-        let [_, _, height, width] = self.input_sizes;
+        let Images { height, width, .. } = self.images;
         let (rows, is_in_rows) = self.rows.taps(down, height);
         let (columns, is_in_columns) = self.columns.taps(across, width);
         let is_inside = is_in_rows & is_in_columns;
@@ -155,19 +151,9 @@ impl Regions {
             let (y, x) = (rows[corner / 2], columns[corner % 2]);
             let within = select(is_inside, y.pixel * width + x.pixel, 0);
             // Unless they are stored, XLA would compute these anew for each channel.
-            let pixel = stored(self.image * height * width + within);
+            let pixel = stored(self.images.origin(self.image) + within);
             let sizes = [self.count(), self.pooled[0], self.pooled[1], 1];
             Corner { pixel, weight: reshape(stored(y.weight * x.weight), &sizes), is_inside }
         })
     }
-}
-
-/// Applies `step` to the state with each index below `count`.
-fn repeat(count: Value, start: Value, step: impl FnOnce(Value, Value) -> Value) -> Value {
-    let [end, _] = while_loop(
-        [start, cast(0, DType::I64)],
-        |[_, index]| lt(index, count),
-        |[state, index]| [step(state, index), index + 1],
-    );
-    end
 }

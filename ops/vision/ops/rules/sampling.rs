@@ -10,7 +10,7 @@ use opwright_ops::ir::{
 #[derive(Clone, Copy)]
 pub(super) struct Bins {
     starts: Value,
-    size: Value,
+    pub size: Value,
     /// How many samples each bin has along this axis, in the dtype of the coordinates.
     pub samples: Value,
 }
