@@ -23,7 +23,7 @@ pub struct Observer {
 impl Observer {
     /// `x` on its grid, the mask of what lay within it, and the next `state`: the least and the
     /// greatest value, the scale and the zero point. The `switches` turn on observing and rounding.
-    pub fn step(
+    pub fn observe(
         self,
         x: Value,
         switches: [Value; 2],

@@ -17,7 +17,7 @@
   without: [_fused_moving_avg_obs_fq_helper.out]
   lower: |
     Observer { bounds: [quant_min, quant_max], channels: channels, is_symmetric: symmetric_quant }
-        .step(self, [observer_on, fake_quant_on], [running_min, running_max, scale, zero_point], averaging_const)
+        .observe(self, [observer_on, fake_quant_on], [running_min, running_max, scale, zero_point], averaging_const)
   samples: &observed
     - f32[3,4].permute(1,0), i64[1]=1, i64[1]=1, f32[]=inf, f32[]=-inf, f32[1]=1, i32[1]=0, 0.01, 0, 255, -1
     - f32[9], i64[1]=1, i64[1]=1, f32[]=-0.5, f32[]=1, f32[1]=1, i32[1]=0, 0.1, -128, 127, -1, False, True

@@ -14,8 +14,9 @@ use opwright_runtime::{Error, Options, Runtime, Scalars};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-/// PyTorch draws nothing for a rate of zero, which a call cannot know before its values are computed.
-const DRAWS_BY_VALUE: &str = "poisson: f32[2000]=0";
+/// PyTorch draws nothing where the outcome is certain, which a call cannot know before its values are computed.
+const DRAWS_BY_VALUE: [&str; 2] =
+    ["poisson: f32[2000]=0", "binomial: f32[5]=[0,-1,7,7,7], f32[5]=[0.5,0.5,0,1,nan]"];
 
 /// Counts the modules that it is asked to compile, and refuses them, which keeps the test quick.
 struct Uncompiled {
@@ -87,7 +88,8 @@ fn every_sample_draws_when_pytorch_does_and_is_a_root_only_if_it_checks() {
                     continue;
                 }
                 let drew = runtime.random_state().counter > 0;
-                let expected = pytorch_drew(&returned).filter(|_| case.label() != DRAWS_BY_VALUE);
+                let expected = pytorch_drew(&returned)
+                    .filter(|_| !DRAWS_BY_VALUE.contains(&case.label().as_str()));
                 if expected.is_some_and(|expected| drew != expected) {
                     faults.push(format!("{}: draws is {drew}, unlike in PyTorch", case.label()));
                 }
