@@ -5,9 +5,10 @@ from pathlib import Path
 
 import opwright
 import torch
-import torch.distributed.checkpoint as checkpoint
 from torch import nn
 from torch.distributed.checkpoint.state_dict import get_state_dict, set_state_dict
+from torch.distributed.checkpoint.state_dict_loader import load
+from torch.distributed.checkpoint.state_dict_saver import save
 from torch.distributed.fsdp import fully_shard
 
 STEPS = 6
@@ -25,7 +26,7 @@ folder = Path(sys.argv[1])
 done = max((int(each.parent.name) for each in folder.glob("*/.metadata")), default=0)
 if done:
     weights, moments = get_state_dict(model, optimizer)
-    checkpoint.load({"model": weights, "optimizer": moments}, checkpoint_id=folder / str(done))
+    load({"model": weights, "optimizer": moments}, checkpoint_id=folder / str(done))
     set_state_dict(model, optimizer, model_state_dict=weights, optim_state_dict=moments)
 
 for step in range(done + 1, STEPS + 1):
@@ -34,6 +35,6 @@ for step in range(done + 1, STEPS + 1):
     model(batch[rank].to("opwright")).square().mean().backward()
     optimizer.step()
     weights, moments = get_state_dict(model, optimizer)
-    checkpoint.save({"model": weights, "optimizer": moments}, checkpoint_id=folder / str(step))
+    save({"model": weights, "optimizer": moments}, checkpoint_id=folder / str(step))
 print(f"Rank {rank} ran steps {done + 1} to {STEPS}. {opwright.report()}")
 torch.distributed.destroy_process_group()
