@@ -160,7 +160,8 @@ def test_the_cpu_is_never_taken_in_silence(tmp_path):
 
 def test_no_random_restores_the_devices_state():
     start = torch.opwright.get_rng_state()
-    with fa.no_random():
+    # It sets cuDNN's flags, which importing PyTorch's operator suite in another test forbids.
+    with torch.backends.__allow_nonbracketed_mutation(), fa.no_random():
         torch.rand(3, device="opwright")
     assert torch.equal(torch.opwright.get_rng_state(), start)
 
