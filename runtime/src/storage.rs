@@ -116,7 +116,8 @@ pub(crate) fn resize(tensor: &Tensor, bytes: i64, footprint: &Arc<Footprint>) ->
     if stored != bytes {
         let dtype = if bytes % dtype.bytes() as i64 == 0 { dtype } else { DType::U8 };
         let mut resized = Contents::zeros(dtype, bytes / dtype.bytes() as i64)?;
-        if stored > 0 {
+        // An empty storage must not keep its old value alive: FSDP frees its weights in this way.
+        if stored > 0 && bytes > 0 {
             resized.node = contents.read(&resized.layout)?;
         }
         charge.take().iter().for_each(|old| old.abandon(&contents.node));
