@@ -4,7 +4,9 @@ use std::path::Path;
 use std::process::Command;
 
 fn mylib(arguments: &[&str]) -> String {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_mylib"));
+    // `cargo test` builds the examples too, unless it is given `--test`.
+    let binary = std::path::Path::new(env!("CARGO_BIN_EXE_custom-ops"));
+    let mut command = Command::new(binary.with_file_name("examples/mylib"));
     let output = command.args(arguments).current_dir("tests").output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
