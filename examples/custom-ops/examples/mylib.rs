@@ -1,5 +1,5 @@
 //! The `opwright` command, with this crate's ops in it.
 
 fn main() -> std::process::ExitCode {
-    opwright::command_with(&[opwright::registry!(custom_ops::OPS)])
+    opwright::command_with(&[custom_ops::REGISTRY])
 }

@@ -140,7 +140,7 @@ pub fn fetch_plugin(announce: impl FnOnce(&str)) -> Result<PathBuf> {
 /// Runs the `opwright` command on this process's arguments, with the ops of `registries` beside the
 /// default ones. Each is put on top of those before it. It is all that a `main` needs to call.
 pub fn command_with(registries: &[Registry]) -> ExitCode {
-    command::run_with(std::env::args_os(), registries).into()
+    command::run_with(std::env::args_os(), registries, None).into()
 }
 
 /// The `OPS` of each registry behind [`default_ops`], for `opwright_samples::Suite`.

@@ -65,9 +65,15 @@ impl Crate {
 
     /// What `cargo run` wrote to standard output and standard error.
     fn run(&self) -> (String, String) {
+        self.cargo(&["run"])
+    }
+
+    fn cargo(&self, arguments: &[&str]) -> (String, String) {
         let roots = ["ops.yaml", "ops/vision/ops.yaml"].map(|root| workspace().join(root));
         let output = Command::new(env!("CARGO"))
-            .args(["run", "--offline", "--color=never", "--target-dir=target"])
+            .args(["--offline", "--color=never"])
+            .args(arguments)
+            .env("CARGO_TARGET_DIR", "target")
             .env("CARGO_ENCODED_RUSTFLAGS", &self.flags)
             .env("DEP_OPWRIGHT_IR", workspace().join("ir"))
             .env("DEP_OPWRIGHT_OPWRIGHT_REGISTRIES", std::env::join_paths(roots).unwrap())
@@ -167,6 +173,21 @@ pub fn sin(x: Value) -> Value { demand(is_finite(x), \"It must be finite.\"); x 
         "Neither ATen nor a registry declares it: give it an entry with its `schema`",
     ];
     assert_eq!(listed.trim().lines().map(str::trim).collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn a_started_crate_passes_its_test_and_has_the_command() {
+    let started = Crate { folder: TempDir::new().unwrap(), flags: library_flags().join("\x1f") };
+    let parent = TempDir::new().unwrap();
+    let mut new = Command::new(env!("CARGO_BIN_EXE_opwright"));
+    assert!(new.args(["new", "my-ops"]).current_dir(&parent).output().unwrap().status.success());
+    fs::rename(parent.path().join("my-ops"), &started.folder).unwrap();
+    started.write("Cargo.toml", "[package]\nname = 'my-ops'\nedition = '2024'\n[workspace]\n");
+
+    let (printed, log) = started.cargo(&["test", "--test=ops"]);
+    assert!(printed.contains("test result: ok. 1 passed"), "{printed}{log}");
+    let (printed, log) = started.cargo(&["run", "explain", "squared_relu"]);
+    assert!(printed.contains("ops/my_ops.yaml:1"), "{printed}{log}");
 }
 
 /// The snapshot of the public surface has only the names of what the prelude takes from a domain.

@@ -7,6 +7,7 @@ from . import _setup
 from ._control import on_host, strict, sync
 from ._coverage import Coverage, coverage
 from ._kernels import decomposition
+from ._outside import load_ops
 from ._report import Compile, Fallback, Line, Report, report, reset_report
 from ._verify import Mismatch, verify
 
@@ -19,6 +20,7 @@ __all__ = [
     "Report",
     "coverage",
     "decomposition",
+    "load_ops",
     "on_host",
     "report",
     "reset_report",

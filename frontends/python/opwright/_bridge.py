@@ -38,9 +38,13 @@ def load() -> ctypes.PyDLL:
             return _load_from(Path(folder))
 
 
-def install(core: int, on_first_use: Callable[[], None]) -> None:
+def connect(core: int) -> None:
+    _call("opwright_connect", ctypes.c_void_p(core))
+
+
+def install(on_first_use: Callable[[], None]) -> None:
     _callbacks.append(ctypes.CFUNCTYPE(None)(on_first_use))
-    _call("opwright_install", ctypes.c_void_p(core), _callbacks[-1])
+    _call("opwright_install", _callbacks[-1])
 
 
 def redirect() -> None:

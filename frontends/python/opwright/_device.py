@@ -162,7 +162,12 @@ class Stream(torch.Stream):
 
 
 manual_seed_all = manual_seed
-_is_in_bad_fork = _native.is_forked
+
+
+def _is_in_bad_fork() -> bool:
+    return _native.is_forked()
+
+
 current_stream = _as_accelerator(torch.accelerator.current_stream)
 set_stream = _as_accelerator(torch.accelerator.set_stream)
 empty_cache = _as_accelerator(torch.accelerator.empty_cache)

@@ -1,6 +1,7 @@
 """Runs the `expansion` of an entry: a Python expression of other ops, which autograd sees."""
 
 import functools
+from collections.abc import Container
 from types import CodeType
 from typing import Any
 
@@ -11,21 +12,22 @@ from . import _kernels, _private
 from ._private import OpOverload, autograd
 
 
-def register() -> None:
-    for name, expression in _native.expansions():
-        parts = (
-            _private.op_named(name),
-            compile(f"({expression})", f"<expansion of {name}>", "eval"),
-        )
+def register(known: Container[object]) -> None:
+    for name, expression in (each for each in _native.expansions() if each not in known):
+        parts = _private.op_named(name), compiled(name, expression)
         if _private.has_kernel(name, "CompositeImplicitAutograd"):
             for key in ("AutogradPrivateUse1", "PrivateUse1"):
-                _kernels.implement(name, functools.partial(_expand, *parts), key)
+                _kernels.implement(name, functools.partial(expand, *parts), key)
         else:
             _kernels.implement(name, functools.partial(_call_fused, *parts), "AutogradPrivateUse1")
 
 
+def compiled(name: str, expression: str) -> CodeType:
+    return compile(f"({expression})", f"<expansion of {name}>", "eval")
+
+
 @_private.untraced
-def _expand(op: OpOverload, expansion: CodeType, /, *arguments: Any, **keywords: Any) -> Any:
+def expand(op: OpOverload, expansion: CodeType, /, *arguments: Any, **keywords: Any) -> Any:
     names = {
         "torch": torch,
         "aten": torch.ops.aten,
@@ -38,5 +40,5 @@ def _expand(op: OpOverload, expansion: CodeType, /, *arguments: Any, **keywords:
 def _call_fused(op: OpOverload, expansion: CodeType, /, *arguments: Any, **keywords: Any) -> Any:
     """PyTorch has the gradient of such an op, but no forward mode and no rule for batches."""
     if autograd.is_transformed((*arguments, *keywords.values())):
-        return _expand(op, expansion, *arguments, **keywords)
+        return expand(op, expansion, *arguments, **keywords)
     return autograd.call_with_own_gradient(op, *arguments, **keywords)

@@ -5,7 +5,7 @@ PyTorch's expansion of the op.
 """
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -33,8 +33,9 @@ class Passes(NamedTuple):
 WITH_FORWARD: list[Passes] = []
 
 
-def register() -> None:
-    for name, backward, schema in _native.own_gradients():
+def register(known: Container[object] = ()) -> None:
+    """What is `known` has been registered for an earlier core."""
+    for name, backward, schema in (each for each in _native.own_gradients() if each not in known):
         op, backward_op = _private.op_named(name), _defined(backward, schema)
         _bridge.route(name, "core")
         kernel: Callable[..., Any] = functools.partial(_call_composite, op, backward_op)
@@ -43,7 +44,7 @@ def register() -> None:
             WITH_FORWARD.append(Passes(op, _defined(*forward[:2], tags), backward_op, *forward[2:]))
             kernel = functools.partial(_call_with_forward, WITH_FORWARD[-1])
         _kernels.implement(name, kernel, "AutogradPrivateUse1")
-    _expansions.register()
+    _expansions.register(known)
 
 
 def _defined(name: str, schema: str, tags: Sequence[torch.Tag] = ()) -> OpOverload:
@@ -92,7 +93,7 @@ def call_saving(passes: Passes, arguments: Sequence[Any]) -> torch.Tensor:
 
 
 def _call_expanded(op: OpOverload, arguments: Sequence[Any]) -> Any:
-    seed, counter = _current_stream()
+    seed, counter = current_stream()
     result, has_drawn = _expanded(op, arguments, (seed, counter))
     # The fused op would advance the generator once, and only if it drew.
     _private.default_generator().set_offset(counter + has_drawn)
@@ -114,18 +115,18 @@ def _expanded(op: OpOverload, arguments: Sequence[Any], stream: Stream) -> tuple
     seed, counter = stream
     # `Rng::of_expanded_op` derives the same stream.
     derived = ~seed % 2**64, (counter << 16) % 2**64
-    with _drawing_from(derived):
-        return _private.expand(op, **autograd.by_name(op, arguments)), _current_stream() != derived
+    with drawing_from_stream(derived):
+        return _private.expand(op, **autograd.by_name(op, arguments)), current_stream() != derived
 
 
-def _current_stream() -> Stream:
+def current_stream() -> Stream:
     generator = _private.default_generator()
     return generator.initial_seed(), generator.get_offset()
 
 
 @contextmanager
-def _drawing_from(stream: Stream) -> Iterator[None]:
-    generator, (seed, counter) = _private.default_generator(), _current_stream()
+def drawing_from_stream(stream: Stream) -> Iterator[None]:
+    generator, (seed, counter) = _private.default_generator(), current_stream()
     generator.manual_seed(stream[0]).set_offset(stream[1])
     try:
         yield
@@ -149,7 +150,7 @@ class _FusedOp(torch.autograd.Function):
     ) -> Any:
         ctx.op, ctx.backward_op, ctx.template = op, backward, template
         # The gradient draws the forward call's dropout again.
-        ctx.stream = _current_stream()
+        ctx.stream = current_stream()
         ctx.save_for_backward(*tensors)
         ctx.set_materialize_grads(False)
         return _private.call_on_device(op, *_filled(template, tensors))
@@ -161,7 +162,7 @@ class _FusedOp(torch.autograd.Function):
             return (None,) * len(ctx.needs_input_grad)
         if torch.is_grad_enabled() or autograd.is_transformed(given):
             return None, None, None, *_differentiable_gradients(ctx, saved, given)
-        with _drawing_from(ctx.stream):
+        with drawing_from_stream(ctx.stream):
             results = iter(ctx.backward_op(*given, *_filled(ctx.template, saved)))
         return None, None, None, *(next(results) if x.is_floating_point() else None for x in saved)
 
@@ -169,7 +170,7 @@ class _FusedOp(torch.autograd.Function):
 class _SavingOp(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, passes: Passes, *arguments: Any) -> Any:
-        ctx.op, ctx.backward_op, ctx.stream = passes.op, passes.backward, _current_stream()
+        ctx.op, ctx.backward_op, ctx.stream = passes.op, passes.backward, current_stream()
         ctx.places = [at for at, each in enumerate(arguments) if isinstance(each, torch.Tensor)]
         ctx.template = [_Slot() if at in ctx.places else each for at, each in enumerate(arguments)]
         results = passes.forward(*arguments)
@@ -198,11 +199,23 @@ def _differentiable_gradients(
     ctx: Any, saved: Sequence[torch.Tensor], given: Sequence[torch.Tensor | None]
 ) -> list[torch.Tensor | None]:
     """The gradients of `saved` through the expansion. They have every derivative that it has."""
+
+    def expanded(inputs: Sequence[torch.Tensor]) -> Any:
+        return _expanded(ctx.op, _filled(ctx.template, inputs), ctx.stream)[0]
+
+    return gradients_through(expanded, saved, given)
+
+
+def gradients_through(
+    function: Callable[[Sequence[torch.Tensor]], Any],
+    saved: Sequence[torch.Tensor],
+    given: Sequence[torch.Tensor | None],
+) -> list[torch.Tensor | None]:
     create_graph = torch.is_grad_enabled()
     with torch.enable_grad():
         # One input may be another, or come from it. Each view gets only its own share.
         inputs = [x.view_as(x) if x.requires_grad else x for x in saved]
-        outputs = tree_leaves(_expanded(ctx.op, _filled(ctx.template, inputs), ctx.stream)[0])
+        outputs = tree_leaves(function(inputs))
     seeded = [(y, seed) for y, seed in zip(outputs, given, strict=True) if seed is not None]
     seeded = [(y, seed) for y, seed in seeded if y.requires_grad]
     found = iter(

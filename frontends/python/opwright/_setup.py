@@ -34,7 +34,7 @@ _preparing = threading.Lock()
 _is_prepared = False
 
 
-def register_device() -> None:
+def connect_core() -> None:
     hidden = [Path(torch.__file__).parent, Path(__file__).parent]
     libraries = [*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib")]
     core = _native.configure(
@@ -44,9 +44,18 @@ def register_device() -> None:
         _distributed.local_ranks,
         _private.MODULE_CALL,
     )
-    _bridge.load()
+    _bridge.connect(core)
+    os.register_at_fork(after_in_child=_native.note_fork)
+
+
+def is_in_use() -> bool:
+    return _is_prepared or _native.has_started()
+
+
+def register_device() -> None:
+    connect_core()
     _private.name_device(_device)
-    _bridge.install(core, _on_first_use)
+    _bridge.install(_on_first_use)
     _private.keep_default_generator()
     _bridge.redirect()
     _kernels.register()
@@ -54,7 +63,6 @@ def register_device() -> None:
     _distributed.register()
     _libraries.register()
     patches.redirect_inductor(_storage.is_on_device, _compiler.backend)
-    os.register_at_fork(after_in_child=_native.note_fork)
 
 
 @_private.untraced

@@ -8,6 +8,7 @@ import signal
 import sys
 from importlib import metadata
 from pathlib import Path
+from types import ModuleType
 
 from . import _native
 
@@ -23,10 +24,18 @@ def installed_plugin() -> Path | None:
     return Path(str(package.locate_file("xla_plugins/xla_cpu_pjrt/xla_cpu_pjrt.so")))
 
 
-def main() -> int:
-    """The `opwright` command."""
+def _direct_url() -> str | None:
+    try:
+        return metadata.distribution("opwright").read_text("direct_url.json")
+    except metadata.PackageNotFoundError:
+        return None
+
+
+def main(core: ModuleType = _native) -> int:
+    """The `opwright` command, or that of an outside crate's core."""
     # Python's own handler would wait until the command had finished.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     if not os.environ.get("OPWRIGHT_PJRT_PLUGIN") and (plugin := installed_plugin()):
         os.environ["OPWRIGHT_PJRT_PLUGIN"] = str(plugin)
-    return _native.run_command(["opwright", *sys.argv[1:]])
+    name = "opwright" if core is _native else sys.argv[0]
+    return int(core.run_command([name, *sys.argv[1:]], _direct_url()))

@@ -10,6 +10,7 @@ __all__ = [
     "abandon_capture",
     "autocast_ops",
     "bridge_kernels",
+    "build",
     "cache_dir",
     "configure",
     "device_name",
@@ -19,12 +20,15 @@ __all__ = [
     "flush",
     "flush_gradients",
     "forget_graph",
+    "has_started",
     "is_forked",
+    "new_ops",
     "non_composite_ops",
     "note_fork",
     "open_answers",
     "own_forward",
     "own_gradients",
+    "predict",
     "pytorch_version",
     "random_if",
     "reads_offset",
@@ -101,7 +105,24 @@ def own_gradients() -> list[tuple[str, str, str]]:
 def render_coverage(
     model: str, calls: Sequence[tuple[str, str | None, str | None, bool]], format: str
 ) -> str: ...
-def run_command(arguments: list[str]) -> int: ...
+def run_command(arguments: list[str], direct_url: str | None) -> int:
+    """`direct_url` is pip's record of where the package came from."""
+
+def build() -> str:
+    """What two cores must agree in, for one to take the other's place."""
+
+def has_started() -> bool: ...
+def new_ops() -> list[dict[str, Any]]:
+    """The ops that an outside crate declares."""
+
+def predict(
+    op: str, arguments: Sequence[Any]
+) -> list[list[tuple[str, list[int | None], list[int]] | None]] | None:
+    """The tensors of each return, or `None` if only the values can tell.
+
+    A tensor is its dtype's name, its sizes and its strides. A memory format is its number.
+    """
+
 def user_line() -> str | None: ...
 def abandon_capture() -> None: ...
 def forget_graph(graph: int) -> None: ...

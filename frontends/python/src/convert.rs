@@ -46,7 +46,7 @@ pub fn dtype(number: i64) -> Result<DType> {
     })
 }
 
-fn memory_format(number: i64) -> Result<MemoryFormat> {
+pub fn memory_format(number: i64) -> Result<MemoryFormat> {
     use MemoryFormat::*;
     let format = [Contiguous, Preserve, ChannelsLast, ChannelsLast3d].get(number as usize).copied();
     format.ok_or_else(|| Error::Invalid("There is no such memory format.".into()))

@@ -1,6 +1,6 @@
 //! The process's one runtime, which starts when the first tensor needs it.
 
-use crate::{dump, graphs, profiler, site};
+use crate::{dump, graphs, outside, profiler, site};
 use opwright::{BackendConfig, Download, Options, Runtime};
 use opwright_runtime::{Capture, Error, Result, Scalars};
 use parking_lot::Mutex;
@@ -80,7 +80,7 @@ fn start() -> Result<&'static Runtime> {
     options.profiler = profiler::installed();
     options.observer = dump::from_env()?;
     options.locates_every_op = options.observer.is_some();
-    Ok(RUNTIME.get_or_init(|| Runtime::new(backend, opwright::default_ops(), options)))
+    Ok(RUNTIME.get_or_init(|| Runtime::new(backend, outside::ops(), options)))
 }
 
 /// The Python function that gives this process's rank on this machine, and the count of them.

@@ -1,5 +1,7 @@
 //! The core of the PyTorch device. The C++ bridge calls it for each op, through `exports`, and the
 //! Python package for all else, through the module here. `opwright_core/_native.pyi` describes it.
+//!
+//! A crate with ops of its own makes a core that has them with [`extension!`].
 
 #![allow(unsafe_code, reason = "the bridge passes pointers")]
 
@@ -16,12 +18,17 @@ mod fingerprint;
 mod graphs;
 mod handle;
 mod modules;
+mod outside;
+mod prediction;
 mod profiler;
 mod registry;
 mod report;
 mod site;
 mod usage;
 mod write_watch;
+
+#[doc(hidden)]
+pub use {opwright::Registry, outside::fill_extension, pyo3};
 
 use abi::ReplyStatus;
 use opwright::Runtime;
@@ -46,23 +53,25 @@ fn detached<T: Send>(
     py: Python,
     action: impl FnOnce(&'static Runtime) -> opwright_runtime::Result<T> + Send,
 ) -> PyResult<T> {
-    py.detach(|| action(device::runtime()?)).map_err(|error| {
-        let text = abi::text_of(&error);
-        let of_pytorch = |module: &str, name: &str| {
-            let made = py.import(module).and_then(|module| module.call_method1(name, (&text,)));
-            made.map_or_else(|error| error, PyErr::from_value)
-        };
-        match abi::status_of(&error) {
-            ReplyStatus::OutOfRange => PyIndexError::new_err(text),
-            ReplyStatus::Unsupported => PyNotImplementedError::new_err(text),
-            ReplyStatus::OutOfMemory => {
-                usage::note_out_of_memory();
-                of_pytorch("torch", "OutOfMemoryError")
-            }
-            ReplyStatus::LinAlg => of_pytorch("torch.linalg", "LinAlgError"),
-            _ => PyRuntimeError::new_err(text),
+    py.detach(|| action(device::runtime()?)).map_err(|error| exception(py, &error))
+}
+
+fn exception(py: Python, error: &opwright_runtime::Error) -> PyErr {
+    let text = abi::text_of(error);
+    let of_pytorch = |module: &str, name: &str| {
+        let made = py.import(module).and_then(|module| module.call_method1(name, (&text,)));
+        made.map_or_else(|error| error, PyErr::from_value)
+    };
+    match abi::status_of(error) {
+        ReplyStatus::OutOfRange => PyIndexError::new_err(text),
+        ReplyStatus::Unsupported => PyNotImplementedError::new_err(text),
+        ReplyStatus::OutOfMemory => {
+            usage::note_out_of_memory();
+            of_pytorch("torch", "OutOfMemoryError")
         }
-    })
+        ReplyStatus::LinAlg => of_pytorch("torch.linalg", "LinAlgError"),
+        _ => PyRuntimeError::new_err(text),
+    }
 }
 
 /// A fallback whose kernel the package calls.
@@ -193,12 +202,39 @@ mod _native {
                 ));
             }
         };
-        Ok(coverage::built_in().for_model(model, calls).render(format))
+        Ok(outside::report().for_model(model, calls).render(format))
     }
 
     #[pyfunction]
-    fn run_command(py: Python, arguments: Vec<OsString>) -> u8 {
-        py.detach(|| opwright::command::run(arguments))
+    fn run_command(py: Python, arguments: Vec<OsString>, direct_url: Option<&str>) -> u8 {
+        py.detach(|| opwright::command::run_with(arguments, outside::registries(), direct_url))
+    }
+
+    #[pyfunction]
+    fn build() -> String {
+        outside::build()
+    }
+
+    #[pyfunction]
+    fn has_started() -> bool {
+        device::started().is_some() || device::is_forked()
+    }
+
+    #[pyfunction]
+    fn new_ops() -> Vec<outside::NewOp> {
+        REGISTRY.new_ops.clone()
+    }
+
+    #[pyfunction]
+    fn predict(
+        py: Python,
+        op: &str,
+        arguments: Vec<Bound<PyAny>>,
+    ) -> PyResult<Option<prediction::Returns>> {
+        let missing = || PyValueError::new_err(format!("{op} has no entry."));
+        let op = REGISTRY.ops.get(op).ok_or_else(missing)?;
+        let arguments = prediction::arguments(op, &arguments)?;
+        prediction::predict(op, &arguments).map_err(|error| exception(py, &error))
     }
 
     #[pyfunction]

@@ -1,8 +1,9 @@
 //! What the package and the bridge need to know of single ops. It all comes from the registry's
 //! entries and from the schemas, and none of it starts the runtime.
 
+use crate::outside::{self, NewOp};
 use opwright::OpTable;
-use opwright::coverage::{self, CoverageReport};
+use opwright::coverage::CoverageReport;
 use opwright_codegen::schema::{self, Schema, aten};
 use opwright_ir::{CastPolicy, ParamRole};
 use std::collections::{BTreeMap, HashMap};
@@ -22,6 +23,8 @@ pub struct OpProperties {
     pub own_forwards: HashMap<String, ForwardOp>,
     /// Each of PyTorch's ops whose entry has an `expansion`, with that Python expression.
     pub expansions: Vec<(String, String)>,
+    /// The ops that an outside crate declares. The lists above leave them out.
+    pub new_ops: Vec<NewOp>,
 }
 
 /// The name, the schema and the `expansion` of a `forward` op, and the `on_cpu_if` beside it.
@@ -29,8 +32,11 @@ pub type ForwardOp = (String, String, String, Option<String>);
 
 impl OpProperties {
     fn read() -> Self {
-        let report = coverage::built_in();
-        let own_gradients = own_gradients(&report);
+        let (report, ops) = (outside::report(), outside::ops());
+        let new_ops = NewOp::all(&report, &ops);
+        let is_new = |name: &str| new_ops.iter().any(|op| op.name == name);
+        let mut own_gradients = own_gradients(&report);
+        own_gradients.retain(|(op, ..)| !is_new(op));
         let bridged = report.ops().filter_map(|op| {
             let kernel = serde_json::to_value(op.bridge?).ok()?;
             Some((op.name.clone(), kernel.as_str()?.to_owned()))
@@ -39,15 +45,16 @@ impl OpProperties {
         let is_forward = |name: &str| own_forwards.values().any(|forward| forward.0 == name);
         let expanded = report
             .ops()
-            .filter(|op| !is_forward(&op.name))
+            .filter(|op| !is_forward(&op.name) && !is_new(&op.name))
             .filter_map(|op| Some((op.name.clone(), op.expansion.clone()?)));
         Self {
-            ops: opwright::default_ops(),
+            ops,
             bridge_kernels: bridged.collect(),
             autocast: autocast_policies(own_gradients.iter().map(|(op, ..)| &**op)),
             expansions: expanded.collect(),
             own_gradients,
             own_forwards,
+            new_ops,
         }
     }
 }

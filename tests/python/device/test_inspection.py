@@ -1,15 +1,13 @@
 """`verify` and `coverage`."""
 
 import json
-import os
-import subprocess
-import sys
 
 import opwright
 import pytest
 import torch
+from outside_packages import with_faulty
 from recurring import runs
-from scripts import ROOT, output_of, script
+from scripts import output_of, script
 from torch import nn
 from twins import mlp
 
@@ -56,34 +54,17 @@ def test_the_first_wrong_op_is_named_with_its_origin(factor, is_backward):
     assert found.line == f"{__file__}:{line}" and found.inputs[0].shape == (6, 8)
 
 
-def faulty_core():
-    """Builds the device's core on a registry whose `tanh_backward` is wrong."""
-    command = ["cargo", "build", "--package=faulty-device", "--message-format=json"]
-    environment = os.environ | {"PYO3_PYTHON": sys.executable}
-    lines = subprocess.check_output(command, cwd=ROOT, env=environment).splitlines()
-    return next(
-        name
-        for line in reversed(lines)
-        for name in json.loads(line).get("filenames", [])
-        if name.endswith("libfaulty_device.so")
-    )
-
-
 def test_a_wrong_entry_of_the_registry_is_named(tmp_path):
     code = """
-        import importlib.util, sys
-        spec = importlib.util.spec_from_file_location("opwright_core._native", sys.argv[1])
-        sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(sys.modules[spec.name])
-
         import opwright, torch
+        opwright.load_ops("faulty._core")
         model = torch.nn.Sequential(torch.nn.Linear(4, 8), torch.nn.Tanh(), torch.nn.Linear(8, 2))
         try:
             opwright.verify(model, torch.randn(6, 4))
         except opwright.Mismatch as found:
             print(found.op, found.module, found.is_backward)
     """
-    assert output_of(script(tmp_path, code), faulty_core()) == "aten::tanh_backward 1 True\n"
+    assert output_of(script(with_faulty(tmp_path), code)) == "aten::tanh_backward 1 True\n"
 
 
 def test_the_weights_that_a_function_closes_over_keep_their_gradients():

@@ -10,6 +10,7 @@ mod explain;
 mod export;
 mod job;
 mod lower;
+mod new;
 mod progress;
 mod run;
 
@@ -41,20 +42,19 @@ enum Command {
     Coverage(coverage::Arguments),
     /// Show one op's schema, status, rules, entry and generated Rust
     Explain(explain::Arguments),
+    /// Start a crate of your own ops, with a library, this command and a Python package
+    New(new::Arguments),
     /// Check the XLA plugin, its versions and devices, and the cache, and try a compile
     Doctor(backend::Choice),
     /// Print a script with which a shell completes this command
     Completions(completions::Arguments),
 }
 
-/// Runs a command line for the Python package, and gives its exit status.
-pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    run_with(arguments, &[])
-}
-
-pub(crate) fn run_with(
+/// Runs a command line, and gives its exit status. The Python package gives pip's `direct_url.json`.
+pub fn run_with(
     arguments: impl IntoIterator<Item = OsString>,
     registries: &[Registry],
+    direct_url: Option<&str>,
 ) -> u8 {
     let arguments: Vec<_> = arguments.into_iter().collect();
     // An outside crate's command has a name of its own.
@@ -69,6 +69,7 @@ pub(crate) fn run_with(
         Command::Check(arguments) => check::execute(&arguments),
         Command::Coverage(arguments) => coverage::execute(&arguments, registries),
         Command::Explain(arguments) => explain::execute(&arguments, registries),
+        Command::New(arguments) => new::execute(&arguments, direct_url),
         Command::Doctor(choice) => doctor::execute(&choice),
         Command::Completions(arguments) => completions::execute(&arguments, Cli::command(), name),
     };

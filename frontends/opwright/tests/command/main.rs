@@ -14,5 +14,6 @@ mod faulty_plugins;
 mod folder;
 mod loaded_model;
 mod lower_and_doctor;
+mod new;
 mod run;
 mod surface;

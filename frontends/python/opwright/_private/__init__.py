@@ -112,9 +112,9 @@ def runs_on_cpu(name: str) -> bool:
     return bool(_C._dispatch_has_computed_kernel_for_dispatch_key(name, "CPU"))
 
 
-def call_on_device(op: OpOverload, *arguments: Any) -> Any:
+def call_on_device(op: OpOverload, /, *arguments: Any, **keywords: Any) -> Any:
     """Calls the device's kernel, even if no argument is a tensor."""
-    return op._op_dk(_C.DispatchKey.PrivateUse1, *arguments)
+    return op._op_dk(_C.DispatchKey.PrivateUse1, *arguments, **keywords)
 
 
 def expand(op: OpOverload, *arguments: Any, **keywords: Any) -> Any:

@@ -72,10 +72,16 @@ const char* attempt(c10::function_ref<void()> action) {
 
 }  // namespace
 
-extern "C" const char* opwright_install(const Core* rust, void (*prepare_python)()) {
+// Until the device's first use, another core can take this one's place.
+extern "C" const char* opwright_connect(const Core* rust) {
   return attempt([&] {
     core = rust;
     core->set_profiler(&kProfilerHooks);
+  });
+}
+
+extern "C" const char* opwright_install(void (*prepare_python)()) {
+  return attempt([&] {
     torch::profiler::impl::registerPrivateUse1Methods(new ProfilerStubs());
     at::native::flatten_indices_stub.set_privateuse1_dispatch_ptr(flatten_indices);
     FirstUse::prepare_python = prepare_python;

@@ -1,0 +1,1 @@
+"""The compiled extension. It is a package apart, so that the command needs no PyTorch."""

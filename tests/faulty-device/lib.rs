@@ -1,0 +1,5 @@
+//! The device's core, with one wrong entry and some unusual ones.
+
+include!(concat!(env!("OUT_DIR"), "/ops.rs"));
+
+opwright_native::extension!(opwright::registry!(OPS));

@@ -1,0 +1,2 @@
+version: 1
+families: [wrong.yaml, unusual.yaml]
