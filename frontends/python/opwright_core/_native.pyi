@@ -29,7 +29,6 @@ __all__ = [
     "own_forward",
     "own_gradients",
     "predict",
-    "pytorch_version",
     "random_if",
     "reads_offset",
     "render_coverage",
@@ -79,7 +78,6 @@ def configure(
 ) -> int:
     """Gives the address of the table that the bridge calls."""
 
-def pytorch_version() -> str: ...
 def cache_dir() -> Path: ...
 def dtypes() -> list[str]:
     """The device's dtypes, by their names in `torch`."""

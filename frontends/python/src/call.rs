@@ -2,7 +2,7 @@
 //! entry takes that kernel only through a declared `host`, or because the user asks for it.
 
 use crate::abi::{FlatValue, RandomStream, Reply, ReplyStatus};
-use crate::{convert, device, graphs};
+use crate::{convert, device, graphs, schemas};
 use opwright::{Arg, Runtime};
 use opwright_ir::{self as ir, OpDef};
 use opwright_runtime::{Error, FallbackCall, RandomState, Result};
@@ -12,6 +12,7 @@ use std::collections::BTreeSet;
 use std::sync::atomic::Ordering::Relaxed;
 
 const NO_ENTRY: &str = "It has no entry in the registry.";
+const OTHER_SCHEMA: &str = "Its schema in this process is not the one that its entry has.";
 
 /// The ops, or single overloads, that `on_host` names.
 pub static FORCED_TO_HOST: RwLock<Vec<String>> = RwLock::new(Vec::new());
@@ -32,7 +33,8 @@ pub fn call(
     }
     let runtime = &*device::current()?;
     let full_name = &*full_name(name, overload);
-    let op = runtime.ops().get(full_name);
+    let differs = schemas::differs(full_name);
+    let op = runtime.ops().get(full_name).filter(|_| !differs);
     let on_cpu = |reported: &str, reason: &str| {
         let mut fallback = FallbackCall::begin(runtime, reported, reason)?;
         // PyTorch's kernel may take arguments that no entry can, and then no rule applies.
@@ -48,8 +50,9 @@ pub fn call(
         return on_cpu(full_name, "`on_host` names it.");
     }
     let Some(op) = op else {
-        return on_cpu(full_name, NO_ENTRY)
-            .map(|reply| Reply { text: warning(full_name), ..reply });
+        let reason = if differs { OTHER_SCHEMA } else { NO_ENTRY };
+        return on_cpu(full_name, reason)
+            .map(|reply| Reply { text: warning(full_name, reason), ..reply });
     };
     match run(runtime, op, values, &draw) {
         Err(Error::NeedsPython { op, reason, .. }) => on_cpu(op, reason),
@@ -78,15 +81,15 @@ fn done(results: Vec<Arg>, given: &[FlatValue]) -> Reply {
     Reply { values: convert::results(&results, given), results, ..Reply::default() }
 }
 
-/// The warning for an op with no entry, which is empty after the first time. An op whose entry
+/// The warning for an op that no entry serves, which is empty after the first time. An op whose entry
 /// names the host gets none, since the coverage report has told of it.
-fn warning(op: &str) -> String {
+fn warning(op: &str, reason: &str) -> String {
     static WARNED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
     if !WARNED.lock().insert(op.to_owned()) {
         return String::new();
     }
     format!(
-        "{op} runs on the host, with PyTorch's CPU kernel. {NO_ENTRY} \
+        "{op} runs on the host, with PyTorch's CPU kernel. {reason} \
          `opwright.report()` shows what that costs."
     )
 }

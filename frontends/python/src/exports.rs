@@ -7,7 +7,7 @@ use crate::autocast::{self, RawCasting};
 use crate::handle::Handle;
 use crate::profiler::{self, ProfilerHooks};
 use crate::usage::{self, RawUsage};
-use crate::{call, convert, device, registry};
+use crate::{call, convert, device, registry, schemas};
 use opwright_ir as ir;
 use opwright_runtime::Access;
 use std::ffi::{CStr, c_char, c_void};
@@ -25,6 +25,7 @@ pub struct Core {
         &mut RawCasting,
     ) -> RawReply,
     reads_offset: unsafe extern "C" fn(*const c_char) -> bool,
+    note_schema: unsafe extern "C" fn(*const c_char, bool),
     confirm_fallback: unsafe extern "C" fn(&Reply, *const FlatValue, usize) -> RawReply,
     count_fallback: extern "C" fn(&Reply, f64, u64),
     allocate: extern "C" fn(i64) -> RawReply,
@@ -52,6 +53,7 @@ pub static CORE: Core = Core {
     call,
     autocast,
     reads_offset,
+    note_schema,
     confirm_fallback,
     count_fallback,
     allocate,
@@ -113,6 +115,11 @@ unsafe extern "C" fn autocast(
 unsafe extern "C" fn reads_offset(schema: *const c_char) -> bool {
     // SAFETY: the bridge gives the text of a `std::string`, which it holds during this call.
     registry::reads_offset(unsafe { text(schema) })
+}
+
+unsafe extern "C" fn note_schema(schema: *const c_char, is_composite: bool) {
+    // SAFETY: as in `reads_offset`.
+    schemas::note(unsafe { text(schema) }, is_composite);
 }
 
 unsafe extern "C" fn confirm_fallback(

@@ -23,6 +23,7 @@ mod prediction;
 mod profiler;
 mod registry;
 mod report;
+mod schemas;
 mod site;
 mod usage;
 mod write_watch;
@@ -116,11 +117,6 @@ mod _native {
     }
 
     #[pyfunction]
-    fn pytorch_version() -> &'static str {
-        aten().pytorch_version
-    }
-
-    #[pyfunction]
     fn cache_dir() -> PyResult<PathBuf> {
         opwright::backend::plugin::cache_dir()
             .map_err(|error| PyRuntimeError::new_err(error.to_string()))
@@ -133,7 +129,8 @@ mod _native {
 
     #[pyfunction]
     fn non_composite_ops() -> Vec<String> {
-        aten().iter().filter(|op| !op.composite).map(|op| op.schema.name.to_string()).collect()
+        let known = aten().iter().filter(|op| !op.composite).map(|op| op.schema.name.to_string());
+        known.filter(|op| schemas::reaches_device(op)).collect()
     }
 
     #[pyfunction]
@@ -143,12 +140,13 @@ mod _native {
 
     #[pyfunction]
     fn autocast_ops() -> Vec<String> {
-        REGISTRY.autocast.keys().cloned().collect()
+        REGISTRY.autocast.keys().filter(|op| !schemas::is_absent(op)).cloned().collect()
     }
 
     #[pyfunction]
     fn own_gradients() -> Vec<(String, String, String)> {
-        REGISTRY.own_gradients.clone()
+        let each = REGISTRY.own_gradients.iter();
+        each.filter(|(op, ..)| schemas::is_as_registered(op)).cloned().collect()
     }
 
     #[pyfunction]
@@ -158,7 +156,12 @@ mod _native {
 
     #[pyfunction]
     fn expansions() -> Vec<(String, String)> {
-        REGISTRY.expansions.clone()
+        REGISTRY
+            .expansions
+            .iter()
+            .filter(|(op, _)| schemas::is_as_registered(op))
+            .cloned()
+            .collect()
     }
 
     #[pyfunction]

@@ -13,6 +13,8 @@ pub static REGISTRY: LazyLock<OpProperties> = LazyLock::new(OpProperties::read);
 
 pub struct OpProperties {
     pub ops: OpTable,
+    /// The schema that each of them was written for.
+    pub schemas: HashMap<String, String>,
     /// Each op that the bridge carries out itself, with the name of its kernel there.
     pub bridge_kernels: BTreeMap<String, String>,
     /// Each op that `torch.autocast` changes on the device.
@@ -47,7 +49,9 @@ impl OpProperties {
             .ops()
             .filter(|op| !is_forward(&op.name) && !is_new(&op.name))
             .filter_map(|op| Some((op.name.clone(), op.expansion.clone()?)));
+        let served = report.ops().filter(|op| ops.get(&op.name).is_some());
         Self {
+            schemas: served.filter_map(|op| Some((op.name.clone(), op.schema.clone()?))).collect(),
             ops,
             bridge_kernels: bridged.collect(),
             autocast: autocast_policies(own_gradients.iter().map(|(op, ..)| &**op)),

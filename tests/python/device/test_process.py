@@ -113,7 +113,7 @@ def test_a_damaged_bridge_is_not_loaded_and_a_missing_compiler_is_named(tmp_path
 
 def test_another_pytorch_is_refused():
     result = python("-c", "import torch; torch.__version__ = '2.3.0'; import opwright")
-    assert "needs PyTorch 2.16, but this is 2.3.0" in result.stderr
+    assert "needs PyTorch 2.15 or 2.16, but this is 2.3.0" in result.stderr
 
 
 @pytest.mark.parametrize(("model", "status"), [("lenet.pt2", 0), ("absent.pt2", 1)])

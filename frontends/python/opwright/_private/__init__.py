@@ -7,13 +7,14 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 import torch
-from opwright_core import _native
 
-_SUPPORTED = ".".join(_native.pytorch_version().split(".")[:2])
-if not torch.__version__.startswith(f"{_SUPPORTED}."):
+# pyproject.toml admits the same versions, and a slow test tries each.
+SUPPORTED = ("2.15", "2.16")
+if ".".join(torch.__version__.split(".")[:2]) not in SUPPORTED:
     raise ImportError(
-        f"opwright needs PyTorch {_SUPPORTED}, but this is {torch.__version__}. "
-        f"Run `pip install 'torch=={_SUPPORTED}.*'`."
+        f"opwright needs PyTorch {' or '.join(SUPPORTED)}, but this is {torch.__version__}. It "
+        f"builds on parts of PyTorch that change with each version. "
+        f"Run `pip install 'torch=={SUPPORTED[-1]}.*'`."
     )
 
 from torch._ops import OpOverload  # noqa: E402

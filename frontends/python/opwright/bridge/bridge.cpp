@@ -11,6 +11,7 @@
 #include "imports.h"
 #include "kernel.h"
 #include "profiler.h"
+#include "schemas.h"
 #include "sparse.h"
 
 namespace opwright {
@@ -76,6 +77,7 @@ const char* attempt(c10::function_ref<void()> action) {
 extern "C" const char* opwright_connect(const Core* rust) {
   return attempt([&] {
     core = rust;
+    SchemaListener::install();
     core->set_profiler(&kProfilerHooks);
   });
 }

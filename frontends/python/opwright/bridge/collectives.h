@@ -167,7 +167,11 @@ class Work final : public c10d::Work {
   }
 
   c10::intrusive_ptr<c10::ivalue::Future> getFutureResult() override { return work_->getFutureResult(); }
+#if TORCH_VERSION_MINOR >= 16
   bool hasFutureResult() const override { return work_->hasFutureResult(); }
+#else
+  uint64_t getCompletionKey() const override { return work_->getCompletionKey(); }
+#endif
   bool isSuccess() const override { return work_->isSuccess(); }
   std::exception_ptr exception() const override { return work_->exception(); }
   int sourceRank() const override { return work_->sourceRank(); }

@@ -110,6 +110,7 @@ struct Core {
   RawReply (*autocast)(const char* name, const char* overload, int8_t low, const int8_t* dtypes,
                        size_t count, RawCasting*);
   bool (*reads_offset)(const char* schema);
+  void (*note_schema)(const char* schema, bool is_composite);
   // `owner` is that of the reply which said `OnCpu`.
   RawReply (*confirm_fallback)(const void* owner, const FlatValue* results, size_t count);
   void (*count_fallback)(const void* owner, double seconds, uint64_t bytes);

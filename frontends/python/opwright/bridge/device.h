@@ -2,6 +2,7 @@
 #pragma once
 
 #include <c10/core/impl/DeviceGuardImplInterface.h>
+#include <torch/version.h>
 
 #include <chrono>
 
@@ -87,6 +88,14 @@ class ThisDevice {
 
 inline void synchronize() { Reply{core->sync()}; }
 
+inline bool keeps_time(c10::EventFlag flag) {
+#if TORCH_VERSION_MINOR >= 16
+  return flag & c10::EventFlag::TIMING;
+#else
+  return flag == c10::EventFlag::BACKEND_DEFAULT;
+#endif
+}
+
 // With one stream all work is in order, so only an event that keeps time has to wait.
 struct Guard final : c10::impl::DeviceGuardImplInterface {
   using Clock = std::chrono::steady_clock;
@@ -115,7 +124,9 @@ struct Guard final : c10::impl::DeviceGuardImplInterface {
     return getStream(device);
   }
   c10::Stream exchangeStream(c10::Stream stream) const override { return stream; }
+#if TORCH_VERSION_MINOR >= 16
   void waitStream(const c10::Stream&, const c10::Stream&) const override {}
+#endif
   void synchronizeStream(const c10::Stream&) const override { synchronize(); }
   void synchronizeDevice(c10::DeviceIndex) const override { synchronize(); }
   void synchronizeEvent(void*) const override { synchronize(); }
@@ -127,7 +138,7 @@ struct Guard final : c10::impl::DeviceGuardImplInterface {
 
   void record(void** event, const c10::Stream&, c10::DeviceIndex,
               c10::EventFlag flag) const override {
-    if (flag & c10::EventFlag::TIMING) {
+    if (keeps_time(flag)) {
       synchronize();
     }
     destroyEvent(*event, 0);
