@@ -5,9 +5,10 @@
 use crate::project::Project;
 use anyhow::{Context, Result, ensure};
 use itertools::{EitherOrBoth, Itertools};
-use opwright_codegen::schema::{ATEN, Schema};
+use opwright_codegen::schema::{ATEN, Argument, Schema};
 use opwright_codegen::{Coverage, OpCoverage, Status};
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
@@ -85,12 +86,54 @@ fn item(head: &str, details: impl IntoIterator<Item = String>) -> String {
     [format!("  {head}")].into_iter().chain(details).join("\n    ")
 }
 
-/// Two lines for each column that differs.
+/// What differs in each column.
 fn changes(columns: &[&str], before: &[&str], after: &[&str]) -> Vec<String> {
     let cells = itertools::izip!(columns, before, after).filter(|(_, old, new)| old != new);
-    cells
-        .flat_map(|(column, old, new)| [format!("- {column}: {old}"), format!("+ {column}: {new}")])
-        .collect()
+    let lines = cells.flat_map(|(&column, old, new)| {
+        let parts = match column {
+            "schema" => changed_arguments(old, new),
+            "tags" => Some(changed_items("tag", &tags(old), &tags(new))),
+            _ => None,
+        };
+        parts.unwrap_or_else(|| changed_items(column, &[old], &[new]))
+    });
+    lines.collect()
+}
+
+fn tags(cell: &str) -> Vec<&str> {
+    cell.split(',').filter(|&tag| tag != "-").collect()
+}
+
+/// The arguments that only one schema has, if nothing else differs. A schema can fill four lines.
+fn changed_arguments(old: &str, new: &str) -> Option<Vec<String>> {
+    let (old, new) = (Schema::parse(old).ok()?, Schema::parse(new).ok()?);
+    let shared = |own: &Schema, other: &Schema| {
+        own.args.iter().filter(|arg| other.args.contains(arg)).cloned().collect_vec()
+    };
+    if old.returns != new.returns || shared(&old, &new) != shared(&new, &old) {
+        return None;
+    }
+    let only_in = |sign: char, own: &Schema, other: &Schema| {
+        let line = |(arg, place): (&Argument, usize)| {
+            let manner = if arg.keyword_only { ", by keyword" } else { "" };
+            format!("{sign} argument {place} of {}{manner}: {arg}", own.args.len())
+        };
+        own.args
+            .iter()
+            .zip(1..)
+            .filter(|(arg, _)| !other.args.contains(arg))
+            .map(line)
+            .collect_vec()
+    };
+    Some([only_in('-', &old, &new), only_in('+', &new, &old)].concat())
+}
+
+fn changed_items<T: PartialEq + Display>(title: &str, old: &[T], new: &[T]) -> Vec<String> {
+    let only_in = |sign: char, own: &[T], other: &[T]| {
+        let items = own.iter().filter(|item| !other.contains(item));
+        items.map(|item| format!("{sign} {title}: {item}")).collect_vec()
+    };
+    [only_in('-', old, new), only_in('+', new, old)].concat()
 }
 
 fn unreadable(schema: &str) -> Option<String> {
@@ -120,7 +163,15 @@ fn affected(op: &str, coverage: &Coverage) -> Vec<String> {
             .filter(differentiates)
             .filter_map(|other| entry("in the `backward` of", other)),
     );
-    lines.collect()
+    let lines = lines.collect_vec();
+    if !lines.is_empty() {
+        return lines;
+    }
+    let excluded = own.filter(|own| own.status == Status::Excluded);
+    vec![match excluded.and_then(|own| own.reason.as_ref()) {
+        Some(reason) => format!("affects no entry, and is excluded: {reason}"),
+        None => "affects no entry".into(),
+    }]
 }
 
 /// The entries from which a new op may derive, or that may take it under `also`.

@@ -165,7 +165,12 @@ fn diff_lists_each_change_with_the_entries_that_it_affects() {
     let kept: Vec<_> = DUMP.lines().skip(1).filter(|line| !is_gone(line)).collect();
     let kept = kept
         .join("\r\n")
-        .replace("aten::sin(Tensor self)", "aten::sin(Tensor self, bool fast=False)");
+        .replace("aten::sin(Tensor self)", "aten::sin(Tensor self, bool fast=False)")
+        .replace("aten::dot(Tensor self, Tensor tensor)", "aten::dot(Tensor tensor, Tensor self)")
+        .replace(
+            "aten::tan(Tensor self) -> Tensor\tcore,",
+            "aten::tan(Tensor self) -> Tensor\tnew,",
+        );
     let new = "aten::sin.turns(Tensor self, Turns unit) -> Tensor\t-\t0\t1\t-\t-";
     let (succeeded, said) = diff(&folder, &format!("pytorch\t9.0\n{kept}\n{new}\n"));
     assert!(succeeded, "{said}");
