@@ -1,31 +1,16 @@
 """What `opwright export` writes runs in JAX, by its manifest alone, and gives PyTorch's outputs."""
 
 import json
-import multiprocessing
-from concurrent.futures import ProcessPoolExecutor
 
 import pytest
 import torch
 from cases import CASES, Case
 from command import RUN, assert_close, opwright, save
-from in_jax import call
 from models import MODELS
 from safetensors.torch import load_file, save_file
 from torch import nn
 
 EXPORT = ("export", "model.pt2", "--output", "module")
-
-
-@pytest.fixture(scope="module")
-def jax():
-    """Calls the module in a folder, in one other process, which keeps JAX's XLA out of this one."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-
-        def jax(folder, times=1, seed=0):
-            process.submit(call, folder, times, seed).result()
-            return load_file(folder / "jax.safetensors")
-
-        yield jax
 
 
 def export(folder, *options):
