@@ -47,7 +47,7 @@ def test_every_patch_and_hook_is_in_the_manual():
 
 def test_every_replaced_cpp_function_is_in_the_manual():
     bridge = "".join(path.read_text() for path in opwright._bridge.SOURCES.iterdir())
-    replaced = re.findall(r'"_ZN\w*?\d([a-z][A-Za-z_1]+?)E[vRP]', bridge)
+    replaced = re.findall(r'"_ZN\w*?\d([A-Za-z][A-Za-z_1]+?)(?:C2)?E[vRP]', bridge)
     assert len(replaced) == bridge.count('"_Z')
     assert sorted(replaced) == sorted(name.rpartition("::")[2] for name in listed("In C++"))
 

@@ -113,6 +113,9 @@ extern "C" const char* opwright_redirect() {
     aten.redirect(alias_test, share_memory);
     python.redirect(alias_test, share_memory);
     redirect_dlpack(python);
+#if TORCH_VERSION_MINOR < 16
+    aten.redirect(OPWRIGHT_RECORD_TENSOR, record_without_pointer);
+#endif
   });
 }
 

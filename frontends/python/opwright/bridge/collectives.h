@@ -5,6 +5,7 @@
 #include <torch/csrc/distributed/c10d/ProcessGroup.hpp>
 #include <torch/csrc/distributed/c10d/reducer_timer.hpp>
 #include <torch/custom_class.h>
+#include <torch/version.h>
 
 #include "stack.h"
 #include "tensor.h"

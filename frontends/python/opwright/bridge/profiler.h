@@ -1,11 +1,13 @@
 // Hands the runtime's ranges to `torch.profiler`.
 #pragma once
 
+#include <ATen/EmptyTensor.h>
 #include <ATen/SequenceNumber.h>
 #include <ATen/record_function.h>
 #include <torch/csrc/autograd/function.h>
 #include <torch/csrc/autograd/profiler_kineto.h>
 #include <torch/csrc/profiler/stubs/base.h>
+#include <torch/version.h>
 
 #include "core.h"
 
@@ -65,5 +67,18 @@ inline constexpr ProfilerHooks kProfilerHooks{
     .add = add_range,
     .autograd_node = autograd_node,
 };
+
+#if TORCH_VERSION_MINOR < 16
+// This constructor asks each recorded tensor for its pointer. Its header would need Kineto's.
+#define OPWRIGHT_RECORD_TENSOR "_ZN5torch8profiler4impl21RawTensorMetadataBaseC2ERKN2at6TensorE"
+void record_tensor(void* record, const at::Tensor&) asm(OPWRIGHT_RECORD_TENSOR);
+
+inline void record_without_pointer(void* record, const at::Tensor& tensor) {
+  if (!tensor.is_privateuseone() || !tensor.has_storage()) {
+    return record_tensor(record, tensor);
+  }
+  record_tensor(record, at::Tensor(at::detail::empty_meta(tensor.sizes(), tensor.scalar_type())));
+}
+#endif
 
 }  // namespace opwright
