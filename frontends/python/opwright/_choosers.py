@@ -19,6 +19,7 @@ _CHOOSERS = (
     "torch.distributed.checkpoint.filesystem.",
     # It would stop standing in for a GPU that is absent, and a fake CUDA tensor would abort.
     "torch._subclasses.fake_tensor._avoid_device_init",
+    "torch._subclasses.fake_tensor.FakeTensorMode.avoid_device_init",  # PyTorch 2.15
     # It would load a CPU model's adapter onto the device.
     "peft.",
 )

@@ -18,6 +18,7 @@ from opwright_core import _native
 
 from . import (
     _bridge,
+    _choosers,
     _compiler,
     _device,
     _distributed,
@@ -62,6 +63,7 @@ def register_device() -> None:
     _gradients.register()
     _distributed.register()
     _libraries.register()
+    patches.profile_only_in_use(_choosers.is_accelerator)
     patches.redirect_inductor(_storage.is_on_device, _compiler.backend)
 
 

@@ -31,16 +31,17 @@ def test_cpu_programs_give_the_same_answers_as_without_opwright(tmp_path):
     assert actual["pending"].startswith("IndexError")
 
 
-def listed(heading):
+def listed(heading, page=PAGE):
     """The names in the first column of the table under a heading."""
-    section = PAGE.partition(f"## {heading}\n")[2].partition("\n## ")[0]
+    section = page.partition(f"## {heading}\n")[2].partition("\n## ")[0]
     return re.findall("`(.*?)`", " ".join(re.findall(r"^\| (.*?) \|", section, re.MULTILINE)))
 
 
 def test_every_patch_and_hook_is_in_the_manual():
     changes = json.loads(output_of(Path(__file__).with_name("changes.py")))
+    page = re.sub(rf".*\| On PyTorch (?!{opwright._private.VERSION} )\S+ only.*", "", PAGE)
     for heading, names in changes.items():
-        matches = {pattern: fnmatch.filter(names, pattern) for pattern in listed(heading)}
+        matches = {pattern: fnmatch.filter(names, pattern) for pattern in listed(heading, page)}
         assert [pattern for pattern, found in matches.items() if not found] == []
         assert sorted(name for found in matches.values() for name in found) == names
 

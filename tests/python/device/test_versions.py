@@ -1,6 +1,7 @@
 """The package on each version of PyTorch that it admits, and an op that is defined otherwise."""
 
 import os
+import subprocess
 import sys
 import tempfile
 import tomllib
@@ -15,6 +16,7 @@ SELECTION = [
     "device/test_autocast.py",
     "device/test_bystanders.py",
     "device/test_compile.py",
+    "device/test_derivatives.py::test_a_recurrent_module",
     "device/test_dispatch.py",
     "device/test_distributed.py::test_collectives_and_data_parallel_under_torchrun",
     "device/test_distributed.py::test_fsdp_chooses_the_device_once_it_is_in_use_and_works_there",
@@ -22,8 +24,12 @@ SELECTION = [
     "device/test_huggingface.py::test_a_pretrained_model_trains_generates_and_is_saved",
     "device/test_profiler.py",
     "device/test_sparse.py",
-    "device/test_storage.py",
-    "device/test_training.py",
+    "device/test_storage.py::test_torch_accelerator",
+    "test_exports.py::test_case[cond_true-default]",
+    "test_exports.py::test_case[dynamic_attention-decomposed]",
+    "test_exports.py::test_case[plain-strict]",
+    "test_exports.py::test_case[scan-default]",
+    "test_exports.py::test_case[vmap-default]",
 ]
 
 
@@ -75,5 +81,5 @@ def test_the_package_works_on(version):
 
         found = output_of("-c", "import opwright, torch; print(torch.__file__)", **settings)
         assert found.startswith(folder)
-        for test in SELECTION:
-            output_of("-m", "pytest", "-q", "--tb=short", ROOT / "tests/python" / test, **settings)
+        command = [sys.executable, "-m", "pytest", "-q", "--tb=short", *SELECTION]
+        subprocess.run(command, cwd=ROOT / "tests/python", env=os.environ | settings, check=True)

@@ -10,7 +10,8 @@ import torch
 
 # pyproject.toml admits the same versions, and a slow test tries each.
 SUPPORTED = ("2.15", "2.16")
-if ".".join(torch.__version__.split(".")[:2]) not in SUPPORTED:
+VERSION = ".".join(torch.__version__.split(".")[:2])
+if VERSION not in SUPPORTED:
     raise ImportError(
         f"opwright needs PyTorch {' or '.join(SUPPORTED)}, but this is {torch.__version__}. It "
         f"builds on parts of PyTorch that change with each version. "

@@ -7,8 +7,9 @@ from typing import Any
 
 import torch
 from torch._library import custom_ops
+from torch.profiler import ProfilerActivity
 
-from . import DEVICE, untraced
+from . import DEVICE, VERSION, untraced
 
 Original = Callable[..., Any]
 
@@ -108,6 +109,16 @@ def before_unscaling(action: Callable[[torch.optim.Optimizer], None]) -> None:
         return original(self, optimizer, *rest, **keywords)
 
     wrap(torch.amp.GradScaler, "_unscale_grads_", unscale)
+
+
+def profile_only_in_use(is_in_use: Callable[[], bool]) -> None:
+    """By default PyTorch 2.15 profiles any device that has a name, which would be its first use."""
+
+    def without_unused(supported: Original) -> Any:
+        return supported() - (set() if is_in_use() else {ProfilerActivity.PrivateUse1})
+
+    if VERSION == "2.15":
+        wrap(torch.autograd, "_supported_activities", without_unused)
 
 
 def redirect_inductor(is_ours: Callable[[object], bool], backend: Callable[..., Any]) -> None:

@@ -77,7 +77,7 @@ const char* attempt(c10::function_ref<void()> action) {
 extern "C" const char* opwright_connect(const Core* rust) {
   return attempt([&] {
     core = rust;
-    SchemaListener::install();
+    SchemaListener::start();
     core->set_profiler(&kProfilerHooks);
   });
 }

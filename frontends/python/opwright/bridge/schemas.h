@@ -8,10 +8,11 @@
 namespace opwright {
 
 struct SchemaListener final : c10::OpRegistrationListener {
-  // It hears of the ops that are already defined too, and is never removed.
-  static void install() {
-    auto listener = std::make_unique<SchemaListener>();
-    new auto(c10::Dispatcher::singleton().addRegistrationListener(std::move(listener)));
+  // A new listener hears of the ops that are already defined too, so each core gets one.
+  static void start() {
+    static auto& handle = *new std::optional<c10::RegistrationHandleRAII>();
+    handle.reset();
+    handle = c10::Dispatcher::singleton().addRegistrationListener(std::make_unique<SchemaListener>());
   }
 
   void onOperatorRegistered(const c10::OperatorHandle& op) override {
