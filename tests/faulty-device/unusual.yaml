@@ -45,7 +45,7 @@
   samples: ["[f32[2], f32[3]]"]
 
 - op: unusual::head
-  schema: head(Tensor x, SymInt most) -> Tensor
+  schema: head(Tensor x, int most) -> Tensor
   decompose: clone(flatten::using_ints(slice::Tensor(x, 0, 0, most)))
   samples: ["f32[4], 2"]
 

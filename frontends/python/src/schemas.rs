@@ -29,9 +29,11 @@ pub fn differs(op: &str) -> bool {
     DIFFERING.read().contains(op)
 }
 
-/// Whether this is an op of ATen that the running PyTorch does not have.
+/// Whether this is an op of ATen that the running PyTorch does not have. An outside crate's core
+/// is asked before it has been shown any.
 pub fn is_absent(op: &str) -> bool {
-    op.starts_with("aten::") && !IN_ATEN.read().contains_key(op)
+    let shown = IN_ATEN.read();
+    op.starts_with("aten::") && !shown.is_empty() && !shown.contains_key(op)
 }
 
 /// Whether all that the op's entry says holds in this process.

@@ -1,5 +1,6 @@
 """What test_outside_packages.py runs. The first argument names a job, and the second a folder."""
 
+import functools
 import importlib
 import os
 import runpy
@@ -18,6 +19,7 @@ from scripts import ROOT
 from torch._dynamo.testing import CompileCounterWithBackend
 from torch.autograd import forward_ad
 from torch.testing import assert_close
+from torch.utils.checkpoint import checkpoint
 
 DEVICE = "opwright"
 
@@ -79,6 +81,11 @@ def the_example(folder):
         slope.sum().backward()
     with forward_ad.dual_level(), raises(NotImplementedError, match="no forward mode"):
         ops.squared_relu(forward_ad.make_dual(x.detach(), x.detach()))
+    with raises(NotImplementedError, match="`torch.func` cannot differentiate"):
+        torch.func.grad(lambda x: ops.squared_relu(x).sum())(x)
+    recomputed = functools.partial(checkpoint, ops.feed_forward, use_reentrant=False)
+    agrees(recomputed, reference, DEVICE, torch.randn(5, 3), weight)
+    agrees(torch.vmap(ops.squared_relu), lambda x: x.relu().square(), DEVICE, weight)
     with opwright.on_host("mylib::squared_relu"), raises(NotImplementedError, match="custom_op"):
         ops.squared_relu(x)
 
@@ -213,6 +220,14 @@ def unusual_ops(_):
     dynamic = compiled(cut, dynamic=True)
     for x in torch.randn(3, 2), torch.randn(9, 2), torch.randn(9, 4):
         assert_close(dynamic(x), x[:6].flatten() + x[:6].numel())
+
+    # The entry has an `int`, for which `custom_op` writes `SymInt`.
+    @torch.library.custom_op("unusual::head", mutates_args=())
+    def head(x: torch.Tensor, most: int) -> torch.Tensor:
+        return x[:most].flatten().clone()
+
+    with opwright.strict():
+        assert head(torch.ones(4, device=DEVICE), 3).tolist() == [1, 1, 1]
 
     x = torch.ones(8, device=DEVICE, requires_grad=True)
     y = ops.noisy(x)

@@ -35,6 +35,10 @@ def call(entry: Entry, gives_way: bool, keys: Any, /, *arguments: Any, **keyword
     written = _tensors([values[at] for at in {*entry.writes, *library.written_places(entry.op)}])
     if needs_gradient and written:
         raise NotImplementedError(f"{entry.name} writes to an argument, so it has no gradient.")
+    if needs_gradient and autograd.is_transformed([]):
+        raise NotImplementedError(
+            f"`torch.func` cannot differentiate {entry.name}. Give its entry an `expansion`."
+        )
     if needs_gradient:
         return _call_recorded(entry, values)
     results = library.call_below_autograd(entry.op, keys, *arguments, **keywords)
@@ -93,7 +97,8 @@ class _Recorded(torch.autograd.Function):
             raise NotImplementedError(
                 f"{entry.name} has no gradient. Give its entry a `backward` or an `expansion`."
             )
-        tensors, kept = ctx.saved_tensors[: ctx.count], ctx.saved_tensors[ctx.count :]
+        saved = ctx.saved_tensors
+        tensors, kept = saved[: ctx.count], saved[ctx.count :]
         if torch.is_grad_enabled() and entry.expansion:
             return None, *_through_expansion(ctx.call, tensors, given)
         if entry.forward:
