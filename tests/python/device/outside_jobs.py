@@ -81,7 +81,7 @@ def the_example(folder):
         slope.sum().backward()
     with forward_ad.dual_level(), raises(NotImplementedError, match="no forward mode"):
         ops.squared_relu(forward_ad.make_dual(x.detach(), x.detach()))
-    with raises(NotImplementedError, match="`torch.func` cannot differentiate"):
+    with raises(NotImplementedError, match=r"`torch\.func` cannot differentiate"):
         torch.func.grad(lambda x: ops.squared_relu(x).sum())(x)
     recomputed = functools.partial(checkpoint, ops.feed_forward, use_reentrant=False)
     agrees(recomputed, reference, DEVICE, torch.randn(5, 3), weight)
