@@ -11,7 +11,7 @@ families:
   - ops/rearrange/*.yaml   # cat, repeat, flip, tril, diag
   - ops/indexing/*.yaml    # index, gather, scatter, nonzero
   - ops/factory/*.yaml     # new tensors, copies, conversions
-  - ops/random/*.yaml      # distributions
+  - ops/random/*.yaml      # distributions, stateless keys, Sobol
   - ops/scalar/*.yaml      # item, sizes, assertions
   - ops/nn/*.yaml          # convolutions, pools, norms, attention, RNNs, embeddings
   - ops/loss/*.yaml        # cross entropy, MSE, margins, CTC
@@ -35,11 +35,14 @@ python:
     bridge: bookkeeping
     ops: [
       _has_same_storage_numel, _make_dual, _new_zeros_with_same_feature_meta, is_pinned, is_set_to,
-      set_.source_Storage, set_.source_Tensor]
+      set, set.source_Storage, set.source_Storage_storage_offset, set.source_Tensor, set_.source_Storage,
+      set_.source_Tensor, shallow_copy_data_]
   - {reason: *records, bridge: set_empty, ops: [set_]}
   - {reason: *records, bridge: set_storage, ops: [set_.source_Storage_storage_offset]}
   - {reason: *records, bridge: record_stream, ops: [record_stream]}
   - {reason: *records, bridge: shallow_copy, ops: [_has_compatible_shallow_copy_type]}
+  - reason: It takes no tensor, so PyTorch carries it out.
+    ops: [_print]
   - reason: PyTorch answers it from metadata.
     ops: [
       can_cast, dim, get_device, is_complex, is_conj, "is_contiguous*", is_distributed, is_floating_point,
@@ -102,6 +105,12 @@ excluded:
     ops: ["_nested_*", "*jagged*", "nested_*", "to_padded_tensor*"]
   - reason: It belongs to one vendor's library.
     ops: ["*cudnn*", "*cufft*", "*fbgemm*", "*miopen*", "*mkldnn*", "*mps_*", "*_mps*", "*nnpack*", "_triton_*"]
+  - reason: It makes or takes a tensor that holds the address of a weight which FBGEMM has packed.
+    ops: [_wrapped_linear_prepack, _wrapped_quantized_linear_prepacked]
+  - reason: It is a hook that PyTorch leaves unimplemented, and calls only for a backend that chooses it for attention.
+    ops: ["_scaled_dot_product_fused_attention_overrideable*"]
+  - reason: It reads the records of distributed autograd, and takes no tensor.
+    ops: [get_gradients]
   - reason: It exists only to test PyTorch itself.
     ops: ["_test_*", "_foobar*"]
   - reason: It makes or takes a tensor of a float8 or float4 dtype.
@@ -119,12 +128,9 @@ excluded:
   - reason: It is an `out=` form that no Python function or gradient of PyTorch calls.
     ops: [
       _amp_foreach_non_finite_check_and_unscale.out, _amp_update_scale.out, _batch_norm_with_update.out,
-      _cholesky_solve_helper.out, _embedding_bag_dense_backward.out, "_fused_ada*out", _fused_dropout.out,
-      _fused_moving_avg_obs_fq_helper.out, "_fused_sgd.*out", _grid_sampler_2d_cpu_fallback.out, _masked_scale.out,
-      _native_multi_head_attention.out, _new_zeros_with_same_feature_meta.out, _pack_padded_sequence.out,
-      "_philox_*out", _pin_memory.out, _slow_conv2d_backward.grad_input, _slow_conv2d_backward.output_mask_out,
-      _to_dense.out, _transform_bias_rescale_qkv.out, adaptive_avg_pool3d_backward.grad_input,
-      batch_norm_backward_reduce.out, "batch_norm_gather_stats*.out", batch_norm_update_stats.out,
-      binary_cross_entropy_backward.grad_input, conv_depthwise3d.out, from_file.out, huber_loss_backward.out,
-      lift.out, mse_loss_backward.grad_input, normal.out, "set.*out", smooth_l1_loss_backward.grad_input,
+      "_fused_ada*out", _fused_moving_avg_obs_fq_helper.out, "_fused_sgd.*out", _native_multi_head_attention.out,
+      _new_zeros_with_same_feature_meta.out, _pack_padded_sequence.out, _slow_conv2d_backward.grad_input,
+      _to_dense.out, adaptive_avg_pool3d_backward.grad_input, batch_norm_backward_reduce.out,
+      batch_norm_gather_stats_with_counts.out, binary_cross_entropy_backward.grad_input, huber_loss_backward.out,
+      mse_loss_backward.grad_input, normal.out, "set.*out", smooth_l1_loss_backward.grad_input,
       soft_margin_loss_backward.grad_input]

@@ -33,6 +33,39 @@
   lower: self
   samples: ["f32[2,3].permute(1,0)", "i64[]", "bool[0]"]
 
+- op: lift
+  aliases: [self]
+  decompose: self
+  samples: ["f32[2,3].permute(1,0)"]
+
+# PyTorch's kernels for these two work only in inference mode.
+- op: _fw_primal_copy
+  ignore: [level]
+  decompose: lift_fresh_copy(self)
+  reference: aten.lift_fresh_copy(self)
+  samples: ["f32[2,3].permute(1,0), 0"]
+
+- op: _make_dual_copy
+  ignore: [tangent, level]
+  decompose: lift_fresh_copy(primal)
+  reference: aten.lift_fresh_copy(primal)
+  samples: ["f32[2,3].permute(1,0), f32[3,2], 0"]
+
+# Every copy on the device is lazy.
+- op: _lazy_clone
+  like: self
+  strides: strides_for_copy(self)
+  lower: self
+  samples: ["f32[2,3].permute(1,0)", "i64[2,4].slice(1,0,4,2)"]
+
+# Only the CPU's memory can be pinned, so this is a plain copy.
+- op: _pin_memory
+  also: [pin_memory]
+  like: self
+  lower: self
+  reference: self.clone()
+  samples: ["f32[2,3].permute(1,0)"]
+
 - op: _to_copy
   kind: like
   lower: cast(self, out.dtype())

@@ -131,3 +131,14 @@
   decompose: eye::m(n, n, dtype = dtype)
   samples: ["3", "1, dtype=i32", "0"]
   rejects: ["-1"]
+
+- op: from_file
+  require:
+    - that: shared != Some(true)
+      else: A tensor on the device cannot share its memory with a file. Map the file on the CPU.
+  shape: "[size.unwrap_or(0)]"
+  dtype: dtype.unwrap_or(default_float())
+  host:
+    reason: It reads a file.
+  # With no elements, no file is opened.
+  samples: ["'absent', dtype=i64, device=device"]

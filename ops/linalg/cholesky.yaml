@@ -36,6 +36,10 @@
   samples: ["f64[2,3,2], f64[3,3]", "c128[2,1], c128[2,2]=[2,1-1j,9,3], True", "f32[2,2], f32[2,2]=[2,9,1,3]"]
   rejects: ["f32[3,1], f32[2,2]"]
 
+- op: _cholesky_solve_helper
+  decompose: cholesky_solve(self, A, upper)
+  samples: ["f64[2,3], f64[2,2]=[2,9,1,3], False", "f32[2,2,1], f32[2,2,2] in 1..2, True"]
+
 - op: cholesky_inverse
   dtypes: *lapack
   expect: {self: "[..b, n, n]"}

@@ -24,7 +24,6 @@
     singular_values:
       shape: if method == LstsqDriver::Svd { [..own, m.min(n)] } else { [0] }
       dtype: self.dtype().real()
-  without: [linalg_lstsq.out]
   lower: least_squares(self, b, rcond, method, out.into())
   host:
     when: method == LstsqDriver::Svd && m > n
@@ -39,3 +38,12 @@
     - c128[2,1,4,2], c128[1,3,4,2], driver='gelsd'
     - f64[4,2]=1, f64[4,2], driver='gelsd'
   rejects: ["f32[3,2], f32[2]", "f32[2,2], f32[2], driver='svd'"]
+
+- op: linalg_lstsq.out
+  decompose: |
+    let results = linalg_lstsq(self, b, rcond, driver);
+    (cast_to_out(solution, results.0), cast_to_out(residuals, results.1), cast_to_out(rank, results.2), cast_to_out(singular_values, results.3))
+  samples:
+    - f64[4,3], f64[4,2], solution=f64[3,2], residuals=f64[0], rank=i64[], singular_values=f64[0]
+    - f64[4,2], f64[4], driver='gelsd', solution=c128[0], residuals=f64[0], rank=i64[0], singular_values=f64[0]
+  rejects: ["f32[2,2], f32[2], solution=i64[0], residuals=f32[0], rank=i64[0], singular_values=f32[0]"]

@@ -147,9 +147,32 @@
 
 - op: _int_mm
   dtypes: [i8]
-  without: [_int_mm.out]
   decompose: mm(to::dtype(self, i32), to::dtype(mat2, i32))
   samples: ["i8[2,3] in 50..100, i8[3,2]"]
+
+- op: _int_mm.out
+  decompose: written_to(out, _int_mm(self, mat2))
+  samples: ["i8[2,3] in 50..100, i8[3,2], out=i32[2,2]"]
+  rejects: ["i8[2,3], i8[3,2], out=i64[2,2]"]
+
+- op: _compute_linear_combination
+  dtypes: [int, float, complex]
+  expect: {input: "[n, ..size]", coefficients: "[m, n]"}
+  require:
+    - that: input.numel() > 0 && coefficients.dtype() == input.dtype().real()
+      else: The input must not be empty, and the coefficients must be real numbers of its dtype.
+  shape: "[m, ..size]"
+  widen: true
+  lower: reshape(dot(cast(coefficients, input.dtype()), reshape(input, &[n, input.numel() / n])), out.sizes())
+  growth: {work: Each result is a sum of products.}
+  samples: ["f32[3,2,2].permute(0,2,1), f32[2,3]", "c128[2,3], f64[1,2]", "i64[2], i64[3,2]"]
+  rejects: ["f32[0,2], f32[1,0]"]
+
+# PyTorch adds to what `out` holds.
+- op: _compute_linear_combination.out
+  same_dtype: [input, out]
+  decompose: add_::Tensor(out, _compute_linear_combination(input, coefficients))
+  samples: ["f32[3,2], f32[2,3], out=f32[2,2]"]
 
 - op: _weight_int8pack_mm
   dtypes: [f32, f16, bf16]
@@ -166,13 +189,11 @@
 - op: mm.dtype
   decompose: mm(to::dtype(self, out_dtype), to::dtype(mat2, out_dtype))
   reference: self.to(out_dtype) @ mat2.to(out_dtype)
-  without: [mm.dtype_out]
   samples: ["bf16[2,3], bf16[3,2], f32"]
 
 - op: bmm.dtype
   decompose: bmm(to::dtype(self, out_dtype), to::dtype(mat2, out_dtype))
   reference: self.to(out_dtype) @ mat2.to(out_dtype)
-  without: [bmm.dtype_out]
   samples: ["f16[2,2,3], f16[2,3,2], f32"]
 
 - op: addmm.dtype
@@ -181,7 +202,6 @@
   same_dtype: [mat1, mat2]
   decompose: addmm(to::dtype(self, out_dtype), to::dtype(mat1, out_dtype), to::dtype(mat2, out_dtype), beta = beta, alpha = alpha)
   reference: torch.addmm(self.to(out_dtype), mat1.to(out_dtype), mat2.to(out_dtype), beta=beta, alpha=alpha)
-  without: [addmm.dtype_out]
   samples: ["bf16[2], bf16[2,3], bf16[3,2], f32", "f32[2,2], f16[2,3], f16[3,2], f32, beta=0.5, alpha=-2"]
   rejects: ["f32[3], f16[2,3], f16[3,2], f32"]
 
@@ -191,6 +211,5 @@
   same_dtype: [batch1, batch2]
   decompose: baddbmm(to::dtype(self, out_dtype), to::dtype(batch1, out_dtype), to::dtype(batch2, out_dtype), beta = beta, alpha = alpha)
   reference: torch.baddbmm(self.to(out_dtype), batch1.to(out_dtype), batch2.to(out_dtype), beta=beta, alpha=alpha)
-  without: [baddbmm.dtype_out]
   samples: ["f16[2,2,2], f16[2,2,3], f16[2,3,2], f32, beta=0.5, alpha=2", "f32[1]=nan, bf16[2,2,3], bf16[2,3,2], f32, beta=0"]
   rejects: ["f32[2], f16[2,2,3], f16[1,3,2], f32"]

@@ -121,7 +121,6 @@
   broadcast: [weight]
   shape: if reduction == 0 { [..size] } else { [] }
   strides: loss_strides(out, self, self)
-  without: [binary_cross_entropy.out]  # It does not resize `out`, which holds the unreduced losses first.
   dtypes: [float]
   require:
     - require_real_weights(&[weight])
@@ -139,6 +138,12 @@
     - f32[2,1,3] in 0..1, f32[3,1] in 0..1
     - f32[0], f32[0]
   rejects: ["f32[2]=[0.5,1.5], f32[2]=0", "f32[1]=nan, f32[1]=0", "f32[2]=0.5, f32[2]=[0,-1]", "f32[2]=0, f64[2]=0", "f32[2]=0, f32[2]=0, f32[3]", "f32[2]=0, f32[3]=0"]
+
+# PyTorch's `out` holds the unreduced losses first, so the samples give it their sizes.
+- op: binary_cross_entropy.out
+  decompose: written_to(out, binary_cross_entropy(self, target, weight, reduction))
+  samples: ["f32[2,3] in 0..1, f32[2,3] in 0..1, f32[3], 0, out=f32[2,3]", "f32[1] in 0..1, f32[1] in 0..1, out=f32[1]"]
+  rejects: ["f32[2] in 0..1, f32[2] in 0..1, out=f64[2]"]
 
 - op: binary_cross_entropy_with_logits
   promote: {args: [self, target]}

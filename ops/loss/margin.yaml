@@ -13,10 +13,14 @@
   require:
     - that: self.dtype().is_float()
       else: The input must be a float.
-  without: [soft_margin_loss.out]
   lower: cast(reduce.of(log1p(exp(-self * target))), out.dtype())
   samples: ["f32[2,3].permute(1,0), f32[3,2], 0", "f64[4], f64[4]", "f32[2,3], f32[3], 2"]
   rejects: ["f32[2], f32[3]"]
+
+- op: soft_margin_loss.out
+  decompose: written_to(out, soft_margin_loss(self, target, reduction))
+  samples: ["f32[2,3], f32[2,3], 0, out=f32[0]", "f64[4], f64[4], out=f64[]"]
+  rejects: ["f32[2], f32[2], out=f64[]"]
 
 - template: over_classes
   dtypes: [f32, f64]

@@ -200,8 +200,12 @@
 
 - op: _add_relu.Tensor
   also: [_add_relu.Scalar]
-  without: [_add_relu.out]  # It replaces an `out` of another dtype.
   kind: pointwise
   dtypes: [i8, i16, i32, i64, f32, f64]
   lower: maximum(self + scale(other, alpha), 0)
   samples: ["f32[2,3].permute(1,0), f32[2], alpha=2", "i64[4], i64[4]"]
+
+- op: _add_relu.out
+  decompose: cast_to_out(out, _add_relu::Tensor(self, other, alpha = alpha))
+  samples: ["f32[2,3], f32[3], alpha=2, out=f32[0]", "i64[4], i64[4], out=i64[4]"]
+  rejects: ["f32[2], f32[2], out=i64[2]"]

@@ -42,6 +42,18 @@ impl Attention {
         Self { leading: leading.into(), dropout: 0.0, form, is_flash: true }
     }
 
+    /// A call in which −∞ replaces the score of a key that is masked or, if it is causal, later.
+    pub(super) fn hiding(leading: Vec<i64>, dropout: f64, is_causal: bool) -> Self {
+        let form =
+            AttentionForm { is_causal, hides_future: true, hides_masked: true, dropout: None };
+        Self { leading, dropout, form, is_flash: false }
+    }
+
+    /// The number of the `SDPBackend` that PyTorch would choose: 1 for flash, and 0 for its plain formula.
+    pub fn sdp_backend(&self) -> i64 {
+        self.is_flash.into()
+    }
+
     /// Exported graphs `view` the output, so its strides are those of the kernel that PyTorch
     /// would choose.
     pub fn strides(&self, out: &Meta, query: &Meta) -> Result<Vec<i64>> {

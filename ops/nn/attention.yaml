@@ -77,6 +77,15 @@
     - f32[1,4,2,2], f32[1,2,2,2], f32[1,2,2,2]
     - f32[1,3,2,2], f32[1,2,2,2], f32[1,2,2,2], enable_gqa=True
 
+- op: _fused_sdp_choice
+  ignore: [scale]
+  read: Attention::new([query, key, value], attn_mask.map(|mask| mask.meta()), dropout_p, is_causal, &[], enable_gqa.then_some(1)).sdp_backend()
+  samples:
+    - f32[1,2,3,4], f32[1,2,3,4], f32[1,2,3,4], f32[3,3]
+    - f32[1,2,3,4], f32[1,2,3,4], f32[1,2,3,4], dropout_p=0.1
+    - f32[1,2,3,4], f32[1,2,3,4], f32[1,2,3,2]
+    - f32[1,4,3,2], f32[1,2,3,2], f32[1,2,3,2], is_causal=True, enable_gqa=True
+
 # A query's weights are `exp(score - peak) / total`. Their sum as one logarithm would lose the total
 # beside a mask such as -1e9. `state` is Philox's, from which the gradient draws the dropout again.
 - op: opwright::attention

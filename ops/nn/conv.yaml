@@ -248,6 +248,43 @@
   decompose: conv3d(self, weight, bias, stride, padding, dilation)
   samples: ["f32[1,2,4,4,3], f32[3,2,2,2,2], [2,2,2], f32[3], [1,2,1], [1,0,0], [2,1,1]"]
 
+- op: _slow_conv2d_forward
+  also: [thnn_conv2d]
+  use: one_kernel
+  expect: {self: "[_, _, _, _]"}
+  decompose: conv2d(self, weight, bias, stride, padding)
+  samples:
+    - f32[2,3,6,5], f32[4,3,3,2], [3,2], f32[4], [2,1], [1,0]
+    - f64[1,3,4,4].channels_last(), f64[2,3,2,2], [2,2], None, [1,1], [0,0]
+  rejects: ["f32[1,3,4,4], f32[2,2,2,2], [2,2], None, [1,1], [0,0]"]
+
+- op: _slow_conv2d_backward.output_mask
+  use: one_kernel
+  decompose: convolution_backward(grad_output, self, weight, None, stride, padding, [1, 1], false, [0, 0], 1, output_mask)
+  samples:
+    - f32[2,4,3,4], f32[2,3,6,5], f32[4,3,3,2], [3,2], [2,1], [1,0], [True,True,True]
+    - f64[1,2,3,3], f64[1,3,4,4], f64[2,3,2,2], [2,2], [1,1], [0,0], [False,True,False]
+
+- op: slow_conv3d_forward
+  also: [slow_conv3d]
+  use: one_kernel
+  expect: {self: "[_, _, _, _, _]"}
+  decompose: conv3d(self, weight, bias, stride, padding)
+  samples: ["f32[1,2,4,4,3], f32[3,2,2,2,2], [2,2,2], f32[3], [1,2,1], [1,0,0]"]
+
+# PyTorch has these two only for accelerators.
+- op: _conv_depthwise2d
+  use: one_kernel
+  decompose: conv2d(self, weight, bias, stride, padding, dilation, size(self, -3))
+  reference: torch.conv2d(self, weight, bias, stride, padding, dilation, self.size(-3))
+  samples: ["f32[2,3,6,5], f32[6,1,3,2], [3,2], f32[6], [2,1], [1,0], [1,2]"]
+
+- op: conv_depthwise3d
+  use: one_kernel
+  decompose: conv3d(self, weight, bias, stride, padding, dilation, size(self, -4))
+  reference: torch.conv3d(self, weight, bias, stride, padding, dilation, self.size(-4))
+  samples: ["f32[1,2,4,4,3], f32[2,1,2,2,2], [2,2,2], f32[2], [1,2,1], [1,0,0], [2,1,1]"]
+
 - op: slow_conv_transpose2d
   use: one_kernel
   decompose: conv_transpose2d::input(self, weight, bias, stride, padding, output_padding, 1, dilation)

@@ -21,6 +21,23 @@
   samples: ["f32[2,3].permute(1,0), bool[3,2], 1.25", "bf16[4], bool[4], 3", "f64[2]=[nan,1], bool[2]=0, 0"]
   rejects: ["f32[2], bool[3], 2"]
 
+# The older form, for accelerators only. Its `p` is the probability that an element is kept.
+- op: _fused_dropout
+  decompose: |
+    let (output, mask) = native_dropout(self, 1.0 - p, true);
+    (output, to::dtype(mask, u8))
+  reference: (results := torch.native_dropout(self, 1 - p, True)) and (results[0], results[1].byte())
+  compare: statistics
+  samples: ["f32[40,50]=3, 0.25"]
+  rejects: ["f32[2], 1.5"]
+
+- op: _masked_scale
+  dtypes: [float]
+  expect: {self: "[..size]", mask: "u8[..size]"}
+  decompose: native_dropout_backward(self, mask, scale)
+  reference: self * mask * scale
+  samples: ["f32[2,3], u8[2,3] in 0..2, 1.25"]
+
 - op: dropout
   aliases: [input]
   require:
@@ -74,12 +91,18 @@
     - that: noise.dtype() == self.dtype() && (noise.sizes() == self.sizes() || !training)
       else: The noise must be like the input.
   shape: self.sizes()
-  without: [rrelu_with_noise.out]
   lower: |
     let slope = if training { random::uniform_between(rng, lower, upper, out) } else { cast((cast(lower, f64) + upper) / 2, out.dtype()) };
     let factor = select(le(self, 0), slope, 1);
     (self * factor, if training { factor } else { noise })
   samples: ["f32[40,50], f32[40,50], 0.1, 0.4, True", "f32[2,3].permute(1,0), f32[3,2]"]
+
+- op: rrelu_with_noise.out
+  random_if: training
+  decompose: written_to(out, rrelu_with_noise(self, noise, lower, upper, training))
+  compare: statistics
+  samples: ["f32[40,50], f32[40,50], 0.1, 0.4, True, out=f32[40,50]", "f32[2,3], f32[2,3], out=f32[0]"]
+  rejects: ["f32[2], f32[2], out=f64[2]"]
 
 - op: rrelu_with_noise_functional
   random_if: training

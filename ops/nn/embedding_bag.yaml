@@ -89,6 +89,17 @@
     - f64[2,2], i64[4]=[2,0,2,1], i64[2]=[0,3], i64[4]=[0,0,0,1], i64[2]=[2,1], i64[2]=[2,1], 3, False, 1, False, None, 0
     - f32[3,2], i64[3]=[2,0,1], i64[3]=[0,2,2], i64[3]=[0,0,2], i64[3]=[2,0,1], i64[3,2]=[2,0,0,0,1,1], 3, False, 2, False, None
 
+- op: _embedding_bag_dense_backward
+  expect: {indices: "[length]", offset2bag: "[length]"}
+  # With `offset2bag`, the offsets are not read.
+  decompose: |
+    _embedding_bag_backward(
+        grad, indices, new_zeros(indices, [size(grad, 0)]), offset2bag, bag_size, maximum_indices,
+        num_weights, scale_grad_by_freq, mode, false, per_sample_weights, padding_idx)
+  samples:
+    - f32[2,2], i64[4]=[2,0,2,1], i64[4]=[0,0,0,1], i64[2]=[3,1], i64[2]=0, 4, False, 0, f32[4]
+    - f64[2,2], i64[4]=[2,0,2,1], i64[4]=[0,0,0,1], i64[2]=[2,1], i64[2]=[2,1], 3, False, 1, None, 0
+
 - op: _embedding_bag_per_sample_weights_backward
   dtypes: [float]
   same_dtype: [weight, grad]

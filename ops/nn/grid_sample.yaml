@@ -47,6 +47,16 @@
     - f32[2,2,2,3], f32[2,2,3,4], f32[2,2,3,2] in -1.2..1.2, 2, 0, False, [True,True]
     - f64[2,2,2,3], f64[2,2,3,4], f64[2,2,3,2] in -4..4, 2, 2, True, [True,True]
 
+- op: _grid_sampler_2d_cpu_fallback
+  dtypes: [f32]
+  decompose: grid_sampler_2d(input, grid, interpolation_mode, padding_mode, align_corners)
+  samples: ["f32[2,2,3,4], f32[2,2,3,2] in -1.2..1.2, 0, 1, False"]
+
+- op: _grid_sampler_2d_cpu_fallback_backward
+  dtypes: [f32]
+  decompose: grid_sampler_2d_backward(grad_output, input, grid, interpolation_mode, padding_mode, align_corners, [true, true])
+  samples: ["f32[2,2,2,3], f32[2,2,3,4], f32[2,2,3,2] in -1.2..1.2, 0, 0, True"]
+
 - op: grid_sampler_3d
   use: grid_sample_forward
   with: {d: 3}

@@ -19,8 +19,6 @@
   lower: |
     ChannelNorm::new(input, [weight, bias], [running_mean, running_var], eps, saved_dtype)
         .over_batch(training, momentum)
-  # PyTorch's `out=` kernel, here and in the two below, is right only for a contiguous input.
-  without: [native_batch_norm.out]
   samples:
     - f32[2,3,4,2], f32[3], f32[3], f32[3], f32[3] in 0.1..2, True, 0.1, 1e-5
     - f32[2,3,2,2].channels_last(), f32[3], f32[3], f32[3], f32[3] in 0.1..2, False, 0.1, 1e-3
@@ -40,7 +38,6 @@
     - i64[2,3], None, None, None, None, True, 0.1, 1e-5
 
 - op: _native_batch_norm_legit
-  without: [_native_batch_norm_legit.out]
   decompose: native_batch_norm(input, weight, bias, running_mean, running_var, training, momentum, eps)
   samples:
     - f32[4,3,2], f32[3], f32[3], f32[3], f32[3] in 0.1..2, True, 0.1, 1e-5
@@ -48,10 +45,37 @@
   rejects: ["f32[3], None, None, f32[3], f32[3], True, 0.1, 1e-5"]
 
 - op: _native_batch_norm_legit.no_stats
-  without: [_native_batch_norm_legit.no_stats_out]
   decompose: native_batch_norm(input, weight, bias, None, None, training, momentum, eps)
   samples: ["f32[4,3,2], f32[3], f32[3], True, 0.1, 1e-5", "f32[1,3,2,2].channels_last(), None, None, True, 0.1, 1e-5"]
   rejects: ["f32[0,3], None, None, True, 0.1, 1e-5"]
+
+# PyTorch's `out=` kernel is right only for a contiguous input, so these forms have their own samples.
+- template: batch_norm_out
+  decompose: |
+    let results = native_batch_norm(input, weight, bias, running_mean, running_var, training, momentum, eps);
+    (written_to(out, results.0), written_to(save_mean, results.1), written_to(save_invstd, results.2))
+  samples:
+    - f32[4,3,2], f32[3], f32[3], f32[3], f32[3] in 0.1..2, True, 0.1, 1e-5, out=f32[0], save_mean=f32[0], save_invstd=f32[0]
+    - f32[4,3], None, None, f32[3], f32[3] in 0.1..2, False, 0.1, 1e-5, out=f32[4,3], save_mean=f32[0], save_invstd=f32[0]
+
+- op: native_batch_norm.out
+  use: batch_norm_out
+  mutates: {running_mean: training, running_var: training}
+
+- op: _native_batch_norm_legit.out
+  use: batch_norm_out
+
+- op: _native_batch_norm_legit.no_stats_out
+  decompose: native_batch_norm::out(input, weight, bias, None, None, training, momentum, eps, out, save_mean, save_invstd)
+  samples: ["f32[4,3,2], f32[3], f32[3], True, 0.1, 1e-5, out=f32[0], save_mean=f32[0], save_invstd=f32[0]"]
+
+- op: batch_norm_update_stats
+  mutates: [running_mean, running_var]
+  decompose: |
+    let mean = native_batch_norm(input, None, None, running_mean, running_var, true, momentum, 0.0).1;
+    let others: Vec<i64> = (0..input.rank() as i64).filter(|&axis| axis != 1).collect();
+    (mean, to::dtype(var::correction(to::dtype(input, input.dtype().widened()), others, correction = 0), mean.dtype()))
+  samples: ["f32[4,3,2], f32[3], f32[3] in 0.1..2, 0.1", "f64[4,2], None, None, 0.1", "bf16[4,2], f32[2], f32[2], 0.3"]
 
 - op: _native_batch_norm_legit_no_training
   decompose: native_batch_norm(input, weight, bias, running_mean, running_var, false, momentum, eps)

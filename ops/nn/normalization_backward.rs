@@ -1,9 +1,10 @@
 //! The gradients of the norm layers. Their tensors are widened already.
 
 use super::normalization::{along_channels, kept_sizes, kept_sum, require_per_channel, times};
-use crate::prelude::count_along;
+use crate::prelude::{count_along, mean_over};
 use opwright_ir::{
-    Composite, Meta, Result, Value, composite, ensure, other_axes, reshape, rsqrt, sum_over,
+    Composite, Meta, Result, Value, broadcast_along, cast, composite, ensure, other_axes, reshape,
+    rsqrt, sum_over,
 };
 
 /// Refuses the two `statistics` that a gradient needs, unless each has `count` elements.
@@ -125,4 +126,19 @@ pub fn group_norm_gradients(
     let [dx, d_weight, d_bias] =
         composite(Composite::GroupNormGradient, operands, [weight], gradients);
     [reshape(dx, &x.sizes()), d_weight, d_bias]
+}
+
+/// The gradients of an RMS norm's input and weight, where `batch` axes come before the layer's.
+pub fn rms_norm_gradients(
+    [dy, x]: [Value; 2],
+    batch: usize,
+    weight: Option<Value>,
+    inverse_rms: Value,
+) -> (Value, Value) {
+    let (outer, layer) = (Vec::from_iter(0..batch), Vec::from_iter(batch..x.rank()));
+    let spread = |each: Value| broadcast_along(each, &x.sizes(), &outer);
+    let factor = spread(reshape(cast(inverse_rms, x.dtype()), &x.sizes()[..batch]));
+    let (normalized, slope) = (x * factor, weight.map_or(dy, |weight| dy * weight));
+    let moment = spread(mean_over(normalized * slope, &layer));
+    ((slope - normalized * moment) * factor, sum_over(dy * normalized, &outer))
 }

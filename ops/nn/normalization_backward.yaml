@@ -64,6 +64,26 @@
   rejects:
     - f32[2,3], f32[2,3], [2], f32[2,1], f32[2,1], None, None, [True,False,False]
 
+- op: _fused_rms_norm_backward
+  dtypes: [float]
+  same_dtype: [input, grad_out, weight]
+  expect: {input: "[..b, ..normalized_shape]", grad_out: "[..b, ..normalized_shape]", weight: "[..normalized_shape]"}
+  require:
+    - that: "!normalized_shape.is_empty() && output_mask.len() == 2"
+      else: "`normalized_shape` must have at least one size, and `output_mask` two flags."
+    - that: rstd.dtype().is_float() && rstd.numel() == element_count(b)
+      else: "`rstd` must be that of the forward call."
+  returns:
+    grad_input: {shape: "[..b, ..normalized_shape]", when: "output_mask[0]"}
+    grad_weight: {shape: normalized_shape, when: "output_mask[1] && weight.is_some()"}
+  widen: true
+  lower: rms_norm_gradients([grad_out, input], b.len(), weight, rstd)
+  reference: torch._decomp.decompositions._fused_rms_norm_backward(grad_out, input, normalized_shape, rstd, weight, output_mask)
+  samples:
+    - f32[2,3,5], f32[2,3,5], [5], f32[2,3,1] in 0.1..2, f32[5], [True,True]
+    - f64[2,2,3], f64[2,2,3], [2,3], f64[2,1,1] in 0.1..2, None, [True,False]
+    - bf16[4], bf16[4], [4], f32[1] in 0.1..2, bf16[4], [False,True]
+
 - op: native_group_norm_backward
   dtypes: [float]
   same_dtype: [input, grad_out]

@@ -39,13 +39,20 @@
      running_mean.lerp_(centre, momentum), running_var.lerp_(squares / (counts.sum() - 1), momentum))[:2]
   samples: ["f32[1,3], f32[2,3], f32[2,3] in 0.5..2, f32[3], f32[3], 0.1, 0.01, f32[2]=[4,6]"]
 
+- op: batch_norm_gather_stats
+  mutates: [running_mean, running_var]
+  decompose: batch_norm_gather_stats_with_counts(input, mean, invstd, running_mean, running_var, momentum, eps, new_full(mean, [size(mean, 0)], count))
+  reference: |
+    ((centre := mean.mean(0)), ((variance := (invstd**-2 - eps + (mean - centre)**2).mean(0)) + eps).rsqrt(),
+     running_mean.lerp_(centre, momentum), running_var.lerp_(variance / (1 - 1 / (count * len(mean))), momentum))[:2]
+  samples: ["f32[1,3], f32[2,3], f32[2,3] in 0.5..2, f32[3], f32[3], 0.1, 0.01, 4"]
+
 - op: batch_norm_elemt
   expect: {input: "[n, c, ..size]", mean: "[c]", invstd: "[c]", weight: "[c]", bias: "[c]"}
   ignore: [eps]
   dtypes: [float]
   shape: "[n, c, ..size]"
   strides: batch_norm_strides(input)
-  without: [batch_norm_elemt.out]
   widen: true
   lower: |
     let along = |x| broadcast_along(cast(x, input.dtype()), &input.sizes(), &[1]);

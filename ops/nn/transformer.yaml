@@ -85,3 +85,21 @@
   ignore: [t, mask]
   read: "false"
   samples: ["f32[1,2,2], bool[1,2]=[0,1]"]
+
+- op: _transform_bias_rescale_qkv
+  dtypes: [float]
+  same_dtype: [qkv, qkv_bias]
+  expect: {qkv: "[batch, length, width]", qkv_bias: "[width]"}
+  require:
+    - that: num_heads > 0 && width % (3 * num_heads) == 0
+      else: A width of {width} is not that of a query, a key and a value with {num_heads} heads each.
+  let: {e: width / (3 * num_heads)}
+  shape: "[batch, num_heads, length, e]"
+  returns: {query: {}, key: {}, value: {}}
+  widen: true
+  lower: |
+    let parts = transpose(reshape(qkv + qkv_bias, &[batch, length, 3, num_heads, e]), &[2, 0, 3, 1, 4]);
+    let part = |at| reshape(narrow(parts, 0, at, 1), out.0.sizes());
+    (part(0) / (e as f64).sqrt(), part(1), part(2))
+  samples: ["f32[2,3,12], f32[12], 2", "bf16[1,2,9], bf16[9], 1"]
+  rejects: ["f32[1,2,9], f32[9], 2"]

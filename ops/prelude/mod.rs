@@ -25,6 +25,7 @@ mod kinds;
 mod lanes;
 mod memory_format;
 mod optional;
+mod out;
 mod promotion;
 mod sizes;
 
@@ -47,5 +48,5 @@ pub use crate::reduction::{
 
 // A new file goes here, unless its items are to be promised to other crates.
 #[doc(hidden)]
-pub use self::{broadcasting::*, conversion::*, gradients::*, optional::*};
+pub use self::{broadcasting::*, conversion::*, gradients::*, optional::*, out::*};
 pub(crate) use {blocks::*, lanes::*};

@@ -1,8 +1,10 @@
 //! Weights of four bits, in the layouts that PyTorch's kernels pack them in.
 
+use crate::pointwise::round_to_zero;
+use crate::prelude::before_axes;
 use opwright_ir::{
-    DType, Value, cast, concatenate, dot, iota, narrow, reshape, shift_left, shift_right_logical,
-    sum_over, transpose,
+    DType, Value, cast, concatenate, dot, eq, gt, iota, max_over, maximum, min_over, minimum,
+    narrow, reshape, round, select, shift_left, shift_right_logical, sum_over, transpose,
 };
 
 /// The places of the levels within an integer that holds `count`, along the last of `rank` axes.
@@ -30,6 +32,35 @@ pub fn int4_product(x: Value, levels: Value, parameters: Value, group: i64) -> V
         [0, 1].map(|at| transpose(cast(narrow(parameters, 2, at, 1), x.dtype()), &[1, 0, 2]));
     let weight = cast(reshape(levels, &[n, groups, group]) - 8, x.dtype()) * scale + middle;
     dot(x, transpose(reshape(weight, &[n, groups * group]), &[1, 0]))
+}
+
+/// Each row of `x` on a grid of 256 steps that spans it and has zero: how many steps each element is
+/// from zero, and the size of a step.
+fn rows_in_steps(x: Value) -> (Value, Value) {
+    let clamped = |x| minimum(maximum(x, -128.0), 127.0);
+    let low = before_axes(minimum(min_over(x, &[1]), 0.0), 1);
+    let high = before_axes(maximum(max_over(x, &[1]), 0.0), 1);
+    let scale = select(eq(low, high), 1.0, 255.0 / (high - low));
+    let (least, most) = (low * scale, high * scale);
+    let leans_up = gt((least - 128.0) + (most + 127.0), 0.0);
+    let zero = round(clamped(select(leans_up, -128.0 - least, 127.0 - most)));
+    // A half rounds away from zero.
+    let whole = round_to_zero(x * scale);
+    let nearest = whole + round_to_zero((x * scale - whole) * 2.0);
+    (clamped(nearest + zero) - zero, 1.0 / scale)
+}
+
+/// `x @ weight.T + bias`, with each row of `x` quantized to eight bits. `packed` has the bytes of the
+/// weight's `n` rows, the scale of each `block` of their levels, and then the bias, if there is one.
+pub fn dynamic_int4_product(x: Value, packed: Value, n: i64, block: i64) -> Value {
+    let k = x.sizes()[1];
+    let (bytes, blocks) = (n * k / 2, n * (k / block));
+    let levels = reshape(split_levels(narrow(packed, 0, 0, bytes), 2), &[blocks, block]);
+    let weight = cast(levels - 8, x.dtype()) * before_axes(narrow(packed, 0, bytes, blocks), 1);
+    let (steps, step) = rows_in_steps(x);
+    let product = dot(steps, transpose(reshape(weight, &[n, k]), &[1, 0])) * step;
+    let has_bias = packed.numel() > bytes + blocks;
+    if has_bias { product + narrow(packed, 0, bytes + blocks, n) } else { product }
 }
 
 /// Bytes `[n, k / 2]`, with the earlier level in the upper bits, as tiles of the `sizes`.

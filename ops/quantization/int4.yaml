@@ -36,6 +36,7 @@
     - bf16[1,64] in 0..1, u8[16,32] in 0..=255, 64, bf16[1,16,2] in 0.5..1
   rejects: ["f32[1,64], u8[16,32], 16, f32[4,16,2]", "f32[1,32], i8[16,16], 32, f32[1,16,2]"]
 
+# The layout of PyTorch's CUDA kernel, `matrix_to_m16n8k16_Bint4_layout`. ROCm's has the same sizes and another order.
 - op: _convert_weight_to_int4pack
   dtypes: [u8]
   expect: {self: "[n, bytes]"}
@@ -62,3 +63,50 @@
         torch.stack([(mat2 >> 4 * at) & 15 for at in range(8)], -1).unflatten(4, (2, 4)).unflatten(2, (8, 4))
         .permute(0, 2, 1, 4, 6, 3, 5).reshape(len(mat2) * 8, -1), 1), qGroupSize, qScaleAndZeros)
   samples: ["f32[2,128], i32[2,2,32,2] in -2147483648..2147483647, 64, f32[2,16,2] in -0.1..0.1"]
+
+# These two have the layout of PyTorch's portable kernel: the bytes, the scales and any bias, all as f32.
+- template: dynamic_int4
+  require:
+    - that: in_features > 0 && out_features > 0 && in_features % 2 == 0
+      else: The weight must not be empty, and must have an even number of columns.
+    - that: block_size == in_features || (block_size > 0 && block_size % 32 == 0 && in_features % block_size == 0)
+      else: A block must be a whole row, or a multiple of 32 elements that divides one.
+  let:
+    bytes: out_features * in_features / 2
+    blocks: out_features * (in_features / block_size)
+
+- op: _dyn_quant_pack_4bit_weight
+  use: dynamic_int4
+  dtypes: [u8]
+  require:
+    - that: weights.numel() == bytes && scales_zeros.numel() == blocks && bias.is_none_or(|bias| bias.numel() == out_features)
+      else: It needs {bytes} bytes, {blocks} scales, and a bias of {out_features} if any.
+  shape: "[bytes + blocks + bias.map_or(0, |bias| bias.numel())]"
+  dtype: f32
+  lower: |
+    let parts = [Some(weights), Some(scales_zeros), bias].into_iter().flatten();
+    concatenate(&Vec::from_iter(parts.map(|part| cast(raveled(part), f32))), 0)
+  samples: ["u8[2,32] in 0..=255, bf16[2,2], f32[2], 32, 64, 2", "u8[3,2] in 0..=255, f32[3], None, 4, 4, 3"]
+  rejects: ["u8[1,16], f32[2], None, 16, 32, 1", "i8[1,2], f32[1], None, 4, 4, 1"]
+
+- op: _dyn_quant_matmul_4bit
+  use: dynamic_int4
+  dtypes: [f32, bf16]
+  ignore: [in_features]
+  expect: {inp: "[m, in_features]", packed_weights: "f32[length]"}
+  require:
+    - that: length == bytes + blocks || length == bytes + blocks + out_features
+      else: The packed weight, {packed_weights}, does not have {out_features} rows of {in_features} elements.
+    - that: inp.dtype() == f32 || block_size == in_features
+      else: For bf16, a block must be a whole row.
+  shape: "[m, out_features]"
+  widen: true
+  lower: dynamic_int4_product(inp, packed_weights, out_features, block_size)
+  growth: {work: Each result is a sum of products.}
+  tolerance: 1e-4
+  samples:
+    - f32[3,4], f32[8]=[7,200,129,64,0.5,-0.25,3,1], 4, 4, 2
+    - f32[3,2]=[0,0,1,2,-3,-0.5], f32[4]=[31,226,0.5,2], 2, 2, 2
+    - f32[2,64], f32[70] in 0..256, 32, 64, 2
+    - bf16[2,4] in 0..2, f32[3]=[249,172,0.5], 4, 4, 1
+  rejects: ["f64[1,2], f32[2]=1, 2, 2, 1", "bf16[1,64], f32[34]=1, 32, 64, 1"]

@@ -52,3 +52,34 @@
      expand(self, observer_on, fake_quant_on, running_min, running_max, scale, zero_point, averaging_const, quant_min, quant_max, ch_axis,
             per_row_fake_quant, symmetric_quant))[1]
   samples: *observed
+
+# PyTorch's code for these three reads memory, so the device takes them whole.
+- op: choose_qparams_optimized
+  bridge: whole
+  expect: {input: "f32[length]"}
+  require:
+    - that: (1..=length).contains(&numel) && n_bins > 0 && (1..=30).contains(&bit_width)
+      else: "`numel` must be from 1 to {length}, `n_bins` positive, and `bit_width` from 1 to 30."
+  shape: "[1]"
+  returns: {max: {}, min: {}}
+  host:
+    reason: It is a greedy search, whose choices turn on how PyTorch's own sums round.
+  samples: ["f32[40], 40, 20, 0.16, 4"]
+
+- op: _saturate_weight_to_fp16
+  bridge: whole
+  expect: {weight: "f32[_, _]"}
+  mutates: [weight]
+  aliases: [weight]
+  decompose: clamp_(weight, -65504, 65504)
+  samples: ["f32[2,2]=[1e6,-inf,0.1,nan]"]
+
+- op: _rowwise_prune
+  bridge: whole
+  expect: {weight: "[rows, _]", mask: "bool[rows]"}
+  require: ['require_dtype(compressed_indices_dtype, &["i32", "i64"])']
+  decompose: |
+    let places = sub::Scalar(mul::Tensor(cumsum(mask, 0), mask), 1);
+    (index_select(weight, 0, view(nonzero(mask), [-1])), to::dtype(places, compressed_indices_dtype))
+  samples: ["f32[4,2], bool[4]=[1,0,1,1], i32", "i64[2,3], bool[2]=0, i64"]
+  rejects: ["f32[2,2], bool[3], i32", "f32[2,2], bool[2], i8"]

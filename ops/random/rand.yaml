@@ -110,8 +110,6 @@
   rejects: ["f32[2], f32[2]=[1,-1]", "i64[2], f32[2]=1", "f32[2], f32[3]=1"]
 
 - op: normal.Tensor_float
-  # It broadcasts `out` with `mean`, where other forms resize it.
-  without: [normal.Tensor_float_out]
   require:
     - that: std >= 0.0
       else: The standard deviation must not be negative.
@@ -119,6 +117,14 @@
   compare: statistics
   samples: ["f32[40,50].permute(1,0)", "f64[2000], 5"]
   rejects: ["f32[2], -1"]
+
+# It broadcasts `out` with `mean`, where other forms resize it.
+- op: normal.Tensor_float_out
+  let: {sizes: "broadcast_sizes(mean.sizes(), out.sizes())"}
+  decompose: cast_to_out(out, normal::Tensor_float(expand(mean, &sizes), std))
+  compare: statistics
+  samples: ["f32[50], 2, out=f32[40,50]", "f32[2000], out=f64[2000]"]
+  rejects: ["f32[2,3], out=f32[0]", "f32[2], -1, out=f32[2]"]
 
 - op: normal.float_Tensor
   out: cast

@@ -32,8 +32,6 @@
 
 - op: logcumsumexp
   also: [_logcumsumexp]
-  # PyTorch writes garbage to an `out` of another dtype there.
-  without: [_logcumsumexp.out]
   widen: true
   dtypes: [float]
   let: {along: "axis(self, dim)"}
@@ -41,6 +39,11 @@
   lower: scan_along(self, along, f64::NEG_INFINITY, |a, b| pointwise::log_of_sum(a, b, E))
   samples: ["f32[2,3,4].permute(2,0,1), -2", "f32[7]=[-inf,-inf,1,inf,inf,nan,1], 0", "f64[40] in -1000..1000, 0", "bf16[2,20], 1", "f32[0,2], 0", "f32[], 0"]
   rejects: ["i64[2], 0", "f32[2], 1"]
+
+# PyTorch writes garbage to an `out` of another dtype.
+- op: _logcumsumexp.out
+  decompose: written_to(out, logcumsumexp(self, dim))
+  samples: ["f32[2,3], 1, out=f32[0]"]
 
 - op: cummax
   dtypes: [bool, int, float]
@@ -66,3 +69,13 @@
   lower: running_minimum(self, along)
   samples: *records
   rejects: *no_records
+
+- op: _cummax_helper
+  expect: &sized {values: "[..self.sizes()]", indices: "[..self.sizes()]"}
+  decompose: cummax::out(self, dim, values, indices)
+  samples: &filled ["f32[2,3], f32[2,3], i64[2,3], 1"]
+
+- op: _cummin_helper
+  expect: *sized
+  decompose: cummin::out(self, dim, values, indices)
+  samples: *filled

@@ -35,3 +35,30 @@
   read: assert_within(size, min.or(Some(0)), max)
   samples: ["0", "5, min=1, max=5", "-1, min=-2"]
   rejects: ["-1", "6, max=5", "1, max=2"]
+
+# The functional forms, which hand on a token to keep their place in a graph.
+- op: _make_dep_token
+  ignore: [memory_format]
+  decompose: empty::memory_format([], dtype = dtype)
+  compare: metadata
+  samples: ["", "dtype=i8"]
+
+- op: _functional_assert_async.msg
+  decompose: _assert_async::msg(self, assert_msg); clone(dep_token)
+  samples: ["bool[]=[1], 'It holds.', f32[]"]
+  rejects: ["bool[]=[0], 'It fails.', f32[]"]
+
+- op: _functional_assert_scalar
+  decompose: _assert_scalar(self, assert_msg); clone(dep_token)
+  samples: ["True, 'It holds.', f32[]"]
+  rejects: ["False, 'It fails.', f32[]"]
+
+- op: _functional_sym_constrain_range
+  decompose: sym_constrain_range(size, min, max); clone(dep_token)
+  samples: ["3, 3, None, f32[]"]
+  rejects: ["4, None, 3, f32[]"]
+
+- op: _functional_sym_constrain_range_for_size
+  decompose: sym_constrain_range_for_size(size, min, max); clone(dep_token)
+  samples: ["0, None, 5, f32[]"]
+  rejects: ["-1, None, None, f32[]"]

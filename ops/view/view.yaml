@@ -31,7 +31,6 @@
 - op: _fw_primal
   bridge: bookkeeping
   ignore: [level]
-  without: [_fw_primal_copy]
   view: self.clone()
   samples: ["f32[2,3].permute(1,0), 0"]
 
@@ -51,6 +50,20 @@
   decompose: reshape(self, other.sizes())
   samples: ["f32[2,3], i64[3,1,2]", "f32[2,3].permute(1,0), f32[6]"]
   rejects: ["f32[2,3], f32[5]"]
+
+- op: _reshape_from_tensor
+  expect: {shape: "i64[rank]"}
+  from_cpu: [shape]
+  expansion: self.reshape(shape.tolist())
+  aliases: [self]
+  decompose: |
+    let mut sizes = Vec::new();
+    for axis in 0..rank {
+        sizes.push(item(select::int(shape, 0, axis)).to_i64());
+    }
+    reshape(self, sizes)
+  samples: ["f32[2,3], i64[2]=[3,-1]"]
+  rejects: ["f32[2,3], i64[1]=4"]
 
 - op: flatten.using_ints
   decompose: reshape(self, flattened_sizes(self, start_dim, end_dim))

@@ -6,6 +6,7 @@ call, and what to keep of the answer, is decided in Rust.
 """
 
 import contextlib
+import functools
 import importlib
 import importlib.util
 import json
@@ -42,7 +43,10 @@ DTYPE_NAMES = {dtype: name for name, dtype in DTYPES.items()}
 NUMBER_DTYPES = {bool: "bool", int: "i64", float: "f64", complex: "c128"}
 
 # The namespaces that no package is named after.
-REGISTERING_MODULES = {"quantized_decomposed": "torch.ao.quantization.fx._decomposed"}
+REGISTERING_MODULES = {
+    "quantized_decomposed": "torch.ao.quantization.fx._decomposed",
+    "torch_attn": "torch.nn.attention.varlen",
+}
 
 # What PyTorch turns a kernel's errors into. Anything else is a fault of the recording.
 REFUSALS = (RuntimeError, IndexError, ValueError, TypeError, OverflowError)
@@ -175,9 +179,22 @@ def gradients(op: OpOverload, given: list[torch.Tensor | None], *args: Any) -> l
     return [x.clone(memory_format=torch.contiguous_format) for x in found]
 
 
+def write_out(op: OpOverload, *args: Any, out: torch.Tensor, **kwargs: Any) -> torch.Tensor:
+    """The usual `out=` form of `op`: it keeps its dtype, and is laid out anew if it is resized."""
+    result = op(*args, **kwargs)
+    if out.dtype != result.dtype:
+        raise RuntimeError(f"Expected out tensor to have dtype {result.dtype}, but got {out.dtype}")
+    if out.shape != result.shape:
+        out.resize_(result.shape).as_strided_(result.shape, result.stride())
+    return out.copy_(result)
+
+
 @contextlib.contextmanager
-def as_cpu_kernel(name: str, expression: str) -> Iterator[None]:
-    """Makes an expression over an op's arguments its kernel, which its other forms reach too."""
+def as_cpu_kernel(name: str, expression: str, called: str) -> Iterator[None]:
+    """Makes an expression over an op's arguments its kernel, which its other forms reach too.
+
+    The form that is `called` gets a kernel as well, if it has an `out` and only accelerators have one.
+    """
     op = find_op(name)
     code = compile(f"({expression})", f"the reference of {name}", "eval")
 
@@ -190,6 +207,9 @@ def as_cpu_kernel(name: str, expression: str) -> Iterator[None]:
 
     with torch.library._scoped_library(op.namespace, "IMPL") as library:
         library.impl(op, kernel, "CPU")
+        has_kernel = torch._C._dispatch_has_computed_kernel_for_dispatch_key(called, "CPU")
+        if not has_kernel and find_op(called)._schema.arguments[-1].is_out:
+            library.impl(find_op(called), functools.partial(write_out, op), "CPU")
         yield
 
 
@@ -221,7 +241,10 @@ def answer(request: Json) -> Json:
     try:
         if "schema" in request:
             define_op(reference[0], request["schema"])
-        with as_cpu_kernel(*reference) if reference else contextlib.nullcontext():
+        with contextlib.ExitStack() as kernels:
+            if reference:
+                name, expression = reference
+                kernels.enter_context(as_cpu_kernel(name, expression, request["op"]))
             return {"Ok": call(request)}
     except Exception as error:
         return {"Err": f"{type(error).__name__}: {error}"}

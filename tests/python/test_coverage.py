@@ -89,8 +89,8 @@ def show(browser, tmp_path):
         page.on(event, lambda happened: events.append(happened))
     page.on("request", lambda asked: asked.url.startswith(file.as_uri()) or events.append(asked))
 
-    def show(*arguments):
-        file.write_text(coverage(tmp_path, "--format=html", *arguments), encoding="utf-8")
+    def show(*arguments, edit=str):
+        file.write_text(edit(coverage(tmp_path, "--format=html", *arguments)), encoding="utf-8")
         page.goto(file.as_uri())
         return page
 
@@ -134,14 +134,21 @@ def test_filters_combine_and_survive_a_reload(show, tmp_path):
 
 
 def test_rows_are_drawn_as_they_are_reached_and_missing_ops_come_by_use(show, tmp_path):
-    report, page = json.loads(coverage(tmp_path, "--format=json")), show()
+    # No op is missing, so those on the host stand in.
+    ops = json.loads(coverage(tmp_path, "--format=json"))["ops"]
+    ranked = [op["name"] for op in reversed(ops) if op["status"] == "host"]
+
+    def edit(html):
+        html = html.replace('"missing_by_use":[]', f'"missing_by_use":{json.dumps(ranked)}')
+        return html.replace('"status":"host"', '"status":"missing"')
+
+    page = show(edit=edit)
     drawn = len(names(page))
     assert drawn < 200
     page.keyboard.press("End")
     expect(page.locator(".op").nth(drawn)).to_be_attached()
     page.locator("input[value=missing]").check()
-    ranked = report["missing_by_use"][:20]
-    assert names(page)[: len(ranked)] == ranked
+    assert len(ranked) > 20 and names(page)[:20] == ranked[:20]
 
 
 def test_a_pasted_name_finds_the_entry_beside_its_rust(show):

@@ -45,6 +45,8 @@ pub(super) fn check(
     let scope = language.vocabulary.scope_of(place.file());
     let mut checker =
         Checker { written, place, schema, language, scope, root, names, sizes, lets, lets_checked };
+    // The schema has them as optional already. This reports a name that is no tensor's.
+    checker.tensors("optional", &written.optional).for_each(drop);
     let faults_before = place.fault_count();
     let rules = checker.rules();
     let (strategy, host) = (checker.strategy(&rules), checker.host());

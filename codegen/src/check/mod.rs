@@ -151,7 +151,10 @@ fn schema_of(
         }
         return None;
     };
-    let schema = language.schema(&op).cloned();
+    let mut schema = language.schema(&op).cloned();
+    for arg in schema.iter_mut().flat_map(|schema| &mut schema.args) {
+        arg.ty.optional |= written.optional.iter().any(|name| **name == *arg.name);
+    }
     if schema.is_none() && written.schema.is_none() {
         place.at("op").fault(format!("unknown op `{op}`"), language.suggest_op(&op));
     }

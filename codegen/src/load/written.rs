@@ -61,6 +61,8 @@ pub enum BridgeKernel {
     EmbeddingRows,
     /// PyTorch's own code, if the argument `sparse` is true. Any other call goes on to the entry.
     DenseOnly,
+    /// The entry, for a composite op that has no gradient and whose own code reads memory.
+    Whole,
 }
 
 #[derive(Default, Deserialize)]
@@ -133,6 +135,8 @@ pub(crate) struct WrittenEntry {
     pub aliases: Vec<Text>,
     /// Tensors of lengths or labels that may stay on the CPU.
     pub from_cpu: Vec<Text>,
+    /// Tensors that autograd can leave undefined although the schema does not say so.
+    pub optional: Vec<Text>,
     /// Its result depends on where its first tensor lies in its storage.
     pub reads_offset: bool,
     /// An argument that turns its random numbers off, by being false or 0.

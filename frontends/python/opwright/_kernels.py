@@ -63,7 +63,7 @@ def _claim(name: str) -> None:
 
 def bypasses_registry(name: str) -> bool:
     """Whether the op is about storages, or has a kernel in Python."""
-    return _BRIDGE_KERNELS.get(name) not in (None, "dense_only") or name in _decomposed
+    return _BRIDGE_KERNELS.get(name) not in (None, "dense_only", "whole") or name in _decomposed
 
 
 def implement(name: str, function: Callable[..., Any], key: str = "PrivateUse1") -> None:

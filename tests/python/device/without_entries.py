@@ -34,16 +34,16 @@ def calls(device):
     of_one_tensor = """
         _cast_Byte _cast_Char _cast_Double _cast_Float _cast_Half _cast_Int _cast_Long _cast_Short
         _choose_qparams_per_tensor _debug_has_internal_overlap _is_zerotensor _version
-        _saturate_weight_to_fp16 chalf data dense_dim dim get_device is_complex is_conj
+        chalf data dense_dim dim get_device is_complex is_conj
         is_contiguous is_distributed is_floating_point is_inference is_leaf is_neg is_pinned
-        is_signed norm_except_dim numel output_nr pin_memory requires_grad_ retains_grad set_
+        is_signed norm_except_dim numel output_nr requires_grad_ retains_grad set set_
         storage_offset
     """
     of_two_tensors = """
         _has_compatible_shallow_copy_type _has_same_storage_numel _new_zeros_with_same_feature_meta
         _propagate_xla_data infinitely_differentiable_gelu_backward is_set_to
-        matrix_exp_backward result_type.Tensor set_.source_Tensor set_data shallow_copy_data_
-        to_dense_backward
+        matrix_exp_backward result_type.Tensor set.source_Tensor set_.source_Tensor set_data
+        shallow_copy_data_ to_dense_backward
     """
     of_a_sparse_tensor = """
         _dimI _dimV _indices _nnz _sparse_sum _to_dense _values coalesce indices is_coalesced
@@ -95,14 +95,9 @@ def calls(device):
         "_pack_padded_sequence_backward": (x(3, 1), [2, 2, 1], torch.tensor([2, 1]), False),
         "_pad_enum": (x(2), [1, 1], 3),
         "_pad_packed_sequence": (x(3, 1), torch.tensor([2, 1]), False, 0, 2),
+        "_print": ("",),
         "_remove_batch_dim": (x(2), 0, 3, 0),
-        "_reshape_from_tensor": (x(2), ints(1, 2)),
-        "_rowwise_prune": (x(2, 2), x(2) >= 0, torch.int64),
         "_scaled_dot_product_attention_math": (x(2, 2), x(2, 2), x(2, 2)),
-        "_sobol_engine_draw": (zeros(1), 1, zeros(1, 30), 1, 0, torch.float32),
-        "_sobol_engine_ff_": (zeros(1), 1, zeros(1, 30), 1, 0),
-        "_sobol_engine_initialize_state_": (zeros(1, 30), 1),
-        "_sobol_engine_scramble_": (zeros(1, 30), zeros(1, 30, 30), 1),
         "_thnn_differentiable_gru_cell_backward": (x(2, 1), *cell(3), x(2, 1), None, None),
         "_thnn_differentiable_lstm_cell_backward": (*cell(1), *cell(4), None, None, *cell(1)),
         "_thnn_fused_lstm_cell_backward": (*cell(1), *cell(1), x(2, 4), True),
@@ -113,7 +108,6 @@ def calls(device):
         "_wrapped_quantized_linear_prepacked": (x(2, 2), x(), zeros(), x(2), x(), zeros(), 2),
         "affine_grid_generator_backward": (x(1, 2, 2, 2), [1, 1, 2, 2], False),
         "can_cast": (torch.half, torch.int8),
-        "choose_qparams_optimized": (x(4), 4, 2, 0.5, 8),
         "conv_tbc_backward": (x(2, 1, 1), x(3, 1, 1), x(2, 1, 1), x(1), 0),
         "cummaxmin_backward": (x(2), x(2), ints(0, 0), 0),
         "cumprod_backward": (x(2), x(2), 0, x(2)),
@@ -140,16 +134,14 @@ def calls(device):
         "retain_grad": (leaf() * 2,),
         "rnn_relu.data": packed(1, x(1, 2, 1)),
         "rnn_tanh.data": packed(1, x(1, 2, 1)),
+        "set.source_Storage": (x(2), source.untyped_storage()),
+        "set.source_Storage_storage_offset": (x(2), source.untyped_storage(), 1, [3]),
         "set_.source_Storage": (x(2), source.untyped_storage()),
         "set_.source_Storage_storage_offset": (x(2), source.untyped_storage(), 1, [3]),
         "set_.source_Tensor_storage_offset": (x(2), source, 1, [3]),
         "size.int": (x(2), 0),
-        "slow_conv3d": (image[None], kernel[None], [1, 2, 2]),
-        "slow_conv3d.out": (image[None], kernel[None], [1, 2, 2], {"out": x(0)}),
         "stride.int": (x(2), 0),
         "svd.U": (x(2, 2), {"U": x(2, 2), "S": x(2), "V": x(2, 2)}),
-        "thnn_conv2d": (image, kernel, [2, 2]),
-        "thnn_conv2d.out": (image, kernel, [2, 2], {"out": x(0)}),
         "trace_backward": (x(), [2, 2]),
         "unflatten_dense_tensors": (x(4), [x(2), x(2)]),
         "value_selecting_reduction_backward": (x(2), 0, ints(1, 0), [2, 2], False),

@@ -76,6 +76,7 @@ fn totals_count_every_op_once_and_missing_ops_are_ranked_by_use() {
     let ranked = json["missing_by_use"].as_array().unwrap();
     assert_eq!(ranked[..3], ["aten::add.Tensor", "aten::view", "aten::mul.Tensor"]);
     assert!(!ranked.contains(&json!("aten::sin")));
+    assert_eq!(json["totals"][3]["statuses"]["missing"], ranked.len());
 }
 
 #[test]

@@ -96,22 +96,17 @@ fn strict_fails_a_model_whose_op_falls_back_or_is_missing() {
 }
 
 #[test]
-fn every_missing_op_is_ranked_and_the_text_opens_with_them() {
+fn every_overload_has_an_entry_or_a_reason() {
     let folder = Folder::new();
     let report = json_of(&folder, &[]);
-    let ops = report["ops"].as_array().unwrap().iter();
-    let missing: Vec<_> = ops.filter(|op| op["status"] == "missing").collect();
-    let ranked = report["missing_by_use"].as_array().unwrap();
-    assert_eq!(ranked.len(), missing.len());
-    let way =
-        |name: &Value| &missing.iter().find(|op| op["name"] == *name).unwrap()["reach"]["way"];
-    let place =
-        |name| ["public", "library", "private", "none"].iter().position(|each| way(name) == each);
-    assert!(ranked.iter().map(place).is_sorted());
+    let ops = report["ops"].as_array().unwrap();
+    assert!(ops.len() > 3000);
+    let missing: Vec<_> =
+        ops.iter().filter(|op| op["status"] == "missing").map(|op| &op["name"]).collect();
+    assert!(missing.is_empty(), "enter these, or exclude them in ops.yaml: {missing:?}");
 
     let text = folder.succeeds(&["coverage"]);
-    assert!(text.starts_with("Coverage of PyTorch"));
-    assert!(text.lines().take(30).any(|line| line.contains(ranked[0].as_str().unwrap())));
+    assert!(text.starts_with("Coverage of PyTorch") && !text.contains("Missing, "), "{text}");
 }
 
 #[test]

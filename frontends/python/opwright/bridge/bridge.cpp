@@ -36,7 +36,7 @@ Route route_named(std::string_view name) {
   if (name == "autocast") return boxed<autocast_kernel>(DispatchKey::AutocastPrivateUse1);
   if (name == "collective") return boxed<collective_kernel>(device);
   if (name == "sparse_collective") return boxed<collective_kernel>(sparse);
-  if (name == "core") return boxed<kernel>(device);
+  if (name == "core" || name == "whole") return boxed<kernel>(device);
   if (name == "sparse") return boxed<sparse_kernel<DispatchKey::SparseCPU>>(sparse);
   if (name == "compressed") {
     return boxed<sparse_kernel<DispatchKey::SparseCsrCPU>>(DispatchKey::SparseCsrPrivateUse1);
