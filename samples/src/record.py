@@ -193,7 +193,7 @@ def write_out(op: OpOverload, *args: Any, out: torch.Tensor, **kwargs: Any) -> t
 def as_cpu_kernel(name: str, expression: str, called: str) -> Iterator[None]:
     """Makes an expression over an op's arguments its kernel, which its other forms reach too.
 
-    The form that is `called` gets a kernel as well, if it has an `out` and only accelerators have one.
+    The form that is `called` gets one too, if it is an `out=` form with no kernel for the CPU.
     """
     op = find_op(name)
     code = compile(f"({expression})", f"the reference of {name}", "eval")

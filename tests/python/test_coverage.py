@@ -136,7 +136,8 @@ def test_filters_combine_and_survive_a_reload(show, tmp_path):
 def test_rows_are_drawn_as_they_are_reached_and_missing_ops_come_by_use(show, tmp_path):
     # No op is missing, so those on the host stand in.
     ops = json.loads(coverage(tmp_path, "--format=json"))["ops"]
-    ranked = [op["name"] for op in reversed(ops) if op["status"] == "host"]
+    on_host = [op for op in reversed(ops) if op["status"] == "host"]
+    ranked = [op["name"] for op in on_host]
 
     def edit(html):
         html = html.replace('"missing_by_use":[]', f'"missing_by_use":{json.dumps(ranked)}')
@@ -148,7 +149,9 @@ def test_rows_are_drawn_as_they_are_reached_and_missing_ops_come_by_use(show, tm
     page.keyboard.press("End")
     expect(page.locator(".op").nth(drawn)).to_be_attached()
     page.locator("input[value=missing]").check()
-    assert len(ranked) > 20 and names(page)[:20] == ranked[:20]
+    unused = [op["name"] for op in on_host if not op.get("usage") and not op["core"]]
+    assert names(page)[0] == "aten::nonzero"
+    assert len(unused) > 10 and names(page)[-len(unused) :] == unused
 
 
 def test_a_pasted_name_finds_the_entry_beside_its_rust(show):

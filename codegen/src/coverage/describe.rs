@@ -12,7 +12,7 @@ pub(super) fn ops(registry: &Registry) -> BTreeMap<String, OpCoverage> {
     ops.extend(registry.entries.iter().flat_map(served).map(|op| (op.name.clone(), op)));
     for dumped in aten().iter() {
         let op = ops.entry(dumped.schema.name.to_string()).or_insert_with_key(|name| {
-            let op = declared(&dumped.schema);
+            let op = OpCoverage::missing(name);
             match registry.without_entries.get(name).cloned() {
                 Some(Exemption { status, reason, bridge }) => {
                     OpCoverage { status, reason: Some(reason), bridge, ..op }
@@ -22,6 +22,8 @@ pub(super) fn ops(registry: &Registry) -> BTreeMap<String, OpCoverage> {
         });
         // A derived form has no entry of its own in which to name a kernel.
         op.bridge = op.bridge.or_else(|| registry.without_entries.get(&op.name)?.bridge);
+        // An entry's own schema differs under `optional`.
+        op.schema = Some(dumped.schema.to_string());
         (op.core, op.composite) = (dumped.is_core(), dumped.composite);
     }
     ops
