@@ -264,7 +264,9 @@ def test_the_registry_says_which_ops_read_an_offset():
 
 def test_an_op_draws_nothing_when_its_random_if_is_off():
     switches = {name: _native.random_if(name) for name, op in reported().items() if "entry" in op}
-    switches = {name: switch for name, switch in switches.items() if switch}
+    # The attention of accelerators has no kernel on the CPU.
+    has_kernel = torch._C._dispatch_has_computed_kernel_for_dispatch_key
+    switches = {name: each for name, each in switches.items() if each and has_kernel(name, "CPU")}
     assert "aten::native_dropout" in switches
     for name, switch in switches.items():
         given = arguments(name, reported()[name]["entry"]["samples"][0], "cpu") | {switch: False}
