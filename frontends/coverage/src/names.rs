@@ -20,24 +20,41 @@ const MODULES: [(&str, &str); 5] = [
 const NN: [&str; 4] = ["F.", "nn.functional.", "functional.", "nn."];
 
 /// The functions and layers of `torch.nn` whose op has another name, without case or underscores.
-const RENAMED: [(&str, &str); 6] = [
+const RENAMED: [(&str, &str); 13] = [
     ("affinegrid", "affine_grid_generator"),
     ("crossentropy", "cross_entropy_loss"),
+    ("dropout1d", "feature_dropout"),
+    ("dropout2d", "feature_dropout"),
+    ("dropout3d", "feature_dropout"),
     ("fold", "col2im"),
     ("gridsample", "grid_sampler"),
+    // Its op depends on the rank and the mode. This suggests those of the default mode.
+    ("interpolate", "upsample_nearestNd"),
+    ("maxunpool1d", "max_unpool2d"),
     ("nllloss", "nll_loss_nd"),
+    ("scaledgroupedmm", "_scaled_grouped_mm_v2"),
+    ("scaledmm", "_scaled_mm_v2"),
     ("unfold", "im2col"),
 ];
 
 /// A name that is no op's.
 #[derive(Debug, thiserror::Error)]
-#[error("no op is named `{}`. {}", name.escape_debug(), hint(similar))]
+#[error("no op is named `{}`. {}{}", name.escape_debug(), note(name), hint(similar))]
 #[non_exhaustive]
 pub struct UnknownOp {
     /// The name as it was given.
     pub name: String,
     /// The full names of the ops, or else of the functions, that may have been meant.
     pub similar: Vec<String>,
+}
+
+fn note(name: &str) -> &'static str {
+    let name = name.strip_prefix("torch.").unwrap_or(name);
+    if NN.iter().any(|module| name.starts_with(module)) {
+        "Some of `torch.nn` is Python that calls other ops, which a model's coverage report lists. "
+    } else {
+        ""
+    }
 }
 
 fn hint(similar: &[String]) -> String {
@@ -128,9 +145,9 @@ fn op_of_function(name: &str, coverage: &Coverage) -> Option<String> {
         alike.min_by_key(|op| (*op != wanted, op.len()))
     };
     // `BatchNorm2d` calls `batch_norm`.
-    let of_any_rank =
-        || ["1d", "2d", "3d"].iter().find_map(|rank| spelt_as(function.strip_suffix(rank)?));
-    Some(spelt_as(function).or_else(of_any_rank).unwrap_or(function).into())
+    let suffixes = ["1d", "2d", "3d", "_with_indices"];
+    let shorter = || suffixes.iter().find_map(|suffix| spelt_as(function.strip_suffix(suffix)?));
+    Some(spelt_as(function).or_else(shorter).unwrap_or(function).into())
 }
 
 fn similar(name: &str, coverage: &Coverage) -> Vec<String> {

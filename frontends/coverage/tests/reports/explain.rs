@@ -29,6 +29,8 @@ fn a_name_is_taken_as_people_paste_it() {
         ("F.logsigmoid", "aten::log_sigmoid"),
         ("F.relu_", "aten::relu_"),
         ("F.cross_entropy", "aten::cross_entropy_loss"),
+        ("nn.Dropout2d", "aten::feature_dropout"),
+        ("F.fractional_max_pool2d_with_indices", "aten::fractional_max_pool2d"),
         ("F.unfold", "aten::im2col"),
         ("Tensor.unfold", "aten::unfold"),
         ("Tensor.add_", "aten::add_.Tensor"),
