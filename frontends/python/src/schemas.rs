@@ -46,12 +46,11 @@ pub fn reaches_device(op: &str) -> bool {
     IN_ATEN.read().get(op) == Some(&false)
 }
 
-/// Defaults do not count, since PyTorch fills them in. Nor do the names of results.
+/// Defaults and the names of results do not count.
 fn are_alike(known: &str, defined: &str) -> bool {
-    if known == defined {
-        return true;
-    }
-    let (Ok(known), Ok(defined)) = (Schema::parse(known), Schema::parse(defined)) else {
+    // PyTorch prints `Tensor!` as `Tensor($0! -> )`, which not even it can read.
+    let defined = defined.replace("($", "(_").replace("! -> )", "!)");
+    let (Ok(known), Ok(defined)) = (Schema::parse(known), Schema::parse(&defined)) else {
         return false;
     };
     let [known, defined] = [known, defined].map(|schema| {

@@ -50,7 +50,8 @@ def test_an_op_whose_schema_is_not_its_entrys_runs_on_the_host(tmp_path):
 
         start, end = "Tensor input, Tensor scales, Tensor zero_points", "ScalarType dtype"
         define("quantize_per_token", f"{start}, int quant_max, int quant_min, {end}")
-        define("quantize_per_channel", f"{start}, SymInt axis, int quant_min, int quant_max, {end}")
+        levels = "int quant_min, int quant_max"
+        define("quantize_per_channel", f"{start}, SymInt axis, {levels}, {end}=float")
         define("convert_element_type.no_fuse", f"Tensor input, {end}, bool copy")
 
         ops = torch.ops.quantized_decomposed
