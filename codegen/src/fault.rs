@@ -27,6 +27,9 @@ pub enum Error {
     /// Each op that a build script requires, and that is missing or can fall back, with the reason.
     #[error("error: build.rs requires these ops to be lowered\n  {}", .0.join("\n  "))]
     NotLowered(Vec<String>),
+    /// Each op that a build script keeps, and that no registry has, with the reason.
+    #[error("error: build.rs keeps these ops, which have no entry\n  {}", .0.join("\n  "))]
+    NoEntries(Vec<String>),
     /// The generator was not run as it expects, or the Rust beside a registry does not parse.
     #[error("{0}")]
     Setup(String),

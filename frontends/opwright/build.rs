@@ -6,7 +6,9 @@ use std::env::{VarError, var, var_os};
 fn main() -> Result<(), VarError> {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::metadata=IR={}", var("DEP_OPWRIGHT_OPS_IR")?);
-    let registries = var("DEP_OPWRIGHT_VISION_OPWRIGHT_REGISTRIES")?;
+    println!("cargo::metadata=FEATURES={}", var("DEP_OPWRIGHT_OPS_FEATURES")?);
+    let last = if var_os("CARGO_FEATURE_ALL_OPS").is_some() { "VISION" } else { "OPS" };
+    let registries = var(format!("DEP_OPWRIGHT_{last}_OPWRIGHT_REGISTRIES"))?;
     println!("cargo::metadata=OPWRIGHT_REGISTRIES={registries}");
 
     // Cargo passes on no dependency's linker arguments, so the `xla` crate's rpath misses the command.

@@ -27,6 +27,7 @@ mod buffer;
 mod contraction;
 mod depthwise;
 mod epilogue;
+#[cfg(feature = "linalg")]
 mod linalg;
 #[doc(hidden)]
 mod loops;
@@ -112,10 +113,12 @@ fn run_on(arch: Arch, kernel: &str, call: Call) -> Result<(), KernelError> {
         "recurrent" | "recurrent_gradient" => recurrent::run(arch, kernel, call),
         "sort" | "top_k" | "select" | "find_extreme" => order::run(arch, kernel, call),
         "reduce" => call.with_one_dtype(|call| reduce::reduce(arch, call)),
+        #[cfg(feature = "linalg")]
         "cholesky" | "solve_triangular" | "lu" | "qr" | "householder_product" | "eigh" | "svd" => {
             linalg::factorize(kernel, call)
         }
-        _ => Err(InvalidCall("an unknown name")),
+        _ if cfg!(feature = "linalg") => Err(InvalidCall("an unknown name")),
+        _ => Err(InvalidCall("a matrix to factor, which needs opwright's feature `linalg`")),
     }
 }
 

@@ -3,6 +3,8 @@
 //! XLA has both, but on the CPU it multiplies by inverted blocks, which loses digits that
 //! substitution keeps.
 
+#![cfg(feature = "linalg")]
+
 use super::matmul::matrix_transpose;
 use super::matrices::{
     PANEL, adjoint_of, batch_with, halves_along, hermitian_from, in_batch_of, matrix_sizes,

@@ -1,5 +1,7 @@
 //! The host kernels for the eigenvalues of a matrix that need not be Hermitian.
 
+#![cfg(feature = "linalg")]
+
 use super::host_matrices::{Double, Matrices, refusal};
 use opwright_ir::{HostTensor, Result};
 use opwright_linalg::c64;

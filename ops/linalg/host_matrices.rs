@@ -1,5 +1,7 @@
 //! A host tensor as matrices in double precision, by columns, and back.
 
+#![cfg(feature = "linalg")]
+
 use super::matrices::matrix_sizes;
 use opwright_ir::{DType, Error, HostTensor, Result, Scalar, contiguous_strides, element_count};
 use opwright_linalg::{Lapack64, c64};

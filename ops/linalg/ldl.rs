@@ -1,5 +1,7 @@
 //! The host kernels of the LDL factorization.
 
+#![cfg(feature = "linalg")]
+
 use super::host_matrices::{Double, Matrices, broadcast_indices, refusal, zeros_for};
 use super::matrices::batch_with;
 use opwright_ir::{HostTensor, Result, broadcast_sizes, ensure};

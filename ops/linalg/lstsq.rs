@@ -1,5 +1,7 @@
 //! `linalg.lstsq`, by the pseudoinverse whichever driver is named.
 
+#![cfg(feature = "linalg")]
+
 use super::host_matrices::{Double, Matrices, broadcast_indices, refusal, zeros_for};
 use super::matmul::matrix_product;
 use super::matrices::{column_major, matrix_sizes};

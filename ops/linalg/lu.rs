@@ -1,5 +1,7 @@
 //! Gaussian elimination with partial pivoting, and the systems and determinants that it gives.
 
+#![cfg(feature = "linalg")]
+
 use super::cholesky::solve_triangle;
 use super::matrices::{
     PANEL, adjoint_of, batch_with, halves_along, in_batch_of, main_diagonal, matrix_sizes,

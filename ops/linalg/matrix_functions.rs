@@ -1,5 +1,7 @@
 //! Functions of a whole matrix: inverses, roots, exponentials and products of chains.
 
+#![cfg(feature = "linalg")]
+
 use super::matmul::{matrix_product, matrix_transpose, product_output};
 use super::matrices::{adjoint_of, identity_like, matrix_sizes};
 use super::svd::{eigh_in_double, svd_in_double};

@@ -10,6 +10,7 @@ pub mod ldl;
 pub mod lstsq;
 mod lu;
 mod matmul;
+#[cfg_attr(not(feature = "linalg"), allow(dead_code))]
 mod matrices;
 mod matrix_functions;
 mod norm;
@@ -17,16 +18,12 @@ mod products;
 mod qr;
 mod svd;
 
-pub use cholesky::*;
 pub use distance::*;
 pub use einsum::*;
 pub use grouped_mm::*;
-pub use lstsq::*;
-pub use lu::*;
 pub use matmul::*;
 pub use matrices::*;
-pub use matrix_functions::*;
 pub use norm::*;
 pub use products::*;
-pub use qr::*;
-pub use svd::*;
+#[cfg(feature = "linalg")]
+pub use {cholesky::*, lstsq::*, lu::*, matrix_functions::*, qr::*, svd::*};

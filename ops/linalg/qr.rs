@@ -1,5 +1,7 @@
 //! The QR factorization, by Householder reflections.
 
+#![cfg(feature = "linalg")]
+
 use super::matmul::matrix_transpose;
 use super::matrices::{adjoint_of, as_scale, identity_like, triangle_of};
 use crate::prelude::{before_axes, counter, lane, resized};

@@ -2,6 +2,8 @@
 //!
 //! It runs in double precision, since each row takes thousands of rotations.
 
+#![cfg(feature = "linalg")]
+
 use super::matrices::{
     adjoint_of, as_scale, batch_with, hermitian_from, identity_like, main_diagonal, matrix_sizes,
 };

@@ -5,9 +5,9 @@ use itertools::Itertools;
 use std::env;
 use std::path::PathBuf;
 
-/// The paths by which a crate can reach `opwright-ops`, each with the variable that locates `ir`.
+/// The paths by which a crate can reach `opwright-ops`, each with the prefix of its variables.
 const GATEWAYS: [(&str, &str); 2] =
-    [("opwright_ops", "DEP_OPWRIGHT_OPS_IR"), ("opwright::opwright_ops", "DEP_OPWRIGHT_IR")];
+    [("opwright_ops", "DEP_OPWRIGHT_OPS"), ("opwright::opwright_ops", "DEP_OPWRIGHT")];
 
 /// The metadata's key under which a crate lists its registry, after those that it builds on.
 const REGISTRIES: &str = "OPWRIGHT_REGISTRIES";
@@ -17,6 +17,8 @@ pub(super) struct Dependencies {
     pub gateway: &'static str,
     /// The folder of `opwright-ir`.
     pub ir: PathBuf,
+    /// The features of `opwright-ops` that are on.
+    pub features: Vec<String>,
     /// The root of the built-in registry.
     pub built_in: PathBuf,
     /// The roots of the other registries, each after those that it builds on.
@@ -28,15 +30,19 @@ impl Dependencies {
         let is_list = |name: &str| name.starts_with("DEP_") && name.ends_with(REGISTRIES);
         let lists = env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_list)).sorted();
         let mut roots = lists.flat_map(|(_, list)| env::split_paths(&list).collect_vec()).unique();
-        let gateway = GATEWAYS.iter().find_map(|&(name, ir)| Some((name, env::var_os(ir)?.into())));
-        let ((gateway, ir), built_in) = gateway.zip(roots.next()).ok_or_else(|| {
+        let gateway = GATEWAYS.iter().find_map(|&(name, prefix)| {
+            Some((name, prefix, env::var_os(format!("{prefix}_IR"))?.into()))
+        });
+        let ((gateway, prefix, ir), built_in) = gateway.zip(roots.next()).ok_or_else(|| {
             Error::Setup(
                 "call this from the build.rs of a crate that has `opwright` or `opwright-ops` \
                  under [dependencies]"
                     .into(),
             )
         })?;
-        Ok(Self { gateway, ir, built_in, others: roots.collect() })
+        let features = env::var(format!("{prefix}_FEATURES")).unwrap_or_default();
+        let features = features.split(',').map(str::to_owned).collect();
+        Ok(Self { gateway, ir, features, built_in, others: roots.collect() })
     }
 
     /// Offers these registries and `own` to the crates that depend on this one, if it has `links`.

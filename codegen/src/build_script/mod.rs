@@ -2,7 +2,9 @@
 
 mod dependencies;
 mod requirement;
+mod selection;
 
+use crate::formula::op_name;
 use crate::samples::Listing;
 use crate::{Baseline, Coverage, Error, Registry, Vocabulary, emit, file};
 use dependencies::Dependencies;
@@ -24,9 +26,36 @@ use std::path::{Path, PathBuf};
 #[derive(Clone, Debug, Default)]
 pub struct Config {
     registry: Option<PathBuf>,
-    required: Vec<String>,
+    required: OpList,
+    kept: Option<OpList>,
+}
+
+/// Ops that are named one by one, or by coverage reports.
+#[derive(Clone, Debug, Default)]
+struct OpList {
+    names: Vec<String>,
     reports: Vec<PathBuf>,
 }
+
+impl OpList {
+    /// Their full names, in order.
+    fn read(&self) -> Result<Vec<String>, Error> {
+        let mut names = self.names.clone();
+        for report in &self.reports {
+            watch(report);
+            names.extend(Baseline::read(report)?.ops.into_iter().map(|op| op.name));
+        }
+        Ok(names.iter().map(|op| op_name(op.trim())).sorted().dedup().collect())
+    }
+}
+
+/// What `ops.rs` ends with, if a crate has both a registry and a choice of the built-in ops.
+const BUILT_IN: &str = "
+/// The built-in ops that `build.rs` keeps.
+pub mod built_in {
+    include!(\"built_in.rs\");
+}
+";
 
 /// A registry, with what its formulas can name.
 type RegistryInScope = (Registry, Vocabulary);
@@ -46,14 +75,31 @@ impl Config {
     /// Fails the build if any of these ops, such as `aten::add.Tensor`, is missing or can fall back
     /// to the host, under this crate's registry and those of its dependencies.
     pub fn require_lowered(mut self, ops: impl IntoIterator<Item: Into<String>>) -> Self {
-        self.required.extend(ops.into_iter().map(Into::into));
+        self.required.names.extend(ops.into_iter().map(Into::into));
         self
     }
 
     /// Like [`require_lowered`](Self::require_lowered), for the ops in a file from
     /// `opwright coverage MODEL.pt2 --format json`. Only their names are taken from it.
     pub fn require_lowered_in(mut self, report: impl Into<PathBuf>) -> Self {
-        self.reports.push(report.into());
+        self.required.reports.push(report.into());
+        self
+    }
+
+    /// Compiles only those built-in entries that these ops need, for a crate that depends on `opwright`
+    /// without its default features. The build fails if one of the ops has no entry.
+    ///
+    /// The result is `OPS`. If the crate has a [`registry`](Self::registry) too, `OPS` is all of that, and
+    /// the result is `built_in::OPS`.
+    pub fn keep_only(mut self, ops: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.kept.get_or_insert_default().names.extend(ops.into_iter().map(Into::into));
+        self
+    }
+
+    /// Like [`keep_only`](Self::keep_only), for the ops in a file from
+    /// `opwright coverage MODEL.pt2 --format json`. Several calls add up.
+    pub fn keep_only_in(mut self, report: impl Into<PathBuf>) -> Self {
+        self.kept.get_or_insert_default().reports.push(report.into());
         self
     }
 
@@ -62,10 +108,23 @@ impl Config {
         let out = std::env::var_os("OUT_DIR").map(PathBuf::from);
         let out = out.ok_or_else(|| Error::Setup("call this from a build.rs".into()))?;
         let dependencies = Dependencies::from_cargo()?;
-        let (loaded, vocabulary) = self.load(&dependencies)?;
+        let (mut loaded, vocabulary) = self.load(&dependencies)?;
         self.check_requirement(&loaded)?;
+        if let Some(kept) = &self.kept {
+            let coverage = combined(&loaded);
+            selection::keep(&mut loaded[0].0, &coverage, &kept.read()?)?;
+        }
+        if self.kept.is_some() || self.registry.is_none() {
+            selection::check_features(&loaded[0].0, &dependencies.features)?;
+        }
+
         let (registry, words) = &loaded[if self.registry.is_some() { loaded.len() - 1 } else { 0 }];
-        let ((rust, map), coverage) = (emit::for_crate(registry, words)?, Coverage::of(registry));
+        let ((mut rust, map), coverage) =
+            (emit::for_crate(registry, words)?, Coverage::of(registry));
+        if self.kept.is_some() && self.registry.is_some() {
+            write(&out.join("built_in.rs"), &emit::generate(&loaded[0].0, &loaded[0].1)?)?;
+            rust.push_str(BUILT_IN);
+        }
         write_json(&out.join("samples.json"), &Listing::all(registry, &coverage))?;
         write_json(&out.join("coverage.json"), &coverage)?;
         write_json(&out.join("vocabulary.json"), &vocabulary)?;
@@ -77,16 +136,8 @@ impl Config {
     }
 
     fn check_requirement(&self, loaded: &[RegistryInScope]) -> Result<(), Error> {
-        let mut ops = self.required.clone();
-        for report in &self.reports {
-            watch(report);
-            ops.extend(Baseline::read(report)?.ops.into_iter().map(|op| op.name));
-        }
-        if ops.is_empty() {
-            return Ok(());
-        }
-        let each = loaded.iter().map(|(registry, _)| Coverage::of(registry));
-        each.reduce(Coverage::combine).map_or(Ok(()), |all| requirement::check(&all, &ops))
+        let ops = self.required.read()?;
+        if ops.is_empty() { Ok(()) } else { requirement::check(&combined(loaded), &ops) }
     }
 
     /// Each registry, checked against those before it, and the vocabulary for one more.
@@ -94,7 +145,7 @@ impl Config {
         &self,
         dependencies: &Dependencies,
     ) -> Result<(Vec<RegistryInScope>, Vocabulary), Error> {
-        let Dependencies { gateway, ir, built_in, others } = dependencies;
+        let Dependencies { gateway, ir, built_in, others, .. } = dependencies;
         let mut shared = Vocabulary::through(gateway, ir, folder_of(built_in))?;
         let mut loaded = Vec::new();
         for root in [built_in].into_iter().chain(others).chain(&self.registry) {
@@ -112,6 +163,11 @@ impl Config {
         inputs.unique().for_each(|input| watch(input));
         Ok((loaded, shared))
     }
+}
+
+fn combined(loaded: &[RegistryInScope]) -> Coverage {
+    let each = loaded.iter().map(|(registry, _)| Coverage::of(registry));
+    each.reduce(Coverage::combine).expect("the built-in registry is always loaded")
 }
 
 fn folder_of(root: &Path) -> &Path {

@@ -1,26 +1,24 @@
 //! Fails a build unless certain ops stay on XLA.
 
 use crate::fault::suggest;
-use crate::formula::op_name;
 use crate::{Coverage, Error, OpCoverage, Status};
 use itertools::Itertools;
 
 /// Names each of `ops` that is missing or can fall back, and says why.
 pub(super) fn check(coverage: &Coverage, ops: &[String]) -> Result<(), Error> {
-    let shortfall = |name: String| {
-        let why = match coverage.ops.get(&name) {
+    let shortfall = |name: &String| {
+        let why = match coverage.ops.get(name) {
             Some(op) if op.status.stays_on_device() => return None,
             Some(op) => explain(op),
-            None => unknown(&name, coverage),
+            None => unknown(name, coverage),
         };
         Some(format!("{} {why}", name.escape_debug()))
     };
-    let names = ops.iter().map(|op| op_name(op.trim())).sorted().dedup();
-    let shortfalls = names.filter_map(shortfall).collect_vec();
+    let shortfalls = ops.iter().filter_map(shortfall).collect_vec();
     if shortfalls.is_empty() { Ok(()) } else { Err(Error::NotLowered(shortfalls)) }
 }
 
-fn explain(op: &OpCoverage) -> String {
+pub(super) fn explain(op: &OpCoverage) -> String {
     let fate = match op.status {
         Status::Host => "falls back to the host",
         Status::Partial => "falls back to the host for some arguments",
@@ -34,7 +32,7 @@ fn explain(op: &OpCoverage) -> String {
     format!("{fate}{}{}\n    {reason}", chain.unwrap_or_default(), source.unwrap_or_default())
 }
 
-fn unknown(name: &str, coverage: &Coverage) -> String {
+pub(super) fn unknown(name: &str, coverage: &Coverage) -> String {
     let is_overload = |known: &&String| known.split('.').next() == Some(name);
     let overloads = coverage.ops.keys().filter(is_overload).join(", ");
     let help = match overloads.as_str() {

@@ -127,7 +127,7 @@ impl OpCoverage {
         Self { name: name.to_owned(), ..Self::default() }
     }
 
-    fn is_registered(&self) -> bool {
+    pub(crate) fn is_registered(&self) -> bool {
         self.entry.is_some() || self.derived_from.is_some()
     }
 }

@@ -24,6 +24,9 @@ pub struct Definition {
     pub doc: String,
     /// PyTorch's names for what it does, from `#[doc(alias = "..")]`.
     pub aliases: Vec<String>,
+    /// The Cargo feature without which its file is left out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub feature: Option<String>,
 }
 
 /// The file that is being read, and the domain that it belongs to.
@@ -31,6 +34,7 @@ pub struct Definition {
 pub(super) struct Home<'a> {
     pub file: &'a str,
     pub domain: Option<&'a str>,
+    pub feature: Option<&'a str>,
 }
 
 impl Definition {
@@ -51,6 +55,7 @@ impl Definition {
             signature: printed(signature),
             doc: itertools::join(lines, "\n"),
             aliases: docs.flat_map(aliases).collect(),
+            feature: home.feature.map(str::to_owned),
         }
     }
 
@@ -78,6 +83,13 @@ fn text_of(meta: &Meta) -> Option<String> {
         Expr::Lit(syn::ExprLit { lit: Lit::Str(text), .. }) => Some(text.value()),
         _ => None,
     }
+}
+
+/// The feature that a file names in `#![cfg(feature = "..")]`.
+pub(super) fn feature_of(file: &syn::File) -> Option<String> {
+    let conditions = file.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
+    let mut conditions = conditions.filter_map(|cfg| cfg.parse_args::<Meta>().ok());
+    text_of(&conditions.find(|condition| condition.path().is_ident("feature"))?)
 }
 
 fn aliases(doc: &Attribute) -> impl Iterator<Item = String> {

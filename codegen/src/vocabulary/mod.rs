@@ -61,7 +61,14 @@ struct RustFile {
     prefix: String,
     /// Its path from the registry's folder.
     path: String,
+    feature: Option<String>,
     items: Vec<syn::Item>,
+}
+
+impl RustFile {
+    fn home<'a>(&'a self, domain: Option<&'a str>) -> Home<'a> {
+        Home { file: &self.path, domain, feature: self.feature.as_deref() }
+    }
 }
 
 impl Vocabulary {
@@ -162,8 +169,8 @@ impl Vocabulary {
 
     fn names_of(&self, sources: &[RustFile], domain: Option<&str>) -> Names {
         let mut names = Names::default();
-        for RustFile { path, items, .. } in sources {
-            items.iter().for_each(|item| names.add_item(item, Home { file: path, domain }));
+        for source in sources {
+            source.items.iter().for_each(|item| names.add_item(item, source.home(domain)));
         }
         for (name, function) in &mut names.functions {
             function.ops = self.decompositions.ops_of(name, &self.call_graph.callees);
@@ -187,6 +194,7 @@ impl Vocabulary {
             Ok(RustFile {
                 prefix,
                 path: format!("{shown}/{}", within.display()),
+                feature: definition::feature_of(&file),
                 items: file.items,
             })
         };
@@ -203,9 +211,8 @@ fn items(sources: &[RustFile]) -> impl Iterator<Item = &syn::Item> {
 }
 
 fn add_kernels(names: &mut Names, sources: &[RustFile], module: &str, domain: Option<&str>) {
-    for RustFile { prefix, path, items } in sources {
-        let home = Home { file: path, domain };
-        items.iter().for_each(|item| names.add_kernel(item, module, prefix, home));
+    for source @ RustFile { prefix, items, .. } in sources {
+        items.iter().for_each(|item| names.add_kernel(item, module, prefix, source.home(domain)));
     }
 }
 

@@ -12,6 +12,11 @@ pub enum Error {
     /// An archive could not be read or run.
     #[error(transparent)]
     Archive(#[from] opwright_pt2::Error),
+    /// An archive calls ops that a build without the feature `all-ops` lacks.
+    #[error(
+        "{0}\nThis build has only the ops that its build.rs keeps. Give that this model's coverage report."
+    )]
+    NotKept(opwright_pt2::Error),
     /// The XLA plugin could not be found, fetched or loaded.
     #[error(transparent)]
     Backend(#[from] opwright_runtime::backend::BackendError),
@@ -25,9 +30,11 @@ pub enum Error {
     #[error(transparent)]
     Tensor(#[from] opwright_ir::Error),
     /// A baseline could not be read.
+    #[cfg(feature = "command")]
     #[error(transparent)]
     Coverage(#[from] opwright_coverage::Error),
     /// A coverage report has no op of this name.
+    #[cfg(feature = "command")]
     #[error(transparent)]
     UnknownOp(#[from] opwright_coverage::UnknownOp),
     /// A safetensors file or an export could not be read or written.

@@ -61,17 +61,31 @@
 //! A crate can compile a registry of its own with `opwright-codegen`, and write its rules and
 //! kernels with [`ir`] and [`rules`]. [`start_with`] and [`open_with`] take the table that
 //! `default_ops().with(OPS)` gives, and [`command_with`] is the whole `opwright` command with those ops in it.
+//!
+//! # Features
+//!
+//! | Feature | Adds |
+//! | --- | --- |
+//! | `command`, the default | [`command_with`], [`coverage`], [`write_outputs`], the files of an export, and `all-ops` |
+//! | `all-ops` | [`default_ops`], with [`open`], [`start`] and [`start_on`], and `linalg` |
+//! | `linalg` | The factorizations and solvers of `torch.linalg` |
+//! | `xla-rs` | The backend on the `xla` crate |
+//!
+//! With none, `opwright_codegen::Config::keep_only_in` compiles the ops of one model.
 
+#[cfg(feature = "command")]
 #[doc(hidden)]
 pub mod command;
+#[cfg(feature = "command")]
 pub mod coverage;
 mod error;
+#[cfg(feature = "command")]
 mod export_folder;
+#[cfg(feature = "command")]
 mod registry;
 mod tensor_file;
 
 pub use error::{Error, Result};
-pub use export_folder::{read_manifest, write_export};
 pub use opwright_ir::{Arg, DType, HostTensor, MemoryFormat, Meta, Scalar, Target, Tensor};
 #[doc(hidden)]
 pub use opwright_ops;
@@ -82,28 +96,37 @@ pub use opwright_runtime::{Compile, CompilePolicy, Event, Fallbacks, Observer, O
 pub use opwright_runtime::{DuplicateOps, OpTable, RandomState, Runtime};
 pub use opwright_runtime::{Error as RuntimeError, OpError};
 pub use opwright_runtime::{Report, Runs, Scalars};
-pub use registry::Registry;
-pub use tensor_file::{read_tensors, write_outputs};
+pub use tensor_file::read_tensors;
+#[cfg(feature = "command")]
+pub use {
+    export_folder::{read_manifest, write_export},
+    registry::Registry,
+    tensor_file::write_outputs,
+};
 
 use opwright_runtime::backend::plugin;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 use std::sync::Arc;
 
 /// Opens a `.pt2` archive, and checks that it can be run. This needs no XLA and reads no weight.
 ///
 /// If the model uses ops that the registry lacks, the error lists them all.
+#[cfg(feature = "all-ops")]
 pub fn open(path: impl AsRef<Path>) -> Result<Program> {
     open_with(path, &default_ops())
 }
 
 /// Like [`open`], with a table of one's own. Give the same table to [`start_with`].
 pub fn open_with(path: impl AsRef<Path>, ops: &OpTable) -> Result<Program> {
-    Ok(Program::new(pt2::Archive::open(path)?, ops)?)
+    Program::new(pt2::Archive::open(path)?, ops).map_err(|error| match error.cause {
+        pt2::Cause::MissingOps(_) if cfg!(not(feature = "all-ops")) => Error::NotKept(error),
+        _ => error.into(),
+    })
 }
 
 /// Gives a runtime with all the registry's ops, on the backend that [`BackendConfig::from_env`]
 /// describes. This never downloads the plugin: see [`fetch_plugin`].
+#[cfg(feature = "all-ops")]
 pub fn start(options: Options) -> Result<Arc<Runtime>> {
     start_with(options, default_ops())
 }
@@ -125,6 +148,7 @@ pub fn start_with(options: Options, ops: OpTable) -> Result<Arc<Runtime>> {
 /// let runtime = opwright::start_on(config.start(Download::IfMissing)?, Options::default());
 /// # Ok::<(), opwright::Error>(())
 /// ```
+#[cfg(feature = "all-ops")]
 pub fn start_on(backend: Arc<dyn Backend>, options: Options) -> Arc<Runtime> {
     Arc::new(Runtime::new(backend, default_ops(), options))
 }
@@ -139,14 +163,17 @@ pub fn fetch_plugin(announce: impl FnOnce(&str)) -> Result<PathBuf> {
 
 /// Runs the `opwright` command on this process's arguments, with the ops of `registries` beside the
 /// default ones. Each is put on top of those before it. It is all that a `main` needs to call.
-pub fn command_with(registries: &[Registry]) -> ExitCode {
+#[cfg(feature = "command")]
+pub fn command_with(registries: &[Registry]) -> std::process::ExitCode {
     command::run_with(std::env::args_os(), registries, None).into()
 }
 
 /// The `OPS` of each registry behind [`default_ops`], for `opwright_samples::Suite`.
+#[cfg(feature = "all-ops")]
 pub const DEFAULT_TABLES: &[&[&ir::OpDef]] = &[opwright_generated::OPS, opwright_vision::OPS];
 
 /// The ops that come with opwright: ATen's and torchvision's. [`OpTable::with`] adds to them.
+#[cfg(feature = "all-ops")]
 pub fn default_ops() -> OpTable {
     let ops = OpTable::new(opwright_generated::OPS).with(opwright_vision::OPS);
     ops.expect("the generator has checked the one registry against the other")

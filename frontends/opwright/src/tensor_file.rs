@@ -1,7 +1,6 @@
 //! Reads a model's inputs from a safetensors file, and writes its outputs to one.
 
 use crate::{DType, Error, HostTensor, Inputs, Result};
-use opwright_codegen::file;
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use std::fs;
@@ -45,6 +44,7 @@ pub fn read_tensors(path: impl AsRef<Path>) -> Result<Inputs> {
 /// that is `None` keeps its number, and is left out.
 ///
 /// The file appears whole or not at all: after a failure, an earlier one is as it was.
+#[cfg(feature = "command")]
 pub fn write_outputs(path: impl AsRef<Path>, outputs: &[Option<HostTensor>]) -> Result<()> {
     let path = path.as_ref();
     let fault = |reason| Error::File { path: path.into(), reason };
@@ -53,9 +53,11 @@ pub fn write_outputs(path: impl AsRef<Path>, outputs: &[Option<HostTensor>]) -> 
         .filter_map(|(number, output)| Some((format!("output_{number}"), output.as_ref()?)));
     let views = encode_all(named).map_err(fault)?;
     let bytes = safetensors::serialize(views, None).map_err(|error| fault(error.to_string()))?;
-    file::replace(path, &bytes).map_err(|error| fault(format!("cannot write the file: {error}")))
+    opwright_codegen::file::replace(path, &bytes)
+        .map_err(|error| fault(format!("cannot write the file: {error}")))
 }
 
+#[cfg(feature = "command")]
 pub(crate) fn encode_all<'a>(
     tensors: impl Iterator<Item = (String, &'a HostTensor)>,
 ) -> Result<Vec<(String, TensorView<'a>)>, String> {
@@ -74,6 +76,7 @@ fn decode(view: &TensorView) -> Result<HostTensor, String> {
         .map_err(|error| error.to_string())
 }
 
+#[cfg(feature = "command")]
 fn encode(tensor: &HostTensor) -> Result<TensorView<'_>, String> {
     let dtype = DTYPES.iter().find(|(own, _)| *own == tensor.dtype());
     let (_, dtype) =

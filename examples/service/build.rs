@@ -1,0 +1,3 @@
+fn main() -> Result<(), opwright_codegen::Error> {
+    opwright_codegen::Config::new().keep_only_in("lenet.json").compile()
+}
