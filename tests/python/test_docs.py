@@ -12,7 +12,7 @@ import pytest
 from command import BINARY, ROOT, opwright
 
 PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in ROOT.glob("docs/*.md"))]
-QUOTABLE = ["examples/**/*", "ops/*/*.yaml", "frontends/opwright/src/lib.rs"]
+QUOTABLE = ["Cargo.toml", "examples/**/*", "ops/*/*.yaml", "frontends/opwright/src/lib.rs"]
 # These set a machine up, which a test cannot do from within.
 SCRIPTS = (ROOT / ".ci/run").read_text() + (ROOT / "tools/check_installs").read_text()
 # Commands that build, test or measure the checkout take minutes.

@@ -190,6 +190,38 @@ fn a_started_crate_passes_its_test_and_has_the_command() {
     assert!(printed.contains("ops/my_ops.yaml:1"), "{printed}{log}");
 }
 
+#[test]
+fn a_build_keeps_the_built_in_ops_that_its_own_reach() {
+    let outside = Crate::copy_of_example();
+    let keep = |ops: &str| {
+        let config = "opwright_codegen::Config::new().registry(\"ops.yaml\")";
+        let body = format!("{config}.keep_only([{ops}]).compile()");
+        let main = "fn main() -> Result<(), opwright_codegen::Error>";
+        outside.write("build.rs", format!("{main} {{ {body} }}"));
+        outside.run()
+    };
+    let main = fs::read_to_string(outside.folder.path().join("src/main.rs")).unwrap();
+    let kept = "{
+        let kept = opwright::OpTable::new(custom_ops::built_in::OPS);
+        println!(\"{:?}\", [\"aten::linear\", \"aten::sin\", \"aten::cos\"].map(|op| kept.get(op).is_some()));
+        kept
+    }";
+    outside.write("src/main.rs", main.replace("opwright::default_ops()", kept));
+
+    let (printed, log) = keep(r#""mylib::feed_forward", "sin_""#);
+    assert!(
+        printed.starts_with("[true, true, false]\nfeed_forward: [9.0, 0.0, 0.0]\n"),
+        "{printed}{log}"
+    );
+
+    let (_, log) = keep(r#""aten::sin", "aten::sine""#);
+    assert!(log.contains("which have no entry") && log.contains("aten::sine is missing"), "{log}");
+
+    // Nothing here says that the feature is on.
+    let (_, log) = keep(r#""linalg_det""#);
+    assert!(log.contains("needs opwright's feature `linalg`"), "{log}");
+}
+
 /// The snapshot of the public surface has only the names of what the prelude takes from a domain.
 #[test]
 fn the_preludes_re_exports_keep_their_signatures() {

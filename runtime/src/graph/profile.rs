@@ -81,14 +81,10 @@ fn origins(schedule: &Schedule) -> Vec<(&'static str, &[String])> {
     let (mut origins, mut modules) = (Vec::new(), &[][..]);
     // Views and numbers are recorded just before the call that reads them, and take its modules.
     for outer in schedule.ops.iter().rev() {
-        let inner = match &outer.op.kind {
-            LazyOpKind::Replay(subgraph) => &subgraph.schedule.ops[..],
-            _ => std::slice::from_ref(outer),
-        };
         if outer.calls() > 0 {
             modules = outer.op.modules.as_deref().unwrap_or_default();
         }
-        origins.extend(inner.iter().rev().filter_map(|each| match &each.op.kind {
+        origins.extend(outer.expanded().iter().rev().filter_map(|each| match &each.op.kind {
             LazyOpKind::Argument(_) => None,
             LazyOpKind::Call(call) => Some((call.origin.called.split('.').next()?, modules)),
             _ => Some(("copy", modules)),

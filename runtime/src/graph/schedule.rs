@@ -44,6 +44,16 @@ pub(super) struct ScheduledOp {
     pub motion: Option<Motion>,
 }
 
+impl ScheduledOp {
+    /// The ops of its subgraph if it is a replay, and else itself.
+    pub fn expanded(&self) -> &[Self] {
+        match &self.op.kind {
+            LazyOpKind::Replay(subgraph) => &subgraph.schedule.ops,
+            _ => std::slice::from_ref(self),
+        }
+    }
+}
+
 /// Hashes what the op computes from its inputs.
 impl Hash for ScheduledOp {
     fn hash<H: Hasher>(&self, state: &mut H) {
@@ -134,11 +144,7 @@ impl Schedule {
 
     /// The kind of each op, with each replay expanded into the ops of its subgraph.
     pub fn kinds(&self) -> impl Iterator<Item = &LazyOpKind> {
-        let ops = self.ops.iter().flat_map(|scheduled| match &scheduled.op.kind {
-            LazyOpKind::Replay(subgraph) => &subgraph.schedule.ops,
-            _ => std::slice::from_ref(scheduled),
-        });
-        ops.map(|scheduled| &scheduled.op.kind)
+        self.ops.iter().flat_map(ScheduledOp::expanded).map(|scheduled| &scheduled.op.kind)
     }
 
     fn sort(&mut self) {
