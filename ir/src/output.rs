@@ -104,6 +104,13 @@ impl Output {
         &self.meta
     }
 
+    /// Its sizes, with `None` for each that depends on the data.
+    pub fn known_sizes(&self) -> Vec<Option<i64>> {
+        let mut sizes: Vec<_> = self.meta.sizes().iter().copied().map(Some).collect();
+        self.bounds.iter().for_each(|&(axis, _)| sizes[axis] = None);
+        sizes
+    }
+
     /// The metadata, for a strategy that must know every size beforehand.
     pub fn known(&self) -> Result<&Meta> {
         if self.bounds.is_empty() {

@@ -76,11 +76,8 @@ fn of_meta(meta: &Meta) -> Predicted {
 }
 
 fn of_output(output: &Output) -> Predicted {
-    let (dtype, sizes, strides) = of_meta(output.meta());
-    // Only its text tells which sizes depend on the data.
-    let text = output.to_string();
-    let known = |(size, text): (Option<i64>, &str)| size.filter(|_| !text.contains("at most"));
-    (dtype, sizes.into_iter().zip(text.split(", ")).map(known).collect(), strides)
+    let (dtype, _, strides) = of_meta(output.meta());
+    (dtype, output.known_sizes(), strides)
 }
 
 /// `values` has one for each argument in the schema, in the forms that `_native.pyi` gives.
