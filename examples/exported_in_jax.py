@@ -16,6 +16,14 @@ from safetensors.numpy import load_file, save_file
 jax.config.update("jax_enable_x64", True)
 
 
+def checked(value: Any, argument: dict[str, Any]) -> Any:
+    """XLA compares only the number of bytes, and would read these as the argument's."""
+    given, expected = (str(value.dtype), list(value.shape)), (argument["dtype"], argument["shape"])
+    if given != expected:
+        raise ValueError(f"{argument['name']} is {given}, but the module takes {expected}")
+    return value
+
+
 class Exported:
     def __init__(self, folder: Path) -> None:
         self.manifest = json.loads((folder / "manifest.json").read_text())
@@ -31,7 +39,7 @@ class Exported:
         arguments = [
             np.uint64(seed).view(np.int64)
             if each["kind"] == "seed"
-            else sources[each["kind"]][each["name"]]
+            else checked(sources[each["kind"]][each["name"]], each)
             for each in self.manifest["arguments"]
         ]
         values = self.main.execute(jax.device_put(arguments))

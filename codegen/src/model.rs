@@ -2,7 +2,7 @@
 
 use crate::Status;
 use crate::formula::{Formula, Origin};
-use crate::load::{BridgeKernel, Kind, OutDtype, Place, PromoteTo};
+use crate::load::{BridgeKernel, Kind, OutDtype, Place, PromoteTo, WrittenAutocast};
 use crate::pattern::Expectation;
 use crate::samples::{Sample, Terms};
 use crate::schema::{OpName, Schema};
@@ -78,6 +78,7 @@ pub struct Entry {
     pub(crate) from_cpu: Vec<String>,
     pub(crate) reads_offset: bool,
     pub(crate) random_if: Option<String>,
+    pub(crate) autocast: Option<WrittenAutocast>,
     pub(crate) bridge: Option<BridgeKernel>,
 }
 
@@ -93,8 +94,6 @@ pub struct Backward {
     /// A Python expression over the arguments: whether `torch.compile` gives a call on the CPU to `forward`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub on_cpu_if: Option<String>,
-    /// The arguments and results that are kept for it.
-    pub saves: Vec<String>,
 }
 
 /// An overload that is computed by calling another.

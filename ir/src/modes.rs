@@ -27,6 +27,8 @@ pub fn with_default_float<T>(dtype: DType, action: impl FnOnce() -> T) -> T {
 pub enum CastPolicy {
     LowerPrecision,
     Fp32,
+    /// As `Fp32`, and its float results get the dtype of its first tensor. torchvision's ops do this.
+    Fp32AndBack,
     Fp32SetOptDtype,
     Fp32AppendDtype,
     Promote,
@@ -42,6 +44,8 @@ pub struct Casting {
     pub tensors: Option<DType>,
     /// The value for the op's dtype argument, if the call leaves that unset.
     pub result: Option<DType>,
+    /// The dtype to which each eligible result is cast after the call.
+    pub back: Option<DType>,
 }
 
 impl CastPolicy {
@@ -54,14 +58,17 @@ impl CastPolicy {
     /// does. `dtypes` has an item for each of its tensors, which is `None` for one on another device.
     pub fn casting(self, low: DType, dtypes: &[Option<DType>]) -> Result<Casting> {
         let eligible = |dtype: &Option<DType>| dtype.filter(|&dtype| Self::is_eligible(dtype));
-        let cast_to = |dtype| Casting { tensors: Some(dtype), result: None };
+        let cast_to = |dtype| Casting { tensors: Some(dtype), ..Casting::default() };
         Ok(match self {
             Self::LowerPrecision => cast_to(low),
             // PyTorch calls the overload that takes a dtype, which gives the same result.
             Self::Fp32 | Self::Fp32AppendDtype => cast_to(DType::F32),
+            Self::Fp32AndBack => {
+                Casting { back: dtypes.first().and_then(eligible), ..cast_to(DType::F32) }
+            }
             Self::Fp32SetOptDtype => {
                 let result = dtypes.first().and_then(eligible).map(|_| DType::F32);
-                Casting { tensors: None, result }
+                Casting { result, ..Casting::default() }
             }
             Self::Promote => cast_to(dtypes.iter().filter_map(eligible).try_fold(low, wider)?),
             Self::Banned => {

@@ -25,7 +25,7 @@
 # It arrives whole, since PyTorch would turn the lengths into constants, and compile for each batch.
 - op: ctc_loss.Tensor
   use: lengths_in_tensors
-  backward: {op: "opwright::ctc_loss_backward", saves: [log_probs, targets, input_lengths, target_lengths]}
+  backward: {op: "opwright::ctc_loss_backward"}
   let: {reduce: "LossReduction::new(reduction)"}
   require:
     - that: input_lengths.dtype().is_int() && target_lengths.dtype().is_int()

@@ -30,7 +30,6 @@
   backward:
     op: opwright::attention_backward
     forward: opwright::attention
-    saves: [query, key, value, attn_mask, result]
     # PyTorch's flash kernel takes none of these, so its expansion would hold all the scores.
     on_cpu_if: >-
       dropout_p > 0 or query.dim() not in (3, 4) or key.shape != value.shape or query.shape[:-3] != key.shape[:-3]

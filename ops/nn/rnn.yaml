@@ -30,7 +30,7 @@
 - op: lstm.input
   use: rnn
   with: {cell: "RecurrentCell::Lstm"}
-  backward: {op: "opwright::lstm_backward", saves: [input, hx, params]}
+  backward: {op: "opwright::lstm_backward"}
   let:
     hidden: lstm_state_width(hx, 0, runs, n)
     inner: lstm_state_width(hx, 1, runs, n)
@@ -57,7 +57,7 @@
 - op: gru.input
   use: with_one_state
   with: {cell: "RecurrentCell::Gru"}
-  backward: {op: "opwright::gru_backward", saves: [input, hx, params]}
+  backward: {op: "opwright::gru_backward"}
   samples:
     - f32[4,2,3], f32[1,2,2], [f32[6,3], f32[6,2], f32[6], f32[6]], True, 1, 0, False, False, False
     - f32[2,3,1], f32[4,2,2], [f32[6,1], f32[6,2], f32[6,1], f32[6,2], f32[6,4], f32[6,2], f32[6,4], f32[6,2]], False, 2, 0, True, True, True
@@ -68,7 +68,7 @@
 - op: rnn_tanh.input
   use: with_one_state
   with: {cell: "RecurrentCell::Tanh"}
-  backward: {op: "opwright::rnn_tanh_backward", saves: [input, hx, params]}
+  backward: {op: "opwright::rnn_tanh_backward"}
   samples: &elman
     - f32[4,2,3], f32[1,2,2], [f32[2,3], f32[2,2], f32[2], f32[2]], True, 1, 0, False, False, False
     - f64[2,3,1], f64[4,2,2], [f64[2,1], f64[2,2], f64[2,1], f64[2,2], f64[2,4], f64[2,2], f64[2,4], f64[2,2]], False, 2, 0, False, True, True
@@ -78,6 +78,6 @@
 - op: rnn_relu.input
   use: with_one_state
   with: {cell: "RecurrentCell::Relu"}
-  backward: {op: "opwright::rnn_relu_backward", saves: [input, hx, params]}
+  backward: {op: "opwright::rnn_relu_backward"}
   samples: *elman
   rejects: *no_elman

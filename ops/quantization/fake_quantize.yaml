@@ -32,10 +32,12 @@
   returns: *masked
   lower: |
     let levels = cast(zero_point, f32);
-    check(ge(levels, quant_min) & le(levels, quant_max), "The zero points must lie within the bounds.");
+    if !zero_point.dtype().is_float() {
+      check(ge(levels, quant_min) & le(levels, quant_max), "The zero points must lie within the bounds.");
+    }
     let [scale, zero] = [scale, zero_point].map(|x| broadcast_along(x, &self.sizes(), &[along]));
     fake_quantized(self, scale, zero, [quant_min, quant_max])
-  samples: ["f32[3,4], f32[3]=[0.25,0.5,0.125], i32[3]=[2,0,7], 0, 0, 7", "f32[1,3]=[0.25,0.6,1.1], f32[1]=0.5, f32[1]=0.3, 0, 0, 7"]
+  samples: ["f32[3,4], f32[3]=[0.25,0.5,0.125], i32[3]=[2,0,7], 0, 0, 7", "f32[1,3]=[0.25,0.6,1.1], f32[1]=0.5, f32[1]=0.3, 0, 0, 7", "f32[1,2]=[3.2,4], f32[1]=0.25, f32[1]=-12, 0, 0, 7"]
   rejects: ["f32[2], f32[2]=1, i32[2]=9, 0, 0, 7"]
 
 - op: fake_quantize_per_tensor_affine

@@ -47,7 +47,8 @@ fn rows_in_steps(x: Value) -> (Value, Value) {
     // A half rounds away from zero.
     let whole = round_to_zero(x * scale);
     let nearest = whole + round_to_zero((x * scale - whole) * 2.0);
-    (clamped(nearest + zero) - zero, 1.0 / scale)
+    // The scale of a row of tiny numbers overflows, and its step is then 0.
+    (select(eq(scale, f64::INFINITY), 0.0, clamped(nearest + zero) - zero), 1.0 / scale)
 }
 
 /// `x @ weight.T + bias`, with each row of `x` quantized to eight bits. `packed` has the bytes of the

@@ -2,4 +2,4 @@
 
 include!(concat!(env!("OUT_DIR"), "/ops.rs"));
 
-opwright_native::extension!(opwright::registry!(OPS));
+opwright_python::extension!(opwright::registry!(OPS));

@@ -14,7 +14,7 @@
 - op: unusual::noisy
   schema: noisy(Tensor x) -> Tensor
   decompose: mul::Tensor(x, rand_like(x))
-  backward: {op: "unusual::noisy_backward", saves: [x]}
+  backward: {op: "unusual::noisy_backward"}
   samples: ["f32[2]"]
 
 - op: unusual::noisy_backward
@@ -25,7 +25,7 @@
 - op: unusual::grow
   schema: grow(Tensor x) -> Tensor
   decompose: exp(x)
-  backward: {op: "unusual::grow.backward", forward: "unusual::grow.forward", saves: [x]}
+  backward: {op: "unusual::grow.backward", forward: "unusual::grow.forward"}
   samples: ["f32[2]"]
 
 - op: unusual::grow.forward

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+import torchvision
 from safetensors.torch import save_file
 from torch import nn
 from torch._higher_order_ops import associative_scan as prefix_scan
@@ -364,6 +365,17 @@ def autocast_block() -> Case:
 
 
 @case
+def autocast_around_torchvision() -> Case:
+    class Model(nn.Module):
+        def forward(self, x, regions):
+            with torch.autocast("cpu"):
+                return torchvision.ops.roi_align(x, regions, 2)
+
+    regions = torch.tensor([[0, 0.5, 0, 4, 3]])
+    return Case(Model(), (torch.randn(1, 2, 5, 5).bfloat16(), regions))
+
+
+@case
 def disabled_autocast_block() -> Case:
     class Model(nn.Module):
         @torch.no_grad()
@@ -549,6 +561,18 @@ def vmap() -> Case:
 
     weight, sizes = torch.randn(3, 2), ({1: Dim.AUTO}, None)
     return Case(Model(), (torch.randn(3, 4), weight), {}, sizes, (torch.randn(3, 6), weight))
+
+
+@case
+def vmap_of_as_strided() -> Case:
+    class Model(nn.Module):
+        def forward(self, x):
+            def window(row):
+                return row.as_strided((2,), (1,), 1) + (row * 2).as_strided((2,), (1,), 2)
+
+            return torch.vmap(window)(x)
+
+    return Case(Model(), (torch.randn(3, 4),))
 
 
 @case

@@ -2,7 +2,7 @@
 
 use crate::fault::suggest;
 use crate::formula::{Formula, Language, Role, op_name};
-use crate::load::{Kind, LoadedEntry, OutDtype, Place, Root, Text, WrittenEntry};
+use crate::load::{Kind, LoadedEntry, OutDtype, Place, Root, Text, WrittenAutocast, WrittenEntry};
 use crate::model::{Backward, Compare, Entry, Rules, Strategy};
 use crate::pattern::SizeKind;
 use crate::samples::{Sample, Terms};
@@ -71,6 +71,7 @@ pub(super) fn check(
         from_cpu: checker.names_at(checker.tensors("from_cpu", &written.from_cpu)),
         reads_offset: checker.reads_offset(),
         random_if: checker.random_if(),
+        autocast: checker.autocast(),
         bridge: written.bridge,
         place: place.clone(),
         text: loaded.text.clone(),
@@ -223,6 +224,16 @@ impl Checker<'_> {
         Some(expansion.to_string())
     }
 
+    fn autocast(&self) -> Option<WrittenAutocast> {
+        let stated = self.written.autocast?;
+        if aten().get(&self.schema.name.to_string()).is_some() {
+            self.place
+                .at("autocast")
+                .key_fault("an ATen op has PyTorch's policy", "remove this key");
+        }
+        Some(stated)
+    }
+
     fn backward(&self) -> Option<Backward> {
         let (backward, place) = (self.written.backward.as_ref()?, self.place.at("backward"));
         if aten().get(&self.schema.name.to_string()).is_some_and(|op| !op.composite) {
@@ -235,17 +246,10 @@ impl Checker<'_> {
             let place = place.at("on_cpu_if");
             place.key_fault("`on_cpu_if` chooses the calls for `forward`", "name that op");
         }
-        let is_result = |name: &str| name == "result" || self.written.returns.contains_key(name);
-        for (name, place) in
-            place.at("saves").items(&backward.saves).filter(|(name, _)| !is_result(name))
-        {
-            self.argument(name, &place);
-        }
         Some(Backward {
             op: op_name(&backward.op),
             forward: backward.forward.as_ref().map(|forward| op_name(forward)),
             on_cpu_if: backward.on_cpu_if.as_ref().map(Text::to_string),
-            saves: backward.saves.iter().map(Text::to_string).collect(),
         })
     }
 }

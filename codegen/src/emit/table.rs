@@ -53,15 +53,25 @@ fn signature(schema: &Schema, entry: &Entry) -> TokenStream {
             (None, None) => quote!(Return::Output),
         }
     });
-    let policies = aten().get(&name).map(|op| [op.autocast.cpu, op.autocast.accelerator]);
-    let autocast = policies.unwrap_or_default().map(|policy| match policy {
+    let autocast = autocast(&name, entry).map(|policy| match policy {
         Some(policy) => {
-            let policy = format_ident!("{}", format!("{policy:?}"));
+            let policy = format_ident!("{policy}");
             quote!(Some(CastPolicy::#policy))
         }
         None => quote!(None),
     });
     quote!(name: #name, source: #source, replaces: #replaces, autocast: [#(#autocast),*], params: &[#(#params),*], returns: &[#(#returns),*],)
+}
+
+/// The names of a row's policies, for the CPU and for an accelerator.
+fn autocast(name: &str, entry: &Entry) -> [Option<String>; 2] {
+    fn names(policies: Option<[Option<impl std::fmt::Debug>; 2]>) -> [Option<String>; 2] {
+        policies.unwrap_or_default().map(|policy| policy.map(|policy| format!("{policy:?}")))
+    }
+    match entry.autocast {
+        Some(stated) => names(Some([stated.cpu, stated.accelerator])),
+        None => names(aten().get(name).map(|op| [op.autocast.cpu, op.autocast.accelerator])),
+    }
 }
 
 /// What the argument at `position` means to the frontends.

@@ -141,6 +141,8 @@ pub(crate) struct WrittenEntry {
     pub reads_offset: bool,
     /// An argument that turns its random numbers off, by being false or 0.
     pub random_if: Option<Text>,
+    /// What `torch.autocast` does to an op outside ATen.
+    pub autocast: Option<WrittenAutocast>,
     pub bridge: Option<BridgeKernel>,
     /// The gradient of a composite op that should reach the device whole.
     pub backward: Option<WrittenBackward>,
@@ -180,6 +182,27 @@ pub(crate) enum Kind {
     Reduction,
     Like,
     Factory,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub(crate) struct WrittenAutocast {
+    /// In an archive's block for the CPU.
+    pub cpu: Option<WrittenPolicy>,
+    /// On the device, and in an archive's block for an accelerator.
+    pub accelerator: Option<WrittenPolicy>,
+}
+
+/// The variants have the names of `opwright_ir::CastPolicy`.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum WrittenPolicy {
+    LowerPrecision,
+    Fp32,
+    Fp32AndBack,
+    Promote,
 }
 
 /// What the `out=` form does when `out` has another dtype than the result.
@@ -298,7 +321,10 @@ pub(crate) struct WrittenBackward {
     pub op: Text,
     pub forward: Option<Text>,
     pub on_cpu_if: Option<Text>,
-    pub saves: Vec<Text>,
+    /// It has no effect.
+    // Version 1 of the format has it.
+    #[serde(default, rename = "saves")]
+    _saves: Vec<Text>,
 }
 
 #[cfg(test)]

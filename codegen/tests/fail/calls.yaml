@@ -21,11 +21,11 @@
   samples: ["f32[2]"]
 
 - op: selu
-  backward: {op: sin, forward: "mylib::selu", saves: [self]}
+  backward: {op: sin, forward: "mylib::selu"}
   decompose: self
   samples: ["f32[2]"]
 
 - op: relu6
-  backward: {op: sin, on_cpu_if: "self.dim() > 1", saves: [self]}
+  backward: {op: sin, on_cpu_if: "self.dim() > 1"}
   decompose: self
   samples: ["f32[2]"]

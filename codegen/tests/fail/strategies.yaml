@@ -36,7 +36,7 @@
 
 - op: exp
   kind: pointwise
-  backward: {op: exp_backward, saves: [output]}
+  backward: {op: exp_backward}
   lower: exp(self)
   samples: ["f32[2]"]
 

@@ -3,7 +3,7 @@
   kind: pointwise
   dtypes: [float]
   lower: maximum(x, 0) * maximum(x, 0)
-  backward: {op: "mylib::squared_relu_backward", saves: [x]}
+  backward: {op: "mylib::squared_relu_backward"}
   reference: x.relu().square()
   samples: ["f32[2,3].permute(1,0)", "bf16[3]=[nan,-1,3]"]
 
@@ -18,7 +18,7 @@
 - op: mylib::feed_forward
   schema: feed_forward(Tensor x, Tensor weight) -> Tensor
   decompose: mylib::squared_relu(linear(x, weight))
-  backward: {op: "mylib::feed_forward_backward", saves: [x, weight]}
+  backward: {op: "mylib::feed_forward_backward"}
   reference: torch.nn.functional.linear(x, weight).relu().square()
   samples: ["f32[2,3], f32[4,3]"]
   rejects: ["f32[2,3], f32[4,2]"]

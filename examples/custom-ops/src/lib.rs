@@ -9,4 +9,4 @@ include!(concat!(env!("OUT_DIR"), "/ops.rs"));
 pub const REGISTRY: opwright::Registry = opwright::registry!(OPS);
 
 #[cfg(feature = "python")]
-opwright_native::extension!(REGISTRY);
+opwright_python::extension!(REGISTRY);

@@ -4,7 +4,7 @@
 use crate::Cause;
 use crate::graph::{NodeInput, NodeKind, ResolvedGraph};
 use crate::schema::ExportedGraph;
-use opwright_ir::{Arg, CastPolicy, DType, Error, OpDef, ParamKind, Tensor};
+use opwright_ir::{Arg, CastPolicy, DType, Error, OpDef, ParamKind};
 use opwright_runtime::Runtime;
 
 /// The mode within a block that is enabled.
@@ -37,24 +37,34 @@ pub(crate) fn block(
 }
 
 impl AutocastMode {
-    /// Changes `args` as the policy of `op` says.
-    pub fn apply(self, op: &OpDef, args: &mut [Arg], runtime: &Runtime) -> Result<(), Cause> {
-        let Some(policy) = op.autocast[usize::from(!self.is_on_cpu)] else { return Ok(()) };
+    /// Makes a call of `op` as its policy says.
+    pub fn call(
+        self,
+        op: &OpDef,
+        mut args: Vec<Arg>,
+        runtime: &Runtime,
+        call: impl FnOnce(Vec<Arg>) -> Result<Vec<Arg>, Cause>,
+    ) -> Result<Vec<Arg>, Cause> {
+        let Some(policy) = op.autocast[usize::from(!self.is_on_cpu)] else { return call(args) };
         let dtypes = args.iter().flat_map(Arg::tensors).map(|tensor| Some(tensor.dtype()));
         let casting = policy.casting(self.dtype, &dtypes.collect::<Vec<_>>());
         let casting = casting.map_err(|error| Error::Invalid(format!("{}: {error}", op.name)))?;
-        let cast = |tensor: &Tensor| match casting.tensors {
-            Some(dtype) if CastPolicy::is_eligible(tensor.dtype()) && tensor.dtype() != dtype => {
-                runtime.cast(tensor, dtype)
-            }
-            _ => Ok(tensor.clone()),
-        };
         for (arg, param) in args.iter_mut().zip(op.params) {
             *arg = match (&*arg, param.kind, casting.result) {
                 (Arg::None | Arg::Default, ParamKind::DType, Some(dtype)) => dtype.into(),
-                _ => arg.try_map(cast)?,
+                _ => cast(arg, casting.tensors, runtime)?,
             };
         }
-        Ok(())
+        call(args)?.iter().map(|result| cast(result, casting.back, runtime)).collect()
     }
+}
+
+/// Casts the eligible tensors of `arg`, if there is a dtype.
+fn cast(arg: &Arg, dtype: Option<DType>, runtime: &Runtime) -> Result<Arg, Cause> {
+    Ok(arg.try_map(|tensor| match dtype {
+        Some(dtype) if CastPolicy::is_eligible(tensor.dtype()) && tensor.dtype() != dtype => {
+            runtime.cast(tensor, dtype)
+        }
+        _ => Ok(tensor.clone()),
+    })?)
 }

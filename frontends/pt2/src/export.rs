@@ -91,8 +91,9 @@ pub(crate) fn export(
 impl<'a> Sources<'a> {
     fn new(inputs: Vec<&'a Input>, mut stored: Vec<StoredWeight>, plan: &ResolvedProgram) -> Self {
         let outputs = (0..plan.destinations.len()).map(output_name);
-        let mut names =
-            Names(inputs.iter().map(|input| input.name.clone()).chain(outputs).collect());
+        let taken = inputs.iter().map(|input| input.name.clone()).chain(outputs);
+        // The header of a safetensors file has a key of this name.
+        let mut names = Names(taken.chain(["__metadata__".into()]).collect());
         stored.iter_mut().for_each(|weight| weight.name = names.unique(&weight.name));
         Self { inputs, stored, names }
     }

@@ -84,15 +84,18 @@ impl<'a> Interpreter<'a> {
         match &node.kind {
             NodeKind::Op(op) => {
                 repacked::check(self.repacked, op, &operands)?;
-                if let Some(autocast) = self.autocast {
-                    autocast.apply(op, &mut operands, runtime)?;
+                let call = |operands| {
+                    let origin = Some(node.origin.clone());
+                    let results = runtime.call_drawing_at(op, operands, origin, self.draw);
+                    results.map_err(|error| match self.tracer {
+                        Some(_) => Cause::in_export(op.name, error),
+                        None => error.into(),
+                    })
+                };
+                match self.autocast {
+                    Some(autocast) => autocast.call(op, operands, runtime, call),
+                    None => call(operands),
                 }
-                let results =
-                    runtime.call_drawing_at(op, operands, Some(node.origin.clone()), self.draw);
-                results.map_err(|error| match self.tracer {
-                    Some(_) => Cause::in_export(op.name, error),
-                    None => error.into(),
-                })
             }
             NodeKind::Arithmetic(function) => {
                 let numbers: Vec<_> =

@@ -7,7 +7,8 @@ use crate::interpreter::{Interpreter, read, store};
 use crate::slices::{self, AxisOrder};
 use crate::{Cause, limits};
 use itertools::Itertools;
-use opwright_ir::{Arg, Scalar, Tensor, memory_order};
+use opwright_ir::ParamRole::{Addressed, StorageOffset};
+use opwright_ir::{Arg, OpDef, Scalar, Tensor, memory_order};
 use opwright_runtime::{RandomState, Runtime};
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -93,14 +94,21 @@ impl Walk<'_> {
     fn in_each_lane(&self, node: &ResolvedNode) -> Result<Vec<Batched>, Cause> {
         let mut slots = Vec::new();
         node.operands.iter().for_each(|operand| operand.visit_slots(&mut |slot| slots.push(slot)));
-        let call = |values: Vec<Arg>, draw: Draw| {
+        let operands_from = |values: Vec<Arg>| -> Result<Vec<Arg>, Cause> {
             // `read` asks for the slots in the order in which they were visited.
             let mut values = values.into_iter();
             let mut next = |_| Ok(values.next().unwrap_or(Arg::None));
-            let operands = node.operands.iter().map(|operand| read(operand, &mut next));
-            self.interpreter.drawing(draw).evaluate(node, operands.try_collect()?)
+            node.operands.iter().map(|operand| read(operand, &mut next)).collect()
         };
         let operands = slots.iter().map(|&slot| self.values[slot].clone()).collect_vec();
+        let in_first_lane = operands_from(operands.iter().map(Batched::first).collect())?;
+        let call = |values: Vec<Arg>, draw: Draw| {
+            let mut operands = operands_from(values)?;
+            if let NodeKind::Op(op) = node.kind {
+                move_offset(op, &mut operands, &in_first_lane);
+            }
+            self.interpreter.drawing(draw).evaluate(node, operands)
+        };
         for_lanes(&self.levels, &operands, &|| self.interpreter.draw(), &call)
     }
 
@@ -186,6 +194,13 @@ impl Batched {
         if let Self::Plain(arg) = self { Ok(arg.clone()) } else { Err(misplaced()) }
     }
 
+    fn first(&self) -> Arg {
+        match self {
+            Self::Plain(arg) => arg.clone(),
+            Self::Lanes(_, lanes) => lanes[0].first(),
+        }
+    }
+
     fn differs_at(&self, depth: usize) -> bool {
         matches!(self, Self::Lanes(own, _) if *own == depth)
     }
@@ -195,6 +210,18 @@ impl Batched {
             Self::Lanes(own, lanes) if *own == depth => lanes.get(lane).unwrap_or(self).clone(),
             _ => self.clone(),
         }
+    }
+}
+
+/// An offset into a storage, as `as_strided` takes, is that of the first lane. Each other lane's lies
+/// as much further on as that lane does.
+fn move_offset(op: &OpDef, args: &mut [Arg], in_first_lane: &[Arg]) {
+    if let [Some(base), Some(offset)] = [Addressed, StorageOffset].map(|role| op.position_of(role))
+        && let (Some(Arg::Tensor(own)), Some(Arg::Tensor(first))) =
+            (args.get(base), in_first_lane.get(base))
+        && let Some(&Arg::Scalar(Scalar::Int(given))) = args.get(offset)
+    {
+        args[offset] = given.saturating_add(own.offset() - first.offset()).into();
     }
 }
 

@@ -10,6 +10,7 @@ use opwright_ir::{Error, Result};
 pub struct RawCasting {
     tensors: i8,
     result: i8,
+    back: i8,
 }
 
 /// `dtypes` has a number for each tensor of the call, which is -1 for one on another device.
@@ -19,7 +20,7 @@ pub fn casting(op: &str, low: i8, dtypes: &[i8]) -> Result<RawCasting> {
     let dtypes: Vec<_> = dtypes.iter().map(|&number| convert::known_dtype(number.into())).collect();
     let casting = policy.casting(convert::dtype(low.into())?, &dtypes);
     let casting = casting.map_err(|error| Error::Invalid(format!("{op}: {error}")))?;
-    let [tensors, result] =
-        [casting.tensors, casting.result].map(|dtype| dtype.map_or(-1, convert::dtype_number));
-    Ok(RawCasting { tensors, result })
+    let [tensors, result, back] = [casting.tensors, casting.result, casting.back]
+        .map(|dtype| dtype.map_or(-1, convert::dtype_number));
+    Ok(RawCasting { tensors, result, back })
 }

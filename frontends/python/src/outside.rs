@@ -18,7 +18,7 @@ macro_rules! extension {
         const _: () = {
             use $crate::pyo3::prelude::*;
 
-            #[pymodule(crate = "opwright_native::pyo3")]
+            #[pymodule(crate = "opwright_python::pyo3")]
             fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
                 static REGISTRIES: &[$crate::Registry] = &[$($registry),+];
                 $crate::fill_extension(module, REGISTRIES)

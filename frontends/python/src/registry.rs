@@ -52,9 +52,9 @@ impl OpProperties {
         let served = report.ops().filter(|op| ops.get(&op.name).is_some());
         Self {
             schemas: served.filter_map(|op| Some((op.name.clone(), op.schema.clone()?))).collect(),
+            autocast: autocast_policies(&ops, own_gradients.iter().map(|(op, ..)| &**op)),
             ops,
             bridge_kernels: bridged.collect(),
-            autocast: autocast_policies(own_gradients.iter().map(|(op, ..)| &**op)),
             expansions: expanded.collect(),
             own_gradients,
             own_forwards,
@@ -83,9 +83,12 @@ fn own_forwards(report: &CoverageReport) -> HashMap<String, ForwardOp> {
     each.collect()
 }
 
-/// PyTorch's policies for accelerators. It has none for the ops in `whole`, since it expands them.
+/// The policies for accelerators: PyTorch's, and those that entries state. It has none for the ops in `whole`, since it expands them.
 /// Each of those takes the CPU's policy, or else that of the products in its expansion.
-fn autocast_policies<'a>(whole: impl Iterator<Item = &'a str>) -> HashMap<String, CastPolicy> {
+fn autocast_policies<'a>(
+    ops: &OpTable,
+    whole: impl Iterator<Item = &'a str>,
+) -> HashMap<String, CastPolicy> {
     let listed = aten().iter().filter_map(|op| {
         Some((op.schema.name.to_string(), cast_policy(op.autocast.accelerator?)?))
     });
@@ -93,7 +96,9 @@ fn autocast_policies<'a>(whole: impl Iterator<Item = &'a str>) -> HashMap<String
         let on_cpu = aten().get(op).and_then(|op| cast_policy(op.autocast.cpu?));
         (op.to_owned(), on_cpu.unwrap_or(CastPolicy::LowerPrecision))
     });
-    listed.chain(whole).collect()
+    let outside_aten = ops.iter().filter(|op| aten().get(op.name).is_none());
+    let stated = outside_aten.filter_map(|op| Some((op.name.to_owned(), op.autocast[1]?)));
+    listed.chain(whole).chain(stated).collect()
 }
 
 /// `None` for an op with an autocast kernel of its own, which only CUDA has.

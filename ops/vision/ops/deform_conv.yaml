@@ -20,6 +20,7 @@
   growth: {memory: Each tap of each window is sampled in each channel.}
 
 - op: torchvision::deform_conv2d
+  autocast: {accelerator: fp32_and_back}
   schema: >-
     deform_conv2d(Tensor input, Tensor weight, Tensor offset, Tensor mask, Tensor bias, SymInt stride_h, SymInt stride_w,
     SymInt pad_h, SymInt pad_w, SymInt dilation_h, SymInt dilation_w, SymInt groups, SymInt offset_groups, bool use_mask) -> Tensor

@@ -1,6 +1,7 @@
 - op: torchvision::nms
   schema: nms(Tensor dets, Tensor scores, float iou_threshold) -> Tensor
   dtypes: [f32, f64]
+  autocast: {cpu: fp32, accelerator: fp32}
   expect: {dets: "[n, 4]", scores: "[n]"}
   require:
     - {that: dets.dtype() == scores.dtype(), else: The boxes and the scores must have one dtype.}
@@ -23,6 +24,7 @@
     roi_align(Tensor input, Tensor rois, float spatial_scale, SymInt pooled_height,
     SymInt pooled_width, int sampling_ratio, bool aligned) -> Tensor
   dtypes: [f16, f32, f64]
+  autocast: {cpu: fp32_and_back, accelerator: fp32_and_back}
   expect: {input: "[_, channels, _, _]", rois: "[regions, 5]"}
   require:
     - {that: input.dtype() == rois.dtype(), else: The input and the regions must have one dtype.}
@@ -75,6 +77,7 @@
   rejects: ["f32[1,2,2,2], f64[1,5]=0, 1.0, 2, 2, 1, 2, 4, 4, 2, False"]
 
 - template: pool
+  autocast: {accelerator: fp32_and_back}
   dtypes: [f16, f32, f64]
   same_dtype: [input, rois]
   expect: {input: "[_, channels, _, _]", rois: "[regions, 5]"}
@@ -168,12 +171,13 @@
   use: sensitive_pool
   lower: |
     let pooled = [pooled_height, pooled_width];
-    let means = || Regions::new(rois, spatial_scale, Images::new(&input.sizes(), pooled), pooled, sampling_ratio, true).pool_or_nan(input);
+    let means = || Regions::new(rois, spatial_scale, Images::new(&input.sizes(), pooled), pooled, sampling_ratio, true).pool_sensitive(input);
     (if out.0.numel() == 0 { zeros(out.0) } else { means() }, channel_mapping(out.1.sizes()))
   samples:
     - "f32[2,12,6,7], f32[3,5]=[[0,1,1,9,8],[1,0.5,2.5,13,11],[1,3,3,3,3]], 0.5, 2, 3, 2"
     - "f64[2,6,9,8].channels_last(), f64[4,5]=[[1,-2.5,-4,3,2],[0,4,3,12,11],[0,7,7,1,1],[1,3,3,3,5]], 1.0, 3, 2, -1"
     - "f32[1,4,4,4], f32[0,5], 1.0, 2, 2, 2"
+    - "f32[1,2,2,2]=[nan,1,2,3,inf,5,6,7], f32[1,5]=[[0,1.5,1.5,9,9]], 1.0, 1, 2, 2"
   rejects: ["f32[1,3,4,4], f32[1,5]=0, 1.0, 2, 2, 2"]
 
 - op: torchvision::_ps_roi_align_backward

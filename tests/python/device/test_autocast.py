@@ -6,6 +6,7 @@ import pytest
 import torch
 from opwright._private import has_kernel, op_named, op_names, tree_leaves
 from torch import bfloat16, float16, float32, float64, int64
+from torchvision import ops as vision
 
 from tools.dump_schemas import Arrived, BelowAutocast, Placeholder, stand_in
 
@@ -72,3 +73,32 @@ def test_a_banned_op_is_named():
     message = r"aten::binary_cross_entropy: .*unsafe to autocast"
     with torch.autocast("opwright"), pytest.raises(RuntimeError, match=message):
         torch.nn.functional.binary_cross_entropy(x, x)
+
+
+BOXES = torch.tensor([[0, 0, 0, 4, 4], [0, 1, 0.5, 4, 4], [0, 3, 3, 5, 5]])
+VISION = {
+    "nms": lambda x, boxes: vision.nms(boxes[:, 1:], x.flatten()[:3], 0.5),
+    "deform_conv2d": lambda x, boxes: vision.deform_conv2d(
+        x, boxes.new_full((1, 2, 5, 5), 0.25), boxes.new_ones(3, 4, 1, 1)
+    ),
+    **{
+        name: lambda x, boxes, name=name: getattr(vision, name)(x, boxes, 2)
+        for name in ("roi_align", "roi_pool", "ps_roi_align", "ps_roi_pool")
+    },
+}
+
+
+@pytest.mark.parametrize("name", VISION)
+def test_torchvisions_ops_compute_in_float32_as_on_cuda(name):
+    assert has_kernel(f"torchvision::{name}", "AutocastCUDA")
+    x = torch.randn(1, 4, 5, 5, generator=torch.manual_seed(0)).bfloat16()
+    on_cpu, on_device = x.clone().requires_grad_(), x.to("opwright").requires_grad_()
+    expected = VISION[name](on_cpu.float(), BOXES)
+    with torch.autocast("opwright", bfloat16):
+        actual = VISION[name](on_device, BOXES.to("opwright"))
+    if expected.is_floating_point():
+        expected = expected.bfloat16()
+    torch.testing.assert_close(actual.cpu(), expected)
+    if expected.requires_grad:
+        (expected.sum() + actual.sum().cpu()).backward()
+        torch.testing.assert_close(on_device.grad.cpu(), on_cpu.grad)

@@ -22,7 +22,7 @@ def load_ops(extension: str) -> None:
         return
     core = getattr(importlib.import_module(extension), "native", None)
     if not hasattr(core, "build") or core is None:
-        raise ImportError(f"{extension} was not made by `opwright_native::extension!`.")
+        raise ImportError(f"{extension} was not made by `opwright_python::extension!`.")
     _require_fit(extension, core.build())
     known = {*_native.own_gradients(), *_native.expansions()}
     gradients = core.own_gradients()

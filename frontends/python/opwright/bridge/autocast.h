@@ -3,6 +3,8 @@
 
 #include <ATen/autocast_mode.h>
 
+#include <span>
+
 #include "stack.h"
 #include "tensor.h"
 
@@ -40,6 +42,14 @@ inline void autocast_kernel(const c10::OperatorHandle& op, torch::jit::Stack* st
     }
   }
   op.callBoxed(stack);
+  if (casting.back == kNoDtype) return;
+  const auto cast_back = [&](const at::Tensor& tensor) {
+    const bool is_eligible = at::autocast::is_eligible(tensor, kType);
+    return is_eligible ? tensor.to(static_cast<at::ScalarType>(casting.back)) : tensor;
+  };
+  for (auto& result : std::span(*stack).last(op.schema().returns().size())) {
+    result = map_tensors(result, cast_back);
+  }
 }
 
 }  // namespace opwright

@@ -79,6 +79,8 @@ struct RawCasting {
   int8_t tensors = kNoDtype;
   // The value for its dtype argument, if that is unset.
   int8_t result = kNoDtype;
+  // The dtype to which its eligible results are cast.
+  int8_t back = kNoDtype;
 };
 
 // As in the runtime's loan.rs.

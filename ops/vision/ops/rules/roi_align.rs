@@ -54,6 +54,10 @@ impl Regions {
 
     /// The mean of each bin's samples of `input`, as `[regions, channels, height, width]`.
     pub fn pool(self, input: Value) -> Value {
+        self.pool_terms(input, |corner, pixel| corner.weight * pixel)
+    }
+
+    fn pool_terms(self, input: Value, term: fn(&Corner, Value) -> Value) -> Value {
         let (pixels, channels) = (self.images.rows_of(input), self.images.channels);
         let zeros = |regions: Self| {
             let sizes = [regions.count(), self.pooled[0], self.pooled[1], channels];
@@ -62,7 +66,7 @@ impl Regions {
         let means = |regions: Self| {
             let sums = regions.fold_samples(zeros(regions), |sums, corners| {
                 let [a, b, c, d] =
-                    corners.map(|corner| corner.weight * gather(pixels, &[0], &[corner.pixel]));
+                    corners.map(|corner| term(&corner, gather(pixels, &[0], &[corner.pixel])));
                 sums + (a + b + c + d)
             });
             regions.per_sample(sums)
@@ -77,10 +81,13 @@ impl Regions {
         transpose(pooled, &[0, 3, 1, 2])
     }
 
-    /// The same, but NaN for a region with no samples, since `ps_roi_align` divides by their count.
-    pub fn pool_or_nan(self, input: Value) -> Value {
+    /// As `ps_roi_align` pools: a sample outside the image reads no pixel, and a region with no
+    /// samples gives NaN.
+    pub fn pool_sensitive(self, input: Value) -> Value {
         let is_empty = eq(ceil(self.rows.size), 0) | eq(ceil(self.columns.size), 0);
-        let means = self.pool(input);
+        let means = self.pool_terms(input, |corner, pixel| {
+            select(per_channel(corner.is_inside), corner.weight * pixel, 0)
+        });
         if self.is_adaptive { select(per_channel(is_empty), f64::NAN, means) } else { means }
     }
 
