@@ -45,7 +45,10 @@ pub fn range_values(start: Scalar, step: Scalar, out: &Meta) -> Value {
 /// `torch.logspace`, as `dtype`.
 pub fn evenly_raised(base: Value, [start, end]: [Value; 2], count: i64, dtype: DType) -> Value {
     let wide = if dtype.is_complex() { DType::C128 } else { DType::F64 };
-    cast(pow(cast(base, wide), evenly_spaced(cast(start, wide), cast(end, wide), count)), dtype)
+    // PyTorch rounds the ends to `dtype` first, unless there is only one power.
+    let [start, end] =
+        [start, end].map(|x| cast(if count == 1 { x } else { cast(x, dtype) }, wide));
+    cast(pow(cast(base, wide), evenly_spaced(start, end, count)), dtype)
 }
 
 /// `torch.linspace`. Each half is measured from its own end, so that both ends are exact.

@@ -66,7 +66,7 @@
   shape: "[steps]"
   dtype: *of_the_ends
   lower: evenly_raised(base, [start, end], steps, out.dtype())
-  samples: ["f32[], i64[]=2, 5", "c64[] in -1..1, f32[]=1, 3", "i64[]=0, i64[]=3, 4, dtype=i64"]
+  samples: ["f32[], i64[]=2, 5", "c64[] in -1..1, f32[]=1, 3", "i64[]=0, i64[]=3, 4, dtype=i64", "f32[]=4.3, f32[]=0, 4, dtype=i64"]
 
 - op: logspace
   kind: factory
@@ -74,5 +74,13 @@
   shape: "[steps]"
   dtype: *of_the_ends
   lower: evenly_raised(base, [start.into(), end.into()], steps, out.dtype())
-  samples: ["-1, 2, 5", "0, 1j, 3", "0.5, 3, 1, 2, dtype=f64", "0, 1j, 3, dtype=c128", "0, 1, 0"]
+  samples:
+    - -1, 2, 5
+    - 0, 1j, 3
+    - 0.5, 3, 1, 2, dtype=f64
+    - 0, 1j, 3, dtype=c128
+    - 0, 1, 0
+    - 4.3, 0.5, 4, dtype=i64
+    - 1.5, 3, 1, dtype=i64
+    - 0, 30.06, 3, dtype=bf16
   rejects: ["0, 1, -1"]

@@ -240,6 +240,22 @@ def test_no_two_arguments_have_one_name(tmp_path, jax):
     assert_close(jax(tmp_path), case.expected(), case.tolerance)
 
 
+def test_a_weight_may_have_the_name_of_the_header(tmp_path, jax):
+    model = Applying(lambda self, x: x + self.__metadata__, __metadata__=torch.randn(2))
+    case = saved(tmp_path, model, torch.randn(2))
+    export(tmp_path)
+    assert_close(jax(tmp_path), case.expected(), case.tolerance)
+
+
+@pytest.mark.parametrize("wrong", [torch.ones(2, 3).int(), torch.ones(3, 2)])
+def test_the_example_refuses_an_input_that_has_only_the_right_bytes(wrong, tmp_path, jax):
+    saved(tmp_path, Applying(lambda _, x: x * 2), torch.ones(2, 3))
+    export(tmp_path)
+    save_file({"x": wrong}, tmp_path / "in.safetensors")
+    with pytest.raises(ValueError, match="but the module takes"):
+        jax(tmp_path)
+
+
 @pytest.mark.parametrize(("name", "op"), NEEDS_THE_HOST.items())
 def test_an_op_that_needs_the_host_is_refused_by_name(name, op, tmp_path):
     case = CASES[name]()

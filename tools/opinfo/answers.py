@@ -49,8 +49,17 @@ def _picked(args: Any, kwargs: Any, values: Tensor, indices: Tensor, dim_at: int
     return values, indices.shape, x.gather(dim, kept)
 
 
+def _ordering(args: Any, kwargs: Any, *results: Tensor) -> Any:
+    """Of `sort` and `argsort`. Only a stable sort promises the order of equal elements."""
+    if kwargs.get("stable"):
+        return results
+    *values, indices = results
+    dim = args[1] if len(args) > 1 else kwargs.get("dim", -1)
+    return values, args[0].detach().gather(dim, indices), indices.sort(dim).values
+
+
 # The gradient of a tie goes to whichever element was taken.
-_BREAK_TIES = {"kthvalue", "mode", "msort", "topk"}
+_BREAK_TIES = {"kthvalue", "mode", "msort", "sort", "topk"}
 
 # What to compare where PyTorch leaves the answer unspecified: signs of vectors, orders, and ties.
 _PROMISES: dict[str, Callable[..., Any]] = {
@@ -60,6 +69,8 @@ _PROMISES: dict[str, Callable[..., Any]] = {
     "linalg.eig": lambda _, __, values, vectors: _diagonalized(values, vectors),
     "linalg.eigvals": lambda _, __, values: _in_any_order(values),
     "topk": _top,
+    "sort": _ordering,
+    "argsort": _ordering,
     "kthvalue": functools.partial(_picked, dim_at=2),
     "mode": functools.partial(_picked, dim_at=1),
 }
