@@ -2,7 +2,7 @@
 
 use crate::prelude::before_axes;
 use opwright_ir::{
-    Value, eq, iota, narrow, reshape, select, shift_left, shift_right_logical, sum_over,
+    Value, eq, iota, narrow, reshape, select, shift_left, shift_right_logical, sum_over, zeros,
 };
 
 /// How many bits a point has.
@@ -26,7 +26,7 @@ pub fn scrambled_directions(directions: Value, matrices: Value) -> Value {
     // The first row and the first column stand for the highest bit.
     let place = |axis| (SOBOL_BITS - 1) - iota(&square, axis);
     let columns = sum_over(shift_left(matrices, place(0)), &[1]);
-    (0..SOBOL_BITS).fold(directions & 0, |product, column| {
+    (0..SOBOL_BITS).fold(zeros(directions), |product, column| {
         let bit = shift_right_logical(directions, SOBOL_BITS - 1 - column) & 1;
         product ^ (narrow(columns, 1, column, 1) * bit)
     })
