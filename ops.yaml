@@ -74,11 +74,10 @@ python:
 
 # Ops that are left out on purpose. An op with an entry is never excluded.
 excluded:
-  - reason: It makes or takes a sparse tensor, and is not among the ops that sparse gradients need.
+  - reason: It serves sparse tensors, and is not among the ops that sparse gradients need.
     ops:
       - "*sparse*"
       - "*coalesce*"
-      - "*_indices_from_*"
       - "*col_indices*"
       - "*row_indices*"
       - "_cslt_*"
@@ -91,7 +90,7 @@ excluded:
       - "smm"
       - "sspaddmm*"
       - "values*"
-  - reason: It makes or takes a tensor of a quantized dtype.
+  - reason: It serves tensors of a quantized dtype, which the device lacks.
     ops:
       - "_empty_*affine_quantized*"
       - "_make_per_*_quantized_tensor*"
@@ -101,7 +100,7 @@ excluded:
       - "q_*"
       - "qscheme"
       - "quantize*"
-  - reason: It makes or takes a nested tensor.
+  - reason: It serves nested tensors, which the device lacks.
     ops: ["_nested_*", "*jagged*", "nested_*", "to_padded_tensor*"]
   - reason: It belongs to one vendor's library.
     ops: ["*cudnn*", "*cufft*", "*fbgemm*", "*miopen*", "*mkldnn*", "*mps_*", "*_mps*", "*nnpack*", "_triton_*"]
