@@ -1,4 +1,4 @@
-"""Builds `examples/service` from cold with each profile, and times the builds' requests in turns."""
+"""Builds `examples/service` from cold with each profile, and times their requests in turns."""
 
 import resource
 import subprocess
