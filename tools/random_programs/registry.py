@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import torch
-from opwright._private import OpOverload, op_named, op_names
+from opwright._private import OpOverload, op_named
 
 DTYPES = {
     "bool": torch.bool,
@@ -71,8 +71,7 @@ def entries() -> list[Entry]:
     """All but those whose elements PyTorch leaves open, and those of libraries not imported."""
     main = "import opwright_core; exit(opwright_core.main())"
     command = [sys.executable, "-c", main, "coverage", "--format", "json"]
-    known = set(op_names())
-    ops = [op for op in json.loads(subprocess.check_output(command))["ops"] if op["name"] in known]
+    ops = [op for op in json.loads(subprocess.check_output(command))["ops"] if is_known(op["name"])]
     found = {
         op["name"]: _entry(op)
         for op in ops
@@ -82,6 +81,15 @@ def entries() -> list[Entry]:
         if op["derived_from"] in found:
             found[op["derived_from"]].forms.append(op_named(op["name"]))
     return list(found.values())
+
+
+def is_known(name: str) -> bool:
+    """The dispatcher's list would not do: it has the device's kernels for ops not yet defined."""
+    try:
+        op_named(name)
+    except AttributeError:
+        return False
+    return True
 
 
 def _entry(op: dict[str, Any]) -> Entry:

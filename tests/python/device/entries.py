@@ -4,12 +4,12 @@ import functools
 import json
 from random import Random
 
-from opwright._private import op_named, op_names, tree_map_only
+from opwright._private import op_named, tree_map_only
 from scripts import output_of
 
 from tools.random_programs.operands import fresh
 from tools.random_programs.program import Run
-from tools.random_programs.registry import Code, Pattern, arguments_of
+from tools.random_programs.registry import Code, Pattern, arguments_of, is_known
 
 
 @functools.cache
@@ -17,8 +17,7 @@ def reported():
     """Each op that this process knows, by its name."""
     main = "import opwright_core; exit(opwright_core.main())"
     ops = json.loads(output_of("-c", main, "coverage", "--format=json"))["ops"]
-    known = set(op_names())
-    return {op["name"]: op for op in ops if op["name"] in known}
+    return {op["name"]: op for op in ops if is_known(op["name"])}
 
 
 def arguments(name, sample, device):
