@@ -57,7 +57,7 @@ pub fn evenly_spaced(start: Value, end: Value, count: i64) -> Value {
         return reshape(start, &[1]);
     }
     let dtype = start.dtype();
-    let real = if dtype.is_integral() { DType::F64 } else { dtype };
+    let real = if dtype.is_integral() { DType::F64 } else { dtype.widened() };
     let (start, end, index) = (cast(start, real), cast(end, real), iota(&[count], 0));
     let step = (end - start) / full(start, count - 1);
     let (rising, falling) =

@@ -44,7 +44,7 @@
     - that: fits_in(start, promoted) && fits_in(end, promoted)
       else: An end overflows the dtype.
   lower: evenly_spaced(cast(start, promoted), cast(end, promoted), steps)
-  samples: ["0, 1, 7", "3, -2.5, 4, dtype=f64", "-0.5, 10.7, 5, dtype=i64", "10, 0, 3, dtype=u8", "0, 1, 7, dtype=f16", "2, 5, 1", "0, 1, 0", "1, 2j, 4, dtype=c64", "1, 2j, 4", "0, 3, 3"]
+  samples: ["0, 1, 7", "3, -2.5, 4, dtype=f64", "-0.5, 10.7, 5, dtype=i64", "10, 0, 3, dtype=u8", "0, 1, 7, dtype=f16", "-1, 1, 40, dtype=f16", "-1, 1, 40, dtype=bf16", "2, 5, 1", "0, 1, 0", "1, 2j, 4, dtype=c64", "1, 2j, 4", "0, 3, 3"]
   rejects: ["0, 1, -1", "0, 300, 2, dtype=u8", "0, 1, 2, dtype=bool"]
 
 - op: linspace.Tensor_Tensor

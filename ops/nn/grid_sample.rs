@@ -1,6 +1,7 @@
 //! `grid_sample` in two and three dimensions, and its gradients.
 
 use super::interpolation::cubic_weights_and_slopes;
+use crate::factory::evenly_spaced;
 use crate::prelude::{filled, leading};
 use opwright_ir::{
     DType, Meta, Result, Value, abs, broadcast_to, cast, concatenate, dot, ensure, floor, gather,
@@ -169,14 +170,27 @@ fn total(terms: impl Iterator<Item = Value>) -> Value {
     terms.fold(0.0.into(), |sum: Value, term| sum + term)
 }
 
+/// Each step is rounded to `dtype`, as in PyTorch, whose gradient takes the same points.
+fn pixel_centres(count: i64, aligns_corners: bool, dtype: DType) -> Value {
+    if count <= 1 {
+        return filled(dtype, &[count], 0);
+    }
+    let centres = evenly_spaced(filled(dtype, &[], -1), filled(dtype, &[], 1), count);
+    if aligns_corners {
+        return centres;
+    }
+    let wide = |x| cast(x, dtype.widened());
+    cast(wide(cast(wide(centres) * (count - 1), dtype)) / count, dtype)
+}
+
 /// `affine_grid`: each point of an image, from −1 to 1 along each axis, under the maps `theta`.
 pub fn affine_points(theta: Value, aligns_corners: bool, out: &Meta) -> Value {
     let (rank, dtype) = (out.rank(), theta.dtype());
     let points = [&out.sizes()[1..rank - 1], &[1]].concat();
     let coordinate = |axis: usize| {
-        let (last, length) = ((points[axis] - 1) as f64, points[axis] as f64);
-        let span = if aligns_corners { last.max(1.0) } else { length };
-        (cast(iota(&points, axis), dtype) * 2.0 - last) / span
+        let mut along = vec![1; points.len()];
+        along[axis] = points[axis];
+        broadcast_to(reshape(pixel_centres(points[axis], aligns_corners, dtype), &along), &points)
     };
     let ones = filled(dtype, &points, 1);
     let columns: Vec<Value> = (0..rank - 2).rev().map(coordinate).chain([ones]).collect();

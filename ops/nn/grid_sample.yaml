@@ -85,12 +85,15 @@
 
 - op: affine_grid_generator
   dtypes: [float]
-  widen: true
   let: {count: "size.len() as i64 - 2"}
   require:
     - that: (count == 2 || count == 3) && theta.sizes() == [size[0], count, count + 1]
       else: There must be one affine map for each image, of 2 or 3 dimensions.
   shape: "[size[0], ..size[2..], count]"
   lower: affine_points(theta, align_corners, out)
-  samples: ["f32[2,2,3], [2,1,3,4], False", "f64[1,3,4], [1,1,2,1,3], True"]
+  samples:
+    - f32[2,2,3], [2,1,3,4], False
+    - f64[1,3,4], [1,1,2,1,3], True
+    - bf16[2,2,3], [2,1,3,7], False
+    - f16[2,2,3], [2,1,3,7], False
   rejects: ["f32[1,2,3], [1,1,2], False"]

@@ -246,10 +246,14 @@
   samples: ["f32[3,2,2], f32[3,1,1]", "f64[2,3], f64[1,3], 1", "bf16[2,3], bf16[2,1]"]
 
 - op: _weight_norm_interface_backward
-  dtypes: [f32, f64]
-  same_dtype: [saved_v, grad_w, saved_norms]
+  dtypes: [float]
+  widen: true
+  same_dtype: [saved_v, grad_w]
   expect: {grad_w: "[..saved_v.sizes()]", saved_norms: "[..saved_g.sizes()]"}
   let: {others: "linalg::axes_of_weight(saved_v, saved_g, dim)"}
+  require:
+    - that: saved_norms.dtype() == saved_v.dtype().widened()
+      else: The norms must have the dtype that the forward pass gives them.
   returns: {grad_v: {shape: saved_v.sizes()}, grad_g: {shape: saved_g.sizes()}}
   lower: |
     let grad_g = reshape(sum_over(grad_w * saved_v, &others), &saved_g.sizes()) / saved_norms;
@@ -257,6 +261,9 @@
   samples:
     - f32[3,2,2], f32[3,2,2], f32[3,1,1], f32[3,1,1] in 1..2, 0
     - f64[2,3], f64[2,3], f64[1,3], f64[1,3] in 1..2, 1
+    - bf16[3,4], bf16[3,4], bf16[3,1], f32[3,1] in 1..2, 0
+    - f16[2,3], f16[2,3], f16[1,3], f32[1,3] in 1..2, 1
+  rejects: ["bf16[3,4], bf16[3,4], bf16[3,1], bf16[3,1], 0"]
 
 - op: _weight_norm
   decompose: |

@@ -117,3 +117,11 @@ def test_histograms():
         return points.histc(13), torch.histogramdd(points, [3, 5], weight=weights).hist
 
     assert_same(counted, doubles(70_001, 2).detach(), doubles(70_001).detach())
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_more_steps_than_half_precision_can_count(dtype):
+    def spaced(ends):
+        return torch.linspace(*ends, 70_000, dtype=dtype, device=ends.device)
+
+    assert_same(spaced, torch.tensor([-1.0, 1.0]))
