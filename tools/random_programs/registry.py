@@ -68,10 +68,14 @@ class Entry:
 
 @functools.cache
 def entries() -> list[Entry]:
-    """All but those whose elements PyTorch leaves open, and those of libraries not imported."""
+    """ATen's, but for those whose elements PyTorch leaves open.
+
+    Other ops exist only once their library is imported, which must not change a seed's program.
+    """
     main = "import opwright_core; exit(opwright_core.main())"
     command = [sys.executable, "-c", main, "coverage", "--format", "json"]
-    ops = [op for op in json.loads(subprocess.check_output(command))["ops"] if is_known(op["name"])]
+    reported = json.loads(subprocess.check_output(command))["ops"]
+    ops = [op for op in reported if op["name"].startswith("aten::") and is_known(op["name"])]
     found = {
         op["name"]: _entry(op)
         for op in ops
