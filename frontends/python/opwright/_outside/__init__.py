@@ -5,6 +5,7 @@ import importlib
 from opwright_core import _native
 
 from .. import _bridge, _control, _gradients, _setup
+from . import definitions, entry
 
 _loaded: list[str] = []
 
@@ -15,9 +16,6 @@ def load_ops(extension: str) -> None:
     That crate's package calls this when it is imported. It must come before the device's first use,
     and a process can have one such extension.
     """
-    # `import opwright` need not pay for these.
-    from . import definitions, entry
-
     if extension in _loaded:
         return
     core = getattr(importlib.import_module(extension), "native", None)
