@@ -1,6 +1,5 @@
 """Does for the device what fastai does only for CUDA, and lets fastai import on this PyTorch."""
 
-import inspect
 import sys
 import warnings
 from collections.abc import Callable
@@ -49,10 +48,7 @@ def _wrap_everywhere(module: str, name: str, patch: Callable[..., Any]) -> None:
         if (usual := getattr(owner, name, None)) is None:
             return
         patches.wrap(owner, name, patch)
-        for each in list(sys.modules.values()):
-            # `getattr` would load a lazy module.
-            if inspect.getattr_static(each, name, None) is usual:
-                setattr(each, name, getattr(owner, name))
+        imports.rebind(usual, getattr(owner, name))
 
     imports.when_imported(module, install)
 

@@ -41,6 +41,15 @@ def wrap(module: str, path: str, patch: Callable[..., Any]) -> None:
     when_imported(module, install)
 
 
+def rebind(usual: object, replacement: object, spared: tuple[str, ...] = ()) -> None:
+    """Replaces `usual` in each module that imported it, unless its name starts with `spared`."""
+    for name, module in list(sys.modules.items()):
+        # A lazy module would load itself if it were asked for its `__dict__` in the usual way.
+        if issubclass(type(module), ModuleType) and not name.startswith(spared):
+            names = object.__getattribute__(module, "__dict__")
+            names.update({key: replacement for key, value in list(names.items()) if value is usual})
+
+
 class _Finder:
     """Leaves the search to the finders after it, and only wraps the loader that they give."""
 

@@ -1,7 +1,5 @@
 """Lets safetensors take the device's name: it reads on the CPU, and each tensor is uploaded."""
 
-import sys
-from types import ModuleType
 from typing import Any
 
 import torch
@@ -19,12 +17,7 @@ def register() -> None:
 def _replace_safe_open(library: Any) -> None:
     """The class is native, and can be neither patched nor subclassed. So its names are rebound."""
     usual = library.safe_open
-    replacement = _stand_in(usual)
-    for name, module in list(sys.modules.items()):
-        # A lazy module would load itself if it were asked for its `__dict__` in the usual way.
-        if issubclass(type(module), ModuleType) and not name.startswith("safetensors._"):
-            names = object.__getattribute__(module, "__dict__")
-            names.update({key: replacement for key, value in list(names.items()) if value is usual})
+    imports.rebind(usual, _stand_in(usual), spared=("safetensors._",))
 
 
 def _stand_in(usual: type) -> type:
