@@ -23,6 +23,8 @@ using torch::CppFunction;
 struct Route {
   DispatchKey key;
   CppFunction function;
+  // The calls that the function makes have gradients, so autograd needs no formula for it.
+  bool is_composite = false;
 };
 
 template <c10::KernelFunction::BoxedKernelFunction* function>
@@ -50,7 +52,7 @@ Route route_named(std::string_view name) {
   if (name == "shallow_copy") return {device, CppFunction(TORCH_FN(has_compatible_shallow_copy_type))};
   if (name == "sparse_add") return {sparse, CppFunction(TORCH_FN(sparse_add))};
   if (name == "sparse_coalesce") return {sparse, CppFunction(TORCH_FN(coalesce))};
-  if (name == "embedding_rows") return {device, CppFunction(TORCH_FN(sparse_rows))};
+  if (name == "embedding_rows") return {device, CppFunction(TORCH_FN(sparse_rows)), /*is_composite=*/true};
   if (name == "dense_only") return boxed<sparse_option_kernel>(device);
   TORCH_CHECK(false, "There is no route named ", name, ".");
 }
@@ -133,7 +135,7 @@ extern "C" const char* opwright_resize(c10::StorageImpl* storage, int64_t bytes)
 // `op` is a full name, such as `aten::add.Tensor`.
 extern "C" const char* opwright_route(const char* op, const char* route) {
   return attempt([&] {
-    auto [key, function] = route_named(route);
+    auto [key, function, is_composite] = route_named(route);
     const std::string name = op;
     // PyTorch warns when one of its kernels is replaced, as those of the collectives are.
     struct : c10::WarningHandler {
@@ -142,8 +144,7 @@ extern "C" const char* opwright_route(const char* op, const char* route) {
     const c10::WarningUtils::WarningHandlerGuard no_warnings(&silent);
     const auto space = name.substr(0, name.find("::"));
     new_library(space, key).impl(op, std::move(function));
-    // The calls that this kernel makes have gradients, as those of the composite op had.
-    if (std::string_view(route) == "embedding_rows") {
+    if (is_composite) {
       new_library(space, DispatchKey::AutogradPrivateUse1).impl(op, route_named(route).function);
     }
   });
