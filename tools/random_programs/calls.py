@@ -16,6 +16,8 @@ _SIZES = [1, 2, 3, 4, 5, 8, 17]
 _DTYPES = [
     DTYPES[name] for name in ["f32", "f64", "bf16", "f16", "i64", "i32", "u8", "bool", "c64"]
 ]
+# PyTorch's inner ops trust their caller, and read out of bounds if the sizes disagree.
+_INNER = ("_", "native_", "slow_conv", "thnn_conv", "batch_norm_")
 
 
 def is_pointwise(op: OpOverload) -> bool:
@@ -25,8 +27,7 @@ def is_pointwise(op: OpOverload) -> bool:
 def varied(op: OpOverload, arguments: Arguments, like: Tensor, random: Random) -> Arguments:
     """With other sizes or another dtype, often those of `like`, which can then be an operand."""
     patterns = [leaf for leaf in tree_leaves(arguments) if isinstance(leaf, Pattern)]
-    # PyTorch's inner ops trust their caller, and read out of bounds if the sizes disagree.
-    is_inner = op.name().startswith(("aten::_", "aten::native_")) or "backward" in op.name()
+    is_inner = op.name().removeprefix("aten::").startswith(_INNER) or "backward" in op.name()
     is_inner |= op.name().endswith(".input")  # `nn.LSTM` and its like make the checks.
     # With no elements, PyTorch skips its checks.
     is_empty = any(0 in each.sizes for each in patterns) or not like.numel()

@@ -14,9 +14,18 @@ def is_open(op: OpOverload, operands: list[Tensor], is_stable: bool) -> bool:
     name = op._schema.name.partition("::")[2]
     if name in _BREAK_TIES and not is_stable:
         return len(set(map(str, operands[0].flatten().tolist()))) < operands[0].numel()
+    # The CPU's kernel keeps the unreduced loss in `out`, and so writes past its end.
+    if op.name() == "aten::soft_margin_loss.out":
+        return True
+    # The CPU's kernel has no thresholds for half precision, and gives garbage.
+    if name.endswith("matrix_exp") and operands[0].element_size() == 2:
+        return True
+    # Rounding orders the eigenvalues of a complex matrix.
+    if name.endswith(("_eig", "_eigvals")) and operands[0].is_complex():
+        return True
     # Rounding decides whether a pivot of a singular matrix comes out as exactly zero.
     is_matrix = (
-        ("linalg" in name or "_lu_" in name)
+        ("linalg" in name or "_lu_" in name or name == "geqrf")
         and operands
         and operands[0].dim() >= 2
         and operands[0].numel()

@@ -200,6 +200,8 @@ class _Writer:
         results: list[Tensor] = self._value(call)
         _require(torch.equal(state, torch.get_rng_state()))
         _require(is_geometry or all(live[name].is_set_to(each) for name, each in before.items()))
+        # An empty `out` has grown by now, perhaps over an operand.
+        _require(is_geometry or _are_apart(op, names, written, live))
         _require(len(results) < 12 and all(map(_is_usable, results)))
 
         storages = {live[name].untyped_storage() for name in names}
