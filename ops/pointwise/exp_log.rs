@@ -2,8 +2,8 @@
 
 use super::comparison::is_infinite;
 use opwright_ir::{
-    DType, Value, abs, cast, eq, exp, full, ge, gt, is_nan, le, log, log1p, lt, maximum, pow, real,
-    round, select, widen, zeros,
+    DType, Value, abs, cast, complex, eq, exp, full, ge, gt, imag, is_nan, le, log, log1p, lt,
+    maximum, pow, real, round, select, widen, zeros,
 };
 use std::f64::consts;
 
@@ -16,7 +16,9 @@ pub const E: f64 = consts::E;
 /// The logarithm to a base. It is exact at the base's powers, since it is often rounded next.
 pub fn logarithm(x: Value, base: f64) -> Value {
     if x.dtype().is_complex() {
-        return log(x) / base.ln();
+        // A complex division would turn the infinity at zero into NaN.
+        let natural = log(x);
+        return complex(real(natural) / base.ln(), imag(natural) / base.ln());
     }
     let estimate = log(cast(x, DType::F64)) / base.ln();
     if x.dtype() != DType::F64 {

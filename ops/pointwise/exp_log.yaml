@@ -30,13 +30,13 @@
   kind: pointwise
   promote: {to: float}
   lower: logarithm(self, 2.0)
-  samples: ["f32[2,3] in 0..9.permute(1,0)", "f32[6]=[0,-1,inf,nan,8,1e-30]", "f64[3] in 0..9", "bf16[3] in 0..9", "i64[3]", "c64[3]=[0.5-1.5j,-2,1+2j]"]
+  samples: ["f32[2,3] in 0..9.permute(1,0)", "f32[6]=[0,-1,inf,nan,8,1e-30]", "f64[3] in 0..9", "bf16[3] in 0..9", "i64[3]", "c64[4]=[0.5-1.5j,-2,1+2j,0]"]
 
 - op: log10
   kind: pointwise
   promote: {to: float}
   lower: logarithm(self, 10.0)
-  samples: ["f32[2,3] in 0..9.permute(1,0)", "f32[6]=[0,-1,inf,nan,1000,1e-30]", "f64[3] in 0..9", "bf16[3] in 0..9", "i64[3]", "c64[3]=[0.5-1.5j,-2,1+2j]"]
+  samples: ["f32[2,3] in 0..9.permute(1,0)", "f32[6]=[0,-1,inf,nan,1000,1e-30]", "f64[3] in 0..9", "bf16[3] in 0..9", "i64[3]", "c64[4]=[0.5-1.5j,-2,1+2j,0]"]
 
 - op: log1p
   also: [special_log1p]

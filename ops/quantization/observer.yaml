@@ -56,7 +56,8 @@
 # PyTorch's code for these three reads memory, so the device takes them whole.
 - op: choose_qparams_optimized
   bridge: whole
-  expect: {input: "f32[length]"}
+  dtypes: [f32]
+  let: {length: input.numel()}
   require:
     - that: (1..=length).contains(&numel) && n_bins > 0 && (1..=30).contains(&bit_width)
       else: "`numel` must be from 1 to {length}, `n_bins` positive, and `bit_width` from 1 to 30."
@@ -64,7 +65,7 @@
   returns: {max: {}, min: {}}
   host:
     reason: It is a greedy search, whose choices turn on how PyTorch's own sums round.
-  samples: ["f32[40], 40, 20, 0.16, 4"]
+  samples: ["f32[40], 40, 20, 0.16, 4", "f32[6,8], 40, 20, 0.16, 4"]
 
 - op: _saturate_weight_to_fp16
   bridge: whole

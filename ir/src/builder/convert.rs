@@ -1,7 +1,7 @@
 //! Changes of dtype.
 
 use super::state::or_poison;
-use super::{Value, complex, emit, ne, real, splat, verify};
+use super::{Value, complex, emit, lt, ne, real, select, splat, verify};
 use crate::program::Op;
 use crate::{DType, Error};
 
@@ -13,6 +13,7 @@ pub fn cast(x: impl Into<Value>, dtype: DType) -> Value {
     if from == dtype {
         return x;
     }
+    let converted = || or_poison(x, || emit(Op::Convert, &[x], dtype, &x.ty().sizes));
     match x.as_constant() {
         Some(number) if from != DType::U64 => or_poison(x, || splat(number, dtype, &x.ty().sizes)),
         _ if dtype.is_bool() => ne(x, 0),
@@ -24,7 +25,10 @@ pub fn cast(x: impl Into<Value>, dtype: DType) -> Value {
         _ if from.is_float() && dtype.is_int() && dtype.bytes() < 8 && dtype != DType::I32 => {
             cast(cast(x, DType::I64), dtype)
         }
-        _ => or_poison(x, || emit(Op::Convert, &[x], dtype, &x.ty().sizes)),
+        _ if from.is_float() && dtype == DType::U64 => {
+            select(lt(x, 0), cast(cast(x, DType::I64), dtype), converted())
+        }
+        _ => converted(),
     }
 }
 

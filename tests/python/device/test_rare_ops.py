@@ -34,7 +34,7 @@ def test_composite_ops_that_read_memory_are_taken_whole():
     def results(state, matrices, x):
         torch._sobol_engine_initialize_state_(state, 3)
         torch._sobol_engine_scramble_(state, matrices, 3)
-        bounds = torch.choose_qparams_optimized(x.flatten(), 40, 20, 0.16, 4)
+        bounds = torch.choose_qparams_optimized(x, 40, 20, 0.16, 4)
         pruned = torch._rowwise_prune(x, x[:, 0] > 0, torch.int32)
         reshaped = torch._reshape_from_tensor(x, torch.tensor([4, -1]))
         return state, bounds, pruned, reshaped, torch._saturate_weight_to_fp16(x * 1e5)
