@@ -13,6 +13,8 @@ const FROM: usize = 1;
 
 /// The rows and the columns of the blocks in which a transpose goes.
 const SIDE: usize = 128;
+/// Below this length, a loop costs more to start than to run.
+pub(crate) const SHORTEST_RUN: usize = 8;
 const BYTES_PER_CYCLE: f64 = 8.0;
 
 /// Outermost first.
@@ -210,14 +212,36 @@ pub(crate) unsafe fn copy_axes(to: *mut u8, from: *const u8, axes: &[Axis<2>], w
         }
     };
     // SAFETY: the caller's promise.
-    unsafe { with_width!(width, T => copy_rows::<T>(to.cast(), from.cast(), rows, columns)) }
+    unsafe {
+        with_width!(width, T => if columns.size < SHORTEST_RUN && rows.size >= SHORTEST_RUN {
+            copy_columns::<T>(to.cast(), from.cast(), rows, columns)
+        } else {
+            copy_rows::<T>(to.cast(), from.cast(), rows, columns)
+        })
+    }
+}
+
+/// Goes down each column, in blocks of rows that stay in the cache.
+///
+/// # Safety
+/// As for [`copy_axes`].
+unsafe fn copy_columns<T: Copy>(to: *mut T, from: *const T, rows: Axis<2>, columns: Axis<2>) {
+    for first in (0..rows.size).step_by(SIDE) {
+        let starts = rows.strides.map(|stride| stride * first as isize);
+        let part = Axis { size: SIDE.min(rows.size - first), ..rows };
+        // SAFETY: the caller's promise.
+        unsafe {
+            copy_rows(to.byte_offset(starts[TO]), from.byte_offset(starts[FROM]), columns, part)
+        }
+    }
 }
 
 /// # Safety
 /// As for [`copy_axes`].
 unsafe fn copy_rows<T: Copy>(to: *mut T, from: *const T, rows: Axis<2>, columns: Axis<2>) {
-    let is_run =
-        |side: usize| columns.strides[side] == size_of::<T>() as isize && columns.size >= 8;
+    let is_run = |side: usize| {
+        columns.strides[side] == size_of::<T>() as isize && columns.size >= SHORTEST_RUN
+    };
     for row in 0..rows.size as isize {
         // SAFETY: the caller's promise.
         unsafe {

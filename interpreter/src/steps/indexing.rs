@@ -4,7 +4,7 @@ use super::movement::UpdateTarget;
 use super::{moving, scratch};
 use crate::Result;
 use crate::combiner::{Combiner, is_addition};
-use crate::copy::{StridedCopy, with_width};
+use crate::copy::{SHORTEST_RUN, StridedCopy, with_width};
 use crate::elements::vectorized;
 use crate::expression::TILE;
 use crate::memory::Shared;
@@ -117,7 +117,9 @@ pub(crate) fn gather(
     let positions = Positions::new(planner, operands[1], &x, axes);
     let window = x.picked(other_axes(x.sizes.len(), axes));
     let copy = StridedCopy::new(&View::dense(out.address, &window.ty()), &window);
-    let (from, slot, count) = (x.address, out.slot(), positions.count());
+    // Short windows are copied one element at a time, for many positions.
+    let short = (window.count() < SHORTEST_RUN).then(|| offsets_of(&window));
+    let (from, slot, count, width) = (x.address, out.slot(), positions.count(), x.width());
     planner.step([from.slot, positions.indices.slot(), slot], moving(out.bytes()), move |frame| {
         let (out, from, bytes) = (Shared(frame.allocate(slot)?), Shared(frame.pointer(from)), copy.bytes());
         // SAFETY: the builder makes each index an `i64`.
@@ -127,13 +129,17 @@ pub(crate) fn gather(
         team.share(0..count.div_ceil(each), |tasks| {
             for rows in tasks.map(|task| block(task, each, count)) {
                 positions.locate(indices, rows, true, |first, offsets| {
-                    let targets = (first..).map(|row| out.at((row * bytes) as isize));
-                    let pairs = targets.zip(offsets.iter().map(|&offset| from.at(offset)));
+                    let pairs = || {
+                        let targets = (first..).map(|row| out.at((row * bytes) as isize));
+                        targets.zip(offsets.iter().map(|&offset| from.at(offset)))
+                    };
                     // SAFETY: each window lies within its tensor, and no other task has these rows.
                     unsafe {
-                        match window.count() {
-                            1 => with_width!(bytes, T => pairs.for_each(|(to, from)| *to.cast::<T>() = *from.cast::<T>())),
-                            _ => pairs.for_each(|(to, from)| copy.run_alone(to, from)),
+                        match &short {
+                            Some(places) => with_width!(width, T => for (index, &place) in places.iter().enumerate() {
+                                pairs().for_each(|(to, from)| *to.cast::<T>().add(index) = *from.offset(place).cast::<T>())
+                            }),
+                            None => pairs().for_each(|(to, from)| copy.run_alone(to, from)),
                         }
                     }
                 });
@@ -142,6 +148,13 @@ pub(crate) fn gather(
         Ok(())
     });
     out
+}
+
+/// The bytes from the start of `window` to each of its elements.
+fn offsets_of(window: &View) -> Vec<isize> {
+    let mut offsets = Vec::new();
+    window.loops(1).tabulate(IN_VIEW, 0..window.count(), &mut offsets);
+    offsets
 }
 
 /// Some positions of a scatter, and their updates. Each window is runs of consecutive elements.
