@@ -58,8 +58,8 @@ impl GridSampling {
 
     /// The output.
     pub fn sample(&self, input: Value, grid: Value) -> Value {
-        let input = move_axis(input, 1, input.rank() - 1);
-        let term = |taps: &Vec<GridTap>| self.read(input, taps) * product(taps, None);
+        let pixels = as_pixels(move_axis(input, 1, input.rank() - 1));
+        let term = |taps: &Vec<GridTap>| self.read(pixels, taps) * product(taps, None);
         move_axis(total(self.corners(grid).iter().map(term)), input.rank() - 1, 1)
     }
 
@@ -67,18 +67,19 @@ impl GridSampling {
     pub fn gradients(&self, grad: Value, input: Value, grid: Value) -> (Value, Value) {
         let last = input.rank() - 1;
         let (grad, input) = (move_axis(grad, 1, last), move_axis(input, 1, last));
-        let corners = self.corners(grid);
+        let (corners, pixels) = (self.corners(grid), as_pixels(input));
         let spread = |sum, taps: &Vec<GridTap>| {
-            let (axes, places) = self.places(taps);
-            scatter(sum, &axes, &places, grad * product(taps, None), |a, b| a + b)
+            let pixel = reshape(self.pixel(taps), &self.points);
+            scatter(sum, &[0], &[pixel], grad * product(taps, None), |a, b| a + b)
         };
         let along = |axis| {
-            let term = |taps: &Vec<GridTap>| self.read(input, taps) * product(taps, Some(axis));
+            let term = |taps: &Vec<GridTap>| self.read(pixels, taps) * product(taps, Some(axis));
             let slope = sum_over(grad * total(corners.iter().map(term)), &[last]);
             reshape(slope, &[&slope.sizes()[..], &[1]].concat())
         };
         let slopes: Vec<Value> = (0..self.lengths.len()).rev().map(along).collect();
-        (move_axis(corners.iter().fold(zeros(input), spread), last, 1), concatenate(&slopes, last))
+        let grad_input = reshape(corners.iter().fold(zeros(pixels), spread), &input.sizes());
+        (move_axis(grad_input, last, 1), concatenate(&slopes, last))
     }
 
     /// Each choice of one tap for each axis. The grid lists its coordinates from the last axis on.
@@ -138,25 +139,28 @@ impl GridSampling {
         (select(gt(position, 0), minimum(position, last), 0), select(is_inside, direction, 0))
     }
 
-    /// The axes and the indices of `taps`. One outside the input, or at NaN, is −1.
-    fn places(&self, taps: &[GridTap]) -> (Vec<usize>, Vec<Value>) {
-        let points = &self.points;
-        let index = |(tap, &length): (&GridTap, &i64)| {
-            let is_inside = ge(tap.place, 0) & lt(tap.place, length as f64);
-            reshape(select(is_inside, cast(tap.place, DType::I64), -1), points)
+    /// The number of the pixel at `taps`, within the batch. One outside its image, or at NaN, is −1.
+    fn pixel(&self, taps: &[GridTap]) -> Value {
+        let sizes = [&self.points[..], &[1]].concat();
+        let within = |number: Value, (tap, &length): (&GridTap, &i64)| {
+            let is_inside = ge(number, 0) & ge(tap.place, 0) & lt(tap.place, length as f64);
+            select(is_inside, number * length + cast(tap.place, DType::I64), -1)
         };
-        let indices = taps.iter().zip(&self.lengths).map(index);
-        ((0..=taps.len()).collect(), [iota(points, 0)].into_iter().chain(indices).collect())
+        taps.iter().zip(&self.lengths).fold(iota(&sizes, 0), within)
     }
 
-    /// The channels of a channels-last input at `taps`, and zeros outside it.
-    fn read(&self, input: Value, taps: &[GridTap]) -> Value {
-        let (axes, places) = self.places(taps);
-        let is_outside =
-            places[1..].iter().fold(lt(places[0], 0), |any, &place| any | lt(place, 0));
-        let is_outside = reshape(is_outside, &[&is_outside.sizes()[..], &[1]].concat());
-        select(is_outside, 0, gather(input, &axes, &places))
+    /// The channels of `pixels` at `taps`, and zeros outside the image.
+    fn read(&self, pixels: Value, taps: &[GridTap]) -> Value {
+        let pixel = self.pixel(taps);
+        select(lt(pixel, 0), 0, gather(pixels, &[0], &[reshape(pixel, &self.points)]))
     }
+}
+
+/// Channels-last images, as a matrix with a row for each pixel.
+fn as_pixels(images: Value) -> Value {
+    let sizes = images.sizes();
+    let (pixels, channels) = sizes.split_at(sizes.len() - 1);
+    reshape(images, &[pixels.iter().product(), channels[0]])
 }
 
 /// The product of the weights, or its derivative along one axis.
