@@ -125,3 +125,13 @@ def test_more_steps_than_half_precision_can_count(dtype):
         return torch.linspace(*ends, 70_000, dtype=dtype, device=ends.device)
 
     assert_same(spaced, torch.tensor([-1.0, 1.0]))
+
+
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.float32, torch.complex128])
+@pytest.mark.parametrize("width", [1, 3, 4])
+def test_many_short_rows(dtype, width):
+    def moved(x, index):
+        return x[index], x.mT[index], x[:, 1:].flip(0), torch.cat([x, x[..., :1]], -1)
+
+    x = torch.randint(200, (1001, 2, width)).to(dtype)
+    assert_same(moved, x, torch.randint(-1001, 1001, (3001,)))
