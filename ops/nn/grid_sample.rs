@@ -5,7 +5,8 @@ use crate::factory::evenly_spaced;
 use crate::prelude::{filled, leading};
 use opwright_ir::{
     DType, Meta, Result, Value, abs, broadcast_to, cast, concatenate, dot, ensure, floor, gather,
-    ge, gt, iota, lt, minimum, move_axis, narrow, reshape, round, scatter, select, sum_over, zeros,
+    ge, gt, iota, lt, minimum, move_axis, narrow, reshape, round, scatter, select, sum_over, widen,
+    zeros,
 };
 
 const LINEAR: i64 = 0;
@@ -183,8 +184,7 @@ fn pixel_centres(count: i64, aligns_corners: bool, dtype: DType) -> Value {
     if aligns_corners {
         return centres;
     }
-    let wide = |x| cast(x, dtype.widened());
-    cast(wide(cast(wide(centres) * (count - 1), dtype)) / count, dtype)
+    cast(widen(cast(widen(centres) * (count - 1), dtype)) / count, dtype)
 }
 
 /// `affine_grid`: each point of an image, from −1 to 1 along each axis, under the maps `theta`.
